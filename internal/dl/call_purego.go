@@ -1,0 +1,20 @@
+//go:build linux && !cgo
+
+package dl
+
+import (
+	"sync"
+
+	"github.com/ebitengine/purego"
+)
+
+// SyscallN's argument list escapes, so a fresh one would be an allocation.
+var argLists = sync.Pool{New: func() any { return new([MaxArgs]uintptr) }}
+
+func call(f Func, args *[MaxArgs]uintptr, n int) uintptr {
+	list := argLists.Get().(*[MaxArgs]uintptr)
+	*list = *args
+	result, _, _ := purego.SyscallN(uintptr(f), list[:n]...)
+	argLists.Put(list)
+	return result
+}

@@ -1,0 +1,19 @@
+//go:build !linux
+
+package dl
+
+import (
+	"fmt"
+	"runtime"
+)
+
+// Global returns zero: libraries load on Linux only.
+func Global(string) uintptr { return 0 }
+
+func open(name string) (uintptr, error) {
+	return 0, fmt.Errorf("%s: mpipe loads libraries on Linux only, not on %s", name, runtime.GOOS)
+}
+
+func symbol(uintptr, string) uintptr { return 0 }
+
+func call(Func, *[MaxArgs]uintptr, int) uintptr { panic("dl: call without a library") }

@@ -1,0 +1,37 @@
+package pipe
+
+// A Slice is a plain slice as a buffer, and as the source of a pipe.
+type Slice[T any] []T
+
+// Of returns s as a buffer. It costs nothing.
+func Of[T any](s []T) Slice[T] { return s }
+
+// SendSpan implements [SendBuffer].
+func (s Slice[T]) SendSpan() (Span[T], error) { return SpanOf(s), nil }
+
+// RecvSpan implements [RecvBuffer].
+func (s Slice[T]) RecvSpan() (Span[T], error) { return SpanOf(s), nil }
+
+// Then starts a pipe. Resizing it uses the slice's spare capacity, as append
+// does, and makes a new slice when that is too little.
+func (s Slice[T]) Then(stage Stage) *Buffer[T, []T] {
+	both := &struct {
+		Buffer[T, []T]
+		growable[T]
+	}{growable: growable[T]{s}}
+	both.start(&both.growable)
+	both.top = stage(both.top)
+	return &both.Buffer
+}
+
+type growable[T any] struct{ Slice[T] }
+
+func (g *growable[T]) Underlying() []T { return g.Slice }
+
+func (g *growable[T]) Resize(n int) error {
+	if n > cap(g.Slice) {
+		g.Slice = make([]T, n)
+	}
+	g.Slice = g.Slice[:n]
+	return nil
+}
