@@ -1,0 +1,73 @@
+package strided
+
+import "unsafe"
+
+// The loops here add offsets to the caller's pointers and never step a pointer,
+// so that none ever points outside the memory that it keeps alive.
+
+const (
+	cacheLine = 64
+	tileRows  = 64
+)
+
+func move(dst, src unsafe.Pointer, bytes int) {
+	copy(unsafe.Slice((*byte)(dst), bytes), unsafe.Slice((*byte)(src), bytes))
+}
+
+func line(dst, src unsafe.Pointer, a axis, size int) {
+	if a.dst == size && a.src == size {
+		move(dst, src, a.n*size)
+		return
+	}
+	plane(dst, src, axis{n: 1}, a, size)
+}
+
+// tiles copies a plane that is written along cols and read along rows. A tile
+// writes whole cache lines, and reads few enough at once to fit one cache set.
+func tiles(dst, src unsafe.Pointer, rows, cols axis, size int) {
+	width := max(8, cacheLine/size)
+	for i := 0; i < rows.n; i += tileRows {
+		r := axis{min(tileRows, rows.n-i), rows.dst, rows.src}
+		for j := 0; j < cols.n; j += width {
+			c := axis{min(width, cols.n-j), cols.dst, cols.src}
+			plane(unsafe.Add(dst, i*r.dst+j*c.dst), unsafe.Add(src, i*r.src+j*c.src), r, c, size)
+		}
+	}
+}
+
+// plane moves common sizes as byte arrays, which need no alignment and still
+// compile to single loads and stores.
+func plane(dst, src unsafe.Pointer, rows, cols axis, size int) {
+	switch size {
+	case 1:
+		planeOf[[1]byte](dst, src, rows, cols)
+	case 2:
+		planeOf[[2]byte](dst, src, rows, cols)
+	case 4:
+		planeOf[[4]byte](dst, src, rows, cols)
+	case 8:
+		planeOf[[8]byte](dst, src, rows, cols)
+	case 16:
+		planeOf[[16]byte](dst, src, rows, cols)
+	default:
+		for i := range rows.n {
+			for j := range cols.n {
+				move(unsafe.Add(dst, i*rows.dst+j*cols.dst), unsafe.Add(src, i*rows.src+j*cols.src), size)
+			}
+		}
+	}
+}
+
+func planeOf[E any](dst, src unsafe.Pointer, rows, cols axis) {
+	for i := range rows.n {
+		d, s, left := i*rows.dst, i*rows.src, cols.n
+		for ; left >= 2; left -= 2 {
+			a, b := *(*E)(unsafe.Add(src, s)), *(*E)(unsafe.Add(src, s+cols.src))
+			*(*E)(unsafe.Add(dst, d)), *(*E)(unsafe.Add(dst, d+cols.dst)) = a, b
+			d, s = d+2*cols.dst, s+2*cols.src
+		}
+		if left > 0 {
+			*(*E)(unsafe.Add(dst, d)) = *(*E)(unsafe.Add(src, s))
+		}
+	}
+}
