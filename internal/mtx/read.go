@@ -2,6 +2,7 @@ package mtx
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -42,6 +43,7 @@ func ReadFile(path string) (*Matrix, error) {
 func Read(r io.Reader) (*Matrix, error) {
 	p := parser{lines: bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
 	p.lines.Buffer(nil, maxLine)
+	p.lines.Split(scanLines)
 	err := p.parse()
 	switch failure := p.lines.Err(); {
 	case errors.Is(failure, bufio.ErrTooLong):
@@ -52,6 +54,14 @@ func Read(r io.Reader) (*Matrix, error) {
 		return nil, fmt.Errorf("line %d: %w", max(p.line, 1), err)
 	}
 	return p.assemble()
+}
+
+// scanLines is [bufio.ScanLines] for lines that may also end in a lone CR.
+func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if k := bytes.IndexAny(data, "\r\n"); k >= 0 && k+1 < len(data) && data[k] == '\r' && data[k+1] != '\n' {
+		return k + 1, data[:k], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 type parser struct {

@@ -36,6 +36,7 @@ func TestSpellingsOfOneMatrix(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain":            plain,
 		"CRLF":             strings.ReplaceAll(plain, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(plain, "\n", "\r"),
 		"BOM":              "\uFEFF" + plain,
 		"UTF-16":           "\xff\xfe" + strings.Join(strings.Split(plain, ""), "\x00") + "\x00",
 		"Latin-1 comment":  strings.Replace(plain, "a comment", "caf\xe9", 1),
