@@ -1,0 +1,104 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/mpipe-go/mpipe/internal/driver"
+)
+
+// A Backend is a kind of memory, and the processors that work on it.
+type Backend interface {
+	Host | CUDA | OpenCL
+	fmt.Stringer
+}
+
+type (
+	// Host is ordinary memory and the CPU. Its work is done when the call returns.
+	Host struct{}
+	// CUDA is an NVIDIA GPU.
+	CUDA struct{}
+	// OpenCL is any device with an OpenCL 1.2 driver.
+	OpenCL struct{}
+)
+
+func (Host) String() string   { return "host" }
+func (CUDA) String() string   { return "cuda" }
+func (OpenCL) String() string { return "opencl" }
+
+// IsHost reports whether B is [Host].
+func IsHost[B Backend]() bool {
+	_, ok := any((*B)(nil)).(*Host)
+	return ok
+}
+
+// The package's errors, for [errors.Is].
+var (
+	// ErrUnavailable means that a driver, a device or a compiler is missing.
+	ErrUnavailable = errors.New("not available")
+	ErrOutOfMemory = driver.ErrOutOfMemory
+	ErrFreed       = errors.New("the memory has been freed")
+	ErrClosed      = errors.New("the queue is closed")
+	// ErrExpired is the use of an accessor or a handle after its task.
+	ErrExpired = errors.New("used after its task or its release")
+)
+
+// Info describes a device: its Name, whether it is a GPU, its number of
+// Multiprocessors, the MaxThreads of a group, its Memory in bytes, and whether
+// it has Float64.
+type Info = driver.Info
+
+// Devices lists the devices of backend B in the order of [Ordinal], GPUs first,
+// or says why there are none.
+func Devices[B Backend]() ([]Info, error) {
+	if IsHost[B]() {
+		return []Info{hostInfo()}, nil
+	}
+	all, err := accelerators[B]()
+	var infos []Info
+	for _, a := range all {
+		infos = append(infos, a.info)
+	}
+	return infos, err
+}
+
+func hostInfo() Info {
+	return Info{Name: runtime.GOARCH + " CPU", Multiprocessors: runtime.GOMAXPROCS(0), MaxThreads: 1, Memory: hostMemory(), Float64: true}
+}
+
+var (
+	cudaDevices   = discover(CUDA{}, func() ([]driver.Device, error) { return nil, errors.ErrUnsupported })
+	openclDevices = discover(OpenCL{}, func() ([]driver.Device, error) { return nil, errors.ErrUnsupported })
+)
+
+func accelerators[B Backend]() ([]*accelerator, error) {
+	if _, ok := any((*B)(nil)).(*CUDA); ok {
+		return cudaDevices()
+	}
+	return openclDevices()
+}
+
+func discover[B Backend](backend B, list func() ([]driver.Device, error)) func() ([]*accelerator, error) {
+	return sync.OnceValues(func() ([]*accelerator, error) {
+		devices, err := list()
+		if err != nil {
+			return nil, fmt.Errorf("device: %v is %w: %w", backend, ErrUnavailable, err)
+		}
+		_, addressed := any(backend).(CUDA)
+		all := make([]*accelerator, len(devices))
+		for i, d := range devices {
+			all[i] = newAccelerator(d, addressed)
+		}
+		return all, nil
+	})
+}
+
+// wrap names the operation that failed, if one did.
+func wrap(op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("device: %s: %w", op, err)
+}

@@ -1,0 +1,236 @@
+package device
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"unique"
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/elem"
+)
+
+//go:embed prelude.h
+var prelude string
+
+// A Program is the C text of some kernels, shared by CUDA and OpenCL through
+// the macros of prelude.h, which is put before it:
+//
+//	KERNEL scale(i64 n, double a, VIEW(double, x)) {
+//		FOR_EACH(i, n) DATA(x)[i] *= a;
+//	}
+//
+// It is compiled once for each device, at its first launch there.
+type Program struct {
+	Source string
+	// PTX, if not empty, is Source compiled for CUDA, which then needs only the
+	// driver. Otherwise CUDA needs NVRTC.
+	PTX string
+}
+
+// A Kernel is a function of a [Program]. Making one reads the whole program, so
+// keep it, in a package variable for instance.
+type Kernel struct{ id unique.Handle[kernelID] }
+
+type kernelID struct {
+	program unique.Handle[Program]
+	name    string
+}
+
+// Kernel returns the program's kernel of that name.
+func (p Program) Kernel(name string) Kernel {
+	return Kernel{unique.Make(kernelID{unique.Make(p), name})}
+}
+
+// A Grid is the threads of a launch: Groups groups (CUDA's blocks, OpenCL's
+// work-groups) of Threads each. GroupsY and ThreadsY add a second dimension,
+// and mean 1 when zero. With no Groups nothing runs.
+type Grid struct {
+	Groups, Threads   int
+	GroupsY, ThreadsY int
+}
+
+// An Arg is an argument of a kernel, from [Value] or [View.Arg].
+type Arg struct {
+	// mem is set for a view, whose offset is then words[0].
+	mem   *memory
+	words [2]uint64
+	size  int
+	rare  *rareArg
+}
+
+type rareArg struct {
+	words []uint64
+	err   error
+}
+
+// Value passes x to a parameter of the same size and layout. Go's int is i64.
+// It allocates only if x takes more than 16 bytes.
+func Value[T any](x T) Arg {
+	a := Arg{size: int(unsafe.Sizeof(x))}
+	switch t := elem.Of[T](); {
+	case t.Err != nil:
+		a.rare = &rareArg{err: t.Err}
+	case a.size <= int(unsafe.Sizeof(a.words)):
+		*(*T)(unsafe.Pointer(&a.words)) = x
+	default:
+		a.rare = &rareArg{words: make([]uint64, (a.size+7)/8)}
+		*(*T)(unsafe.Pointer(&a.rare.words[0])) = x
+	}
+	return a
+}
+
+var notOnDevice = &rareArg{err: errors.New("the view is not in device memory")}
+
+// Arg passes the view to a VIEW(T, name) of a kernel: a pointer to the
+// allocation, and the 64-bit index in it of the first element. Pass the extents
+// and strides that the kernel needs as values.
+func (v View[T, B]) Arg() Arg {
+	if v.mem == nil {
+		return Arg{rare: notOnDevice}
+	}
+	return Arg{mem: v.mem, words: [2]uint64{uint64(v.offset)}}
+}
+
+// Launch queues a kernel on a CUDA or OpenCL queue, and allocates nothing. The
+// views must be on q's device. If one belongs to another queue, Launch waits
+// for that queue first and for the kernel after.
+func (q *Queue[B]) Launch(k Kernel, grid Grid, args ...Arg) error {
+	err := q.core.launch(k, grid, nil, args)
+	runtime.KeepAlive(q)
+	return err
+}
+
+// For runs a loop from 0 to n on any backend. Host calls host on parts of the
+// range, from several goroutines, and returns when they are done. A device
+// queues k, whose first parameter is i64 n and whose others are args, on a
+// grid that suits FOR_EACH(i, n).
+func (q *Queue[B]) For(n int, host func(lo, hi int), k Kernel, args ...Arg) error {
+	if n < 0 {
+		return fmt.Errorf("device: For: the count is %d", n)
+	}
+	if d := q.core.device; d != nil {
+		err := q.core.launch(k, d.gridFor(n), []Arg{Value(int64(n))}, args)
+		runtime.KeepAlive(q)
+		return err
+	}
+	if err := q.empty.err(); err != nil {
+		return wrap("For", err)
+	}
+	for i, a := range args {
+		if a.mem != nil && a.mem.err() != nil {
+			return fmt.Errorf("device: For: argument %d: %w", i, a.mem.err())
+		}
+	}
+	if host == nil {
+		return errors.New("device: For: there is no function for the host")
+	}
+	if n > 0 {
+		host(0, n)
+	}
+	return nil
+}
+
+// gridFor gives each index a thread, until the device is full many times over.
+func (d *accelerator) gridFor(n int) Grid {
+	threads := min(256, d.info.MaxThreads)
+	return Grid{Groups: min((n+threads-1)/threads, 256*d.info.Multiprocessors), Threads: threads}
+}
+
+func (q *queue) launch(k Kernel, grid Grid, first, args []Arg) error {
+	if k == (Kernel{}) {
+		return errors.New("device: the zero Kernel cannot be launched: get one from a Program")
+	}
+	if err := q.launchHolding(k, grid, first, args, 0); err != nil {
+		return fmt.Errorf("device: kernel %s: %w", k.id.Value().name, err)
+	}
+	return nil
+}
+
+// launchHolding holds the views of other queues among args[from:], and launches.
+func (q *queue) launchHolding(k Kernel, grid Grid, first, args []Arg, from int) error {
+	if q.device == nil {
+		return errors.New("the host runs Go functions, not C: use For")
+	}
+	for i := from; i < len(args); i++ {
+		switch a := &args[i]; {
+		case a.rare != nil && a.rare.err != nil:
+			return fmt.Errorf("argument %d: %w", i, a.rare.err)
+		case a.mem == nil && a.size == 0:
+			return fmt.Errorf("argument %d is the zero Arg", i)
+		case a.mem == nil || a.mem.queue == q:
+		case a.mem.queue.device != q.device:
+			return fmt.Errorf("argument %d is not on the queue's device, %s: Copy it there", i, q.device.info.Name)
+		default:
+			if err := a.mem.Hold(); err != nil {
+				return fmt.Errorf("argument %d: %w", i, err)
+			}
+			err := errors.Join(q.launchHolding(k, grid, first, args, i+1), q.fence())
+			a.mem.Release()
+			return err
+		}
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed.Load() {
+		return ErrClosed
+	}
+	q.call.Reset()
+	for i := range first {
+		q.add(&first[i])
+	}
+	for i := range args {
+		a := &args[i]
+		if a.mem != nil && a.mem.queue == q && a.mem.freed.Load() {
+			return fmt.Errorf("argument %d: %w", i, ErrFreed)
+		}
+		q.add(a)
+	}
+	err := q.run(k, grid)
+	runtime.KeepAlive(args)
+	return err
+}
+
+func (q *queue) add(a *Arg) {
+	switch {
+	case a.mem != nil:
+		q.addView(a.mem.block.Handle, int(a.words[0]))
+	case a.rare != nil:
+		q.call.Add(a.size, false, a.rare.words...)
+	default:
+		q.call.Add(a.size, false, a.words[:]...)
+	}
+}
+
+func (q *queue) addView(handle uintptr, offset int) {
+	q.call.Add(8, true, uint64(handle))
+	q.call.Add(8, false, uint64(offset))
+}
+
+// run launches k with the arguments in q.call. The caller has q to itself.
+func (q *queue) run(k Kernel, g Grid) error {
+	most := q.device.info.MaxThreads
+	if g.Groups < 0 || g.Groups > math.MaxInt32 || g.GroupsY < 0 || g.GroupsY > math.MaxUint16 ||
+		g.Threads < 1 || g.ThreadsY < 0 || g.Threads > most/max(g.ThreadsY, 1) {
+		return fmt.Errorf("grid %+v is out of range: a group has 1 to %d threads, Groups is below 2³¹ and GroupsY below 2¹⁶", g, most)
+	}
+	f := q.functions[k]
+	if f == nil {
+		id := k.id.Value()
+		module, err := q.device.module(id.program.Value())
+		if err != nil {
+			return err
+		}
+		if f, err = module.Function(id.name); err != nil {
+			return err
+		}
+		q.functions[k] = f
+	}
+	if g.Groups == 0 {
+		return nil
+	}
+	q.call.Groups, q.call.Threads = [2]int{g.Groups, max(g.GroupsY, 1)}, [2]int{g.Threads, max(g.ThreadsY, 1)}
+	return f.Launch(q.native, q.call)
+}

@@ -1,0 +1,149 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"weak"
+
+	"github.com/mpipe-go/mpipe/internal/driver"
+	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/mem"
+)
+
+// A memory is what views point to. When none does, its allocation is freed.
+// On a device it is a [mem.Device].
+type memory struct {
+	*allocation
+	// owner is the *Queue[B], which its memory so keeps from being collected.
+	owner any
+}
+
+// An allocation is a block of a device. On the host it has only its state.
+type allocation struct {
+	queue *queue
+	block driver.Block
+	// owned is false for memory that is not ours to give back.
+	owned   bool
+	cleanup runtime.Cleanup
+
+	freed atomic.Bool
+	// refs counts the holds, and one more until the memory is freed.
+	refs atomic.Int64
+	// freeing makes a second Free wait for the first.
+	freeing sync.Mutex
+}
+
+func newAllocation(q *queue, block driver.Block) *allocation {
+	a := &allocation{queue: q, block: block}
+	a.refs.Store(1)
+	return a
+}
+
+// allocate returns zeroed device memory.
+func (q *Queue[B]) allocate(bytes int) (*memory, error) {
+	d := q.core.device
+	block, err := d.alloc(bytes)
+	if err != nil {
+		return nil, err
+	}
+	a := newAllocation(q.core, block)
+	m := &memory{a, q}
+	a.owned = true
+	a.cleanup = runtime.AddCleanup(m, func(a *allocation) { go a.discard() }, a)
+	d.allocated.Add(int64(bytes))
+	d.mu.Lock()
+	d.live[a] = weak.Make(m)
+	d.mu.Unlock()
+	if err := q.core.enqueue(func() error { return q.core.stream.Zero(block.Handle, 0, bytes) }, m); err != nil {
+		a.discard()
+		return nil, fmt.Errorf("%d bytes on %s: %w", bytes, d.info.Name, err)
+	}
+	return m, nil
+}
+
+func (a *allocation) err() error {
+	switch {
+	case a.queue.closed.Load():
+		return errClosedMemory
+	case a.freed.Load():
+		return ErrFreed
+	}
+	return nil
+}
+
+var errClosedMemory = fmt.Errorf("%w: %w", ErrFreed, ErrClosed)
+
+func (a *allocation) free() error {
+	a.freeing.Lock()
+	defer a.freeing.Unlock()
+	if a.freed.Swap(true) {
+		return nil
+	}
+	return a.unref()
+}
+
+// discard frees memory that has nobody to report to.
+func (a *allocation) discard() { _ = a.free() }
+
+func (a *allocation) unref() error {
+	if a.refs.Add(-1) > 0 || !a.owned {
+		return nil
+	}
+	err := a.queue.fence()
+	if errors.Is(err, ErrClosed) {
+		err = nil
+	}
+	d := a.queue.device
+	err = errors.Join(err, d.Free(a.block))
+	d.allocated.Add(-int64(a.block.Size))
+	d.mu.Lock()
+	delete(d.live, a)
+	d.mu.Unlock()
+	a.cleanup.Stop()
+	return err
+}
+
+// Hold implements [mem.Device].
+func (m *memory) Hold() error {
+	for {
+		refs := m.refs.Load()
+		if err := m.err(); err != nil {
+			return err
+		}
+		if m.refs.CompareAndSwap(refs, refs+1) {
+			break
+		}
+	}
+	err := m.queue.fence()
+	if err != nil {
+		m.Release()
+	}
+	return err
+}
+
+// Release implements [mem.Device]. A device that has failed says so again at
+// its next use, so no error is lost here.
+func (m *memory) Release() { _ = m.unref() }
+
+// Copy implements [mem.Device].
+func (m *memory) Copy(dst, src mem.Region, n int) error { return wrap("Copy", transfer(dst, src, n)) }
+
+// Scratch implements [mem.Device].
+func (m *memory) Scratch(t *elem.Type, n int, onDevice bool) (mem.Region, error) {
+	region, err := m.queue.device.lend(t, n, onDevice)
+	return region, wrap("scratch memory", err)
+}
+
+// Address implements [mem.Device].
+func (m *memory) Address() uintptr {
+	if m.queue.device.addressed {
+		return m.block.Handle
+	}
+	return 0
+}
+
+// Bind implements [mem.Device].
+func (m *memory) Bind() error { return m.queue.device.Bind() }

@@ -1,0 +1,5 @@
+package device
+
+type taskSet struct{}
+
+func (*taskSet) wait() error { return nil }

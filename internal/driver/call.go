@@ -1,0 +1,58 @@
+package driver
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// The limits of a kernel's parameters. MaxBytes is what OpenCL guarantees.
+const (
+	MaxParams = 128
+	MaxBytes  = 1024
+)
+
+// A Call is the grid and the arguments of one launch. It must be on the heap,
+// where it does not move, because Pointers points into it.
+type Call struct {
+	Groups, Threads [2]int
+	// Count is the number of parameters. Each has its place, its size, and
+	// whether it is a handle of device memory.
+	Count    int
+	Pointers [MaxParams]uintptr
+	Sizes    [MaxParams]int
+	IsMemory [MaxParams]bool
+
+	used  int
+	words [MaxBytes / 8]uint64
+	full  bool
+}
+
+// Reset forgets the arguments.
+func (c *Call) Reset() { c.Count, c.used, c.full = 0, 0, false }
+
+// Add appends a parameter of size bytes, whose value is in words.
+func (c *Call) Add(size int, isMemory bool, words ...uint64) {
+	n := (size + 7) / 8
+	if c.used+n > len(c.words) {
+		c.full = true
+		return
+	}
+	for i, w := range words[:n] {
+		c.words[c.used+i] = w
+	}
+	k := c.Count
+	c.Pointers[k], c.Sizes[k], c.IsMemory[k] = uintptr(unsafe.Pointer(&c.words[c.used])), size, isMemory
+	c.Count++
+	c.used += n
+}
+
+// Check compares the number of parameters with the kernel's.
+func (c *Call) Check(want int) error {
+	switch {
+	case c.full:
+		return fmt.Errorf("the arguments take more than %d bytes: pass large data in a view", MaxBytes)
+	case c.Count != want:
+		return fmt.Errorf("it has %d parameters but was given %d (a view counts as two)", want, c.Count)
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+// Package driver is what package device needs from CUDA and from OpenCL.
+// Memory, modules and functions are the backend's own handles.
+package driver
+
+import (
+	"errors"
+	"unsafe"
+)
+
+// ErrOutOfMemory is wrapped by every failure to allocate.
+var ErrOutOfMemory = errors.New("out of memory")
+
+// Info describes a device.
+type Info struct {
+	// Name is the maker's name for the device.
+	Name string
+	// GPU is false for a processor, also one that OpenCL drives.
+	GPU bool
+	// Multiprocessors is how many thread groups run truly side by side.
+	Multiprocessors int
+	// MaxThreads is the most threads that a group may have.
+	MaxThreads int
+	// Memory is the capacity in bytes, or zero if unknown.
+	Memory int64
+	// Float64 reports whether kernels may use double precision.
+	Float64 bool
+}
+
+// A Device is one accelerator. Any goroutine may call its methods, and all but
+// Info need Start to have succeeded.
+type Device interface {
+	Info() Info
+	// Start makes the device's context. It is called once.
+	Start() error
+	// Bind makes the context current on the calling thread.
+	Bind() error
+	// NewStream makes a stream, or wraps a caller's if native is not zero.
+	NewStream(native uintptr) (Stream, error)
+	Alloc(bytes int) (Block, error)
+	// AllocPinned returns host memory that the device can reach by itself.
+	AllocPinned(bytes int) (Block, error)
+	Free(Block) error
+	// Compile builds a module from C source. CUDA prefers ptx, if not empty.
+	Compile(source, ptx string) (Module, error)
+}
+
+// A Block is device memory, or pinned memory if Host is not nil.
+type Block struct {
+	Handle uintptr
+	Host   unsafe.Pointer
+	Size   int
+}
+
+// A Module is compiled code. It lasts as long as the process.
+type Module interface {
+	// Function returns a kernel for use on one stream.
+	Function(name string) (Function, error)
+}
+
+// A Function is a kernel. Only one goroutine at a time may call it.
+type Function interface {
+	// Launch queues the kernel on the stream with the native handle.
+	Launch(stream uintptr, call *Call) error
+	Close()
+}
+
+// Marks is the number of places in a stream that can be marked at once.
+const Marks = 2
+
+// A Stream runs work in order. Its methods only queue work, but for Sync and
+// Await. Offsets and sizes are in bytes, and host memory is pinned.
+type Stream interface {
+	Native() uintptr
+	Zero(dst uintptr, offset, size int) error
+	Write(dst uintptr, offset int, src unsafe.Pointer, size int) error
+	Read(dst unsafe.Pointer, src uintptr, offset, size int) error
+	Copy(dst uintptr, dstOffset int, src uintptr, srcOffset, size int) error
+	// Mark notes the present end of the stream, and Await waits for it. Only
+	// one goroutine at a time may use marks.
+	Mark(slot int) error
+	Await(slot int) error
+	Sync() error
+	Close() error
+}
