@@ -1,0 +1,78 @@
+package exact
+
+import "reflect"
+
+// A block is n consecutive values, or one map if n is 0. The plan of values is
+// never an array's: arrays count as their elements, so that slices of an array
+// and pointers to it agree on a type.
+type block struct {
+	plan *plan
+	at   addr
+	n    int
+}
+
+func run(p *plan, at addr, n int) block {
+	for p.kind == kindArray {
+		p, n = p.elem, n*p.count
+	}
+	return block{p, at, n}
+}
+
+func (b block) isMap() bool { return b.n == 0 }
+
+// size gives a map one byte, which is enough to know it by.
+func (b block) size() int { return max(1, b.n*b.plan.size) }
+
+func (b block) start() uintptr { return uintptr(b.at) }
+
+func (b block) end() uintptr { return b.start() + uintptr(b.size()) }
+
+// holds reports whether part's values can lie at an offset in b. It is what
+// keeps a decoded pointer from treating memory as another type.
+func (b block) holds(offset int, part block) bool {
+	if b.isMap() || part.isMap() {
+		return b.isMap() && part.isMap() && offset == 0 && alike(b.plan, part.plan)
+	}
+	for offset < b.size() {
+		if alike(b.plan, part.plan) {
+			return offset%b.plan.size == 0 && part.n <= b.n-offset/b.plan.size
+		}
+		offset %= b.plan.size
+		var within *field
+		for i, f := range b.plan.fields {
+			if f.offset <= offset {
+				within = &b.plan.fields[i]
+			}
+		}
+		if within == nil {
+			return false
+		}
+		b, offset = run(within.plan, nil, 1), offset-within.offset
+	}
+	return false
+}
+
+// alike reports whether Go lets one variable be seen as either type, and both
+// are encoded the same way.
+func alike(a, b *plan) bool {
+	return a == b || a.kind == b.kind && a.kind != kindCustom && a.size == b.size &&
+		reflect.PointerTo(a.typ).ConvertibleTo(reflect.PointerTo(b.typ))
+}
+
+// blockTypes lists every type that a block of a message can have, in an order
+// on which both ends agree.
+func blockTypes(root *plan, held []*plan) (list []*plan, index map[*plan]int) {
+	index = map[*plan]int{}
+	for _, top := range append([]*plan{root}, held...) {
+		if _, ok := index[top]; ok {
+			continue
+		}
+		for _, p := range top.identity().reach {
+			if _, ok := index[p]; !ok {
+				index[p] = len(list)
+				list = append(list, p)
+			}
+		}
+	}
+	return list, index
+}

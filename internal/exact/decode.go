@@ -1,0 +1,273 @@
+package exact
+
+import (
+	"errors"
+	"math"
+	"reflect"
+	"sync"
+	"time"
+)
+
+// Short strings and short pointer-free slices are carved from shared slabs,
+// which saves most allocations. Keeping one of them keeps at most one slab.
+const (
+	slabSize  = 4096
+	maxCarved = 512
+)
+
+type decoder struct {
+	reader
+	form  form
+	depth int
+	// budget is the part of the message that no allocated value has a claim on.
+	// Checking each length against the bytes left would not do: nested slices
+	// could all claim the same bytes.
+	budget int
+	slab   []byte
+	carved int
+
+	types  []*plan
+	zones  []*time.Location
+	blocks []block
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+func (d *decoder) message(p *plan, at addr, f form, body []byte) (err error) {
+	defer func() {
+		*d = decoder{types: d.types[:0]}
+		if err = caught(recover()); err != nil && errors.Is(err, errDeep) {
+			err = errors.Join(ErrCorrupt, err)
+		}
+	}()
+	d.data, d.form, d.budget = body, f, len(body)
+	switch f {
+	case tree:
+		d.values(p, at, 1)
+	case graph:
+		d.graph(p, at)
+	default:
+		corrupt("its form is unknown")
+	}
+	d.end()
+	return nil
+}
+
+// spend must come before allocating n values that take wire bytes each.
+func (d *decoder) spend(n, wire int) {
+	if n > d.budget/wire {
+		fail(errShort)
+	}
+	d.budget -= n * wire
+}
+
+// values reads n consecutive values of type p over zeros.
+func (d *decoder) values(p *plan, first addr, n int) {
+	if p.flat {
+		copy(bytesAt(first, n*p.size), d.take(n*p.size))
+		if p.bools {
+			checkBools(p, first, n)
+		}
+		return
+	}
+	for i := range n {
+		value := plus(first, i*p.size)
+		for k := range p.steps {
+			s := &p.steps[k]
+			at := plus(value, s.offset)
+			switch s.kind {
+			case kindRaw:
+				copy(bytesAt(at, s.size), d.take(s.size))
+				for _, b := range s.bools {
+					checkBools(b.plan, plus(value, b.offset), 1)
+				}
+			case kindString:
+				if size := d.number(); size > 0 {
+					*as[string](at) = frozen(d.own(size, 1))
+				}
+			case kindArray:
+				d.values(s.plan.elem, at, s.plan.count)
+			case kindPointer:
+				d.pointer(s.plan, at)
+			case kindSlice:
+				d.slice(s.plan, at)
+			case kindMap:
+				d.mapping(s.plan, at)
+			default:
+				d.rare(s.plan, at)
+			}
+		}
+	}
+}
+
+func (d *decoder) rare(p *plan, at addr) {
+	switch p.kind {
+	case kindInterface:
+		d.iface(p, at)
+	case kindTime:
+		*as[time.Time](at) = d.time()
+	case kindZone:
+		*as[*time.Location](at) = d.zone()
+	case kindCustom:
+		// The bytes are a copy, since many an UnmarshalBinary keeps them.
+		p.mustUnmarshal(at, d.own(d.number(), 1))
+	default:
+		d.below(1)
+	}
+}
+
+func checkBools(p *plan, first addr, n int) {
+	switch {
+	case !p.bools:
+	case p.kind == kindArray:
+		checkBools(p.elem, first, n*p.count)
+	case p.kind == kindStruct:
+		for i := range n {
+			for _, f := range p.fields {
+				checkBools(f.plan, plus(first, i*p.size+f.offset), 1)
+			}
+		}
+	default:
+		for _, b := range bytesAt(first, n) {
+			if b > 1 {
+				corrupt("a bool in it is neither true nor false")
+			}
+		}
+	}
+}
+
+// own returns a copy of the next n bytes, aligned to 1 or 8.
+func (d *decoder) own(n, align int) []byte {
+	src := d.take(n)
+	if n > maxCarved {
+		// In this form the compiler skips the zeroing. At this size the
+		// allocator aligns to 8.
+		dst := make([]byte, len(src))
+		copy(dst, src)
+		return dst
+	}
+	start := (d.carved + align - 1) &^ (align - 1)
+	if start+n > len(d.slab) {
+		d.slab, start = make([]byte, min(slabSize, (n+d.left()+15)&^7)), 0
+	}
+	d.carved = start + n
+	dst := d.slab[start:d.carved:d.carved]
+	copy(dst, src)
+	return dst
+}
+
+func (d *decoder) pointer(p *plan, at addr) {
+	switch {
+	case d.below(2) == 0:
+	case p.elem.size == 0:
+		*as[addr](at) = nothing
+	case d.form == graph:
+		*as[addr](at) = d.target(p.elem, 1)
+	default:
+		*as[addr](at) = d.fresh(p.elem)
+	}
+}
+
+// fresh reads one value into memory of its own.
+func (d *decoder) fresh(p *plan) addr {
+	if p.size == 0 {
+		return nothing
+	}
+	d.spend(1, p.wire)
+	at := p.allocate(1)
+	deeper(&d.depth)
+	d.values(p, at, 1)
+	d.depth--
+	return at
+}
+
+func (d *decoder) slice(p *plan, at addr) {
+	n, elem, header := d.number()-1, p.elem, as[sliceHeader](at)
+	switch {
+	case n < 0:
+		return
+	case n == 0 || elem.size == 0:
+		header.data = nothing
+	case d.form == graph:
+		header.data = d.target(elem, n)
+	case elem.flat:
+		if (n|elem.size) >= 1<<15 && n > math.MaxInt/elem.size {
+			fail(errShort)
+		}
+		header.data = addrOf(&d.own(n*elem.size, 8)[0])
+		if elem.bools {
+			checkBools(elem, header.data, n)
+		}
+	default:
+		d.spend(n, elem.wire)
+		p.variable(at).Grow(n) // unlike MakeSlice, one allocation
+		deeper(&d.depth)
+		d.values(elem, header.data, n)
+		d.depth--
+	}
+	header.len, header.cap = n, n
+}
+
+func (d *decoder) mapping(p *plan, at addr) {
+	switch n := d.number() - 1; {
+	case n < 0:
+	case d.form == graph:
+		*as[addr](at) = d.sharedMap(p)
+	default:
+		m := d.newMap(p, n)
+		deeper(&d.depth)
+		d.entries(p, m, n)
+		d.depth--
+		*as[addr](at) = m
+	}
+}
+
+func (d *decoder) newMap(p *plan, n int) addr {
+	if p.key.size == 0 && n > 1 {
+		corrupt("a map in it repeats a key")
+	}
+	if wire := p.key.wire + p.elem.wire; wire > 0 {
+		d.spend(n, wire)
+	}
+	return p.entries.create(n)
+}
+
+func (d *decoder) entries(p *plan, m addr, n int) {
+	if n == 0 {
+		return
+	}
+	p.entries.fill(m, n, d)
+	if p.entries.length(m) != n {
+		corrupt("a map in it repeats a key")
+	}
+}
+
+func (d *decoder) entry(p *plan, key, value addr) {
+	d.values(p.key, key, 1)
+	d.values(p.elem, value, 1)
+}
+
+func (d *decoder) iface(p *plan, at addr) {
+	i := d.below(len(d.types)+2) - 1
+	if i < 0 {
+		return
+	}
+	if i == len(d.types) {
+		d.learnType()
+	}
+	inner := d.types[i]
+	if inner.kind == kindInterface || !p.empty && !inner.typ.Implements(p.typ) {
+		corrupt("an interface in it holds a type that it cannot")
+	}
+	word := d.fresh(inner)
+	if inner.direct {
+		word = *as[addr](word)
+	}
+	if p.empty {
+		*as[any](at) = inner.boxed(word)
+	} else {
+		p.variable(at).Set(reflect.ValueOf(inner.boxed(word)))
+	}
+}
+
+func (d *decoder) learnType() { d.types = append(d.types, spelled(d.take(d.number()))) }

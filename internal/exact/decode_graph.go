@@ -1,0 +1,67 @@
+package exact
+
+// graph allocates every block before it reads any, so references need no
+// second pass.
+func (d *decoder) graph(p *plan, at addr) {
+	if p.size == 0 {
+		corrupt("it has a graph for a value of no size")
+	}
+	for range d.number() {
+		d.learnType()
+	}
+	types, _ := blockTypes(p, d.types)
+	root := run(p, at, 1)
+	rootIndex, rootOffset := d.number(), d.number()
+
+	count := d.number()
+	d.spend(count, 2)
+	d.blocks = make([]block, count)
+	var lengths []int // of the maps
+	for i := range d.blocks {
+		b := &d.blocks[i]
+		b.plan, b.n = types[d.below(len(types))], d.number()
+		switch {
+		case b.isMap() && b.plan.kind == kindMap:
+			lengths = append(lengths, d.number())
+			b.at = d.newMap(b.plan, lengths[len(lengths)-1])
+		case b.isMap() || b.plan.size == 0 || b.plan.kind == kindArray:
+			corrupt("a block in it is impossible")
+		case i == rootIndex && b.n == root.n && alike(b.plan, root.plan):
+			b.at = at // so that what pointed at the source points at the destination
+		default:
+			d.spend(b.n, b.plan.wire)
+			b.at = b.plan.allocate(b.n)
+		}
+	}
+	twin := d.place(rootIndex, rootOffset, root)
+
+	for _, b := range d.blocks {
+		if b.isMap() {
+			d.entries(b.plan, b.at, lengths[0])
+			lengths = lengths[1:]
+		} else {
+			d.values(b.plan, b.at, b.n)
+		}
+	}
+	if twin != at { // the source was part of something larger that it refers to
+		p.variable(at).Set(p.variable(twin))
+	}
+}
+
+// target reads the place of n values of type p.
+func (d *decoder) target(p *plan, n int) addr {
+	i, offset := d.below(len(d.blocks)), d.number()
+	if n > d.blocks[i].size()/p.size {
+		fail(errShort)
+	}
+	return d.place(i, offset, run(p, nil, n))
+}
+
+func (d *decoder) sharedMap(p *plan) addr { return d.place(d.number(), d.number(), block{plan: p}) }
+
+func (d *decoder) place(i, offset int, part block) addr {
+	if i >= len(d.blocks) || !d.blocks[i].holds(offset, part) {
+		corrupt("a reference in it points at something else")
+	}
+	return plus(d.blocks[i].at, offset)
+}

@@ -1,0 +1,177 @@
+package exact
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+var (
+	errShared = errors.New("two references reach the same memory")
+	errDeep   = fmt.Errorf("interfaces in it hold one another by value more than %d deep: link them by pointers", MaxDepth)
+)
+
+type encoder struct {
+	Buffer
+	form  form
+	depth int
+	marks marks
+	// types and zones have been spelled out, and are now written as numbers.
+	types []*plan
+	zones map[*time.Location]int
+
+	refs   []reference
+	blocks []block
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+// message writes all but the checksum.
+func (e *encoder) message(p *plan, at addr, f form) (err error) {
+	defer func() {
+		e.marks.reset()
+		e.depth, e.types, e.zones, e.refs, e.blocks = 0, e.types[:0], nil, nil, nil
+		err = caught(recover())
+	}()
+	header := e.next(headerSize)
+	order.PutUint64(header[sumSize:], p.identity().print)
+	header[headerSize-1] = byte(f)
+	if e.form = f; f == graph {
+		e.graph(p, at)
+		return nil
+	}
+	if p.refs {
+		e.marks.claim(at, p.size)
+	}
+	e.values(p, at, 1)
+	return nil
+}
+
+// values writes n consecutive values of type p.
+func (e *encoder) values(p *plan, first addr, n int) {
+	if p.flat {
+		e.Add(bytesAt(first, n*p.size))
+		return
+	}
+	for i := range n {
+		for k := range p.steps {
+			s := &p.steps[k]
+			at := plus(first, i*p.size+s.offset)
+			switch s.kind {
+			case kindRaw:
+				e.Add(bytesAt(at, s.size))
+			case kindString:
+				e.text(*as[string](at))
+			case kindArray:
+				e.values(s.plan.elem, at, s.plan.count)
+			case kindPointer:
+				e.reference(s.plan, *as[addr](at), 1, 1)
+			case kindSlice:
+				header := as[sliceHeader](at)
+				e.reference(s.plan, header.data, header.len, uint64(header.len)+1)
+			case kindMap:
+				e.mapping(s.plan, *as[addr](at))
+			default:
+				e.rare(s.plan, at)
+			}
+		}
+	}
+}
+
+func (e *encoder) rare(p *plan, at addr) {
+	switch p.kind {
+	case kindInterface:
+		e.iface(p, at)
+	case kindTime:
+		e.time(*as[time.Time](at))
+	case kindZone:
+		e.zone(*as[*time.Location](at))
+	case kindCustom:
+		data := p.mustMarshal(at)
+		e.number(uint64(len(data)))
+		e.Add(data)
+	case kindRefused:
+		p.mustBeZero(at)
+		e.number(0)
+	default:
+		e.number(0)
+	}
+}
+
+// reference writes a pointer or a slice to n values. Its tag is 0 for nil.
+func (e *encoder) reference(p *plan, target addr, n int, tag uint64) {
+	if target == nil {
+		e.number(0)
+		return
+	}
+	e.number(tag)
+	switch size := n * p.elem.size; {
+	case size == 0:
+	case e.form != tree:
+		e.link(reference{via: p, block: run(p.elem, target, n)})
+	default:
+		e.enter(target, size)
+		e.values(p.elem, target, n)
+		e.depth--
+	}
+}
+
+func (e *encoder) mapping(p *plan, m addr) {
+	switch {
+	case m == nil:
+		e.number(0)
+	case e.form != tree:
+		e.number(1)
+		e.link(reference{via: p, block: block{plan: p, at: m}})
+	default:
+		e.number(uint64(p.entries.length(m)) + 1)
+		e.enter(m, 1)
+		p.entries.each(m, e)
+		e.depth--
+	}
+}
+
+func (e *encoder) entry(p *plan, key, value addr) {
+	e.values(p.key, key, 1)
+	e.values(p.elem, value, 1)
+}
+
+// enter steps into a subtree.
+func (e *encoder) enter(at addr, size int) {
+	if !e.marks.claim(at, size) {
+		fail(errShared)
+	}
+	deeper(&e.depth)
+}
+
+func deeper(depth *int) {
+	if *depth++; *depth > MaxDepth {
+		panic(bailout{errDeep})
+	}
+}
+
+// iface writes 0 for nil, or one more than the type's number. The next unused
+// number is followed by its type's spelling.
+func (e *encoder) iface(p *plan, at addr) {
+	inner, data := p.held(at)
+	if inner == nil {
+		e.number(0)
+		return
+	}
+	if i := slices.Index(e.types, inner); i >= 0 {
+		e.number(uint64(i) + 1)
+	} else {
+		spelling, missing := inner.spell()
+		if missing != nil {
+			fail(unregistered(p, inner, missing))
+		}
+		e.types = append(e.types, inner)
+		e.number(uint64(len(e.types)))
+		e.text(spelling)
+	}
+	deeper(&e.depth)
+	e.values(inner, data, 1)
+	e.depth--
+}

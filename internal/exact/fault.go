@@ -1,0 +1,183 @@
+package exact
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A fault is a part of a value that cannot travel. Walks keep no path as they
+// go, so a fault says how to recognize the part, and explain searches for it.
+type fault struct {
+	plan *plan
+	why  error
+	is   func(at addr) bool
+}
+
+func (f *fault) Error() string { return f.why.Error() }
+
+func (p *plan) mustBeZero(at addr) {
+	if p.variable(at).IsZero() {
+		return
+	}
+	what := p.typ.String()
+	switch p.typ.Kind() {
+	case reflect.Func:
+		what = "function"
+	case reflect.Chan:
+		what = "channel"
+	default:
+	}
+	why := fmt.Errorf("it is a %s, which means nothing in another process: leave it nil, or give its struct MarshalBinary and UnmarshalBinary methods", what)
+	fail(&fault{p, why, func(at addr) bool { return !p.variable(at).IsZero() }})
+}
+
+func unregistered(iface, inner *plan, missing reflect.Type) *fault {
+	why := fmt.Errorf("it holds a %s, which is not registered: call ser.Register[%s]() on every rank", inner.typ, missing)
+	if inner.kind == kindRefused {
+		why = fmt.Errorf("it holds a %s, which means nothing in another process", inner.typ)
+	}
+	return &fault{iface, why, func(at addr) bool {
+		held, _ := iface.held(at)
+		return held == inner
+	}}
+}
+
+func misplaced(r reference) *fault {
+	why := errors.New("it points into a value that has its own encoding, or into memory that is also used as another type")
+	// A pointer, a slice and a map all start with their target's address.
+	return &fault{r.via, why, func(at addr) bool { return *as[addr](at) == r.at }}
+}
+
+// explain turns the error of a walk over a value into one that names the part.
+func explain(err error, p *plan, at addr) error {
+	where := &trail{step: p.typ.String()}
+	if f, ok := errors.AsType[*fault](err); ok {
+		s := search{fault: f, seen: map[block]bool{}, queue: []stop{{block{p, at, 1}, where, false}}}
+		if found := s.run(); found != nil {
+			where = found
+		}
+		err = f.why
+	}
+	return Refusal(where.steps(), err)
+}
+
+// Refusal is the error for the part of a value at the end of a path.
+func Refusal(path []string, why error) error {
+	return fmt.Errorf("%s %w: %w", Path(path), ErrUnsupported, why)
+}
+
+// Path joins the steps to a part, leaving out the middle of a long way.
+func Path(steps []string) string {
+	const shown = 12
+	if n := len(steps); n > 2*shown {
+		return fmt.Sprintf("%s…(%d more)…%s", strings.Join(steps[:shown], ""), n-2*shown, strings.Join(steps[n-shown:], ""))
+	}
+	return strings.Join(steps, "")
+}
+
+// KeyStep is the step to a map's entry.
+func KeyStep(key reflect.Value) string {
+	if key.Kind() == reflect.Interface && !key.IsNil() {
+		key = key.Elem()
+	}
+	switch k := key.Kind(); {
+	case k == reflect.String:
+		return fmt.Sprintf("[%.40q]", key.String())
+	case k <= reflect.Complex128:
+		return fmt.Sprintf("[%v]", key)
+	default:
+		return "[key]"
+	}
+}
+
+type trail struct {
+	parent *trail
+	step   string
+}
+
+func (t *trail) steps() (steps []string) {
+	for ; t != nil; t = t.parent {
+		steps = append(steps, t.step)
+	}
+	slices.Reverse(steps)
+	return steps
+}
+
+// A search goes breadth first through references, so that it finds the
+// shortest path and survives cycles.
+type search struct {
+	*fault
+	seen         map[block]bool
+	queue        []stop
+	here, result *trail
+	depth        int
+}
+
+type stop struct {
+	block
+	trail   *trail
+	indexed bool
+}
+
+func (s *search) run() *trail {
+	for ; len(s.queue) > 0 && s.result == nil; s.queue = s.queue[1:] {
+		switch next := s.queue[0]; {
+		case next.isMap():
+			s.here = next.trail
+			next.plan.entries.each(next.at, s)
+		case next.indexed:
+			s.elements(next.plan, next.at, next.n, next.trail)
+		default:
+			s.value(next.plan, next.at, next.trail)
+		}
+	}
+	return s.result
+}
+
+func (s *search) entry(p *plan, key, value addr) {
+	s.value(p.key, key, &trail{s.here, "{key}"})
+	s.value(p.elem, value, &trail{s.here, KeyStep(p.key.variable(key))})
+}
+
+func (s *search) elements(p *plan, first addr, n int, t *trail) {
+	for i := 0; i < n && !p.flat && s.result == nil; i++ {
+		s.value(p, plus(first, i*p.size), &trail{t, "[" + strconv.Itoa(i) + "]"})
+	}
+}
+
+func (s *search) value(p *plan, at addr, t *trail) {
+	switch {
+	case s.result != nil || p.flat:
+	case p == s.plan && s.is(at):
+		s.result = t
+	case p.kind == kindStruct:
+		for _, f := range p.fields {
+			s.value(f.plan, plus(at, f.offset), &trail{t, "." + f.name})
+		}
+	case p.kind == kindArray:
+		s.elements(p.elem, at, p.count, t)
+	case p.kind == kindPointer:
+		s.later(stop{block{p.elem, *as[addr](at), 1}, t, false})
+	case p.kind == kindSlice && as[sliceHeader](at).len > 0:
+		s.later(stop{block{p.elem, as[sliceHeader](at).data, as[sliceHeader](at).len}, t, true})
+	case p.kind == kindMap:
+		s.later(stop{block{plan: p, at: *as[addr](at)}, t, false})
+	case p.kind == kindInterface && s.depth < MaxDepth:
+		if inner, data := p.held(at); inner != nil {
+			s.depth++
+			s.value(inner, data, &trail{t, ".(" + inner.typ.String() + ")"})
+			s.depth--
+		}
+	}
+}
+
+func (s *search) later(next stop) {
+	if next.at != nil && !next.plan.flat && !s.seen[next.block] {
+		s.seen[next.block] = true
+		s.queue = append(s.queue, next)
+	}
+}

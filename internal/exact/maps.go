@@ -1,0 +1,152 @@
+package exact
+
+import (
+	"reflect"
+	"sync"
+)
+
+// A mapAccess works on the maps of one type. A map is passed as its one word.
+type mapAccess interface {
+	create(capacity int) addr
+	length(m addr) int
+	// each shows v a copy of every entry.
+	each(m addr, v entryVisitor)
+	// fill has v write n zero entries, and adds each to m.
+	fill(m addr, n int, v entryVisitor)
+}
+
+// An entryVisitor keeps neither address after it returns.
+type entryVisitor interface {
+	entry(p *plan, key, value addr)
+}
+
+// accessFor returns compiled code for the commonest maps, which is twice as
+// fast as reflection.
+func accessFor(p *plan) mapAccess {
+	var access mapAccess
+	switch p.key.typ {
+	case reflect.TypeFor[string]():
+		access = compiledAccess[string](p)
+	case reflect.TypeFor[int]():
+		access = compiledAccess[int](p)
+	case reflect.TypeFor[int64]():
+		access = compiledAccess[int64](p)
+	}
+	if access == nil {
+		return &reflectedMap{plan: p}
+	}
+	return access
+}
+
+func compiledAccess[K comparable](p *plan) mapAccess {
+	switch p.elem.typ {
+	case reflect.TypeFor[string]():
+		return &compiledMap[K, string]{plan: p}
+	case reflect.TypeFor[int]():
+		return &compiledMap[K, int]{plan: p}
+	case reflect.TypeFor[int64]():
+		return &compiledMap[K, int64]{plan: p}
+	case reflect.TypeFor[float64]():
+		return &compiledMap[K, float64]{plan: p}
+	case reflect.TypeFor[bool]():
+		return &compiledMap[K, bool]{plan: p}
+	case reflect.TypeFor[any]():
+		return &compiledMap[K, any]{plan: p}
+	}
+	return nil
+}
+
+type compiledMap[K comparable, V any] struct {
+	plan  *plan
+	spare sync.Pool // of zero *pair[K, V]
+}
+
+type pair[K, V any] struct {
+	key   K
+	value V
+}
+
+func (*compiledMap[K, V]) create(capacity int) addr {
+	return headerOf(make(map[K]V, capacity)).data
+}
+
+func (*compiledMap[K, V]) length(m addr) int { return len(*as[map[K]V](addrOf(&m))) }
+
+func (c *compiledMap[K, V]) borrow() *pair[K, V] {
+	if entry, ok := c.spare.Get().(*pair[K, V]); ok {
+		return entry
+	}
+	return new(pair[K, V])
+}
+
+func (c *compiledMap[K, V]) each(m addr, v entryVisitor) {
+	entry := c.borrow()
+	for entry.key, entry.value = range *as[map[K]V](addrOf(&m)) {
+		v.entry(c.plan, addrOf(&entry.key), addrOf(&entry.value))
+	}
+	*entry = pair[K, V]{}
+	c.spare.Put(entry)
+}
+
+func (c *compiledMap[K, V]) fill(m addr, n int, v entryVisitor) {
+	entry, typed := c.borrow(), *as[map[K]V](addrOf(&m))
+	for range n {
+		v.entry(c.plan, addrOf(&entry.key), addrOf(&entry.value))
+		typed[entry.key] = entry.value
+		*entry = pair[K, V]{}
+	}
+	c.spare.Put(entry)
+}
+
+type reflectedMap struct {
+	plan  *plan
+	spare sync.Pool // of zero *reflectedPair
+}
+
+type reflectedPair struct {
+	key, value     reflect.Value
+	keyAt, valueAt addr
+}
+
+func (e *reflectedPair) clear() {
+	e.key.SetZero()
+	e.value.SetZero()
+}
+
+func (r *reflectedMap) create(capacity int) addr {
+	return reflect.MakeMapWithSize(r.plan.typ, capacity).UnsafePointer()
+}
+
+func (r *reflectedMap) length(m addr) int { return reflect.ValueOf(r.plan.boxed(m)).Len() }
+
+func (r *reflectedMap) borrow() *reflectedPair {
+	if entry, ok := r.spare.Get().(*reflectedPair); ok {
+		return entry
+	}
+	key, value := r.plan.key.allocate(1), r.plan.elem.allocate(1)
+	return &reflectedPair{r.plan.key.variable(key), r.plan.elem.variable(value), key, value}
+}
+
+func (r *reflectedMap) each(m addr, v entryVisitor) {
+	entry := r.borrow()
+	for it := reflect.ValueOf(r.plan.boxed(m)).MapRange(); it.Next(); {
+		entry.key.SetIterKey(it)
+		entry.value.SetIterValue(it)
+		v.entry(r.plan, entry.keyAt, entry.valueAt)
+	}
+	entry.clear()
+	r.spare.Put(entry)
+}
+
+func (r *reflectedMap) fill(m addr, n int, v entryVisitor) {
+	entry, typed := r.borrow(), reflect.ValueOf(r.plan.boxed(m))
+	for range n {
+		v.entry(r.plan, entry.keyAt, entry.valueAt)
+		if r.plan.key.refs && !entry.key.Comparable() {
+			corrupt("a key in it cannot be hashed")
+		}
+		typed.SetMapIndex(entry.key, entry.value)
+		entry.clear()
+	}
+	r.spare.Put(entry)
+}

@@ -1,0 +1,146 @@
+package ser_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"unique"
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/ser"
+)
+
+type stranger struct{ n int }
+
+type job struct {
+	Hooks  []struct{ done func() }
+	Queues map[string]chan int
+	Extra  any
+	Err    error
+	Log    *os.File
+	Cache  *atomic.Pointer[int]
+	Name   unique.Handle[string]
+	Ticket *ticket
+	Number *uint32
+	Words  []uint64
+	Bytes  []byte
+	Next   *job
+}
+
+func TestRefusalsNameTheField(t *testing.T) {
+	cache, k, words := new(atomic.Pointer[int]), new(ticket), make([]uint64, 4)
+	cache.Store(new(int))
+	loop := &job{}
+	loop.Next = &job{Next: loop, Extra: func() {}}
+	for want, v := range map[string]job{
+		"ser_test.job.Hooks[1].done cannot travel: it is a function": {Hooks: []struct{ done func() }{{}, {func() {}}}},
+		`job.Queues["in"] cannot travel: it is a channel`:            {Queues: map[string]chan int{"out": nil, "in": make(chan int)}},
+		"job.Extra.([]interface {})[1] cannot travel":                {Extra: []any{1, stranger{1}}},
+		"call ser.Register[ser_test.stranger]()":                     {Extra: map[string]*stranger{}},
+		"job.Err cannot travel":                                      {Err: io.EOF},
+		"job.Log cannot travel":                                      {Log: os.Stdin},
+		"job.Cache.v cannot travel":                                  {Cache: cache},
+		"job.Name cannot travel":                                     {Name: unique.Make("x")},
+		"job.Number cannot travel: it points into":                   {Ticket: k, Number: &k.number},
+		"job.Bytes cannot travel: it points into":                    {Words: words, Bytes: unsafe.Slice((*byte)(unsafe.Pointer(&words[1])), 8)},
+		"job.Next.Next.Extra cannot travel: it holds a func()":       {Next: loop},
+	} {
+		prefix := []byte("kept")
+		data, err := ser.Append(ser.Serialize(), prefix, &v)
+		if !errors.Is(err, ser.ErrUnsupported) || !strings.Contains(err.Error(), want) || string(data) != "kept" {
+			t.Errorf("want %q, got %q and %v", want, data, err)
+		}
+	}
+}
+
+func TestALongPathIsShortened(t *testing.T) {
+	v := &job{Extra: stranger{}}
+	for range 20_000 {
+		v = &job{Next: v}
+	}
+	_, err := ser.Append(ser.Serialize(), nil, v)
+	if text := fmt.Sprint(err); len(text) > 400 || !strings.Contains(text, ".Next.Extra cannot travel") {
+		t.Errorf("got %.1000s", text)
+	}
+}
+
+func wrongType[Got, Sent any](t *testing.T, v Sent) {
+	t.Helper()
+	err := ser.Decode(ser.Serialize(), encoded(t, &v), new(Got))
+	if !errors.Is(err, ser.ErrType) || !strings.Contains(err.Error(), reflect.TypeFor[Got]().String()) {
+		t.Errorf("%T into %T gave %v", v, new(Got), err)
+	}
+}
+
+func TestAnotherTypeIsAnError(t *testing.T) {
+	wrongType[uint64](t, int64(1))
+	wrongType[celsius](t, 1.0)
+	wrongType[[]int32](t, []float32{})
+	wrongType[*int](t, 1)
+	wrongType[any](t, 1)
+	wrongType[struct{ X, Y int }](t, struct{ Y, X int }{})
+
+	// Two versions of one declaration, which differ behind a nil pointer.
+	type inner struct{ n int }
+	type config struct{ p *inner }
+	old := config{(*inner)(nil)}
+	{
+		type inner struct{ n float64 }
+		type config struct{ p *inner }
+		wrongType[config](t, old)
+	}
+}
+
+func TestRegisterRefusesATwin(t *testing.T) {
+	type twin struct{ N int }
+	ser.Register[twin]()
+	ser.Register[twin]()
+	defer func() {
+		if text := fmt.Sprint(recover()); !strings.Contains(text, "rename one") {
+			t.Errorf("got %s", text)
+		}
+	}()
+	{
+		type twin struct{ N int }
+		ser.Register[twin]()
+	}
+}
+
+func TestDamageIsAnErrorAndChangesNothing(t *testing.T) {
+	type record struct {
+		Name   string
+		Values []float64
+		Tags   map[string]int
+	}
+	before := func() record { return record{"old", []float64{9}, map[string]int{"old": 1}} }
+	good := encoded(t, &record{"new", []float64{1, 2}, map[string]int{"new": 2}})
+	damaged := [][]byte{slices.Concat(good, []byte{0}), slices.Concat(good, good)}
+	for i := range good {
+		damaged = append(damaged, good[:i])
+		for bit := range 8 {
+			flipped := slices.Clone(good)
+			flipped[i] ^= 1 << bit
+			damaged = append(damaged, flipped)
+		}
+	}
+	dst := before()
+	for _, data := range damaged {
+		if err := ser.Decode(ser.Serialize(), data, &dst); !errors.Is(err, ser.ErrCorrupt) || !reflect.DeepEqual(dst, before()) {
+			t.Fatalf("%x gave %v and left %v", data, err, dst)
+		}
+	}
+
+	alias := dst
+	if err := ser.Decode(ser.Serialize(), good, &dst); err != nil || len(dst.Tags) != 1 || dst.Tags["new"] != 2 {
+		t.Errorf("the value was not replaced whole: %v, %v", dst, err)
+	}
+	if !reflect.DeepEqual(alias, before()) {
+		t.Errorf("the old value's memory was overwritten: %v", alias)
+	}
+}
