@@ -1,0 +1,38 @@
+package batch
+
+import (
+	"cmp"
+
+	"github.com/mpipe-go/mpipe/device"
+)
+
+// reduce checks a Dot or a Norm and hands it to its backend.
+func reduce[T Scalar, B device.Backend](o op, x, y, out *device.View[T, B], opts []Option) error {
+	p := problem{op: o}
+	if err := checkReduce(&p, x, y, out, opts); err != nil || p.batch == 0 {
+		return err
+	}
+	if device.IsHost[B]() {
+		hostReduce(&p, x.Data(), y.Data(), out.Data())
+		return nil
+	}
+	return gpuReduce(&p, *x, *y, *out)
+}
+
+// update checks an elementwise op and hands it to its backend. Views that the
+// op lacks are nil.
+func update[T Scalar, B device.Backend](o op, alpha, x, beta, y, out *device.View[T, B], opts []Option) error {
+	p := problem{op: o}
+	if err := checkUpdate(&p, alpha, x, beta, y, out, opts); err != nil || p.batch == 0 || p.length == 0 {
+		return err
+	}
+	if o == opAypx {
+		x, y, p.x, p.y = y, x, p.y, p.x
+	}
+	alpha, beta, y = cmp.Or(alpha, x), cmp.Or(beta, x), cmp.Or(y, x)
+	if device.IsHost[B]() {
+		hostUpdate(&p, alpha.Data(), x.Data(), beta.Data(), y.Data(), out.Data())
+		return nil
+	}
+	return gpuUpdate(&p, *alpha, *x, *beta, *y, *out)
+}

@@ -1,0 +1,53 @@
+package batch
+
+import "github.com/mpipe-go/mpipe/device"
+
+// Scale multiplies each vector by its own coefficient:
+//
+//	out[i,j] = alpha[i]·x[i,j]    NoTranspose, the default
+//	out[j,i] = alpha[i]·x[j,i]    Transpose
+//
+// out may be x. A rank-1 x is one vector, whose alpha may have rank 0.
+func Scale[T Scalar, B device.Backend](alpha, x, out device.View[T, B], opts ...Option) error {
+	return update(opScale, &alpha, &x, nil, nil, &out, opts)
+}
+
+// Axpy adds a multiple of each vector of x to that of y, or with [Subtract]
+// takes it away. Shapes and forms are as for [Scale].
+//
+//	y[i,j] = alpha[i]·x[i,j] + y[i,j]
+func Axpy[T Scalar, B device.Backend](alpha, x, y device.View[T, B], opts ...Option) error {
+	return update(opAxpy, &alpha, &x, nil, &y, &y, opts)
+}
+
+// Aypx is like [Axpy], but scales y, as the update of a search direction does.
+//
+//	y[i,j] = alpha[i]·y[i,j] + x[i,j]
+func Aypx[T Scalar, B device.Backend](alpha, x, y device.View[T, B], opts ...Option) error {
+	return update(opAypx, &alpha, &x, nil, &y, &y, opts)
+}
+
+// Axpby is like [Axpy], but scales both. A beta of zero does not hide a NaN in y.
+//
+//	y[i,j] = alpha[i]·x[i,j] + beta[i]·y[i,j]
+func Axpby[T Scalar, B device.Backend](alpha, x, beta, y device.View[T, B], opts ...Option) error {
+	return update(opAxpby, &alpha, &x, &beta, &y, &y, opts)
+}
+
+// Mul sets out to x·y, element by element. The views have one shape, of rank at
+// most 2, and out may be x or y.
+func Mul[T Scalar, B device.Backend](x, y, out device.View[T, B]) error {
+	return update(opMul, nil, &x, nil, &y, &out, nil)
+}
+
+// Div sets out to x/y, element by element. Shapes are as for [Mul].
+func Div[T Floating, B device.Backend](x, y, out device.View[T, B]) error {
+	return update(opDiv, nil, &x, nil, &y, &out, nil)
+}
+
+// DivOrZero is like [Div], but gives zero wherever y is zero. A solver that
+// finds its step lengths this way leaves alone the systems that it has solved
+// exactly, where 0/0 would fill them with NaN.
+func DivOrZero[T Floating, B device.Backend](x, y, out device.View[T, B]) error {
+	return update(opDivOrZero, nil, &x, nil, &y, &out, nil)
+}
