@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"bytes"
 	"sync"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 // A Sum is a 128-bit hash.
 type Sum = xxh3.Uint128
 
-// A StandIn is shown a pointer to each of mpipe's own structs in a value. It
+// A StandIn is shown a pointer to each part of a value that cannot travel. It
 // returns a pointer to what should be hashed in its place, or nil.
 type StandIn func(ptr any) (any, error)
 
@@ -149,7 +150,11 @@ func (d *digester) value(p *plan, at addr) {
 	case kindArray:
 		d.values(p.elem, at, p.count)
 	case kindStruct:
-		d.structure(p, at)
+		for _, f := range p.fields {
+			if f.name != "_" {
+				d.values(f.plan, plus(at, f.offset), 1)
+			}
+		}
 	case kindPointer:
 		d.reference(block{p.elem, *as[addr](at), 1})
 	case kindSlice:
@@ -182,26 +187,25 @@ func (d *digester) value(p *plan, at addr) {
 		d.number(uint64(len(data)))
 		d.run(data)
 	case kindRefused:
-		p.mustBeZero(at)
+		d.refused(p, at)
 	case kindRaw, kindLock:
 	}
 }
 
-func (d *digester) structure(p *plan, at addr) {
-	if p.ours && !p.flat && d.standIn != nil {
-		other, err := d.standIn(p.variable(at).Addr().Interface())
-		if err != nil {
-			fail(&fault{p, err, func(candidate addr) bool { return candidate == at }})
-		}
-		if other != nil {
-			d.held(open(other))
-			return
-		}
+// refused hashes the stand-in of a value that cannot travel.
+func (d *digester) refused(p *plan, at addr) {
+	if d.standIn == nil || p.variable(at).IsZero() {
+		p.mustBeZero(at)
+		d.number(0)
+		return
 	}
-	for _, f := range p.fields {
-		if f.name != "_" {
-			d.values(f.plan, plus(at, f.offset), 1)
-		}
+	switch other, err := d.standIn(p.variable(at).Addr().Interface()); {
+	case err != nil:
+		fail(&fault{p, err, func(candidate addr) bool { return bytes.Equal(bytesAt(candidate, p.size), bytesAt(at, p.size)) }})
+	case other == nil:
+		p.mustBeZero(at)
+	default:
+		d.held(open(other))
 	}
 }
 

@@ -24,14 +24,17 @@ func (p *plan) mustBeZero(at addr) {
 		return
 	}
 	what := p.typ.String()
+	advice := "leave it nil, or give its struct MarshalBinary and UnmarshalBinary methods"
 	switch p.typ.Kind() {
 	case reflect.Func:
 		what = "function"
 	case reflect.Chan:
 		what = "channel"
+	case reflect.Struct:
+		advice = "send its contents instead"
 	default:
 	}
-	why := fmt.Errorf("it is a %s, which means nothing in another process: leave it nil, or give its struct MarshalBinary and UnmarshalBinary methods", what)
+	why := fmt.Errorf("it is a %s, which means nothing in another process: %s", what, advice)
 	fail(&fault{p, why, func(at addr) bool { return !p.variable(at).IsZero() }})
 }
 

@@ -2,6 +2,7 @@ package exact
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -52,8 +53,6 @@ type plan struct {
 	empty  bool // an interface without methods
 	// numeric marks the digits of a big number, where nil and empty are equal.
 	numeric bool
-	// ours marks mpipe's own structs, for which a digest may take a stand-in.
-	ours bool
 
 	id       atomic.Pointer[identity]
 	spelling atomic.Pointer[string]
@@ -174,7 +173,6 @@ func (c *compiler) layout(t reflect.Type) *plan {
 
 func (c *compiler) structure(p *plan) {
 	p.flat, p.dense = true, true
-	p.ours = strings.HasPrefix(p.typ.PkgPath(), "github.com/mpipe-go/mpipe/")
 	used := 0
 	for f := range p.typ.Fields() {
 		part := field{f.Name, int(f.Offset), c.layout(f.Type)}
@@ -218,6 +216,14 @@ func (p *plan) addStep(s step, base int) {
 	}
 }
 
+// handles are structs that stand for something in their own process. A copy
+// of their fields would mean something else, or nothing.
+var handles = []string{
+	"os.File", "os.Process", "unique.Handle",
+	"mpipe/comm.Comm", "mpipe/dist.Ref", "mpipe/pipe.Buffer", "mpipe/pipe.Sender",
+	"mpipe/device.View", "mpipe/device.Vector", "mpipe/device.Buffer", "mpipe/device.Queue",
+}
+
 func kindOf(t reflect.Type) kind {
 	name, _, _ := strings.Cut(t.PkgPath()+"."+t.Name(), "[")
 	switch {
@@ -227,8 +233,8 @@ func kindOf(t reflect.Type) kind {
 		return kindZone
 	case name == "sync.Mutex", name == "sync.RWMutex":
 		return kindLock
-	case name == "os.File", name == "os.Process", name == "unique.Handle":
-		return kindRefused // a copy of these means something else, or nothing
+	case slices.Contains(handles, strings.TrimPrefix(name, "github.com/mpipe-go/")):
+		return kindRefused
 	case name != "time.Time" && name != "net/url.URL" && methods.Binary(t):
 		return kindCustom // those two lose detail in their own encodings
 	}
