@@ -6,7 +6,9 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/mpipe-go/mpipe/internal/cuda"
 	"github.com/mpipe-go/mpipe/internal/driver"
+	"github.com/mpipe-go/mpipe/internal/opencl"
 )
 
 // A Backend is a kind of memory, and the processors that work on it.
@@ -37,7 +39,7 @@ func IsHost[B Backend]() bool {
 // The package's errors, for [errors.Is].
 var (
 	// ErrUnavailable means that a driver, a device or a compiler is missing.
-	ErrUnavailable = errors.New("not available")
+	ErrUnavailable = driver.ErrUnavailable
 	ErrOutOfMemory = driver.ErrOutOfMemory
 	ErrFreed       = errors.New("the memory has been freed")
 	ErrClosed      = errors.New("the queue is closed")
@@ -69,8 +71,8 @@ func hostInfo() Info {
 }
 
 var (
-	cudaDevices   = discover(CUDA{}, func() ([]driver.Device, error) { return nil, errors.ErrUnsupported })
-	openclDevices = discover(OpenCL{}, func() ([]driver.Device, error) { return nil, errors.ErrUnsupported })
+	cudaDevices   = discover(CUDA{}, cuda.Devices)
+	openclDevices = discover(OpenCL{}, opencl.Devices)
 )
 
 func accelerators[B Backend]() ([]*accelerator, error) {

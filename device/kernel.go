@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/parallel"
 )
 
 //go:embed prelude.h
@@ -128,10 +129,17 @@ func (q *Queue[B]) For(n int, host func(lo, hi int), k Kernel, args ...Arg) erro
 		return errors.New("device: For: there is no function for the host")
 	}
 	if n > 0 {
-		host(0, n)
+		parallel.Run(n, &hostLoop{n, host})
 	}
 	return nil
 }
+
+type hostLoop struct {
+	n    int
+	body func(lo, hi int)
+}
+
+func (l *hostLoop) Do(part, parts int) { l.body(parallel.Share(l.n, part, parts)) }
 
 // gridFor gives each index a thread, until the device is full many times over.
 func (d *accelerator) gridFor(n int) Grid {

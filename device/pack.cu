@@ -7,19 +7,18 @@ typedef struct {
 	i64 extent[9], stride[9];
 } Walk;
 
-// Division in 32 bits is several times faster. The constant trip count lets the
-// loop unroll, which keeps the Walk out of local memory.
-DEVICE i64 place(const Walk w, i64 i) {
+DEVICE i64 place(const Walk *w, i64 i) {
 	i64 offset = 0;
-	i += w.first;
-#pragma unroll
-	for (int k = 0; k < 8; k++) {
-		if (k == w.rank - 1) return offset + i * w.stride[k];
-		i64 outer = (i | w.extent[k]) >> 32 ? i / w.extent[k] : (i64)((u32)i / (u32)w.extent[k]);
-		offset += (i - outer * w.extent[k]) * w.stride[k];
+	int last = (int)w->rank - 1;
+	i += w->first;
+#pragma unroll 1
+	for (int k = 0; k < last; k++) {
+		// Division in 32 bits is several times faster.
+		i64 n = w->extent[k], outer = (i | n) >> 32 ? i / n : (i64)((u32)i / (u32)n);
+		offset += (i - outer * n) * w->stride[k];
 		i = outer;
 	}
-	return offset + i * w.stride[8];
+	return offset + i * w->stride[last];
 }
 
 #define TILE 32
@@ -29,10 +28,10 @@ DEVICE i64 place(const Walk w, i64 i) {
 // sides are coalesced. The walks place the planes.
 #define KERNELS(size, T)                                                                          \
 	KERNEL copy##size(i64 n, VIEW(T, dst), Walk to, VIEW(T, src), Walk from) {                    \
-		FOR_EACH(i, n) DATA(dst)[place(to, i)] = DATA(src)[place(from, i)];                       \
+		FOR_EACH(i, n) DATA(dst)[place(&to, i)] = DATA(src)[place(&from, i)];                     \
 	}                                                                                             \
 	KERNEL fill##size(i64 n, VIEW(T, dst), Walk to, T value) {                                    \
-		FOR_EACH(i, n) DATA(dst)[place(to, i)] = value;                                           \
+		FOR_EACH(i, n) DATA(dst)[place(&to, i)] = value;                                          \
 	}                                                                                             \
 	KERNEL transpose##size(i64 planes, VIEW(T, dst), Walk to, VIEW(T, src), Walk from, i64 rows,  \
 	                       i64 cols, i64 dstRow, i64 dstCol, i64 srcRow, i64 srcCol) {            \
@@ -41,8 +40,8 @@ DEVICE i64 place(const Walk w, i64 i) {
 		for (i64 t = GROUP_ID; t < planes * down * across; t += GROUPS) {                         \
 			i64 band = t / across, plane = band / down;                                           \
 			i64 row = (band - plane * down) * TILE, col = (t - band * across) * TILE;             \
-			GLOBAL T *in = DATA(src) + place(from, plane) + row * srcRow + col * srcCol;          \
-			GLOBAL T *out = DATA(dst) + place(to, plane) + row * dstRow + col * dstCol;           \
+			GLOBAL T *in = DATA(src) + place(&from, plane) + row * srcRow + col * srcCol;         \
+			GLOBAL T *out = DATA(dst) + place(&to, plane) + row * dstRow + col * dstCol;          \
 			int x = THREAD_ID;                                                                    \
 			for (int y = THREAD_ID_Y; y < TILE; y += THREADS_Y)                                   \
 				if (row + x < rows && col + y < cols) tile[y][x] = in[x * srcRow + y * srcCol];   \

@@ -46,6 +46,11 @@ func (c *Call) Add(size int, isMemory bool, words ...uint64) {
 	c.used += n
 }
 
+// Word returns the first eight bytes of parameter k.
+func (c *Call) Word(k int) uint64 {
+	return c.words[(c.Pointers[k]-uintptr(unsafe.Pointer(&c.words)))/8]
+}
+
 // Check compares the number of parameters with the kernel's.
 func (c *Call) Check(want int) error {
 	switch {

@@ -7,8 +7,12 @@ import (
 	"unsafe"
 )
 
-// ErrOutOfMemory is wrapped by every failure to allocate.
-var ErrOutOfMemory = errors.New("out of memory")
+var (
+	// ErrOutOfMemory is wrapped by every failure to allocate.
+	ErrOutOfMemory = errors.New("out of memory")
+	// ErrUnavailable is wrapped when a driver, a device or a compiler is missing.
+	ErrUnavailable = errors.New("not available")
+)
 
 // Info describes a device.
 type Info struct {

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package signals
+
+func save() func() { return func() {} }
