@@ -1,17 +1,131 @@
 package batch
 
 import (
-	"errors"
+	"fmt"
 
 	"github.com/mpipe-go/mpipe/device"
 )
 
+// maxGroups keeps the threads of one launch countable in 32 bits, as some
+// OpenCL devices need. Tests lower it.
+var maxGroups = 1 << 22
+
+// A gpuCall is a problem on its way to a queue.
+type gpuCall[B device.Backend] struct {
+	*gpuType
+	queue   *device.Queue[B]
+	threads int
+}
+
+func newGPUCall[T Scalar, B device.Backend](q *device.Queue[B]) (gpuCall[B], error) {
+	t, info := gpuTypeOf[T](), q.Info()
+	if t.doubles && !info.Float64 {
+		return gpuCall[B]{}, fmt.Errorf("%s is %w on %s: use single precision or another device", t.name, device.ErrUnavailable, info.Name)
+	}
+	return gpuCall[B]{t, q, min(maxThreads, info.MaxThreads)}, nil
+}
+
 // gpuReduce queues an opDot or an opNorm. For opNorm, y is x.
 func gpuReduce[T Scalar, B device.Backend](p *problem, x, y, out device.View[T, B]) error {
-	return errors.ErrUnsupported
+	c, err := newGPUCall[T](out.Queue())
+	if err != nil {
+		return p.blame(err)
+	}
+	return p.blame(c.reduce(p, x.Arg(), y.Arg(), out.Arg()))
 }
+
+func (c *gpuCall[B]) reduce(p *problem, x, y, out device.Arg) error {
+	family := c.dot
+	if p.op == opNorm {
+		family = c.norm
+	}
+	kernels := family()
+	s := newSchedule(p.mode, p.x.grain()|p.y.grain(), p.batch, p.length, c.size, c.threads)
+	if p.mode == Auto {
+		s.splitForSum()
+	}
+	first := func(to device.Arg, at stride) error {
+		return c.launch(kernels[0], &s, []device.Arg{
+			scheduleArgs: x, p.x.arg(), y, p.y.arg(), to, at.arg(), device.Value(flag(p.conj)),
+		})
+	}
+	pieces := s.pieces()
+	if pieces == 1 {
+		return first(out, p.out)
+	}
+	// The largest BatchTotal of kernels/sum.h is a norm's three float64.
+	partial, err := c.queue.Workspace("batch", 3*8*p.batch*pieces)
+	if err != nil {
+		return err
+	}
+	defer partial.Release()
+	at := stride{batch: pieces, elem: 1}
+	if p.batch > pieces {
+		at = stride{batch: 1, elem: p.batch}
+	}
+	if err := first(partial.Arg(0), at); err != nil {
+		return err
+	}
+	s = newSchedule(Auto, at.grain(), p.batch, pieces, c.size, c.threads)
+	return c.launch(kernels[1], &s, []device.Arg{scheduleArgs: partial.Arg(0), at.arg(), out, p.out.arg()})
+}
+
+// formulas numbers the ops as kernels/update.cu does.
+var formulas = [...]int32{opScale: 0, opAxpy: 1, opAypx: 1, opAxpby: 2, opMul: 3, opDiv: 4, opDivOrZero: 5}
 
 // gpuUpdate queues an elementwise op. Views that the op lacks are x.
 func gpuUpdate[T Scalar, B device.Backend](p *problem, alpha, x, beta, y, out device.View[T, B]) error {
-	return errors.ErrUnsupported
+	c, err := newGPUCall[T](out.Queue())
+	if err != nil {
+		return p.blame(err)
+	}
+	s := newSchedule(p.mode, p.x.grain()|p.y.grain()|p.out.grain(), p.batch, p.length, c.size, c.threads)
+	if p.mode == Auto {
+		s.split(p.length, laneTerms)
+	}
+	args := []device.Arg{
+		scheduleArgs: device.Value([2]int32{formulas[p.op], flag(p.negate)}),
+		x.Arg(), p.x.arg(), y.Arg(), p.y.arg(), out.Arg(), p.out.arg(),
+		alpha.Arg(), p.alpha.arg(), beta.Arg(), p.beta.arg(),
+	}
+	multiply, divide := c.update()[0], c.update()[1]
+	if p.op == opDiv || p.op == opDivOrZero {
+		return p.blame(c.launch(divide, &s, args[:len(args)-4]))
+	}
+	return p.blame(c.launch(multiply, &s, args))
+}
+
+// scheduleArgs is how many arguments launch fills in, ahead of a kernel's own.
+const scheduleArgs = 3
+
+func (c *gpuCall[B]) launch(k device.Kernel, s *schedule, args []device.Arg) error {
+	args[1], args[2] = device.Value(s.cut), device.Value(s.tile)
+	vectors := int(s.tile.vectors)
+	for first := 0; first < s.batch; first += maxGroups * vectors {
+		end := min(s.batch, first+maxGroups*vectors)
+		args[0] = device.Value([2]int64{int64(first), int64(end)})
+		grid := device.Grid{Groups: ceilDiv(end-first, vectors), GroupsY: s.pieces(), Threads: s.threads}
+		if err := c.queue.Launch(k, grid, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// arg passes s as a Stride of kernels/schedule.h.
+func (s stride) arg() device.Arg { return device.Value([2]int64{int64(s.batch), int64(s.elem)}) }
+
+func flag(b bool) int32 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// blame names the call in a device's error, if there is one.
+func (p *problem) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("batch: %v: %w", p.op, err)
 }

@@ -4,7 +4,7 @@
 //
 // Usage:
 //
-//	ptx [-dir DIR] [-D NAME[=VALUE]]... -o OUT.ptx FILE...
+//	ptx [-dir DIR] [-D NAME[=VALUE]]... [-I DIR]... -o OUT.ptx FILE...
 //
 // The files are compiled as one text, in order, so the prelude of package
 // device goes first. The command is a module of its own, which go:generate
@@ -29,11 +29,15 @@ import (
 )
 
 func main() {
-	options := []string{"--gpu-architecture=compute_50", "--std=c++17"}
+	options := []string{"--gpu-architecture=compute_50", "--std=c++17", "-I."}
 	dir := flag.String("dir", ".", "the `directory` that paths are relative to")
 	out := flag.String("o", "", "the PTX `file` to write")
 	flag.Func("D", "define a `macro`, as NAME or NAME=VALUE", func(macro string) error {
 		options = append(options, "-D"+macro)
+		return nil
+	})
+	flag.Func("I", "look for included files in this `directory` too", func(dir string) error {
+		options = append(options, "-I"+dir)
 		return nil
 	})
 	flag.Parse()
@@ -45,7 +49,7 @@ func main() {
 
 func run(dir, out string, files, options []string) error {
 	if out == "" || len(files) == 0 {
-		return errors.New("usage: ptx [-dir DIR] [-D NAME[=VALUE]]... -o OUT.ptx FILE")
+		return errors.New("usage: ptx [-dir DIR] [-D NAME[=VALUE]]... [-I DIR]... -o OUT.ptx FILE")
 	}
 	compiler, err := loadCompiler()
 	if err != nil {

@@ -1,0 +1,120 @@
+package batch
+
+import (
+	"embed"
+	"strings"
+	"sync"
+
+	"github.com/mpipe-go/mpipe/device"
+)
+
+//go:generate -command ptx go run -C ../tools/ptx . -dir $PWD/kernels
+//go:generate ptx -D BATCH_FLOAT32 -o ptx/dot_float32.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -D BATCH_FLOAT64 -o ptx/dot_float64.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -D BATCH_COMPLEX64 -o ptx/dot_complex64.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -D BATCH_COMPLEX128 -o ptx/dot_complex128.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -D BATCH_INT32 -o ptx/dot_int32.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -D BATCH_INT64 -o ptx/dot_int64.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -D BATCH_FLOAT32 -o ptx/norm_float32.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -D BATCH_FLOAT64 -o ptx/norm_float64.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -D BATCH_COMPLEX64 -o ptx/norm_complex64.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -D BATCH_COMPLEX128 -o ptx/norm_complex128.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -D BATCH_FLOAT32 -o ptx/update_float32.ptx ../../device/prelude.h update.cu
+//go:generate ptx -D BATCH_FLOAT64 -o ptx/update_float64.ptx ../../device/prelude.h update.cu
+//go:generate ptx -D BATCH_COMPLEX64 -o ptx/update_complex64.ptx ../../device/prelude.h update.cu
+//go:generate ptx -D BATCH_COMPLEX128 -o ptx/update_complex128.ptx ../../device/prelude.h update.cu
+//go:generate ptx -D BATCH_INT32 -o ptx/update_int32.ptx ../../device/prelude.h update.cu
+//go:generate ptx -D BATCH_INT64 -o ptx/update_int64.ptx ../../device/prelude.h update.cu
+
+//go:embed kernels
+var kernelFiles embed.FS
+
+// DeviceSource returns C text that gives your own CUDA or OpenCL kernels the
+// functions SerialDot, TeamDot and TeamVectorDot for elements of type T, which it
+// names Scalar. Put it before your own text in a [device.Program]:
+//
+//	KERNEL products(i64 n, i64 length, VIEW(Scalar, x), VIEW(Scalar, y), VIEW(Scalar, out)) {
+//		TEAM(team);
+//		Matrix X = RowMajor(DATA(x), n, length), Y = RowMajor(DATA(y), n, length);
+//		i64 i = GROUP_ID;
+//		TeamDot(team, NoTranspose, Rows(X, i, i + 1), Rows(Y, i, i + 1), DATA(out) + i);
+//	}
+//
+// The text is kernels/dot.h in this package's directory, which documents each
+// function. To compile ahead of time, include that file after device/prelude.h,
+// with a macro such as BATCH_FLOAT64 defined.
+func DeviceSource[T Scalar]() string { return gpuTypeOf[T]().source("dot.h") }
+
+// A gpuType has the kernels for one element type. Each family is a program of
+// its own, so that a driver compiles little more than is used.
+type gpuType struct {
+	name              string
+	size              int
+	doubles           bool
+	dot, norm, update func() [2]device.Kernel
+}
+
+var (
+	gpuFloat32    = newGPUType("float32", 4, false)
+	gpuFloat64    = newGPUType("float64", 8, true)
+	gpuComplex64  = newGPUType("complex64", 8, false)
+	gpuComplex128 = newGPUType("complex128", 16, true)
+	gpuInt32      = newGPUType("int32", 4, false)
+	gpuInt64      = newGPUType("int64", 8, false)
+)
+
+func gpuTypeOf[T Scalar]() *gpuType {
+	switch any((*T)(nil)).(type) {
+	case *float32:
+		return gpuFloat32
+	case *float64:
+		return gpuFloat64
+	case *complex64:
+		return gpuComplex64
+	case *complex128:
+		return gpuComplex128
+	case *int32:
+		return gpuInt32
+	}
+	return gpuInt64
+}
+
+func newGPUType(name string, size int, doubles bool) *gpuType {
+	t := &gpuType{name: name, size: size, doubles: doubles}
+	t.dot = t.family("dot", "reduce", "finish")
+	t.norm = t.family("norm", "reduce", "finish")
+	t.update = t.family("update", "multiply", "divide")
+	return t
+}
+
+func (t *gpuType) family(name, first, second string) func() [2]device.Kernel {
+	return sync.OnceValue(func() [2]device.Kernel {
+		p := device.Program{Source: t.source(name + ".cu"), PTX: kernelFile("ptx/" + name + "_" + t.name + ".ptx")}
+		return [2]device.Kernel{p.Kernel(first), p.Kernel(second)}
+	})
+}
+
+func (t *gpuType) source(file string) string {
+	return "#define BATCH_" + strings.ToUpper(t.name) + "\n" + withIncludes(file) + "#line 1\n"
+}
+
+// withIncludes returns a file with those that it includes in place, since a
+// driver's compiler cannot see them.
+func withIncludes(file string) string {
+	var text strings.Builder
+	for line := range strings.Lines(kernelFile(file)) {
+		if name, ok := strings.CutPrefix(line, "#include "); ok {
+			line = withIncludes(strings.Trim(name, "\"\r\n"))
+		}
+		text.WriteString(line)
+	}
+	return text.String()
+}
+
+func kernelFile(name string) string {
+	text, err := kernelFiles.ReadFile("kernels/" + name)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}

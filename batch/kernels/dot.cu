@@ -1,0 +1,3 @@
+// The kernels of Dot.
+#include "dot.h"
+#include "reduce.h"

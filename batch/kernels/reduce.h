@@ -1,0 +1,34 @@
+// The two passes of a reduction. The including file says what is summed, in
+// batch_terms, and what becomes of the sum, in batch_result.
+#include "schedule.h"
+
+DEVICE BatchTotal gather(BatchTotal total, LOCAL BatchTotal *slots, Tile tile, Work w) {
+	int step = tile.across ? tile.vectors : 1;
+	return batch_gather(total, slots + (THREAD_ID - w.lane * step), step, w.lane, w.lanes);
+}
+
+// reduce writes the results if the vectors are in one piece. Otherwise out is
+// an array of BatchTotal, with an element for each piece.
+KERNEL reduce(Range range, Cut cut, Tile tile, OPERAND(const Scalar, x), OPERAND(const Scalar, y), OPERAND(Scalar, out), int conj) {
+	SHARED BatchTotal slots[MAX_THREADS];
+	Work w = my_work(range, cut, tile);
+	BatchTotal total = gather(batch_terms(w.share, FIRST(x, w), x_stride.elem, FIRST(y, w), y_stride.elem, conj), slots, tile, w);
+	if (w.lane > 0 || w.lanes == 0) return;
+	i64 at = w.vector * out_stride.batch + GROUP_ID_Y * out_stride.elem;
+	if (GROUPS_Y == 1) {
+		DATA(out)[at] = batch_result(total);
+	} else {
+		((GLOBAL BatchTotal *)DATA(out))[at] = total;
+	}
+}
+
+// finish adds up the pieces of each vector, of which a lane has only a few.
+KERNEL finish(Range range, Cut cut, Tile tile, OPERAND(const BatchTotal, pieces), OPERAND(Scalar, out)) {
+	SHARED BatchTotal slots[MAX_THREADS];
+	Work w = my_work(range, cut, tile);
+	BatchTotal total = batch_zero();
+#pragma unroll 8
+	for (int k = 0; k < (int)w.share.n; k += tile.lanes) total = batch_plus(total, FIRST(pieces, w)[k * pieces_stride.elem]);
+	total = gather(total, slots, tile, w);
+	if (w.lane == 0 && w.lanes > 0) DATA(out)[w.vector * out_stride.batch] = batch_result(total);
+}

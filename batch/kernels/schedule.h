@@ -1,0 +1,36 @@
+// How a launch shares out a batch. The structs are those of gpu_schedule.go.
+#define MAX_THREADS 256
+
+typedef struct { i64 batch, elem; } Stride;
+
+// A launch covers vectors first to end-1.
+typedef struct { i64 first, end; } Range;
+
+// Vectors of the given length are cut into pieces, one for each GROUP_ID_Y.
+typedef struct { i64 length, piece; } Cut;
+
+// A group works on so many vectors, with so many lanes each. Neighbouring
+// threads take neighbouring vectors if across is set, and otherwise lanes.
+typedef struct { i32 vectors, lanes, across; } Tile;
+
+// A Work is one thread's share of a vector, from element start on. An idle
+// thread is lane 0 of 0.
+typedef struct {
+	i64 vector, start;
+	BatchShare share;
+	int lane, lanes;
+} Work;
+
+DEVICE Work my_work(Range range, Cut cut, Tile tile) {
+	u32 width = tile.across ? tile.vectors : tile.lanes, slow = (u32)THREAD_ID / width, fast = THREAD_ID - slow * width;
+	int member = tile.across ? fast : slow, lane = tile.across ? slow : fast;
+	i64 vector = range.first + GROUP_ID * tile.vectors + member, start = GROUP_ID_Y * cut.piece;
+	int busy = member < tile.vectors && lane < tile.lanes && vector < range.end;
+	i64 n = busy ? min(cut.piece, cut.length - start) - lane : 0;
+	Work w = {vector, start + lane, {n, tile.lanes}, busy ? lane : 0, busy ? tile.lanes : 0};
+	return w;
+}
+
+// FIRST points at a thread's first element of an operand.
+#define OPERAND(T, name) VIEW(T, name), Stride name##_stride
+#define FIRST(name, w) (DATA(name) + w.vector * name##_stride.batch + w.start * name##_stride.elem)
