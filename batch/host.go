@@ -1,78 +1,75 @@
 package batch
 
-import "math"
+import (
+	"reflect"
+	"sync"
 
-func parts[T Scalar](v T) (re, im float64) {
-	switch v := any(v).(type) {
-	case float32:
-		return float64(v), 0
-	case float64:
-		return v, 0
-	case complex64:
-		return float64(real(v)), float64(imag(v))
-	case complex128:
-		return real(v), imag(v)
-	}
-	return 0, 0
+	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/parallel"
+	"github.com/mpipe-go/mpipe/internal/scratch"
+	"github.com/mpipe-go/mpipe/internal/simd"
+)
+
+func vectors[T Scalar](data []T, at stride) simd.Vectors[T] {
+	return simd.Vectors[T]{Data: data, Batch: at.batch, Elem: at.elem}
 }
 
-func fromParts[T Scalar](re, im float64) (v T) {
-	switch p := any(&v).(type) {
-	case *float32:
-		*p = float32(re)
-	case *float64:
-		*p = re
-	case *complex64:
-		*p = complex64(complex(re, im))
-	case *complex128:
-		*p = complex(re, im)
+// threadsFor returns how many threads should share p, which makes so many
+// passes over its elements.
+func threadsFor[T Scalar](p *problem, passes int) int {
+	worth := p.batch * p.length * passes * simd.SizeOf[T]() / threadBytes
+	switch {
+	case p.mode == Serial, p.mode == Auto && worth < 2:
+		return 1
+	case p.mode == Auto:
+		return min(worth, parallel.Threads())
 	}
-	return v
+	return parallel.Threads()
 }
 
-func hostReduce[T Scalar](p *problem, x, y, out []T) {
-	for i := range p.batch {
-		var sum T
-		var norm float64
-		for j := range p.length {
-			v := x[i*p.x.batch+j*p.x.elem]
-			re, im := parts(v)
-			if p.conj && im != 0 {
-				v = fromParts[T](re, -im)
-			}
-			if p.op == opNorm {
-				norm = math.Hypot(norm, math.Hypot(re, im))
-			}
-			sum += v * y[i*p.y.batch+j*p.y.elem]
-		}
-		if p.op == opNorm {
-			sum = fromParts[T](norm, 0)
-		}
-		out[i*p.out.batch] = sum
-	}
+// A job holds a task on the heap, where other threads can read it.
+type job[T Scalar] struct {
+	reduction reduction[T]
+	sweep     sweep[T]
 }
 
-func hostUpdate[T Scalar](p *problem, alpha, x, beta, y, out []T) {
-	for i := range p.batch {
-		a, b := alpha[i*p.alpha.batch], beta[i*p.beta.batch]
-		if p.negate {
-			a = -a
-		}
-		for j := range p.length {
-			u, v := x[i*p.x.batch+j*p.x.elem], y[i*p.y.batch+j*p.y.elem]
-			switch {
-			case p.op == opScale:
-				v = a * u
-			case p.op == opAxpby:
-				v = a*u + b*v
-			case p.op.scaled():
-				v += a * u
-			case p.op == opMul:
-				v *= u
-			case p.op == opDiv || v != 0:
-				v = u / v
-			}
-			out[i*p.out.batch+j*p.out.elem] = v
-		}
+var jobs [reflect.Complex128 + 1]sync.Pool
+
+func newJob[T Scalar]() *job[T] {
+	if j, ok := jobs[elem.Of[T]().Kind].Get().(*job[T]); ok {
+		return j
 	}
+	return new(job[T])
+}
+
+func (j *job[T]) release() {
+	*j = job[T]{}
+	jobs[elem.Of[T]().Kind].Put(j)
+}
+
+// borrow lends n elements with arbitrary contents.
+func borrow[T Scalar](n int) ([]T, *scratch.Block) {
+	block := scratch.Get(n * simd.SizeOf[T]())
+	return elementsOf[T](block), block
+}
+
+func elementsOf[T Scalar](block *scratch.Block) []T {
+	region := mem.Over(block.Bytes, elem.Of[T]())
+	return mem.Slice[T](&region)
+}
+
+// pieces returns how many pieces of a size it takes to cover n.
+func pieces(n, size int) int { return (n + size - 1) / size }
+
+// wholeLines rounds n elements up to fill cache lines.
+func wholeLines[T Scalar](n int) int {
+	line := simd.LineBytes / simd.SizeOf[T]()
+	return pieces(n, line) * line
+}
+
+// shareOf is parallel.Share in multiples of grain.
+func shareOf(n, grain, part, parts int) (lo, hi int) {
+	lo, hi = parallel.Share(pieces(n, grain), part, parts)
+	return min(lo*grain, n), min(hi*grain, n)
 }

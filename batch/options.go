@@ -63,9 +63,10 @@ func (o Option) String() string {
 	return optionNames[o]
 }
 
-// apply records the options in p, and reports whether vectors are columns.
+// apply records the options in p, whose mode may be fixed already, and reports
+// whether vectors are columns.
 func (p *problem) apply(opts []Option) (columns bool, err error) {
-	var form, mode Option
+	form, mode := Option(0), p.mode
 	for _, o := range opts {
 		slot := &form
 		switch {

@@ -6,27 +6,30 @@ import "sync/atomic"
 // of times. The zero value is ready for use.
 type Barrier struct {
 	arrived atomic.Int32
-	round   signal // 0 and 1 in turn, or broken
+	state   signal // twice the rounds so far, plus broken
 }
 
-const broken = 2
+const broken = 1
 
 // Wait returns true once parties goroutines have called it, or false if the
 // barrier is broken first.
 func (b *Barrier) Wait(parties int) bool {
-	round := b.round.value.Load()
-	if round == broken {
+	before := b.state.value.Load()
+	switch {
+	case before&broken != 0:
 		return false
-	}
-	if int(b.arrived.Add(1)) == parties {
+	case int(b.arrived.Add(1)) == parties:
 		b.arrived.Store(0)
-		b.round.claim(round, 1-round)
-		b.round.wake()
-	} else {
-		b.round.awaitAny(1-round, broken)
+		b.state.value.Add(2)
+		b.state.wake()
+	default:
+		b.state.until(before, false)
 	}
-	return b.round.value.Load() != broken
+	return b.state.value.Load()&^broken != before
 }
 
-// Break makes every Wait, now and later, return false.
-func (b *Barrier) Break() { b.round.set(broken) }
+// Break says that one of the parties will call Wait no more.
+func (b *Barrier) Break() {
+	b.state.value.Or(broken)
+	b.state.wake()
+}

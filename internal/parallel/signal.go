@@ -47,18 +47,19 @@ func (s *signal) claim(from, to uint32) bool {
 }
 
 // await returns once it has seen the value want.
-func (s *signal) await(want uint32) { s.awaitAny(want, want) }
+func (s *signal) await(want uint32) { s.until(want, true) }
 
-func (s *signal) awaitAny(a, b uint32) {
+// until returns once it has seen the value be v, or with is false, not be v.
+func (s *signal) until(v uint32, is bool) {
 	// A sleeper spins again even if the value has moved on by the time that it
 	// wakes, since another change is then likely to follow.
-	for !s.spin(a, b) {
+	for !s.spin(v, is) {
 		s.mu.Lock()
 		if s.changed.L == nil {
 			s.changed.L = &s.mu
 		}
 		s.sleepers.Add(1)
-		if v := s.value.Load(); v != a && v != b {
+		if (s.value.Load() == v) != is {
 			s.changed.Wait()
 		}
 		s.sleepers.Add(-1)
@@ -66,11 +67,11 @@ func (s *signal) awaitAny(a, b uint32) {
 	}
 }
 
-func (s *signal) spin(a, b uint32) bool {
+func (s *signal) spin(v uint32, is bool) bool {
 	var start time.Time
 	for {
 		for range spinsPerYield {
-			if v := s.value.Load(); v == a || v == b {
+			if (s.value.Load() == v) == is {
 				return true
 			}
 			pause()

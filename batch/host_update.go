@@ -1,0 +1,169 @@
+package batch
+
+import (
+	"github.com/mpipe-go/mpipe/internal/parallel"
+	"github.com/mpipe-go/mpipe/internal/simd"
+)
+
+// A sweep is an elementwise op on the host, as rows that follow the output's
+// memory. They are the vectors, each with one coefficient, or they cut across
+// the vectors and all share one row of coefficients.
+type sweep[T Scalar] struct {
+	op          simd.Op
+	v           simd.Operands[T]
+	rows, width int
+	// The last row has rest elements and follows the others, if rest is not zero.
+	rest int
+	// staged coefficients are copied before use: to negate them, to close their
+	// gaps, or to repeat them after each period.
+	staged, negate bool
+	period         int
+}
+
+var simdOps = [...]simd.Op{
+	opScale: simd.Scale, opAxpy: simd.Axpy, opAypx: simd.Axpy, opAxpby: simd.Axpby,
+	opMul: simd.Scale, opDiv: simd.Quotient, opDivOrZero: simd.QuotientOrZero,
+}
+
+func hostUpdate[T Scalar](p *problem, alpha, x, beta, y, out []T) {
+	threads := threadsFor[T](p, 3)
+	if threads == 1 {
+		var s sweep[T]
+		s.init(p, alpha, x, beta, y, out)
+		s.Do(0, 1)
+		return
+	}
+	j := newJob[T]()
+	j.sweep.init(p, alpha, x, beta, y, out)
+	parallel.Run(threads, &j.sweep)
+	j.release()
+}
+
+func (s *sweep[T]) init(p *problem, alpha, x, beta, y, out []T) {
+	s.op, s.rows, s.width, s.negate = simdOps[p.op], p.batch, p.length, p.negate
+	v := &s.v
+	v.Out, v.X, v.Y = vectors(out, p.out), vectors(x, p.x), vectors(y, p.y)
+	v.A, v.B = vectors(alpha, p.alpha), vectors(beta, p.beta)
+	if p.op == opScale {
+		v.Y = v.X
+	}
+	if !p.op.scaled() {
+		v.A = v.Y
+	}
+	if p.op != opAxpby {
+		v.B = v.A
+	}
+	if p.batch > 1 && (p.length == 1 || p.out.batch < p.out.elem) {
+		s.rows, s.width = s.width, s.rows
+		for _, o := range s.operands() {
+			o.Batch, o.Elem = o.Elem, o.Batch
+		}
+	}
+	s.period = s.width
+	s.staged = p.op.scaled() && (p.negate || v.A.Elem > 1 || v.A.Elem != v.B.Elem || v.A.Batch != v.B.Batch)
+
+	packed := func(o *simd.Vectors[T]) bool { return o.Elem == 1 && o.Batch == s.width }
+	switch {
+	case !packed(&v.Out) || !packed(&v.X) || !packed(&v.Y):
+	case !p.op.scaled():
+		s.rows, s.width = 1, s.rows*s.width
+	case v.A.Elem != 0 && s.width <= maxFoldedRow && s.rows*s.width >= 4*foldedRow:
+		total := s.rows * s.width
+		s.width *= wholeLines[T](pieces(foldedRow, s.width))
+		s.rows, s.rest, s.staged = total/s.width, total%s.width, true
+		v.Out.Batch, v.X.Batch, v.Y.Batch = s.width, s.width, s.width
+	}
+}
+
+func (s *sweep[T]) operands() [5]*simd.Vectors[T] {
+	return [...]*simd.Vectors[T]{&s.v.Out, &s.v.A, &s.v.X, &s.v.B, &s.v.Y}
+}
+
+// Do does one thread's share: some of the rows if they divide well, or else
+// some of every row.
+func (s *sweep[T]) Do(part, parts int) {
+	var spare []T
+	if s.staged {
+		all, block := borrow[T](2 * min(max(s.rows, s.width), stagedTile))
+		defer block.Release()
+		spare = all
+	}
+	if s.rows%parts == 0 || s.rows >= imbalance*parts || s.rows > s.width {
+		lo, hi := parallel.Share(s.rows, part, parts)
+		s.rectangle(spare, lo, hi, 0, s.width)
+	} else {
+		lo, hi := shareOf(s.width, wholeLines[T](1), part, parts)
+		s.rectangle(spare, 0, s.rows, lo, hi)
+	}
+	if part == parts-1 {
+		s.rectangle(spare, s.rows, s.rows+1, 0, s.rest)
+	}
+}
+
+// rectangle updates elements left to right-1 of rows top to bottom-1, in tiles.
+func (s *sweep[T]) rectangle(spare []T, top, bottom, left, right int) {
+	if top == bottom {
+		return
+	}
+	v := &s.v
+	most := simd.CallBytes / simd.SizeOf[T]()
+	tileWidth, perRow := most, v.A.Elem == 0
+	switch {
+	case s.rows > 1 && (v.X.Elem > v.X.Batch || v.Y.Elem > v.Y.Batch):
+		tileWidth, most = crossedWidth, crossedWidth*crossedWidth
+	case s.staged && !perRow:
+		tileWidth = stagedTile
+	}
+	var tile simd.Operands[T]
+	for j := left; j < right; j += tileWidth {
+		n := min(tileWidth, right-j)
+		tileRows := most / n
+		switch {
+		case s.staged && perRow:
+			tileRows = min(tileRows, stagedTile)
+		case s.staged:
+			tile.A.Data, tile.B.Data = s.stage(spare, j, n, s.period)
+			tile.A.Elem, tile.B.Elem = 1, 1
+		}
+		for i := top; i < bottom; i += tileRows {
+			count := min(tileRows, bottom-i)
+			tile.Out, tile.X, tile.Y = v.Out.From(i, j), v.X.From(i, j), v.Y.From(i, j)
+			switch {
+			case !s.staged:
+				tile.A, tile.B = v.A.From(i, j), v.B.From(i, j)
+			case perRow:
+				tile.A.Data, tile.B.Data = s.stage(spare, i, count, s.rows)
+				tile.A.Batch, tile.B.Batch = 1, 1
+			}
+			simd.Update(s.op, &tile, count, n)
+		}
+	}
+}
+
+// stage copies n coefficients, from the first on, starting over after each period.
+func (s *sweep[T]) stage(spare []T, first, n, period int) (a, b []T) {
+	a = spare[:n]
+	gather(a, s.v.A, first, period, s.negate)
+	if s.op != simd.Axpby {
+		return a, a
+	}
+	b = spare[n : 2*n]
+	gather(b, s.v.B, first, period, false)
+	return a, b
+}
+
+func gather[T Scalar](dst []T, src simd.Vectors[T], first, period int, negate bool) {
+	step, from := src.Batch+src.Elem, first%period // one of the strides is zero
+	done := min(len(dst), period)
+	for k := range dst[:done] {
+		if dst[k] = src.Data[from*step]; negate {
+			dst[k] = -dst[k]
+		}
+		if from++; from == period {
+			from = 0
+		}
+	}
+	for done < len(dst) {
+		done += copy(dst[done:], dst[:done])
+	}
+}

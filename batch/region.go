@@ -1,0 +1,65 @@
+package batch
+
+import (
+	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/scratch"
+)
+
+// SerialDot is [Dot] on the calling goroutine alone, for the body of a
+// [device.RangePolicy] or any other loop. It takes a form, but no other mode.
+func SerialDot[T Scalar](x, y, out device.View[T, device.Host], opts ...Option) error {
+	p := problem{op: opDot, mode: Serial}
+	if err := checkReduce(&p, &x, &y, &out, opts); err != nil || p.batch == 0 {
+		return err
+	}
+	hostReduce(&p, x.Data(), y.Data(), out.Data())
+	return nil
+}
+
+// TeamDot is [Dot] by one team of a [device.TeamPolicy], whose members each
+// take a stretch of every vector. All of them must call it, with the same
+// arguments. It starts once they all have, so it sees what they wrote before,
+// and when it returns any of them may read out.
+func TeamDot[T Scalar](m *device.Member, x, y, out device.View[T, device.Host], opts ...Option) error {
+	return teamDot(Team, m, &x, &y, &out, opts)
+}
+
+// TeamVectorDot is like [TeamDot], but the members each take whole vectors,
+// and spread those over their vector lanes.
+func TeamVectorDot[T Scalar](m *device.Member, x, y, out device.View[T, device.Host], opts ...Option) error {
+	return teamDot(TeamVector, m, &x, &y, &out, opts)
+}
+
+func teamDot[T Scalar](mode Option, m *device.Member, x, y, out *device.View[T, device.Host], opts []Option) error {
+	p := problem{op: opDot, mode: mode}
+	if err := checkReduce(&p, x, y, out, opts); err != nil || p.batch == 0 {
+		return err
+	}
+	var r reduction[T]
+	r.init(&p, x.Data(), y.Data(), out.Data())
+	rank, size := m.TeamRank(), m.TeamSize()
+	chunk := r.chunkFor(mode, size)
+	if chunk == 0 {
+		m.Barrier()
+		r.Do(rank, size)
+		m.Barrier()
+		return nil
+	}
+	var block *scratch.Block
+	if n := r.split(chunk); rank == 0 {
+		_, block = borrow[T](n)
+	}
+	r.partials = elementsOf[T](device.TeamBroadcast(m, block, 0))
+	for r.nextSlab() {
+		r.Do(rank, size)
+		m.Barrier()
+		if rank == 0 {
+			r.combine()
+		}
+		m.Barrier()
+	}
+	if rank == 0 {
+		block.Release()
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package simd
+
+// A layout says which axis of x and y is the closer in memory.
+type layout uint8
+
+const (
+	byRows layout = iota
+	byColumns
+	crossed // one of each
+)
+
+// A Dot is a plan for the dot products of two batches. The caller cuts the work
+// as its fields say, has [Dot.Sum] do each piece, and adds up the pieces. A sum
+// then has the same bits whoever computes it and whatever tile it is in.
+type Dot[T Scalar] struct {
+	// Block is the terms in a piece. Only a vector's last may have fewer.
+	Block int
+	// Tile is the most vectors in a piece. Its first is a multiple of Grain,
+	// and so is Tile.
+	Tile, Grain int
+	// Ways is how many sums each vector has until [Dot.Fold]: a few columns fill
+	// a vector register only if several rows are read as one. If it is not 1,
+	// Grain is the whole batch.
+	Ways int
+
+	x, y   Vectors[T]
+	layout layout
+	conj   bool
+	sign   *T
+	depth  int
+	table  *table[T]
+	// kernel is nil if the twin does the work. For rows, it does only those that
+	// are left over by grouped, if there is one.
+	kernel, grouped reduceFunc[T]
+}
+
+// Init plans for batch vectors of length terms, both positive. conj conjugates x.
+func (d *Dot[T]) Init(x, y Vectors[T], batch, length int, conj bool) {
+	*d = Dot[T]{x: x, y: y, Ways: 1, sign: signOf[T](conj), table: tableOf[T]()}
+	d.conj = conj && d.sign != nil
+	xRows, yRows := x.Elem <= x.Batch, y.Elem <= y.Batch
+	switch {
+	case batch == 1 || length > 1 && xRows && yRows:
+		d.planRows(length)
+	case length == 1 || !xRows && !yRows:
+		d.planColumns(batch, length)
+	default:
+		d.planCrossed()
+	}
+}
+
+// ByColumns reports whether neighbouring vectors share cache lines.
+func (d *Dot[T]) ByColumns() bool { return d.layout != byRows }
+
+func (d *Dot[T]) planRows(length int) {
+	t, lanes := d.table, 1
+	d.layout, d.Grain = byRows, 1
+	if t.lanes > 0 && d.x.Elem == 1 && d.y.Elem == 1 {
+		d.kernel, lanes = t.rows, t.lanes
+		switch {
+		case length < len(t.packedRows) && length > 1 && d.x.Batch == length && d.y.Batch == length:
+			d.grouped, d.Grain = t.packedRows[length], lanes
+		case length <= shortRowVectors*lanes:
+			d.grouped, d.Grain = t.shortRows, lanes
+		}
+	}
+	d.Block, d.Tile = unroll*lanes*rowChain, 1
+	if length <= d.Block {
+		d.Tile = min(CallBytes/(length*SizeOf[T]()), maxRowTile) &^ (d.Grain - 1)
+	}
+}
+
+func (d *Dot[T]) planColumns(batch, length int) {
+	size := SizeOf[T]()
+	d.layout, d.Block = byColumns, columnChain
+	d.Grain, d.Tile = LineBytes/size, cachedTileBytes/size
+	if batch*length > cachedBytes/size {
+		d.Tile = streamTileBytes / size
+	}
+	if d.table.lanes == 0 || d.x.Batch != 1 || d.y.Batch != 1 {
+		return
+	}
+	d.kernel = d.table.columns
+	strip, row := unroll*d.table.lanes*size, batch*size
+	if d.x.Elem == batch && d.y.Elem == batch {
+		ways := 1
+		for ways*row < strip || ways*row%LineBytes != 0 {
+			ways *= 2
+		}
+		if ways > 1 && ways*row <= maxFoldBytes && length >= ways*minFoldedRows {
+			d.Ways, d.Block, d.Grain, d.Tile = ways, ways*columnChain, batch, batch
+			row *= ways
+		}
+	}
+	switch {
+	case row <= strip:
+		d.depth = columnChain
+	case row < wideBytes:
+		d.depth = narrowDepth
+	default:
+		d.depth = wideDepth
+	}
+}
+
+func (d *Dot[T]) planCrossed() {
+	d.layout, d.Block, d.Tile, d.Grain = crossed, rowChain, crossedTile, LineBytes/SizeOf[T]()
+	switch {
+	case d.x.Elem == 1 && d.y.Batch == 1:
+		d.kernel = d.table.rowsByColumns
+	case d.x.Batch == 1 && d.y.Elem == 1:
+		d.kernel = d.table.columnsByRows
+	}
+}
+
+// NeedsSpare reports whether [Dot.Sum] uses its spare argument.
+func (d *Dot[T]) NeedsSpare() bool { return d.layout == byColumns }
+
+// Sum sets sums to those of terms j to j+n-1, for the vectors from the ith on.
+// It has Ways elements for each vector, and spare has as many.
+func (d *Dot[T]) Sum(sums, spare []T, i, j, n int) {
+	x, y := d.x.From(i, j), d.y.From(i, j)
+	switch {
+	case d.layout == byColumns && d.kernel == nil:
+		columnsTwin(spare[:len(sums)], x, y, n, d.conj)
+		copy(sums, spare)
+	case d.kernel == nil:
+		rowsTwin(sums, x, y, n, d.conj)
+	case d.layout == byRows:
+		d.rows(sums, x, y, n)
+	case d.layout == byColumns:
+		d.columns(sums, spare[:len(sums)], x, y, n)
+	default:
+		d.crossed(sums, x, y, n)
+	}
+}
+
+func (d *Dot[T]) rows(sums []T, x, y Vectors[T], n int) {
+	size, done := SizeOf[T](), 0
+	if d.grouped != nil && len(sums) >= d.Grain {
+		done = len(sums) &^ (d.Grain - 1)
+		d.grouped(&sums[0], nil, x.first(done, n), y.first(done, n), d.sign, done, n*size, x.Batch*size, y.Batch*size, 0)
+	}
+	if left := len(sums) - done; left > 0 {
+		x, y = x.From(done, 0), y.From(done, 0)
+		d.kernel(&sums[done], nil, x.first(left, n), y.first(left, n), d.sign, left, n*size, x.Batch*size, y.Batch*size, 0)
+	}
+}
+
+func (d *Dot[T]) columns(sums, spare []T, x, y Vectors[T], n int) {
+	size := SizeOf[T]()
+	if d.Ways == 1 {
+		count := len(sums)
+		d.kernel(&sums[0], &spare[0], x.first(count, n), y.first(count, n), d.sign, count*size, n, x.Elem*size, y.Elem*size, d.depth)
+		return
+	}
+	width := len(sums)
+	xs, ys := x.Data[:n*x.Elem], y.Data[:n*y.Elem]
+	rows := len(xs) / width
+	if rows > 0 {
+		d.kernel(&sums[0], &spare[0], &xs[0], &ys[0], d.sign, width*size, rows, width*size, width*size, d.depth)
+	} else {
+		clear(sums)
+	}
+	if left := len(xs) - rows*width; left > 0 {
+		d.kernel(&spare[0], nil, &xs[rows*width], &ys[rows*width], d.sign, left*size, 1, 0, 0, 1)
+		Add(sums[:left], sums[:left], spare[:left])
+	}
+}
+
+// crossed leaves the edges that fill no square of registers to the twin.
+func (d *Dot[T]) crossed(sums []T, x, y Vectors[T], n int) {
+	size, lanes := SizeOf[T](), d.table.lanes
+	count, terms := len(sums)&^(lanes-1), n&^(lanes-1)
+	if count == 0 || terms == 0 {
+		rowsTwin(sums, x, y, n, d.conj)
+		return
+	}
+	if count < len(sums) {
+		rowsTwin(sums[count:], x.From(count, 0), y.From(count, 0), n, d.conj)
+	}
+	if terms < n {
+		rowsTwin(sums[:count], x.From(0, terms), y.From(0, terms), n-terms, d.conj)
+	} else {
+		clear(sums[:count])
+	}
+	d.kernel(&sums[0], nil, x.first(count, terms), y.first(count, terms), d.sign,
+		count, terms*size, max(x.Batch, x.Elem)*size, max(y.Batch, y.Elem)*size, 0)
+}
+
+// Fold adds up each vector's Ways sums, and returns the start of sums, where
+// the totals are.
+func (d *Dot[T]) Fold(sums []T) []T {
+	for ways := d.Ways; ways > 1; ways /= 2 {
+		half := len(sums) / 2
+		Add(sums[:half], sums[:half], sums[half:])
+		sums = sums[:half]
+	}
+	return sums
+}

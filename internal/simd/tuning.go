@@ -1,0 +1,43 @@
+package simd
+
+// These fix the order in which terms are added, and so the bits of results.
+const (
+	// unroll is how many accumulators a kernel keeps, as in tools/asm.
+	unroll = 4
+	// rowChain and columnChain are the most terms that one accumulator takes
+	// before the tree does. 128 roundings of a float32 stay below 4e-6.
+	rowChain    = 128
+	columnChain = 64
+	// shortRowVectors is the longest row, in vectors, that is summed together
+	// with its neighbours.
+	shortRowVectors = 4
+	// maxFoldBytes is the widest that rows of a few columns become when several
+	// are read as one.
+	maxFoldBytes = 2048
+	// minFoldedRows is how many such rows repay the folding.
+	minFoldedRows = 8
+)
+
+// These change only speed.
+const (
+	// LineBytes is the size of a cache line.
+	LineBytes = 64
+	// CallBytes bounds what one call into assembly reads of each operand. The
+	// runtime cannot preempt it, so it must not outlast some tens of microseconds.
+	CallBytes = 256 << 10
+	// maxRowTile is the most rows in a call, which keeps their sums in L1.
+	maxRowTile = 2048
+	// A sweep across columns covers cachedTileBytes, which keeps its sums in L1,
+	// unless an operand has more than cachedBytes. Then longer runs, of
+	// streamTileBytes, suit the prefetchers better.
+	cachedTileBytes = 4 << 10
+	streamTileBytes = 16 << 10
+	cachedBytes     = 2 << 20
+	// A sweep reads wideDepth rows at once, each a stream for the prefetchers to
+	// follow, or narrowDepth if they are shorter than wideBytes.
+	wideDepth   = 4
+	narrowDepth = 16
+	wideBytes   = 1024
+	// crossedTile is the vectors in a tile of operands whose layouts differ.
+	crossedTile = 128
+)

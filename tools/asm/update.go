@@ -1,0 +1,104 @@
+package main
+
+// An op is an elementwise operation, under its name in package simd.
+type op string
+
+const (
+	scale    op = "Scale"
+	axpy     op = "Axpy"
+	axpby    op = "Axpby"
+	sum      op = "Sum"
+	quotient op = "Quotient"
+)
+
+// update applies o along each row. With perRow a row has one coefficient, and
+// without it each element has its own.
+//
+// A row ends in ever narrower moves instead of a masked one: a masked store
+// would stall the next row's load, which it seems to overlap.
+func (k *kernel) update(o op, perRow bool) {
+	count, n, left := k.param("count"), k.param("n"), k.newGP()
+
+	// An operand's skip takes it from the end of one row to the next row.
+	type operand struct{ p, skip gp }
+	var all []operand
+	var moving []gp
+	use := func(name string, skip gp, moves bool) gp {
+		p := k.param(name)
+		all = append(all, operand{p, skip})
+		if moves {
+			moving = append(moving, p)
+		}
+		return p
+	}
+	skip := func(name string, moves bool) gp {
+		r := k.param(name)
+		if moves {
+			k.sub(r, n)
+		}
+		return r
+	}
+	out, x := use("out", skip("outs", true), true), use("x", skip("xs", true), true)
+	var y gp
+	if o != scale {
+		y = use("y", skip("ys", true), true)
+	}
+	var coefficients []gp
+	if o != sum && o != quotient {
+		k.loadSign(left)
+		as := skip("as", !perRow)
+		coefficients = append(coefficients, use("a", as, !perRow))
+		if o == axpby {
+			coefficients = append(coefficients, use("b", as, !perRow))
+		}
+	}
+	c, result := k.newVecs(2), k.newVec()
+
+	run := func(bytes int) func() {
+		return func() {
+			size := min(bytes, k.bytes)
+			for at := 0; at < bytes; at += size {
+				for i, p := range coefficients {
+					if !perRow {
+						k.load(c[i], p, at, size)
+					}
+				}
+				k.load(k.vx, x, at, size)
+				switch o {
+				case sum:
+					k.load(k.vy, y, at, size)
+					k.sum(result, k.vx, k.vy)
+				case quotient:
+					k.load(k.vy, y, at, size)
+					k.div(result, k.vx, k.vy)
+				case axpy:
+					k.load(result, y, at, size)
+					k.product(result, c[0], k.vx, true)
+				case axpby:
+					k.load(k.vy, y, at, size)
+					k.product(result, c[1], k.vy, false)
+					k.product(result, c[0], k.vx, true)
+				case scale:
+					k.product(result, c[0], k.vx, false)
+				}
+				k.store(result, out, at, size)
+			}
+			k.advance(bytes, moving...)
+		}
+	}
+	k.repeat(count, 1, func() {
+		for i, p := range coefficients {
+			if perRow {
+				k.splat(c[i], p)
+			}
+		}
+		k.move(left, n)
+		k.while(left, unroll*k.bytes, run(unroll*k.bytes))
+		for bytes := unroll / 2 * k.bytes; bytes >= k.t.size; bytes /= 2 {
+			k.ifBit(left, bytes, run(bytes))
+		}
+		for _, o := range all {
+			k.add(o.p, o.skip)
+		}
+	})
+}
