@@ -1,6 +1,7 @@
 package device
 
 import (
+	"bytes"
 	_ "embed"
 	"fmt"
 	"math/bits"
@@ -165,6 +166,7 @@ func fill(dst *site, n int, value []byte) error {
 		}, dst.mem)
 	}
 	// An element of several words is copied from one of its kind on the device.
+	// Cloning it keeps the caller's off the heap.
 	if err := dst.mem.Hold(); err != nil {
 		return err
 	}
@@ -175,7 +177,7 @@ func fill(dst *site, n int, value []byte) error {
 			return err
 		}
 		one := site{mem: block.memory}
-		if err := l.upload(&one, unsafe.Pointer(&value[0]), size, size); err != nil {
+		if err := l.upload(&one, unsafe.Pointer(&bytes.Clone(value)[0]), size, size); err != nil {
 			return err
 		}
 		one.strided, one.shape = true, Shape{Rank: 1, Extents: [MaxRank]int{n}}

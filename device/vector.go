@@ -20,12 +20,26 @@ func VectorOf[T any, B Backend](q *Queue[B], data []T) (*Vector[T, B], error) {
 	return vectorIn(Clone(q, ViewOf(data)))
 }
 
+// VectorOver returns a vector that starts as the elements of a contiguous view,
+// with no copy. If it outgrows them it moves, and leaves them allocated.
+func VectorOver[T any, B Backend](view View[T, B]) (*Vector[T, B], error) {
+	if err := view.check(); err != nil {
+		return nil, wrap("VectorOver", err)
+	}
+	if !view.Contiguous() {
+		return nil, fmt.Errorf("device: VectorOver: view %s is not contiguous: Clone it", view.String())
+	}
+	v := new(Vector[T, B])
+	v.store.start(view.Reshape(view.count()))
+	return v, nil
+}
+
 func vectorIn[T any, B Backend](room View[T, B], err error) (*Vector[T, B], error) {
 	if err != nil {
 		return nil, err
 	}
 	v := new(Vector[T, B])
-	v.store.room, v.store.n = &room, room.count()
+	v.store.room, v.store.n = &room, room.count() // not first, which would keep it alive
 	v.store.private.Store(true)
 	return v, nil
 }

@@ -79,7 +79,7 @@ func (f *function) Launch(stream uintptr, c *driver.Call) error {
 	}
 	for k, size := range f.sizes {
 		if c.Sizes[k] != size {
-			return fmt.Errorf("parameter %d takes %d bytes but was given %d", k, size, c.Sizes[k])
+			return driver.WrongSize(k, size, c.Sizes[k])
 		}
 	}
 	return f.device.call("cuLaunchKernel", api.launch, f.handle,

@@ -61,3 +61,8 @@ func (c *Call) Check(want int) error {
 	}
 	return nil
 }
+
+// WrongSize is the error of an argument that does not fit parameter k.
+func WrongSize(k, want, got int) error {
+	return fmt.Errorf("parameter %d takes %d bytes but was given %d", k, want, got)
+}

@@ -49,6 +49,7 @@ const (
 	buildLog         = 0x1183
 	kernelArgCount   = 0x1191
 	argAddressSpace  = 0x1196
+	argTypeName      = 0x1198
 	addressPrivate   = 0x119E
 )
 

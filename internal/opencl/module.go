@@ -41,9 +41,14 @@ type function struct {
 // keeps from one launch to the next.
 type param struct {
 	isMemory bool
+	// size is zero if only the driver knows it.
 	size     int
-	value    uint64
+	lastSize int
+	last     uint64
 }
+
+// preludeSizes has the prelude's types. pocl checks the sizes of built-in types only.
+var preludeSizes = map[string]int{"i32": 4, "u32": 4, "i64": 8, "u64": 8}
 
 func (m module) Function(name string) (driver.Function, error) {
 	handle, err := create("clCreateKernel", api.createKernel, uintptr(m), uintptr(unsafe.Pointer(driver.CString(name))))
@@ -56,7 +61,9 @@ func (m module) Function(name string) (driver.Function, error) {
 	for k := range f.params {
 		err = errors.Join(err, check("clGetKernelArgInfo",
 			api.argInfo.Call(handle, uintptr(k), argAddressSpace, unsafe.Sizeof(space), uintptr(unsafe.Pointer(&space)), 0)))
-		f.params[k].isMemory = space != addressPrivate
+		typeName := make([]byte, 256)
+		api.argInfo.Call(handle, uintptr(k), argTypeName, uintptr(len(typeName)), uintptr(unsafe.Pointer(&typeName[0])), 0)
+		f.params[k] = param{isMemory: space != addressPrivate, size: preludeSizes[driver.GoString(typeName)]}
 	}
 	if err != nil {
 		f.Close()
@@ -70,18 +77,20 @@ func (f *function) Launch(stream uintptr, c *driver.Call) error {
 		return err
 	}
 	for k := range f.params {
-		p, given := &f.params[k], param{c.IsMemory[k], c.Sizes[k], c.Word(k)}
+		p, size, word := &f.params[k], c.Sizes[k], c.Word(k)
 		switch {
-		case given.isMemory != p.isMemory:
+		case c.IsMemory[k] != p.isMemory:
 			// The driver would follow a number as a pointer.
 			return fmt.Errorf("parameter %d: a view goes where the kernel has VIEW, and only there", k)
-		case given == *p && !p.isMemory && p.size <= 8:
+		case p.size != 0 && size != p.size:
+			return driver.WrongSize(k, p.size, size)
+		case !p.isMemory && size <= 8 && size == p.lastSize && word == p.last:
 			continue
 		}
-		if err := call("clSetKernelArg", api.setArg, f.handle, uintptr(k), uintptr(given.size), c.Pointers[k]); err != nil {
-			return fmt.Errorf("parameter %d, given %d bytes: %w", k, given.size, err)
+		if err := call("clSetKernelArg", api.setArg, f.handle, uintptr(k), uintptr(size), c.Pointers[k]); err != nil {
+			return fmt.Errorf("parameter %d, given %d bytes: %w", k, size, err)
 		}
-		*p = given
+		p.lastSize, p.last = size, word
 	}
 	f.global, f.local = [2]int{c.Groups[0] * c.Threads[0], c.Groups[1] * c.Threads[1]}, c.Threads
 	return call("clEnqueueNDRangeKernel", api.launch, stream, f.handle, uintptr(len(f.global)), 0,

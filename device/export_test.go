@@ -1,0 +1,33 @@
+package device
+
+import (
+	"testing"
+
+	"github.com/mpipe-go/mpipe/internal/driver"
+)
+
+// OpenTwin opens what the package takes for another device than q's, so that
+// one is enough to test the routes between two.
+func OpenTwin[B Backend](t *testing.T, q *Queue[B], addressed bool) *Queue[B] {
+	return openOn[B](t, newAccelerator(started{q.core.device.Device}, addressed))
+}
+
+// OpenSmall opens a twin that has only so many bytes.
+func OpenSmall[B Backend](t *testing.T, q *Queue[B], bytes int64) *Queue[B] {
+	d := newAccelerator(started{q.core.device.Device}, q.core.device.addressed)
+	d.info.Memory = bytes
+	return openOn[B](t, d)
+}
+
+type started struct{ driver.Device }
+
+func (started) Start() error { return nil }
+
+func openOn[B Backend](t *testing.T, d *accelerator) *Queue[B] {
+	core, err := d.newQueue(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(core.discard)
+	return newQueue[B](core)
+}
