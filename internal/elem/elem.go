@@ -3,6 +3,7 @@ package elem
 
 import (
 	"fmt"
+	"math/bits"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -85,4 +86,12 @@ func layoutOf(t reflect.Type, path string) (layout, bad string) {
 		return "{" + layout + "}", ""
 	}
 	return "", path
+}
+
+// Count returns how many whole elements fit in a number of bytes.
+func (t *Type) Count(bytes int) int {
+	if t.Size&(t.Size-1) == 0 { // a shift is several times quicker than a division
+		return bytes >> bits.TrailingZeros(uint(t.Size))
+	}
+	return bytes / t.Size
 }

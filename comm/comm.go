@@ -1,0 +1,128 @@
+package comm
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// Ranks and tags with special meanings.
+const (
+	// AnySource receives from whichever rank has sent.
+	AnySource = transport.AnySource
+	// AnyTag receives a message whatever its tag.
+	AnyTag = -1
+	// ProcNull is the null rank: sending to it does nothing, and receiving from
+	// it gives an empty message at once.
+	ProcNull = transport.Nobody
+)
+
+// A Tag tells apart the messages between two ranks. A constant of this type,
+//
+//	const halo comm.Tag[float64] = 7
+//
+// ties both ends to one element type; a plain number works too. Tags run from
+// 0 to 2²³−1, or to the MPI library's limit if that is lower.
+type Tag[T any] int
+
+// A Comm is a communicator: a set of ranks with its own space of messages.
+// Several goroutines may use it at once, but collectives need one order on all
+// its ranks, so concurrent ones each need a [Comm.Dup].
+type Comm struct {
+	*core
+	ctx context.Context
+	// cancelable is ctx if it can ever end, and otherwise nil.
+	cancelable context.Context
+}
+
+// core is what a communicator's copies under different contexts share.
+type core struct {
+	link               transport.Link
+	process            *transport.Process
+	world              *world
+	rank, size, maxTag int
+	checked            bool
+
+	freed atomic.Bool
+	// calls counts the goroutines that are inside a call.
+	calls atomic.Int32
+	// backlog counts the collectives that are running or queued.
+	backlog atomic.Int32
+
+	mu sync.Mutex
+	// queue has the collectives that wait their turn, after the first served.
+	queue    []*collective
+	served   int
+	requests *call
+	// drainer is the method value of drain, made once so that go does not allocate.
+	drainer func()
+
+	// private carries sparse exchanges, once there has been one.
+	private *Comm
+}
+
+// derive returns a communicator over link with c's world and context.
+func (c *Comm) derive(link transport.Link) *Comm {
+	k := &core{
+		link: link, process: link.Process(), world: c.world,
+		rank: link.Rank(), size: link.Size(), maxTag: link.MaxTag(), checked: link.Checked(),
+	}
+	k.drainer = k.drain
+	c.world.register(k, true)
+	return &Comm{core: k, ctx: c.ctx, cancelable: c.cancelable}
+}
+
+// Rank returns the caller's place in the communicator, from 0 to Size−1.
+func (c *Comm) Rank() int { return c.rank }
+
+// Size returns the number of ranks.
+func (c *Comm) Size() int { return c.size }
+
+// NodeRank returns the caller's place among the job's ranks on its machine.
+func (c *Comm) NodeRank() int { return c.link.NodeRank() }
+
+// WithContext returns the same communicator, with waits that end when ctx does.
+// Communicators made from it inherit ctx.
+//
+// A blocking call that ends so returns the context's error, and its buffers are
+// free at once. A receive has then taken nothing. A send may still arrive. A
+// collective still counts as called, and completes unseen when the other ranks
+// join it. To make that safe, collectives, and sends under MPI, work on copies.
+//
+// A [Request.Wait] that ends so leaves its request pending.
+func (c *Comm) WithContext(ctx context.Context) *Comm {
+	with := &Comm{core: c.core, ctx: ctx}
+	if ctx.Done() != nil {
+		with.cancelable = ctx
+	}
+	return with
+}
+
+// Context returns the communicator's context.
+func (c *Comm) Context() context.Context { return c.ctx }
+
+var (
+	errNil   = transport.Errorf(ErrClosed, "the communicator is nil: this rank is not in it")
+	errFreed = transport.Errorf(ErrClosed, "the communicator has been freed")
+	errOver  = transport.Errorf(ErrClosed, "the rank's function has returned, and its communicators are closed")
+)
+
+// enter begins a call. Unless it fails, leave must follow.
+func (c *Comm) enter() error {
+	if c == nil || c.core == nil {
+		return errNil
+	}
+	c.calls.Add(1)
+	err := c.process.Err()
+	if err == nil && c.freed.Load() {
+		err = errFreed
+	}
+	if err != nil {
+		c.leave()
+	}
+	return err
+}
+
+func (c *core) leave() { c.calls.Add(-1) }

@@ -1,0 +1,60 @@
+package comm
+
+import (
+	"fmt"
+
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// The classes of error, for errors.Is.
+var (
+	// ErrArgument is a bad rank, tag, buffer or other argument.
+	ErrArgument = transport.ErrArgument
+	// ErrMismatch is ranks that disagree on a collective, or on the element
+	// type of a message.
+	ErrMismatch = transport.ErrMismatch
+	// ErrTruncated is a message longer than its buffer. The message is dropped,
+	// and the contents of the buffer are unspecified.
+	ErrTruncated = transport.ErrTruncated
+	// ErrCanceled is a receive that [Request.Cancel] took back.
+	ErrCanceled = transport.ErrCanceled
+	// ErrClosed is a call after Free, or after the rank's function returned.
+	ErrClosed = transport.ErrClosed
+	// ErrDeadlock is the failure of a job whose waits can never end.
+	ErrDeadlock = transport.ErrDeadlock
+	// ErrAborted is a call in a job that some rank's failure is ending.
+	ErrAborted = transport.ErrAborted
+)
+
+// An Error is the failure of one call.
+type Error struct {
+	// Call is the function that the program called, such as "comm: Send".
+	Call string
+	// Line is the file and line that called it. It is empty if Ranks is set.
+	Line string
+	// Ranks is set if a collective failed alike on all its ranks. It has the
+	// one with a bad argument, or two that disagree.
+	Ranks []int
+	Err   error
+}
+
+func (e *Error) Error() string {
+	if e.Line == "" {
+		return fmt.Sprintf("%s: %v", e.Call, e.Err)
+	}
+	return fmt.Sprintf("%s (%s): %v", e.Call, e.Line, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// A RankError is the failure that ended a job. Its fields are Rank, the world
+// rank at fault; Code, the exit status; and Err, the cause, which it wraps.
+type RankError = transport.RankError
+
+func badArgument(format string, args ...any) error {
+	return transport.Errorf(ErrArgument, format, args...)
+}
+
+func mismatch(format string, args ...any) error {
+	return transport.Errorf(ErrMismatch, format, args...)
+}

@@ -1,0 +1,93 @@
+package comm
+
+import (
+	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/reduce"
+)
+
+// An Op is a reduction on T. The built-in ones are passed uncalled, as in
+// comm.Allreduce(c, in, out, comm.Sum), so that T is inferred.
+//
+// A reduction gives what Go's own operator does, and the same bits on every
+// rank. How floating-point terms are grouped depends on the transport, the
+// length and the number of ranks; dist/algo has a sum that does not.
+type Op[T any] func() Reduction[T]
+
+// A Reduction is what an [Op] stands for.
+type Reduction[T any] struct{ op *reduce.Op }
+
+type (
+	// Integer is any integer type.
+	Integer = reduce.Integer
+	// Real is any integer or floating-point type.
+	Real = reduce.Real
+	// Number is any integer, floating-point or complex type.
+	Number = reduce.Number
+)
+
+// A Loc is a value and where it was found, for [MinLoc] and [MaxLoc].
+type Loc[V Real] reduce.Loc[V]
+
+func builtin[T any](code reduce.Code) Reduction[T] {
+	return Reduction[T]{reduce.Builtin(code, elem.Of[T]().Kind)}
+}
+
+// Sum is a + b. Integers wrap round.
+func Sum[T Number]() Reduction[T] { return builtin[T](reduce.Sum) }
+
+// Prod is a * b.
+func Prod[T Number]() Reduction[T] { return builtin[T](reduce.Prod) }
+
+// Min is min(a, b): NaN wins, and −0 is less than 0.
+func Min[T Real]() Reduction[T] { return builtin[T](reduce.Min) }
+
+// Max is max(a, b): NaN wins, and 0 is more than −0.
+func Max[T Real]() Reduction[T] { return builtin[T](reduce.Max) }
+
+// And is a && b.
+func And[T ~bool]() Reduction[T] { return builtin[T](reduce.And) }
+
+// Or is a || b.
+func Or[T ~bool]() Reduction[T] { return builtin[T](reduce.Or) }
+
+// Xor is a != b.
+func Xor[T ~bool]() Reduction[T] { return builtin[T](reduce.Xor) }
+
+// BitAnd is a & b.
+func BitAnd[T Integer]() Reduction[T] { return builtin[T](reduce.BitAnd) }
+
+// BitOr is a | b.
+func BitOr[T Integer]() Reduction[T] { return builtin[T](reduce.BitOr) }
+
+// BitXor is a ^ b.
+func BitXor[T Integer]() Reduction[T] { return builtin[T](reduce.BitXor) }
+
+// MinLoc keeps the least value, or a NaN, and among equals the least index.
+func MinLoc[V Real]() Reduction[Loc[V]] { return Reduction[Loc[V]](builtin[V](reduce.MinLoc)) }
+
+// MaxLoc keeps the greatest value, or a NaN, and among equals the least index.
+func MaxLoc[V Real]() Reduction[Loc[V]] { return Reduction[Loc[V]](builtin[V](reduce.MaxLoc)) }
+
+// Func makes a reduction of f, which must be associative and is applied in rank
+// order. It may be a closure. Ranks know it by the line that defines it, so all
+// must pass the same function. It allocates, so make it outside a hot loop.
+func Func[T any](f func(a, b T) T) Op[T] { return custom(f, false) }
+
+// Commutative is [Func] for an f whose operands may be taken in any order.
+func Commutative[T any](f func(a, b T) T) Op[T] { return custom(f, true) }
+
+func custom[T any](f func(a, b T) T, commutative bool) Op[T] {
+	if f == nil {
+		return nil
+	}
+	op := reduce.Func(f)
+	op.Commutative = commutative
+	return func() Reduction[T] { return Reduction[T]{op} }
+}
+
+func (op Op[T]) resolve() *reduce.Op {
+	if op == nil {
+		return nil
+	}
+	return op().op
+}

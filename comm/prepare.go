@@ -1,0 +1,237 @@
+package comm
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+var errOverlap = badArgument("the send and receive buffers overlap: to work in place, pass the same buffer for both")
+
+// prepare checks this rank's arguments and readies its buffers. What it finds
+// wrong is left in k.bad, for the agreement to tell the others.
+func (k *collective) prepare() {
+	k.count = -1
+	if k.bad == nil && k.Kind != transport.Barrier {
+		if err := k.prepareBuffers(); err != nil {
+			k.bad = argument(err)
+		}
+	}
+}
+
+func (k *collective) prepareBuffers() error {
+	send, recv := &k.send, &k.recv
+	if k.elem = recv.user.Elem; k.sends {
+		k.elem = send.user.Elem
+	}
+	k.Send.Elem, k.Recv.Elem = k.elem, k.elem
+	switch {
+	case k.sends && send.err != nil:
+		return send.err
+	case k.receives && recv.err != nil:
+		return recv.err
+	case k.receives && recv.user.Elem != k.elem:
+		return mismatch("it sends %s but receives %s", k.elem.Name, recv.user.Elem.Name)
+	case k.Kind.Reduces() && k.Op == nil:
+		return badArgument("the reduction is nil")
+	case k.Kind.Reduces() && send.extra != nil && send.retyped:
+		return badArgument("a buffer that travels as another type cannot be reduced")
+	}
+	k.infers = recv.isDeferred() && (!k.Varying || recv.partition.Counts == nil) ||
+		k.Varying && recv.extra != nil && recv.partition.Infer
+
+	both := k.sends && k.receives
+	overlap := both && !recv.isDeferred() && mem.Overlap(&send.user, &recv.user)
+	inPlace := overlap && mem.Same(&send.user, &recv.user)
+	if err := k.measure(inPlace); err != nil {
+		return err
+	}
+	if overlap && !inPlace && !k.ownBlockShared() {
+		return errOverlap
+	}
+	if k.sends {
+		if err := send.stage(k.placement(send), true); err != nil {
+			return err
+		}
+		k.Send.Region = *send.wire()
+		if inPlace && k.Kind.Collects() && !k.Kind.Deals() {
+			own := k.Recv
+			own.Region = k.Send.Region
+			k.Send.Region = own.Block(k.comm.rank)
+		}
+	}
+	if k.receives && !k.infers {
+		return k.stageRecv()
+	}
+	return nil
+}
+
+// measure works out the blocks of both sides, as far as this rank knows them.
+func (k *collective) measure(inPlace bool) error {
+	gathersInPlace := inPlace && k.Kind.Collects() && !k.Kind.Deals()
+	k.keepsOwn = inPlace && k.Kind == transport.Scatter
+	if k.sends {
+		if err := k.measureSide(&k.Send, &k.send, k.Kind.Deals(), k.ints[0:2]); err != nil {
+			return fmt.Errorf("the send buffer %w", err)
+		}
+	}
+	if k.receives {
+		if err := k.measureSide(&k.Recv, &k.recv, k.Kind.Collects(), k.ints[2:4]); err != nil {
+			return fmt.Errorf("the receive buffer %w", err)
+		}
+	}
+	rank := k.comm.rank
+	switch {
+	case gathersInPlace && k.infers:
+		return badArgument("in place, the counts cannot be inferred: give them with views.Counts")
+	case gathersInPlace:
+		k.Send.Count = blockLen(&k.Recv, rank)
+	case k.keepsOwn, inPlace && k.Kind == transport.ReduceScatter:
+		k.Recv.Count = blockLen(&k.Send, rank)
+	}
+	if k.Varying {
+		return nil
+	}
+	if k.count = k.Recv.Count; k.sends {
+		k.count = blockLen(&k.Send, rank)
+	}
+	if k.Send.Counts != nil {
+		k.detail = fmt.Sprint("counts ", k.Send.Counts)
+	}
+	if k.sends && k.receives && !k.infers && k.Recv.Count != k.count {
+		return mismatch("it sends blocks of %d %s, but its receive buffer has blocks of %d", k.count, k.elem.Name, k.Recv.Count)
+	}
+	return nil
+}
+
+func blockLen(s *transport.Side, rank int) int {
+	if s.Counts != nil {
+		return s.Counts[rank]
+	}
+	return s.Count
+}
+
+// measureSide divides one buffer. Count is −1 if it is yet to be learned.
+func (k *collective) measureSide(s *transport.Side, b *buffer, blocked bool, ints [][]int) error {
+	size, unsized := k.comm.size, b == &k.recv && b.isDeferred()
+	if s.Count = b.user.Len; unsized {
+		s.Count = -1
+	}
+	if !blocked {
+		return nil
+	}
+	p := b.blocks()
+	switch uneven := k.Kind == transport.ReduceScatter && p.Counts != nil; {
+	case uneven && p.Displs != nil:
+		return badArgument("has displacements, but its blocks must follow one another")
+	case !k.Varying && !uneven && (p.Counts != nil || p.Displs != nil || p.Infer):
+		return badArgument("has counts of its own for each rank: call %sv", k.form.name)
+	case !k.Varying && !uneven && !unsized:
+		if s.Count /= size; s.Count*size != b.user.Len {
+			return badArgument("has %d elements, which do not divide among %d ranks", b.user.Len, size)
+		}
+	case !k.Varying && !uneven, b == &k.recv && k.infers:
+	case p.Counts == nil:
+		return badArgument("has no counts: add views.Counts or, to a receive buffer, views.AutoCounts or views.Resize")
+	default:
+		room := b.user.Len
+		if unsized {
+			room = math.MaxInt / k.elem.Size
+		}
+		return divide(s, p.Counts, p.Displs, size, room, b == &k.recv, ints)
+	}
+	return nil
+}
+
+// ownBlockShared reports whether one buffer is exactly this rank's block of
+// the other, or may turn out to be, which is in place too.
+func (k *collective) ownBlockShared() bool {
+	whole, part := k.Recv, &k.send.user
+	whole.Region = k.recv.user
+	if k.Kind == transport.Scatter || k.Kind == transport.ReduceScatter {
+		whole, part = k.Send, &k.recv.user
+		whole.Region = k.send.user
+	} else if k.Kind.Deals() || !k.Kind.Collects() {
+		return false
+	}
+	if k.infers || whole.Shape != nil {
+		return k.infers
+	}
+	own := whole.Block(k.comm.rank)
+	return mem.Same(&own, part)
+}
+
+func (k *collective) placement(b *buffer) transport.Placement {
+	if k.private || !b.user.Plain() && b.user.Size() <= rideBytes {
+		return transport.OnHost
+	}
+	return b.place(k.comm.link, transport.Use{Collective: &k.Collective})
+}
+
+// extent returns how many elements of the receive buffer the blocks span.
+func (k *collective) extent() int {
+	r := &k.Recv
+	if r.Counts == nil {
+		return r.Count * max(1, k.ranksIf(k.Kind.Collects()))
+	}
+	end := 0
+	for i, n := range r.Counts {
+		if n > 0 {
+			end = max(end, r.Displs[i]+n)
+		}
+	}
+	return end
+}
+
+// sizeRecv readies a receive buffer once the counts that it waited for are known.
+func (k *collective) sizeRecv() {
+	if !k.infers || !k.receives || k.bad != nil {
+		return
+	}
+	if !k.Varying {
+		k.Recv.Count = k.count
+	}
+	if k.private {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if k.abandoned {
+			// The container is its owner's again, so the data goes to waste.
+			k.recv.release()
+			k.recv.plain(mem.Scratch(k.elem, k.extent()))
+		}
+	}
+	k.bad = argument(k.stageRecv())
+}
+
+// stageRecv gives the transport its receive memory, apart from the send memory.
+func (k *collective) stageRecv() error {
+	b := &k.recv
+	if k.keepsOwn {
+		k.Recv.Region = k.Sent(k.comm.rank)
+		return nil
+	}
+	if b.isDeferred() {
+		if err := b.resize(k.extent()); err != nil {
+			return err
+		}
+	}
+	at := k.placement(b)
+	if k.Recv.Region = b.user; at == transport.AsIs && k.sends && mem.Overlap(&k.Send.Region, &b.user) && !k.sharesOnlyOwnBlock() {
+		at = transport.OnHost
+	}
+	// The copy goes back whole, so it must hold whatever lies between the blocks.
+	err := b.stage(at, at != transport.AsIs && b.blocks().Displs != nil)
+	k.Recv.Region = *b.wire()
+	return err
+}
+
+// sharesOnlyOwnBlock reports whether the transport can work on both sides in place.
+func (k *collective) sharesOnlyOwnBlock() bool {
+	if k.Kind == transport.Alltoall || k.Kind == transport.ReduceScatter {
+		return false
+	}
+	sent, received := k.Sent(k.comm.rank), k.Received(k.comm.rank)
+	return mem.Same(&sent, &received)
+}

@@ -1,0 +1,116 @@
+package comm
+
+import "github.com/mpipe-go/mpipe/internal/transport"
+
+// A communicator's collectives run one at a time, in the order of their calls.
+// A blocking one runs on its caller's goroutine if none is ahead of it. The
+// others queue for a goroutine that lives while there is a backlog, so they go
+// on while their caller computes.
+
+// do runs a blocking call to its end. The caller releases k.
+func (k *collective) do() error {
+	c := k.comm
+	if c == nil {
+		return k.wrap(k.err)
+	}
+	k.prepare()
+	if !k.private && c.backlog.CompareAndSwap(0, 1) {
+		k.runInline()
+	} else {
+		k.submit()
+		if err := c.process.Wait(&k.waiter, k.ready); err != nil {
+			return k.wrap(err)
+		}
+	}
+	if _, err := k.finish(); err != nil {
+		return k.wrap(err)
+	}
+	return nil
+}
+
+func (k *collective) runInline() {
+	c := k.comm.core
+	defer func() {
+		if c.backlog.Add(-1) != 0 {
+			go c.drainer()
+		}
+	}()
+	k.err = k.run()
+}
+
+// post starts a nonblocking call.
+func (k *collective) post() operation {
+	if k.comm == nil {
+		k.remember()
+	} else {
+		k.prepare()
+		k.submit()
+	}
+	return k.detach()
+}
+
+func (k *collective) submit() {
+	c := k.comm.core
+	k.remember()
+	k.runner.Stack, k.runner.Captured = k.waiter.Stack, true
+	k.queued = true
+	k.done.Store(false)
+	c.mu.Lock()
+	c.queue = append(c.queue, k)
+	c.mu.Unlock()
+	if c.backlog.Add(1) == 1 {
+		go c.drainer()
+	}
+}
+
+func (k *collective) ready() bool { return !k.queued || k.done.Load() }
+
+func (c *core) drain() {
+	for more := true; more; more = c.backlog.Add(-1) != 0 {
+		c.mu.Lock()
+		k := c.queue[c.served]
+		c.queue[c.served] = nil
+		if c.served++; 2*c.served >= len(c.queue) {
+			c.queue, c.served = c.queue[:copy(c.queue, c.queue[c.served:])], 0
+		}
+		c.mu.Unlock()
+
+		err := c.process.Err()
+		if err == nil {
+			err = k.runGuarded()
+		}
+		k.mu.Lock()
+		abandoned := k.abandoned
+		k.err = err
+		k.done.Store(true)
+		k.mu.Unlock()
+		if abandoned {
+			k.runner.Abandoned.Store(false)
+			k.recycle()
+		}
+		c.process.Wake()
+	}
+}
+
+// runGuarded makes a panic in the user's reduction or container the rank's failure.
+func (k *collective) runGuarded() (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			p := k.comm.process
+			err = transport.Panicked(r)
+			p.Engine.Fail(transport.Failure(p.Rank, 1, err))
+		}
+	}()
+	return k.run()
+}
+
+// abandon leaves an unfinished collective to be recycled when it ends, and
+// reports whether it was unfinished.
+func (k *collective) abandon() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.abandoned = !k.done.Load(); k.abandoned {
+		k.runner.Abandoned.Store(true)
+	}
+	return k.abandoned
+}

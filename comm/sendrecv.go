@@ -1,0 +1,83 @@
+package comm
+
+import (
+	"cmp"
+
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/pipe"
+)
+
+// Sendrecv sends to one rank and receives from another at the same time, so a
+// ring of ranks can shift data without deadlock. If send and recv are the same
+// buffer, what arrives replaces what was sent.
+func Sendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
+	c *Comm, send S, to int, sendTag Tag[T], recv R, from int, recvTag Tag[U],
+) (Status, error) {
+	out, in := c.transfer(transport.Standard, to, int(sendTag)), c.transfer(transport.Receive, from, int(recvTag))
+	defer out.release()
+	defer in.drop()
+	bindSend(&out.buffer, send, 0)
+	bindRecv(&in.buffer, recv, 0)
+	startBoth(out, in, out.waiter.Ctx != nil)
+	if _, err := out.wait(); err != nil {
+		return Status{}, err
+	}
+	return in.wait()
+}
+
+// Isendrecv starts a [Sendrecv].
+func Isendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
+	c *Comm, send S, to int, sendTag Tag[T], recv R, from int, recvTag Tag[U],
+) *Request {
+	out, in := c.transfer(transport.Standard, to, int(sendTag)), c.transfer(transport.Receive, from, int(recvTag))
+	in.remember()
+	bindSend(&out.buffer, send, 0)
+	bindRecv(&in.buffer, recv, 0)
+	startBoth(out, in, false)
+	out.exit()
+	both := &exchange{transfer: in, out: out}
+	in.operation = both
+	return &Request{op: in.detach()}
+}
+
+// startBoth starts neither transfer unless it can start both.
+func startBoth(out, in *transfer, mayGiveUp bool) {
+	sent, received := &out.buffer.user, &in.buffer.user
+	if out.err == nil && mem.Overlap(sent, received) && !mem.Same(sent, received) &&
+		out.message.Peer != ProcNull && in.message.Peer != ProcNull {
+		out.err = errOverlap
+	}
+	if in.avoid = sent; !out.prepare(mayGiveUp) || !in.prepare(mayGiveUp) {
+		out.err = cmp.Or(out.err, in.err)
+		in.err = out.err
+		return
+	}
+	in.start()
+	out.start()
+}
+
+// An exchange is a receive that completes only after a send has.
+type exchange struct {
+	*transfer
+	out *transfer
+}
+
+func (e *exchange) ready() bool { return e.out.ready() && e.transfer.ready() }
+
+func (e *exchange) bytes() int { return e.out.bytes() + e.transfer.bytes() }
+
+func (e *exchange) finish() (Status, error) {
+	if _, err := e.out.finish(); err != nil {
+		return Status{}, err
+	}
+	return e.transfer.finish()
+}
+
+func (e *exchange) release() { e.drop() }
+
+func (e *exchange) drop() {
+	e.operation = e.transfer
+	e.transfer.drop()
+	e.out.drop()
+}

@@ -1,0 +1,201 @@
+package comm
+
+import (
+	"runtime"
+	"sync"
+
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// A transfer is one send, receive or probe, blocking or not.
+type transfer struct {
+	call
+	buffer  buffer
+	message transport.Message
+	// started says that the transport has the message.
+	started bool
+	// avoid is memory that is being sent at the same time.
+	avoid *mem.Region
+}
+
+var transfers = sync.Pool{New: func() any {
+	t := new(transfer)
+	t.operation = t
+	return t
+}}
+
+// transfer begins a call. If it has no error so far, the caller binds a buffer.
+func (c *Comm) transfer(mode transport.Mode, peer, tag int) *transfer {
+	t := transfers.Get().(*transfer)
+	m := &t.message
+	m.Mode, m.Peer, m.Tag, m.Bytes = mode, peer, tag, 0
+	if !t.open(c) {
+		return t
+	}
+	t.waiter.Peer = peer
+	wild := mode >= transport.Receive
+	switch {
+	case uint(peer) >= uint(c.size) && peer != ProcNull && (!wild || peer != AnySource):
+		t.err = badArgument("there is no rank %d: the communicator has ranks 0 to %d", peer, c.size-1)
+	case uint(tag) > uint(c.maxTag) && (!wild || tag != AnyTag):
+		t.err = badArgument("tag %d is outside 0 to %d", tag, c.maxTag)
+	}
+	return t
+}
+
+// prepare readies the bound buffer, and reports whether all is well. A call
+// that may stop waiting must not leave its buffer in the transport's hands.
+func (t *transfer) prepare(mayGiveUp bool) bool {
+	b, m := &t.buffer, &t.message
+	if t.err == nil && b.err != nil {
+		t.err = argument(b.err)
+	}
+	if t.err != nil {
+		return false
+	}
+	switch {
+	case m.Mode == transport.Receive && b.isDeferred():
+		m.Sizer, m.Region.Elem = t, b.user.Elem
+		return true
+	case m.Peer == ProcNull:
+	case m.Mode == transport.Receive:
+		t.err = t.stageRecv(transport.Use{})
+	case mayGiveUp && !t.comm.link.Revokes():
+		t.err = b.stage(transport.OnHost, true)
+	case !b.user.Plain():
+		t.err = b.stage(b.place(t.comm.link, transport.Use{}), true)
+	}
+	m.Region = *b.wire()
+	return t.err == nil
+}
+
+func (t *transfer) stageRecv(use transport.Use) error {
+	b := &t.buffer
+	at := b.place(t.comm.link, use)
+	if at == transport.AsIs && t.avoid != nil && mem.Overlap(&b.user, t.avoid) {
+		at = transport.OnHost
+	}
+	return b.stage(at, false)
+}
+
+// Size implements transport.Sizer.
+func (t *transfer) Size(n int) (mem.Region, error) {
+	err := t.buffer.resize(n)
+	if err == nil {
+		err = t.stageRecv(transport.Use{Matched: true})
+	}
+	return *t.buffer.wire(), err
+}
+
+// start hands the prepared message to the transport.
+func (t *transfer) start() {
+	m := &t.message
+	if m.Peer != ProcNull {
+		t.started = true
+		m.Done.Store(false)
+		t.comm.link.Start(m)
+		return
+	}
+	if m.Tag = AnyTag; m.Sizer != nil {
+		t.err = t.buffer.resize(0)
+	}
+}
+
+// do runs a blocking call to its end. The caller releases t.
+func (t *transfer) do() (Status, error) {
+	if t.prepare(t.waiter.Ctx != nil) {
+		t.start()
+	}
+	return t.wait()
+}
+
+// wait completes a blocking call, or takes it back if the wait is cut short.
+func (t *transfer) wait() (Status, error) {
+	if !t.ready() {
+		if err := t.comm.process.Wait(&t.waiter, t.ready); err != nil && !t.withdraw() {
+			return Status{}, t.wrap(err)
+		}
+	}
+	status, err := t.finish()
+	if err != nil {
+		err = t.wrap(err)
+	}
+	return status, err
+}
+
+// post starts a nonblocking call.
+func (t *transfer) post() operation {
+	t.remember()
+	if t.prepare(false) {
+		t.start()
+	}
+	return t.detach()
+}
+
+func (t *transfer) ready() bool { return !t.started || t.comm.link.Test(&t.message) }
+
+// withdraw ends a message that was started, and reports whether it was
+// delivered after all. One that cannot be ended stays started.
+func (t *transfer) withdraw() bool {
+	m, link := &t.message, t.comm.link
+	if !link.Cancel(m) {
+		return false
+	}
+	for !link.Test(m) {
+		runtime.Gosched()
+	}
+	return m.Err != ErrCanceled //nolint:errorlint // transports set this very value
+}
+
+func (t *transfer) finish() (Status, error) {
+	m := &t.message
+	if t.err != nil || m.Mode < transport.Receive {
+		if t.err == nil {
+			return Status{}, m.Err
+		}
+		return Status{}, t.err
+	}
+	status := Status{Source: m.Peer, Tag: m.Tag}
+	if m.Err != nil || !t.started {
+		return status, m.Err
+	}
+	status.Count = m.Region.Elem.Count(m.Bytes)
+	return status, t.buffer.commit(status.Count)
+}
+
+func (t *transfer) bytes() int {
+	if m := &t.message; m.Mode < transport.Receive && t.started {
+		return m.Region.Size()
+	} else if m.Mode == transport.Receive && m.Done.Load() {
+		return m.Bytes
+	}
+	return 0
+}
+
+func (t *transfer) drop() {
+	if t.started && !t.message.Done.Load() {
+		t.withdraw()
+	}
+	t.release()
+}
+
+func (t *transfer) release() {
+	m := &t.message
+	if t.started && !m.Done.Load() {
+		// The transport goes on with the message, so t is never reused.
+		t.comm.link.Abandon(m)
+		if t.buffer.wire() != &t.buffer.user {
+			t.buffer.copy = mem.Region{}
+			t.buffer.release()
+		}
+		t.close()
+		return
+	}
+	t.close()
+	t.buffer.release()
+	m.Region, m.Sizer, m.Err = mem.Region{}, nil, nil
+	t.started, t.avoid = false, nil
+	t.reset()
+	transfers.Put(t)
+}

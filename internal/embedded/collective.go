@@ -1,0 +1,112 @@
+package embedded
+
+import (
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// foldBytes of each operand stay in the first-level cache while they are folded.
+const foldBytes = 8 << 10
+
+// Collective reads and writes the other ranks' buffers where they are, between
+// two barriers. The agreement has shown that all the blocks fit.
+func (l *link) Collective(w *transport.Waiter, c *transport.Collective) error {
+	l.collective = c
+	if err := transport.Butterfly(l, w, nil); err != nil {
+		return err
+	}
+	var err error
+	if c.Kind.Reduces() {
+		l.reduce(c)
+	} else {
+		err = l.move(c)
+	}
+	if err != nil && c.Kind.ToRoot() {
+		failure := err
+		l.links[c.Root].failure.Store(&failure)
+	}
+	if err := transport.Butterfly(l, w, nil); err != nil {
+		return err
+	}
+	if failure := l.failure.Swap(nil); failure != nil {
+		return *failure
+	}
+	return err
+}
+
+// move has each receiver fetch its blocks, except that all the ranks push
+// theirs to a root, so that the copies run in parallel.
+func (l *link) move(c *transport.Collective) error {
+	switch {
+	case c.Kind.ToRoot():
+		return l.copyBlock(c.Root, l.rank)
+	case c.Kind == transport.Bcast && l.rank == c.Root:
+		return nil
+	case c.Kind.FromRoot():
+		return l.copyBlock(l.rank, c.Root)
+	}
+	for i := range l.links {
+		if err := l.copyBlock(l.rank, (l.rank+i)%len(l.links)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *group) copyBlock(to, from int) error {
+	dst, src := g.links[to].collective.Received(from), g.links[from].collective.Sent(to)
+	if mem.Same(&dst, &src) {
+		return nil
+	}
+	return mem.Copy(&dst, &src, src.Len)
+}
+
+// reduce folds this rank's share of the elements over all ranks, in rank
+// order, and writes it to everyone who is due it. A piece of an operand is read
+// before the same piece of any result is written, so it may be in place.
+func (l *link) reduce(c *transport.Collective) {
+	lo, hi := transport.Share(c.Send.Count, l.rank, len(l.links))
+	if c.Kind == transport.ReduceScatter {
+		lo, hi = 0, c.Recv.Count
+	}
+	piece := max(1, foldBytes/c.Send.Elem.Size)
+	spare := mem.Scratch(c.Send.Elem, 2*piece)
+	defer spare.Return()
+	for ; lo < hi; lo += piece {
+		l.fold(c, &spare, lo, min(piece, hi-lo))
+	}
+}
+
+func (l *link) fold(c *transport.Collective, spare *mem.Region, lo, n int) {
+	deliver := func(to int, result *mem.Region) {
+		dst := l.links[to].collective.Recv.Sub(lo, n)
+		copy(dst.Bytes(), result.Bytes())
+	}
+	var total mem.Region
+	for from, peer := range l.links {
+		block := peer.collective.Sent(l.rank)
+		operand, next := block.Sub(lo, n), spare.Sub(from%2*n, n)
+		if from == 0 {
+			next = operand
+		} else {
+			c.Op.Fold(next.Ptr, total.Ptr, operand.Ptr, n)
+		}
+		if c.Kind == transport.Exscan && from > 0 {
+			deliver(from, &total)
+		}
+		total = next
+		if c.Kind == transport.Scan {
+			deliver(from, &total)
+		}
+	}
+	switch c.Kind {
+	case transport.Reduce:
+		deliver(c.Root, &total)
+	case transport.ReduceScatter:
+		deliver(l.rank, &total)
+	case transport.Allreduce:
+		for to := range l.links {
+			deliver(to, &total)
+		}
+	}
+}

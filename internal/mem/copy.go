@@ -1,0 +1,93 @@
+package mem
+
+import (
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/scratch"
+	"github.com/mpipe-go/mpipe/internal/strided"
+)
+
+// Copy moves the first n elements of src to dst, wherever they are.
+func Copy(dst, src *Region, n int) error {
+	switch {
+	case n == 0:
+	case dst.Device != nil:
+		return dst.Device.Copy(*dst, *src, n)
+	case src.Device != nil:
+		return src.Device.Copy(*dst, *src, n)
+	case dst.Shape == nil && src.Shape == nil:
+		size := n * src.Elem.Size
+		copy(unsafe.Slice((*byte)(dst.Ptr), size), unsafe.Slice((*byte)(src.Ptr), size))
+	default:
+		strided.Copy(dst.Ptr, dst.Shape, src.Ptr, src.Shape, n, src.Elem.Size)
+	}
+	return nil
+}
+
+// Over describes b, which is suitably aligned, as elements of type t.
+func Over(b []byte, t *elem.Type) Region {
+	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(b)), Len: t.Count(len(b)), Elem: t}
+}
+
+// Scratch borrows n elements of host memory.
+func Scratch(t *elem.Type, n int) Region {
+	block := scratch.Get(n * t.Size)
+	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(block.Bytes)), Len: n, Elem: t, Loan: block}
+}
+
+// Alloc returns n new elements of a pointer-free type.
+func Alloc(t *elem.Type, n int) Region {
+	words := make([]uint64, (n*t.Size+7)/8)
+	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(words)), Len: n, Elem: t}
+}
+
+// Slice returns the elements of a plain region of T.
+func Slice[T any](r *Region) []T { return unsafe.Slice((*T)(r.Ptr), r.Len) }
+
+// Same reports whether a and b are the same elements in the same order.
+func Same(a, b *Region) bool {
+	if a.Ptr != b.Ptr || a.Len != b.Len || a.Device != b.Device || a.Offset != b.Offset {
+		return false
+	}
+	if a.Shape == nil || b.Shape == nil {
+		return a.Shape == b.Shape
+	}
+	return a.Shape.Collapsed() == b.Shape.Collapsed()
+}
+
+// Overlap reports whether a and b share an element.
+func Overlap(a, b *Region) bool {
+	if a.Len == 0 || b.Len == 0 || a.Device != b.Device {
+		return false
+	}
+	x, y := uintptr(a.Ptr)+uintptr(a.Offset), uintptr(b.Ptr)+uintptr(b.Offset)
+	if a.Shape == nil && b.Shape == nil {
+		return x < y+uintptr(b.Size()) && y < x+uintptr(a.Size())
+	}
+	if a.Elem.Size != b.Elem.Size {
+		return x < y+uintptr(b.reach()) && y < x+uintptr(a.reach())
+	}
+	return strided.Overlap(x, a.Shape, a.Len, y, b.Shape, b.Len, a.Elem.Size)
+}
+
+func (r *Region) reach() int {
+	if r.Shape == nil {
+		return r.Size()
+	}
+	return r.Shape.Reach() * r.Elem.Size
+}
+
+// Join copies slices of a pointer-free type, one after another, into scratch.
+func Join[T any](parts [][]T) Region {
+	total := 0
+	for _, part := range parts {
+		total += len(part)
+	}
+	r := Scratch(elem.Of[T](), total)
+	rest := Slice[T](&r)
+	for _, part := range parts {
+		rest = rest[copy(rest, part):]
+	}
+	return r
+}

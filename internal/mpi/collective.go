@@ -1,0 +1,198 @@
+package mpi
+
+import (
+	"math"
+	"runtime"
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/dl"
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// polls reports whether c takes MPI's nonblocking form. After an agreement all
+// the ranks are present, so the blocking form, which libraries tune, is safe.
+// It spins without yielding, though, which is ruinous on a crowded machine.
+func (l *link) polls(c *transport.Collective) bool {
+	if l.e.checked {
+		return l.e.polling
+	}
+	return c.Nonblocking
+}
+
+// run calls one of a pair of functions. args leaves out the communicator.
+func (l *link) run(w *transport.Waiter, c *transport.Collective, f pair, args ...uintptr) error {
+	var all [dl.MaxArgs]uintptr
+	n := copy(all[:], args)
+	all[n], all[n+1] = l.comm, at(&l.request.handle)
+	if !l.polls(c) {
+		return l.e.block(w, f.blocking, all[:n+1]...)
+	}
+	if err := l.e.err(l.e.call(f.nonblocking, all[:n+2]...)); err != nil {
+		return err
+	}
+	return l.e.await(w, &l.request)
+}
+
+func (l *link) Collective(w *transport.Waiter, c *transport.Collective) error {
+	e := l.e
+	w.Peer = transport.Nobody
+	e.borrow(&c.Send.Region, &l.pinner)
+	e.borrow(&c.Recv.Region, &l.pinner)
+	var err error
+	if c.Kind.Reduces() {
+		err = l.reduce(w, c)
+	} else {
+		err = l.move(w, c)
+	}
+	l.pinner.Unpin()
+	e.giveBack(&c.Send.Region)
+	e.giveBack(&c.Recv.Region)
+	return err
+}
+
+// move does a collective that is not a reduction.
+func (l *link) move(w *transport.Waiter, c *transport.Collective) error {
+	e, root := l.e, uintptr(c.Root)
+	switch {
+	case c.Kind == transport.Barrier:
+		return l.run(w, c, e.barrier)
+	case c.Kind == transport.Bcast:
+		side := &c.Recv
+		if l.rank == c.Root {
+			side = &c.Send
+		}
+		t := e.types.of(&side.Region, side.Count)
+		defer e.types.release(t)
+		return l.run(w, c, e.bcast, address(&side.Region), t.count, t.datatype, root)
+	case c.Huge:
+		return l.moveHuge(w, c)
+	}
+
+	s, sendFits := l.describe(&c.Send, l.ints[:2])
+	defer e.types.release(s.typed)
+	r, recvFits := l.describe(&c.Recv, l.ints[2:])
+	defer e.types.release(r.typed)
+	if !sendFits || !recvFits {
+		return transport.Errorf(transport.ErrArgument,
+			"MPI 3 cannot express these displacements past 2³¹: drop comm.Unchecked(), or give the blocks a common factor")
+	}
+	if l.inPlace(c) {
+		if c.Kind == transport.Scatter {
+			r.buf = e.inPlace
+		} else {
+			s.buf = e.inPlace
+		}
+	}
+
+	switch {
+	case c.Kind == transport.Scatter && c.Varying:
+		return l.run(w, c, e.scatterv, s.buf, s.counts, s.displs, s.datatype, r.buf, r.count, r.datatype, root)
+	case c.Kind == transport.Scatter:
+		return l.run(w, c, e.scatter, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype, root)
+	case c.Kind == transport.Gather && c.Varying:
+		return l.run(w, c, e.gatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype, root)
+	case c.Kind == transport.Gather:
+		return l.run(w, c, e.gather, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype, root)
+	case c.Kind == transport.Allgather && c.Varying:
+		return l.run(w, c, e.allgatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype)
+	case c.Kind == transport.Allgather:
+		return l.run(w, c, e.allgather, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype)
+	case c.Varying:
+		return l.run(w, c, e.alltoallv, s.buf, s.counts, s.displs, s.datatype, r.buf, r.counts, r.displs, r.datatype)
+	}
+	return l.run(w, c, e.alltoall, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype)
+}
+
+// inPlace reports whether this rank's own block is already where it is going.
+func (l *link) inPlace(c *transport.Collective) bool {
+	if c.Send.Len == 0 || c.Recv.Len == 0 {
+		return false
+	}
+	sent, received := c.Sent(l.rank), c.Received(l.rank)
+	return sent.Len > 0 && mem.Same(&sent, &received)
+}
+
+// arguments are one side of a collective as MPI takes it.
+type arguments struct {
+	typed
+	buf, counts, displs uintptr
+}
+
+// describe keeps the side's counts and displacements in ints. If they are too
+// large it counts in multiples of their common factor, which only this rank
+// need know of. It reports whether that was enough.
+func (l *link) describe(s *transport.Side, ints [][]int32) (arguments, bool) {
+	a := arguments{buf: address(&s.Region)}
+	if s.Counts == nil {
+		a.typed = l.e.types.of(&s.Region, s.Count)
+		return a, true
+	}
+	unit := 1
+	a.datatype = l.e.types.unit(s.Elem)
+	if s.Len > math.MaxInt32 {
+		unit = 0
+		for i, n := range s.Counts {
+			unit = gcd(gcd(unit, n), s.Displs[i])
+		}
+		unit = max(unit, 1)
+		a.typed = l.e.types.run(s.Elem, 0, unit)
+	}
+	fits := true
+	for i, values := range [][]int{s.Counts, s.Displs} {
+		ints[i] = ints[i][:0]
+		for _, v := range values {
+			if unit > 1 {
+				v /= unit
+			}
+			ints[i], fits = append(ints[i], int32(v)), fits && v <= math.MaxInt32
+		}
+	}
+	a.counts, a.displs = at(&ints[0][0]), at(&ints[1][0])
+	return a, fits
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+// moveHuge gives each block a datatype of its own, which has no size limit.
+func (l *link) moveHuge(w *transport.Waiter, c *transport.Collective) error {
+	types := &l.e.types
+	zeros := make([]int32, l.size)
+	var counts [2][]int32
+	var handles [2][]byte
+	for i, side := range []*transport.Side{&c.Send, &c.Recv} {
+		counts[i] = make([]int32, l.size)
+		datatypes := make([]uintptr, l.size)
+		for peer := range l.size {
+			datatypes[peer] = types.byte
+			from, to, block := l.rank, peer, c.Sent
+			if side == &c.Recv {
+				from, to, block = peer, l.rank, c.Received
+			}
+			if c.Kind.FromRoot() && from != c.Root || c.Kind.ToRoot() && to != c.Root || from == to && l.inPlace(c) {
+				continue
+			}
+			if b := block(peer); b.Len > 0 {
+				t := types.run(b.Elem, int(address(&b)-address(&side.Region))/b.Elem.Size, b.Len)
+				defer types.release(t)
+				counts[i][peer], datatypes[peer] = 1, t.datatype
+			}
+		}
+		handles[i] = types.array(datatypes)
+	}
+	// Pinning moves the arrays to the heap.
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pin := func(p unsafe.Pointer) uintptr {
+		pinner.Pin(p)
+		return uintptr(p)
+	}
+	return l.run(w, c, l.e.alltoallw,
+		address(&c.Send.Region), pin(unsafe.Pointer(&counts[0][0])), pin(unsafe.Pointer(&zeros[0])), pin(unsafe.Pointer(&handles[0][0])),
+		address(&c.Recv.Region), pin(unsafe.Pointer(&counts[1][0])), pin(unsafe.Pointer(&zeros[0])), pin(unsafe.Pointer(&handles[1][0])))
+}

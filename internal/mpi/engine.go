@@ -1,0 +1,177 @@
+// Package mpi is the transport over a real MPI library, loaded at run time.
+//
+// Addresses go to the library as integers. Each is of heap memory, which Go
+// does not move, and whoever starts an operation holds on to that memory until
+// the operation is over. Users' buffers are pinned as well.
+package mpi
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/dl"
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// An engine is the process's MPI while it runs.
+type engine struct {
+	transport.Process
+	*library
+	types datatypes
+
+	world, worldGroup, anySource, anyTag, inPlace uintptr
+	size, maxTag, nodeRank                        int
+	checked                                       bool
+	// crowded says that this machine has more ranks than cores. polling says
+	// that some machine has, so that all ranks make the same choice of call.
+	crowded, polling bool
+
+	// mu guards the receives that wait for a probe, and orders them with those
+	// that go straight to MPI. queued counts the former.
+	mu      sync.Mutex
+	queued  atomic.Int32
+	probing []*link
+	// MPI may still use the memory of these, which nobody waits for.
+	orphans []*transport.Message
+	dropped []*control
+
+	// gpu is the memory whose context MPI needs while gpuUsers is not zero.
+	gpu      atomic.Pointer[mem.Device]
+	gpuUsers atomic.Int32
+	gpuOnce  sync.Once
+	gpuAware bool
+
+	// entangled counts operations that MPI_Finalize could hang on.
+	entangled atomic.Int32
+	failures  chan *transport.RankError
+}
+
+// at returns the address of a field of an object on the heap.
+func at[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
+
+// call calls an MPI function that may move data.
+func (e *engine) call(f dl.Func, args ...uintptr) uintptr {
+	if e.gpuUsers.Load() != 0 {
+		// Any call may advance a GPU transfer, on whichever thread we are on.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		_ = (*e.gpu.Load()).Bind() // without a context, MPI reports the failure
+	}
+	return f.Call(args...)
+}
+
+// borrow returns r's address, which stays valid until the pinner lets go and,
+// for device memory, giveBack is called.
+func (e *engine) borrow(r *mem.Region, pinner *runtime.Pinner) uintptr {
+	if r.Device != nil {
+		device := r.Device
+		e.gpu.Store(&device)
+		e.gpuUsers.Add(1)
+	} else if r.Ptr != nil {
+		pinner.Pin(r.Ptr)
+	}
+	return address(r)
+}
+
+func (e *engine) giveBack(r *mem.Region) {
+	if r.Device != nil {
+		e.gpuUsers.Add(-1)
+	}
+}
+
+func address(r *mem.Region) uintptr {
+	if r.Device != nil {
+		return r.Device.Address() + uintptr(r.Offset)
+	}
+	return uintptr(r.Ptr)
+}
+
+// reaches reports whether MPI can address a device's memory. It asks only once
+// there is such memory, since the answer depends on there being a context.
+func (e *engine) reaches(d mem.Device) bool {
+	if d.Address() == 0 {
+		return false
+	}
+	e.gpuOnce.Do(func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		query := dl.Func(dl.Global("MPIX_Query_cuda_support"))
+		e.gpuAware = query != 0 && d.Bind() == nil && int32(query.Call()) == 1
+	})
+	return e.gpuAware
+}
+
+// Pause implements transport.Engine. MPI moves data only while it is polled,
+// so a waiter never sleeps, but it lets goroutines and other processes run.
+func (e *engine) Pause(lap int) bool {
+	const goroutineLaps, processLaps = 1 << 7, 1 << 10
+	if e.crowded || lap >= processLaps {
+		yield()
+	}
+	if lap%goroutineLaps == 0 || e.crowded && lap%4 == 0 {
+		runtime.Gosched()
+	}
+	return true
+}
+
+// Yield implements transport.Engine.
+func (e *engine) Yield() {
+	if runtime.Gosched(); e.crowded {
+		yield()
+	}
+}
+
+// Idle implements transport.Engine.
+func (e *engine) Idle() {}
+
+// Fail implements transport.Engine.
+func (e *engine) Fail(failure *transport.RankError) {
+	select {
+	case e.failures <- failure:
+	default:
+	}
+	e.Stop(transport.Errorf(transport.ErrAborted, "the job is ending: %w", failure))
+}
+
+// A request is an MPI_Request with room for what testing it returns.
+type request struct {
+	handle uint64
+	flag   int32
+	status status
+}
+
+// done tests r. A request that has failed is done too.
+func (e *engine) done(r *request) (bool, uintptr) {
+	code := e.call(e.test, at(&r.handle), at(&r.flag), at(&r.status))
+	return r.flag != 0 || int32(code) != 0, code
+}
+
+// await waits for a request that cannot be taken back.
+func (e *engine) await(w *transport.Waiter, r *request) error {
+	var code uintptr
+	err := e.Wait(w, func() (done bool) {
+		e.progress()
+		done, code = e.done(r)
+		return done
+	})
+	if err != nil {
+		e.entangled.Add(1)
+		return err
+	}
+	return e.err(code)
+}
+
+// block makes a blocking call, while receives that wait for a probe go on.
+func (e *engine) block(w *transport.Waiter, f dl.Func, args ...uintptr) error {
+	if e.queued.Load() != 0 {
+		defer e.progressBehind()()
+	}
+	var code uintptr
+	e.entangled.Add(1)
+	e.Block(w, func() { code = e.call(f, args...) })
+	e.entangled.Add(-1)
+	return e.err(code)
+}

@@ -1,0 +1,125 @@
+package mpi
+
+import (
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/mpipe-go/mpipe/internal/launcher"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+const (
+	tick = 50 * time.Millisecond
+	// failureGrace is how long a rank that has failed waits for the others to
+	// end by themselves. A little more for each rank makes the lowest report.
+	failureGrace, failureStagger, maxStagger = time.Second, 100 * time.Millisecond, 4
+	// lastWords bounds MPI_Abort, and MPI_Finalize after a failure.
+	lastWords = 5 * time.Second
+)
+
+// Run calls body as this process's rank. It returns a failure only if all the
+// ranks have ended, so that each returns the same; otherwise it aborts the job.
+func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link) error) (*transport.RankError, error) {
+	// MPI wants to be finalized by the thread that initialized it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	e, owned, err := start(l, !config.Unchecked)
+	if err != nil {
+		return nil, err
+	}
+
+	f := &farewell{e: e, asked: map[int]*request{}}
+	label, returned := transport.NewLabel(), make(chan struct{})
+	e.Go(label, func() error {
+		world, err := e.join(f)
+		if err != nil {
+			return err
+		}
+		return body(world)
+	}, func() { close(returned) })
+
+	own := e.watch(config, label, f, returned)
+	var deadline <-chan time.Time
+	if own != nil {
+		if f.comm.Load() == 0 {
+			e.abortJob(own)
+		}
+		deadline = time.After(failureGrace + time.Duration(min(e.Rank, maxStagger))*failureStagger)
+		select {
+		case <-returned:
+		case <-deadline:
+			e.abortJob(own)
+		}
+		if e.entangled.Load() != 0 {
+			e.abortJob(own)
+		}
+	}
+	failure := own
+	if e.checked {
+		failure = f.take(own, deadline, config.OwnsProcess)
+	}
+	if owned {
+		e.finish(failure)
+	}
+	return failure, nil
+}
+
+// watch looks after the rank until it returns or fails.
+func (e *engine) watch(config transport.Config, label transport.Label, f *farewell, returned <-chan struct{}) *transport.RankError {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	detector := transport.Detector{Job: label, Grace: 2 * failureGrace}
+	for {
+		select {
+		case failure := <-e.failures:
+			return failure
+		case <-returned:
+			select {
+			case failure := <-e.failures:
+				return failure
+			default:
+				return nil
+			}
+		case <-ticker.C:
+		}
+		// Receives go on even while the rank computes, or is inside a C library.
+		e.progress()
+		e.reap()
+		var s transport.Survey
+		e.Watch(&s, tick, config.Patience, f.returned)
+		for _, wait := range s.Stuck {
+			if !wait.Hopeless {
+				s.Stuck = nil
+			}
+		}
+		if detector.Deadlocked(&s, 1, tick) {
+			e.Fail(transport.Deadlock(s.Stuck, f.returned))
+		}
+	}
+}
+
+// abortJob prints the failure and has the launcher end every rank.
+func (e *engine) abortJob(failure *transport.RankError) {
+	transport.ReportFailure(failure)
+	drainOutput()
+	time.AfterFunc(lastWords, func() { os.Exit(failure.Code) })
+	e.abort.Call(e.world, uintptr(failure.Code))
+	os.Exit(failure.Code)
+}
+
+func (e *engine) finish(failure *transport.RankError) {
+	if failure != nil {
+		defer time.AfterFunc(lastWords, func() { os.Exit(failure.Code) }).Stop()
+	}
+	for _, m := range e.orphans {
+		if f := flightOf(m); f.flying.Load() {
+			e.requestFree.Call(at(&f.handle))
+		}
+	}
+	e.types.close()
+	e.finalize.Call()
+	if e.abi != &openMPI {
+		runExitHandlers("PMPI_Finalize")
+	}
+}

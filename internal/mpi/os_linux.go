@@ -1,0 +1,79 @@
+package mpi
+
+import (
+	"debug/elf"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mpipe-go/mpipe/internal/dl"
+)
+
+// saveSignals returns a function that puts today's signal handlers back. UCX
+// replaces Go's when it loads, which would make a nil dereference fatal.
+func saveSignals() (restore func()) {
+	const maskBytes = 8
+	var actions [32][4]uint64
+	for sig := uintptr(1); sig < uintptr(len(actions)); sig++ {
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, 0, uintptr(unsafe.Pointer(&actions[sig])), maskBytes, 0, 0)
+	}
+	return func() {
+		// SIGKILL and SIGSTOP are refused, and were never changed.
+		for sig := uintptr(1); sig < uintptr(len(actions)); sig++ {
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, uintptr(unsafe.Pointer(&actions[sig])), 0, maskBytes, 0, 0)
+		}
+	}
+}
+
+// yield gives the core to another process, if one wants it.
+func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// cores returns how many cores a process may use.
+func cores(pid int) int {
+	var set unix.CPUSet
+	_ = unix.SchedGetaffinity(pid, &set) // an empty set makes us yield, which is safe
+	return set.Count()
+}
+
+// drainOutput waits briefly for the launcher to read what we have printed,
+// which an abort would otherwise discard.
+func drainOutput() {
+	for _, fd := range []int{unix.Stdout, unix.Stderr} {
+		for range 100 {
+			if unread, err := unix.IoctlGetInt(fd, unix.TIOCINQ); err != nil || unread == 0 {
+				break
+			}
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+	time.Sleep(50 * time.Millisecond)
+}
+
+// runExitHandlers runs the atexit handlers of the library that defines symbol,
+// and no other's, so that a GPU driver stays usable. Go never runs any, and
+// MPICH 5 takes leave of its launcher in one. A library's handlers are filed
+// under its __dso_handle: a hidden word of its data that points to itself.
+// The library is never unloaded, so its memory stays mapped.
+func runExitHandlers(symbol string) {
+	var info struct{ file, base, name, address uintptr }
+	if dl.Func(dl.Global("dladdr")).Call(dl.Global(symbol), uintptr(unsafe.Pointer(&info))) == 0 {
+		return
+	}
+	finalize := dl.Func(dl.Global("__cxa_finalize"))
+	header := (*elf.Header64)(dl.Pointer(info.base))
+	if header.Type != uint16(elf.ET_DYN) {
+		return
+	}
+	for _, segment := range unsafe.Slice((*elf.Prog64)(dl.Pointer(info.base+uintptr(header.Phoff))), header.Phnum) {
+		if segment.Type != uint32(elf.PT_LOAD) || segment.Flags&uint32(elf.PF_W) == 0 {
+			continue
+		}
+		start := info.base + uintptr(segment.Vaddr)
+		for word := (start + 7) &^ 7; word+8 <= start+uintptr(segment.Filesz); word += 8 {
+			if *(*uintptr)(dl.Pointer(word)) == word {
+				finalize.Call(word)
+			}
+		}
+	}
+}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package mpi
+
+// No library loads here, so no job gets as far as needing these.
+
+func saveSignals() func()    { return func() {} }
+func yield()                 {}
+func cores(int) int          { return 0 }
+func drainOutput()           {}
+func runExitHandlers(string) {}

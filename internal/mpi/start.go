@@ -1,0 +1,101 @@
+package mpi
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/dl"
+	"github.com/mpipe-go/mpipe/internal/launcher"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+var (
+	started atomic.Bool
+	// retained keeps the engine, and so what MPI may still use, past its job.
+	retained atomic.Pointer[engine]
+)
+
+// start loads and initializes MPI, on a locked thread. owned is false if a C
+// library had initialized it, and will finalize it.
+func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error) {
+	if started.Swap(true) {
+		return nil, false, errors.New("MPI starts only once in a process, so under a launcher Run can be called only once; tests can use package proptest")
+	}
+	defer saveSignals()()
+	lib, err := load(l)
+	if err != nil {
+		return nil, false, err
+	}
+	mismatch := func(what string) error {
+		return fmt.Errorf("%s started %d ranks, but %s (%s) %s: set %s to the launcher's own library", l.Name, l.Size, lib.file, lib.name, what, LibraryVar)
+	}
+	if lib.abi == &openMPI && !l.StartsOpenMPI() {
+		return nil, false, mismatch("cannot join them")
+	}
+
+	var initialized, level, rank, size, found int32
+	multiple := lib.constant("MPI_THREAD_MULTIPLE")
+	lib.initialized.Call(uintptr(unsafe.Pointer(&initialized)))
+	if initialized != 0 {
+		lib.queryThread.Call(uintptr(unsafe.Pointer(&level)))
+	} else if err := lib.err(lib.initThread.Call(0, 0, multiple, uintptr(unsafe.Pointer(&level)))); err != nil {
+		return nil, false, err
+	}
+	if uintptr(level) < multiple {
+		return nil, false, fmt.Errorf("%s runs without MPI_THREAD_MULTIPLE, which goroutines need", lib.file)
+	}
+
+	e = &engine{
+		library: lib, checked: checked, failures: make(chan *transport.RankError, 1),
+		world: lib.constant("MPI_COMM_WORLD"), inPlace: lib.constant("MPI_IN_PLACE"),
+		anySource: lib.constant("MPI_ANY_SOURCE"), anyTag: lib.constant("MPI_ANY_TAG"),
+		nodeRank: launcher.NodeRank(),
+	}
+	lib.commRank.Call(e.world, uintptr(unsafe.Pointer(&rank)))
+	lib.commSize.Call(e.world, uintptr(unsafe.Pointer(&size)))
+	if int(size) != l.Size {
+		return nil, false, mismatch(fmt.Sprintf("sees %d", size))
+	}
+	e.Rank, e.Engine, e.size = int(rank), e, int(size)
+	// A launcher may bind each rank to one core, so count the launcher's own.
+	daemon, _ := launcher.Daemon()
+	e.crowded = l.NodeSize() > cores(daemon)
+
+	var bound uintptr
+	lib.commGetAttr.Call(e.world, lib.constant("MPI_TAG_UB"), uintptr(unsafe.Pointer(&bound)), uintptr(unsafe.Pointer(&found)))
+	e.maxTag = min(int(*(*int32)(dl.Pointer(bound))), transport.MaxTag)
+	lib.commGroup.Call(e.world, at(&e.worldGroup))
+	e.types.init(lib)
+	retained.Store(e)
+	return e, initialized == 0, e.returnErrors(e.world)
+}
+
+// join makes the world's link. In a checked job it also makes the communicator
+// on which ranks take their leave, and settles which collectives they call.
+func (e *engine) join(f *farewell) (*link, error) {
+	w := &transport.Waiter{Peer: transport.Nobody}
+	world, err := e.newLink(w, e.world)
+	if err != nil {
+		return nil, err
+	}
+	world.borrowed = true
+	if !e.checked {
+		return world, nil
+	}
+	comm, err := world.dup(w)
+	if err != nil {
+		return nil, err
+	}
+	if world.made = 0; e.crowded {
+		world.made = 1
+	}
+	code := e.allreduce.nonblocking.Call(e.inPlace, at(&world.made), 1, e.constant("MPI_INT64_T"), e.constant("MPI_MAX"), comm, at(&world.request.handle))
+	if err := errors.Join(e.err(code), e.await(w, &world.request)); err != nil {
+		return nil, err
+	}
+	e.polling = world.made != 0
+	f.comm.Store(comm)
+	return world, nil
+}

@@ -1,0 +1,65 @@
+package mpi
+
+import (
+	"errors"
+
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// A control is a link's private communicator, on which ranks agree.
+type control struct {
+	comm       uintptr
+	send, recv request
+	out, in    [transport.MaxRecord]byte
+}
+
+func (l *link) Swap(w *transport.Waiter, _ transport.Step, to, from int, out []byte) ([]byte, error) {
+	e, c := l.e, l.control
+	sent, received := to == transport.Nobody, from == transport.Nobody
+	var sendCode, recvCode uintptr
+	if w.Peer = to; !sent {
+		n := copy(c.out[:], out)
+		sendCode = e.call(e.isend, at(&c.out), uintptr(n), e.types.byte, uintptr(to), 0, c.comm, at(&c.send.handle))
+		sent = int32(sendCode) != 0
+	}
+	if !received {
+		w.Peer = from
+		recvCode = e.call(e.irecv, at(&c.in), transport.MaxRecord, e.types.byte, uintptr(from), 0, c.comm, at(&c.recv.handle))
+		received = int32(recvCode) != 0
+	}
+	err := e.Wait(w, func() bool {
+		e.progress()
+		if !sent {
+			sent, sendCode = e.done(&c.send)
+		}
+		if !received {
+			received, recvCode = e.done(&c.recv)
+		}
+		return sent && received
+	})
+	switch {
+	case err != nil:
+		l.dropSwap(sent, received)
+		return nil, err
+	case int32(sendCode|recvCode) != 0:
+		return nil, errors.Join(e.err(sendCode), e.err(recvCode))
+	case from == transport.Nobody:
+		return nil, nil
+	}
+	return c.in[:e.length(&c.recv.status)], nil
+}
+
+// dropSwap lets MPI finalize with a swap unfinished. The engine keeps its buffers.
+func (l *link) dropSwap(sent, received bool) {
+	e, c := l.e, l.control
+	if !sent {
+		e.requestFree.Call(at(&c.send.handle))
+	}
+	if !received {
+		e.cancel.Call(at(&c.recv.handle))
+		e.requestFree.Call(at(&c.recv.handle))
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.dropped = append(e.dropped, c)
+}

@@ -1,0 +1,132 @@
+package reduce
+
+import (
+	"cmp"
+	"math"
+	"reflect"
+)
+
+// Integer is any integer type.
+type Integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr
+}
+
+// Real is any integer or floating-point type.
+type Real interface{ Integer | ~float32 | ~float64 }
+
+// Number is any numeric type.
+type Number interface {
+	Real | ~complex64 | ~complex128
+}
+
+// Loc is a value and where it was found.
+type Loc[V Real] struct {
+	Value V
+	Index int
+}
+
+func init() {
+	integer[int](math.MinInt, math.MaxInt)
+	integer[int8](math.MinInt8, math.MaxInt8)
+	integer[int16](math.MinInt16, math.MaxInt16)
+	integer[int32](math.MinInt32, math.MaxInt32)
+	integer[int64](math.MinInt64, math.MaxInt64)
+	integer[uint](0, math.MaxUint)
+	integer[uint8](0, math.MaxUint8)
+	integer[uint16](0, math.MaxUint16)
+	integer[uint32](0, math.MaxUint32)
+	integer[uint64](0, math.MaxUint64)
+	integer[uintptr](0, ^uintptr(0))
+	ordered(float32(math.Inf(-1)), float32(math.Inf(1)))
+	ordered(math.Inf(-1), math.Inf(1))
+	number[complex64]()
+	number[complex128]()
+	define(And, reflect.Bool, true, func(dst, a, b []bool) {
+		for i := range dst {
+			dst[i] = a[i] && b[i]
+		}
+	})
+	define(Or, reflect.Bool, false, func(dst, a, b []bool) {
+		for i := range dst {
+			dst[i] = a[i] || b[i]
+		}
+	})
+	define(Xor, reflect.Bool, false, func(dst, a, b []bool) {
+		for i := range dst {
+			dst[i] = a[i] != b[i]
+		}
+	})
+}
+
+func define[T any](code Code, kind reflect.Kind, identity T, fold func(dst, a, b []T)) {
+	builtin[code][kind] = newOp(code, names[code], identity, fold)
+}
+
+func number[T Number]() {
+	kind := reflect.TypeFor[T]().Kind()
+	define(Sum, kind, 0, func(dst, a, b []T) {
+		for i := range dst {
+			dst[i] = a[i] + b[i]
+		}
+	})
+	define(Prod, kind, 1, func(dst, a, b []T) {
+		for i := range dst {
+			dst[i] = a[i] * b[i]
+		}
+	})
+}
+
+func ordered[T Real](lowest, highest T) {
+	number[T]()
+	kind := reflect.TypeFor[T]().Kind()
+	define(Min, kind, highest, func(dst, a, b []T) {
+		for i := range dst {
+			dst[i] = min(a[i], b[i])
+		}
+	})
+	define(Max, kind, lowest, func(dst, a, b []T) {
+		for i := range dst {
+			dst[i] = max(a[i], b[i])
+		}
+	})
+	define(MinLoc, kind, Loc[T]{highest, -1}, extreme[T](-1))
+	define(MaxLoc, kind, Loc[T]{lowest, -1}, extreme[T](+1))
+}
+
+// extreme keeps the value that compares as sign says. NaN wins, as it does in
+// min and max, and a tie goes to the lower index.
+func extreme[T Real](sign int) func(dst, a, b []Loc[T]) {
+	return func(dst, a, b []Loc[T]) {
+		for i := range dst {
+			x, y := a[i], b[i]
+			better := sign * cmp.Compare(y.Value, x.Value)
+			if math.IsNaN(float64(x.Value)) || math.IsNaN(float64(y.Value)) {
+				better = -cmp.Compare(y.Value, x.Value)
+			}
+			if better > 0 || better == 0 && y.Index < x.Index {
+				x = y
+			}
+			dst[i] = x
+		}
+	}
+}
+
+func integer[T Integer](lowest, highest T) {
+	ordered(lowest, highest)
+	kind := reflect.TypeFor[T]().Kind()
+	define(BitAnd, kind, ^T(0), func(dst, a, b []T) {
+		for i := range dst {
+			dst[i] = a[i] & b[i]
+		}
+	})
+	define(BitOr, kind, 0, func(dst, a, b []T) {
+		for i := range dst {
+			dst[i] = a[i] | b[i]
+		}
+	})
+	define(BitXor, kind, 0, func(dst, a, b []T) {
+		for i := range dst {
+			dst[i] = a[i] ^ b[i]
+		}
+	})
+}

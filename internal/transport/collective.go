@@ -1,0 +1,95 @@
+package transport
+
+import (
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/reduce"
+)
+
+// A Kind is a collective operation.
+type Kind uint8
+
+// The kinds. Those from Reduce on are reductions.
+const (
+	Barrier Kind = iota
+	Bcast
+	Scatter
+	Gather
+	Allgather
+	Alltoall
+	Reduce
+	Allreduce
+	ReduceScatter
+	Scan
+	Exscan
+)
+
+// FromRoot reports whether the root alone sends.
+func (k Kind) FromRoot() bool { return k == Bcast || k == Scatter }
+
+// ToRoot reports whether the root alone receives.
+func (k Kind) ToRoot() bool { return k == Gather || k == Reduce }
+
+// Deals reports whether a sender has a block for each rank.
+func (k Kind) Deals() bool { return k == Scatter || k == Alltoall || k == ReduceScatter }
+
+// Collects reports whether a receiver has a block from each rank.
+func (k Kind) Collects() bool { return k == Gather || k == Allgather || k == Alltoall }
+
+// Reduces reports whether the operation is a reduction.
+func (k Kind) Reduces() bool { return k >= Reduce }
+
+// A Side is one rank's contiguous send or receive memory. Its Elem is always set.
+type Side struct {
+	mem.Region
+	// Count is the length of every block, unless Counts and Displs are set.
+	Count          int
+	Counts, Displs []int
+}
+
+// Block returns the i-th block. A side with only one has it at index 0.
+func (s *Side) Block(i int) mem.Region {
+	if s.Counts != nil {
+		return s.Sub(s.Displs[i], s.Counts[i])
+	}
+	return s.Sub(i*s.Count, s.Count)
+}
+
+// A Collective is one rank's part in a collective operation. Send and Recv do
+// not overlap, except that a rank's own block may be the same memory in both,
+// outside Alltoall and ReduceScatter. The root of a Bcast has only Send.
+type Collective struct {
+	Kind       Kind
+	Root       int
+	Send, Recv Side
+	Op         *reduce.Op
+	// Varying marks the forms whose blocks differ in length.
+	Varying bool
+	// Nonblocking says that the user's call was, which C ranks can tell.
+	Nonblocking bool
+	// Huge says that on some rank a block ends past 2³¹ elements. Only an
+	// agreement can know it.
+	Huge bool
+}
+
+// Sent returns the block that c's rank has for rank to.
+func (c *Collective) Sent(to int) mem.Region {
+	if !c.Kind.Deals() {
+		to = 0
+	}
+	return c.Send.Block(to)
+}
+
+// Received returns the block that c's rank keeps for rank from.
+func (c *Collective) Received(from int) mem.Region {
+	if !c.Kind.Collects() {
+		from = 0
+	}
+	return c.Recv.Block(from)
+}
+
+// Share returns the part of n elements that falls to one of ranks.
+func Share(n, rank, ranks int) (lo, hi int) {
+	each, extra := n/ranks, n%ranks
+	lo = rank*each + min(rank, extra)
+	return lo, (rank+1)*each + min(rank+1, extra)
+}

@@ -1,0 +1,104 @@
+// Package transport is the untyped interface between comm and what moves its
+// bytes, with what both transports share: waiting, watching and failing.
+package transport
+
+import (
+	"time"
+
+	"github.com/mpipe-go/mpipe/internal/mem"
+)
+
+// Ranks and tags with special meanings.
+const (
+	AnySource = -1
+	AnyTag    = -1
+	// Nobody is the null rank.
+	Nobody = -2
+)
+
+// MaxTag is the highest tag on embedded ranks, and the limit of Open MPI on UCX.
+const MaxTag = 1<<23 - 1
+
+// A Link is one rank's end of a communicator. Any goroutine may pass
+// messages; Swap, Collective and the calls that make or free links are made
+// one at a time, and in one order on all ranks.
+type Link interface {
+	Process() *Process
+	Rank() int
+	Size() int
+	// WorldRank translates a rank of this link.
+	WorldRank(rank int) int
+	MaxTag() int
+	// Checked reports whether collectives begin with an agreement.
+	Checked() bool
+
+	// Place says where r, which is not plain, must be for a use.
+	Place(r *mem.Region, use Use) Placement
+
+	// Start begins to send, receive or probe.
+	Start(m *Message)
+	// Test makes progress and reports whether m is over.
+	Test(m *Message) bool
+	// Cancel ends m with ErrCanceled if it has not been matched. It reports
+	// false for a send that the transport cannot take back.
+	Cancel(m *Message) bool
+	// Revokes reports whether Cancel can take back a send.
+	Revokes() bool
+	// Abandon takes over a message that nobody will wait for, and its region's loan.
+	Abandon(m *Message)
+
+	// Swap sends out to one rank and returns what another sent, valid until the
+	// next Swap. Either rank may be Nobody. See [Butterfly], its only caller.
+	Swap(w *Waiter, step Step, to, from int, out []byte) ([]byte, error)
+	Collective(w *Waiter, c *Collective) error
+
+	// Split returns a link for each colour, or nil for a negative one.
+	Split(w *Waiter, color, key int) (Link, error)
+	// SplitShared returns a link among the ranks that share memory.
+	SplitShared(w *Waiter) (Link, error)
+	Dup(w *Waiter) (Link, error)
+	Free() error
+
+	// Handle returns the link's MPI_Comm, and Adopt makes a link of one.
+	Handle() (uintptr, error)
+	Adopt(w *Waiter, handle uintptr) (Link, error)
+	// NodeRank returns the process's place among those of its machine.
+	NodeRank() int
+}
+
+// A Use is what a buffer is wanted for. The zero Use is a plain send or receive.
+type Use struct {
+	Collective *Collective
+	// Matched marks the receive of a message that has been matched already.
+	Matched bool
+}
+
+// A Placement says where a transport wants a buffer's elements.
+type Placement uint8
+
+// The placements. The last two mean a contiguous copy.
+const (
+	AsIs Placement = iota
+	OnHost
+	OnDevice
+)
+
+// Config is how a job is to run.
+type Config struct {
+	Ranks     int
+	Unchecked bool
+	// Embedded ignores a launcher.
+	Embedded bool
+	// OwnsProcess says that the process ends with the job, and asks for the
+	// failure to be printed.
+	OwnsProcess bool
+	// Patience is how long a rank waits before it reports where it is stuck.
+	Patience time.Duration
+	// Grace is how long embedded ranks stand still before it is a deadlock.
+	Grace time.Duration
+	// Trace is the file for a trace, if one is wanted.
+	Trace string
+	// Explore makes embedded ranks draw, from Seed, what MPI leaves open.
+	Explore bool
+	Seed    uint64
+}

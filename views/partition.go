@@ -1,0 +1,75 @@
+package views
+
+import "github.com/mpipe-go/mpipe/pipe"
+
+// Counts gives the number of elements for, or from, each rank. Like the
+// container, counts is read anew by each operation.
+func Counts(counts []int) pipe.Stage {
+	return partitioned(partition{counts: nonNil(counts)})
+}
+
+// Displs gives the index at which each rank's elements start. Without it they
+// follow one another. A receive leaves what lies between them as it was.
+func Displs(displs []int) pipe.Stage {
+	return partitioned(partition{displs: nonNil(displs)})
+}
+
+// AutoCounts makes a receive learn each rank's count from the senders, and
+// stores them in *into unless into is nil.
+func AutoCounts(into *[]int) pipe.Stage {
+	return partitioned(partition{infer: true, countsInto: into})
+}
+
+// AutoDispls makes the ranks' elements follow one another, and stores where
+// each rank's start in *into unless into is nil.
+func AutoDispls(into *[]int) pipe.Stage {
+	return partitioned(partition{packed: true, displsInto: into})
+}
+
+// nonNil keeps a missing list from meaning that there is none.
+func nonNil(s []int) []int {
+	if s == nil {
+		return []int{}
+	}
+	return s
+}
+
+type partition struct {
+	pipe.Layer
+	counts, displs         []int
+	infer, packed          bool
+	countsInto, displsInto *[]int
+}
+
+func partitioned(settings partition) pipe.Stage {
+	return func(inner pipe.Layer) pipe.Layer {
+		p := settings
+		p.Layer = inner
+		return &p
+	}
+}
+
+func (p *partition) Partition(ranks int) (pipe.Partition, error) {
+	out, err := p.Layer.Partition(ranks)
+	switch {
+	case p.counts != nil:
+		out.Counts, out.Infer = p.counts, false
+	case p.displs != nil:
+		out.Displs = p.displs
+	case p.infer:
+		out.Infer = true
+	case p.packed:
+		out.Displs = nil
+	}
+	return out, err
+}
+
+func (p *partition) ObservePartition(used pipe.Partition) {
+	if p.countsInto != nil {
+		*p.countsInto = append((*p.countsInto)[:0], used.Counts...)
+	}
+	if p.displsInto != nil {
+		*p.displsInto = append((*p.displsInto)[:0], used.Displs...)
+	}
+	p.Layer.ObservePartition(used)
+}
