@@ -38,7 +38,8 @@ func (v Vectors[T]) From(i, j int) Vectors[T] {
 // first returns the address of the first element, and panics unless there are
 // count vectors of n.
 func (v Vectors[T]) first(count, n int) *T {
-	return &v.Data[:(count-1)*v.Batch+(n-1)*v.Elem+1 : len(v.Data)][0]
+	_ = v.Data[(count-1)*v.Batch+(n-1)*v.Elem]
+	return &v.Data[0]
 }
 
 // A reduceFunc sets out[i] to the sum of products of vector i, for count
