@@ -53,13 +53,8 @@ func (b *accessBuffer[T, B, C]) SendSpan() (pipe.Span[T], error) {
 	return span.Lend(b), nil
 }
 
-// Release ends an operation, and with it the hold that its span had.
-func (b *accessBuffer[T, B, C]) Release() {
-	if !IsHost[B]() {
-		b.access.view.mem.Release()
-	}
-	b.access.task.messages.Add(-1)
-}
+// Release ends an operation.
+func (b *accessBuffer[T, B, C]) Release() { b.access.task.messages.Add(-1) }
 
 // deviceAccess is what the two kinds of device accessor share.
 type deviceAccess[T any, B Backend] struct{ access access[T, B] }

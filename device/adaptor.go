@@ -93,7 +93,8 @@ func (s *store[T, B]) move(capacity, keep int) error {
 func (s *store[T, B]) SendSpan() (pipe.Span[T], error) { return s.room.span(s.n) }
 func (s *store[T, B]) RecvSpan() (pipe.Span[T], error) { return s.room.span(s.n) }
 
-// span returns the first n elements for one operation. The zero View is empty.
+// span returns the first n elements for one operation, which holds them and so
+// waits for their queue. The zero View is empty.
 func (v *View[T, B]) span(n int) (pipe.Span[T], error) {
 	if v.mem != nil {
 		if err := v.check(); err != nil {
@@ -102,11 +103,5 @@ func (v *View[T, B]) span(n int) (pipe.Span[T], error) {
 	}
 	r := v.region()
 	r.Len = n
-	if r.Device != nil {
-		if err := v.mem.Hold(); err != nil {
-			return pipe.Span[T]{}, fmt.Errorf("device: %w", v.blame(err))
-		}
-		r.Loan = v.mem
-	}
 	return pipe.RawSpan[T](r), nil
 }

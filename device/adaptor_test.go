@@ -26,7 +26,19 @@ func deliver[T any](to pipe.RecvBuffer[T], from pipe.SendBuffer[T]) error {
 	}
 	defer received.Release()
 	dst, src := received.Raw(), sent.Raw()
+	defer hold(dst)()
+	defer hold(src)()
 	return mem.Copy(&dst, &src, sent.Len())
+}
+
+func hold(r mem.Region) (release func()) {
+	if r.Device == nil {
+		return func() {}
+	}
+	if err := r.Device.Hold(); err != nil {
+		panic(err)
+	}
+	return r.Device.Release
 }
 
 func TestSpansOfUnlikeShapes(t *testing.T) { onEach(t, testSpans, testSpans, testSpans) }
@@ -66,9 +78,8 @@ func testScratch[B device.Backend](t *testing.T, q *device.Queue[B]) {
 		if _, isCUDA := any(q).(*device.Queue[device.CUDA]); (onDevice.Device.Address() != 0) != isCUDA {
 			t.Errorf("the address for MPI is %#x", onDevice.Device.Address())
 		}
-		for _, r := range []mem.Region{from, to, pinned, packed} {
-			r.Return()
-		}
+		pinned.Return()
+		packed.Return()
 		wantView(t, v, want...)
 	}
 }
@@ -80,13 +91,15 @@ func testSpanOutlivesFree[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	v := must(device.NewView[int64](q, 2))
 	check(t, slowFill(v, 7))
 	src := must(v.Then(views.Kokkos()).SendSpan()).Raw()
+	release := hold(src)
 	check(t, v.Free())
+	wantErr(t, src.Device.Hold(), device.ErrFreed)
 	check(t, q.Close())
 	got := make([]int64, 2)
 	dst, held := mem.Of(got), q.Allocated()
 	check(t, mem.Copy(&dst, &src, 2))
 	wantSlice(t, got, []int64{7, 7})
-	if src.Return(); held != 16 || q.Allocated() != 0 {
+	if release(); held != 16 || q.Allocated() != 0 {
 		t.Errorf("%d bytes were allocated in flight, and %d after", held, q.Allocated())
 	}
 }

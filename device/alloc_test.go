@@ -37,10 +37,11 @@ func testAllocs[B device.Backend](t *testing.T, q *device.Queue[B]) {
 		jobs["staging"] = func() {
 			span := must(buffer.SendSpan())
 			r := span.Raw()
+			check(t, r.Device.Hold())
 			pinned := must(r.Device.Scratch(r.Elem, r.Len, false))
 			check(t, r.Device.Copy(pinned, r, r.Len))
 			pinned.Return()
-			span.Release()
+			r.Device.Release()
 		}
 	}
 	for name, job := range jobs {

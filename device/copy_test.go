@@ -1,6 +1,7 @@
 package device_test
 
 import (
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -50,7 +51,7 @@ func copyAll[D, S device.Backend](t *testing.T, to *device.Queue[D], from *devic
 	}
 	// Several chunks, which end in the middle of an element.
 	for range 3 {
-		copyOnce(t, to, from, r, func(x int) [7]int32 { return [7]int32{0: int32(x), 6: int32(x / 3)} }, []int{301, 401})
+		copyOnce(t, to, from, r, func(x int) [7]int32 { return [7]int32{0: int32(x), 6: int32(x / 3)} }, []int{401, 601})
 	}
 }
 
@@ -129,19 +130,23 @@ func testHugeOffsets[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	if err != nil && !q.Info().GPU && !device.IsHost[B]() {
 		t.Skip("this OpenCL driver's largest allocation is too small: ", err)
 	}
-	check(t, err)
-	check(t, device.Copy(v.Index(0, 1), device.ViewOf([]int8{1, 2, 3, 4})))
-	check(t, v.Index(1, 0).Fill(5))
-	check(t, device.Copy(v.Index(1, 1), v.Index(1, 3)))
+	step := func(err error) { t.Helper(); check(t, errors.Join(err, q.Fence())) }
+	step(err)
+	step(device.Copy(v.Index(0, 1), device.ViewOf([]int8{1, 2, 3, 4})))
+	step(v.Index(1, 0).Fill(5))
+	step(device.Copy(v.Index(1, 1), v.Index(1, 3)))
+	step(device.Copy(v.Index(0, 0).Slice(0, 2, 3), v.Index(0, 1).Slice(0, 2, 3)))
+	step(device.Copy(v.Index(0, 1).Slice(0, 2, 3), v.Index(0, 0).Slice(0, 0, 1)))
 	last := v.Index(0, 1).Slice(0, 3, 4)
-	check(t, q.For(1, func(int, int) { last.Data()[0] *= 2 }, kernels.Kernel("twice"), last.Arg()))
-	wantView(t, v, 5, 0, 0, 0, 5, 4, 3, 8)
+	step(q.For(1, func(int, int) { last.Data()[0] *= 2 }, kernels.Kernel("twice"), last.Arg()))
+	wantView(t, v, 5, 0, 3, 0, 5, 4, 5, 8)
 	check(t, v.Free())
 	if !q.Info().GPU {
 		return
 	}
 	// So many elements that their indices need 64 bits too.
 	long := must(device.NewView[int8](q, row/2+1, 3))
-	check(t, long.Slice(1, 0, 2).Fill(7))
+	step(nil)
+	step(long.Slice(1, 0, 2).Fill(7))
 	wantView(t, long.Slice(0, row/2-1, row/2+1), 7, 7, 0, 7, 7, 0)
 }

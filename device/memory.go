@@ -57,11 +57,22 @@ func (q *Queue[B]) allocate(bytes int) (*memory, error) {
 	d.mu.Lock()
 	d.live[a] = weak.Make(m)
 	d.mu.Unlock()
-	if err := q.core.enqueue(func() error { return q.core.stream.Zero(block.Handle, 0, bytes) }, m); err != nil {
+	if err := m.zero(); err != nil {
 		a.discard()
 		return nil, fmt.Errorf("%d bytes on %s: %w", bytes, d.info.Name, err)
 	}
 	return m, nil
+}
+
+// zero leaves ordinary sizes to the driver, which has no kernel to compile first.
+func (m *memory) zero() error {
+	q, size := m.queue, m.block.Size
+	if size <= driver.MaxZero {
+		return q.enqueue(func() error { return q.stream.Zero(m.block.Handle, size) }, m)
+	}
+	var zeros [maxWord]byte
+	tail := size % maxWord
+	return errors.Join(fill(&site{mem: m}, size/maxWord, zeros[:]), fill(&site{mem: m, offset: size - tail}, tail, zeros[:1]))
 }
 
 func (a *allocation) err() error {

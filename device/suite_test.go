@@ -23,7 +23,12 @@ func open[B device.Backend](t testing.TB) *device.Queue[B] {
 		t.Skip(err)
 	}
 	check(t, err)
-	t.Cleanup(func() { check(t, q.Close()) })
+	t.Cleanup(func() {
+		// Fatal would swallow a panic of the test.
+		if err := q.Close(); err != nil {
+			t.Error(err)
+		}
+	})
 	return q
 }
 

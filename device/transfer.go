@@ -7,13 +7,12 @@ import (
 	"github.com/mpipe-go/mpipe/internal/driver"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/scratch"
-	"github.com/mpipe-go/mpipe/internal/strided"
 )
 
 const (
 	// hostChunk bytes of pageable memory pass through pinned memory at a time:
 	// few enough to stay in the processor's cache while the next ones travel.
-	hostChunk = 1 << 20
+	hostChunk = 2 << 20
 	// deviceChunk bounds the device memory that packing borrows.
 	deviceChunk = 16 << 20
 )
@@ -37,13 +36,6 @@ func siteOf(r *mem.Region) site {
 	return s
 }
 
-func (s *site) hostShape() *Shape {
-	if s.strided {
-		return &s.shape
-	}
-	return nil
-}
-
 func transfer(dst, src mem.Region, n int) error {
 	if n == 0 {
 		return nil
@@ -57,7 +49,7 @@ func transfer(dst, src mem.Region, n int) error {
 func transferSites(dst, src *site, n, size int) error {
 	switch {
 	case dst.mem == nil && src.mem == nil:
-		strided.Copy(dst.host, dst.hostShape(), src.host, src.hostShape(), n, size)
+		copyOnHost(dst, src, n, size)
 		return nil
 	case dst.mem == nil && dst.strided, src.mem == nil && src.strided:
 		block := scratch.Get(n * size)
@@ -193,7 +185,7 @@ func (l *lane) upload(dst *site, host unsafe.Pointer, bytes, size int) error {
 				return err
 			}
 		}
-		strided.Copy(pinned, nil, unsafe.Add(host, at), nil, n, 1)
+		copyBytes(pinned, unsafe.Add(host, at), n)
 		if err = l.write(&r, dst, pinned, at, n, size); err == nil && at+driver.Marks*r.chunk < bytes {
 			err = l.stream.Mark(slot)
 		}
@@ -218,7 +210,7 @@ func (l *lane) download(host unsafe.Pointer, src *site, bytes, size int) error {
 		if before := at - r.chunk; before >= 0 && err == nil {
 			slot, pinned := r.stage(before)
 			if err = l.stream.Await(slot); err == nil {
-				strided.Copy(unsafe.Add(host, before), nil, pinned, nil, min(r.chunk, bytes-before), 1)
+				copyBytes(unsafe.Add(host, before), pinned, min(r.chunk, bytes-before))
 			}
 		}
 	}

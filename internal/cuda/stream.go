@@ -24,8 +24,8 @@ func (d *device) NewStream(native uintptr) (driver.Stream, error) {
 
 func (s *stream) Native() uintptr { return s.handle }
 
-func (s *stream) Zero(dst uintptr, offset, size int) error {
-	return s.device.call("cuMemsetD8Async", api.memset, dst+uintptr(offset), 0, uintptr(size), s.handle)
+func (s *stream) Zero(dst uintptr, size int) error {
+	return s.device.call("cuMemsetD8Async", api.memset, dst, 0, uintptr(size), s.handle)
 }
 
 func (s *stream) Write(dst uintptr, offset int, src unsafe.Pointer, size int) error {

@@ -71,11 +71,15 @@ type Function interface {
 // Marks is the number of places in a stream that can be marked at once.
 const Marks = 2
 
+// MaxZero bounds Zero, since NVIDIA's OpenCL faults on filling several gigabytes.
+const MaxZero = 1 << 30
+
 // A Stream runs work in order. Its methods only queue work, but for Sync and
 // Await. Offsets and sizes are in bytes, and host memory is pinned.
 type Stream interface {
 	Native() uintptr
-	Zero(dst uintptr, offset, size int) error
+	// Zero clears the start of a block, at most MaxZero bytes.
+	Zero(dst uintptr, size int) error
 	Write(dst uintptr, offset int, src unsafe.Pointer, size int) error
 	Read(dst unsafe.Pointer, src uintptr, offset, size int) error
 	Copy(dst uintptr, dstOffset int, src uintptr, srcOffset, size int) error

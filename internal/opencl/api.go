@@ -28,6 +28,8 @@ const (
 	errorAllocation  = -4
 	errorResources   = -5
 	errorHostMemory  = -6
+	errorQueue       = -36
+	errorNVIDIAFault = -9999
 	errorKernelName  = -46
 	errorArgSize     = -51
 	errorGroupSize   = -54
@@ -86,6 +88,7 @@ var meanings = map[int32]string{
 	errorAllocation: "out of memory", errorResources: "out of resources", errorHostMemory: "out of host memory",
 	errorKernelName: "the program has no such kernel", errorArgSize: "the argument has another size than the parameter",
 	errorGroupSize: "too many threads for this kernel", errorItemSize: "too many threads along one dimension",
+	errorQueue: "the queue is invalid, as after a kernel's fault", errorNVIDIAFault: "a kernel went outside its memory",
 	errorBufferSize: "out of memory for one allocation of this size",
 }
 

@@ -22,15 +22,10 @@ func (s *stream) Native() uintptr { return s.handle }
 
 var zeros [2]uint64
 
-// Zero uses the widest pattern that fits, as drivers store one at a time, and
-// pieces whose size fits the 32 bits that some of them count in.
-func (s *stream) Zero(dst uintptr, offset, size int) (err error) {
-	for end := offset + size; offset < end && err == nil; offset += size {
-		size = min(end-offset, 1<<30)
-		pattern := uintptr(1) << bits.TrailingZeros(uint(offset|size)|uint(unsafe.Sizeof(zeros)))
-		err = call("clEnqueueFillBuffer", api.fill, s.handle, dst, uintptr(unsafe.Pointer(&zeros)), pattern, uintptr(offset), uintptr(size), 0, 0, 0)
-	}
-	return err
+// Zero uses the widest pattern that fits, as drivers store one at a time.
+func (s *stream) Zero(dst uintptr, size int) error {
+	pattern := uintptr(1) << bits.TrailingZeros(uint(size)|uint(unsafe.Sizeof(zeros)))
+	return call("clEnqueueFillBuffer", api.fill, s.handle, dst, uintptr(unsafe.Pointer(&zeros)), pattern, 0, uintptr(size), 0, 0, 0)
 }
 
 func (s *stream) Write(dst uintptr, offset int, src unsafe.Pointer, size int) error {

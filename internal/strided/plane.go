@@ -8,6 +8,11 @@ import "unsafe"
 const (
 	cacheLine = 64
 	tileRows  = 64
+	// A plane of largePlane bytes comes from beyond the nearest caches, and is
+	// read in runs of runBytes, runs of them at a time.
+	largePlane = 256 << 10
+	runBytes   = 512
+	runs       = 64
 )
 
 func move(dst, src unsafe.Pointer, bytes int) {
@@ -25,12 +30,34 @@ func line(dst, src unsafe.Pointer, a axis, size int) {
 // tiles copies a plane that is written along cols and read along rows. A tile
 // writes whole cache lines, and reads few enough at once to fit one cache set.
 func tiles(dst, src unsafe.Pointer, rows, cols axis, size int) {
+	if min(rows.n, cols.n) >= runs && rows.n*cols.n*size >= largePlane {
+		bufferedTiles(dst, src, rows, cols, size)
+		return
+	}
 	width := max(8, cacheLine/size)
 	for i := 0; i < rows.n; i += tileRows {
 		r := axis{min(tileRows, rows.n-i), rows.dst, rows.src}
 		for j := 0; j < cols.n; j += width {
 			c := axis{min(width, cols.n-j), cols.dst, cols.src}
 			plane(unsafe.Add(dst, i*r.dst+j*c.dst), unsafe.Add(src, i*r.src+j*c.src), r, c, size)
+		}
+	}
+}
+
+// bufferedTiles turns each tile in a buffer, so that both sides of memory see
+// only long runs, which the processor fetches ahead.
+func bufferedTiles(dst, src unsafe.Pointer, rows, cols axis, size int) {
+	const pitch = runBytes + cacheLine // spreads a column over the cache's sets
+	var store [runs * pitch]byte
+	buffer, height := unsafe.Pointer(&store), runBytes/size
+	for i := 0; i < rows.n; i += height {
+		h := min(height, rows.n-i)
+		for j := 0; j < cols.n; j += runs {
+			w := min(runs, cols.n-j)
+			for k := range w {
+				line(unsafe.Add(buffer, k*pitch), unsafe.Add(src, i*rows.src+(j+k)*cols.src), axis{h, size, rows.src}, size)
+			}
+			plane(unsafe.Add(dst, i*rows.dst+j*cols.dst), buffer, axis{h, rows.dst, size}, axis{w, cols.dst, pitch}, size)
 		}
 	}
 }

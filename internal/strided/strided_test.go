@@ -42,10 +42,14 @@ func randomShape(r *rand.Rand, longest int) (*Shape, []int) {
 func TestCopyMatchesElementLoop(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	noise := rand.NewChaCha8([32]byte{})
-	for range 5000 {
+	for round := range 5000 {
+		longest := 80
+		if round%10 == 0 {
+			longest = 400
+		}
 		size := []int{1, 2, 3, 4, 8, 16, 24}[r.IntN(7)]
-		ds, to := randomShape(r, 80)
-		ss, from := randomShape(r, 80)
+		ds, to := randomShape(r, longest)
+		ss, from := randomShape(r, longest)
 		n := min(len(to), len(from))
 		if r.IntN(2) == 0 {
 			n = r.IntN(n + 1)
@@ -61,6 +65,23 @@ func TestCopyMatchesElementLoop(t *testing.T) {
 		Copy(unsafe.Pointer(&got[1]), ds, unsafe.Pointer(&src[1]), ss, n, size)
 		if !bytes.Equal(got, want) {
 			t.Fatalf("%d elements of %d bytes from %v to %v differ", n, size, ss, ds)
+		}
+	}
+}
+
+func TestLargeTranspose(t *testing.T) {
+	const rows, cols = 301, 333
+	src, dst := make([]int32, 2*rows*cols), make([]int32, rows*cols+1)
+	for i := range src {
+		src[i] = int32(i + 1)
+	}
+	for step := 1; step <= 2; step++ {
+		shape := Shape{Rank: 2, Extents: [MaxRank]int{rows, cols}, Strides: [MaxRank]int{step, step * rows}}
+		Copy(unsafe.Pointer(&dst[0]), nil, unsafe.Pointer(&src[0]), &shape, rows*cols, 4)
+		for i, x := range dst[:rows*cols] {
+			if want := src[step*(i/cols+i%cols*rows)]; x != want || dst[rows*cols] != 0 {
+				t.Fatalf("step %d: element %d is %d, want %d", step, i, x, want)
+			}
 		}
 	}
 }
