@@ -30,7 +30,10 @@ func TestSameBitsForAnySchedule(t *testing.T) {
 	useThreads(t, 1)
 	eachInstructionSet(t, func(t *testing.T) {
 		for _, s := range []size{{1, 70001}, {3, 30011}, {16, 5003}, {100, 700}, {4111, 67}, {9001, 3}} {
-			for _, l := range [][2]layout{{packedAlong, packedAlong}, {packedAcross, packedAcross}, {paddedAcross, packedAcross}, {packedAlong, packedAcross}} {
+			for _, l := range [][2]layout{
+				{packedAlong, packedAlong}, {packedAcross, packedAcross}, {sparseAlong, sparseAlong},
+				{paddedAcross, packedAcross}, {packedAlong, packedAcross}, {sparseAcross, sparseAcross},
+			} {
 				x, y := newFixture(t, q, s, l[0], value).view, newFixture(t, q, s, l[1], value).view
 				want, got := make([]float32, s.batch), make([]float32, s.batch)
 				out := device.ViewOf(got)

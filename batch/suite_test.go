@@ -126,6 +126,7 @@ var (
 		{paddedAlong, packedAlong}, {packedAcross, paddedAcross},
 		{packedAlong, packedAcross}, {paddedAcross, paddedAlong},
 		{sparseAlong, packedAlong}, {paddedAcross, sparseAcross}, {sparseAcross, sparseAlong},
+		{sparseAlong, sparseAlong}, {sparseAcross, sparseAcross},
 	}
 )
 

@@ -12,71 +12,72 @@ TEXT ·avx2Float32Rows(SB), NOSPLIT, $0-80
 	MOVQ    n+48(FP), SI
 	MOVQ    xs+56(FP), DI
 	MOVQ    ys+64(FP), R8
-	MOVQ    n+48(FP), R9
-	ANDQ    $+31, R9
-	LEAQ    ones_4<>+32(SB), R10
-	SUBQ    R9, R10
-	VMOVUPS (R10), Y2
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_4<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y2
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
-	CMPQ   R11, $+128
+	CMPQ   R12, $+128
 	JLT    done3
 
 while2:
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VFMADD231PS Y1, Y0, Y3
-	VMOVUPS     32(R9), Y0
-	VMOVUPS     32(R10), Y1
+	VMOVUPS     32(R10), Y0
+	VMOVUPS     32(R11), Y1
 	VFMADD231PS Y1, Y0, Y4
-	VMOVUPS     64(R9), Y0
-	VMOVUPS     64(R10), Y1
+	VMOVUPS     64(R10), Y0
+	VMOVUPS     64(R11), Y1
 	VFMADD231PS Y1, Y0, Y5
-	VMOVUPS     96(R9), Y0
-	VMOVUPS     96(R10), Y1
+	VMOVUPS     96(R10), Y0
+	VMOVUPS     96(R11), Y1
 	VFMADD231PS Y1, Y0, Y6
-	ADDQ        $+128, R9
 	ADDQ        $+128, R10
-	ADDQ        $-128, R11
-	CMPQ        R11, $+128
+	ADDQ        $+128, R11
+	ADDQ        $-128, R12
+	CMPQ        R12, $+128
 	JGE         while2
 
 done3:
-	CMPQ        R11, $+0
+	CMPQ        R12, $+0
 	JEQ         skip4
-	TESTQ       $+64, R11
+	TESTQ       $+64, R12
 	JEQ         skip5
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VFMADD231PS Y1, Y0, Y5
-	VMOVUPS     32(R9), Y0
-	VMOVUPS     32(R10), Y1
+	VMOVUPS     32(R10), Y0
+	VMOVUPS     32(R11), Y1
 	VFMADD231PS Y1, Y0, Y6
-	ADDQ        $+64, R9
 	ADDQ        $+64, R10
+	ADDQ        $+64, R11
 
 skip5:
-	TESTQ       $+32, R11
+	TESTQ       $+32, R12
 	JEQ         skip6
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VFMADD231PS Y1, Y0, Y4
-	ADDQ        $+32, R9
 	ADDQ        $+32, R10
+	ADDQ        $+32, R11
 
 skip6:
-	ANDQ        $+31, R11
-	CMPQ        R11, $+0
+	ANDQ        $+31, R12
+	CMPQ        R12, $+0
 	JEQ         skip7
-	VMASKMOVPS  (R9), Y2, Y0
-	VMASKMOVPS  (R10), Y2, Y1
+	VMASKMOVPS  (R10), Y2, Y0
+	VMASKMOVPS  (R11), Y2, Y1
 	VFMADD231PS Y1, Y0, Y3
 
 skip7:
@@ -84,19 +85,31 @@ skip4:
 	VADDPS     Y5, Y3, Y3
 	VADDPS     Y6, Y4, Y4
 	VADDPS     Y4, Y3, Y3
+	CMPQ       R9, $+16
+	JGT        skip8
 	VPERM2F128 $0x01, Y3, Y3, Y0
 	VADDPS     Y0, Y3, Y3
-	VPERMILPS  $0x4e, Y3, Y0
-	VADDPS     Y0, Y3, Y3
-	VPERMILPS  $0xb1, Y3, Y0
-	VADDPS     Y0, Y3, Y3
-	VMOVSS     X3, (AX)
-	ADDQ       $+4, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y3, Y0
+	VADDPS    Y0, Y3, Y3
+
+skip9:
+	CMPQ      R9, $+4
+	JGT       skip10
+	VPERMILPS $0xb1, Y3, Y0
+	VADDPS    Y0, Y3, Y3
+
+skip10:
+	VMOVSS X3, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 
@@ -1903,71 +1916,72 @@ TEXT ·avx2Float64Rows(SB), NOSPLIT, $0-80
 	MOVQ    n+48(FP), SI
 	MOVQ    xs+56(FP), DI
 	MOVQ    ys+64(FP), R8
-	MOVQ    n+48(FP), R9
-	ANDQ    $+31, R9
-	LEAQ    ones_8<>+32(SB), R10
-	SUBQ    R9, R10
-	VMOVUPS (R10), Y2
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_8<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y2
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
-	CMPQ   R11, $+128
+	CMPQ   R12, $+128
 	JLT    done3
 
 while2:
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VFMADD231PD Y1, Y0, Y3
-	VMOVUPS     32(R9), Y0
-	VMOVUPS     32(R10), Y1
+	VMOVUPS     32(R10), Y0
+	VMOVUPS     32(R11), Y1
 	VFMADD231PD Y1, Y0, Y4
-	VMOVUPS     64(R9), Y0
-	VMOVUPS     64(R10), Y1
+	VMOVUPS     64(R10), Y0
+	VMOVUPS     64(R11), Y1
 	VFMADD231PD Y1, Y0, Y5
-	VMOVUPS     96(R9), Y0
-	VMOVUPS     96(R10), Y1
+	VMOVUPS     96(R10), Y0
+	VMOVUPS     96(R11), Y1
 	VFMADD231PD Y1, Y0, Y6
-	ADDQ        $+128, R9
 	ADDQ        $+128, R10
-	ADDQ        $-128, R11
-	CMPQ        R11, $+128
+	ADDQ        $+128, R11
+	ADDQ        $-128, R12
+	CMPQ        R12, $+128
 	JGE         while2
 
 done3:
-	CMPQ        R11, $+0
+	CMPQ        R12, $+0
 	JEQ         skip4
-	TESTQ       $+64, R11
+	TESTQ       $+64, R12
 	JEQ         skip5
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VFMADD231PD Y1, Y0, Y5
-	VMOVUPS     32(R9), Y0
-	VMOVUPS     32(R10), Y1
+	VMOVUPS     32(R10), Y0
+	VMOVUPS     32(R11), Y1
 	VFMADD231PD Y1, Y0, Y6
-	ADDQ        $+64, R9
 	ADDQ        $+64, R10
+	ADDQ        $+64, R11
 
 skip5:
-	TESTQ       $+32, R11
+	TESTQ       $+32, R12
 	JEQ         skip6
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VFMADD231PD Y1, Y0, Y4
-	ADDQ        $+32, R9
 	ADDQ        $+32, R10
+	ADDQ        $+32, R11
 
 skip6:
-	ANDQ        $+31, R11
-	CMPQ        R11, $+0
+	ANDQ        $+31, R12
+	CMPQ        R12, $+0
 	JEQ         skip7
-	VMASKMOVPS  (R9), Y2, Y0
-	VMASKMOVPS  (R10), Y2, Y1
+	VMASKMOVPS  (R10), Y2, Y0
+	VMASKMOVPS  (R11), Y2, Y1
 	VFMADD231PD Y1, Y0, Y3
 
 skip7:
@@ -1975,17 +1989,25 @@ skip4:
 	VADDPD     Y5, Y3, Y3
 	VADDPD     Y6, Y4, Y4
 	VADDPD     Y4, Y3, Y3
+	CMPQ       R9, $+16
+	JGT        skip8
 	VPERM2F128 $0x01, Y3, Y3, Y0
 	VADDPD     Y0, Y3, Y3
-	VPERMILPS  $0x4e, Y3, Y0
-	VADDPD     Y0, Y3, Y3
-	VMOVSD     X3, (AX)
-	ADDQ       $+8, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y3, Y0
+	VADDPD    Y0, Y3, Y3
+
+skip9:
+	VMOVSD X3, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 
@@ -3401,108 +3423,109 @@ TEXT ·avx2Complex64Rows(SB), NOSPLIT, $0-80
 	MOVQ         n+48(FP), SI
 	MOVQ         xs+56(FP), DI
 	MOVQ         ys+64(FP), R8
-	MOVQ         sign+32(FP), R9
-	VBROADCASTSD (R9), Y2
-	MOVQ         n+48(FP), R9
-	ANDQ         $+31, R9
-	LEAQ         ones_8<>+32(SB), R10
-	SUBQ         R9, R10
-	VMOVUPS      (R10), Y4
+	MOVQ         depth+72(FP), R9
+	MOVQ         sign+32(FP), R10
+	VBROADCASTSD (R10), Y2
+	MOVQ         n+48(FP), R10
+	ANDQ         $+31, R10
+	LEAQ         ones_8<>+32(SB), R11
+	SUBQ         R10, R11
+	VMOVUPS      (R11), Y4
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	CMPQ   R11, $+128
+	CMPQ   R12, $+128
 	JLT    done3
 
 while2:
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VPERMILPS   $0xa0, Y0, Y3
 	VFMADD231PS Y1, Y3, Y5
 	VPERMILPS   $0xf5, Y0, Y3
 	VPERMILPS   $0xb1, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PS Y0, Y3, Y5
-	VMOVUPS     32(R9), Y0
-	VMOVUPS     32(R10), Y1
+	VMOVUPS     32(R10), Y0
+	VMOVUPS     32(R11), Y1
 	VPERMILPS   $0xa0, Y0, Y3
 	VFMADD231PS Y1, Y3, Y6
 	VPERMILPS   $0xf5, Y0, Y3
 	VPERMILPS   $0xb1, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PS Y0, Y3, Y6
-	VMOVUPS     64(R9), Y0
-	VMOVUPS     64(R10), Y1
+	VMOVUPS     64(R10), Y0
+	VMOVUPS     64(R11), Y1
 	VPERMILPS   $0xa0, Y0, Y3
 	VFMADD231PS Y1, Y3, Y7
 	VPERMILPS   $0xf5, Y0, Y3
 	VPERMILPS   $0xb1, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PS Y0, Y3, Y7
-	VMOVUPS     96(R9), Y0
-	VMOVUPS     96(R10), Y1
+	VMOVUPS     96(R10), Y0
+	VMOVUPS     96(R11), Y1
 	VPERMILPS   $0xa0, Y0, Y3
 	VFMADD231PS Y1, Y3, Y8
 	VPERMILPS   $0xf5, Y0, Y3
 	VPERMILPS   $0xb1, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PS Y0, Y3, Y8
-	ADDQ        $+128, R9
 	ADDQ        $+128, R10
-	ADDQ        $-128, R11
-	CMPQ        R11, $+128
+	ADDQ        $+128, R11
+	ADDQ        $-128, R12
+	CMPQ        R12, $+128
 	JGE         while2
 
 done3:
-	CMPQ        R11, $+0
+	CMPQ        R12, $+0
 	JEQ         skip4
-	TESTQ       $+64, R11
+	TESTQ       $+64, R12
 	JEQ         skip5
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VPERMILPS   $0xa0, Y0, Y3
 	VFMADD231PS Y1, Y3, Y7
 	VPERMILPS   $0xf5, Y0, Y3
 	VPERMILPS   $0xb1, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PS Y0, Y3, Y7
-	VMOVUPS     32(R9), Y0
-	VMOVUPS     32(R10), Y1
+	VMOVUPS     32(R10), Y0
+	VMOVUPS     32(R11), Y1
 	VPERMILPS   $0xa0, Y0, Y3
 	VFMADD231PS Y1, Y3, Y8
 	VPERMILPS   $0xf5, Y0, Y3
 	VPERMILPS   $0xb1, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PS Y0, Y3, Y8
-	ADDQ        $+64, R9
 	ADDQ        $+64, R10
+	ADDQ        $+64, R11
 
 skip5:
-	TESTQ       $+32, R11
+	TESTQ       $+32, R12
 	JEQ         skip6
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VPERMILPS   $0xa0, Y0, Y3
 	VFMADD231PS Y1, Y3, Y6
 	VPERMILPS   $0xf5, Y0, Y3
 	VPERMILPS   $0xb1, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PS Y0, Y3, Y6
-	ADDQ        $+32, R9
 	ADDQ        $+32, R10
+	ADDQ        $+32, R11
 
 skip6:
-	ANDQ        $+31, R11
-	CMPQ        R11, $+0
+	ANDQ        $+31, R12
+	CMPQ        R12, $+0
 	JEQ         skip7
-	VMASKMOVPS  (R9), Y4, Y0
-	VMASKMOVPS  (R10), Y4, Y1
+	VMASKMOVPS  (R10), Y4, Y0
+	VMASKMOVPS  (R11), Y4, Y1
 	VPERMILPS   $0xa0, Y0, Y3
 	VFMADD231PS Y1, Y3, Y5
 	VPERMILPS   $0xf5, Y0, Y3
@@ -3515,17 +3538,25 @@ skip4:
 	VADDPS     Y7, Y5, Y5
 	VADDPS     Y8, Y6, Y6
 	VADDPS     Y6, Y5, Y5
+	CMPQ       R9, $+16
+	JGT        skip8
 	VPERM2F128 $0x01, Y5, Y5, Y0
 	VADDPS     Y0, Y5, Y5
-	VPERMILPS  $0x4e, Y5, Y0
-	VADDPS     Y0, Y5, Y5
-	VMOVSD     X5, (AX)
-	ADDQ       $+8, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y5, Y0
+	VADDPS    Y0, Y5, Y5
+
+skip9:
+	VMOVSD X5, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 
@@ -5329,108 +5360,109 @@ TEXT ·avx2Complex128Rows(SB), NOSPLIT, $0-80
 	MOVQ           n+48(FP), SI
 	MOVQ           xs+56(FP), DI
 	MOVQ           ys+64(FP), R8
-	MOVQ           sign+32(FP), R9
-	VBROADCASTF128 (R9), Y2
-	MOVQ           n+48(FP), R9
-	ANDQ           $+31, R9
-	LEAQ           ones_16<>+32(SB), R10
-	SUBQ           R9, R10
-	VMOVUPS        (R10), Y4
+	MOVQ           depth+72(FP), R9
+	MOVQ           sign+32(FP), R10
+	VBROADCASTF128 (R10), Y2
+	MOVQ           n+48(FP), R10
+	ANDQ           $+31, R10
+	LEAQ           ones_16<>+32(SB), R11
+	SUBQ           R10, R11
+	VMOVUPS        (R11), Y4
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	CMPQ   R11, $+128
+	CMPQ   R12, $+128
 	JLT    done3
 
 while2:
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VPERMILPS   $0x44, Y0, Y3
 	VFMADD231PD Y1, Y3, Y5
 	VPERMILPS   $0xee, Y0, Y3
 	VPERMILPS   $0x4e, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PD Y0, Y3, Y5
-	VMOVUPS     32(R9), Y0
-	VMOVUPS     32(R10), Y1
+	VMOVUPS     32(R10), Y0
+	VMOVUPS     32(R11), Y1
 	VPERMILPS   $0x44, Y0, Y3
 	VFMADD231PD Y1, Y3, Y6
 	VPERMILPS   $0xee, Y0, Y3
 	VPERMILPS   $0x4e, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PD Y0, Y3, Y6
-	VMOVUPS     64(R9), Y0
-	VMOVUPS     64(R10), Y1
+	VMOVUPS     64(R10), Y0
+	VMOVUPS     64(R11), Y1
 	VPERMILPS   $0x44, Y0, Y3
 	VFMADD231PD Y1, Y3, Y7
 	VPERMILPS   $0xee, Y0, Y3
 	VPERMILPS   $0x4e, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PD Y0, Y3, Y7
-	VMOVUPS     96(R9), Y0
-	VMOVUPS     96(R10), Y1
+	VMOVUPS     96(R10), Y0
+	VMOVUPS     96(R11), Y1
 	VPERMILPS   $0x44, Y0, Y3
 	VFMADD231PD Y1, Y3, Y8
 	VPERMILPS   $0xee, Y0, Y3
 	VPERMILPS   $0x4e, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PD Y0, Y3, Y8
-	ADDQ        $+128, R9
 	ADDQ        $+128, R10
-	ADDQ        $-128, R11
-	CMPQ        R11, $+128
+	ADDQ        $+128, R11
+	ADDQ        $-128, R12
+	CMPQ        R12, $+128
 	JGE         while2
 
 done3:
-	CMPQ        R11, $+0
+	CMPQ        R12, $+0
 	JEQ         skip4
-	TESTQ       $+64, R11
+	TESTQ       $+64, R12
 	JEQ         skip5
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VPERMILPS   $0x44, Y0, Y3
 	VFMADD231PD Y1, Y3, Y7
 	VPERMILPS   $0xee, Y0, Y3
 	VPERMILPS   $0x4e, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PD Y0, Y3, Y7
-	VMOVUPS     32(R9), Y0
-	VMOVUPS     32(R10), Y1
+	VMOVUPS     32(R10), Y0
+	VMOVUPS     32(R11), Y1
 	VPERMILPS   $0x44, Y0, Y3
 	VFMADD231PD Y1, Y3, Y8
 	VPERMILPS   $0xee, Y0, Y3
 	VPERMILPS   $0x4e, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PD Y0, Y3, Y8
-	ADDQ        $+64, R9
 	ADDQ        $+64, R10
+	ADDQ        $+64, R11
 
 skip5:
-	TESTQ       $+32, R11
+	TESTQ       $+32, R12
 	JEQ         skip6
-	VMOVUPS     (R9), Y0
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y0
+	VMOVUPS     (R11), Y1
 	VPERMILPS   $0x44, Y0, Y3
 	VFMADD231PD Y1, Y3, Y6
 	VPERMILPS   $0xee, Y0, Y3
 	VPERMILPS   $0x4e, Y1, Y0
 	VXORPS      Y2, Y0, Y0
 	VFMADD231PD Y0, Y3, Y6
-	ADDQ        $+32, R9
 	ADDQ        $+32, R10
+	ADDQ        $+32, R11
 
 skip6:
-	ANDQ        $+31, R11
-	CMPQ        R11, $+0
+	ANDQ        $+31, R12
+	CMPQ        R12, $+0
 	JEQ         skip7
-	VMASKMOVPS  (R9), Y4, Y0
-	VMASKMOVPS  (R10), Y4, Y1
+	VMASKMOVPS  (R10), Y4, Y0
+	VMASKMOVPS  (R11), Y4, Y1
 	VPERMILPS   $0x44, Y0, Y3
 	VFMADD231PD Y1, Y3, Y5
 	VPERMILPS   $0xee, Y0, Y3
@@ -5443,15 +5475,19 @@ skip4:
 	VADDPD     Y7, Y5, Y5
 	VADDPD     Y8, Y6, Y6
 	VADDPD     Y6, Y5, Y5
+	CMPQ       R9, $+16
+	JGT        skip8
 	VPERM2F128 $0x01, Y5, Y5, Y0
 	VADDPD     Y0, Y5, Y5
-	VMOVUPS    X5, (AX)
-	ADDQ       $+16, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip8:
+	VMOVUPS X5, (AX)
+	ADDQ    $+16, AX
+	ADDQ    DI, CX
+	ADDQ    R8, DX
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
 	VZEROUPPER
 	RET
 
@@ -6973,78 +7009,79 @@ TEXT ·avx2Int32Rows(SB), NOSPLIT, $0-80
 	MOVQ    n+48(FP), SI
 	MOVQ    xs+56(FP), DI
 	MOVQ    ys+64(FP), R8
-	MOVQ    n+48(FP), R9
-	ANDQ    $+31, R9
-	LEAQ    ones_4<>+32(SB), R10
-	SUBQ    R9, R10
-	VMOVUPS (R10), Y2
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_4<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y2
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
-	CMPQ   R11, $+128
+	CMPQ   R12, $+128
 	JLT    done3
 
 while2:
-	VMOVUPS (R9), Y0
-	VMOVUPS (R10), Y1
+	VMOVUPS (R10), Y0
+	VMOVUPS (R11), Y1
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y0, Y3, Y3
-	VMOVUPS 32(R9), Y0
-	VMOVUPS 32(R10), Y1
+	VMOVUPS 32(R10), Y0
+	VMOVUPS 32(R11), Y1
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y0, Y4, Y4
-	VMOVUPS 64(R9), Y0
-	VMOVUPS 64(R10), Y1
+	VMOVUPS 64(R10), Y0
+	VMOVUPS 64(R11), Y1
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y0, Y5, Y5
-	VMOVUPS 96(R9), Y0
-	VMOVUPS 96(R10), Y1
+	VMOVUPS 96(R10), Y0
+	VMOVUPS 96(R11), Y1
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y0, Y6, Y6
-	ADDQ    $+128, R9
 	ADDQ    $+128, R10
-	ADDQ    $-128, R11
-	CMPQ    R11, $+128
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
 	JGE     while2
 
 done3:
-	CMPQ    R11, $+0
+	CMPQ    R12, $+0
 	JEQ     skip4
-	TESTQ   $+64, R11
+	TESTQ   $+64, R12
 	JEQ     skip5
-	VMOVUPS (R9), Y0
-	VMOVUPS (R10), Y1
+	VMOVUPS (R10), Y0
+	VMOVUPS (R11), Y1
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y0, Y5, Y5
-	VMOVUPS 32(R9), Y0
-	VMOVUPS 32(R10), Y1
+	VMOVUPS 32(R10), Y0
+	VMOVUPS 32(R11), Y1
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y0, Y6, Y6
-	ADDQ    $+64, R9
 	ADDQ    $+64, R10
+	ADDQ    $+64, R11
 
 skip5:
-	TESTQ   $+32, R11
+	TESTQ   $+32, R12
 	JEQ     skip6
-	VMOVUPS (R9), Y0
-	VMOVUPS (R10), Y1
+	VMOVUPS (R10), Y0
+	VMOVUPS (R11), Y1
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y0, Y4, Y4
-	ADDQ    $+32, R9
 	ADDQ    $+32, R10
+	ADDQ    $+32, R11
 
 skip6:
-	ANDQ       $+31, R11
-	CMPQ       R11, $+0
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
 	JEQ        skip7
-	VMASKMOVPS (R9), Y2, Y0
-	VMASKMOVPS (R10), Y2, Y1
+	VMASKMOVPS (R10), Y2, Y0
+	VMASKMOVPS (R11), Y2, Y1
 	VPMULLD    Y1, Y0, Y0
 	VPADDD     Y0, Y3, Y3
 
@@ -7053,19 +7090,31 @@ skip4:
 	VPADDD     Y5, Y3, Y3
 	VPADDD     Y6, Y4, Y4
 	VPADDD     Y4, Y3, Y3
+	CMPQ       R9, $+16
+	JGT        skip8
 	VPERM2F128 $0x01, Y3, Y3, Y0
 	VPADDD     Y0, Y3, Y3
-	VPERMILPS  $0x4e, Y3, Y0
-	VPADDD     Y0, Y3, Y3
-	VPERMILPS  $0xb1, Y3, Y0
-	VPADDD     Y0, Y3, Y3
-	VMOVSS     X3, (AX)
-	ADDQ       $+4, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y3, Y0
+	VPADDD    Y0, Y3, Y3
+
+skip9:
+	CMPQ      R9, $+4
+	JGT       skip10
+	VPERMILPS $0xb1, Y3, Y0
+	VPADDD    Y0, Y3, Y3
+
+skip10:
+	VMOVSS X3, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 
@@ -8805,26 +8854,27 @@ TEXT ·avx2Int64Rows(SB), NOSPLIT, $0-80
 	MOVQ    n+48(FP), SI
 	MOVQ    xs+56(FP), DI
 	MOVQ    ys+64(FP), R8
-	MOVQ    n+48(FP), R9
-	ANDQ    $+31, R9
-	LEAQ    ones_8<>+32(SB), R10
-	SUBQ    R9, R10
-	VMOVUPS (R10), Y2
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_8<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y2
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
-	CMPQ   R11, $+128
+	CMPQ   R12, $+128
 	JLT    done3
 
 while2:
-	VMOVUPS  (R9), Y0
-	VMOVUPS  (R10), Y1
+	VMOVUPS  (R10), Y0
+	VMOVUPS  (R11), Y1
 	VPSRLQ   $0x20, Y0, Y7
 	VPMULUDQ Y1, Y7, Y7
 	VPSRLQ   $0x20, Y1, Y8
@@ -8834,8 +8884,8 @@ while2:
 	VPMULUDQ Y1, Y0, Y8
 	VPADDQ   Y8, Y7, Y0
 	VPADDQ   Y0, Y3, Y3
-	VMOVUPS  32(R9), Y0
-	VMOVUPS  32(R10), Y1
+	VMOVUPS  32(R10), Y0
+	VMOVUPS  32(R11), Y1
 	VPSRLQ   $0x20, Y0, Y7
 	VPMULUDQ Y1, Y7, Y7
 	VPSRLQ   $0x20, Y1, Y8
@@ -8845,8 +8895,8 @@ while2:
 	VPMULUDQ Y1, Y0, Y8
 	VPADDQ   Y8, Y7, Y0
 	VPADDQ   Y0, Y4, Y4
-	VMOVUPS  64(R9), Y0
-	VMOVUPS  64(R10), Y1
+	VMOVUPS  64(R10), Y0
+	VMOVUPS  64(R11), Y1
 	VPSRLQ   $0x20, Y0, Y7
 	VPMULUDQ Y1, Y7, Y7
 	VPSRLQ   $0x20, Y1, Y8
@@ -8856,8 +8906,8 @@ while2:
 	VPMULUDQ Y1, Y0, Y8
 	VPADDQ   Y8, Y7, Y0
 	VPADDQ   Y0, Y5, Y5
-	VMOVUPS  96(R9), Y0
-	VMOVUPS  96(R10), Y1
+	VMOVUPS  96(R10), Y0
+	VMOVUPS  96(R11), Y1
 	VPSRLQ   $0x20, Y0, Y7
 	VPMULUDQ Y1, Y7, Y7
 	VPSRLQ   $0x20, Y1, Y8
@@ -8867,19 +8917,19 @@ while2:
 	VPMULUDQ Y1, Y0, Y8
 	VPADDQ   Y8, Y7, Y0
 	VPADDQ   Y0, Y6, Y6
-	ADDQ     $+128, R9
 	ADDQ     $+128, R10
-	ADDQ     $-128, R11
-	CMPQ     R11, $+128
+	ADDQ     $+128, R11
+	ADDQ     $-128, R12
+	CMPQ     R12, $+128
 	JGE      while2
 
 done3:
-	CMPQ     R11, $+0
+	CMPQ     R12, $+0
 	JEQ      skip4
-	TESTQ    $+64, R11
+	TESTQ    $+64, R12
 	JEQ      skip5
-	VMOVUPS  (R9), Y0
-	VMOVUPS  (R10), Y1
+	VMOVUPS  (R10), Y0
+	VMOVUPS  (R11), Y1
 	VPSRLQ   $0x20, Y0, Y7
 	VPMULUDQ Y1, Y7, Y7
 	VPSRLQ   $0x20, Y1, Y8
@@ -8889,8 +8939,8 @@ done3:
 	VPMULUDQ Y1, Y0, Y8
 	VPADDQ   Y8, Y7, Y0
 	VPADDQ   Y0, Y5, Y5
-	VMOVUPS  32(R9), Y0
-	VMOVUPS  32(R10), Y1
+	VMOVUPS  32(R10), Y0
+	VMOVUPS  32(R11), Y1
 	VPSRLQ   $0x20, Y0, Y7
 	VPMULUDQ Y1, Y7, Y7
 	VPSRLQ   $0x20, Y1, Y8
@@ -8900,14 +8950,14 @@ done3:
 	VPMULUDQ Y1, Y0, Y8
 	VPADDQ   Y8, Y7, Y0
 	VPADDQ   Y0, Y6, Y6
-	ADDQ     $+64, R9
 	ADDQ     $+64, R10
+	ADDQ     $+64, R11
 
 skip5:
-	TESTQ    $+32, R11
+	TESTQ    $+32, R12
 	JEQ      skip6
-	VMOVUPS  (R9), Y0
-	VMOVUPS  (R10), Y1
+	VMOVUPS  (R10), Y0
+	VMOVUPS  (R11), Y1
 	VPSRLQ   $0x20, Y0, Y7
 	VPMULUDQ Y1, Y7, Y7
 	VPSRLQ   $0x20, Y1, Y8
@@ -8917,15 +8967,15 @@ skip5:
 	VPMULUDQ Y1, Y0, Y8
 	VPADDQ   Y8, Y7, Y0
 	VPADDQ   Y0, Y4, Y4
-	ADDQ     $+32, R9
 	ADDQ     $+32, R10
+	ADDQ     $+32, R11
 
 skip6:
-	ANDQ       $+31, R11
-	CMPQ       R11, $+0
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
 	JEQ        skip7
-	VMASKMOVPS (R9), Y2, Y0
-	VMASKMOVPS (R10), Y2, Y1
+	VMASKMOVPS (R10), Y2, Y0
+	VMASKMOVPS (R11), Y2, Y1
 	VPSRLQ     $0x20, Y0, Y7
 	VPMULUDQ   Y1, Y7, Y7
 	VPSRLQ     $0x20, Y1, Y8
@@ -8941,17 +8991,25 @@ skip4:
 	VPADDQ     Y5, Y3, Y3
 	VPADDQ     Y6, Y4, Y4
 	VPADDQ     Y4, Y3, Y3
+	CMPQ       R9, $+16
+	JGT        skip8
 	VPERM2F128 $0x01, Y3, Y3, Y0
 	VPADDQ     Y0, Y3, Y3
-	VPERMILPS  $0x4e, Y3, Y0
-	VPADDQ     Y0, Y3, Y3
-	VMOVSD     X3, (AX)
-	ADDQ       $+8, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y3, Y0
+	VPADDQ    Y0, Y3, Y3
+
+skip9:
+	VMOVSD X3, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 

@@ -12,72 +12,73 @@ TEXT ·avx512Float32Rows(SB), NOSPLIT, $0-80
 	MOVQ     n+48(FP), SI
 	MOVQ     xs+56(FP), DI
 	MOVQ     ys+64(FP), R8
-	MOVQ     n+48(FP), R9
-	ANDQ     $+63, R9
-	LEAQ     ones_4<>+64(SB), R10
-	SUBQ     R9, R10
-	VMOVUPS  (R10), Z0
+	MOVQ     depth+72(FP), R9
+	MOVQ     n+48(FP), R10
+	ANDQ     $+63, R10
+	LEAQ     ones_4<>+64(SB), R11
+	SUBQ     R10, R11
+	VMOVUPS  (R11), Z0
 	VPMOVD2M Z0, K1
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
-	CMPQ   R11, $+256
+	CMPQ   R12, $+256
 	JLT    done3
 
 while2:
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VFMADD231PS Z1, Z0, Z2
-	VMOVUPS     64(R9), Z0
-	VMOVUPS     64(R10), Z1
+	VMOVUPS     64(R10), Z0
+	VMOVUPS     64(R11), Z1
 	VFMADD231PS Z1, Z0, Z3
-	VMOVUPS     128(R9), Z0
-	VMOVUPS     128(R10), Z1
+	VMOVUPS     128(R10), Z0
+	VMOVUPS     128(R11), Z1
 	VFMADD231PS Z1, Z0, Z4
-	VMOVUPS     192(R9), Z0
-	VMOVUPS     192(R10), Z1
+	VMOVUPS     192(R10), Z0
+	VMOVUPS     192(R11), Z1
 	VFMADD231PS Z1, Z0, Z5
-	ADDQ        $+256, R9
 	ADDQ        $+256, R10
-	ADDQ        $-256, R11
-	CMPQ        R11, $+256
+	ADDQ        $+256, R11
+	ADDQ        $-256, R12
+	CMPQ        R12, $+256
 	JGE         while2
 
 done3:
-	CMPQ        R11, $+0
+	CMPQ        R12, $+0
 	JEQ         skip4
-	TESTQ       $+128, R11
+	TESTQ       $+128, R12
 	JEQ         skip5
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VFMADD231PS Z1, Z0, Z4
-	VMOVUPS     64(R9), Z0
-	VMOVUPS     64(R10), Z1
+	VMOVUPS     64(R10), Z0
+	VMOVUPS     64(R11), Z1
 	VFMADD231PS Z1, Z0, Z5
-	ADDQ        $+128, R9
 	ADDQ        $+128, R10
+	ADDQ        $+128, R11
 
 skip5:
-	TESTQ       $+64, R11
+	TESTQ       $+64, R12
 	JEQ         skip6
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VFMADD231PS Z1, Z0, Z3
-	ADDQ        $+64, R9
 	ADDQ        $+64, R10
+	ADDQ        $+64, R11
 
 skip6:
-	ANDQ        $+63, R11
-	CMPQ        R11, $+0
+	ANDQ        $+63, R12
+	CMPQ        R12, $+0
 	JEQ         skip7
-	VMOVUPS.Z   (R9), K1, Z0
-	VMOVUPS.Z   (R10), K1, Z1
+	VMOVUPS.Z   (R10), K1, Z0
+	VMOVUPS.Z   (R11), K1, Z1
 	VFMADD231PS Z1, Z0, Z2
 
 skip7:
@@ -85,21 +86,37 @@ skip4:
 	VADDPS     Z4, Z2, Z2
 	VADDPS     Z5, Z3, Z3
 	VADDPS     Z3, Z2, Z2
+	CMPQ       R9, $+32
+	JGT        skip8
 	VSHUFF64X2 $0x4e, Z2, Z2, Z0
 	VADDPS     Z0, Z2, Z2
+
+skip8:
+	CMPQ       R9, $+16
+	JGT        skip9
 	VSHUFF64X2 $0xb1, Z2, Z2, Z0
 	VADDPS     Z0, Z2, Z2
-	VPERMILPS  $0x4e, Z2, Z0
-	VADDPS     Z0, Z2, Z2
-	VPERMILPS  $0xb1, Z2, Z0
-	VADDPS     Z0, Z2, Z2
-	VMOVSS     X2, (AX)
-	ADDQ       $+4, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip9:
+	CMPQ      R9, $+8
+	JGT       skip10
+	VPERMILPS $0x4e, Z2, Z0
+	VADDPS    Z0, Z2, Z2
+
+skip10:
+	CMPQ      R9, $+4
+	JGT       skip11
+	VPERMILPS $0xb1, Z2, Z0
+	VADDPS    Z0, Z2, Z2
+
+skip11:
+	VMOVSS X2, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 
@@ -2763,72 +2780,73 @@ TEXT ·avx512Float64Rows(SB), NOSPLIT, $0-80
 	MOVQ     n+48(FP), SI
 	MOVQ     xs+56(FP), DI
 	MOVQ     ys+64(FP), R8
-	MOVQ     n+48(FP), R9
-	ANDQ     $+63, R9
-	LEAQ     ones_8<>+64(SB), R10
-	SUBQ     R9, R10
-	VMOVUPS  (R10), Z0
+	MOVQ     depth+72(FP), R9
+	MOVQ     n+48(FP), R10
+	ANDQ     $+63, R10
+	LEAQ     ones_8<>+64(SB), R11
+	SUBQ     R10, R11
+	VMOVUPS  (R11), Z0
 	VPMOVD2M Z0, K1
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
-	CMPQ   R11, $+256
+	CMPQ   R12, $+256
 	JLT    done3
 
 while2:
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VFMADD231PD Z1, Z0, Z2
-	VMOVUPS     64(R9), Z0
-	VMOVUPS     64(R10), Z1
+	VMOVUPS     64(R10), Z0
+	VMOVUPS     64(R11), Z1
 	VFMADD231PD Z1, Z0, Z3
-	VMOVUPS     128(R9), Z0
-	VMOVUPS     128(R10), Z1
+	VMOVUPS     128(R10), Z0
+	VMOVUPS     128(R11), Z1
 	VFMADD231PD Z1, Z0, Z4
-	VMOVUPS     192(R9), Z0
-	VMOVUPS     192(R10), Z1
+	VMOVUPS     192(R10), Z0
+	VMOVUPS     192(R11), Z1
 	VFMADD231PD Z1, Z0, Z5
-	ADDQ        $+256, R9
 	ADDQ        $+256, R10
-	ADDQ        $-256, R11
-	CMPQ        R11, $+256
+	ADDQ        $+256, R11
+	ADDQ        $-256, R12
+	CMPQ        R12, $+256
 	JGE         while2
 
 done3:
-	CMPQ        R11, $+0
+	CMPQ        R12, $+0
 	JEQ         skip4
-	TESTQ       $+128, R11
+	TESTQ       $+128, R12
 	JEQ         skip5
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VFMADD231PD Z1, Z0, Z4
-	VMOVUPS     64(R9), Z0
-	VMOVUPS     64(R10), Z1
+	VMOVUPS     64(R10), Z0
+	VMOVUPS     64(R11), Z1
 	VFMADD231PD Z1, Z0, Z5
-	ADDQ        $+128, R9
 	ADDQ        $+128, R10
+	ADDQ        $+128, R11
 
 skip5:
-	TESTQ       $+64, R11
+	TESTQ       $+64, R12
 	JEQ         skip6
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VFMADD231PD Z1, Z0, Z3
-	ADDQ        $+64, R9
 	ADDQ        $+64, R10
+	ADDQ        $+64, R11
 
 skip6:
-	ANDQ        $+63, R11
-	CMPQ        R11, $+0
+	ANDQ        $+63, R12
+	CMPQ        R12, $+0
 	JEQ         skip7
-	VMOVUPS.Z   (R9), K1, Z0
-	VMOVUPS.Z   (R10), K1, Z1
+	VMOVUPS.Z   (R10), K1, Z0
+	VMOVUPS.Z   (R11), K1, Z1
 	VFMADD231PD Z1, Z0, Z2
 
 skip7:
@@ -2836,19 +2854,31 @@ skip4:
 	VADDPD     Z4, Z2, Z2
 	VADDPD     Z5, Z3, Z3
 	VADDPD     Z3, Z2, Z2
+	CMPQ       R9, $+32
+	JGT        skip8
 	VSHUFF64X2 $0x4e, Z2, Z2, Z0
 	VADDPD     Z0, Z2, Z2
+
+skip8:
+	CMPQ       R9, $+16
+	JGT        skip9
 	VSHUFF64X2 $0xb1, Z2, Z2, Z0
 	VADDPD     Z0, Z2, Z2
-	VPERMILPS  $0x4e, Z2, Z0
-	VADDPD     Z0, Z2, Z2
-	VMOVSD     X2, (AX)
-	ADDQ       $+8, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip9:
+	CMPQ      R9, $+8
+	JGT       skip10
+	VPERMILPS $0x4e, Z2, Z0
+	VADDPD    Z0, Z2, Z2
+
+skip10:
+	VMOVSD X2, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 
@@ -4692,109 +4722,110 @@ TEXT ·avx512Complex64Rows(SB), NOSPLIT, $0-80
 	MOVQ         n+48(FP), SI
 	MOVQ         xs+56(FP), DI
 	MOVQ         ys+64(FP), R8
-	MOVQ         sign+32(FP), R9
-	VBROADCASTSD (R9), Z2
-	MOVQ         n+48(FP), R9
-	ANDQ         $+63, R9
-	LEAQ         ones_8<>+64(SB), R10
-	SUBQ         R9, R10
-	VMOVUPS      (R10), Z0
+	MOVQ         depth+72(FP), R9
+	MOVQ         sign+32(FP), R10
+	VBROADCASTSD (R10), Z2
+	MOVQ         n+48(FP), R10
+	ANDQ         $+63, R10
+	LEAQ         ones_8<>+64(SB), R11
+	SUBQ         R10, R11
+	VMOVUPS      (R11), Z0
 	VPMOVD2M     Z0, K1
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	CMPQ   R11, $+256
+	CMPQ   R12, $+256
 	JLT    done3
 
 while2:
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VPERMILPS   $0xa0, Z0, Z3
 	VFMADD231PS Z1, Z3, Z4
 	VPERMILPS   $0xf5, Z0, Z3
 	VPERMILPS   $0xb1, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PS Z0, Z3, Z4
-	VMOVUPS     64(R9), Z0
-	VMOVUPS     64(R10), Z1
+	VMOVUPS     64(R10), Z0
+	VMOVUPS     64(R11), Z1
 	VPERMILPS   $0xa0, Z0, Z3
 	VFMADD231PS Z1, Z3, Z5
 	VPERMILPS   $0xf5, Z0, Z3
 	VPERMILPS   $0xb1, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PS Z0, Z3, Z5
-	VMOVUPS     128(R9), Z0
-	VMOVUPS     128(R10), Z1
+	VMOVUPS     128(R10), Z0
+	VMOVUPS     128(R11), Z1
 	VPERMILPS   $0xa0, Z0, Z3
 	VFMADD231PS Z1, Z3, Z6
 	VPERMILPS   $0xf5, Z0, Z3
 	VPERMILPS   $0xb1, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PS Z0, Z3, Z6
-	VMOVUPS     192(R9), Z0
-	VMOVUPS     192(R10), Z1
+	VMOVUPS     192(R10), Z0
+	VMOVUPS     192(R11), Z1
 	VPERMILPS   $0xa0, Z0, Z3
 	VFMADD231PS Z1, Z3, Z7
 	VPERMILPS   $0xf5, Z0, Z3
 	VPERMILPS   $0xb1, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PS Z0, Z3, Z7
-	ADDQ        $+256, R9
 	ADDQ        $+256, R10
-	ADDQ        $-256, R11
-	CMPQ        R11, $+256
+	ADDQ        $+256, R11
+	ADDQ        $-256, R12
+	CMPQ        R12, $+256
 	JGE         while2
 
 done3:
-	CMPQ        R11, $+0
+	CMPQ        R12, $+0
 	JEQ         skip4
-	TESTQ       $+128, R11
+	TESTQ       $+128, R12
 	JEQ         skip5
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VPERMILPS   $0xa0, Z0, Z3
 	VFMADD231PS Z1, Z3, Z6
 	VPERMILPS   $0xf5, Z0, Z3
 	VPERMILPS   $0xb1, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PS Z0, Z3, Z6
-	VMOVUPS     64(R9), Z0
-	VMOVUPS     64(R10), Z1
+	VMOVUPS     64(R10), Z0
+	VMOVUPS     64(R11), Z1
 	VPERMILPS   $0xa0, Z0, Z3
 	VFMADD231PS Z1, Z3, Z7
 	VPERMILPS   $0xf5, Z0, Z3
 	VPERMILPS   $0xb1, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PS Z0, Z3, Z7
-	ADDQ        $+128, R9
 	ADDQ        $+128, R10
+	ADDQ        $+128, R11
 
 skip5:
-	TESTQ       $+64, R11
+	TESTQ       $+64, R12
 	JEQ         skip6
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VPERMILPS   $0xa0, Z0, Z3
 	VFMADD231PS Z1, Z3, Z5
 	VPERMILPS   $0xf5, Z0, Z3
 	VPERMILPS   $0xb1, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PS Z0, Z3, Z5
-	ADDQ        $+64, R9
 	ADDQ        $+64, R10
+	ADDQ        $+64, R11
 
 skip6:
-	ANDQ        $+63, R11
-	CMPQ        R11, $+0
+	ANDQ        $+63, R12
+	CMPQ        R12, $+0
 	JEQ         skip7
-	VMOVUPS.Z   (R9), K1, Z0
-	VMOVUPS.Z   (R10), K1, Z1
+	VMOVUPS.Z   (R10), K1, Z0
+	VMOVUPS.Z   (R11), K1, Z1
 	VPERMILPS   $0xa0, Z0, Z3
 	VFMADD231PS Z1, Z3, Z4
 	VPERMILPS   $0xf5, Z0, Z3
@@ -4807,19 +4838,31 @@ skip4:
 	VADDPS     Z6, Z4, Z4
 	VADDPS     Z7, Z5, Z5
 	VADDPS     Z5, Z4, Z4
+	CMPQ       R9, $+32
+	JGT        skip8
 	VSHUFF64X2 $0x4e, Z4, Z4, Z0
 	VADDPS     Z0, Z4, Z4
+
+skip8:
+	CMPQ       R9, $+16
+	JGT        skip9
 	VSHUFF64X2 $0xb1, Z4, Z4, Z0
 	VADDPS     Z0, Z4, Z4
-	VPERMILPS  $0x4e, Z4, Z0
-	VADDPS     Z0, Z4, Z4
-	VMOVSD     X4, (AX)
-	ADDQ       $+8, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip9:
+	CMPQ      R9, $+8
+	JGT       skip10
+	VPERMILPS $0x4e, Z4, Z0
+	VADDPS    Z0, Z4, Z4
+
+skip10:
+	VMOVSD X4, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 
@@ -7132,109 +7175,110 @@ TEXT ·avx512Complex128Rows(SB), NOSPLIT, $0-80
 	MOVQ            n+48(FP), SI
 	MOVQ            xs+56(FP), DI
 	MOVQ            ys+64(FP), R8
-	MOVQ            sign+32(FP), R9
-	VBROADCASTF32X4 (R9), Z2
-	MOVQ            n+48(FP), R9
-	ANDQ            $+63, R9
-	LEAQ            ones_16<>+64(SB), R10
-	SUBQ            R9, R10
-	VMOVUPS         (R10), Z0
+	MOVQ            depth+72(FP), R9
+	MOVQ            sign+32(FP), R10
+	VBROADCASTF32X4 (R10), Z2
+	MOVQ            n+48(FP), R10
+	ANDQ            $+63, R10
+	LEAQ            ones_16<>+64(SB), R11
+	SUBQ            R10, R11
+	VMOVUPS         (R11), Z0
 	VPMOVD2M        Z0, K1
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	CMPQ   R11, $+256
+	CMPQ   R12, $+256
 	JLT    done3
 
 while2:
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VPERMILPS   $0x44, Z0, Z3
 	VFMADD231PD Z1, Z3, Z4
 	VPERMILPS   $0xee, Z0, Z3
 	VPERMILPS   $0x4e, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PD Z0, Z3, Z4
-	VMOVUPS     64(R9), Z0
-	VMOVUPS     64(R10), Z1
+	VMOVUPS     64(R10), Z0
+	VMOVUPS     64(R11), Z1
 	VPERMILPS   $0x44, Z0, Z3
 	VFMADD231PD Z1, Z3, Z5
 	VPERMILPS   $0xee, Z0, Z3
 	VPERMILPS   $0x4e, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PD Z0, Z3, Z5
-	VMOVUPS     128(R9), Z0
-	VMOVUPS     128(R10), Z1
+	VMOVUPS     128(R10), Z0
+	VMOVUPS     128(R11), Z1
 	VPERMILPS   $0x44, Z0, Z3
 	VFMADD231PD Z1, Z3, Z6
 	VPERMILPS   $0xee, Z0, Z3
 	VPERMILPS   $0x4e, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PD Z0, Z3, Z6
-	VMOVUPS     192(R9), Z0
-	VMOVUPS     192(R10), Z1
+	VMOVUPS     192(R10), Z0
+	VMOVUPS     192(R11), Z1
 	VPERMILPS   $0x44, Z0, Z3
 	VFMADD231PD Z1, Z3, Z7
 	VPERMILPS   $0xee, Z0, Z3
 	VPERMILPS   $0x4e, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PD Z0, Z3, Z7
-	ADDQ        $+256, R9
 	ADDQ        $+256, R10
-	ADDQ        $-256, R11
-	CMPQ        R11, $+256
+	ADDQ        $+256, R11
+	ADDQ        $-256, R12
+	CMPQ        R12, $+256
 	JGE         while2
 
 done3:
-	CMPQ        R11, $+0
+	CMPQ        R12, $+0
 	JEQ         skip4
-	TESTQ       $+128, R11
+	TESTQ       $+128, R12
 	JEQ         skip5
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VPERMILPS   $0x44, Z0, Z3
 	VFMADD231PD Z1, Z3, Z6
 	VPERMILPS   $0xee, Z0, Z3
 	VPERMILPS   $0x4e, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PD Z0, Z3, Z6
-	VMOVUPS     64(R9), Z0
-	VMOVUPS     64(R10), Z1
+	VMOVUPS     64(R10), Z0
+	VMOVUPS     64(R11), Z1
 	VPERMILPS   $0x44, Z0, Z3
 	VFMADD231PD Z1, Z3, Z7
 	VPERMILPS   $0xee, Z0, Z3
 	VPERMILPS   $0x4e, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PD Z0, Z3, Z7
-	ADDQ        $+128, R9
 	ADDQ        $+128, R10
+	ADDQ        $+128, R11
 
 skip5:
-	TESTQ       $+64, R11
+	TESTQ       $+64, R12
 	JEQ         skip6
-	VMOVUPS     (R9), Z0
-	VMOVUPS     (R10), Z1
+	VMOVUPS     (R10), Z0
+	VMOVUPS     (R11), Z1
 	VPERMILPS   $0x44, Z0, Z3
 	VFMADD231PD Z1, Z3, Z5
 	VPERMILPS   $0xee, Z0, Z3
 	VPERMILPS   $0x4e, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PD Z0, Z3, Z5
-	ADDQ        $+64, R9
 	ADDQ        $+64, R10
+	ADDQ        $+64, R11
 
 skip6:
-	ANDQ        $+63, R11
-	CMPQ        R11, $+0
+	ANDQ        $+63, R12
+	CMPQ        R12, $+0
 	JEQ         skip7
-	VMOVUPS.Z   (R9), K1, Z0
-	VMOVUPS.Z   (R10), K1, Z1
+	VMOVUPS.Z   (R10), K1, Z0
+	VMOVUPS.Z   (R11), K1, Z1
 	VPERMILPS   $0x44, Z0, Z3
 	VFMADD231PD Z1, Z3, Z4
 	VPERMILPS   $0xee, Z0, Z3
@@ -7247,17 +7291,25 @@ skip4:
 	VADDPD     Z6, Z4, Z4
 	VADDPD     Z7, Z5, Z5
 	VADDPD     Z5, Z4, Z4
+	CMPQ       R9, $+32
+	JGT        skip8
 	VSHUFF64X2 $0x4e, Z4, Z4, Z0
 	VADDPD     Z0, Z4, Z4
+
+skip8:
+	CMPQ       R9, $+16
+	JGT        skip9
 	VSHUFF64X2 $0xb1, Z4, Z4, Z0
 	VADDPD     Z0, Z4, Z4
-	VMOVUPS    X4, (AX)
-	ADDQ       $+16, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip9:
+	VMOVUPS X4, (AX)
+	ADDQ    $+16, AX
+	ADDQ    DI, CX
+	ADDQ    R8, DX
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
 	VZEROUPPER
 	RET
 
@@ -9129,79 +9181,80 @@ TEXT ·avx512Int32Rows(SB), NOSPLIT, $0-80
 	MOVQ     n+48(FP), SI
 	MOVQ     xs+56(FP), DI
 	MOVQ     ys+64(FP), R8
-	MOVQ     n+48(FP), R9
-	ANDQ     $+63, R9
-	LEAQ     ones_4<>+64(SB), R10
-	SUBQ     R9, R10
-	VMOVUPS  (R10), Z0
+	MOVQ     depth+72(FP), R9
+	MOVQ     n+48(FP), R10
+	ANDQ     $+63, R10
+	LEAQ     ones_4<>+64(SB), R11
+	SUBQ     R10, R11
+	VMOVUPS  (R11), Z0
 	VPMOVD2M Z0, K1
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
-	CMPQ   R11, $+256
+	CMPQ   R12, $+256
 	JLT    done3
 
 while2:
-	VMOVUPS (R9), Z0
-	VMOVUPS (R10), Z1
+	VMOVUPS (R10), Z0
+	VMOVUPS (R11), Z1
 	VPMULLD Z1, Z0, Z0
 	VPADDD  Z0, Z2, Z2
-	VMOVUPS 64(R9), Z0
-	VMOVUPS 64(R10), Z1
+	VMOVUPS 64(R10), Z0
+	VMOVUPS 64(R11), Z1
 	VPMULLD Z1, Z0, Z0
 	VPADDD  Z0, Z3, Z3
-	VMOVUPS 128(R9), Z0
-	VMOVUPS 128(R10), Z1
+	VMOVUPS 128(R10), Z0
+	VMOVUPS 128(R11), Z1
 	VPMULLD Z1, Z0, Z0
 	VPADDD  Z0, Z4, Z4
-	VMOVUPS 192(R9), Z0
-	VMOVUPS 192(R10), Z1
+	VMOVUPS 192(R10), Z0
+	VMOVUPS 192(R11), Z1
 	VPMULLD Z1, Z0, Z0
 	VPADDD  Z0, Z5, Z5
-	ADDQ    $+256, R9
 	ADDQ    $+256, R10
-	ADDQ    $-256, R11
-	CMPQ    R11, $+256
+	ADDQ    $+256, R11
+	ADDQ    $-256, R12
+	CMPQ    R12, $+256
 	JGE     while2
 
 done3:
-	CMPQ    R11, $+0
+	CMPQ    R12, $+0
 	JEQ     skip4
-	TESTQ   $+128, R11
+	TESTQ   $+128, R12
 	JEQ     skip5
-	VMOVUPS (R9), Z0
-	VMOVUPS (R10), Z1
+	VMOVUPS (R10), Z0
+	VMOVUPS (R11), Z1
 	VPMULLD Z1, Z0, Z0
 	VPADDD  Z0, Z4, Z4
-	VMOVUPS 64(R9), Z0
-	VMOVUPS 64(R10), Z1
+	VMOVUPS 64(R10), Z0
+	VMOVUPS 64(R11), Z1
 	VPMULLD Z1, Z0, Z0
 	VPADDD  Z0, Z5, Z5
-	ADDQ    $+128, R9
 	ADDQ    $+128, R10
+	ADDQ    $+128, R11
 
 skip5:
-	TESTQ   $+64, R11
+	TESTQ   $+64, R12
 	JEQ     skip6
-	VMOVUPS (R9), Z0
-	VMOVUPS (R10), Z1
+	VMOVUPS (R10), Z0
+	VMOVUPS (R11), Z1
 	VPMULLD Z1, Z0, Z0
 	VPADDD  Z0, Z3, Z3
-	ADDQ    $+64, R9
 	ADDQ    $+64, R10
+	ADDQ    $+64, R11
 
 skip6:
-	ANDQ      $+63, R11
-	CMPQ      R11, $+0
+	ANDQ      $+63, R12
+	CMPQ      R12, $+0
 	JEQ       skip7
-	VMOVUPS.Z (R9), K1, Z0
-	VMOVUPS.Z (R10), K1, Z1
+	VMOVUPS.Z (R10), K1, Z0
+	VMOVUPS.Z (R11), K1, Z1
 	VPMULLD   Z1, Z0, Z0
 	VPADDD    Z0, Z2, Z2
 
@@ -9210,21 +9263,37 @@ skip4:
 	VPADDD     Z4, Z2, Z2
 	VPADDD     Z5, Z3, Z3
 	VPADDD     Z3, Z2, Z2
+	CMPQ       R9, $+32
+	JGT        skip8
 	VSHUFF64X2 $0x4e, Z2, Z2, Z0
 	VPADDD     Z0, Z2, Z2
+
+skip8:
+	CMPQ       R9, $+16
+	JGT        skip9
 	VSHUFF64X2 $0xb1, Z2, Z2, Z0
 	VPADDD     Z0, Z2, Z2
-	VPERMILPS  $0x4e, Z2, Z0
-	VPADDD     Z0, Z2, Z2
-	VPERMILPS  $0xb1, Z2, Z0
-	VPADDD     Z0, Z2, Z2
-	VMOVSS     X2, (AX)
-	ADDQ       $+4, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip9:
+	CMPQ      R9, $+8
+	JGT       skip10
+	VPERMILPS $0x4e, Z2, Z0
+	VPADDD    Z0, Z2, Z2
+
+skip10:
+	CMPQ      R9, $+4
+	JGT       skip11
+	VPERMILPS $0xb1, Z2, Z0
+	VPADDD    Z0, Z2, Z2
+
+skip11:
+	VMOVSS X2, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 
@@ -11730,79 +11799,80 @@ TEXT ·avx512Int64Rows(SB), NOSPLIT, $0-80
 	MOVQ     n+48(FP), SI
 	MOVQ     xs+56(FP), DI
 	MOVQ     ys+64(FP), R8
-	MOVQ     n+48(FP), R9
-	ANDQ     $+63, R9
-	LEAQ     ones_8<>+64(SB), R10
-	SUBQ     R9, R10
-	VMOVUPS  (R10), Z0
+	MOVQ     depth+72(FP), R9
+	MOVQ     n+48(FP), R10
+	ANDQ     $+63, R10
+	LEAQ     ones_8<>+64(SB), R11
+	SUBQ     R10, R11
+	VMOVUPS  (R11), Z0
 	VPMOVD2M Z0, K1
 
 repeat1:
-	MOVQ   CX, R9
-	MOVQ   DX, R10
-	MOVQ   SI, R11
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
-	CMPQ   R11, $+256
+	CMPQ   R12, $+256
 	JLT    done3
 
 while2:
-	VMOVUPS (R9), Z0
-	VMOVUPS (R10), Z1
+	VMOVUPS (R10), Z0
+	VMOVUPS (R11), Z1
 	VPMULLQ Z1, Z0, Z0
 	VPADDQ  Z0, Z2, Z2
-	VMOVUPS 64(R9), Z0
-	VMOVUPS 64(R10), Z1
+	VMOVUPS 64(R10), Z0
+	VMOVUPS 64(R11), Z1
 	VPMULLQ Z1, Z0, Z0
 	VPADDQ  Z0, Z3, Z3
-	VMOVUPS 128(R9), Z0
-	VMOVUPS 128(R10), Z1
+	VMOVUPS 128(R10), Z0
+	VMOVUPS 128(R11), Z1
 	VPMULLQ Z1, Z0, Z0
 	VPADDQ  Z0, Z4, Z4
-	VMOVUPS 192(R9), Z0
-	VMOVUPS 192(R10), Z1
+	VMOVUPS 192(R10), Z0
+	VMOVUPS 192(R11), Z1
 	VPMULLQ Z1, Z0, Z0
 	VPADDQ  Z0, Z5, Z5
-	ADDQ    $+256, R9
 	ADDQ    $+256, R10
-	ADDQ    $-256, R11
-	CMPQ    R11, $+256
+	ADDQ    $+256, R11
+	ADDQ    $-256, R12
+	CMPQ    R12, $+256
 	JGE     while2
 
 done3:
-	CMPQ    R11, $+0
+	CMPQ    R12, $+0
 	JEQ     skip4
-	TESTQ   $+128, R11
+	TESTQ   $+128, R12
 	JEQ     skip5
-	VMOVUPS (R9), Z0
-	VMOVUPS (R10), Z1
+	VMOVUPS (R10), Z0
+	VMOVUPS (R11), Z1
 	VPMULLQ Z1, Z0, Z0
 	VPADDQ  Z0, Z4, Z4
-	VMOVUPS 64(R9), Z0
-	VMOVUPS 64(R10), Z1
+	VMOVUPS 64(R10), Z0
+	VMOVUPS 64(R11), Z1
 	VPMULLQ Z1, Z0, Z0
 	VPADDQ  Z0, Z5, Z5
-	ADDQ    $+128, R9
 	ADDQ    $+128, R10
+	ADDQ    $+128, R11
 
 skip5:
-	TESTQ   $+64, R11
+	TESTQ   $+64, R12
 	JEQ     skip6
-	VMOVUPS (R9), Z0
-	VMOVUPS (R10), Z1
+	VMOVUPS (R10), Z0
+	VMOVUPS (R11), Z1
 	VPMULLQ Z1, Z0, Z0
 	VPADDQ  Z0, Z3, Z3
-	ADDQ    $+64, R9
 	ADDQ    $+64, R10
+	ADDQ    $+64, R11
 
 skip6:
-	ANDQ      $+63, R11
-	CMPQ      R11, $+0
+	ANDQ      $+63, R12
+	CMPQ      R12, $+0
 	JEQ       skip7
-	VMOVUPS.Z (R9), K1, Z0
-	VMOVUPS.Z (R10), K1, Z1
+	VMOVUPS.Z (R10), K1, Z0
+	VMOVUPS.Z (R11), K1, Z1
 	VPMULLQ   Z1, Z0, Z0
 	VPADDQ    Z0, Z2, Z2
 
@@ -11811,19 +11881,31 @@ skip4:
 	VPADDQ     Z4, Z2, Z2
 	VPADDQ     Z5, Z3, Z3
 	VPADDQ     Z3, Z2, Z2
+	CMPQ       R9, $+32
+	JGT        skip8
 	VSHUFF64X2 $0x4e, Z2, Z2, Z0
 	VPADDQ     Z0, Z2, Z2
+
+skip8:
+	CMPQ       R9, $+16
+	JGT        skip9
 	VSHUFF64X2 $0xb1, Z2, Z2, Z0
 	VPADDQ     Z0, Z2, Z2
-	VPERMILPS  $0x4e, Z2, Z0
-	VPADDQ     Z0, Z2, Z2
-	VMOVSD     X2, (AX)
-	ADDQ       $+8, AX
-	ADDQ       DI, CX
-	ADDQ       R8, DX
-	ADDQ       $-1, BX
-	CMPQ       BX, $+0
-	JGT        repeat1
+
+skip9:
+	CMPQ      R9, $+8
+	JGT       skip10
+	VPERMILPS $0x4e, Z2, Z0
+	VPADDQ    Z0, Z2, Z2
+
+skip10:
+	VMOVSD X2, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
 	VZEROUPPER
 	RET
 

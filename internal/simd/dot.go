@@ -1,5 +1,7 @@
 package simd
 
+import "math/bits"
+
 // A layout says which axis of x and y is the closer in memory.
 type layout uint8
 
@@ -18,14 +20,15 @@ type Dot[T Scalar] struct {
 	// Tile is the most vectors in a piece. Its first is a multiple of Grain,
 	// and so is Tile.
 	Tile, Grain int
-	// Ways is how many sums each vector has until [Dot.Fold]: a few columns fill
-	// a vector register only if several rows are read as one. If it is not 1,
-	// Grain is the whole batch.
+	// Ways is how many sums each vector has until [Dot.Fold]. A few columns fill
+	// a vector register only if several rows are read as one, and columns with
+	// small gaps are quickest to sum gaps and all.
 	Ways int
 
 	x, y   Vectors[T]
 	layout layout
 	conj   bool
+	folded bool // several rows are read as one, and Grain is the whole batch
 	sign   *T
 	depth  int
 	table  *table[T]
@@ -55,9 +58,11 @@ func (d *Dot[T]) ByColumns() bool { return d.layout != byRows }
 func (d *Dot[T]) planRows(length int) {
 	t, lanes := d.table, 1
 	d.layout, d.Grain = byRows, 1
-	if t.lanes > 0 && d.x.Elem == 1 && d.y.Elem == 1 {
-		d.kernel, lanes = t.rows, t.lanes
+	// A step that divides a register leaves the gaps in lanes of their own.
+	if step := d.x.Elem; step == d.y.Elem && step > 0 && step <= t.lanes && step&(step-1) == 0 {
+		d.kernel, lanes = t.rows, t.lanes>>bits.TrailingZeros(uint(step))
 		switch {
+		case step > 1:
 		case length < len(t.packedRows) && length > 1 && d.x.Batch == length && d.y.Batch == length:
 			d.grouped, d.Grain = t.packedRows[length], lanes
 		case length <= shortRowVectors*lanes:
@@ -66,7 +71,7 @@ func (d *Dot[T]) planRows(length int) {
 	}
 	d.Block, d.Tile = unroll*lanes*rowChain, 1
 	if length <= d.Block {
-		d.Tile = min(CallBytes/(length*SizeOf[T]()), maxRowTile) &^ (d.Grain - 1)
+		d.Tile = min(CallBytes/SizeOf[T]()>>bits.Len(uint(length-1)), maxRowTile) &^ (d.Grain - 1)
 	}
 }
 
@@ -77,18 +82,21 @@ func (d *Dot[T]) planColumns(batch, length int) {
 	if batch*length > cachedBytes/size {
 		d.Tile = streamTileBytes / size
 	}
-	if d.table.lanes == 0 || d.x.Batch != 1 || d.y.Batch != 1 {
+	step := d.x.Batch
+	if step != d.y.Batch || step > d.table.lanes {
 		return
 	}
-	d.kernel = d.table.columns
-	strip, row := unroll*d.table.lanes*size, batch*size
-	if d.x.Elem == batch && d.y.Elem == batch {
+	d.kernel, d.Ways = d.table.columns, step
+	strip, row := unroll*d.table.lanes*size, batch*step*size
+	if step > 1 {
+		d.Tile = d.Tile / step &^ (d.Grain - 1)
+	} else if d.x.Elem == batch && d.y.Elem == batch {
 		ways := 1
 		for ways*row < strip || ways*row%LineBytes != 0 {
 			ways *= 2
 		}
 		if ways > 1 && ways*row <= maxFoldBytes && length >= ways*minFoldedRows {
-			d.Ways, d.Block, d.Grain, d.Tile = ways, ways*columnChain, batch, batch
+			d.folded, d.Ways, d.Block, d.Grain, d.Tile = true, ways, ways*columnChain, batch, batch
 			row *= ways
 		}
 	}
@@ -142,15 +150,18 @@ func (d *Dot[T]) rows(sums []T, x, y Vectors[T], n int) {
 	}
 	if left := len(sums) - done; left > 0 {
 		x, y = x.From(done, 0), y.From(done, 0)
-		d.kernel(&sums[done], nil, x.first(left, n), y.first(left, n), d.sign, left, n*size, x.Batch*size, y.Batch*size, 0)
+		d.kernel(&sums[done], nil, x.first(left, n), y.first(left, n), d.sign,
+			left, ((n-1)*x.Elem+1)*size, x.Batch*size, y.Batch*size, x.Elem*size)
 	}
 }
 
 func (d *Dot[T]) columns(sums, spare []T, x, y Vectors[T], n int) {
 	size := SizeOf[T]()
-	if d.Ways == 1 {
-		count := len(sums)
-		d.kernel(&sums[0], &spare[0], x.first(count, n), y.first(count, n), d.sign, count*size, n, x.Elem*size, y.Elem*size, d.depth)
+	if !d.folded {
+		// The last vector has no gap after it.
+		width := len(sums) - d.Ways + 1
+		x.Batch, y.Batch = 1, 1
+		d.kernel(&sums[0], &spare[0], x.first(width, n), y.first(width, n), d.sign, width*size, n, x.Elem*size, y.Elem*size, d.depth)
 		return
 	}
 	width := len(sums)
@@ -187,9 +198,16 @@ func (d *Dot[T]) crossed(sums []T, x, y Vectors[T], n int) {
 		count, terms*size, max(x.Batch, x.Elem)*size, max(y.Batch, y.Elem)*size, 0)
 }
 
-// Fold adds up each vector's Ways sums, and returns the start of sums, where
-// the totals are.
+// Fold makes one total of each vector's Ways sums, and returns the start of
+// sums, where the totals are.
 func (d *Dot[T]) Fold(sums []T) []T {
+	if d.Ways > 1 && !d.folded {
+		totals := sums[:len(sums)/d.Ways]
+		for i := range totals {
+			totals[i] = sums[i*d.Ways]
+		}
+		return totals
+	}
 	for ways := d.Ways; ways > 1; ways /= 2 {
 		half := len(sums) / 2
 		Add(sums[:half], sums[:half], sums[half:])

@@ -56,6 +56,7 @@ type updateFunc[T Scalar] func(out, a, x, b, y, sign *T, count, n, outs, as, xs,
 type table[T Scalar] struct {
 	lanes int
 
+	// rows takes a term from every depth bytes, a power of two that fits a vector.
 	rows reduceFunc[T]
 	// These two need count to be a multiple of lanes. packedRows is indexed by
 	// n, and needs rows that lie end to end.

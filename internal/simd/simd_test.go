@@ -46,7 +46,7 @@ func draw[T Scalar](random *rand.Rand) (v, conj T) {
 
 // testLength is the elements in each array of a test. Operands lie at the very
 // end of one, where a page that faults follows on systems that allow it.
-const testLength = 6400
+const testLength = 22000
 
 func drawFenced[T Scalar](t *testing.T, seed uint64) (values, conjugates []T) {
 	random := rand.New(rand.NewPCG(seed, 0))
@@ -72,7 +72,11 @@ func testDot[T Scalar](t *testing.T) {
 	outs, spares := fenced[T](t, 1024), fenced[T](t, 1024)
 	try := func(count, n int) {
 		rows, padded, columns := [2]int{n, 1}, [2]int{n + 1, 1}, [2]int{1, count}
-		for k, l := range [][2][2]int{{rows, rows}, {padded, rows}, {columns, columns}, {columns, {1, count + 1}}, {rows, columns}, {columns, padded}} {
+		step := 2 + (count+n)%3
+		for k, l := range [][2][2]int{
+			{rows, rows}, {padded, rows}, {columns, columns}, {columns, {1, count + 1}}, {rows, columns}, {columns, padded},
+			{{n * step, step}, {n*step + 1, step}}, {{step, count * step}, {step, count*step + 1}},
+		} {
 			x, y := atEnd(xs, count, n, l[0][0], l[0][1]), atEnd(ys, count, n, l[1][0], l[1][1])
 			conj, left := (count/2+n/2+k)%2 == 0, x
 			if conj {

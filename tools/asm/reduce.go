@@ -2,11 +2,12 @@ package main
 
 import "math/bits"
 
-// rows sums one row at a time, across the lanes of several accumulators.
+// rows sums one row at a time, across the lanes of several accumulators. It
+// keeps only the elements that lie at multiples of depth bytes.
 func (k *kernel) rows() {
 	out, x, y, count := k.param("out"), k.param("x"), k.param("y"), k.param("count")
 	n, xs, ys := k.param("n"), k.param("xs"), k.param("ys")
-	px, py, left := k.newGP(), k.newGP(), k.newGP()
+	step, px, py, left := k.param("depth"), k.newGP(), k.newGP(), k.newGP()
 	k.prepare("n", px, py)
 	accs := k.newVecs(unroll)
 	whole := func(accs []vec) func() {
@@ -33,8 +34,10 @@ func (k *kernel) rows() {
 			}
 		}
 		for half := k.bytes / 2; half >= k.t.size; half /= 2 {
-			k.swap(k.vx, accs[0], half)
-			k.sum(accs[0], accs[0], k.vx)
+			k.unless(step, gt, half, func() {
+				k.swap(k.vx, accs[0], half)
+				k.sum(accs[0], accs[0], k.vx)
+			})
 		}
 		k.store(accs[0], out, 0, k.t.size)
 		k.advance(k.t.size, out)
