@@ -18,160 +18,125 @@ func (p *problem) fail(kind error, format string, args ...any) error {
 	return fmt.Errorf("batch: %v: %w: %s", p.op, kind, fmt.Sprintf(format, args...))
 }
 
-// usable fails if the view is freed or was never made.
-func usable[T Scalar, B device.Backend](p *problem, name string, v *device.View[T, B]) error {
-	if err := v.Err(); err != nil {
-		return fmt.Errorf("batch: %v: %s: %w", p.op, name, err)
-	}
-	return nil
-}
-
-// vectorsOf reads a view of rank 2 or less as a batch of vectors.
-func vectorsOf(s *device.Shape, columns bool) (batch, length int, at stride) {
-	switch {
-	case s.Rank == 0:
-		return 1, 1, stride{}
-	case s.Rank == 1:
-		return 1, s.Extents[0], stride{elem: s.Strides[0]}
-	case columns:
-		return s.Extents[1], s.Extents[0], stride{s.Strides[1], s.Strides[0]}
-	}
-	return s.Extents[0], s.Extents[1], stride{s.Strides[0], s.Strides[1]}
-}
-
 // checkFirst takes the size of the batch from x.
-func checkFirst[T Scalar, B device.Backend](p *problem, x *device.View[T, B], columns bool) error {
-	if err := usable(p, "x", x); err != nil {
+func (o *operand[T, B]) checkFirst(p *problem, columns bool) error {
+	if err := o.read(p, columns); err != nil {
 		return err
 	}
-	s := x.Shape()
-	if s.Rank > 2 || s.Rank == 0 && p.op < opMul {
-		return p.fail(ErrShape, "x is %s: pass one vector at rank 1, or a batch at rank 2", x.String())
+	if o.rank > 2 || o.rank == 0 && p.op < opMul {
+		return p.fail(ErrShape, "%s: pass one vector at rank 1, or a batch at rank 2", o.describe())
 	}
-	p.batch, p.length, p.x = vectorsOf(&s, columns)
+	p.batch, p.length = o.batch, o.length
 	return nil
 }
 
-// checkAlike returns the strides of v, which must have x's shape.
-func checkAlike[T Scalar, B device.Backend](p *problem, name string, v, x *device.View[T, B], columns bool) (stride, error) {
-	if err := usable(p, name, v); err != nil {
-		return stride{}, err
+// checkAlike fails unless o has x's shape.
+func (o *operand[T, B]) checkAlike(p *problem, x *operand[T, B], columns bool) error {
+	if err := o.read(p, columns); err != nil {
+		return err
 	}
-	s := v.Shape()
-	batch, length, at := vectorsOf(&s, columns)
-	if s.Rank != x.Rank() || batch != p.batch || length != p.length {
-		return at, p.fail(ErrShape, "x is %s but %s is %s", x.String(), name, v.String())
+	if o.rank != x.rank || o.batch != x.batch || o.length != x.length {
+		return p.fail(ErrShape, "%s but %s", x.describe(), o.describe())
 	}
-	return at, nil
+	return nil
 }
 
-// checkOneEach returns the strides of v, which must have an element for each
-// vector of x.
-func checkOneEach[T Scalar, B device.Backend](p *problem, name string, v, x *device.View[T, B], columns bool) (stride, error) {
-	if err := usable(p, name, v); err != nil {
-		return stride{}, err
+// checkOneEach fails unless o has an element for each vector of x, and then
+// sees it as that many vectors.
+func (o *operand[T, B]) checkOneEach(p *problem, x *operand[T, B], columns bool) error {
+	if err := o.read(p, columns); err != nil {
+		return err
 	}
-	s := v.Shape()
-	if s.Rank == 1 && s.Extents[0] == p.batch || s.Rank == 0 && p.batch == 1 {
-		return stride{batch: s.Strides[0]}, nil
+	if o.rank <= 1 && o.length == x.batch {
+		o.batch, o.length, o.at = x.batch, 1, stride{batch: o.at.elem}
+		return nil
 	}
-	vectors := "row"
+	each := "row"
 	switch {
-	case x.Rank() == 1:
-		vectors = "vector"
+	case x.rank == 1:
+		each = "vector"
 	case columns:
-		vectors = "column"
+		each = "column"
 	}
-	return stride{}, p.fail(ErrShape, "%s is %s but x is %s: it needs extents [%d], an element for each %s",
-		name, v.String(), x.String(), p.batch, vectors)
+	return p.fail(ErrShape, "%s but %s: it needs extents [%d], an element for each %s", o.describe(), x.describe(), x.batch, each)
 }
 
-// checkApart fails if out shares an element with in.
-func checkApart[T Scalar, B device.Backend](p *problem, outName string, out *device.View[T, B], inName string, in *device.View[T, B]) error {
-	if out.Overlaps(*in) {
-		return p.fail(ErrOverlap, "%s, %s, shares memory with %s, %s: give it memory of its own",
-			outName, out.String(), inName, in.String())
+// checkApart fails if the output o shares an element with in.
+func (o *operand[T, B]) checkApart(p *problem, in *operand[T, B]) error {
+	if o.end <= in.start || in.end <= o.start {
+		return nil
+	}
+	return o.checkInterleaved(p, in)
+}
+
+func (o *operand[T, B]) checkInterleaved(p *problem, in *operand[T, B]) error {
+	if o.view.Overlaps(*in.view) {
+		return p.fail(ErrOverlap, "%v shares memory with %v (%s, %s): give it memory of its own", o.role, in.role, o.describe(), in.describe())
 	}
 	return nil
 }
 
-// inPlace reports whether in, with strides at, is the output element for element.
-func inPlace[T Scalar, B device.Backend](p *problem, out, in *device.View[T, B], at stride) bool {
-	outHandle, outOffset := out.Native()
-	inHandle, inOffset := in.Native()
-	return outHandle == inHandle && outOffset == inOffset &&
-		(p.batch == 1 || at.batch == p.out.batch) && (p.length == 1 || at.elem == p.out.elem)
-}
+// A reduceCall is the views of a Dot, or of a Norm, whose y is x.
+type reduceCall[T Scalar, B device.Backend] struct{ x, y, out operand[T, B] }
 
-// checkReduce completes p for Dot, or for Norm, whose y is x.
-func checkReduce[T Scalar, B device.Backend](p *problem, x, y, out *device.View[T, B], opts []Option) error {
+// check completes p.
+func (c *reduceCall[T, B]) check(p *problem, opts []Option) error {
+	c.y.role, c.out.role = asY, asOut
 	columns, err := p.apply(opts)
 	if err != nil {
 		return err
 	}
-	if err = checkFirst(p, x, columns); err != nil {
+	if err := c.x.checkFirst(p, columns); err != nil {
 		return err
 	}
-	if p.y, err = checkAlike(p, "y", y, x, columns); err != nil {
+	if err := c.y.checkAlike(p, &c.x, columns); err != nil {
 		return err
 	}
-	if p.out, err = checkOneEach(p, "out", out, x, columns); err != nil {
+	if err := c.out.checkOneEach(p, &c.x, columns); err != nil {
 		return err
 	}
-	if err = checkApart(p, "out", out, "x", x); err != nil {
+	p.x, p.y, p.out = c.x.at, c.y.at, c.out.at
+	if err := c.out.checkApart(p, &c.x); err != nil {
 		return err
 	}
-	return checkApart(p, "out", out, "y", y)
+	return c.out.checkApart(p, &c.y)
 }
 
-// checkUpdate completes p for an elementwise op. Views that it lacks are nil.
-func checkUpdate[T Scalar, B device.Backend](p *problem, alpha, x, beta, y, out *device.View[T, B], opts []Option) error {
+// An updateCall is the views of an elementwise op. Those that it lacks are nil.
+type updateCall[T Scalar, B device.Backend] struct{ alpha, x, beta, y, out operand[T, B] }
+
+// check completes p.
+func (c *updateCall[T, B]) check(p *problem, opts []Option) error {
+	c.alpha.role, c.beta.role, c.y.role, c.out.role = asAlpha, asBeta, asY, asOut
+	if c.out.view == c.y.view {
+		c.out.role = asY
+	}
 	columns, err := p.apply(opts)
 	if err != nil {
 		return err
 	}
-	if err = checkFirst(p, x, columns); err != nil {
+	if err := c.x.checkFirst(p, columns); err != nil {
 		return err
 	}
-	outName := "out"
-	if out == y {
-		outName = "y"
-	}
-	if p.out, err = checkAlike(p, outName, out, x, columns); err != nil {
+	if err := c.out.checkAlike(p, &c.x, columns); err != nil {
 		return err
 	}
-	if err = checkInput(p, "x", x, &p.x, outName, out, x, columns); err != nil {
-		return err
+	for _, in := range [...]*operand[T, B]{&c.x, &c.y, &c.alpha, &c.beta} {
+		switch {
+		case in.view == nil:
+			continue
+		case in.role >= asAlpha:
+			err = in.checkOneEach(p, &c.x, columns)
+		case in.role == asY:
+			err = in.checkAlike(p, &c.x, columns)
+		}
+		if err == nil && (in.role >= asAlpha || !in.is(&c.out)) {
+			err = c.out.checkApart(p, in)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if err = checkInput(p, "y", y, &p.y, outName, out, x, columns); err != nil {
-		return err
-	}
-	if err = checkCoefficients(p, "alpha", alpha, &p.alpha, outName, out, x, columns); err != nil {
-		return err
-	}
-	return checkCoefficients(p, "beta", beta, &p.beta, outName, out, x, columns)
-}
-
-func checkInput[T Scalar, B device.Backend](p *problem, name string, v *device.View[T, B], at *stride,
-	outName string, out, x *device.View[T, B], columns bool,
-) (err error) {
-	if v == nil {
-		return nil
-	}
-	if *at, err = checkAlike(p, name, v, x, columns); err != nil || inPlace(p, out, v, *at) {
-		return err
-	}
-	return checkApart(p, outName, out, name, v)
-}
-
-func checkCoefficients[T Scalar, B device.Backend](p *problem, name string, v *device.View[T, B], at *stride,
-	outName string, out, x *device.View[T, B], columns bool,
-) (err error) {
-	if v == nil {
-		return nil
-	}
-	if *at, err = checkOneEach(p, name, v, x, columns); err != nil {
-		return err
-	}
-	return checkApart(p, outName, out, name, v)
+	p.alpha, p.x, p.beta, p.y, p.out = c.alpha.at, c.x.at, c.beta.at, c.y.at, c.out.at
+	return nil
 }

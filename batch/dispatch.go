@@ -6,10 +6,13 @@ import (
 	"github.com/mpipe-go/mpipe/device"
 )
 
-// reduce checks a Dot or a Norm and hands it to its backend.
-func reduce[T Scalar, B device.Backend](o op, x, y, out *device.View[T, B], opts []Option) error {
-	p := problem{op: o}
-	if err := checkReduce(&p, x, y, out, opts); err != nil || p.batch == 0 {
+// reduce checks a Dot or a Norm and hands it to its backend. mode is zero
+// unless the call fixes it.
+func reduce[T Scalar, B device.Backend](o op, mode Option, x, y, out *device.View[T, B], opts []Option) error {
+	p := problem{op: o, mode: mode}
+	var c reduceCall[T, B]
+	c.x.view, c.y.view, c.out.view = x, y, out
+	if err := c.check(&p, opts); err != nil || p.batch == 0 {
 		return err
 	}
 	if device.IsHost[B]() {
@@ -23,7 +26,9 @@ func reduce[T Scalar, B device.Backend](o op, x, y, out *device.View[T, B], opts
 // op lacks are nil.
 func update[T Scalar, B device.Backend](o op, alpha, x, beta, y, out *device.View[T, B], opts []Option) error {
 	p := problem{op: o}
-	if err := checkUpdate(&p, alpha, x, beta, y, out, opts); err != nil || p.batch == 0 || p.length == 0 {
+	var c updateCall[T, B]
+	c.alpha.view, c.x.view, c.beta.view, c.y.view, c.out.view = alpha, x, beta, y, out
+	if err := c.check(&p, opts); err != nil || p.batch == 0 || p.length == 0 {
 		return err
 	}
 	if o == opAypx {

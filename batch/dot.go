@@ -17,7 +17,7 @@ import "github.com/mpipe-go/mpipe/device"
 // not decay with length, and the same views and options give the same bits
 // whatever the number of threads.
 func Dot[T Scalar, B device.Backend](x, y, out device.View[T, B], opts ...Option) error {
-	return reduce(opDot, &x, &y, &out, opts)
+	return reduce(opDot, 0, &x, &y, &out, opts)
 }
 
 // Norm computes the Euclidean norm of each vector:
@@ -28,5 +28,5 @@ func Dot[T Scalar, B device.Backend](x, y, out device.View[T, B], opts ...Option
 // norm itself does. Complex norms have no imaginary part: out has x's type so
 // that it can go on to [Div] and [Scale] without leaving the device.
 func Norm[T Floating, B device.Backend](x, out device.View[T, B], opts ...Option) error {
-	return reduce(opNorm, &x, &x, &out, opts)
+	return reduce(opNorm, 0, &x, &x, &out, opts)
 }

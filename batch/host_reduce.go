@@ -27,6 +27,10 @@ type reduction[T Scalar] struct {
 
 func hostReduce[T Scalar](p *problem, x, y, out []T) {
 	threads := threadsFor[T](p, 2)
+	if threads == 1 && p.op == opDot && p.x.elem == 1 && p.y.elem == 1 && (p.out.batch == 1 || p.batch == 1) &&
+		simd.DotRows(out[:p.batch], x, y, p.length, p.x.batch, p.y.batch, p.conj) {
+		return
+	}
 	if threads == 1 || p.length == 0 {
 		var r reduction[T]
 		r.init(p, x, y, out)

@@ -8,12 +8,7 @@ import (
 // SerialDot is [Dot] on the calling goroutine alone, for the body of a
 // [device.RangePolicy] or any other loop. It takes a form, but no other mode.
 func SerialDot[T Scalar](x, y, out device.View[T, device.Host], opts ...Option) error {
-	p := problem{op: opDot, mode: Serial}
-	if err := checkReduce(&p, &x, &y, &out, opts); err != nil || p.batch == 0 {
-		return err
-	}
-	hostReduce(&p, x.Data(), y.Data(), out.Data())
-	return nil
+	return reduce(opDot, Serial, &x, &y, &out, opts)
 }
 
 // TeamDot is [Dot] by one team of a [device.TeamPolicy], whose members each
@@ -32,7 +27,9 @@ func TeamVectorDot[T Scalar](m *device.Member, x, y, out device.View[T, device.H
 
 func teamDot[T Scalar](mode Option, m *device.Member, x, y, out *device.View[T, device.Host], opts []Option) error {
 	p := problem{op: opDot, mode: mode}
-	if err := checkReduce(&p, x, y, out, opts); err != nil || p.batch == 0 {
+	var c reduceCall[T, device.Host]
+	c.x.view, c.y.view, c.out.view = x, y, out
+	if err := c.check(&p, opts); err != nil || p.batch == 0 {
 		return err
 	}
 	var r reduction[T]

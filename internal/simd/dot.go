@@ -37,9 +37,10 @@ type Dot[T Scalar] struct {
 	kernel, grouped reduceFunc[T]
 }
 
-// Init plans for batch vectors of length terms, both positive. conj conjugates x.
+// Init makes a zero Dot the plan for batch vectors of length terms, both
+// positive. conj conjugates x.
 func (d *Dot[T]) Init(x, y Vectors[T], batch, length int, conj bool) {
-	*d = Dot[T]{x: x, y: y, Ways: 1, sign: signOf[T](conj), table: tableOf[T]()}
+	d.x, d.y, d.Ways, d.sign, d.table = x, y, 1, signOf[T](conj), tableOf[T]()
 	d.conj = conj && d.sign != nil
 	xRows, yRows := x.Elem <= x.Batch, y.Elem <= y.Batch
 	switch {
@@ -50,6 +51,20 @@ func (d *Dot[T]) Init(x, y Vectors[T], batch, length int, conj bool) {
 	default:
 		d.planCrossed()
 	}
+}
+
+// DotRows does a small batch of contiguous rows of n terms, xs and ys apart,
+// without the cost of planning, and gives the bits that a plan would. It reports
+// false, and does nothing, unless the plan is just one call of the plain kernel.
+func DotRows[T Scalar](sums, x, y []T, n, xs, ys int, conj bool) bool {
+	t, size, last := tableOf[T](), SizeOf[T](), len(sums)-1
+	grouped := n <= shortRowVectors*t.lanes && len(sums) >= t.lanes
+	if grouped || n == 0 || n > unroll*t.lanes*rowChain || n*len(sums) > CallBytes/size {
+		return false
+	}
+	_, _ = x[last*xs+n-1], y[last*ys+n-1]
+	t.rows(&sums[0], nil, &x[0], &y[0], signOf[T](conj), len(sums), n*size, xs*size, ys*size, size)
+	return true
 }
 
 // ByColumns reports whether neighbouring vectors share cache lines.

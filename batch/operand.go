@@ -1,0 +1,69 @@
+package batch
+
+import (
+	"fmt"
+
+	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/simd"
+)
+
+// A role is the name of a view in a call's signature.
+type role uint8
+
+const (
+	asX role = iota
+	asY
+	asOut
+	asAlpha
+	asBeta
+)
+
+func (r role) String() string { return [...]string{"x", "y", "out", "alpha", "beta"}[r] }
+
+// An operand is what the checks need to know of a view. They read it once,
+// since each method of a View copies it, and small calls would feel that.
+type operand[T Scalar, B device.Backend] struct {
+	view *device.View[T, B]
+	role role
+
+	// These see the view as a batch of vectors, if its rank is at most 2.
+	rank, batch, length int
+	at                  stride
+
+	// Operands whose bytes from start to end-1 do not meet share no element.
+	// On OpenCL these count from the handle, and are not addresses.
+	handle, start, end uintptr
+}
+
+// read fails if the view is freed or was never made.
+func (o *operand[T, B]) read(p *problem, columns bool) error {
+	if err := o.view.Err(); err != nil {
+		return fmt.Errorf("batch: %v: %v: %w", p.op, o.role, err)
+	}
+	s := o.view.Shape()
+	switch o.rank = s.Rank; {
+	case s.Rank == 0:
+		o.batch, o.length = 1, 1
+	case s.Rank == 1:
+		o.batch, o.length, o.at.elem = 1, s.Extents[0], s.Strides[0]
+	case columns:
+		o.batch, o.length, o.at = s.Extents[1], s.Extents[0], stride{s.Strides[1], s.Strides[0]}
+	default:
+		o.batch, o.length, o.at = s.Extents[0], s.Extents[1], stride{s.Strides[0], s.Strides[1]}
+	}
+	handle, offset := o.view.Native()
+	reach := (o.batch-1)*o.at.batch + (o.length-1)*o.at.elem + 1
+	o.handle, o.start = handle, handle+uintptr(offset)
+	o.end = o.start + uintptr(max(reach, 0)*simd.SizeOf[T]())
+	return nil
+}
+
+// describe gives the role and the shape, as in "x is [4 6]float64 on host".
+func (o *operand[T, B]) describe() string { return o.role.String() + " is " + o.view.String() }
+
+// is reports whether o and other, which have one shape, are the same elements
+// in the same order.
+func (o *operand[T, B]) is(other *operand[T, B]) bool {
+	return o.handle == other.handle && o.start == other.start &&
+		(o.batch <= 1 || o.at.batch == other.at.batch) && (o.length <= 1 || o.at.elem == other.at.elem)
+}
