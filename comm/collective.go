@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -48,6 +49,8 @@ type collective struct {
 	keepsOwn bool
 	// private says that the caller may give up, so the transport gets copies.
 	private bool
+	// late receives for a private call that must first learn its counts.
+	late mem.Region
 	// detail is whatever else the ranks must agree on.
 	detail string
 	// action replaces the movement of data, as in Split.
@@ -66,7 +69,7 @@ type collective struct {
 	runner transport.Waiter
 	queued bool
 	done   atomic.Bool
-	// mu guards the containers while a caller may be giving up.
+	// mu decides whether the caller or the runner recycles the collective.
 	mu        sync.Mutex
 	abandoned bool
 }
@@ -168,6 +171,11 @@ func (k *collective) finish() (Status, error) {
 	if k.Kind == transport.Exscan && k.comm.rank == 0 {
 		k.Op.Identity(k.Recv.Ptr, k.count)
 	}
+	if k.late.Loan != nil {
+		if err := k.deliverLate(); err != nil {
+			return Status{}, err
+		}
+	}
 	k.recv.observe(&k.Recv)
 	n := k.extent()
 	return Status{Count: n}, k.recv.commit(n)
@@ -200,6 +208,10 @@ func (k *collective) recycle() {
 	}
 	k.send.release()
 	k.recv.release()
+	if k.late.Loan != nil {
+		k.late.Return()
+		k.late = mem.Region{}
+	}
 	k.Collective = transport.Collective{}
 	k.elem, k.detail, k.action, k.bad, k.runner.Link = nil, "", nil, nil, nil
 	k.infers, k.keepsOwn, k.queued, k.abandoned = false, false, false, false

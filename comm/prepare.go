@@ -194,15 +194,24 @@ func (k *collective) sizeRecv() {
 		k.Recv.Count = k.count
 	}
 	if k.private {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		if k.abandoned {
-			// The container is its owner's again, so the data goes to waste.
-			k.recv.release()
-			k.recv.plain(mem.Scratch(k.elem, k.extent()))
-		}
+		// The caller may have gone, so the container is left to deliverLate.
+		k.late = mem.Scratch(k.elem, k.extent())
+		k.Recv.Region = k.late
+		return
 	}
 	k.bad = argument(k.stageRecv())
+}
+
+// deliverLate sizes the container of a private call, and copies the blocks in.
+func (k *collective) deliverLate() error {
+	landed := k.Recv
+	k.private = false
+	err := k.stageRecv()
+	for i := 0; err == nil && i < max(1, k.ranksIf(k.Kind.Collects())); i++ {
+		dst, src := k.Recv.Block(i), landed.Block(i)
+		err = mem.Copy(&dst, &src, src.Len)
+	}
+	return argument(err)
 }
 
 // stageRecv gives the transport its receive memory, apart from the send memory.

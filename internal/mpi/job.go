@@ -13,7 +13,7 @@ const (
 	tick = 50 * time.Millisecond
 	// failureGrace is how long a rank that has failed waits for the others to
 	// end by themselves. A little more for each rank makes the lowest report.
-	failureGrace, failureStagger, maxStagger = time.Second, 100 * time.Millisecond, 4
+	failureGrace, failureStagger, maxStagger = time.Second, 200 * time.Millisecond, 3
 	// lastWords bounds MPI_Abort, and MPI_Finalize after a failure.
 	lastWords = 5 * time.Second
 )
@@ -42,10 +42,12 @@ func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link
 	own := e.watch(config, label, f, returned)
 	var deadline <-chan time.Time
 	if own != nil {
+		stagger := time.Duration(min(e.Rank, maxStagger)) * failureStagger
 		if f.comm.Load() == 0 {
+			time.Sleep(stagger)
 			e.abortJob(own)
 		}
-		deadline = time.After(failureGrace + time.Duration(min(e.Rank, maxStagger))*failureStagger)
+		deadline = time.After(failureGrace + stagger)
 		select {
 		case <-returned:
 		case <-deadline:
@@ -69,7 +71,7 @@ func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link
 func (e *engine) watch(config transport.Config, label transport.Label, f *farewell, returned <-chan struct{}) *transport.RankError {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	detector := transport.Detector{Job: label, Grace: 2 * failureGrace}
+	detector := transport.Detector{Job: label, Grace: 3 * failureGrace}
 	for {
 		select {
 		case failure := <-e.failures:

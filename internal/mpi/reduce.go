@@ -73,7 +73,15 @@ func (l *link) reducePiece(w *transport.Waiter, c *transport.Collective, op uint
 	e := l.e
 	send, recv := address(&c.Send.Region), address(&c.Recv.Region)
 	n, unit := uintptr(c.Send.Count), e.types.unit(c.Send.Elem)
-	if send == recv && n > 0 {
+	switch {
+	case send != recv || n == 0:
+	case c.Kind == transport.Reduce && c.Root != 0 && e.abi != &openMPI:
+		// MPICH 4.0 crashes on MPI_IN_PLACE at any other root than 0.
+		operand := mem.Scratch(c.Send.Elem, c.Send.Count)
+		defer operand.Return()
+		copy(operand.Bytes(), c.Send.Bytes())
+		send = address(&operand)
+	default:
 		send = e.inPlace
 	}
 	switch c.Kind {

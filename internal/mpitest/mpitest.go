@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,7 @@ import (
 // separated by commas. Each may begin with settings, as in "NAME=value mpiexec".
 const LaunchersVar = "MPIPE_TEST_MPIEXEC"
 
-const timeout = 5 * time.Minute
+const timeout = 3 * time.Minute
 
 // A Launcher is one way to start a job. The zero Launcher starts embedded ranks.
 type Launcher struct {
@@ -138,12 +139,15 @@ func (l Launcher) Run(t *testing.T, ranks int, env []string, command ...string) 
 	return result
 }
 
+var progress = regexp.MustCompile(`(?m)^ *(=== |--- PASS).*\n|^.*\n *--- SKIP.*\n`)
+
 // Test reruns those of this binary's tests that match pattern, and fails if they do.
 func (l Launcher) Test(t *testing.T, pattern string, ranks int, env ...string) {
 	t.Helper()
 	command := []string{os.Args[0], "-test.v", "-test.run", pattern, "-test.skip", "^(Example|Fuzz)", "-test.short=" + strconv.FormatBool(testing.Short())}
 	if r := l.Run(t, ranks, env, command...); r.Status != 0 || !strings.Contains(r.Stdout, "--- PASS") {
-		t.Errorf("on %d ranks: %v", ranks, r)
+		r.Stdout = progress.ReplaceAllString(r.Stdout, "")
+		t.Errorf("on %d ranks with %q: %v", ranks, env, r)
 	}
 }
 

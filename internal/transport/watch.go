@@ -13,7 +13,7 @@ const (
 	askAfter = 500 * time.Millisecond
 	// forsakenAfter leaves time for what a returned rank sent to arrive, and
 	// for a rank that failed to report first.
-	forsakenAfter = 2 * time.Second
+	forsakenAfter = 2500 * time.Millisecond
 	// maxListed bounds a deadlock report.
 	maxListed = 32
 )
