@@ -1,0 +1,134 @@
+package dist
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"weak"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/site"
+	"github.com/mpipe-go/mpipe/internal/verdict"
+)
+
+// New hands this rank's part of an object to c's default manager. It is
+// collective, and the ranks must create their references in the same order.
+// They get [comm.ErrMismatch] if the objects' types or [Keyed] keys differ, or
+// if they turn out to have run the same lines in different orders. After an
+// error the object is still the caller's.
+//
+// Every tenth creation is a safe point. It forces a garbage collection only
+// while those take under about 3% of the time. If a Destroy fails there, the
+// next [CheckAndDestroy], or else shutdown, reports it.
+func New[T Destroyer](c *comm.Comm, obj T) (*Ref[T], error) {
+	if c == nil {
+		return nil, errNilComm
+	}
+	return newRef(Default(c), c, obj)
+}
+
+// NewIn is [New] for any manager.
+func NewIn[T Destroyer](m *Manager, obj T) (*Ref[T], error) { return newRef(m, m.c, obj) }
+
+var errNilComm = errors.New("dist: the communicator is nil")
+
+func newRef[T Destroyer](m *Manager, c *comm.Comm, obj T) (*Ref[T], error) {
+	r := new(Ref[T])
+	if err := m.create(c, obj, &r.hold); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+type line struct {
+	text string
+	hash uint64
+}
+
+func (m *Manager) callersLine() line {
+	var stack site.Stack
+	stack.Capture()
+	l, ok := m.lines[stack]
+	if !ok {
+		key := stack // the copy keeps stack off the heap
+		_, l.text = key.Resolve()
+		l.hash = xxh3.HashString(l.text)
+		m.lines[key] = l
+	}
+	return l
+}
+
+func (m *Manager) create(c *comm.Comm, object Destroyer, h *hold) error {
+	if m.rank.closed.Load() {
+		return fmt.Errorf("dist: New: %w", comm.ErrClosed)
+	}
+	from := m.callersLine()
+	own := ballot{line: from.hash, history: m.history + from.hash}
+	var what intent
+	if v := reflect.ValueOf(object); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		own.flags |= nilObject
+	} else {
+		what.object = v.Type().String()
+		if keyed, ok := object.(Keyed); ok {
+			what.key = keyed.RefKey()
+		}
+	}
+	if interval := int(m.interval.Load()); interval > 0 && (m.creations+1)%interval == 0 && m.mayCollect() {
+		own.flags |= due
+		if m.watch.collected() {
+			m.releaseUnreachable()
+		}
+		if !collector.affordable() {
+			own.flags |= tooSoon
+		}
+	}
+
+	all, err := m.vote(c, what, own)
+	switch {
+	case err != nil:
+		return err
+	case all.flags&nilObject != 0:
+		ranks, _, err := verdict.Share(c, own.flags&nilObject != 0, "")
+		if err != nil {
+			return err
+		}
+		return fmt.Errorf("dist: New: the object is nil on %s", verdict.Ranks(ranks))
+	case all.flags&(linesDiffer|historiesDiffer) == linesDiffer:
+		// Branches may each have their own New, but these ranks have now run
+		// the same lines.
+		m.history = 0
+		return m.mismatch(c, what)
+	}
+	m.history = own.history
+	m.creations++
+	if all.flags&due != 0 && (all.flags&queued != 0 || all.flags&tooSoon == 0) {
+		if all.flags&tooSoon == 0 {
+			m.collectGarbage()
+		}
+		if _, err := m.destroyReleased(c); err != nil {
+			return err
+		}
+	}
+	h.entry = &entry{manager: m, serial: m.rank.serial.Add(1), line: from.text, hold: weak.Make(h), object: object}
+	m.add(h.entry)
+	return nil
+}
+
+func (m *Manager) add(e *entry) {
+	if last := len(m.free) - 1; last >= 0 {
+		e.id, m.free = m.free[last], m.free[:last]
+		m.entries[e.id] = e
+	} else {
+		e.id, m.entries = id(len(m.entries)), append(m.entries, e)
+	}
+	m.mu.Lock()
+	m.live++
+	m.held++
+	first := m.live == 1
+	m.mu.Unlock()
+	if first {
+		m.rank.setActive(m, true)
+	}
+}

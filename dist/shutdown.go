@@ -1,0 +1,77 @@
+package dist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mpipe-go/mpipe/comm"
+)
+
+// useGrace is how long shutdown waits for a Use on another goroutine.
+const useGrace = 10 * time.Second
+
+// shutdown destroys the survivors of all managers, newest first. Creation is
+// collective, so any two ranks have the objects that they share in one order.
+func (r *rankState) shutdown() error {
+	r.closing.Store(true)
+	defer r.closed.Store(true)
+	var errs []error
+	for survivors := r.survivors(); len(survivors) > 0; survivors = r.survivors() {
+		for _, e := range survivors {
+			if err := e.retire(); err != nil {
+				return errors.Join(append(errs, err)...)
+			}
+			m := e.manager
+			if m.destroy(e); m.Len() > 0 {
+				continue
+			}
+			// Now, since an older object may be this manager's communicator.
+			if _, err := m.settle(m.c.WithContext(context.Background())); !errors.Is(err, comm.ErrClosed) {
+				errs = append(errs, err)
+			}
+			errs = append(errs, m.failures.take())
+		}
+	}
+	for _, m := range r.managers() {
+		errs = append(errs, m.failures.take())
+	}
+	return errors.Join(errs...)
+}
+
+func (r *rankState) managers() []*Manager {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Keys(r.active))
+}
+
+func (r *rankState) survivors() (all []*entry) {
+	for _, m := range r.managers() {
+		for _, e := range m.entries {
+			if e != nil {
+				all = append(all, e)
+			}
+		}
+	}
+	slices.SortFunc(all, newestFirst)
+	return all
+}
+
+// retire releases e, and waits until nothing is using it.
+func (e *entry) retire() error {
+	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+		e.manager.mu.Lock()
+		e.release()
+		users := e.users
+		e.manager.mu.Unlock()
+		switch {
+		case users == 0:
+			return nil
+		case time.Since(start) > useGrace:
+			return fmt.Errorf("dist: the reference from %s is still in Use %v after the rank returned: wait for its goroutine first", e.line, useGrace)
+		}
+	}
+}
