@@ -35,26 +35,26 @@ func gpuReduce[T Scalar, B device.Backend](p *problem, x, y, out device.View[T, 
 }
 
 func (c *gpuCall[B]) reduce(p *problem, x, y, out device.Arg) error {
-	family := c.dot
+	// totalSize is at least that of a BatchTotal of kernels/sum.h.
+	family, operands, totalSize := c.dot, 2, c.size
 	if p.op == opNorm {
-		family = c.norm
+		family, operands, totalSize = c.norm, 1, 3*c.size
 	}
 	kernels := family()
 	s := newSchedule(p.mode, p.x.grain()|p.y.grain(), p.batch, p.length, c.size, c.threads)
 	if p.mode == Auto {
-		s.splitForSum()
+		s.tuneSum(operands)
 	}
 	first := func(to device.Arg, at stride) error {
 		return c.launch(kernels[0], &s, []device.Arg{
 			scheduleArgs: x, p.x.arg(), y, p.y.arg(), to, at.arg(), device.Value(flag(p.conj)),
 		})
 	}
-	pieces := s.pieces()
+	pieces := s.pieces
 	if pieces == 1 {
 		return first(out, p.out)
 	}
-	// The largest BatchTotal of kernels/sum.h is a norm's three float64.
-	partial, err := c.queue.Workspace("batch", 3*8*p.batch*pieces)
+	partial, err := c.queue.Workspace("batch", totalSize*p.batch*pieces)
 	if err != nil {
 		return err
 	}
@@ -79,9 +79,12 @@ func gpuUpdate[T Scalar, B device.Backend](p *problem, alpha, x, beta, y, out de
 	if err != nil {
 		return p.blame(err)
 	}
+	if p.mode == Auto && p.out.grain() == alongVectors && p.length < min(p.batch, c.threads) {
+		p.transpose()
+	}
 	s := newSchedule(p.mode, p.x.grain()|p.y.grain()|p.out.grain(), p.batch, p.length, c.size, c.threads)
 	if p.mode == Auto {
-		s.split(p.length, laneTerms)
+		s.split(p.length, burstTerms)
 	}
 	args := []device.Arg{
 		scheduleArgs: device.Value([2]int32{formulas[p.op], flag(p.negate)}),
@@ -95,16 +98,25 @@ func gpuUpdate[T Scalar, B device.Backend](p *problem, alpha, x, beta, y, out de
 	return p.blame(c.launch(multiply, &s, args))
 }
 
+// transpose swaps the axes of an elementwise op. That way a
+// group writes many short vectors as one run of memory.
+func (p *problem) transpose() {
+	p.batch, p.length = p.length, p.batch
+	for _, s := range []*stride{&p.x, &p.y, &p.out, &p.alpha, &p.beta} {
+		s.batch, s.elem = s.elem, s.batch
+	}
+}
+
 // scheduleArgs is how many arguments launch fills in, ahead of a kernel's own.
 const scheduleArgs = 3
 
 func (c *gpuCall[B]) launch(k device.Kernel, s *schedule, args []device.Arg) error {
-	args[1], args[2] = device.Value(s.cut), device.Value(s.tile)
+	args[1], args[2] = device.Value([2]int64{int64(s.length), int64(s.piece)}), device.Value(s.tile)
 	vectors := int(s.tile.vectors)
 	for first := 0; first < s.batch; first += maxGroups * vectors {
 		end := min(s.batch, first+maxGroups*vectors)
 		args[0] = device.Value([2]int64{int64(first), int64(end)})
-		grid := device.Grid{Groups: ceilDiv(end-first, vectors), GroupsY: s.pieces(), Threads: s.threads}
+		grid := device.Grid{Groups: ceilDiv(end-first, vectors), GroupsY: s.pieces, Threads: s.threads}
 		if err := c.queue.Launch(k, grid, args...); err != nil {
 			return err
 		}

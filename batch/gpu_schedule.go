@@ -9,39 +9,40 @@ import (
 // one size, since some OpenCL drivers compile a kernel anew for each.
 const maxThreads = 256
 
-// The constants of a schedule, measured on an H100. They do not follow the
-// device, so that a result's bits do not either.
-var (
-	// sectorBytes is the least that memory delivers, and lineBytes what
-	// neighbouring threads best ask for together.
-	sectorBytes, lineBytes = 32, 256
-	// laneTerms is how much of a short vector a lane takes.
-	laneTerms = 8
+// The constants of a schedule were measured on an H100. They do not follow the
+// device, so that the order of a sum does not either.
+const (
+	// Memory delivers sectors, four to a cache line.
+	sectorBytes, lineBytes = 32, 128
+	// A burst of kernels/burst.h is within both of these.
+	burstTerms, burstBytes = 8, 64
 	// vectorLanes is the most lanes of a vector in mode TeamVector.
 	vectorLanes = 32
 	// mixedLanes keeps both operands' loads close together when one is stored
 	// by rows and the other by columns.
 	mixedLanes = 8
-	// fewGroups leave some of a large GPU idle, and manyGroups keep it busy to
-	// the end.
-	fewGroups, manyGroups = 256, 8192
+	// fewGroups leave some of a large GPU idle, and manyGroups keep it busy
+	// almost to the end. More still pay while there are under manyPieces to add up.
+	fewGroups, manyGroups, manyPieces = 256, 4096, 32768
 	// Up to wholeTerms for each lane take less time than a second pass, and a
 	// piece gives each lane at least pieceTerms.
-	wholeTerms, pieceTerms = 64, 32
+	wholeTerms, pieceTerms = 64, 16
+	// An operand past cacheBytes will not be in the cache when it is next read.
+	cacheBytes = 32 << 20
 )
 
 // A tile is Tile of kernels/schedule.h: a group works on so many vectors, with
 // so many lanes each.
-type tile struct{ vectors, lanes, across int32 }
-
-// A cut is Cut of kernels/schedule.h.
-type cut struct{ length, piece int64 }
+type tile struct{ vectors, lanes, across, stream int32 }
 
 // A schedule shares a batch out among groups of threads.
 type schedule struct {
-	threads, batch int
-	tile           tile
-	cut            cut
+	// size is that of an element.
+	threads, batch, length, size int
+	grain                        grain
+	tile                         tile
+	// piece is the length of the pieces that vectors are cut into.
+	piece, pieces int
 }
 
 // A grain says which neighbours lie closer in memory.
@@ -50,6 +51,7 @@ type grain uint8
 const (
 	alongVectors grain = 1 << iota
 	acrossVectors
+	bothGrains = alongVectors | acrossVectors
 )
 
 // grain is 0 for an operand that repeats along an axis, which any order suits.
@@ -63,61 +65,80 @@ func (s stride) grain() grain {
 	return alongVectors
 }
 
-// newSchedule keeps each vector in one piece. size is that of an element.
+// newSchedule keeps each vector in one piece.
 func newSchedule(mode Option, g grain, batch, length, size, threads int) schedule {
-	s := schedule{threads: threads, batch: batch, cut: cut{int64(length), int64(length)}}
-	useful := min(ceilPow2(ceilDiv(length, laneTerms)), threads)
-	lanes := useful
+	s := schedule{threads: threads, batch: batch, length: length, size: size, grain: g, piece: length, pieces: 1}
+	// More lanes than this would have less than a burst each.
+	useful := min(ceilPow2(ceilDiv(length, min(burstTerms, burstBytes/size))), threads)
 	switch {
 	case mode == Serial:
-		lanes = 1
+		s.tileAlong(1)
 	case mode == Team:
-		lanes = threads
+		s.tileAlong(threads)
 	case mode == TeamVector:
-		lanes = min(useful, vectorLanes)
-	case batch == 1:
-	case g == alongVectors|acrossVectors:
-		lanes = min(useful, max(mixedLanes, threads/ceilPow2(batch)))
-	case g == acrossVectors:
-		s.tile = tileAcross(batch, useful, size, threads)
-		return s
+		s.tileAlong(min(useful, vectorLanes))
+	case batch > 1 && g == acrossVectors:
+		s.tileAcross(useful)
+	case g == bothGrains:
+		s.tileAlong(min(useful, max(mixedLanes, threads/ceilPow2(batch))))
+	default:
+		s.tileAlong(useful)
 	}
-	s.tile = tile{vectors: int32(threads / lanes), lanes: int32(lanes)}
 	return s
 }
 
-// tileAcross gives neighbouring threads neighbouring vectors: a line's worth, or
-// fewer if that brings idle multiprocessors in.
-func tileAcross(batch, useful, size, threads int) tile {
-	vectors := max(lineBytes/size, threads/useful)
-	if batch < 2*vectors {
-		vectors = batch
+// tileAlong gives neighbouring threads neighbouring elements of a vector.
+func (s *schedule) tileAlong(lanes int) {
+	s.tile = tile{vectors: int32(s.threads / lanes), lanes: int32(lanes)}
+}
+
+// tileAcross gives neighbouring threads neighbouring vectors: two cache lines'
+// worth, four if the lines at the edges are shared, or fewer if that brings idle
+// multiprocessors in.
+func (s *schedule) tileAcross(useful int) {
+	vectors := 2 * lineBytes / s.size
+	if s.batch*s.size%lineBytes != 0 {
+		vectors *= 2
 	}
-	vectors = min(vectors, threads)
-	for threads/vectors < useful && useful < threads && vectors%2 == 0 && vectors*size > sectorBytes && batch < fewGroups*vectors {
+	if vectors = max(vectors, s.threads/useful); s.batch < min(2*vectors, s.threads/4) {
+		vectors = s.batch
+	}
+	vectors = min(vectors, s.threads, s.batch)
+	short := useful < s.threads
+	for short && s.threads/vectors < useful && vectors%2 == 0 && vectors*s.size > sectorBytes && s.batch < fewGroups*vectors {
 		vectors /= 2
 	}
-	return tile{vectors: int32(vectors), lanes: int32(min(useful, threads/vectors)), across: 1}
+	s.tile = tile{vectors: int32(vectors), lanes: int32(min(useful, s.threads/vectors)), across: 1}
 }
 
 // groups returns how many groups cover the batch once.
 func (s *schedule) groups() int { return ceilDiv(s.batch, int(s.tile.vectors)) }
 
-// pieces returns how many pieces each vector is cut into.
-func (s *schedule) pieces() int { return max(1, ceilDiv(int(s.cut.length), max(1, int(s.cut.piece)))) }
-
 // split cuts each vector into at most n pieces, of a multiple of terms for each lane.
 func (s *schedule) split(n, terms int) {
 	unit := terms * int(s.tile.lanes)
-	s.cut.piece = int64(unit * ceilDiv(int(s.cut.length), unit*min(n, math.MaxUint16)))
+	s.piece = unit * ceilDiv(s.length, unit*min(n, math.MaxUint16))
+	s.pieces = ceilDiv(s.length, s.piece)
 }
 
-// splitForSum cuts vectors that are too few and too long to fill a GPU whole.
-// That leaves under 2*manyGroups groups, which bounds the partial sums.
-func (s *schedule) splitForSum() {
-	if int(s.cut.length) > wholeTerms*int(s.tile.lanes) && s.groups() < manyGroups {
-		s.split(ceilDiv(manyGroups, s.groups()), pieceTerms)
+// tuneSum completes the automatic schedule of a sum over so many operands.
+func (s *schedule) tuneSum(operands int) {
+	lanes, along := int(s.tile.lanes), s.tile.across == 0
+	// Half a burst keeps a lane busy enough if it is 64 bytes, and twice the
+	// lanes ask for more of a line at once.
+	if along && s.grain != bothGrains && operands == 2 && s.size == 8 &&
+		lanes > 1 && lanes*s.size < lineBytes && 2*lanes <= s.threads && s.length > (burstTerms-1)*lanes {
+		lanes *= 2
+		s.tileAlong(lanes)
 	}
+	// Vectors too few and too long to fill a GPU are cut up. The number of groups
+	// that this leaves bounds the memory for their sums.
+	if s.length > wholeTerms*lanes && s.groups() < manyGroups {
+		s.split(ceilDiv(max(manyGroups, manyPieces/int(s.tile.vectors)), s.groups()), pieceTerms)
+	}
+	// Streaming keeps the sums in the cache, but suits only lines that are read at once.
+	atOnce := along && 2*lanes*s.size >= lineBytes || !along && s.length >= wholeTerms
+	s.tile.stream = flag(atOnce && s.grain != bothGrains && s.batch*s.length > cacheBytes/s.size)
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

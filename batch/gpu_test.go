@@ -142,20 +142,21 @@ func TestSchedulesFit(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	draw := func(bits int) int { return int(math.Exp2(r.Float64() * float64(bits))) }
 	for range 100_000 {
-		batch, length, threads := draw(34), draw(36)-1, []int{1, 64, 100, maxThreads}[r.IntN(4)]
+		batch, length, threads := draw(30), draw(32)-1, []int{1, 64, 100, maxThreads}[r.IntN(4)]
 		mode, g, size := Auto+Option(r.IntN(4)), grain(r.IntN(4)), 4<<r.IntN(3)
 		s := newSchedule(mode, g, batch, length, size, threads)
-		s.splitForSum()
-		pieces := s.pieces()
+		if mode == Auto {
+			s.tuneSum(1 + r.IntN(2))
+		}
 		if s.tile.vectors < 1 || s.tile.lanes < 1 || int(s.tile.vectors*s.tile.lanes) > threads ||
-			pieces > math.MaxUint16 || pieces*int(s.cut.piece) < length || pieces > 1 && pieces*s.groups() > 2*manyGroups {
+			s.pieces > math.MaxUint16 || s.pieces*s.piece < length || s.pieces > 1 && s.pieces*batch > 1<<20 {
 			t.Fatalf("%v of %d × %d, grain %d, size %d: %+v", mode, batch, length, g, size, s)
 		}
 	}
 }
 
 func TestModesAreDifferentSchedules(t *testing.T) {
-	for mode, want := range map[Option]tile{Serial: {256, 1, 0}, Team: {1, 256, 0}, TeamVector: {8, 32, 0}} {
+	for mode, want := range map[Option]tile{Serial: {256, 1, 0, 0}, Team: {1, 256, 0, 0}, TeamVector: {8, 32, 0, 0}} {
 		if got := newSchedule(mode, alongVectors, 1000, 4096, 8, maxThreads).tile; got != want {
 			t.Errorf("%v has tile %+v, want %+v", mode, got, want)
 		}
@@ -170,7 +171,7 @@ func TestGPUTiles(t *testing.T) {
 
 // The shapes reach every kind of tile, whole and in pieces, in several launches.
 func testGPUTiles[B device.Backend](t *testing.T, q *device.Queue[B]) {
-	for _, shape := range [][2]int{{1, 70001}, {3, 40000}, {17, 5003}, {70, 1500}, {700, 601}, {2100, 33}, {3000, 3}} {
+	for _, shape := range [][2]int{{1, 70001}, {3, 40000}, {17, 5003}, {70, 1500}, {700, 601}, {2100, 33}, {500, 32}, {3000, 3}} {
 		n, length := shape[0], shape[1]
 		first := func(i, j int) float64 { return float64((7*i + j) % 101) }
 		second := func(i, j int) float64 { return float64((i+3*j)%53 - 26) }
@@ -198,6 +199,22 @@ func testGPUTiles[B device.Backend](t *testing.T, q *device.Queue[B]) {
 				})
 			}
 		}
+	}
+}
+
+func TestGPUPastTheCache(t *testing.T) { onGPUs(t, testGPUPastTheCache, testGPUPastTheCache) }
+
+// Operands this large are read by other instructions.
+func testGPUPastTheCache[B device.Backend](t *testing.T, q *device.Queue[B]) {
+	const n = 2101
+	x := gpuMatrix(t, q, n, n, func(i, j int) float64 { return float64(i + j) })
+	out := gpuVector(t, q, n, 0.0)
+	squares := func(i int) float64 { return float64(n*i*i + i*n*(n-1) + (n-1)*n*(2*n-1)/6) }
+	for _, form := range []Option{NoTranspose, Transpose} {
+		gpuOK(t, Dot(x, x, out, form))
+		gpuWant(t, "Dot, "+form.String(), out, squares)
+		gpuOK(t, Norm(x, out, form))
+		gpuWant(t, "Norm, "+form.String(), out, func(i int) float64 { return math.Sqrt(squares(i)) })
 	}
 }
 

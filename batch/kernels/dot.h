@@ -39,10 +39,10 @@ typedef LOCAL BatchTotal *Team;
 // batch_terms returns one thread's sum of products.
 DEVICE BatchTotal batch_terms(BatchShare share, GLOBAL const Scalar *x, i64 x_stride, GLOBAL const Scalar *y, i64 y_stride, int conj) {
 	BatchTotal sum = batch_zero(), excess = batch_zero();
+	BatchCursor from[] = {batch_cursor(share, x, x_stride), batch_cursor(share, y, y_stride)};
 	BATCH_BURSTS(share) {
-		Scalar a[BATCH_BURST], b[BATCH_BURST];
-		batch_load(a, share, &x, x_stride);
-		batch_load(b, share, &y, y_stride);
+		Scalar burst[2][BATCH_BURST], *a = burst[0], *b = burst[1];
+		batch_load(burst, from, 2, share);
 		BatchTotal term = batch_zero();
 #pragma unroll
 		for (int k = 0; k < BATCH_BURST; k++) {

@@ -19,9 +19,10 @@ enum { SMALL, MIDDLING, LARGE };
 // largest element belongs: what underflows beside that does not count.
 DEVICE BatchTotal batch_terms(BatchShare share, GLOBAL const Scalar *x, i64 stride, GLOBAL const Scalar *y, i64 y_stride, int conj) {
 	BatchTotal sum = batch_zero(), excess = batch_zero();
+	BatchCursor from = batch_cursor(share, x, stride);
 	BATCH_BURSTS(share) {
 		Scalar a[BATCH_BURST];
-		batch_load(a, share, &x, stride);
+		batch_load(&a, &from, 1, share);
 		int large = 0, small = 1;
 #pragma unroll
 		for (int k = 0; k < BATCH_BURST; k++) {

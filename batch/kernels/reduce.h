@@ -12,7 +12,12 @@ DEVICE BatchTotal gather(BatchTotal total, LOCAL BatchTotal *slots, Tile tile, W
 KERNEL reduce(Range range, Cut cut, Tile tile, OPERAND(const Scalar, x), OPERAND(const Scalar, y), OPERAND(Scalar, out), int conj) {
 	SHARED BatchTotal slots[MAX_THREADS];
 	Work w = my_work(range, cut, tile);
-	BatchTotal total = gather(batch_terms(w.share, FIRST(x, w), x_stride.elem, FIRST(y, w), y_stride.elem, conj), slots, tile, w);
+	GLOBAL const Scalar *x = FIRST(x, w), *y = FIRST(y, w);
+	// Each call is compiled for its own kind of load.
+	BatchShare streamed = {w.share.n, tile.lanes, 1};
+	BatchTotal total = BATCH_STREAMS && tile.stream ? batch_terms(streamed, x, x_stride.elem, y, y_stride.elem, conj)
+	                                                : batch_terms(w.share, x, x_stride.elem, y, y_stride.elem, conj);
+	total = gather(total, slots, tile, w);
 	if (w.lane > 0 || w.lanes == 0) return;
 	i64 at = w.vector * out_stride.batch + GROUP_ID_Y * out_stride.elem;
 	if (GROUPS_Y == 1) {
@@ -22,13 +27,13 @@ KERNEL reduce(Range range, Cut cut, Tile tile, OPERAND(const Scalar, x), OPERAND
 	}
 }
 
-// finish adds up the pieces of each vector, of which a lane has only a few.
+// finish adds up the pieces of each vector.
 KERNEL finish(Range range, Cut cut, Tile tile, OPERAND(const BatchTotal, pieces), OPERAND(Scalar, out)) {
 	SHARED BatchTotal slots[MAX_THREADS];
 	Work w = my_work(range, cut, tile);
-	BatchTotal total = batch_zero();
+	BatchTotal total = batch_zero(), excess = batch_zero();
 #pragma unroll 8
-	for (int k = 0; k < (int)w.share.n; k += tile.lanes) total = batch_plus(total, FIRST(pieces, w)[k * pieces_stride.elem]);
+	for (int k = 0; k < (int)w.share.n; k += tile.lanes) batch_accumulate(&total, &excess, FIRST(pieces, w)[k * pieces_stride.elem]);
 	total = gather(total, slots, tile, w);
 	if (w.lane == 0 && w.lanes > 0) DATA(out)[w.vector * out_stride.batch] = batch_result(total);
 }

@@ -20,15 +20,7 @@ typedef i64 Scalar;
 
 #if defined(BATCH_COMPLEX64) || defined(BATCH_COMPLEX128)
 #define BATCH_COMPLEX
-#ifdef BATCH_ALIGN
-#ifdef MPIPE_CUDA
-typedef struct __align__(2*sizeof(Real)) { Real re, im; } Scalar;
-#else
-typedef struct __attribute__((aligned(2*sizeof(Real)))) { Real re, im; } Scalar;
-#endif
-#else
 typedef struct { Real re, im; } Scalar;
-#endif
 
 DEVICE Scalar batch_scalar(Real re, Real im) {
 	Scalar z = {re, im};
@@ -53,40 +45,3 @@ DEVICE Scalar batch_mul(Scalar a, Scalar b) { return (Scalar)((Real)a * (Real)b)
 DEVICE Scalar batch_add(Scalar a, Scalar b) {
 	return batch_scalar(batch_re(a) + batch_re(b), batch_im(a) + batch_im(b));
 }
-
-// BATCH_BURST is how many elements a thread asks for before it uses the first.
-// Memory runs at full speed only with that many loads in flight.
-#ifndef BATCH_BURST
-#if defined(BATCH_COMPLEX128)
-#define BATCH_BURST 4
-#else
-#define BATCH_BURST 8
-#endif
-#endif
-
-#ifndef BATCH_KEEP
-#define BATCH_KEEP(x)
-#endif
-// A BatchShare is a thread's elements of a vector: of the n from its first to
-// the vector's end, every one in lanes.
-typedef struct {
-	i64 n;
-	int lanes;
-} BatchShare;
-
-// batch_has reports whether the share's next burst has an element k.
-DEVICE int batch_has(BatchShare s, int k) { return k * s.lanes < (int)min(s.n, (i64)0x7fffffff); }
-
-// batch_load reads a share's next burst, padded with zeros, and moves *x past
-// it. stride leads from one element of the vector to the next.
-DEVICE void batch_load(Scalar *burst, BatchShare s, GLOBAL const Scalar **x, i64 stride) {
-#pragma unroll
-	for (int k = 0; k < BATCH_BURST; k++) {
-		burst[k] = batch_scalar(0, 0);
-		if (batch_has(s, k)) burst[k] = **x;
-		*x += s.lanes * stride;
-		BATCH_KEEP(*x);
-	}
-}
-
-#define BATCH_BURSTS(s) _Pragma("unroll 1") for (; s.n > 0; s.n -= BATCH_BURST * s.lanes)

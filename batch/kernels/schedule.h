@@ -1,4 +1,4 @@
-// How a launch shares out a batch. The structs are those of gpu_schedule.go.
+// How a launch shares out a batch. gpu_schedule.go decides it.
 #define MAX_THREADS 256
 
 typedef struct { i64 batch, elem; } Stride;
@@ -11,7 +11,8 @@ typedef struct { i64 length, piece; } Cut;
 
 // A group works on so many vectors, with so many lanes each. Neighbouring
 // threads take neighbouring vectors if across is set, and otherwise lanes.
-typedef struct { i32 vectors, lanes, across; } Tile;
+// stream is that of a BatchShare.
+typedef struct { i32 vectors, lanes, across, stream; } Tile;
 
 // A Work is one thread's share of a vector, from element start on. An idle
 // thread is lane 0 of 0.

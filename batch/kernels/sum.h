@@ -1,6 +1,6 @@
 // Sums within a thread and across a group, in an order that depends on nothing
 // but the shape of the group.
-#include "scalar.h"
+#include "burst.h"
 
 // A BatchTotal is BATCH_PARTS numbers that are summed side by side.
 #ifndef BATCH_PARTS
