@@ -16,10 +16,16 @@ static w call15(w f, w a, w b, w c, w d, w e, w g, w h, w i, w j, w k, w l, w m,
 import "C"
 
 // call relies on the C ABI letting a caller pass more arguments than are read.
-func call(f Func, a *[MaxArgs]uintptr, n int) uintptr {
-	if n <= 7 {
+func call(f Func, args []uintptr) uintptr {
+	if len(args) <= 7 {
+		var a [7]uintptr
+		for i, arg := range args {
+			a[i] = arg
+		}
 		return uintptr(C.call7(C.w(f), C.w(a[0]), C.w(a[1]), C.w(a[2]), C.w(a[3]), C.w(a[4]), C.w(a[5]), C.w(a[6])))
 	}
+	var a [MaxArgs]uintptr
+	copy(a[:len(args)], args)
 	return uintptr(C.call15(C.w(f), C.w(a[0]), C.w(a[1]), C.w(a[2]), C.w(a[3]), C.w(a[4]), C.w(a[5]), C.w(a[6]),
 		C.w(a[7]), C.w(a[8]), C.w(a[9]), C.w(a[10]), C.w(a[11]), C.w(a[12]), C.w(a[13]), C.w(a[14])))
 }

@@ -11,10 +11,9 @@ import (
 // SyscallN's argument list escapes, so a fresh one would be an allocation.
 var argLists = sync.Pool{New: func() any { return new([MaxArgs]uintptr) }}
 
-func call(f Func, args *[MaxArgs]uintptr, n int) uintptr {
+func call(f Func, args []uintptr) uintptr {
 	list := argLists.Get().(*[MaxArgs]uintptr)
-	*list = *args
-	result, _, _ := purego.SyscallN(uintptr(f), list[:n]...)
+	result, _, _ := purego.SyscallN(uintptr(f), list[:copy(list[:len(args)], args)]...)
 	argLists.Put(list)
 	return result
 }

@@ -49,17 +49,15 @@ func (l *Library) Bind(funcs map[string]*Func) error {
 }
 
 // Call calls f. A pointer converted to uintptr in the argument list itself is
-// moved to the heap and kept alive until the call returns; hot paths point
-// into memory that is there already. A C int result is the low 32 bits.
+// moved to the heap and kept alive until the call returns. A C int result is
+// the low 32 bits.
 //
 //go:uintptrescapes
-func (f Func) Call(args ...uintptr) uintptr {
-	var all [MaxArgs]uintptr
-	for i, a := range args {
-		all[i] = a
-	}
-	return call(f, &all, len(args))
-}
+func (f Func) Call(args ...uintptr) uintptr { return call(f, args) }
+
+// Invoke is Call without its allocation. Any pointer among args is to C's
+// memory, or to heap memory that the caller keeps alive.
+func (f Func) Invoke(args ...uintptr) uintptr { return call(f, args) }
 
 // Pointer converts the address of memory that C owns.
 func Pointer(address uintptr) unsafe.Pointer {

@@ -16,4 +16,4 @@ func open(name string) (uintptr, error) {
 
 func symbol(uintptr, string) uintptr { return 0 }
 
-func call(Func, *[MaxArgs]uintptr, int) uintptr { panic("dl: call without a library") }
+func call(Func, []uintptr) uintptr { panic("dl: call without a library") }

@@ -2,23 +2,14 @@ package driver
 
 import (
 	"bytes"
-	"sync"
 
 	"github.com/mpipe-go/mpipe/internal/dl"
 )
 
-// The argument list of dl's Call escapes, so a fresh one would be an allocation.
-var argLists = sync.Pool{New: func() any { return new([dl.MaxArgs]uintptr) }}
-
 // Invoke calls a C function that returns a status, and allocates nothing. Any
 // pointer among args must be to C's memory, or to heap memory that the caller
 // keeps alive.
-func Invoke(f dl.Func, args ...uintptr) int32 {
-	list := argLists.Get().(*[dl.MaxArgs]uintptr)
-	status := f.Call(list[:copy(list[:], args)]...)
-	argLists.Put(list)
-	return int32(status)
-}
+func Invoke(f dl.Func, args ...uintptr) int32 { return int32(f.Invoke(args...)) }
 
 // CString returns s as C expects it.
 func CString(s string) *byte { return &append([]byte(s), 0)[0] }

@@ -5,10 +5,6 @@ import (
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// eagerBytes is the most that a standard send buffers. It is about what MPI
-// libraries allow, so a program that would hang there hangs here too.
-const eagerBytes = 4096
-
 func (l *link) Start(m *transport.Message) {
 	if m.Mode <= transport.Synchronous {
 		l.send(m)
@@ -31,7 +27,7 @@ func (l *link) Start(m *transport.Message) {
 func (l *link) send(m *transport.Message) {
 	to, size := l.links[m.Peer], m.Region.Size()
 	b := to.box
-	buffered := m.Mode == transport.Standard && size <= eagerBytes
+	buffered := m.Mode == transport.Standard && size <= transport.EagerBytes
 	if e := b.job.explorer; e != nil {
 		buffered = m.Mode == transport.Standard && e.buffers(l.box.Rank)
 	} else if buffered && size <= slotBytes && m.Region.Plain() && b.drop(to, l.rank, m.Tag, &m.Region) {

@@ -60,7 +60,7 @@ func (e *engine) call(f dl.Func, args ...uintptr) uintptr {
 		defer runtime.UnlockOSThread()
 		_ = (*e.gpu.Load()).Bind() // without a context, MPI reports the failure
 	}
-	return f.Call(args...)
+	return f.Invoke(args...)
 }
 
 // borrow returns r's address, which stays valid until the pinner lets go and,

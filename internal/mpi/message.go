@@ -3,7 +3,6 @@ package mpi
 import (
 	"fmt"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -24,7 +23,9 @@ type flight struct {
 	matched uint64
 	// landed marks a receive into inline, and probed one whose envelope is known.
 	landed, probed, borrowed, canceling bool
-	pinner                              runtime.Pinner
+	// twin marks the copy of a message to this rank itself.
+	twin   bool
+	pinner runtime.Pinner
 	// spill takes a message that is being dropped.
 	spill  mem.Region
 	inline [inlineBytes + 2]byte
@@ -46,6 +47,14 @@ func (l *link) Start(m *transport.Message) {
 		l.post(m, f)
 		return
 	}
+	if r := &m.Region; m.Peer == l.rank && m.Mode == transport.Standard && r.Size() <= transport.EagerBytes {
+		l.sendToSelf(m)
+	} else {
+		l.send(m, f)
+	}
+}
+
+func (l *link) send(m *transport.Message, f *flight) {
 	e, r := l.e, &m.Region
 	var buf uintptr
 	if r.Plain() && r.Size() <= inlineBytes {
@@ -140,7 +149,7 @@ func (e *engine) length(s *status) int {
 	if e.bytes != nil {
 		return e.bytes(s)
 	}
-	e.getElements.Call(at(s), e.types.byte, at(&s.count))
+	e.getElements.Invoke(at(s), e.types.byte, at(&s.count))
 	return int(s.count)
 }
 
@@ -176,22 +185,3 @@ func (l *link) Cancel(m *transport.Message) bool {
 }
 
 func (l *link) Revokes() bool { return false }
-
-func (l *link) Abandon(m *transport.Message) {
-	l.e.mu.Lock()
-	defer l.e.mu.Unlock()
-	l.e.orphans = append(l.e.orphans, m)
-}
-
-// reap lets go of the abandoned messages that are over.
-func (e *engine) reap() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.orphans = slices.DeleteFunc(e.orphans, func(m *transport.Message) bool {
-		over := e.over(m)
-		if over {
-			m.Region.Return()
-		}
-		return over
-	})
-}

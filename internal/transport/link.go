@@ -19,6 +19,11 @@ const (
 // MaxTag is the highest tag on embedded ranks, and the limit of Open MPI on UCX.
 const MaxTag = 1<<23 - 1
 
+// EagerBytes is the most that a standard send buffers, where the choice is ours.
+// It is about what MPI libraries allow, so a program that would hang under them
+// hangs on embedded ranks too.
+const EagerBytes = 4096
+
 // A Link is one rank's end of a communicator. Any goroutine may pass
 // messages; Swap, Collective and the calls that make or free links are made
 // one at a time, and in one order on all ranks.
