@@ -59,17 +59,14 @@ func elementsOf[T Scalar](block *scratch.Block) []T {
 	return mem.Slice[T](&region)
 }
 
-// pieces returns how many pieces of a size it takes to cover n.
-func pieces(n, size int) int { return (n + size - 1) / size }
-
 // wholeLines rounds n elements up to fill cache lines.
 func wholeLines[T Scalar](n int) int {
 	line := simd.LineBytes / simd.SizeOf[T]()
-	return pieces(n, line) * line
+	return ceilDiv(n, line) * line
 }
 
 // shareOf is parallel.Share in multiples of grain.
 func shareOf(n, grain, part, parts int) (lo, hi int) {
-	lo, hi = parallel.Share(pieces(n, grain), part, parts)
+	lo, hi = parallel.Share(ceilDiv(n, grain), part, parts)
 	return min(lo*grain, n), min(hi*grain, n)
 }

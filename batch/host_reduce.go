@@ -41,11 +41,11 @@ func hostReduce[T Scalar](p *problem, x, y, out []T) {
 	r := &j.reduction
 	r.init(p, x, y, out)
 	if chunk := r.chunkFor(p.mode, threads); chunk == 0 {
-		parallel.Run(min(threads, pieces(r.batch, r.dot.Grain)), r)
+		parallel.Run(min(threads, ceilDiv(r.batch, r.dot.Grain)), r)
 	} else {
 		partials, block := borrow[T](r.split(chunk))
 		for r.partials = partials; r.nextSlab(); r.combine() {
-			parallel.Run(min(threads, pieces(r.length, chunk)), r)
+			parallel.Run(min(threads, ceilDiv(r.length, chunk)), r)
 		}
 		block.Release()
 	}
@@ -69,7 +69,7 @@ func (r *reduction[T]) chunkFor(mode Option, threads int) int {
 		return 0
 	}
 	chunk := r.leftOf(r.length)
-	longest := func() int { return pieces(pieces(r.length, chunk), threads) * chunk }
+	longest := func() int { return ceilDiv(ceilDiv(r.length, chunk), threads) * chunk }
 	for even := r.length / threads; chunk > d.Block && longest() > even+even/imbalance; {
 		chunk /= 2
 	}
@@ -98,7 +98,7 @@ func (r *reduction[T]) Do(part, parts int) {
 		r.whole(shareOf(r.batch, max(r.dot.Grain, 1), part, parts))
 		return
 	}
-	first, last := parallel.Share(pieces(r.length, r.chunk), part, parts)
+	first, last := parallel.Share(ceilDiv(r.length, r.chunk), part, parts)
 	d := &r.dot
 	spare, block := borrow[T](r.spareFor(r.hi-r.lo, r.chunk))
 	for i := r.lo; i < r.hi; i += d.Tile {
@@ -180,7 +180,7 @@ func (r *reduction[T]) deliver(sums []T, i int) {
 // partials must have.
 func (r *reduction[T]) split(chunk int) int {
 	r.chunk, r.pitch = chunk, wholeLines[T](min(r.batch, slabVectors)*r.dot.Ways)
-	return pieces(r.length, chunk) * r.pitch
+	return ceilDiv(r.length, chunk) * r.pitch
 }
 
 // nextSlab moves on to the next vectors to split, if there are any.
@@ -191,7 +191,7 @@ func (r *reduction[T]) nextSlab() bool {
 
 // combine climbs the rest of the tree from the chunks, and delivers the slab.
 func (r *reduction[T]) combine() {
-	chunks, width := pieces(r.length, r.chunk), (r.hi-r.lo)*r.dot.Ways
+	chunks, width := ceilDiv(r.length, r.chunk), (r.hi-r.lo)*r.dot.Ways
 	for step := 1; step < chunks; step *= 2 {
 		for c := 0; c+step < chunks; c += 2 * step {
 			sums := r.partials[c*r.pitch:][:width]

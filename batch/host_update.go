@@ -69,7 +69,7 @@ func (s *sweep[T]) init(p *problem, alpha, x, beta, y, out []T) {
 		s.rows, s.width = 1, s.rows*s.width
 	case v.A.Elem != 0 && s.width <= maxFoldedRow && s.rows*s.width >= 4*foldedRow:
 		total := s.rows * s.width
-		s.width *= wholeLines[T](pieces(foldedRow, s.width))
+		s.width *= wholeLines[T](ceilDiv(foldedRow, s.width))
 		s.rows, s.rest, s.staged = total/s.width, total%s.width, true
 		v.Out.Batch, v.X.Batch, v.Y.Batch = s.width, s.width, s.width
 	}

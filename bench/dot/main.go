@@ -41,7 +41,13 @@ type program struct {
 const floor = "floor"
 
 // The places of the contestants in a runner's results.
-const ourTime, gonumTime, openBLASTime, kokkosTime, floorTime = 0, 1, 2, 3, 4
+const (
+	ourTime = iota
+	gonumTime
+	openBLASTime
+	kokkosTime
+	floorTime
+)
 
 func programs() []*program {
 	return []*program{

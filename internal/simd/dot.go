@@ -71,11 +71,11 @@ func DotRows[T Scalar](sums, x, y []T, n, xs, ys int, conj bool) bool {
 func (d *Dot[T]) ByColumns() bool { return d.layout != byRows }
 
 func (d *Dot[T]) planRows(length int) {
-	t, lanes := d.table, 1
+	t, lanes, step := d.table, 1, 1
 	d.layout, d.Grain = byRows, 1
 	// A step that divides a register leaves the gaps in lanes of their own.
-	if step := d.x.Elem; step == d.y.Elem && step > 0 && step <= t.lanes && step&(step-1) == 0 {
-		d.kernel, lanes = t.rows, t.lanes>>bits.TrailingZeros(uint(step))
+	if e := d.x.Elem; e == d.y.Elem && e > 0 && e <= t.lanes && e&(e-1) == 0 {
+		d.kernel, lanes, step = t.rows, t.lanes>>bits.TrailingZeros(uint(e)), e
 		switch {
 		case step > 1:
 		case length < len(t.packedRows) && length > 1 && d.x.Batch == length && d.y.Batch == length:
@@ -86,7 +86,7 @@ func (d *Dot[T]) planRows(length int) {
 	}
 	d.Block, d.Tile = unroll*lanes*rowChain, 1
 	if length <= d.Block {
-		d.Tile = min(CallBytes/SizeOf[T]()>>bits.Len(uint(length-1)), maxRowTile) &^ (d.Grain - 1)
+		d.Tile = min(CallBytes/SizeOf[T]()>>bits.Len(uint(length*step-1)), maxRowTile) &^ (d.Grain - 1)
 	}
 }
 

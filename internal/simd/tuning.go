@@ -22,8 +22,8 @@ const (
 const (
 	// LineBytes is the size of a cache line.
 	LineBytes = 64
-	// CallBytes bounds what one call into assembly reads of each operand. The
-	// runtime cannot preempt it, so it must not outlast some tens of microseconds.
+	// CallBytes bounds what one call into assembly reads of each operand, since
+	// the runtime cannot preempt it. Columns are bounded by their tile instead.
 	CallBytes = 256 << 10
 	// maxRowTile is the most rows in a call, which keeps their sums in L1.
 	maxRowTile = 2048
