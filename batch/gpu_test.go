@@ -202,6 +202,62 @@ func testGPUTiles[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	}
 }
 
+func TestGPULongSums(t *testing.T) { onGPUs(t, testGPULongSums, testGPULongSums) }
+
+// Equal terms are the hardest, since they all round the same way.
+func testGPULongSums[B device.Backend](t *testing.T, q *device.Queue[B]) {
+	const n, tenth = 100_000_000, float32(0.1)
+	x, err := device.NewStrided[float32](q, []int{n}, []int{0})
+	gpuOK(t, err)
+	gpuOK(t, x.Index(0, 0).Fill(tenth))
+	out, want := gpuVector(t, q, 2, float32(0)), n*float64(tenth)*float64(tenth)
+	for _, mode := range []Option{Auto, Serial, Team, TeamVector} {
+		gpuOK(t, errors.Join(Dot(x, x, out.Index(0, 0), mode), Norm(x, out.Index(0, 1), mode)))
+		got, err := out.ToSlice()
+		gpuOK(t, err)
+		if !(math.Abs(float64(got[0])/want-1) < 1e-6 && math.Abs(float64(got[1])/math.Sqrt(want)-1) < 1e-6) {
+			t.Errorf("%v: the product and the norm are %v, want %v and its root", mode, got, want)
+		}
+	}
+}
+
+func TestGPUSpecialValues(t *testing.T) { onGPUs(t, testGPUSpecialValues, testGPUSpecialValues) }
+
+// Compensation must not turn an infinite sum into NaN, in either pass.
+func testGPUSpecialValues[B device.Backend](t *testing.T, q *device.Queue[B]) {
+	x := gpuMatrix(t, q, 3, 40_000, func(i, j int) float64 {
+		if j == 5 {
+			return []float64{math.Inf(-1), 1e200, math.NaN()}[i]
+		}
+		return 1
+	})
+	out := gpuVector(t, q, 3, 0.0)
+	for _, mode := range []Option{Auto, Serial, Team, TeamVector} {
+		gpuOK(t, Dot(x, x, out, mode))
+		got, err := out.ToSlice()
+		if err != nil || fmt.Sprint(got) != "[+Inf +Inf NaN]" {
+			t.Errorf("%v: got %v, %v", mode, got, err)
+		}
+	}
+}
+
+func TestGPUSameBits(t *testing.T) { onGPUs(t, testGPUSameBits, testGPUSameBits) }
+
+// Neither timing nor the place in memory changes the order of a sum.
+func testGPUSameBits[B device.Backend](t *testing.T, q *device.Queue[B]) {
+	const n = 300_000
+	out := gpuVector(t, q, 7, float32(0))
+	for shift := range out.Len() {
+		x := gpuMatrix(t, q, 1, n+shift, func(_, j int) float32 { return float32(math.Tan(float64(j - shift))) })
+		x = x.Slice(1, shift, n+shift)
+		gpuOK(t, Dot(x, x, out.Index(0, shift)))
+	}
+	got, err := out.ToSlice()
+	if err != nil || got[0] <= 0 || slices.Min(got) != slices.Max(got) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestGPUPastTheCache(t *testing.T) { onGPUs(t, testGPUPastTheCache, testGPUPastTheCache) }
 
 // Operands this large are read by other instructions.

@@ -28,7 +28,7 @@ func ReadFile(path string) (*Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	m, err := Read(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
