@@ -67,7 +67,7 @@ func testReaders[B device.Backend](t *testing.T, q *device.Queue[B]) {
 		h.HostTask(func(device.Interop) error { met = <-meet; return nil })
 	})
 	third := q.Submit(func(h *device.Handler[B]) {
-		h.DependsOn(first)
+		h.DependsOn(first, device.Event{})
 		h.HostTask(func(device.Interop) error {
 			if !met {
 				return errors.New("ran too early")
@@ -79,7 +79,7 @@ func testReaders[B device.Backend](t *testing.T, q *device.Queue[B]) {
 		b.Read(h)
 		h.HostTask(func(device.Interop) error { meet <- true; return nil })
 	})
-	check(t, third.Wait())
+	check(t, errors.Join(third.Wait(), device.Event{}.Wait()))
 	a := must(b.HostRead())
 	wantView(t, must(a.View()), 0, 0, 0, 0)
 	if _, ok := any(a.Then(views.SYCLHost())).(pipe.RecvBuffer[int64]); ok {

@@ -96,13 +96,24 @@ func (v View[T, B]) Fill(value T) error {
 		strided.Copy(v.data, &dst.shape, unsafe.Pointer(&value), &same, v.count(), sizeOf[T]())
 		return nil
 	}
-	// Doubling a run that stays in the cache is as fast as memory.
-	data, run := v.Data(), max(1, 16<<10/sizeOf[T]())
-	data[0] = value
-	for done := 1; done < len(data); {
-		done += copy(data[done:], data[:min(done, run)])
-	}
+	fillSlice(v.Data(), value)
 	return nil
+}
+
+// fillSlice doubles value into a row that stays in the cache, and copies that
+// to the rest.
+func fillSlice[T any](data []T, value T) {
+	row := min(len(data), max(1, 16<<10/sizeOf[T]()))
+	data[0] = value
+	for done := 1; done < row; {
+		done += copy(data[done:row], data[:done])
+	}
+	rows := len(data) / row
+	copy(data[rows*row:], data[:row])
+	if rows > 1 {
+		same := Shape{Rank: 2, Extents: [MaxRank]int{rows - 1, row}, Strides: [MaxRank]int{0, 1}}
+		copyOnHost(&site{host: unsafe.Pointer(&data[row])}, &site{host: unsafe.Pointer(&data[0]), strided: true, shape: same}, same.Len(), sizeOf[T]())
+	}
 }
 
 // Clone returns a copy of v on q, with v's label and order of axes in memory

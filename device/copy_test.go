@@ -76,6 +76,14 @@ func TestCopyBetweenDevices(t *testing.T) {
 	t.Run("cuda to opencl", func(t *testing.T) { copyAll(t, open[device.OpenCL](t), open[device.CUDA](t)) })
 }
 
+func TestLongFill(t *testing.T) {
+	for _, n := range []int{2048, 2049, 4096, 300_001} {
+		data := make([]int64, n+2)
+		check(t, device.ViewOf(data[1:], n).Fill(3))
+		wantSlice(t, data, slices.Concat([]int64{0}, slices.Repeat([]int64{3}, n), []int64{0}))
+	}
+}
+
 func TestCopyOverlapping(t *testing.T) {
 	onEach(t, testCopyOverlapping, testCopyOverlapping, testCopyOverlapping)
 }

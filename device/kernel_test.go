@@ -93,7 +93,7 @@ func testLaunch[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	}
 	for _, small := range []int8{-1, -1, 2} {
 		check(t, q.Launch(kernels.Kernel("mixed"), device.Grid{Groups: 1, Threads: 1},
-			out.Arg(), device.Value(small), device.Value(float32(20)), device.Value(record{a: 300, d: 4000})))
+			out.Arg(), device.Value(small), device.Value(float32(20)), device.Value(record{300, -1, -1, 4000})))
 		wantView(t, out.Index(0, 0), 4320+int64(small))
 	}
 }

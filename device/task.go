@@ -23,12 +23,15 @@ type Handler[B Backend] struct {
 // their memory, and both are good only until the task returns.
 type Interop struct{ task *task }
 
-// An Event is the end of a task.
+// An Event is the end of a task. The zero Event has already happened.
 type Event struct{ task *task }
 
 // Wait waits for the task and the device work that it queued, and returns its
 // error, which [Queue.Wait] then does not repeat.
 func (e Event) Wait() error {
+	if e.task == nil {
+		return nil
+	}
 	<-e.task.done
 	e.task.reported.Store(true)
 	return e.task.err
@@ -65,7 +68,9 @@ func (h *Handler[B]) HostTask(body func(Interop) error) {
 // DependsOn makes the task wait for others that it shares no buffer with.
 func (h *Handler[B]) DependsOn(events ...Event) {
 	for _, e := range events {
-		h.task.after = append(h.task.after, e.task)
+		if h.open && e.task != nil {
+			h.task.after = append(h.task.after, e.task)
+		}
 	}
 }
 
