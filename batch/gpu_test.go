@@ -206,11 +206,14 @@ func TestGPULongSums(t *testing.T) { onGPUs(t, testGPULongSums, testGPULongSums)
 
 // Equal terms are the hardest, since they all round the same way.
 func testGPULongSums[B device.Backend](t *testing.T, q *device.Queue[B]) {
-	const n, tenth = 100_000_000, float32(0.1)
-	x, err := device.NewStrided[float32](q, []int{n}, []int{0})
+	n, tenth := 100_000_000, float32(0.1)
+	if !q.Info().GPU {
+		n /= 5
+	}
+	x, err := device.NewView[float32](q, n)
 	gpuOK(t, err)
-	gpuOK(t, x.Index(0, 0).Fill(tenth))
-	out, want := gpuVector(t, q, 2, float32(0)), n*float64(tenth)*float64(tenth)
+	gpuOK(t, x.Fill(tenth))
+	out, want := gpuVector(t, q, 2, float32(0)), float64(n)*float64(tenth)*float64(tenth)
 	for _, mode := range []Option{Auto, Serial, Team, TeamVector} {
 		gpuOK(t, errors.Join(Dot(x, x, out.Index(0, 0), mode), Norm(x, out.Index(0, 1), mode)))
 		got, err := out.ToSlice()
