@@ -93,7 +93,9 @@ func TestValuesArriveExactly(t *testing.T) {
 		}
 		f complex128
 	}
-	same(t, padded{a: true, b: -5, c: [3]uint16{1, 2, 3}, d: "\xff\x00é", f: 1 - 2i})
+	v := padded{a: true, b: -5, c: [3]uint16{1, 2, 3}, d: "\xff\x00é", f: 1 - 2i}
+	v.e[1].s, v.e[1].ok = "e", true
+	same(t, v)
 	same(t, struct{}{})
 	same(t, strings.Repeat("long", 1000))
 	same(t, [][]int{nil, {}, {1}, make([]int, 1000)})

@@ -86,13 +86,13 @@ func TestAnotherTypeIsAnError(t *testing.T) {
 	wrongType[any](t, 1)
 	wrongType[struct{ X, Y int }](t, struct{ Y, X int }{})
 
-	// Two versions of one declaration, which differ behind a nil pointer.
-	type inner struct{ n int }
-	type config struct{ p *inner }
-	old := config{(*inner)(nil)}
+	// Two versions of one declaration, which differ behind a pointer.
+	type inner struct{ N int }
+	type config struct{ P *inner }
+	old := config{&inner{1}}
 	{
-		type inner struct{ n float64 }
-		type config struct{ p *inner }
+		type inner struct{ N float64 }
+		type config struct{ P *inner }
 		wrongType[config](t, old)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/mpipe-go/mpipe/assert"
@@ -83,10 +82,10 @@ func newField[B device.Backend](world *comm.Comm, q *device.Queue[B], round int,
 	return dist.New(world, &field[B]{view, members, round, log})
 }
 
-func run[B device.Backend](world *comm.Comm, out io.Writer) error {
+func run[B device.Backend](world *comm.Comm) error {
 	log := func(format string, args ...any) {
 		if world.Rank() == 0 {
-			fmt.Fprintf(out, format+"\n", args...)
+			fmt.Printf(format+"\n", args...)
 		}
 	}
 	q, err := device.Open[B](device.ForRank(world))
@@ -123,12 +122,12 @@ func main() {
 	ranks := flag.Int("ranks", 4, "embedded ranks, when no launcher starts the program")
 	backend := flag.String("backend", "host", "host, cuda or opencl")
 	flag.Parse()
-	program, ok := map[string]func(*comm.Comm, io.Writer) error{
+	program, ok := map[string]func(*comm.Comm) error{
 		"host": run[device.Host], "cuda": run[device.CUDA], "opencl": run[device.OpenCL],
 	}[*backend]
 	if !ok {
 		fmt.Fprintf(os.Stderr, "refs: the backend is host, cuda or opencl, not %q\n", *backend)
 		os.Exit(2)
 	}
-	comm.Main(func(world *comm.Comm) error { return program(world, os.Stdout) }, comm.Ranks(*ranks))
+	comm.Main(program, comm.Ranks(*ranks))
 }
