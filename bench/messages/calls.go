@@ -1,0 +1,134 @@
+//go:build unix
+
+package main
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/pipe"
+	"github.com/mpipe-go/mpipe/views"
+)
+
+// A call is what is timed.
+type call func(root int) error
+
+func numbers(n int) pipe.Slice[float64] {
+	s := make([]float64, n)
+	for i := range s {
+		s[i] = float64(i % 7)
+	}
+	return s
+}
+
+func drop[T any](_ T, err error) error { return err }
+
+// volley has neighbouring ranks pass something there and back.
+func volley(c *comm.Comm, send, recv func(peer int) error) call {
+	first, second, peer := send, recv, c.Rank()^1
+	if c.Rank()%2 == 1 {
+		first, second = recv, send
+	}
+	if peer >= c.Size() {
+		return func(int) error { return nil }
+	}
+	return func(int) error {
+		if err := first(peer); err != nil {
+			return err
+		}
+		return second(peer)
+	}
+}
+
+func pingPong[B pipe.SendRecvBuffer[float64]](c *comm.Comm, buf B) call {
+	return volley(c, func(to int) error { return comm.Send(c, buf, to, 0) }, func(from int) error { return drop(comm.Recv(c, buf, from, 0)) })
+}
+
+// prepare returns a case on blocks of n float64, or a cube of side n, or nil
+// for one that is only a peer's.
+func prepare(c *comm.Comm, name string, n int) (call, error) {
+	switch {
+	case strings.HasSuffix(name, "Packed"):
+		return nil, nil
+	case strings.HasPrefix(name, "Face"):
+		axis := map[string]int{"FaceRows": 1, "FaceCells": 2}[name]
+		return pingPong(c, pipe.Pipe(device.ViewOf(numbers(n*n*n), n, n, n).Index(axis, 1), views.Kokkos())), nil
+	case strings.HasPrefix(name, "GPU"):
+		return prepareGPU(c, name, n)
+	}
+	rank, size := c.Rank(), c.Size()
+	in, out := numbers(n*size), numbers(n*size)
+	one, other := in[:n], out[:n]
+	counts := views.Counts(slices.Repeat([]int{n}, size))
+	inV, outV := pipe.Pipe(in, counts), pipe.Pipe(out, counts)
+	view, otherView := device.ViewOf(one, n), device.ViewOf(other, n)
+	piped, otherPiped := pipe.Pipe(view, views.Kokkos()), pipe.Pipe(otherView, views.Kokkos())
+	add := comm.Func(func(a, b float64) float64 { return a + b })
+	neighbours := map[int][]float64{(rank + 1) % size: one, (rank + size - 1) % size: one}
+	return map[string]call{
+		"PingPong": pingPong(c, one),
+		"Sendrecv": func(int) error { return drop(comm.Sendrecv(c, one, (rank+1)%size, 0, other, (rank+size-1)%size, 0)) },
+
+		"Barrier":       func(int) error { return comm.Barrier(c) },
+		"Bcast":         func(root int) error { return comm.Bcast(c, one, root) },
+		"Gather":        func(root int) error { return comm.Gather(c, one, out, root) },
+		"Scatter":       func(root int) error { return comm.Scatter(c, in, other, root) },
+		"Allgather":     func(int) error { return comm.Allgather(c, one, out) },
+		"Alltoall":      func(int) error { return comm.Alltoall(c, in, out) },
+		"Alltoallv":     func(int) error { return comm.Alltoallv(c, inV, outV) },
+		"Reduce":        func(root int) error { return comm.Reduce(c, one, other, comm.Sum, root) },
+		"Allreduce":     func(int) error { return comm.Allreduce(c, one, other, comm.Sum) },
+		"ReduceScatter": func(int) error { return comm.ReduceScatter(c, in, other, comm.Sum) },
+		"Scan":          func(int) error { return comm.Scan(c, one, other, comm.Sum) },
+
+		"Ibarrier":       func(int) error { return drop(comm.Ibarrier(c).Wait()) },
+		"Ibcast":         func(root int) error { return drop(comm.Ibcast(c, one, root).Wait()) },
+		"Igather":        func(root int) error { return drop(comm.Igather(c, one, out, root).Wait()) },
+		"Iscatter":       func(root int) error { return drop(comm.Iscatter(c, in, other, root).Wait()) },
+		"Iallgather":     func(int) error { return drop(comm.Iallgather(c, one, out).Wait()) },
+		"Ialltoall":      func(int) error { return drop(comm.Ialltoall(c, in, out).Wait()) },
+		"Ialltoallv":     func(int) error { return drop(comm.Ialltoallv(c, inV, outV).Wait()) },
+		"Ireduce":        func(root int) error { return drop(comm.Ireduce(c, one, other, comm.Sum, root).Wait()) },
+		"Iallreduce":     func(int) error { return drop(comm.Iallreduce(c, one, other, comm.Sum).Wait()) },
+		"IreduceScatter": func(int) error { return drop(comm.IreduceScatter(c, in, other, comm.Sum).Wait()) },
+		"Iscan":          func(int) error { return drop(comm.Iscan(c, one, other, comm.Sum).Wait()) },
+
+		"PingPongPiped":      pingPong(c, piped),
+		"PingPongSelfSizing": pingPong(c, pipe.Pipe(one, views.Resize())),
+		"PingPongNewPipe": volley(c,
+			func(to int) error { return comm.Send(c, pipe.Pipe(view, views.Kokkos()), to, 0) },
+			func(from int) error { return drop(comm.Recv(c, pipe.Pipe(view, views.Kokkos()), from, 0)) }),
+		"AllreducePiped": func(int) error { return comm.Allreduce(c, piped, otherPiped, comm.Sum) },
+		"AllreduceFunc":  func(int) error { return comm.Allreduce(c, one, other, add) },
+		"AllreduceMax":   func(int) error { return comm.Allreduce(c, one, other, comm.Max) },
+		"AllgatherSlice": func(int) error { return drop(comm.AllgatherSlice(c, out, one)) },
+		"AlltoallSparse": func(int) error { return drop(comm.AlltoallSparse(c, neighbours)) },
+	}[name], nil
+}
+
+func prepareGPU(c *comm.Comm, name string, n int) (call, error) {
+	q, err := device.Open[device.CUDA](device.ForRank(c))
+	if err != nil {
+		return nil, err
+	}
+	host := numbers(n)
+	v, err := device.Clone(q, device.ViewOf(host, n))
+	if err != nil {
+		return nil, err
+	}
+	piped := pipe.Pipe(v, views.Kokkos())
+	switch name {
+	case "GPUPingPong":
+		return pingPong(c, piped), nil
+	case "GPUAllreduce":
+		return func(int) error { return comm.Allreduce(c, piped, piped, comm.Max) }, nil
+	}
+	// What a program would do by itself, with the driver's copies from and to plain memory.
+	out, in, err := driverCopies(v, host)
+	return volley(c,
+		func(to int) error { return errors.Join(out(), comm.Send(c, host, to, 0)) },
+		func(from int) error { return errors.Join(drop(comm.Recv(c, host, from, 0)), in()) }), err
+}

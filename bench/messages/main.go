@@ -1,0 +1,171 @@
+//go:build unix
+
+// Command messages times point-to-point calls and collectives, on embedded ranks
+// and under each MPI, beside C and mpi4py, and prints Markdown tables.
+package main
+
+import (
+	"embed"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/mpipe-go/mpipe/bench/internal/measure"
+	"github.com/mpipe-go/mpipe/bench/internal/peer"
+	"github.com/mpipe-go/mpipe/comm"
+)
+
+//go:embed peers
+var sources embed.FS
+
+var (
+	ranks   = flag.Int("ranks", 2, "the number of ranks")
+	rounds  = flag.Int("rounds", 3, "how many turns each contestant takes")
+	budget  = flag.Duration("budget", 10*time.Millisecond, "the time for a case in one turn")
+	only    = flag.String("cases", ".", "a pattern for the cases, which read name:elements")
+	who     = flag.String("contestants", ".", "a pattern for the contestants")
+	openMPI = flag.String("openmpi", "mpiexec.openmpi", "Open MPI's launcher")
+	mpich   = flag.String("mpich", "mpiexec.mpich", "MPICH's launcher")
+	gpu     = flag.Bool("gpu", false, "time messages in CUDA memory instead")
+	chart   = flag.String("chart", "", "an SVG `file` for a chart of the results")
+	role    = flag.String("rank", "", "run as one of our contestants: checked or unchecked")
+)
+
+// The contestants.
+const (
+	embedded = "embedded"
+	python   = "mpi4py"
+	onOpen   = "Open MPI"
+	onMPICH  = "MPICH"
+	inC      = "C, "
+	raw      = " unchecked"
+)
+
+// times has the best seconds of each contestant in each case.
+type times map[[2]string]float64
+
+func (t times) of(contestant, name string) float64 {
+	if seconds, ok := t[[2]string{contestant, name}]; ok {
+		return seconds
+	}
+	return math.NaN()
+}
+
+func main() {
+	flag.Parse()
+	if *role != "" {
+		opts := []comm.Option{comm.Ranks(*ranks)}
+		if *role == "unchecked" {
+			opts = append(opts, comm.Unchecked())
+		}
+		comm.Main(func(c *comm.Comm) error { return timeCases(c, flag.Args()) }, opts...)
+	}
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "messages:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	cases, err := regexp.Compile(*only)
+	wanted, whoErr := regexp.Compile(*who)
+	dir, dirErr := os.MkdirTemp("", "bench")
+	if err := errors.Join(err, whoErr, dirErr); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	commands, err := contestants(dir)
+	if err != nil {
+		return err
+	}
+	tables := plan(cases.MatchString)
+	args := []string{fmt.Sprint(budget.Seconds())}
+	for _, t := range tables {
+		args = lo.Union(args, t.cases, t.extra)
+	}
+	results := times{}
+	for range *rounds {
+		for name, command := range commands {
+			if !wanted.MatchString(name) {
+				continue
+			}
+			if err := results.add(name, slices.Concat(command, args)); err != nil {
+				return err
+			}
+		}
+	}
+	fmt.Printf("Messages among %d ranks, in µs: %s\n", *ranks, measure.Machine())
+	for _, t := range tables {
+		t.print(results)
+	}
+	if *chart != "" {
+		return os.WriteFile(*chart, draw(tables[0].cases, results), 0o644)
+	}
+	return nil
+}
+
+// contestants returns the command of each that is installed.
+func contestants(dir string) (map[string][]string, error) {
+	self, err := os.Executable()
+	peers, subErr := fs.Sub(sources, "peers")
+	if err := errors.Join(err, subErr, os.CopyFS(dir, peers)); err != nil {
+		return nil, err
+	}
+	commands := map[string][]string{embedded: {self, "-rank", "checked", "-ranks", strconv.Itoa(*ranks)}}
+	for name, launcher := range map[string]string{onOpen: *openMPI, onMPICH: *mpich} {
+		if _, err := exec.LookPath(launcher); err != nil {
+			fmt.Fprintln(os.Stderr, "leaving out", name+":", err)
+			continue
+		}
+		launch := func(command ...string) []string {
+			return append([]string{launcher, "-n", strconv.Itoa(*ranks)}, command...)
+		}
+		commands[name], commands[name+raw] = launch(self, "-rank", "checked"), launch(self, "-rank", "unchecked")
+		if program, err := peer.Compile(dir, peers, strings.Replace(launcher, "mpiexec", "mpicc", 1), "peer.c"); err == nil {
+			commands[inC+name] = launch(program)
+		} else {
+			fmt.Fprintln(os.Stderr, "leaving out C:", err)
+		}
+		// Debian builds mpi4py on Open MPI.
+		if name == onOpen && exec.Command("/usr/bin/python3", "-c", "import mpi4py, numpy").Run() == nil {
+			commands[python] = launch("/usr/bin/python3", filepath.Join(dir, "peer.py"))
+		}
+	}
+	return commands, nil
+}
+
+// add gives a contestant a turn.
+func (t times) add(contestant string, command []string) error {
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return fmt.Errorf("%s: %w", contestant, err)
+	}
+	for line := range strings.Lines(string(out)) {
+		var name string
+		var seconds float64
+		if _, err := fmt.Sscan(line, &name, &seconds); err != nil {
+			return fmt.Errorf("%s printed %q: %w", contestant, line, err)
+		}
+		if strings.Contains(name, "PingPong") || strings.HasPrefix(name, "Face") {
+			seconds /= 2
+		}
+		if best := t.of(contestant, name); math.IsNaN(best) || seconds < best {
+			t[[2]string{contestant, name}] = seconds
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+// Times each "name:size" argument in C, as rank.go does in Go.
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define W MPI_COMM_WORLD
+#define D MPI_DOUBLE
+
+static int rank, size, n, root, *counts, *displs;
+static double *in, *out;
+static MPI_Datatype face;
+static MPI_Request request;
+static long outer, inner;
+
+static void volley(void (*send)(int), void (*recv)(int)) {
+	int peer = rank ^ 1;
+	if (peer >= size) return;
+	if (rank % 2) recv(peer), send(peer);
+	else send(peer), recv(peer);
+}
+
+static void sendPlain(int to) { MPI_Send(in, n, D, to, 0, W); }
+static void recvPlain(int from) { MPI_Recv(in, n, D, from, 0, W, MPI_STATUS_IGNORE); }
+static void sendType(int to) { MPI_Send(in + inner, 1, face, to, 0, W); }
+static void recvType(int from) { MPI_Recv(in + inner, 1, face, from, 0, W, MPI_STATUS_IGNORE); }
+
+// A face is n*n/inner runs of inner elements, outer apart.
+static void sendPacked(int to) {
+	for (long i = 0; i < n * n / inner; i++)
+		if (inner == 1) out[i] = in[1 + i * outer];
+		else memcpy(out + i * inner, in + inner + i * outer, inner * 8);
+	MPI_Send(out, n * n, D, to, 0, W);
+}
+
+static void recvPacked(int from) {
+	MPI_Recv(out, n * n, D, from, 0, W, MPI_STATUS_IGNORE);
+	for (long i = 0; i < n * n / inner; i++)
+		if (inner == 1) in[1 + i * outer] = out[i];
+		else memcpy(in + inner + i * outer, out + i * inner, inner * 8);
+}
+
+#define PLAIN(name, body) static void name(void) { body; }
+#define TWINS(name, twin, call, icall, ...) \
+	PLAIN(name, call(__VA_ARGS__)) \
+	PLAIN(twin, icall(__VA_ARGS__, &request); MPI_Wait(&request, MPI_STATUS_IGNORE))
+
+PLAIN(PingPong, volley(sendPlain, recvPlain))
+PLAIN(Typed, volley(sendType, recvType))
+PLAIN(Packed, volley(sendPacked, recvPacked))
+PLAIN(Sendrecv, MPI_Sendrecv(in, n, D, (rank + 1) % size, 0, out, n, D, (rank + size - 1) % size, 0, W, MPI_STATUS_IGNORE))
+TWINS(Barrier, Ibarrier, MPI_Barrier, MPI_Ibarrier, W)
+TWINS(Bcast, Ibcast, MPI_Bcast, MPI_Ibcast, in, n, D, root, W)
+TWINS(Gather, Igather, MPI_Gather, MPI_Igather, in, n, D, out, n, D, root, W)
+TWINS(Scatter, Iscatter, MPI_Scatter, MPI_Iscatter, in, n, D, out, n, D, root, W)
+TWINS(Allgather, Iallgather, MPI_Allgather, MPI_Iallgather, in, n, D, out, n, D, W)
+TWINS(Alltoall, Ialltoall, MPI_Alltoall, MPI_Ialltoall, in, n, D, out, n, D, W)
+TWINS(Alltoallv, Ialltoallv, MPI_Alltoallv, MPI_Ialltoallv, in, counts, displs, D, out, counts, displs, D, W)
+TWINS(Reduce, Ireduce, MPI_Reduce, MPI_Ireduce, in, out, n, D, MPI_SUM, root, W)
+TWINS(Allreduce, Iallreduce, MPI_Allreduce, MPI_Iallreduce, in, out, n, D, MPI_SUM, W)
+TWINS(ReduceScatter, IreduceScatter, MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, in, out, n, D, MPI_SUM, W)
+TWINS(Scan, Iscan, MPI_Scan, MPI_Iscan, in, out, n, D, MPI_SUM, W)
+
+#define E(name) {#name, name}
+static const struct { const char *name; void (*run)(void); } calls[] = {
+	E(PingPong), E(Sendrecv), E(Barrier), E(Ibarrier), E(Bcast), E(Ibcast), E(Gather), E(Igather),
+	E(Scatter), E(Iscatter), E(Allgather), E(Iallgather), E(Alltoall), E(Ialltoall), E(Alltoallv), E(Ialltoallv),
+	E(Reduce), E(Ireduce), E(Allreduce), E(Iallreduce), E(ReduceScatter), E(IreduceScatter), E(Scan), E(Iscan),
+	{"FaceRows", Typed}, {"FaceCells", Typed}, {"FaceRowsPacked", Packed}, {"FaceCellsPacked", Packed},
+};
+
+static double best(void (*run)(void), double budget) {
+	double least = 1e9, spent = 0;
+	for (int reps = 2, samples = 0; samples < 2 || spent < budget;) {
+		MPI_Barrier(W);
+		double took = MPI_Wtime();
+		for (int i = 0; i < reps; i++) root = i % size, run();
+		took = MPI_Wtime() - took;
+		MPI_Allreduce(MPI_IN_PLACE, &took, 1, D, MPI_MAX, W);
+		spent += took;
+		if (took < 200e-6) reps *= 2;
+		else if (samples++, took / reps < least) least = took / reps;
+	}
+	return least;
+}
+
+int main(int argc, char **argv) {
+	MPI_Init(&argc, &argv);
+	MPI_Comm_rank(W, &rank);
+	MPI_Comm_size(W, &size);
+	counts = malloc(size * sizeof(int)), displs = malloc(size * sizeof(int));
+	for (int a = 2; a < argc; a++) {
+		char name[64];
+		sscanf(argv[a], "%63[^:]:%d", name, &n);
+		for (size_t c = 0; c < sizeof calls / sizeof *calls; c++) {
+			if (strcmp(name, calls[c].name)) continue;
+			int isFace = !strncmp(name, "Face", 4);
+			long length = isFace ? (long)n * n * n : (long)n * size;
+			in = malloc(length * 8), out = malloc(length * 8);
+			for (long i = 0; i < length; i++) in[i] = out[i] = i % 7;
+			for (int r = 0; r < size; r++) counts[r] = n, displs[r] = r * n;
+			if (isFace) {
+				inner = strstr(name, "Rows") ? n : 1, outer = inner * n;
+				MPI_Type_vector(n * n / inner, inner, outer, D, &face);
+				MPI_Type_commit(&face);
+			}
+			double seconds = best(calls[c].run, atof(argv[1]));
+			if (rank == 0) printf("%s %g\n", argv[a], seconds);
+			if (isFace) MPI_Type_free(&face);
+			free(in), free(out);
+		}
+	}
+	MPI_Finalize();
+}

@@ -1,0 +1,62 @@
+"""Times each "name:size" argument in mpi4py's buffer interface, as rank.go does in Go."""
+import sys
+
+import numpy as np
+from mpi4py import MPI
+
+world = MPI.COMM_WORLD
+rank, size = world.rank, world.size
+
+
+def calls(n):
+    source, target = np.arange(n * size) % 7.0, np.ones(n * size)
+    one, other, peer = source[:n], target[:n], rank ^ 1
+    send, recv = world.Send, world.Recv
+
+    def ping(_):
+        send(one, peer)
+        recv(one, peer)
+
+    def pong(_):
+        recv(one, peer)
+        send(one, peer)
+
+    return {
+        "PingPong": (pong if rank % 2 else ping) if peer < size else lambda _: None,
+        "Sendrecv": lambda _: world.Sendrecv(one, (rank + 1) % size, 0, other, (rank - 1) % size),
+        "Barrier": lambda _: world.Barrier(),
+        "Bcast": lambda root: world.Bcast(one, root),
+        "Gather": lambda root: world.Gather(one, target, root),
+        "Scatter": lambda root: world.Scatter(source, other, root),
+        "Allgather": lambda _: world.Allgather(one, target),
+        "Alltoall": lambda _: world.Alltoall(source, target),
+        "Reduce": lambda root: world.Reduce(one, other, MPI.SUM, root),
+        "Allreduce": lambda _: world.Allreduce(one, other),
+        "ReduceScatter": lambda _: world.Reduce_scatter_block(source, other),
+        "Scan": lambda _: world.Scan(one, other),
+    }
+
+
+def best(run, budget):
+    least, spent, reps, samples = 1e9, 0, 2, 0
+    while samples < 2 or spent < budget:
+        roots = [i % size for i in range(reps)]
+        world.Barrier()
+        start = MPI.Wtime()
+        for root in roots:
+            run(root)
+        took = world.allreduce(MPI.Wtime() - start, MPI.MAX)
+        spent += took
+        if took < 200e-6:
+            reps *= 2
+        else:
+            least, samples = min(least, took / reps), samples + 1
+    return least
+
+
+for case in sys.argv[2:]:
+    name, n = case.split(":")
+    if name in calls(1):
+        seconds = best(calls(int(n))[name], float(sys.argv[1]))
+        if rank == 0:
+            print(case, seconds)

@@ -1,0 +1,76 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"math"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mpipe-go/mpipe/bench/internal/measure"
+	"github.com/mpipe-go/mpipe/comm"
+)
+
+// timeCases is one rank of our own contestant. args are the seconds to spend on
+// a case, and then the cases as name:size.
+func timeCases(c *comm.Comm, args []string) error {
+	budget, err := strconv.ParseFloat(args[0], 64)
+	if err != nil {
+		return err
+	}
+	for _, arg := range args[1:] {
+		name, size, _ := strings.Cut(arg, ":")
+		n, err := strconv.Atoi(size)
+		if err != nil {
+			return err
+		}
+		run, err := prepare(c, name, n)
+		if err != nil {
+			return err
+		}
+		if run == nil {
+			continue
+		}
+		if c.Rank() == 0 {
+			runtime.GC() // so that the last case's arrays are not collected during this one
+		}
+		seconds, err := best(c, run, budget)
+		if err != nil {
+			return err
+		}
+		if c.Rank() == 0 {
+			fmt.Println(arg, seconds)
+		}
+	}
+	return nil
+}
+
+// best returns the slowest rank's time for a call, in the best sample. The root
+// moves on with each call, so that calls cannot pile up behind one another.
+func best(c *comm.Comm, run call, budget float64) (float64, error) {
+	least, spent := math.Inf(1), 0.0
+	for reps, samples := 2, 0; samples < 2 || spent < budget; {
+		if err := comm.Barrier(c); err != nil {
+			return 0, err
+		}
+		start := time.Now()
+		for i := range reps {
+			if err := run(i % c.Size()); err != nil {
+				return 0, err
+			}
+		}
+		took, err := comm.AllreduceValue(c, time.Since(start).Seconds(), comm.Max)
+		if err != nil {
+			return 0, err
+		}
+		if spent += took; took < measure.Sample.Seconds() {
+			reps *= 2
+		} else {
+			least, samples = min(least, took/float64(reps)), samples+1
+		}
+	}
+	return least, nil
+}

@@ -1,0 +1,152 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mpipe-go/mpipe/bench/internal/measure"
+)
+
+// A column gives a time, or a ratio of two, for a case.
+type column struct {
+	title string
+	ratio bool
+	value func(t times, name string) float64
+}
+
+func timeOf(contestant string) column {
+	return column{title: contestant, value: func(t times, name string) float64 { return t.of(contestant, name) }}
+}
+
+// variant is a contestant's time in the case whose name has a suffix.
+func variant(title, contestant, suffix string) column {
+	return column{title: title, value: func(t times, name string) float64 {
+		return t.of(contestant, strings.Replace(name, ":", suffix+":", 1))
+	}}
+}
+
+// versus is how many times faster ours is than the best of some others.
+func versus(title string, ours column, others ...column) column {
+	return column{title, true, func(t times, name string) float64 {
+		least := math.Inf(1)
+		for _, other := range others {
+			least = min(least, other.value(t, name))
+		}
+		return least / ours.value(t, name)
+	}}
+}
+
+type table struct {
+	title string
+	// extra has cases that only the columns refer to.
+	cases, extra []string
+	columns      []column
+}
+
+func plan(wanted func(string) bool) []table {
+	cross := func(names string, sizes ...int) (cases []string) {
+		for name := range strings.FieldsSeq(names) {
+			for _, n := range sizes {
+				if c := fmt.Sprint(name, ":", n); wanted(c) {
+					cases = append(cases, c)
+				}
+			}
+		}
+		return cases
+	}
+	const k, m = 1 << 7, 1 << 17 // float64 in a KiB and in a MiB
+	c, ours, unchecked, goroutines := timeOf(inC+onOpen), timeOf(onOpen), timeOf(onOpen+raw), timeOf(embedded)
+	if *gpu {
+		plain := variant("copy, send, copy", onOpen, "Plain")
+		return []table{{
+			"CUDA memory", cross("GPUPingPong GPUAllreduce", 1, 64*k, 4*m, 64*m), cross("GPUPingPongPlain", 1, 64*k, 4*m, 64*m),
+			[]column{plain, ours, goroutines, versus("Open MPI vs plain", ours, plain), versus("embedded vs plain", goroutines, plain)},
+		}}
+	}
+	onOpenMPI := []column{
+		c, timeOf(python), ours, unchecked, goroutines,
+		versus("checked vs C", ours, c), versus("checked vs mpi4py", ours, timeOf(python)), versus("embedded vs C", goroutines, c),
+	}
+	const calls = "PingPong Sendrecv Bcast Gather Scatter Allgather Alltoall Alltoallv Reduce Allreduce ReduceScatter Scan"
+	const requests = "Ibcast Igather Iscatter Iallgather Ialltoall Ialltoallv Ireduce Iallreduce IreduceScatter Iscan"
+	var drawn []string
+	for name := range strings.FieldsSeq(calls) {
+		drawn = append(drawn, cross(name, int(math.Exp2(rand.Float64()*19)))...)
+	}
+	packed := variant("C, pack loop", inC+onOpen, "Packed")
+	sides := []int{32, 128, 256, 40 + rand.IntN(160)}
+	return []table{
+		{"Blocking calls", append(cross("Barrier", 1), cross(calls, 1, k, 64*k, 256*k, 4*m)...), nil, onOpenMPI},
+		{"Sizes drawn at random, and 64 MiB", append(drawn, cross("PingPong Bcast Allreduce", 64*m)...), nil, onOpenMPI},
+		{"Nonblocking collectives, started and waited for", append(cross("Ibarrier", 1), cross(requests, 1, 4*m)...), nil, slices.Delete(slices.Delete(slices.Clone(onOpenMPI), 6, 7), 1, 2)},
+		{"Under MPICH", cross("PingPong Bcast Alltoall Allreduce", 1, 64*k, 4*m), nil, []column{timeOf(inC + onMPICH), timeOf(onMPICH), timeOf(onMPICH + raw), versus("checked vs C", timeOf(onMPICH), timeOf(inC+onMPICH))}},
+		{
+			"Faces of a cube: [:, 1, :] is rows and [:, :, 1] is cells",
+			cross("FaceRows FaceCells", sides...), cross("FaceRowsPacked FaceCellsPacked", sides...),
+			[]column{variant("C, datatype", inC+onOpen, ""), packed, ours, goroutines, versus("Open MPI vs best C", ours, c, packed), versus("embedded vs best C", goroutines, c, packed)},
+		},
+		{
+			"Pipes, inference and other reductions",
+			cross("PingPongPiped PingPongSelfSizing PingPongNewPipe AllreducePiped AllreduceFunc AllreduceMax AllgatherSlice AlltoallSparse", 1, 4*m),
+			nil, []column{ours, unchecked, goroutines},
+		},
+	}
+}
+
+// label turns "Bcast:128" into "Bcast 1 KiB".
+func label(name string) string {
+	call, size, _ := strings.Cut(name, ":")
+	n, _ := strconv.Atoi(size)
+	switch bytes := 8 * n; {
+	case strings.HasSuffix(call, "arrier"):
+		return call
+	case strings.HasPrefix(call, "Face"):
+		return fmt.Sprintf("%s of %d³", strings.ToLower(call[len("Face"):]), n)
+	case bytes%(1<<20) == 0:
+		return fmt.Sprintf("%s %d MiB", call, bytes>>20)
+	case bytes%(1<<10) == 0:
+		return fmt.Sprintf("%s %d KiB", call, bytes>>10)
+	default:
+		return fmt.Sprintf("%s %d B", call, bytes)
+	}
+}
+
+func (t *table) print(results times) {
+	if len(t.cases) == 0 {
+		return
+	}
+	fmt.Printf("\n%s\n\n", t.title)
+	titles, means := []string{"case"}, []string{"geometric mean"}
+	for _, c := range t.columns {
+		titles = append(titles, c.title)
+	}
+	out := measure.NewTable(os.Stdout, titles...)
+	values := make([][]float64, len(t.columns))
+	for _, name := range t.cases {
+		row := []string{label(name)}
+		for i, c := range t.columns {
+			v := c.value(results, name)
+			if values[i] = append(values[i], v); c.ratio {
+				row = append(row, measure.Ratio(v))
+			} else {
+				row = append(row, measure.Micros(v))
+			}
+		}
+		out.Row(row...)
+	}
+	for i, c := range t.columns {
+		if means = append(means, ""); c.ratio {
+			means[i+1] = measure.Ratio(measure.GeoMean(values[i]))
+		}
+	}
+	if slices.ContainsFunc(t.columns, func(c column) bool { return c.ratio }) {
+		out.Row(means...)
+	}
+}
