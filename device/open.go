@@ -2,9 +2,9 @@ package device
 
 import (
 	"fmt"
-	"os"
 	"runtime"
-	"strconv"
+
+	"github.com/mpipe-go/mpipe/internal/launcher"
 )
 
 // An Option changes what [Open] opens.
@@ -33,25 +33,10 @@ func OnStream(stream uintptr) Option {
 	return func(o *options) { o.stream = stream }
 }
 
-// localRankVariables are how launchers tell a process its place on the node.
-// Slurm is last, since mpiexec may be running inside one of its steps.
-var localRankVariables = []string{
-	"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID",
-}
-
-func localRank() int {
-	for _, name := range localRankVariables {
-		if rank, err := strconv.Atoi(os.Getenv(name)); err == nil && rank >= 0 {
-			return rank
-		}
-	}
-	return 0
-}
-
 // Open returns a new queue on a device of backend B, or says what is missing.
 // By default the launcher's local rank picks the device, as [ForRank] would.
 func Open[B Backend](opts ...Option) (*Queue[B], error) {
-	o := options{place: localRank()}
+	o := options{place: launcher.NodeRank()}
 	for _, opt := range opts {
 		opt(&o)
 	}

@@ -71,13 +71,4 @@ func TestRanksShareGPUsInTurn(t *testing.T) {
 	if got, err := o.pick(infos); got != 2 || err != nil {
 		t.Errorf("ordinal 2 got device %d, %v", got, err)
 	}
-	for _, name := range localRankVariables {
-		t.Setenv(name, "")
-	}
-	t.Setenv("SLURM_LOCALID", "3")
-	slurm := localRank()
-	t.Setenv("MPI_LOCALRANKID", "5")
-	if slurm != 3 || localRank() != 5 {
-		t.Errorf("the local rank is %d under Slurm, and %d under mpiexec in Slurm", slurm, localRank())
-	}
 }

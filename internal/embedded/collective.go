@@ -40,13 +40,36 @@ func (l *link) move(c *transport.Collective) error {
 	switch {
 	case c.Kind.ToRoot():
 		return l.copyBlock(c.Root, l.rank)
-	case c.Kind == transport.Bcast && l.rank == c.Root:
-		return nil
+	case c.Kind == transport.Bcast:
+		return l.broadcast(c.Root)
 	case c.Kind.FromRoot():
 		return l.copyBlock(l.rank, c.Root)
 	}
 	for i := range l.links {
 		if err := l.copyBlock(l.rank, (l.rank+i)%len(l.links)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// broadcast has the root, which would be idle, copy its share of the work.
+func (l *link) broadcast(root int) error {
+	src := &l.links[root].collective.Send
+	for i, peer := range l.links {
+		if i == root || l.rank != root && l.rank != i {
+			continue
+		}
+		dst := &peer.collective.Recv
+		lo, hi := 0, src.Count
+		if src.Size() >= shareBytes && src.Plain() && dst.Plain() {
+			hi -= hi / len(l.links)
+		}
+		if l.rank == root {
+			lo, hi = hi, src.Count
+		}
+		to, from := dst.Sub(lo, hi-lo), src.Sub(lo, hi-lo)
+		if err := mem.Copy(&to, &from, hi-lo); err != nil {
 			return err
 		}
 	}
@@ -78,32 +101,43 @@ func (l *link) reduce(c *transport.Collective) {
 }
 
 func (l *link) fold(c *transport.Collective, spare *mem.Region, lo, n int) {
-	deliver := func(to int, result *mem.Region) {
-		dst := l.links[to].collective.Recv.Sub(lo, n)
-		copy(dst.Bytes(), result.Bytes())
+	operand := func(from int) mem.Region {
+		block := l.links[from].collective.Sent(l.rank)
+		return block.Sub(lo, n)
 	}
-	var total mem.Region
-	for from, peer := range l.links {
-		block := peer.collective.Sent(l.rank)
-		operand, next := block.Sub(lo, n), spare.Sub(from%2*n, n)
-		if from == 0 {
-			next = operand
-		} else {
-			c.Op.Fold(next.Ptr, total.Ptr, operand.Ptr, n)
+	result := func(to int) mem.Region { return l.links[to].collective.Recv.Sub(lo, n) }
+	deliver := func(to int, total *mem.Region) {
+		if dst := result(to); dst.Ptr != total.Ptr {
+			copy(dst.Bytes(), total.Bytes())
 		}
-		if c.Kind == transport.Exscan && from > 0 {
+	}
+	owner, last := l.rank, len(l.links)-1
+	if c.Kind == transport.Reduce {
+		owner = c.Root
+	}
+	total := operand(0)
+	if c.Kind == transport.Scan {
+		deliver(0, &total)
+	}
+	for from := 1; from <= last; from++ {
+		// A total that is a result is made in its place.
+		next := spare.Sub(from%2*n, n)
+		if c.Kind == transport.Scan {
+			next = result(from)
+		} else if c.Kind != transport.Exscan && from == last {
+			next = result(owner)
+		}
+		if c.Kind != transport.Exscan || from < last {
+			c.Op.Fold(next.Ptr, total.Ptr, operand(from).Ptr, n)
+		}
+		if c.Kind == transport.Exscan {
 			deliver(from, &total)
 		}
 		total = next
-		if c.Kind == transport.Scan {
-			deliver(from, &total)
-		}
 	}
 	switch c.Kind {
-	case transport.Reduce:
-		deliver(c.Root, &total)
-	case transport.ReduceScatter:
-		deliver(l.rank, &total)
+	case transport.Reduce, transport.ReduceScatter:
+		deliver(owner, &total)
 	case transport.Allreduce:
 		for to := range l.links {
 			deliver(to, &total)

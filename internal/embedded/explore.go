@@ -39,7 +39,12 @@ func newExplorer(j *job) *explorer {
 	return e
 }
 
+// buffers decides for one send. Many bugs need all the sends to go one way,
+// which coins would seldom give, so half of the seeds toss none.
 func (e *explorer) buffers(rank int) bool {
+	if policy := e.job.config.Seed % 4; policy < 2 {
+		return policy == 1
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.sends[rank].IntN(2) == 0
@@ -125,7 +130,7 @@ func (e *explorer) choose() bool {
 	e.mu.Unlock()
 	l.box.mu.Lock()
 	e.draw(l)
-	l.box.unlock()
+	l.box.unlock(l.box)
 	return true
 }
 
@@ -146,9 +151,12 @@ func (e *explorer) tick(elapsed time.Duration) bool {
 	}
 	overdue := e.heldFor >= holdFor
 	e.mu.Unlock()
+	// A sleeper that is making a choice looks stuck, but is not.
+	if !e.choosing.TryLock() {
+		return true
+	}
+	defer e.choosing.Unlock()
 	if overdue {
-		e.choosing.Lock()
-		defer e.choosing.Unlock()
 		e.choose()
 	}
 	return open

@@ -21,8 +21,11 @@ type letter struct {
 var letterPool = sync.Pool{New: func() any { return new(letter) }}
 
 // deliver copies the letter to its receiver, of mailbox to, and ends both sides.
-func (t *letter) deliver(to *mailbox) {
-	receive(t.receiver, t.source, t.tag, &t.data)
+func (t *letter) deliver(to, by *mailbox) {
+	m := t.receiver
+	if n, ok := m.Accept(t.source, t.tag, t.data.Size(), t.data.Elem); ok && !t.share(to, by) {
+		m.Err = mem.Copy(&m.Region, &t.data, n)
+	}
 	if t.sender != nil {
 		t.from.finish(t.sender)
 	} else {
@@ -31,12 +34,6 @@ func (t *letter) deliver(to *mailbox) {
 	to.finish(t.receiver)
 	*t = letter{}
 	letterPool.Put(t)
-}
-
-func receive(m *transport.Message, source, tag int, data *mem.Region) {
-	if n, ok := m.Accept(source, tag, data.Size(), data.Elem); ok {
-		m.Err = mem.Copy(&m.Region, data, n)
-	}
 }
 
 // letters is a queue in order of arrival.

@@ -47,7 +47,10 @@ type mailbox struct {
 	head atomic.Uint64
 	// matched has letters whose delivery waits until the mutex is released.
 	matched letters
-	_       [2 * cacheLine]byte
+
+	_     [2 * cacheLine]byte
+	chore chore
+	_     [2 * cacheLine]byte
 }
 
 func newMailbox(j *job, rank int) *mailbox {
@@ -78,12 +81,15 @@ func (b *mailbox) drop(to *link, source, tag int, r *mem.Region) bool {
 	}
 }
 
-// poll empties the ring if there is anything in it.
+// poll helps with a copy, and empties the ring, if there is need.
 func (b *mailbox) poll() {
+	if b.chore.state.Load() == offered {
+		b.chore.take()
+	}
 	if head := b.head.Load(); b.ring[head%ringSlots].turn.Load() == head+1 {
 		b.mu.Lock()
 		b.drain(0)
-		b.unlock()
+		b.unlock(b)
 	}
 }
 
@@ -107,7 +113,8 @@ func (b *mailbox) drain(through uint64) {
 }
 
 // unlock releases the mutex, and then does the copying that it has put off.
-func (b *mailbox) unlock() {
+// by is the rank whose goroutine this is.
+func (b *mailbox) unlock(by *mailbox) {
 	next := b.matched.head
 	if next == nil {
 		b.mu.Unlock()
@@ -118,7 +125,7 @@ func (b *mailbox) unlock() {
 	for next != nil {
 		t := next
 		next = t.next
-		t.deliver(b)
+		t.deliver(b, by)
 	}
 }
 

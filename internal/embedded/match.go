@@ -21,7 +21,7 @@ func (l *link) Start(m *transport.Message) {
 		l.posted.Push(m)
 		b.drain(0)
 	}
-	b.unlock()
+	b.unlock(l.box)
 }
 
 func (l *link) send(m *transport.Message) {
@@ -51,7 +51,7 @@ func (l *link) send(m *transport.Message) {
 		if t := to.arrive(l.rank, m.Tag, &data, waiting); t != nil {
 			t.from = l.box
 		}
-		b.unlock()
+		b.unlock(l.box)
 	}
 	if buffered {
 		m.Done.Store(true)
@@ -69,7 +69,9 @@ func (l *link) arrive(source, tag int, data *mem.Region, sender *transport.Messa
 		}
 	}
 	if m != nil && sender == nil && m.Sizer == nil && m.Region.Device == nil {
-		receive(m, source, tag, data)
+		if n, ok := m.Accept(source, tag, data.Size(), data.Elem); ok {
+			m.Err = mem.Copy(&m.Region, data, n)
+		}
 		l.box.finish(m)
 		return nil
 	}
@@ -125,7 +127,7 @@ func (l *link) Cancel(m *transport.Message) bool {
 		to := l.links[m.Peer]
 		to.box.mu.Lock()
 		withdrawn = to.unexpected.find(true, func(t *letter) bool { return t.sender == m }) != nil
-		to.box.unlock()
+		to.box.unlock(l.box)
 	} else {
 		l.box.mu.Lock()
 		l.box.drain(l.box.tail.Load())
@@ -133,7 +135,7 @@ func (l *link) Cancel(m *transport.Message) bool {
 			e.release(l, m)
 		}
 		withdrawn = l.posted.Remove(m)
-		l.box.unlock()
+		l.box.unlock(l.box)
 	}
 	if withdrawn {
 		m.Err = transport.ErrCanceled

@@ -2,6 +2,7 @@
 package launcher
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,7 @@ type Launcher struct {
 	// Libraries are the names that its MPI goes by, the likeliest first.
 	Libraries []string
 
-	sizeVar, localRankVar, localSizeVar string
+	sizeVar string
 }
 
 var (
@@ -30,15 +31,15 @@ var (
 var known = []Launcher{
 	{
 		Name: "Open MPI's mpiexec", Libraries: slices.Concat(openMPI, abi),
-		sizeVar: "OMPI_COMM_WORLD_SIZE", localRankVar: "OMPI_COMM_WORLD_LOCAL_RANK", localSizeVar: "OMPI_COMM_WORLD_LOCAL_SIZE",
+		sizeVar: "OMPI_COMM_WORLD_SIZE",
 	},
 	{
 		Name: "a PMI launcher (MPICH's mpiexec, or srun)", Libraries: slices.Concat(mpich, abi),
-		sizeVar: "PMI_SIZE", localRankVar: "MPI_LOCALRANKID", localSizeVar: "MPI_LOCALNRANKS",
+		sizeVar: "PMI_SIZE",
 	},
 	{
 		Name: "srun", Libraries: slices.Concat(openMPI, mpich, abi),
-		sizeVar: "SLURM_STEP_NUM_TASKS", localRankVar: "SLURM_LOCALID",
+		sizeVar: "SLURM_STEP_NUM_TASKS",
 	},
 }
 
@@ -46,7 +47,7 @@ var known = []Launcher{
 func Detect() *Launcher {
 	for _, l := range known {
 		// An interactive shell on a Slurm node is a step of one task.
-		if l.Size = number(l.sizeVar); l.Size > 1 || l.Size == 1 && l.Name != "srun" {
+		if l.Size = Number(l.sizeVar); l.Size > 1 || l.Size == 1 && l.Name != "srun" {
 			return &l
 		}
 	}
@@ -55,21 +56,24 @@ func Detect() *Launcher {
 
 // NodeRank returns the process's place among the job's on its machine, or 0.
 func NodeRank() int {
-	for _, l := range known {
-		if os.Getenv(l.localRankVar) != "" {
-			return number(l.localRankVar)
+	return Number("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID")
+}
+
+// NodeSize returns how many of the job's processes the machine has, or 0.
+func NodeSize() int {
+	return Number("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE")
+}
+
+// Number returns the number that the first environment variable to have one
+// starts with, or 0. Slurm writes "4(x2)".
+func Number(variables ...string) int {
+	for _, name := range variables {
+		var n int
+		if _, err := fmt.Sscanf(os.Getenv(name), "%d", &n); err == nil && n >= 0 {
+			return n
 		}
 	}
 	return 0
-}
-
-// NodeSize returns how many of the job's processes the machine has, or 0 if
-// the launcher does not say.
-func (l *Launcher) NodeSize() int { return number(l.localSizeVar) }
-
-func number(variable string) int {
-	n, _ := strconv.Atoi(os.Getenv(variable))
-	return n
 }
 
 var daemons = []string{"orted", "orterun", "prted", "prte", "prterun", "hydra_pmi_proxy", "mpiexec", "mpirun"}
@@ -93,7 +97,7 @@ func Daemon() (pid int, prefix string) {
 
 // StartsOpenMPI reports whether Open MPI's ranks can be started by l.
 func (l *Launcher) StartsOpenMPI() bool {
-	return slices.Contains(l.Libraries, openMPI[0]) || os.Getenv("SLURM_STEP_NUM_TASKS") != "" && l.NodeSize() == 0
+	return slices.Contains(l.Libraries, openMPI[0]) || os.Getenv("SLURM_STEP_NUM_TASKS") != "" && os.Getenv("MPI_LOCALNRANKS") == ""
 }
 
 // Known returns each launcher that Detect can find.

@@ -86,3 +86,26 @@ func (r *Region) Return() {
 		r.Loan = nil
 	}
 }
+
+// Grain returns the number of elements in one step of a region's first axis.
+func (r *Region) Grain() int {
+	if r.Shape == nil {
+		return 1
+	}
+	return r.Shape.Len() / r.Shape.Extents[0]
+}
+
+// Cut divides the first n elements of a host region at index at, if that is a
+// multiple of its grain. The parts' shapes are kept in shapes.
+func (r *Region) Cut(at, n int, parts *[2]Region, shapes *[2]strided.Shape) bool {
+	if r.Shape == nil {
+		parts[0], parts[1] = r.Sub(0, at), r.Sub(at, n-at)
+		return true
+	}
+	steps := at / r.Grain()
+	shapes[0], shapes[1] = *r.Shape, *r.Shape
+	shapes[0].Extents[0], shapes[1].Extents[0] = steps, r.Shape.Extents[0]-steps
+	parts[0] = Region{Ptr: r.Ptr, Len: at, Elem: r.Elem, Shape: &shapes[0]}
+	parts[1] = Region{Ptr: unsafe.Add(r.Ptr, steps*r.Shape.Strides[0]*r.Elem.Size), Len: n - at, Elem: r.Elem, Shape: &shapes[1]}
+	return steps*r.Grain() == at
+}

@@ -10,22 +10,6 @@ import (
 	"github.com/mpipe-go/mpipe/internal/dl"
 )
 
-// saveSignals returns a function that puts today's signal handlers back. UCX
-// replaces Go's when it loads, which would make a nil dereference fatal.
-func saveSignals() (restore func()) {
-	const maskBytes = 8
-	var actions [32][4]uint64
-	for sig := uintptr(1); sig < uintptr(len(actions)); sig++ {
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, 0, uintptr(unsafe.Pointer(&actions[sig])), maskBytes, 0, 0)
-	}
-	return func() {
-		// SIGKILL and SIGSTOP are refused, and were never changed.
-		for sig := uintptr(1); sig < uintptr(len(actions)); sig++ {
-			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, uintptr(unsafe.Pointer(&actions[sig])), 0, maskBytes, 0, 0)
-		}
-	}
-}
-
 // yield gives the core to another process, if one wants it.
 func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 

@@ -4,7 +4,6 @@ package mpi
 
 // No library loads here, so no job gets as far as needing these.
 
-func saveSignals() func()    { return func() {} }
 func yield()                 {}
 func cores(int) int          { return 0 }
 func drainOutput()           {}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/launcher"
+	"github.com/mpipe-go/mpipe/internal/signals"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -23,7 +24,7 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 	if started.Swap(true) {
 		return nil, false, errors.New("MPI starts only once in a process, so under a launcher Run can be called only once; tests can use package proptest")
 	}
-	defer saveSignals()()
+	defer signals.Guard()()
 	lib, err := load(l)
 	if err != nil {
 		return nil, false, err
@@ -61,7 +62,7 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 	e.Rank, e.Engine, e.size = int(rank), e, int(size)
 	// A launcher may bind each rank to one core, so count the launcher's own.
 	daemon, _ := launcher.Daemon()
-	e.crowded = l.NodeSize() > cores(daemon)
+	e.crowded = daemon != 0 && launcher.NodeSize() > cores(daemon)
 
 	var bound uintptr
 	lib.commGetAttr.Call(e.world, lib.constant("MPI_TAG_UB"), uintptr(unsafe.Pointer(&bound)), uintptr(unsafe.Pointer(&found)))

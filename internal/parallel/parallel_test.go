@@ -168,7 +168,10 @@ func TestCeiling(t *testing.T) {
 		{map[string]string{"MPI_LOCALNRANKS": "40"}, 1},
 		{map[string]string{"SLURM_STEP_TASKS_PER_NODE": "4(x2),3"}, 4},
 	} {
-		if got := ceilingFor(func(k string) string { return c.env[k] }, func() int { return 16 }); got != c.want {
+		for _, name := range []string{"MPIPE_THREADS", "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"} {
+			t.Setenv(name, c.env[name])
+		}
+		if got := ceilingFor(func() int { return 16 }); got != c.want {
 			t.Errorf("%v: %d threads, want %d", c.env, got, c.want)
 		}
 	}
