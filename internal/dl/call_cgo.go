@@ -19,7 +19,7 @@ import "C"
 func call(f Func, args []uintptr) uintptr {
 	if len(args) <= 7 {
 		var a [7]uintptr
-		for i, arg := range args {
+		for i, arg := range args { //nolint:staticcheck // for so few words a loop is quicker than copy
 			a[i] = arg
 		}
 		return uintptr(C.call7(C.w(f), C.w(a[0]), C.w(a[1]), C.w(a[2]), C.w(a[3]), C.w(a[4]), C.w(a[5]), C.w(a[6])))

@@ -1,0 +1,86 @@
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+
+# Programs from conda-forge go here.
+CACHE ?= $(HOME)/.cache/mpipe
+MODULES := . bench tools/asm tools/ptx
+LINT := $(CACHE)/golangci-lint-2.12.2/bin/golangci-lint
+# Ranks spin while they wait, so packages are tested one at a time.
+TEST := go test -p 1 -timeout 15m
+RANKS ?= 4
+
+TEST_DEBS := gcc openmpi-bin libopenmpi-dev mpich libmpich-dev pocl-opencl-icd python3-mpi4py python3-numpy
+ARM_DEBS := qemu-user libc6-arm64-cross
+BENCH_DEBS := g++ libopenblas-openmp-dev libtrilinos-kokkos-kernels-dev libcereal-dev
+
+export OMPI_ALLOW_RUN_AS_ROOT := 1
+export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM := 1
+
+# need installs Debian packages as root, and names them to anyone else.
+need = @missing=$$(for p in $(1); do dpkg-query -W -f '$${db:Status-Status}' $$p 2>/dev/null | grep -qx installed || echo $$p; done | xargs); \
+	if [ -z "$$missing" ]; then :; \
+	elif ! command -v apt-get >/dev/null; then echo "Without the like of Debian's $$missing, some of this is skipped." >&2; \
+	elif [ "$$(id -u)" = 0 ]; then apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing >/dev/null; \
+	else echo "This needs: sudo apt-get install $$missing" >&2; exit 1; fi
+
+.PHONY: run test test-mpi test-long test-race test-cgo test-arm64 test-mpi5 test-hosts lint generate check-generated bench bench-gpu
+
+# Solves a generated problem on embedded ranks. For example: make run ARGS='-matrix A.mtx -rhs 4'
+run:
+	CGO_ENABLED=0 go run ./examples/cg -ranks $(RANKS) $(ARGS)
+
+# Runs every test, on embedded ranks and under both of Debian's MPIs.
+test:
+	$(call need,$(TEST_DEBS))
+	$(TEST) ./...
+	for m in $(filter-out .,$(MODULES)); do go test -C $$m ./...; done
+
+# Runs some packages' tests on RANKS ranks of MPIEXEC.
+MPIEXEC ?= mpiexec
+PACKAGES ?= ./proptest/suite
+test-mpi:
+	$(TEST) -count 1 -exec '$(MPIEXEC) -n $(RANKS)' $(PACKAGES)
+
+test-race:
+	$(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./internal/parallel \
+		-skip 'TestAFailure|TestAWrongLibrary|TestProfilers|TestMisuse'
+
+# Covers both ways of calling C: cgo under its strictest checks, and purego.
+test-cgo:
+	GOEXPERIMENT=cgocheck2 $(TEST) -short ./comm -skip 'TestAFailure|TestAWrongLibrary|TestMisuse'
+	CGO_ENABLED=0 $(TEST) -short ./comm ./device ./examples/cg -skip 'TestAFailure|TestAWrongLibrary|TestMisuse'
+
+test-arm64:
+	$(call need,$(ARM_DEBS))
+	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -short -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' \
+		-skip 'TestSuite/(opencl|cuda)|TestSuite/host/portable|GPU|Device|/portable' ./internal/simd ./internal/parallel ./batch
+	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' -run 'TestBadArguments|TestEmbeddedDeadlocks' ./comm
+
+$(CACHE)/openmpi-5 $(CACHE)/mpich-5 $(CACHE)/golangci-lint-2.12.2:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba: https://mamba.readthedocs.io" >&2; exit 1; }
+	micromamba create -y -q -p $@ -c conda-forge $$(sed 's/-\([0-9]\)/=\1/' <<<$(@F))
+
+# Runs comm's suite on conda-forge's Open MPI 5, MPICH 5 and the standard ABI. It
+# needs root for a network namespace, since Open MPI 5 will not keep to loopback.
+test-mpi5: $(CACHE)/openmpi-5 $(CACHE)/mpich-5
+	MPIPE_TEST_MPIEXEC='$(CACHE)/openmpi-5/bin/mpiexec,$(CACHE)/mpich-5/bin/mpiexec,MPIPE_MPI_LIB=$(CACHE)/mpich-5/lib/libmpi_abi.so.1 $(CACHE)/mpich-5/bin/mpiexec' \
+		unshare --net sh -c 'ip link set lo up && $(TEST) -count 1 ./comm ./internal/mpi'
+
+lint: $(CACHE)/golangci-lint-2.12.2
+	for m in $(MODULES); do (cd $$m && go vet ./... && $(LINT) run --config $(CURDIR)/.golangci.yml ./...); done
+
+generate:
+	for m in . bench; do go generate -C $$m ./...; done
+
+check-generated: generate
+	git diff --exit-code --stat -- '*.ptx' internal/simd
+
+bench:
+	$(call need,$(TEST_DEBS) $(BENCH_DEBS))
+	go run -C bench ./dot
+	go run -C bench ./messages $(if $(CHART),-chart $(abspath $(CHART)))
+	go run -C bench ./values
+
+bench-gpu:
+	go run -C bench ./gpu
+	go run -C bench ./messages -gpu -openmpi $(MPIEXEC) -contestants '^(embedded|Open MPI)$$'
