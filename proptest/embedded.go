@@ -1,0 +1,69 @@
+package proptest
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// quickGrace is how long ranks stand still before it counts as a deadlock. It
+// is short, since shrinking meets hundreds of them.
+const quickGrace = 4 * time.Millisecond
+
+// A job is one run of a case on embedded ranks.
+type job struct {
+	ranks    int
+	explore  bool
+	schedule uint64
+	// patient waits as long as a program does before it reports a deadlock.
+	patient bool
+}
+
+func (j job) configure(c *transport.Config) {
+	c.Ranks, c.Explore, c.Seed, c.Patience = j.ranks, j.explore, j.schedule, 0
+	if !j.patient {
+		c.Grace = quickGrace
+	}
+}
+
+// run returns the failure that ended the job, and those that came with it.
+func (j job) run(body func(*comm.Comm) error) []failure {
+	var mu sync.Mutex
+	var all []failure
+	err := comm.Run(func(c *comm.Comm) error {
+		defer time.AfterFunc(*timeout, func() { c.Abort(1, stuck(*timeout)) }).Stop()
+		err := body(c)
+		if err != nil && !ending(c) {
+			mu.Lock()
+			defer mu.Unlock()
+			all = append(all, failure{Rank: c.Rank(), Text: err.Error()})
+		}
+		return err
+	}, append(slices.Clip(options), j.configure)...)
+	if err == nil {
+		return nil
+	}
+	first := failure{Text: err.Error()}
+	if e, ok := errors.AsType[*comm.RankError](err); ok {
+		first.Rank, first.Deadlock = e.Rank, errors.Is(e, comm.ErrDeadlock)
+		if e.Err != nil {
+			first.Text = e.Err.Error()
+		}
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	failures := append([]failure{first}, slices.DeleteFunc(slices.Clone(all), func(f failure) bool { return f.Rank == first.Rank })...)
+	slices.SortFunc(failures, func(a, b failure) int { return cmp.Compare(a.Rank, b.Rank) })
+	return failures
+}
+
+// ending reports whether a failure is already ending c's job.
+func ending(c *comm.Comm) bool {
+	_, _, err := comm.Iprobe[byte](c, comm.ProcNull, 0)
+	return err != nil
+}
