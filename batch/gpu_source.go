@@ -31,14 +31,7 @@ var kernelFiles embed.FS
 
 // DeviceSource returns C text that gives your own CUDA or OpenCL kernels the
 // functions SerialDot, TeamDot and TeamVectorDot for elements of type T, which it
-// names Scalar. Put it before your own text in a [device.Program]:
-//
-//	KERNEL products(i64 n, i64 length, VIEW(Scalar, x), VIEW(Scalar, y), VIEW(Scalar, out)) {
-//		TEAM(team);
-//		Matrix X = RowMajor(DATA(x), n, length), Y = RowMajor(DATA(y), n, length);
-//		i64 i = GROUP_ID;
-//		TeamDot(team, NoTranspose, Rows(X, i, i + 1), Rows(Y, i, i + 1), DATA(out) + i);
-//	}
+// names Scalar. Put it before your own text in a [device.Program].
 //
 // The text is kernels/dot.h in this package's directory, which documents each
 // function. To compile ahead of time, include that file after device/prelude.h,
