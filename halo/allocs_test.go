@@ -1,0 +1,47 @@
+//go:build !race
+
+package halo_test
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"testing"
+
+	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/halo"
+)
+
+func TestUpdateAllocatesNothing(t *testing.T) {
+	onEach(t, testAllocs[device.Host], testAllocs[device.OpenCL], testAllocs[device.CUDA], 2)
+}
+
+// testAllocs has both messages and copies within a rank.
+func testAllocs[B device.Backend](c *comm.Comm) error {
+	q, openErr := device.Open[B](device.ForRank(c))
+	grid, err := c.Cart([]int{2, 1}, []bool{true, true})
+	if err := cmp.Or(openErr, err); err != nil {
+		return err
+	}
+	defer q.Close()
+	field, err := device.NewView[float64](q, 20, 20)
+	if err != nil {
+		return err
+	}
+	ghosts, err := halo.New(grid, field, halo.Width(2))
+	// AllocsPerRun changes GOMAXPROCS, so two ranks of one process cannot both call it.
+	const rounds = 100
+	var before, after runtime.MemStats
+	for round := 0; round < 2*rounds && err == nil; round++ {
+		if round == rounds {
+			runtime.ReadMemStats(&before)
+		}
+		err = ghosts.Update()
+	}
+	runtime.ReadMemStats(&after)
+	if n := (after.Mallocs - before.Mallocs) / rounds; err == nil && n > 0 {
+		err = fmt.Errorf("%d allocations", n)
+	}
+	return cmp.Or(comm.Barrier(c), err)
+}
