@@ -3,10 +3,12 @@ package cuda
 import (
 	"errors"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/driver"
+	"github.com/mpipe-go/mpipe/internal/launcher"
 )
 
 type device struct {
@@ -17,8 +19,22 @@ type device struct {
 	capability int
 }
 
-// Devices loads the driver and lists its GPUs. It may be called only once.
-func Devices() ([]driver.Device, error) {
+func init() { launcher.BindGPU = bindRankGPU }
+
+// bindRankGPU makes the GPU that the rank gets by default current on this
+// thread. A program that goes on to use it hears of any failure then.
+func bindRankGPU() {
+	if devices, err := Devices(); err == nil {
+		if d := devices[launcher.NodeRank()%len(devices)].(*device); d.Start() == nil {
+			_ = d.Bind()
+		}
+	}
+}
+
+// Devices loads the driver and lists its GPUs.
+var Devices = sync.OnceValues(devices)
+
+func devices() ([]driver.Device, error) {
 	if err := load(); err != nil {
 		return nil, err
 	}
@@ -29,15 +45,15 @@ func Devices() ([]driver.Device, error) {
 	if count == 0 {
 		return nil, errors.New("the driver sees no GPU: check CUDA_VISIBLE_DEVICES")
 	}
-	devices := make([]driver.Device, count)
-	for i := range devices {
+	all := make([]driver.Device, count)
+	for i := range all {
 		d, err := describe(i)
 		if err != nil {
 			return nil, err
 		}
-		devices[i] = d
+		all[i] = d
 	}
-	return devices, nil
+	return all, nil
 }
 
 func describe(ordinal int) (*device, error) {
@@ -62,6 +78,9 @@ func describe(ordinal int) (*device, error) {
 func (d *device) Info() driver.Info { return d.info }
 
 func (d *device) Start() error {
+	if d.context != 0 {
+		return nil
+	}
 	return check("cuDevicePrimaryCtxRetain", api.retainPrimary.Call(uintptr(unsafe.Pointer(&d.context)), d.handle))
 }
 

@@ -76,6 +76,10 @@ func Number(variables ...string) int {
 	return 0
 }
 
+// BindGPU makes the process's GPU current on the calling thread. It does nothing
+// unless the program has CUDA's backend linked in, which sets it.
+var BindGPU = func() {}
+
 var daemons = []string{"orted", "orterun", "prted", "prte", "prterun", "hydra_pmi_proxy", "mpiexec", "mpirun"}
 
 // Daemon returns the id and install prefix of the launcher's own process,

@@ -38,6 +38,10 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 
 	var initialized, level, rank, size, found int32
 	multiple := lib.constant("MPI_THREAD_MULTIPLE")
+	// Open MPI drops its GPU transport unless a context is current when it starts.
+	if built := dl.Global("opal_built_with_cuda_support"); built != 0 && *(*bool)(dl.Pointer(built)) {
+		launcher.BindGPU()
+	}
 	lib.initialized.Call(uintptr(unsafe.Pointer(&initialized)))
 	if initialized != 0 {
 		lib.queryThread.Call(uintptr(unsafe.Pointer(&level)))
