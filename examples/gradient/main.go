@@ -1,0 +1,125 @@
+// Gradient fits a linear model by data-parallel gradient descent.
+//
+//	gradient -samples 8192 -features 512 -ranks 4
+//	mpiexec -n 2 gradient -backend cuda
+//
+// Each rank has all the weights and some of the samples. The gradient is worked
+// out in buckets, as a network's is layer by layer, and the ranks average each
+// bucket while they compute the next. The last line of output has the mean
+// squared error.
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/mpipe-go/mpipe/batch"
+	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/examples/internal/cli"
+	"github.com/mpipe-go/mpipe/views"
+)
+
+var (
+	samples  = cli.Int("samples", 2048, 1, 1<<18, "the samples of all ranks together")
+	features = cli.Int("features", 256, 1, 1<<13, "the features of a sample")
+	buckets  = cli.Int("buckets", 4, 1, 1024, "the parts that the gradient is averaged in")
+	steps    = cli.Int("steps", 50, 0, math.MaxInt32, "the steps of descent")
+)
+
+func main() {
+	cli.Main("gradient fits a linear model to random samples.", cli.Backend(run[device.Host], run[device.CUDA], run[device.OpenCL]))
+}
+
+// A model has a row of x and an element of y for each of the rank's samples.
+type model[B device.Backend] struct {
+	x, y, residual    device.View[float64, B]
+	weights, gradient device.View[float64, B]
+	rate              device.View[float64, B]
+}
+
+// forward sets the residual to x·weights − y.
+func (m *model[B]) forward() error {
+	return cmp.Or(device.Copy(m.residual, m.y), gemv(1, m.x, m.weights, -1, m.residual))
+}
+
+// step moves the weights against the gradient's mean over all samples.
+func (m *model[B]) step(world *comm.Comm) error {
+	err := m.forward()
+	var averaging []*comm.Request
+	for b := 0; b < *buckets && err == nil; b++ {
+		lo, hi := *features*b / *buckets, *features*(b+1) / *buckets
+		bucket := m.gradient.Slice(0, lo, hi)
+		// Weighing each sample alike makes the sum a mean, however they are shared out.
+		err = gemv(1/float64(*samples), m.x.Transpose().Slice(0, lo, hi), m.residual, 0, bucket)
+		inPlace := bucket.Then(views.Kokkos())
+		averaging = append(averaging, comm.Iallreduce(world, inPlace, inPlace, comm.Sum))
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(comm.WaitAll(averaging...), batch.Axpy(m.rate, m.gradient, m.weights, batch.Subtract))
+}
+
+// loss returns the mean squared error over all samples.
+func (m *model[B]) loss(world *comm.Comm) (float64, error) {
+	squares, err := device.NewView[float64](m.x.Queue())
+	if err != nil {
+		return 0, err
+	}
+	var sum float64
+	err = cmp.Or(m.forward(), batch.Dot(m.residual, m.residual, squares),
+		comm.Allreduce(world, squares.Then(views.Kokkos()), views.Value(&sum), comm.Sum))
+	return sum / float64(*samples), err
+}
+
+// sample returns the ith sample, whichever rank asks. The true weights are cos j.
+func sample(i int) (x []float64, y float64) {
+	r := rand.New(rand.NewPCG(uint64(i), 1))
+	for j := range *features {
+		x = append(x, 2*r.Float64()-1)
+		y += x[j] * math.Cos(float64(j))
+	}
+	return x, y
+}
+
+func newModel[B device.Backend](world *comm.Comm, q *device.Queue[B]) (*model[B], error) {
+	var xs, ys []float64
+	for i := world.Rank(); i < *samples; i += world.Size() {
+		x, y := sample(i)
+		xs, ys = append(xs, x...), append(ys, y)
+	}
+	// The curvature is at most about (1 + √(features/samples))²/3, so this rate is stable.
+	rate := 2 / math.Pow(1+math.Sqrt(float64(*features)/float64(*samples)), 2)
+	var m model[B]
+	var errs [6]error
+	m.x, errs[0] = device.Clone(q, device.ViewOf(xs, len(ys), *features))
+	m.y, errs[1] = device.Clone(q, device.ViewOf(ys))
+	m.rate, errs[2] = device.Clone(q, device.ViewOf([]float64{rate}))
+	m.residual, errs[3] = device.NewView[float64](q, len(ys))
+	m.weights, errs[4] = device.NewView[float64](q, *features)
+	m.gradient, errs[5] = device.NewView[float64](q, *features)
+	return &m, cmp.Or(errs[:]...)
+}
+
+func run[B device.Backend](world *comm.Comm) error {
+	q, err := device.Open[B](device.ForRank(world))
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	m, err := newModel(world, q)
+	for step := 0; step < *steps && err == nil; step++ {
+		err = m.step(world)
+	}
+	if err != nil {
+		return err
+	}
+	loss, err := m.loss(world)
+	if err == nil && world.Rank() == 0 {
+		_, err = fmt.Printf("steps=%d loss=%.9e\n", *steps, loss)
+	}
+	return err
+}

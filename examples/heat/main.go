@@ -1,0 +1,119 @@
+// Heat lets hot spots cool in a cube with cold walls, and draws its middle slice.
+//
+//	heat -n 96 -steps 300 -o heat.png -ranks 8
+//	mpiexec -n 2 heat -backend cuda
+//
+// The cube is cut into a block for each rank. Each step updates the core of the
+// block while the ghosts travel, and then its rim. The last line of output has
+// the heat that is left, whose digits do not depend on the number of ranks.
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"math"
+
+	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/dist/algo"
+	"github.com/mpipe-go/mpipe/examples/internal/cli"
+	"github.com/mpipe-go/mpipe/halo"
+)
+
+var (
+	side   = cli.Int("n", 64, 1, 2048, "the cells along each side")
+	steps  = cli.Int("steps", 100, 0, math.MaxInt32, "the time steps")
+	output = flag.String("o", "heat.png", "the `file` to draw the slice in")
+)
+
+func main() {
+	cli.Main("heat simulates diffusion in a cube.", cli.Backend(run[device.Host], run[device.CUDA], run[device.OpenCL]))
+}
+
+// initial is the temperature of a cell at the start: a ball and a bar are hot.
+func initial(i, j, k int) float64 {
+	n := float64(*side)
+	z, y, x := (float64(i)+0.5)/n, (float64(j)+0.5)/n, (float64(k)+0.5)/n
+	if math.Hypot(z-0.5, math.Hypot(y-0.38, x-0.38)) < 0.2 || y > 0.72 && y < 0.86 && x > 0.3 {
+		return 1
+	}
+	return 0
+}
+
+// A field is one time level of a rank's block. Its ghosts beyond the walls stay 0.
+type field[B device.Backend] struct {
+	cells  device.View[float64, B]
+	ghosts *halo.Exchange[float64, B]
+}
+
+func newField[B device.Backend](grid *comm.Cart, q *device.Queue[B], from device.View[float64, device.Host]) (f field[B], err error) {
+	if f.cells, err = device.Clone(q, from); err == nil {
+		f.ghosts, err = halo.New(grid, f.cells, halo.FacesOnly())
+	}
+	return f, err
+}
+
+// advance sets next to f one step later.
+func (f field[B]) advance(next field[B]) error {
+	if err := f.ghosts.Start(); err != nil {
+		return err
+	}
+	err := cmp.Or(diffuse(next.cells, f.cells, f.ghosts.Core()), f.ghosts.Wait())
+	for _, box := range f.ghosts.Rim() {
+		err = cmp.Or(err, diffuse(next.cells, f.cells, box))
+	}
+	return err
+}
+
+func run[B device.Backend](world *comm.Comm) error {
+	q, errQueue := device.Open[B](device.ForRank(world))
+	grid, errGrid := world.Cart([]int{0, 0, 0}, nil)
+	if err := cmp.Or(errQueue, errGrid); err != nil {
+		return err
+	}
+	defer q.Close()
+	var first, size [3]int
+	for axis, at := range grid.Coords(grid.Rank()) {
+		first[axis] = at * *side / grid.Dims()[axis]
+		size[axis] = (at+1)**side/grid.Dims()[axis] - first[axis]
+	}
+	host := device.ViewOf(make([]float64, (size[0]+2)*(size[1]+2)*(size[2]+2)), size[0]+2, size[1]+2, size[2]+2)
+	own := host.Slice(0, 1, size[0]+1).Slice(1, 1, size[1]+1).Slice(2, 1, size[2]+1)
+	for e := range own.Len() {
+		i, j, k := e/size[2]/size[1], e/size[2]%size[1], e%size[2]
+		own.Set(initial(first[0]+i, first[1]+j, first[2]+k), i, j, k)
+	}
+
+	now, errNow := newField(grid, q, host)
+	next, errNext := newField(grid, q, host)
+	err := cmp.Or(errNow, errNext)
+	for step := 0; step < *steps && err == nil; step++ {
+		err, now, next = now.advance(next), next, now
+	}
+	if err != nil {
+		return err
+	}
+	if err := device.Copy(host, now.cells); err != nil {
+		return err
+	}
+	return report(grid, own, first)
+}
+
+// report draws the slice and prints the heat. own starts at cell first of the cube.
+func report(grid *comm.Cart, own device.View[float64, device.Host], first [3]int) error {
+	cells, err := own.ToSlice()
+	if err != nil {
+		return err
+	}
+	heat, errSum := algo.Sum(grid.Comm, cells)
+	slice, errSlice := middleSlice(grid.Comm, own, first)
+	if err := cmp.Or(errSum, errSlice); err != nil || grid.Rank() != 0 {
+		return err
+	}
+	if err := draw(*output, slice); err != nil {
+		return err
+	}
+	_, err = fmt.Printf("grid=%v picture=%s\nheat=%v\n", grid.Dims(), *output, heat)
+	return err
+}
