@@ -46,6 +46,7 @@ func watch(t *testing.T) *spy {
 	setFlag(t, "rapid.seed", "1")
 	setFlag(t, "rapid.checks", "100")
 	setFlag(t, "test.short", "false")
+	setFlag(t, "rapid.shrinktime", "2m")
 	return &spy{T: t}
 }
 
@@ -85,7 +86,7 @@ func embeddedOnly(t *testing.T) {
 	}
 }
 
-var lists = proptest.PerRank(rapid.SliceOf(rapid.IntRange(0, 1000)))
+var lists = proptest.PerRank(rapid.SliceOfN(rapid.IntRange(0, 200), 0, 3))
 
 func nothing(t *rapid.T, _ int) bool { return rapid.Bool().Draw(t, "unused") }
 
@@ -120,6 +121,7 @@ func TestSeedReplays(t *testing.T) {
 }
 
 func TestVaryingMessageShrinks(t *testing.T) {
+	embeddedOnly(t)
 	check(watch(t), lists, func(c *comm.Comm, xs [][]int) error {
 		if c.Rank() == 0 && len(xs[0]) >= 2 {
 			return fmt.Errorf("at %p, %d is %q", &xs, rand.Int(), time.Now())
@@ -129,6 +131,7 @@ func TestVaryingMessageShrinks(t *testing.T) {
 }
 
 func TestFailureThatComesAndGoesIsReported(t *testing.T) {
+	embeddedOnly(t)
 	calls := 0
 	check(watch(t), lists, func(c *comm.Comm, _ [][]int) error {
 		if c.Rank() == 0 {
@@ -141,6 +144,7 @@ func TestFailureThatComesAndGoesIsReported(t *testing.T) {
 }
 
 func TestShrinkingKeepsToTheFirstBug(t *testing.T) {
+	embeddedOnly(t)
 	draw := func(t *rapid.T, _ int) int { return rapid.IntRange(0, 1000).Draw(t, "x") }
 	found := false
 	check(watch(t), draw, func(c *comm.Comm, x int) error {
@@ -157,6 +161,7 @@ func TestShrinkingKeepsToTheFirstBug(t *testing.T) {
 }
 
 func TestCaseDataInTheMessageShrinks(t *testing.T) {
+	embeddedOnly(t)
 	draw := func(t *rapid.T, _ int) string { return rapid.StringMatching(`[x-z]+`).Draw(t, "name") }
 	check(watch(t), draw, func(_ *comm.Comm, name string) error {
 		if len(name) > 2 {

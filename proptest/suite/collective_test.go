@@ -1,0 +1,162 @@
+package suite_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/samber/lo"
+	"pgregory.net/rapid"
+
+	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/pipe"
+	"github.com/mpipe-go/mpipe/proptest"
+)
+
+// A kind is the name of a collective.
+type kind string
+
+var kinds = []kind{
+	"Bcast", "Gather", "Gatherv", "Scatter", "Scatterv", "Allgather", "Allgatherv", "Alltoall", "Alltoallv",
+	"Reduce", "Allreduce", "ReduceScatter", "ReduceScatterv", "Scan", "Exscan",
+}
+
+func (k kind) is(names ...kind) bool {
+	return slices.Contains(names, kind(strings.TrimSuffix(string(k), "v")))
+}
+func (k kind) varies() bool   { return strings.HasSuffix(string(k), "v") }
+func (k kind) fromRoot() bool { return k.is("Bcast", "Scatter") }
+func (k kind) toRoot() bool   { return k.is("Gather", "Reduce") }
+func (k kind) deals() bool    { return k.is("Scatter", "Alltoall", "ReduceScatter") }
+func (k kind) collects() bool { return k.is("Gather", "Allgather", "Alltoall") }
+
+// A call is one collective, with each rank's way of making it.
+type call struct {
+	Kind        kind
+	Elem, Op    string
+	Root, Seed  int
+	Nonblocking bool
+	// Counts[i][j] is the length of what rank i has for rank j.
+	Counts [][]int
+	Parts  []part
+}
+
+type part struct {
+	Send, Recv             holder
+	SendDispls, RecvDispls []int
+	// These say which stages the receive buffer has.
+	Resize, Counts, AutoCounts bool
+	InPlace, Context           bool
+}
+
+func drawCounts(t *rapid.T, k kind, ranks, size int, symmetric bool) [][]int {
+	n := length(t, size*pick(t, "blocks", 1, ranks, ranks*ranks))
+	counts := lo.Times(ranks, func(int) []int { return slices.Repeat([]int{n}, ranks) })
+	if !k.varies() {
+		return counts
+	}
+	ragged := proptest.Counts(ranks, n+n/2)
+	shared := ragged.Draw(t, "counts")
+	for from := range counts {
+		switch {
+		case k == "Alltoallv":
+			counts[from] = ragged.Draw(t, "counts")
+			for to := 0; symmetric && to < from; to++ {
+				counts[from][to] = counts[to][from]
+			}
+		case k.deals():
+			counts[from] = shared
+		default:
+			counts[from] = slices.Repeat(shared[from:from+1], ranks)
+		}
+	}
+	return counts
+}
+
+func drawCall(t *rapid.T, ranks int, elements []element) call {
+	e := pick(t, "element", elements...)
+	k := call{
+		Kind: pick(t, "kind", kinds...), Elem: e.name, Op: pick(t, "op", e.ops...),
+		Root: upTo(t, "root", ranks-1), Seed: upTo(t, "seed", 255), Nonblocking: oneIn(t, "nonblocking", 3),
+	}
+	inPlace, infer := oneIn(t, "in place", 3), oneIn(t, "infer", 2)
+	k.Counts = drawCounts(t, k.Kind, ranks, e.size, inPlace)
+	for rank := range ranks {
+		p := part{Send: drawHolder(t), Recv: drawHolder(t), Context: oneIn(t, "context", 5)}
+		blocks := k.Kind.varies() && k.Kind.collects()
+		// With no agreement, all the ranks infer or none does.
+		if infer && (native || !oneIn(t, "knows", 3)) {
+			p.AutoCounts = blocks && oneIn(t, "auto", 2)
+			p.Resize = !p.AutoCounts || oneIn(t, "resize", 2)
+		} else {
+			p.InPlace = inPlace && !oneIn(t, "apart", 4)
+			p.Resize = blocks && !p.InPlace && oneIn(t, "resize to counts", 4)
+		}
+		if k.Kind.varies() && k.Kind.is("Scatter", "Alltoall") && oneIn(t, "send displs", 2) {
+			p.SendDispls = proptest.Displs(k.Counts[rank]).Draw(t, "displs")
+		}
+		if blocks && !p.Resize && oneIn(t, "recv displs", 2) {
+			p.RecvDispls = proptest.Displs(k.column(rank)).Draw(t, "displs")
+		}
+		p.Counts = blocks && !p.AutoCounts && !(infer && p.Resize && (native || oneIn(t, "no counts", 2)))
+		k.Parts = append(k.Parts, p)
+	}
+	return k
+}
+
+func (k call) column(to int) []int {
+	return lo.Map(k.Counts, func(row []int, _ int) int { return row[to] })
+}
+
+func (k call) start(c *comm.Comm, elements []element) pending {
+	e, _ := lo.Find(elements, func(e element) bool { return e.name == k.Elem })
+	return e.start(c, k)
+}
+
+// A pending operation has a request, unless it is over, and a check of its result.
+type pending struct {
+	request *comm.Request
+	verify  func(comm.Status) error
+}
+
+func failed(err error) pending { return pending{verify: func(comm.Status) error { return err }} }
+
+func (p pending) finish() error {
+	status, err := p.request.Wait()
+	if err != nil {
+		return err
+	}
+	return p.verify(status)
+}
+
+func checkCalls(t *testing.T, elements []element) {
+	draw := func(t *rapid.T, ranks int) call { return drawCall(t, ranks, elements) }
+	proptest.Check(t, draw, func(c *comm.Comm, k call) error { return k.start(c, elements).finish() }, between(1, 7))
+}
+
+func collectivesOn[B device.Backend](t *testing.T, qs *queues[B]) {
+	effort(t, 3, 0.5)
+	checkCalls(t, someElements(qs))
+}
+
+func TestCollectives(t *testing.T) {
+	on(t, func(t *testing.T, qs *queues[device.Host]) {
+		effort(t, 40, 6)
+		checkCalls(t, allElements(qs))
+	})
+	on(t, collectivesOn[device.OpenCL])
+	on(t, collectivesOn[device.CUDA])
+}
+
+func TestRoundingIsTheSameOnAllRanks(t *testing.T) {
+	effort(t, 1, 0.2)
+	draw := func(t *rapid.T, _ int) int { return length(t, 8) }
+	proptest.Check(t, draw, func(c *comm.Comm, n int) error {
+		terms := generate(n, func(h uint64) float64 { return float64(int64(h)) / float64(1+h%1e6) }, c.Rank())
+		err := comm.Allreduce(c, pipe.Of(terms), pipe.Of(terms), comm.Sum)
+		first, bcastErr := comm.BcastSlice(c, slices.Clone(terms), 0)
+		return errors.Join(err, bcastErr, compare("the sum", terms, first))
+	}, between(2, 7))
+}
