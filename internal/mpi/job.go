@@ -16,6 +16,10 @@ const (
 	failureGrace, failureStagger, maxStagger = time.Second, 200 * time.Millisecond, 3
 	// lastWords bounds MPI_Abort, and MPI_Finalize after a failure.
 	lastWords = 5 * time.Second
+	// settle lets every rank leave its last call before any finalizes. Over UCX's
+	// TCP, MPICH 4.0 hangs in MPI_Finalize if a rank answers a peer's disconnection
+	// before it has begun its own (pmodels/mpich 6596).
+	settle = 100 * time.Millisecond
 )
 
 // Run calls body as this process's rank. It returns a failure only if all the
@@ -62,6 +66,9 @@ func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link
 		failure = f.take(own, deadline, config.OwnsProcess)
 	}
 	if owned {
+		if e.abi == &mpich && launcher.NodeSize() != l.Size {
+			time.Sleep(settle)
+		}
 		e.finish(failure)
 	}
 	return failure, nil
