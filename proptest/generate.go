@@ -1,6 +1,7 @@
 package proptest
 
 import (
+	"math"
 	"slices"
 
 	"pgregory.net/rapid"
@@ -37,12 +38,19 @@ func Displs(counts []int) *rapid.Generator[[]int] {
 }
 
 // Shapes generates the extents of an array of fewest to most axes, with at
-// most limit elements. Now and then an extent is zero.
+// most limit elements. Some are lopsided, and some even and nearly full. Now
+// and then an extent is zero.
 func Shapes(fewest, most, limit int) *rapid.Generator[[]int] {
 	return rapid.Custom(func(t *rapid.T) []int {
 		extents, room := make([]int, rapid.IntRange(fewest, most).Draw(t, "axes")), max(1, limit)
-		for _, axis := range permutations(len(extents)).Draw(t, "order") {
-			extents[axis] = rapid.IntRange(1, room).Draw(t, "extent")
+		even := rapid.Bool().Draw(t, "even")
+		for i, axis := range permutations(len(extents)).Draw(t, "order") {
+			least, most := 1, room
+			if even {
+				most = int(math.Pow(float64(room), 1/float64(len(extents)-i)))
+				least = (most + 1) / 2
+			}
+			extents[axis] = rapid.IntRange(least, most).Draw(t, "extent")
 			room /= extents[axis]
 		}
 		if len(extents) > 0 && (limit < 1 || rapid.IntRange(0, 15).Draw(t, "empty") == 11) {

@@ -46,14 +46,14 @@ var doomed = map[string]struct {
 	},
 	"deadlock": {
 		func(t *testing.T) {
-			setFlag(t, "proptest.timeout", "2s")
+			setFlag(t, "proptest.timeout", "1s")
 			onRank2(t, func(c *comm.Comm) error { _, _, err := comm.RecvValue[int](c, 0, 0); return err })
 		},
 		[]string{"deadlocked or slow", "The case is 4 ranks with"},
 	},
 	"awaited": {
 		func(t *testing.T) {
-			setFlag(t, "proptest.timeout", "3s")
+			setFlag(t, "proptest.timeout", "1s")
 			proptest.Run(t, func(c *comm.Comm) error {
 				if c.Rank() == 2 {
 					return errors.New("planted")

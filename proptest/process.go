@@ -34,7 +34,8 @@ func (p *process) run(t testing.TB, body func(*comm.Comm) error, limit time.Dura
 			select {} // no more tests may run while the job ends
 		}
 	}
-	if limit > 0 {
+	// Rank 0 waits for all the others, so its clock serves them.
+	if limit > 0 && p.hub.Rank() == 0 {
 		defer time.AfterFunc(limit, func() { abort(stuck(limit)) }).Stop()
 	}
 	c, err := p.hub.Dup()

@@ -17,9 +17,9 @@ import (
 type holder struct {
 	// View is false for a slice.
 	View bool
-	// Columns bounds the second extent, and Skip is the gap between columns.
-	Columns, Skip int
-	Transposed    bool
+	// Columns bounds the second extent. Skip is the gap after a column, and Pad after a row.
+	Columns, Skip, Pad int
+	Transposed         bool
 	// Capacity is that of a container that sizes itself.
 	Capacity int
 }
@@ -28,6 +28,7 @@ func drawHolder(t *rapid.T) holder {
 	h := holder{View: oneIn(t, "view", 2), Capacity: pick(t, "capacity", 0, 3, 600)}
 	if h.View && oneIn(t, "strided", 2) {
 		h.Columns, h.Skip, h.Transposed = upTo(t, "columns", 40), upTo(t, "skip", 2), oneIn(t, "transposed", 2)
+		h.Pad = upTo(t, "pad", 2)
 	}
 	return h
 }
@@ -43,7 +44,7 @@ func (h holder) subview(n int) proptest.Subview {
 		order = []int{1, 0}
 	}
 	return proptest.Subview{Order: order, Cuts: []proptest.Cut{
-		{Extent: rows + 2, Lo: 1, Len: rows}, {Extent: columns * (h.Skip + 1), Len: columns, Skip: h.Skip},
+		{Extent: rows + 2, Lo: 1, Len: rows}, {Extent: columns*(h.Skip+1) + h.Pad, Len: columns, Skip: h.Skip},
 	}}
 }
 
@@ -85,6 +86,8 @@ func product(extents []int) int { return lo.Reduce(extents, func(p, x, _ int) in
 type buffer[T any] struct {
 	pipe  pipe.SendRecvBuffer[T]
 	holds func(want []T) error
+	// slice is the container, if that is a slice of fixed length.
+	slice []T
 }
 
 // A keeper makes one rank's buffers.
@@ -107,15 +110,16 @@ type values[T any] struct {
 func (k keeperOn[T, B]) fixed(h holder, data []T, stages ...pipe.Stage) buffer[T] {
 	if h.View {
 		g := guard(k.q, h.subview(len(data)), data, k.value)
-		return buffer[T]{pipe.Pipe(g.View, views.Kokkos(), stages...), func(want []T) error { return g.starts(want, k.same) }}
+		return buffer[T]{pipe: pipe.Pipe(g.View, views.Kokkos(), stages...), holds: func(want []T) error { return g.starts(want, k.same) }}
 	}
 	margin := generate(2, k.value)
 	all := slices.Concat(margin, data, margin)
-	b := buffer[T]{pipe.Of(all[2 : 2+len(data)]), func(want []T) error {
+	inner := all[2 : 2+len(data)]
+	b := buffer[T]{pipe: pipe.Of(inner), slice: inner, holds: func(want []T) error {
 		return compareFunc("the slice with its margins", all, slices.Concat(margin, want, margin), k.same)
 	}}
 	if len(stages) > 0 {
-		b.pipe = pipe.Pipe(pipe.Of(all[2:2+len(data)]), stages[0], stages[1:]...)
+		b.pipe = pipe.Pipe(pipe.Of(inner), stages[0], stages[1:]...)
 	}
 	return b
 }
@@ -123,11 +127,11 @@ func (k keeperOn[T, B]) fixed(h holder, data []T, stages ...pipe.Stage) buffer[T
 func (k keeperOn[T, B]) sizing(h holder, stages ...pipe.Stage) buffer[T] {
 	if !h.View {
 		p := pipe.Pipe(pipe.Of(make([]T, h.Capacity)), views.Resize(), stages...)
-		return buffer[T]{p, func(want []T) error { return compareFunc("the resized slice", p.Underlying(), want, k.same) }}
+		return buffer[T]{pipe: p, holds: func(want []T) error { return compareFunc("the resized slice", p.Underlying(), want, k.same) }}
 	}
 	v := get(device.NewView[T](k.q, h.Capacity)).Step(0, h.Skip+1)
 	p := pipe.Pipe(v, views.Kokkos(), append([]pipe.Stage{views.Resize()}, stages...)...)
-	return buffer[T]{p, func(want []T) error {
+	return buffer[T]{pipe: p, holds: func(want []T) error {
 		return errors.Join(compareFunc("the resized view", get(p.Underlying().ToSlice()), want, k.same), p.Underlying().Free(), v.Free())
 	}}
 }

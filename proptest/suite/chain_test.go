@@ -238,6 +238,31 @@ func TestChains(t *testing.T) {
 	on(t, chainsOn[device.CUDA])
 }
 
+func TestSendrecvInPlace(t *testing.T) {
+	type swap struct {
+		Holder holder
+		// Each rank sends its whole buffer, and some are longer than others.
+		Lens []int
+	}
+	effort(t, 2, 0.3)
+	draw := func(t *rapid.T, ranks int) swap {
+		n := length(t, 4)
+		return swap{drawHolder(t), proptest.PerRank(rapid.IntRange(n, n+2))(t, ranks)}
+	}
+	on(t, func(t *testing.T, qs *queues[device.Host]) {
+		proptest.Check(t, draw, func(c *comm.Comm, s swap) error {
+			me, peer := c.Rank(), c.Size()-1-c.Rank()
+			own, sent := generate(s.Lens[me], integer[int32], me), generate(s.Lens[peer], integer[int32], peer)
+			b := keeperOn[int32, device.Host]{qs.of(c), values[int32]{integer[int32], equal[int32]}}.fixed(s.Holder, own)
+			_, err := comm.Sendrecv(c, b.pipe, peer, 0, b.pipe, peer, 0)
+			if len(sent) > len(own) {
+				return expectError(err, comm.ErrTruncated)
+			}
+			return errors.Join(err, b.holds(append(sent, own[len(sent):]...)))
+		})
+	})
+}
+
 // Elements of another size convert counts on their way down a chain.
 func TestAsAnotherSize(t *testing.T) {
 	effort(t, 1, 0.2)

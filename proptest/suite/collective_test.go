@@ -48,7 +48,8 @@ type part struct {
 	SendDispls, RecvDispls []int
 	// These say which stages the receive buffer has.
 	Resize, Counts, AutoCounts bool
-	InPlace, Context           bool
+	// In place, Block passes the rank's own block of a slice as the other buffer.
+	InPlace, Block, Context bool
 }
 
 func drawCounts(t *rapid.T, k kind, ranks, size int, symmetric bool) [][]int {
@@ -92,6 +93,7 @@ func drawCall(t *rapid.T, ranks int, elements []element) call {
 			p.Resize = !p.AutoCounts || oneIn(t, "resize", 2)
 		} else {
 			p.InPlace = inPlace && !oneIn(t, "apart", 4)
+			p.Block = p.InPlace && oneIn(t, "own block", 2)
 			p.Resize = blocks && !p.InPlace && oneIn(t, "resize to counts", 4)
 		}
 		if k.Kind.varies() && k.Kind.is("Scatter", "Alltoall") && oneIn(t, "send displs", 2) {

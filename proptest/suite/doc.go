@@ -3,5 +3,5 @@
 //
 // They are seeded, and quick. For a long run on new cases:
 //
-//	RAPID_CHECKS=2000 RAPID_SEED=0 go test -timeout 0 ./proptest/suite
+//	RAPID_CHECKS=2000 RAPID_SEED=0 go test -timeout 0 -skip UnderMPI ./proptest/suite
 package suite

@@ -91,6 +91,13 @@ func (m model[T]) partition(counts, displs []int) (stages []pipe.Stage) {
 	return stages
 }
 
+func ownBlock[T any](whole buffer[T], counts, displs []int, rank int) pipe.Slice[T] {
+	if displs != nil {
+		return whole.slice[displs[rank]:][:counts[rank]]
+	}
+	return whole.slice[lo.Sum(counts[:rank]):][:counts[rank]]
+}
+
 // buffers returns a rank's two buffers, and a check of them for afterwards.
 func (m model[T]) buffers(rank int) (send, recv pipe.SendRecvBuffer[T], verify func() error) {
 	k, p := m.Kind, m.Parts[rank]
@@ -105,6 +112,12 @@ func (m model[T]) buffers(rank int) (send, recv pipe.SendRecvBuffer[T], verify f
 		return b.pipe, b.pipe, func() error { return b.holds(after) }
 	}
 	switch inPlace := p.InPlace && sends && receives; {
+	case inPlace && p.Block && k.is("Scatter"):
+		whole := m.fixed(holder{}, sent, sendStages...)
+		return whole.pipe, ownBlock(whole, m.Counts[rank], p.SendDispls, rank), func() error { return whole.holds(sent) }
+	case inPlace && p.Block && k.is("Gather", "Allgather"):
+		whole := m.fixed(holder{}, m.lay(m.blank(got, rank), p.RecvDispls), recvStages...)
+		return ownBlock(whole, m.column(rank), p.RecvDispls, rank), whole.pipe, func() error { return whole.holds(want) }
 	case k == "Bcast" && sends && p.Resize:
 		return both(holder{}, sent, sent, []pipe.Stage{views.Resize()})
 	case k == "Bcast" && sends, inPlace && k.is("Scatter"):

@@ -24,8 +24,9 @@ type history struct {
 }
 
 type event struct {
-	// Kind is "new", "adopt", "release", "drop", "gc" or "check". To adopt is to
-	// create an object that takes over a reference, and releases it when destroyed.
+	// Kind is "new", "adopt", "release", "drop", "linger", "gc" or "check". To adopt
+	// is to create an object that takes over a reference, and releases it when
+	// destroyed. To linger is to release and check while still using the object.
 	Kind string
 	// Age picks an object, counting back from the newest.
 	Age int
@@ -35,7 +36,7 @@ type event struct {
 
 func drawHistory(t *rapid.T, ranks int) history {
 	events := rapid.Custom(func(t *rapid.T) event {
-		e := event{Kind: pick(t, "kind", "new", "release", "new", "drop", "check", "adopt", "release", "new", "drop", "gc"), Age: upTo(t, "age", 5)}
+		e := event{Kind: pick(t, "kind", "new", "release", "new", "drop", "check", "adopt", "release", "new", "drop", "gc", "linger"), Age: upTo(t, "age", 5)}
 		if oneIn(t, "some ranks", 2) {
 			e.Except = uint8(upTo(t, "except", 1<<ranks-1))
 		}
@@ -128,6 +129,18 @@ func (w *world) check() {
 	w.note(compare("what was destroyed", got, want), expect("Len", w.manager.Len(), lo.Count(w.dead, false)))
 }
 
+func (w *world) linger(ref *dist.Ref[*object]) {
+	if ref == nil {
+		w.check()
+		return
+	}
+	w.note(ref.Use(func(*object) error {
+		ref.Release()
+		w.check()
+		return nil
+	}))
+}
+
 func (w *world) apply(e event) {
 	takesPart, number := e.Except>>w.c.Rank()&1 == 0, len(w.refs)-1-e.Age%max(1, len(w.refs))
 	switch {
@@ -150,6 +163,9 @@ func (w *world) apply(e event) {
 	if ref != nil {
 		w.note(ref.Use(func(o *object) error { return expect("the object in use", o.number, number) }))
 	}
+	if e.Kind == "linger" {
+		w.linger(ref)
+	}
 	if e.Kind == "adopt" && w.direct[number]&^e.Except != 0 {
 		w.owners[number] = append(w.owners[number], len(w.refs))
 	}
@@ -165,7 +181,7 @@ func (w *world) apply(e event) {
 }
 
 func TestReferences(t *testing.T) {
-	effort(t, 1, 0.3)
+	effort(t, 0.6, 0.2)
 	proptest.Check(t, drawHistory, func(c *comm.Comm, h history) error {
 		w := &world{c: c, manager: dist.NewManager(c)}
 		w.manager.SetCheckInterval(h.Interval)

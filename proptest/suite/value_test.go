@@ -146,12 +146,14 @@ func uniformViewsOn[B device.Backend](t *testing.T, qs *queues[B]) {
 		Subviews []proptest.Subview
 		// Changed is the element that the last rank changes, if there is such a one.
 		Changed int
+		// Flat has the last rank pass the same elements as one row.
+		Flat bool
 	}
 	effort(t, 1, 0.2)
 	draw := func(t *rapid.T, ranks int) layouts {
 		extents := drawExtents(t, 4)
 		n := product(extents)
-		return layouts{proptest.PerRank(proptest.Subviews(extents))(t, ranks), pick(t, "changed", n, 0, n-1, n/2, n)}
+		return layouts{proptest.PerRank(proptest.Subviews(extents))(t, ranks), pick(t, "changed", n, 0, n-1, n/2, n), oneIn(t, "flat", 4)}
 	}
 	proptest.Check(t, draw, func(c *comm.Comm, l layouts) error {
 		data := generate(len(l.Subviews[0].Offsets()), integer[int32])
@@ -159,7 +161,12 @@ func uniformViewsOn[B device.Backend](t *testing.T, qs *queues[B]) {
 		if changes && c.Rank() == c.Size()-1 {
 			data[l.Changed]++
 		}
-		g := guard(qs.of(c), l.Subviews[c.Rank()], data, integer[int32])
+		own := l.Subviews[c.Rank()]
+		if l.Flat && c.Rank() == c.Size()-1 {
+			own = proptest.Subview{Cuts: []proptest.Cut{{Extent: len(data), Len: len(data)}}, Order: []int{0}}
+		}
+		changes = changes || l.Flat && len(l.Subviews[0].Order) != 1
+		g := guard(qs.of(c), own, data, integer[int32])
 		same, err := assert.Uniform(c, g.View)
 		return errors.Join(err, expect("Uniform", same, !changes), g.starts(data, equal))
 	}, between(2, 3))

@@ -44,6 +44,10 @@ func copiesOn[B device.Backend](t *testing.T, qs *queues[B]) {
 	effort(t, 5, 0)
 	draw := func(t *rapid.T, _ int) relay {
 		extents := drawExtents(t, device.MaxRank)
+		if oneIn(t, "large", 12) {
+			// Planes that outgrow the cache are copied in another way.
+			extents = []int{260 + upTo(t, "rows", 99), 260 + upTo(t, "columns", 99)}
+		}
 		subviews := proptest.Subviews(extents)
 		return relay{proptest.Layouts(extents).Draw(t, "host"), subviews.Draw(t, "first"), subviews.Draw(t, "second"), pick(t, "bytes", 4, 8, 1, 2, 3, 16)}
 	}
