@@ -94,6 +94,13 @@ func (l *link) move(w *transport.Waiter, c *transport.Collective) error {
 		return l.run(w, c, e.gatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype, root)
 	case c.Kind == transport.Gather:
 		return l.run(w, c, e.gather, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype, root)
+	case c.Kind == transport.Allgather && c.Varying && l.size == 1:
+		// On a single rank, MPICH 4.0's Allgatherv ignores the displacement.
+		dst, src := c.Received(0), c.Sent(0)
+		if mem.Same(&dst, &src) {
+			return nil
+		}
+		return mem.Copy(&dst, &src, src.Len)
 	case c.Kind == transport.Allgather && c.Varying:
 		return l.run(w, c, e.allgatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype)
 	case c.Kind == transport.Allgather:
