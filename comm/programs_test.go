@@ -86,13 +86,10 @@ func unfinished(c *comm.Comm) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Millisecond)
 	defer cancel()
 	go func() { _, _, _ = comm.RecvValue[int](c, comm.AnySource, 9) }()
-	if c.Rank() != 0 {
+	if c.Rank() != 0 || unchecked { // unchecked ranks must match every call, as C's must
 		return nil
 	}
-	errs := []error{comm.Ssend(c.WithContext(ctx), pipe.Of(blank(100_000)), 1, 0)}
-	if !unchecked {
-		errs = append(errs, comm.Barrier(c.WithContext(ctx)))
-	}
+	errs := []error{comm.Ssend(c.WithContext(ctx), pipe.Of(blank(100_000)), 1, 0), comm.Barrier(c.WithContext(ctx))}
 	for _, err := range errs {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return fmt.Errorf("got %w, want a deadline", err)

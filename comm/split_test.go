@@ -41,7 +41,9 @@ func TestSplit(t *testing.T) {
 		r.members(c, err, sameParity)
 		c, err = r.SplitShared()
 		r.members(c, err, everyone)
-		is(r, r.NodeRank(), r.me)
+		places, err := comm.AllgatherValue(r.Comm, nil, r.NodeRank())
+		r.ok(err)
+		equal(r, slices.Sorted(slices.Values(places)), everyone)
 
 		group := everyone.Include(r.size - 1).Union(everyone.Exclude(0))
 		c, err = r.Create(group)

@@ -55,7 +55,7 @@ type mailbox struct {
 
 func newMailbox(j *job, rank int) *mailbox {
 	box := &mailbox{job: j, ring: new([ringSlots]slot)}
-	box.Rank, box.Engine = rank, j
+	box.Rank, box.Engine, box.LongWait = rank, j, yieldLaps
 	return box
 }
 

@@ -170,6 +170,10 @@ func gcd(a, b int) int {
 func (l *link) moveHuge(w *transport.Waiter, c *transport.Collective) error {
 	types := &l.e.types
 	zeros := make([]int32, l.size)
+	bases := [2]uintptr{address(&c.Send.Region), address(&c.Recv.Region)}
+	if bases[0] == bases[1] {
+		bases[1] += uintptr(c.Recv.Elem.Size) // Open MPI takes equal ones to mean in place
+	}
 	var counts [2][]int32
 	var handles [2][]byte
 	for i, side := range []*transport.Side{&c.Send, &c.Recv} {
@@ -185,7 +189,7 @@ func (l *link) moveHuge(w *transport.Waiter, c *transport.Collective) error {
 				continue
 			}
 			if b := block(peer); b.Len > 0 {
-				t := types.run(b.Elem, int(address(&b)-address(&side.Region))/b.Elem.Size, b.Len)
+				t := types.run(b.Elem, int(address(&b)-bases[i])/b.Elem.Size, b.Len)
 				defer types.release(t)
 				counts[i][peer], datatypes[peer] = 1, t.datatype
 			}
@@ -200,6 +204,6 @@ func (l *link) moveHuge(w *transport.Waiter, c *transport.Collective) error {
 		return uintptr(p)
 	}
 	return l.run(w, c, l.e.alltoallw,
-		address(&c.Send.Region), pin(unsafe.Pointer(&counts[0][0])), pin(unsafe.Pointer(&zeros[0])), pin(unsafe.Pointer(&handles[0][0])),
-		address(&c.Recv.Region), pin(unsafe.Pointer(&counts[1][0])), pin(unsafe.Pointer(&zeros[0])), pin(unsafe.Pointer(&handles[1][0])))
+		bases[0], pin(unsafe.Pointer(&counts[0][0])), pin(unsafe.Pointer(&zeros[0])), pin(unsafe.Pointer(&handles[0][0])),
+		bases[1], pin(unsafe.Pointer(&counts[1][0])), pin(unsafe.Pointer(&zeros[0])), pin(unsafe.Pointer(&handles[1][0])))
 }

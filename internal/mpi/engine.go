@@ -37,6 +37,8 @@ type engine struct {
 	// MPI may still use the memory of these, which nobody waits for.
 	orphans []*transport.Message
 	dropped []*control
+	// comms has the communicators that only we use.
+	comms map[uintptr]bool
 
 	// gpu is the memory whose context MPI needs while gpuUsers is not zero.
 	gpu      atomic.Pointer[mem.Device]
@@ -82,8 +84,13 @@ func (e *engine) giveBack(r *mem.Region) {
 	}
 }
 
+// address is zero for an empty region, whose pointer might equal the other
+// side's. Open MPI would take that to mean in place.
 func address(r *mem.Region) uintptr {
-	if r.Device != nil {
+	switch {
+	case r.Len == 0:
+		return 0
+	case r.Device != nil:
 		return r.Device.Address() + uintptr(r.Offset)
 	}
 	return uintptr(r.Ptr)
@@ -107,8 +114,8 @@ func (e *engine) reaches(d mem.Device) bool {
 // Pause implements transport.Engine. MPI moves data only while it is polled,
 // so a waiter never sleeps, but it lets goroutines and other processes run.
 func (e *engine) Pause(lap int) bool {
-	const goroutineLaps, processLaps = 1 << 7, 1 << 10
-	if e.crowded || lap >= processLaps {
+	const goroutineLaps = 1 << 7
+	if lap >= e.LongWait {
 		yield()
 	}
 	if lap%goroutineLaps == 0 || e.crowded && lap%4 == 0 {
@@ -147,6 +154,14 @@ type request struct {
 func (e *engine) done(r *request) (bool, uintptr) {
 	code := e.call(e.test, at(&r.handle), at(&r.flag), at(&r.status))
 	return r.flag != 0 || int32(code) != 0, code
+}
+
+// revoke takes back a short receive, or lets it complete.
+func (e *engine) revoke(r *request) {
+	e.cancel.Call(at(&r.handle))
+	for done := false; !done; {
+		done, _ = e.done(r)
+	}
 }
 
 // await waits for a request that cannot be taken back.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -20,7 +21,9 @@ type farewell struct {
 	asked map[int]*request
 
 	question, vote request
-	culprit        int64
+	// culprit is the lowest rank that failed, and tidy is 0 if some rank has left
+	// a message unfinished. One vote finds the least of each.
+	culprit, tidy int64
 	// verdict is a status, a class of error and a message.
 	verdict [8 << 10]byte
 }
@@ -72,7 +75,10 @@ func (f *farewell) take(own *transport.RankError, deadline <-chan time.Time, pri
 	if f.culprit = math.MaxInt64; own != nil {
 		f.culprit = int64(e.Rank)
 	}
-	e.call(e.allreduce.nonblocking, e.inPlace, at(&f.culprit), 1, e.constant("MPI_INT64_T"), e.constant("MPI_MIN"), comm, at(&f.vote.handle))
+	if f.tidy = 1; len(e.orphans)+len(e.dropped) > 0 {
+		f.tidy = 0
+	}
+	e.call(e.allreduce.nonblocking, e.inPlace, at(&f.culprit), 2, e.constant("MPI_INT64_T"), e.constant("MPI_MIN"), comm, at(&f.vote.handle))
 	until(voted)
 	deadline = nil
 
@@ -92,11 +98,39 @@ func (f *farewell) take(own *transport.RankError, deadline <-chan time.Time, pri
 			failure = decode(f.verdict[:], own)
 		}
 	}
-	e.cancel.Call(at(&f.question.handle))
-	for done := false; !done; {
-		done, _ = e.done(&f.question)
+	e.revoke(&f.question)
+	if f.tidy == 0 {
+		f.sweep(comm)
 	}
 	return failure
+}
+
+// sweep receives and drops the messages that nobody wanted, since MPI may not
+// finalize with a send unmatched. One on a communicator that its receiver has
+// freed is past help, so the wait is bounded.
+func (f *farewell) sweep(comm uintptr) {
+	e := f.e
+	discard := func() {
+		for stale := range e.comms {
+			l := &link{e: e, comm: stale, probesFirst: true}
+			for l.peek(e.anySource, e.anyTag) {
+				m := &transport.Message{Mode: transport.Receive, Peer: transport.AnySource, Tag: transport.AnyTag, Region: mem.Of[byte](nil)}
+				for l.Start(m); !l.Test(m); {
+					yield()
+				}
+			}
+		}
+		e.reap()
+		yield()
+	}
+	for limit := time.Now().Add(lastWords / 2); len(e.orphans) > 0 && time.Now().Before(limit); {
+		discard()
+	}
+	e.call(e.barrier.nonblocking, comm, at(&f.vote.handle))
+	for done := false; !done; done, _ = e.done(&f.vote) {
+		discard()
+	}
+	discard()
 }
 
 const verdictHeader = 8

@@ -64,6 +64,8 @@ func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link
 	failure := own
 	if e.checked {
 		failure = f.take(own, deadline, config.OwnsProcess)
+	} else {
+		e.awaitOrphans(config.Patience)
 	}
 	if owned {
 		if e.abi == &mpich && launcher.NodeSize() != l.Size {

@@ -16,8 +16,8 @@ type link struct {
 	rank, size int
 	group      uintptr
 	// borrowed marks the world and adopted communicators, which we do not free.
-	// fatal marks the latter, on which an MPI error may end the process.
-	borrowed, fatal bool
+	// probesFirst marks the latter, on which a truncation could end the process.
+	borrowed, probesFirst bool
 
 	// pending has the receives and probes that wait for a probe to succeed.
 	pending transport.Queue
@@ -47,7 +47,16 @@ func (e *engine) newLink(w *transport.Waiter, comm uintptr) (*link, error) {
 	}
 	twin, err := l.dup(w)
 	l.control = &control{comm: twin}
+	e.own(twin, err == nil)
 	return l, err
+}
+
+func (e *engine) own(comm uintptr, live bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.comms[comm] = true; !live {
+		delete(e.comms, comm)
+	}
 }
 
 func (l *link) Process() *transport.Process { return &l.e.Process }
@@ -141,6 +150,7 @@ func (l *link) child(w *transport.Waiter, err error) (transport.Link, error) {
 	if err := l.e.returnErrors(comm); err != nil {
 		return nil, err
 	}
+	l.e.own(comm, true)
 	return l.e.newLink(w, comm)
 }
 
@@ -159,13 +169,16 @@ func (l *link) Adopt(w *transport.Waiter, handle uintptr) (transport.Link, error
 	if err != nil {
 		return nil, err
 	}
-	adopted.borrowed, adopted.fatal = true, true
+	adopted.borrowed, adopted.probesFirst = true, true
 	return adopted, nil
 }
 
 func (l *link) Free() error {
 	e := l.e
-	free := func(comm uintptr) error { return e.err(e.commFree.Call(uintptr(unsafe.Pointer(&comm)))) }
+	free := func(comm uintptr) error {
+		e.own(comm, false)
+		return e.err(e.commFree.Call(uintptr(unsafe.Pointer(&comm))))
+	}
 	group := l.group
 	e.groupFree.Call(uintptr(unsafe.Pointer(&group)))
 	if l.control != nil {

@@ -1,8 +1,10 @@
 package mpi
 
 import (
+	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -33,6 +35,18 @@ func (l *link) Abandon(m *transport.Message) {
 	l.e.mu.Lock()
 	defer l.e.mu.Unlock()
 	l.e.orphans = append(l.e.orphans, m)
+}
+
+// awaitOrphans waits for their receivers, as MPI requires before it finalizes.
+func (e *engine) awaitOrphans(patience time.Duration) {
+	if patience > 0 {
+		defer time.AfterFunc(patience, func() {
+			transport.Report(fmt.Sprintf("after %v, rank %d has returned but waits for a send that gave up to be received", patience, e.Rank))
+		}).Stop()
+	}
+	for e.reap(); len(e.orphans) > 0; e.reap() {
+		yield()
+	}
 }
 
 // reap lets go of the abandoned messages that are over.

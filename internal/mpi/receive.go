@@ -13,7 +13,7 @@ import (
 // earlier receive is held back. Otherwise it waits for a probe to give its size.
 func (l *link) post(m *transport.Message, f *flight) {
 	e, r := l.e, &m.Region
-	sized := m.Mode == transport.Receive && m.Sizer == nil && !l.fatal
+	sized := m.Mode == transport.Receive && m.Sizer == nil && !l.probesFirst
 	short := sized && r.Plain() && r.Size() <= inlineBytes
 	e.mu.Lock()
 	switch source, tag := e.pattern(m); {

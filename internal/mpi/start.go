@@ -56,8 +56,9 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 		library: lib, checked: checked, failures: make(chan *transport.RankError, 1),
 		world: lib.constant("MPI_COMM_WORLD"), inPlace: lib.constant("MPI_IN_PLACE"),
 		anySource: lib.constant("MPI_ANY_SOURCE"), anyTag: lib.constant("MPI_ANY_TAG"),
-		nodeRank: launcher.NodeRank(),
+		nodeRank: launcher.NodeRank(), comms: map[uintptr]bool{},
 	}
+	e.own(e.world, initialized == 0)
 	lib.commRank.Call(e.world, uintptr(unsafe.Pointer(&rank)))
 	lib.commSize.Call(e.world, uintptr(unsafe.Pointer(&size)))
 	if int(size) != l.Size {
@@ -67,6 +68,10 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 	// A launcher may bind each rank to one core, so count the launcher's own.
 	daemon, _ := launcher.Daemon()
 	e.crowded = daemon != 0 && launcher.NodeSize() > cores(daemon)
+	// A wait that has begun to yield may poll seldom, so it is watched from then on.
+	if e.LongWait = 1 << 10; e.crowded {
+		e.LongWait = 2
+	}
 
 	var bound uintptr
 	lib.commGetAttr.Call(e.world, lib.constant("MPI_TAG_UB"), uintptr(unsafe.Pointer(&bound)), uintptr(unsafe.Pointer(&found)))

@@ -56,8 +56,7 @@ func (l *link) dropSwap(sent, received bool) {
 		e.requestFree.Call(at(&c.send.handle))
 	}
 	if !received {
-		e.cancel.Call(at(&c.recv.handle))
-		e.requestFree.Call(at(&c.recv.handle))
+		e.revoke(&c.recv)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -29,7 +29,7 @@ import (
 // separated by commas. Each may begin with settings, as in "NAME=value mpiexec".
 const LaunchersVar = "MPIPE_TEST_MPIEXEC"
 
-const timeout = 3 * time.Minute
+const timeout = 2 * time.Minute
 
 // A Launcher is one way to start a job. The zero Launcher starts embedded ranks.
 type Launcher struct {

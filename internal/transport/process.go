@@ -31,6 +31,8 @@ type Engine interface {
 type Process struct {
 	Rank   int
 	Engine Engine
+	// LongWait is the number of polls after which a waiter can be watched.
+	LongWait int
 
 	stopped atomic.Pointer[error]
 	// listening counts the waiters that Wake must wake, and asleep those of

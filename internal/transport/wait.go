@@ -37,9 +37,6 @@ type Waiter struct {
 	reported                   bool
 }
 
-// longWait is the number of polls after which a waiter can be watched.
-const longWait = 1 << 12
-
 // Wait polls until ready reports true, the process is stopped or w.Ctx ends.
 func (p *Process) Wait(w *Waiter, ready func() bool) error {
 	if ready() {
@@ -63,7 +60,7 @@ func (p *Process) Wait(w *Waiter, ready func() bool) error {
 			return w.Ctx.Err()
 		}
 		awake := !w.Passive && p.Engine.Pause(lap)
-		if !awake || lap >= longWait {
+		if !awake || lap >= p.LongWait {
 			if !enrolled {
 				p.enrol(w, false)
 				enrolled = true
