@@ -58,13 +58,15 @@ func (l *link) move(w *transport.Waiter, c *transport.Collective) error {
 	case c.Kind == transport.Barrier:
 		return l.run(w, c, e.barrier)
 	case c.Kind == transport.Bcast:
-		side := &c.Recv
-		if l.rank == c.Root {
-			side = &c.Send
+		return l.broadcast(w, c)
+	case l.size == 1:
+		// On a single rank, MPICH 4.0's Allgatherv ignores the displacement, and
+		// its nonblocking calls can hang beside the rank's messages to itself.
+		dst, src := c.Received(0), c.Sent(0)
+		if mem.Same(&dst, &src) {
+			return nil
 		}
-		t := e.types.of(&side.Region, side.Count)
-		defer e.types.release(t)
-		return l.run(w, c, e.bcast, address(&side.Region), t.count, t.datatype, root)
+		return mem.Copy(&dst, &src, src.Len)
 	case c.Huge:
 		return l.moveHuge(w, c)
 	}
@@ -94,13 +96,6 @@ func (l *link) move(w *transport.Waiter, c *transport.Collective) error {
 		return l.run(w, c, e.gatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype, root)
 	case c.Kind == transport.Gather:
 		return l.run(w, c, e.gather, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype, root)
-	case c.Kind == transport.Allgather && c.Varying && l.size == 1:
-		// On a single rank, MPICH 4.0's Allgatherv ignores the displacement.
-		dst, src := c.Received(0), c.Sent(0)
-		if mem.Same(&dst, &src) {
-			return nil
-		}
-		return mem.Copy(&dst, &src, src.Len)
 	case c.Kind == transport.Allgather && c.Varying:
 		return l.run(w, c, e.allgatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype)
 	case c.Kind == transport.Allgather:
@@ -109,6 +104,27 @@ func (l *link) move(w *transport.Waiter, c *transport.Collective) error {
 		return l.run(w, c, e.alltoallv, s.buf, s.counts, s.displs, s.datatype, r.buf, r.counts, r.displs, r.datatype)
 	}
 	return l.run(w, c, e.alltoall, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype)
+}
+
+// broadcast sends a huge buffer in pieces, since MPICH 4.0 fails on a whole one.
+func (l *link) broadcast(w *transport.Waiter, c *transport.Collective) error {
+	side := &c.Recv
+	if l.rank == c.Root {
+		side = &c.Send
+	}
+	piece := max(1, side.Count)
+	if c.Huge {
+		piece = max(1, 1<<30/side.Elem.Size)
+	}
+	for lo := 0; lo == 0 || lo < side.Count; lo += piece {
+		part := side.Sub(lo, min(piece, side.Count-lo))
+		t := l.e.types.of(&part, part.Len)
+		err := l.run(w, c, l.e.bcast, address(&part), t.count, t.datatype, uintptr(c.Root))
+		if l.e.types.release(t); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // inPlace reports whether this rank's own block is already where it is going.
