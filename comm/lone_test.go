@@ -28,3 +28,20 @@ func TestLoneRankKeepsItsDisplacement(t *testing.T) {
 		r.ok(alone.Free())
 	})
 }
+
+func TestLoneRankKeepsCollectivesFromItsReceives(t *testing.T) {
+	conform(t, func(r *rank) {
+		alone, err := r.Split(r.me, 0)
+		r.ok(err)
+		word, own, got := []int64{0}, block(r.me, 0, 600), make([]int64, 600)
+		recv := comm.Irecv(alone, pipe.Of(word), comm.AnySource, comm.AnyTag)
+		counts := views.Counts([]int{len(own)})
+		r.ok(comm.WaitAll(
+			comm.Ialltoallv(alone, pipe.Of(own).Then(counts), pipe.Of(got).Then(counts)),
+			comm.Isend(alone, pipe.Of([]int64{7}), 0, 0), recv,
+		))
+		equal(r, got, own)
+		is(r, word[0], 7)
+		r.ok(alone.Free())
+	})
+}
