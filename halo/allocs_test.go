@@ -24,7 +24,7 @@ func testAllocs[B device.Backend](c *comm.Comm) error {
 	if err := cmp.Or(openErr, err); err != nil {
 		return err
 	}
-	defer q.Close()
+	c.AtShutdown(q.Close)
 	field, err := device.NewView[float64](q, 20, 20)
 	if err != nil {
 		return err

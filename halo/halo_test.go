@@ -2,9 +2,11 @@ package halo_test
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -113,7 +115,7 @@ func testGhosts[B device.Backend](c *comm.Comm) error {
 	if err != nil {
 		return err
 	}
-	defer q.Close()
+	c.AtShutdown(q.Close)
 	r, cases := rand.New(rand.NewPCG(8, uint64(c.Size()))), 8
 	if device.IsHost[B]() {
 		cases = 60
@@ -202,6 +204,49 @@ func TestExchangesOverlapEachOtherAndWork(t *testing.T) {
 		}
 		return err
 	})
+}
+
+// The faces are too long for any transport to buffer, and strided on one axis.
+func TestLongFaces(t *testing.T) {
+	proptest.Run(t, func(c *comm.Comm) error {
+		q, err := device.Open[device.Host]()
+		if err != nil {
+			return err
+		}
+		s := setup{lengths: [][]int{{70, 60}, {80}, {4, 5}}, widths: []int{1, 2, 3}, periodic: []bool{true, true, true}}
+		return cmp.Or(checkSetup(c, q, s, []int{2, 1, 2}), q.Close())
+	}, 4)
+}
+
+func TestWaitOutlivesItsContext(t *testing.T) {
+	proptest.Run(t, func(c *comm.Comm) error {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		line, err := c.WithContext(ctx).Cart([]int{2}, nil)
+		if err != nil {
+			return err
+		}
+		cells := []int{-1, c.Rank(), -1}
+		ghosts, err := halo.New(line, device.ViewOf(cells))
+		if err != nil {
+			return err
+		}
+		if c.Rank() == 1 {
+			return cmp.Or(comm.Barrier(c), ghosts.Update())
+		}
+		err = ghosts.Start()
+		cancel()
+		if early := ghosts.Wait(); !errors.Is(early, context.Canceled) || ghosts.Start() == nil {
+			return errors.Join(early, errors.New("the exchange did not stay under way"))
+		}
+		for err = cmp.Or(err, comm.Barrier(c), ghosts.Wait()); errors.Is(err, context.Canceled); runtime.Gosched() {
+			err = ghosts.Wait()
+		}
+		if cells[2] != 1 {
+			return errors.Join(err, fmt.Errorf("got %v", cells))
+		}
+		return err
+	}, 2)
 }
 
 func TestMistakes(t *testing.T) {

@@ -109,7 +109,7 @@ func run[B device.Backend](world *comm.Comm) error {
 	if err != nil {
 		return err
 	}
-	defer q.Close()
+	world.AtShutdown(q.Close)
 	m, err := newModel(world, q)
 	for step := 0; step < *steps && err == nil; step++ {
 		err = m.step(world)

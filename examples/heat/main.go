@@ -72,7 +72,7 @@ func run[B device.Backend](world *comm.Comm) error {
 	if err := cmp.Or(errQueue, errGrid); err != nil {
 		return err
 	}
-	defer q.Close()
+	world.AtShutdown(q.Close)
 	var first, size [3]int
 	for axis, at := range grid.Coords(grid.Rank()) {
 		first[axis] = at * *side / grid.Dims()[axis]

@@ -33,7 +33,7 @@ func run[B device.Backend](world *comm.Comm) error {
 	if err != nil {
 		return err
 	}
-	defer q.Close()
+	world.AtShutdown(q.Close)
 	me, n := world.Rank(), world.Size()
 	t := tour[B]{world, q, me, (me + n - 1) % n, (me + 1) % n}
 	for _, stop := range []struct {

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,6 +87,7 @@ func mixedRank(world *comm.Comm) (err error) {
 	mine = joined[me*(me-1)/2:][:me]
 	gathered := make([]int32, len(joined))
 	check("Allgatherv", gathered, joined, comm.Allgatherv(world, pipe.Of(mine), pipe.Of(gathered).Then(views.Counts(counts))))
+	// MPI sees two buffers here, so the other languages must not pass MPI_IN_PLACE.
 	check("Alltoall", out, want, comm.Alltoall(world, pipe.Of(out), pipe.Of(out)))
 
 	half, err := world.Split(me%2, me)
@@ -112,6 +114,9 @@ func mixedRank(world *comm.Comm) (err error) {
 func compile(t *testing.T, l mpitest.Launcher, args ...string) {
 	t.Helper()
 	dir, name := filepath.Split(l.Path)
+	if dir != "" {
+		args = append(args, "-Wl,-rpath,"+filepath.Join(dir, "../lib"))
+	}
 	cc := exec.CommandContext(t.Context(), dir+strings.Replace(name, "mpiexec", "mpicc", 1), args...)
 	cc.Env = append(os.Environ(), "OMPI_CC=cc", "MPICH_CC=cc")
 	if out, err := cc.CombinedOutput(); err != nil {
@@ -123,18 +128,17 @@ func TestOneJobInThreeLanguages(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		c := filepath.Join(t.TempDir(), "rank")
 		compile(t, l, "-o", c, "testdata/rank.c", "-lmsgpackc")
-		run := func(t *testing.T, want string, others ...string) {
+		run := func(t *testing.T, want string, others ...[]string) {
 			t.Helper()
 			command := []string{os.Args[0], rankArg}
-			for _, other := range append(others, "") {
-				words := map[string][]string{"C": {c}, "Python": {python, "testdata/rank.py"}, "": {os.Args[0], rankArg}}[other]
-				command = append(append(command, ":", "-n", "1"), words...)
+			for _, other := range append(others, command) {
+				command = slices.Concat(command, []string{":", "-n", "1"}, other)
 			}
 			if r := l.Run(t, 1, nil, command...); r.Status != 0 || r.Stdout != want {
 				t.Errorf("want %q: %v", want, r)
 			}
 		}
-		t.Run("C", func(t *testing.T) { run(t, "{[Gö C Go] 2}\n", "C") })
+		t.Run("C", func(t *testing.T) { run(t, "{[Gö C Go] 2}\n", []string{c}) })
 		t.Run("C and Python", func(t *testing.T) {
 			if l.Path != "mpiexec.openmpi" {
 				t.Skip("Debian's mpi4py is built for Debian's Open MPI")
@@ -142,7 +146,7 @@ func TestOneJobInThreeLanguages(t *testing.T) {
 			if err := exec.CommandContext(t.Context(), python, "-c", "import mpi4py, msgpack").Run(); err != nil {
 				mpitest.Missing(t, "Debian's python3-mpi4py and python3-msgpack", err)
 			}
-			run(t, "{[Gö C Python Go] 4}\n", "C", "Python")
+			run(t, "{[Gö C Python Go] 4}\n", []string{c}, []string{python, "testdata/rank.py"})
 		})
 	})
 }

@@ -46,8 +46,8 @@ static void collectives(void) {
 	for (int r = 0; r < n; r++)
 		for (int i = 0; i < r; i++) CHECK(in[displs[r] + i] == r);
 	for (int r = 0; r < n; r++) out[r] = 10 * me + r;
-	MPI_Alltoall(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, out, 1, MPI_INT32_T, WORLD);
-	for (int r = 0; r < n; r++) CHECK(out[r] == 10 * r + me);
+	MPI_Alltoall(out, 1, MPI_INT32_T, in, 1, MPI_INT32_T, WORLD);
+	for (int r = 0; r < n; r++) CHECK(in[r] == 10 * r + me);
 
 	MPI_Comm half;
 	MPI_Comm_split(WORLD, me % 2, me, &half);

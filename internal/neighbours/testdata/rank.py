@@ -44,7 +44,7 @@ x = array("i", [0] * (n * (n - 1) // 2))
 world.Allgatherv([array("i", [me] * me), MPI.INT32_T], [x, list(range(n)), MPI.INT32_T])
 assert list(x) == [r for r in range(n) for _ in range(r)]
 x = array("i", [10 * me + r for r in range(n)])
-world.Alltoall(MPI.IN_PLACE, [x, MPI.INT32_T])
+world.Alltoall([x[:], MPI.INT32_T], [x, MPI.INT32_T])
 assert list(x) == [10 * r + me for r in range(n)]
 
 half = world.Split(me % 2, me)
