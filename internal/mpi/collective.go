@@ -61,7 +61,7 @@ func (l *link) move(w *transport.Waiter, c *transport.Collective) error {
 		return l.broadcast(w, c)
 	case l.size == 1:
 		// On a single rank, MPICH 4.0's Allgatherv ignores the displacement, and
-		// its nonblocking calls can hang beside the rank's messages to itself.
+		// a receive of any tag takes the messages inside its collectives.
 		dst, src := c.Received(0), c.Sent(0)
 		if mem.Same(&dst, &src) {
 			return nil
