@@ -89,7 +89,9 @@ static void baton(void) {
 }
 
 int main(void) {
-	MPI_Init(NULL, NULL);
+	// Go and Python ranks ask for this level, and MPICH 5 can hang if ranks differ.
+	int level;
+	MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
 	MPI_Comm_rank(WORLD, &me);
 	MPI_Comm_size(WORLD, &n);
 	CHECK(n <= MAX_RANKS);
