@@ -133,7 +133,7 @@ func TestVaryingMessageShrinks(t *testing.T) {
 func TestFailureThatComesAndGoesIsReported(t *testing.T) {
 	embeddedOnly(t)
 	calls := 0
-	check(watch(t), lists, func(c *comm.Comm, _ [][]int) error {
+	check(watch(t), nothing, func(c *comm.Comm, _ bool) error {
 		if c.Rank() == 0 {
 			if calls++; calls == 20 {
 				return errors.New("just once")

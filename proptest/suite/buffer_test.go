@@ -124,7 +124,7 @@ func (k keeperOn[T, B]) fixed(h holder, data []T, stages ...pipe.Stage) buffer[T
 	return b
 }
 
-func (k keeperOn[T, B]) sizing(h holder, stages ...pipe.Stage) buffer[T] {
+func (k keeperOn[T, B]) sizing(h holder, stages ...pipe.Stage) buffer[T] { //nolint:unused // it is called through keeper
 	if !h.View {
 		p := pipe.Pipe(pipe.Of(make([]T, h.Capacity)), views.Resize(), stages...)
 		return buffer[T]{pipe: p, holds: func(want []T) error { return compareFunc("the resized slice", p.Underlying(), want, k.same) }}

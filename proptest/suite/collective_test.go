@@ -102,7 +102,7 @@ func drawCall(t *rapid.T, ranks int, elements []element) call {
 		if blocks && !p.Resize && oneIn(t, "recv displs", 2) {
 			p.RecvDispls = proptest.Displs(k.column(rank)).Draw(t, "displs")
 		}
-		p.Counts = blocks && !p.AutoCounts && !(infer && p.Resize && (native || oneIn(t, "no counts", 2)))
+		p.Counts = blocks && !p.AutoCounts && (!infer || !p.Resize || !native && oneIn(t, "counts", 2))
 		k.Parts = append(k.Parts, p)
 	}
 	return k

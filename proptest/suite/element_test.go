@@ -169,6 +169,8 @@ func allElements(qs *queues[device.Host]) []element {
 		elementOn(qs, integers[uint16](0, math.MaxUint16)...),
 		elementOn(qs, integers[uint32](0, math.MaxUint32)...),
 		elementOn(qs, integers[uint64](0, math.MaxUint64)...),
+		elementOn(qs, integers[uint](0, math.MaxUint)...),
+		elementOn(qs, integers[uintptr](0, ^uintptr(0))...),
 		elementOn(qs, floats[meters]()...),
 		elementOn(qs, complexes[complex64]()...),
 		elementOn(qs, complexes[complex128]()...),
