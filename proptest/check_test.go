@@ -21,6 +21,8 @@ import (
 	"github.com/mpipe-go/mpipe/proptest"
 )
 
+const skipped = "skipped"
+
 // A spy keeps the report of a check that is meant to fail.
 type spy struct {
 	*testing.T
@@ -30,6 +32,7 @@ type spy struct {
 
 func (s *spy) Fatal(args ...any)                 { s.report = fmt.Sprint(args...); runtime.Goexit() }
 func (s *spy) Fatalf(format string, args ...any) { s.Fatal(fmt.Sprintf(format, args...)) }
+func (s *spy) Skipf(string, ...any)              { s.Fatal(skipped) }
 func (s *spy) Deadline() (time.Time, bool)       { return s.deadline, !s.deadline.IsZero() }
 
 func setFlag(t *testing.T, name, value string) {
@@ -64,6 +67,9 @@ func check[Case any](s *spy, draw func(*rapid.T, int) Case, property func(*comm.
 // says checks the report, which under a launcher only rank 0 has in full.
 func (s *spy) says(phrases ...string) {
 	s.Helper()
+	if s.report == skipped {
+		s.Skip("it needs another number of ranks")
+	}
 	if s.report == "see the report of rank 0" {
 		return
 	}
@@ -75,7 +81,7 @@ func (s *spy) says(phrases ...string) {
 }
 
 func (s *spy) passes() {
-	if s.Helper(); s.report != "" {
+	if s.Helper(); s.report != "" && s.report != skipped {
 		s.Error(s.report)
 	}
 }
@@ -104,11 +110,11 @@ func faultOnRank2(c *comm.Comm, xs [][]int) error {
 }
 
 func TestFaultOnOneRankShrinks(t *testing.T) {
-	s := check(watch(t), lists, faultOnRank2)
-	want := "3 ranks with\n\t{{}, {}, {100}}\n"
+	want, ranks := "3 ranks with\n\t{{}, {}, {100}}\n", proptest.Ranks(1, 5)
 	if proptest.Launched() {
-		want = "4 ranks with\n\t{{}, {}, {100}, {}}\n"
+		want, ranks = "4 ranks with\n\t{{}, {}, {100}, {}}\n", proptest.Ranks(4, 4)
 	}
+	s := check(watch(t), lists, faultOnRank2, ranks)
 	s.says(want+"rank 2: cannot handle [100]\nTo replay", "-rapid.seed=")
 }
 
@@ -174,7 +180,7 @@ func TestCaseDataInTheMessageShrinks(t *testing.T) {
 func TestShrinkingCutShortKeepsRanksInStep(t *testing.T) {
 	s := watch(t)
 	setFlag(t, "rapid.shrinktime", "1ms")
-	check(s, lists, faultOnRank2).says("rank 2: cannot handle")
+	check(s, lists, faultOnRank2, proptest.Ranks(3, 8)).says("rank 2: cannot handle")
 	proptest.Run(t, comm.Barrier)
 }
 
