@@ -9,7 +9,7 @@ LINT := $(CACHE)/golangci-lint-2.12.2/bin/golangci-lint
 TEST := go test -p 1 -timeout 15m
 RANKS ?= 4
 
-TEST_DEBS := gcc openmpi-bin libopenmpi-dev mpich libmpich-dev pocl-opencl-icd python3-mpi4py python3-numpy
+TEST_DEBS := gcc openmpi-bin libopenmpi-dev mpich libmpich-dev pocl-opencl-icd python3-mpi4py python3-numpy python3-msgpack libmsgpack-dev git
 ARM_DEBS := qemu-user libc6-arm64-cross
 BENCH_DEBS := g++ libopenblas-openmp-dev libtrilinos-kokkos-kernels-dev libcereal-dev
 
@@ -23,7 +23,7 @@ need = @missing=$$(for p in $(1); do dpkg-query -W -f '$${db:Status-Status}' $$p
 	elif [ "$$(id -u)" = 0 ]; then apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing >/dev/null; \
 	else echo "This needs: sudo apt-get install $$missing" >&2; exit 1; fi
 
-.PHONY: run test test-mpi test-long test-race test-cgo test-arm64 test-mpi5 test-hosts lint generate check-generated bench bench-gpu
+.PHONY: run test test-mpi test-long test-race test-cgo test-arm64 test-mpi5 test-hosts test-cross lint generate check-generated bench bench-gpu
 
 # Solves a generated problem on embedded ranks. For example: make run ARGS='-matrix A.mtx -rhs 4'
 run:
@@ -40,6 +40,11 @@ MPIEXEC ?= mpiexec
 PACKAGES ?= ./proptest/suite
 test-mpi:
 	$(TEST) -count 1 -exec '$(MPIEXEC) -n $(RANKS)' $(PACKAGES)
+
+# Runs the property suites on many more cases, new each time.
+test-long:
+	RAPID_CHECKS=2000 RAPID_SEED=0 go test -count 1 -timeout 0 -skip UnderMPI ./proptest/suite
+	RAPID_CHECKS=500 RAPID_SEED=0 go test -count 1 -timeout 0 -exec '$(MPIEXEC) -n $(RANKS)' ./proptest/suite
 
 test-race:
 	$(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./internal/parallel \
@@ -65,6 +70,16 @@ $(CACHE)/openmpi-5 $(CACHE)/mpich-5 $(CACHE)/golangci-lint-2.12.2:
 test-mpi5: $(CACHE)/openmpi-5 $(CACHE)/mpich-5
 	MPIPE_TEST_MPIEXEC='$(CACHE)/openmpi-5/bin/mpiexec,$(CACHE)/mpich-5/bin/mpiexec,MPIPE_MPI_LIB=$(CACHE)/mpich-5/lib/libmpi_abi.so.1 $(CACHE)/mpich-5/bin/mpiexec' \
 		unshare --net sh -c 'ip link set lo up && $(TEST) -count 1 ./comm ./internal/mpi'
+
+# Runs a job across two network namespaces, and kills one's ranks. It needs root.
+test-hosts:
+	$(call need,$(TEST_DEBS) iproute2)
+	internal/neighbours/twohosts.sh
+
+# Compiles every package for linux/arm64, macOS and Windows.
+test-cross:
+	$(call need,$(ARM_DEBS))
+	$(TEST) ./internal/neighbours -run Cross -cross
 
 lint: $(CACHE)/golangci-lint-2.12.2
 	for m in $(MODULES); do (cd $$m && go vet ./... && $(LINT) run --config $(CURDIR)/.golangci.yml ./...); done

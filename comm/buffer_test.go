@@ -81,7 +81,7 @@ func TestElementTypes(t *testing.T) {
 	}
 	conform(t, func(r *rank) {
 		out := slices.Repeat([]particle{{int8(r.me), [3]float64{1, 2, 3}}}, 400)
-		in := pipe.Pipe(pipe.Of[particle](nil), views.Resize())
+		in := views.Auto[particle]()
 		r.okStatus(comm.Sendrecv(r.Comm, pipe.Of(out), r.right, 0, in, r.left, 0))
 		equal(r, in.Underlying(), slices.Repeat([]particle{{int8(r.left), [3]float64{1, 2, 3}}}, 400))
 

@@ -164,7 +164,7 @@ func checkReductions[T any](r *rank, op comm.Op[T], f func(a, b T) T, value func
 			}
 			total += counts[rank]
 		}
-		in := pipe.Pipe(pipe.Of[T](nil), views.Resize())
+		in := views.Auto[T]()
 		r.ok(comm.ReduceScatter(r.Comm, pipe.Pipe(pipe.Of(operand(r, value, total)), views.Counts(counts)), in, op))
 		same(r, in.Underlying(), folded(value, f, r.size, lo, lo+counts[r.me]), "uneven", n)
 	}

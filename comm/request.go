@@ -18,6 +18,9 @@ type Status struct {
 // Test that reports it done, before its rank returns; an error in starting it
 // is reported then too. Completing it again gives the same result. A nil
 // Request is complete. One goroutine at a time may use a Request.
+//
+// A Request that stays in its function costs no allocation. To keep one
+// elsewhere at no cost, move it: slot = *comm.Isend(…).
 type Request struct {
 	op     operation
 	status Status

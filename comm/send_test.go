@@ -19,7 +19,7 @@ var lengths = []int{0, 1, 12, 13, 32, 33, 512, 513, 9000, 300_000}
 
 type ints = pipe.Slice[int64]
 
-func growing() *pipe.Buffer[int64, []int64] { return pipe.Pipe(pipe.Of[int64](nil), views.Resize()) }
+func growing() *pipe.Buffer[int64, []int64] { return views.Auto[int64]() }
 
 func TestRing(t *testing.T) {
 	conform(t, func(r *rank) {

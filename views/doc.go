@@ -2,7 +2,8 @@
 //
 // An adaptor comes first, and makes a container a buffer: [Kokkos] for a
 // device.View, [Thrust] for a device vector, [SYCL] for an accessor. A slice
-// needs none. [Value], [Flatten] and [FlattenMap] start a pipe by themselves.
+// needs none. [Auto], [Value], [Flatten] and [FlattenMap] start a pipe by
+// themselves.
 //
 // Stages follow in any number. [Resize] sizes the container to the message.
 // [Count] and [As] change how much travels and as which type. [Counts],

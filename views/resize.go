@@ -17,6 +17,9 @@ func Resize() pipe.Stage {
 	}
 }
 
+// Auto returns a receive buffer that sizes itself, over a new slice.
+func Auto[T any]() *pipe.Buffer[T, []T] { return pipe.Pipe(pipe.Of[T](nil), Resize()) }
+
 // resizable finds out before any message, so that a collective can tell all
 // its ranks of the mistake.
 func resizable(l pipe.Layer) error {

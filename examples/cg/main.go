@@ -13,7 +13,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
+	"math"
 	"os"
 	"time"
 
@@ -21,73 +21,31 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/examples/internal/cli"
 )
 
-const maxRHS = 4096
-
 type config struct {
-	matrix, backend     string
-	rhs, ranks, maxIter int
-	tol                 float64
+	matrix       string
+	rhs, maxIter int
+	tol          float64
 }
 
-var backends = map[string]func(*comm.Comm, config) error{
-	"host": run[device.Host], "cuda": run[device.CUDA], "opencl": run[device.OpenCL],
-}
+var (
+	matrix  = flag.String("matrix", "", "a Matrix Market coordinate `file` (default: a Poisson problem)")
+	rhs     = cli.Int("rhs", 1, 1, 4096, "the right-hand sides")
+	maxIter = cli.Int("maxiter", 0, 0, math.MaxInt32, "the most iterations, or 0 for 100 and 10 more for each row")
+	tol     = flag.Float64("tol", 1e-8, "the relative residual to reach")
+)
 
 func main() {
-	var c config
-	flags := flag.NewFlagSet("cg", flag.ContinueOnError)
-	flags.StringVar(&c.matrix, "matrix", "", "a Matrix Market coordinate `file` (default: a Poisson problem)")
-	flags.StringVar(&c.backend, "backend", "host", "host, cuda or opencl")
-	flags.IntVar(&c.rhs, "rhs", 1, "the number of right-hand sides")
-	flags.IntVar(&c.ranks, "ranks", 0, "the number of ranks, if no launcher sets it (default: one for each core)")
-	flags.IntVar(&c.maxIter, "maxiter", 0, "the most iterations (default: 100, and 10 for each row)")
-	flags.Float64Var(&c.tol, "tol", 1e-8, "the relative residual to reach")
-	// Every process of a job parses the flags, so it is left to Main to complain once.
-	flags.SetOutput(io.Discard)
-	err := c.parse(flags)
-	var opts []comm.Option
-	switch {
-	case err != nil:
-		opts = append(opts, comm.Ranks(1))
-	case c.ranks > 0:
-		opts = append(opts, comm.Ranks(c.ranks))
-	}
-	comm.Main(func(world *comm.Comm) error {
-		switch {
-		case err == nil:
-			return backends[c.backend](world, c)
-		case !errors.Is(err, flag.ErrHelp):
-			return fmt.Errorf("%w (see cg -help)", err)
-		case world.Rank() == 0:
-			fmt.Println("cg solves A·x = b by conjugate gradients. Its flags are:")
-			flags.SetOutput(os.Stdout)
-			flags.PrintDefaults()
-		}
-		return nil
-	}, opts...)
+	cli.Main("cg solves A·x = b by conjugate gradients.", cli.Backend(run[device.Host], run[device.CUDA], run[device.OpenCL]))
 }
 
-func (c *config) parse(flags *flag.FlagSet) error {
-	switch err := flags.Parse(os.Args[1:]); {
-	case err != nil:
-		return err
-	case flags.NArg() > 0:
-		return fmt.Errorf("%q is not a flag: name a file with -matrix", flags.Arg(0))
-	case backends[c.backend] == nil:
-		return fmt.Errorf("-backend is %q, not host, cuda or opencl", c.backend)
-	case c.rhs < 1 || c.rhs > maxRHS:
-		return fmt.Errorf("-rhs is %d, not from 1 to %d", c.rhs, maxRHS)
-	case c.ranks < 0 || c.maxIter < 0:
-		return errors.New("-ranks and -maxiter cannot be negative")
-	case !(c.tol > 0 && c.tol < 1):
+func run[B device.Backend](world *comm.Comm) (err error) {
+	c := config{matrix: *matrix, rhs: *rhs, maxIter: *maxIter, tol: *tol}
+	if !(c.tol > 0 && c.tol < 1) {
 		return fmt.Errorf("-tol is %g, not between 0 and 1", c.tol)
 	}
-	return nil
-}
-
-func run[B device.Backend](world *comm.Comm, c config) (err error) {
 	part, err := distribute(world, c.matrix)
 	if err != nil {
 		return err
@@ -102,7 +60,7 @@ func run[B device.Backend](world *comm.Comm, c config) (err error) {
 		return err
 	}
 	if world.Rank() == 0 {
-		fmt.Printf("rows=%d rhs=%d ranks=%d backend=%s device=%q\n", part.n, c.rhs, world.Size(), c.backend, q.Info().Name)
+		fmt.Printf("rows=%d rhs=%d ranks=%d backend=%v device=%q\n", part.n, c.rhs, world.Size(), *new(B), q.Info().Name)
 	}
 	bar := progress{on: world.Rank() == 0 && term.IsTerminal(int(os.Stderr.Fd()))}
 	err = s.solve(bar.show)

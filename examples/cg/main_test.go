@@ -252,10 +252,10 @@ func testRefuses(t *testing.T, cg string) {
 		{"overflowed", matrix(banner + "1 1 1\n1 1 1e-320\n")},
 		{"stopped falling", []string{"-tol", "1e-300", "-matrix", newSample(t, 50, 1, false).path}},
 		{"-tol is NaN", []string{"-tol", "nan"}},
-		{"-rhs is 0", []string{"-rhs", "0"}},
-		{"cannot be negative", []string{"-ranks", "-1"}},
+		{"-rhs: it is not a whole number from 1", []string{"-rhs", "0"}},
+		{"-ranks: it is not a whole number from 0", []string{"-ranks", "-1"}},
 		{"not host, cuda or opencl", []string{"-backend", "gpu"}},
-		{"name a file with -matrix", []string{"a.mtx"}},
+		{`"a.mtx" is not a flag`, []string{"a.mtx"}},
 	}
 	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
 		for k, c := range cases {

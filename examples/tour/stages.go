@@ -14,7 +14,7 @@ func (t tour[B]) ragged() []int { return slices.Repeat([]int{t.me}, t.me+1) }
 
 // A slice that starts as nil takes the size of the message.
 func (t tour[B]) resize() (string, error) {
-	in := pipe.Pipe(pipe.Of[int](nil), views.Resize())
+	in := views.Auto[int]()
 	err := pass(t, pipe.Of(t.ragged()), in)
 	return fmt.Sprint(in.Underlying()), err
 }
@@ -52,14 +52,14 @@ func (t tour[B]) flatten() (string, error) {
 	for to := range buckets {
 		buckets[to] = []int{t.me, to}
 	}
-	in := pipe.Pipe(pipe.Of[int](nil), views.Resize())
+	in := views.Auto[int]()
 	err := comm.Alltoallv(t.world, views.Flatten(buckets), in)
 	return fmt.Sprint(in.Underlying()), err
 }
 
 // A map has buckets only for some.
 func (t tour[B]) flattenMap() (string, error) {
-	in := pipe.Pipe(pipe.Of[int](nil), views.Resize())
+	in := views.Auto[int]()
 	err := comm.Alltoallv(t.world, views.FlattenMap(map[int][]int{t.next: {t.me, 7}}), in)
 	return fmt.Sprint(in.Underlying()), err
 }

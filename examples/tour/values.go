@@ -35,7 +35,7 @@ func (t tour[B]) deserialize() (string, error) {
 
 // A portable format is a plain document, which any language can read.
 func (t tour[B]) json() (string, error) {
-	in := pipe.Pipe(pipe.Of[byte](nil), views.Resize())
+	in := views.Auto[byte]()
 	err := pass(t, pipe.Pipe(ser.Const([]string{"any", "language"}), portable.JSON()), in)
 	return string(in.Underlying()), err
 }

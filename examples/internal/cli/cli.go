@@ -15,7 +15,7 @@ import (
 // Main parses the flags, to which it adds -ranks, and runs the job. about is the
 // first line of the help.
 func Main(about string, rank func(world *comm.Comm) error) {
-	ranks := flag.Int("ranks", 0, "the number of ranks, if no launcher sets it (default: one for each core)")
+	ranks := Int("ranks", 0, 0, 1<<16, "the ranks if no launcher starts them, or 0 for one on each core")
 	// Every process of a job parses the flags, so it is left to comm.Main to complain once.
 	flag.CommandLine.Init("", flag.ContinueOnError)
 	flag.CommandLine.SetOutput(io.Discard)
