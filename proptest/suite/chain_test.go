@@ -218,7 +218,7 @@ func (s shift) materialize(in head) error {
 }
 
 func chainsOn[B device.Backend](t *testing.T, qs *queues[B]) {
-	effort(t, lo.Ternary(device.IsHost[B](), 10.0, 3), lo.Ternary(device.IsHost[B](), 2, 0.5))
+	effort(t, 10, lo.Ternary(device.IsHost[B](), 2, 0.5))
 	proptest.Check(t, drawShift, func(c *comm.Comm, s shift) error {
 		data := func(rank, round int) []int32 { return generate(s.Send.len(), integer[int32], rank%c.Size(), round) }
 		q, before := qs.of(c), generate(s.Recv.len(), integer[int32])
