@@ -56,8 +56,10 @@ type core struct {
 	queue    []*collective
 	served   int
 	requests *call
-	// drainer is the method value of drain, made once so that go does not allocate.
-	drainer func()
+	// baton says that the queue needs running, and summoned that a goroutine is
+	// on its way. runner is its function, made once so that go does not allocate.
+	baton, summoned atomic.Bool
+	runner          func()
 
 	// private carries sparse exchanges, once there has been one.
 	private *Comm
@@ -69,7 +71,7 @@ func (c *Comm) derive(link transport.Link) *Comm {
 		link: link, process: link.Process(), world: c.world,
 		rank: link.Rank(), size: link.Size(), maxTag: link.MaxTag(), checked: link.Checked(),
 	}
-	k.drainer = k.drain
+	k.runner = k.answerSummons
 	c.world.register(k, true)
 	return &Comm{core: k, ctx: c.ctx, cancelable: c.cancelable}
 }

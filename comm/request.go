@@ -2,6 +2,7 @@ package comm
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -45,6 +46,9 @@ func (r *Request) Wait() (Status, error) {
 
 // await completes r, or returns the error of its context.
 func (r *Request) await(x *call) error {
+	if k, ok := r.op.(*collective); ok {
+		k.hasten()
+	}
 	if x.comm != nil {
 		if err := x.comm.process.Wait(&x.waiter, r.op.ready); err != nil {
 			if x.comm.process.Err() == nil {
@@ -134,18 +138,22 @@ func WaitAny(reqs ...*Request) (int, Status, error) {
 		first := i
 		x.reenter()
 		peer, passive, link := x.waiter.Peer, x.waiter.Passive, x.waiter.Link
+		shared := false // with a goroutine that runs a collective
 		for _, r := range reqs {
 			if !pending(r) {
 				continue
 			}
 			other := &r.op.common().waiter
-			x.waiter.Passive = x.waiter.Passive && other.Passive
+			x.waiter.Passive, shared = x.waiter.Passive && other.Passive, shared || other.Passive
 			if other.Link != link || other.Peer != peer {
 				x.waiter.Link, x.waiter.Peer = x.comm.world.comm.link, AnySource
 			}
 		}
 		err := x.comm.process.Wait(&x.waiter, func() bool {
 			i = slices.IndexFunc(reqs, func(r *Request) bool { return pending(r) && r.op.ready() })
+			if i < 0 && shared {
+				runtime.Gosched()
+			}
 			return i >= 0
 		})
 		x.waiter.Peer, x.waiter.Passive, x.waiter.Link = peer, passive, link

@@ -4,8 +4,9 @@ import "github.com/mpipe-go/mpipe/internal/transport"
 
 // A communicator's collectives run one at a time, in the order of their calls.
 // A blocking one runs on its caller's goroutine if none is ahead of it. The
-// others queue for a goroutine that lives while there is a backlog, so they go
-// on while their caller computes.
+// others queue, and whoever takes the baton runs the queue: a goroutine that is
+// started for it, so that they go on while their caller computes, or the caller
+// if it comes to wait first.
 
 // do runs a blocking call to its end. The caller releases k.
 func (k *collective) do() error {
@@ -18,6 +19,7 @@ func (k *collective) do() error {
 		k.runInline()
 	} else {
 		k.submit()
+		k.hasten()
 		if err := c.process.Wait(&k.waiter, k.ready); err != nil {
 			return k.wrap(err)
 		}
@@ -32,7 +34,7 @@ func (k *collective) runInline() {
 	c := k.comm.core
 	defer func() {
 		if c.backlog.Add(-1) != 0 {
-			go c.drainer()
+			c.offerBaton()
 		}
 	}()
 	k.err = k.run()
@@ -59,14 +61,34 @@ func (k *collective) submit() {
 	c.queue = append(c.queue, k)
 	c.mu.Unlock()
 	if c.backlog.Add(1) == 1 {
-		go c.drainer()
+		c.offerBaton()
+	}
+}
+
+func (c *core) offerBaton() {
+	c.baton.Store(true)
+	if !c.summoned.Load() && !c.summoned.Swap(true) {
+		go c.runner()
+	}
+}
+
+func (c *core) answerSummons() {
+	c.summoned.Store(false)
+	c.drain(nil)
+}
+
+// hasten runs the queue as far as k, unless another goroutine is running it.
+func (k *collective) hasten() {
+	if !k.ready() && k.waiter.Ctx == nil {
+		k.comm.drain(k)
 	}
 }
 
 func (k *collective) ready() bool { return !k.queued || k.done.Load() }
 
-func (c *core) drain() {
-	for more := true; more; more = c.backlog.Add(-1) != 0 {
+// drain runs the queue, if the baton is on offer, to its end or as far as last.
+func (c *core) drain(last *collective) {
+	for more := c.baton.Swap(false); more; {
 		c.mu.Lock()
 		k := c.queue[c.served]
 		c.queue[c.served] = nil
@@ -81,6 +103,7 @@ func (c *core) drain() {
 		}
 		k.mu.Lock()
 		abandoned := k.abandoned
+		more = c.backlog.Add(-1) != 0
 		k.err = err
 		k.done.Store(true)
 		k.mu.Unlock()
@@ -88,7 +111,10 @@ func (c *core) drain() {
 			k.runner.Abandoned.Store(false)
 			k.recycle()
 		}
-		c.process.Wake()
+		if c.process.Wake(); more && k == last {
+			c.offerBaton()
+			return
+		}
 	}
 }
 

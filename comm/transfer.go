@@ -3,6 +3,7 @@ package comm
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -92,9 +93,8 @@ func (t *transfer) Size(n int) (mem.Region, error) {
 func (t *transfer) start() {
 	m := &t.message
 	if m.Peer != ProcNull {
-		t.started = true
-		m.Done.Store(false)
-		t.comm.link.Start(m)
+		m.Done = atomic.Bool{} // no other goroutine has it yet, and Store is slow
+		t.started = !t.comm.link.Start(m)
 		return
 	}
 	if m.Tag = AnyTag; m.Sizer != nil {
@@ -165,9 +165,9 @@ func (t *transfer) finish() (Status, error) {
 }
 
 func (t *transfer) bytes() int {
-	if m := &t.message; m.Mode < transport.Receive && t.started {
+	if m := &t.message; m.Mode < transport.Receive && m.Peer != ProcNull && m.Region.Len > 0 {
 		return m.Region.Size()
-	} else if m.Mode == transport.Receive && m.Done.Load() {
+	} else if m.Mode == transport.Receive && t.started && m.Done.Load() {
 		return m.Bytes
 	}
 	return 0

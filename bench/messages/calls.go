@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package main
 
@@ -18,6 +18,7 @@ type call func(root int) error
 
 func numbers(n int) pipe.Slice[float64] {
 	s := make([]float64, n)
+	preferHugePages(s)
 	for i := range s {
 		s[i] = float64(i % 7)
 	}

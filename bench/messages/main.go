@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 // Command messages times point-to-point calls and collectives, on embedded ranks
 // and under each MPI, beside C and mpi4py, and prints Markdown tables.

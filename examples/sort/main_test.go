@@ -45,7 +45,7 @@ func TestEqualKeysAndEmptyRanks(t *testing.T) {
 func TestFlags(t *testing.T) {
 	extest.Fails(t, mpitest.Embedded, "not a whole number from 1", "-distinct", "0")
 	extest.Fails(t, mpitest.Embedded, "is not a flag", "keys.txt")
-	extest.Fails(t, mpitest.Embedded, "not -1", "-ranks", "-1")
+	extest.Fails(t, mpitest.Embedded, "from 0 to 65536", "-ranks", "-1")
 	if help := extest.Output(t, mpitest.Embedded, 2, "-help"); strings.Count(help, "-distinct") != 1 {
 		t.Errorf("the help is %q", help)
 	}

@@ -19,14 +19,15 @@ const (
 // A slot holds a whole short message, so that passing it moves one cache line.
 type slot struct {
 	// turn is the slot's position in the stream, plus one, once it is filled.
-	turn   atomic.Uint64
-	to     *link
-	elem   *elem.Type
-	source int32
-	// tagAndSize is the tag above eight bits of length in bytes.
-	tagAndSize uint32
-	data       [slotBytes]byte
+	turn atomic.Uint64
+	to   *link
+	elem *elem.Type
+	// envelope is the source, the tag and the length in bytes, from high bits to low.
+	envelope uint64
+	data     [slotBytes]byte
 }
+
+const sizeBits, tagBits = 16, 24
 
 // A mailbox is everything that is sent to one rank. Short messages come through
 // a ring that senders fill without a lock. Whoever holds the mutex empties the
@@ -34,8 +35,10 @@ type slot struct {
 // sender of anything longer does not wait for it.
 type mailbox struct {
 	transport.Process
-	job      *job
-	ring     *[ringSlots]slot
+	job  *job
+	ring *[ringSlots]slot
+	// annexes hold what is too long for the slot of the same index.
+	annexes  [ringSlots]*[transport.EagerBytes]byte
 	returned atomic.Bool
 
 	_ [2 * cacheLine]byte
@@ -59,6 +62,16 @@ func newMailbox(j *job, rank int) *mailbox {
 	return box
 }
 
+// room returns the n bytes of the message at a position, whose slot the caller has.
+func (b *mailbox) room(at uint64, n int) []byte {
+	if at %= ringSlots; n <= slotBytes {
+		return b.ring[at].data[:n]
+	} else if b.annexes[at] == nil {
+		b.annexes[at] = new([transport.EagerBytes]byte)
+	}
+	return b.annexes[at][:n]
+}
+
 // drop puts a short plain message in the ring, if there is room.
 func (b *mailbox) drop(to *link, source, tag int, r *mem.Region) bool {
 	for {
@@ -72,8 +85,8 @@ func (b *mailbox) drop(to *link, source, tag int, r *mem.Region) bool {
 		}
 		if b.tail.CompareAndSwap(at, at+1) {
 			s := &b.ring[at%ringSlots]
-			n := copy(s.data[:], r.Bytes())
-			s.to, s.elem, s.source, s.tagAndSize = to, r.Elem, int32(source), uint32(tag<<8|n)
+			n := copy(b.room(at, r.Size()), r.Bytes())
+			s.to, s.elem, s.envelope = to, r.Elem, (uint64(source)<<tagBits|uint64(tag))<<sizeBits|uint64(n)
 			s.turn.Store(at + 1)
 			b.Wake()
 			return true
@@ -105,8 +118,8 @@ func (b *mailbox) drain(through uint64) {
 			runtime.Gosched()
 			continue
 		}
-		data := mem.Over(s.data[:uint8(s.tagAndSize)], s.elem)
-		s.to.arrive(int(s.source), int(s.tagAndSize>>8), &data, nil)
+		data := mem.Over(b.room(head, int(s.envelope%(1<<sizeBits))), s.elem)
+		s.to.arrive(int(s.envelope>>(sizeBits+tagBits)), int(s.envelope>>sizeBits%(1<<tagBits)), &data, nil)
 		head++
 		b.head.Store(head)
 	}

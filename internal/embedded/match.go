@@ -5,10 +5,9 @@ import (
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-func (l *link) Start(m *transport.Message) {
+func (l *link) Start(m *transport.Message) (over bool) {
 	if m.Mode <= transport.Synchronous {
-		l.send(m)
-		return
+		return l.send(m)
 	}
 	b := l.box
 	b.mu.Lock()
@@ -22,17 +21,17 @@ func (l *link) Start(m *transport.Message) {
 		b.drain(0)
 	}
 	b.unlock(l.box)
+	return false
 }
 
-func (l *link) send(m *transport.Message) {
+func (l *link) send(m *transport.Message) (over bool) {
 	to, size := l.links[m.Peer], m.Region.Size()
 	b := to.box
 	buffered := m.Mode == transport.Standard && size <= transport.EagerBytes
 	if e := b.job.explorer; e != nil {
 		buffered = m.Mode == transport.Standard && e.buffers(l.box.Rank)
-	} else if buffered && size <= slotBytes && m.Region.Plain() && b.drop(to, l.rank, m.Tag, &m.Region) {
-		m.Done.Store(true)
-		return
+	} else if buffered && m.Region.Plain() && b.drop(to, l.rank, m.Tag, &m.Region) {
+		return true
 	}
 
 	data, waiting := m.Region, m
@@ -53,9 +52,7 @@ func (l *link) send(m *transport.Message) {
 		}
 		b.unlock(l.box)
 	}
-	if buffered {
-		m.Done.Store(true)
-	}
+	return buffered
 }
 
 // arrive matches a message or queues it, and returns its letter if it needs

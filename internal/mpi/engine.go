@@ -46,6 +46,9 @@ type engine struct {
 	gpuOnce  sync.Once
 	gpuAware bool
 
+	// window is nil unless the ranks of a machine agree through shared memory.
+	window *window
+
 	// entangled counts operations that MPI_Finalize could hang on.
 	entangled atomic.Int32
 	failures  chan *transport.RankError

@@ -128,6 +128,7 @@ func (e *engine) finish(failure *transport.RankError) {
 			e.requestFree.Call(at(&f.handle))
 		}
 	}
+	e.closeWindow()
 	e.types.close()
 	e.finalize.Call()
 	if e.abi != &openMPI {

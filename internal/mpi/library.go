@@ -29,6 +29,7 @@ type library struct {
 	isend, issend, irecv, iprobe, improbe, imrecv                                            dl.Func
 	test, cancel, testCancelled, requestFree, getElements                                    dl.Func
 	typeContiguous, typeHvector, typeStruct, typeCommit, typeFree                            dl.Func
+	winAllocateShared, winSharedQuery, winFree                                               dl.Func
 
 	barrier, bcast, gather, gatherv, scatter, scatterv, allgather, allgatherv pair
 	alltoall, alltoallv, alltoallw                                            pair
@@ -101,6 +102,7 @@ func (lib *library) bind() error {
 		"Test_cancelled": &lib.testCancelled, "Request_free": &lib.requestFree, "Get_elements_x": &lib.getElements,
 		"Type_contiguous": &lib.typeContiguous, "Type_create_hvector": &lib.typeHvector,
 		"Type_create_struct": &lib.typeStruct, "Type_commit": &lib.typeCommit, "Type_free": &lib.typeFree,
+		"Win_allocate_shared": &lib.winAllocateShared, "Win_shared_query": &lib.winSharedQuery, "Win_free": &lib.winFree,
 	}
 	for name, p := range map[string]*pair{
 		"Barrier": &lib.barrier, "Bcast": &lib.bcast, "Gather": &lib.gather, "Gatherv": &lib.gatherv,

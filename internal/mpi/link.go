@@ -47,7 +47,9 @@ func (e *engine) newLink(w *transport.Waiter, comm uintptr) (*link, error) {
 	}
 	twin, err := l.dup(w)
 	l.control = &control{comm: twin}
-	e.own(twin, err == nil)
+	if e.own(twin, err == nil); err == nil && e.window != nil {
+		err = l.shareNotices(w)
+	}
 	return l, err
 }
 

@@ -12,7 +12,7 @@ import (
 
 // inlineBytes is the most that is copied through a message's own memory, which
 // is quicker than pinning and needs no probe.
-const inlineBytes = 256
+const inlineBytes = 2048
 
 // A flight is MPI's side of a message.
 type flight struct {
@@ -40,18 +40,19 @@ func flightOf(m *transport.Message) *flight {
 	return f
 }
 
-func (l *link) Start(m *transport.Message) {
+func (l *link) Start(m *transport.Message) (over bool) {
 	f := flightOf(m)
 	f.handle, f.landed, f.probed, f.canceling = 0, false, false, false
 	if m.Mode >= transport.Receive {
 		l.post(m, f)
-		return
+		return false
 	}
 	if r := &m.Region; m.Peer == l.rank && m.Mode == transport.Standard && r.Size() <= transport.EagerBytes {
 		l.sendToSelf(m)
-	} else {
-		l.send(m, f)
+		return true
 	}
+	l.send(m, f)
+	return false
 }
 
 func (l *link) send(m *transport.Message, f *flight) {

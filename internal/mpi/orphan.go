@@ -26,7 +26,6 @@ func (l *link) sendToSelf(m *transport.Message) {
 		flightOf(twin).twin, m.Err = true, twin.Err
 		l.Abandon(twin)
 	}
-	m.Done.Store(true)
 }
 
 var twins = sync.Pool{New: func() any { return new(transport.Message) }}

@@ -107,5 +107,8 @@ func (e *engine) join(f *farewell) (*link, error) {
 	}
 	e.polling = world.made != 0
 	f.comm.Store(comm)
-	return world, nil
+	if e.polling {
+		return world, nil // making a window takes blocking calls
+	}
+	return world, errors.Join(e.openWindow(w), world.shareNotices(w))
 }

@@ -11,9 +11,22 @@ type control struct {
 	comm       uintptr
 	send, recv request
 	out, in    [transport.MaxRecord]byte
+	noticeboard
 }
 
-func (l *link) Swap(w *transport.Waiter, _ transport.Step, to, from int, out []byte) ([]byte, error) {
+func (l *link) Swap(w *transport.Waiter, step transport.Step, to, from int, out []byte) ([]byte, error) {
+	if n := &l.control.noticeboard; n.own != nil {
+		if step.First {
+			n.epoch++
+		}
+		if theirs := n.partners[step.Round]; theirs != nil {
+			return l.swapNotices(w, theirs, step, to, from, out)
+		}
+	}
+	return l.swapMessages(w, to, from, out)
+}
+
+func (l *link) swapMessages(w *transport.Waiter, to, from int, out []byte) ([]byte, error) {
 	e, c := l.e, l.control
 	sent, received := to == transport.Nobody, from == transport.Nobody
 	var sendCode, recvCode uintptr

@@ -1,6 +1,9 @@
 package transport
 
-import "math/bits"
+import (
+	"iter"
+	"math/bits"
+)
 
 // MaxRecord is the longest record that Swap carries: under the eager limit of
 // every MPI's shared-memory path.
@@ -26,14 +29,35 @@ type Merger interface {
 	Replace(all []byte)
 }
 
+// Partners yields the rounds that a rank takes part in, each with its partner.
+func Partners(rank, size int) iter.Seq2[int, int] {
+	return func(yield func(round, partner int) bool) {
+		rounds, pairs := plan(size)
+		if rank < 2*pairs && (!yield(rounds, rank^1) || !yield(rounds+1, rank^1) || rank%2 == 0) {
+			return
+		}
+		for round := 0; round < rounds && yield(round, partner(rank, round, pairs)); round++ {
+		}
+	}
+}
+
+// plan has the first ranks pair off, to leave a power of two.
+func plan(size int) (rounds, pairs int) {
+	rounds = bits.Len(uint(size)) - 1
+	return rounds, size - 1<<rounds
+}
+
+func partner(rank, round, pairs int) int {
+	place := max(rank/2, rank-pairs) ^ 1<<round
+	return place + min(place+1, pairs)
+}
+
 // Butterfly merges a record from each rank, in rank order, in O(log size)
 // rounds. Every rank ends with the result of the same tree of merges. With a
 // nil merger it is a barrier.
 func Butterfly(l Link, w *Waiter, m Merger) error {
-	rank, size := l.Rank(), l.Size()
-	rounds := bits.Len(uint(size)) - 1
-	// The first ranks pair off, to leave a power of two.
-	pairs := size - 1<<rounds
+	rank := l.Rank()
+	rounds, pairs := plan(l.Size())
 	first := true
 	swap := func(round, to, from int) error {
 		var out []byte
@@ -52,7 +76,6 @@ func Butterfly(l Link, w *Waiter, m Merger) error {
 		return err
 	}
 
-	place := rank - pairs
 	if rank < 2*pairs {
 		if rank%2 == 0 {
 			if err := swap(rounds, rank+1, Nobody); err != nil {
@@ -63,12 +86,10 @@ func Butterfly(l Link, w *Waiter, m Merger) error {
 		if err := swap(rounds, Nobody, rank-1); err != nil {
 			return err
 		}
-		place = rank / 2
 	}
 	for round := range rounds {
-		partner := place ^ 1<<round
-		partner += min(partner+1, pairs)
-		if err := swap(round, partner, partner); err != nil {
+		other := partner(rank, round, pairs)
+		if err := swap(round, other, other); err != nil {
 			return err
 		}
 	}

@@ -40,8 +40,9 @@ type Link interface {
 	// Place says where r, which is not plain, must be for a use.
 	Place(r *mem.Region, use Use) Placement
 
-	// Start begins to send, receive or probe.
-	Start(m *Message)
+	// Start begins to send, receive or probe. It may report that a send is over
+	// already, and then need not set Done.
+	Start(m *Message) (over bool)
 	// Test makes progress and reports whether m is over.
 	Test(m *Message) bool
 	// Cancel ends m with ErrCanceled if it has not been matched. It reports

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define W MPI_COMM_WORLD
 #define D MPI_DOUBLE
@@ -84,6 +85,13 @@ static double best(void (*run)(void), double budget) {
 	return least;
 }
 
+// NumPy asks for huge pages from 4 MiB on, so every contestant does.
+static double *numbers(long n) {
+	double *p = malloc(n * 8);
+	if (n * 8 >= 4 << 20) madvise((void *)(((size_t)p + 4095) & ~4095ul), n * 8 - 4096, MADV_HUGEPAGE);
+	return p;
+}
+
 int main(int argc, char **argv) {
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(W, &rank);
@@ -96,7 +104,7 @@ int main(int argc, char **argv) {
 			if (strcmp(name, calls[c].name)) continue;
 			int isFace = !strncmp(name, "Face", 4);
 			long length = isFace ? (long)n * n * n : (long)n * size;
-			in = malloc(length * 8), out = malloc(length * 8);
+			in = numbers(length), out = numbers(length);
 			for (long i = 0; i < length; i++) in[i] = out[i] = i % 7;
 			for (int r = 0; r < size; r++) counts[r] = n, displs[r] = r * n;
 			if (isFace) {
