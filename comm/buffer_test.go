@@ -50,8 +50,11 @@ func TestStridedMessages(t *testing.T) {
 			short := spread(slices.Repeat([]int64{0}, n))
 			r.okStatus(comm.Sendrecv(r.Comm, pipe.Of(block(0, 0, n-1)), r.right, 0, short, r.left, 0))
 			equal(r, short.data, spread(append(block(0, 0, n-1), 0)).data, "short")
-			_, err := comm.Sendrecv(r.Comm, pipe.Of(block(0, 0, 3*n)), r.right, 0, short, r.left, 0)
+			inner, check := guarded(r, len(short.data), 4*n)
+			short.data = append(inner[:0], short.data...)
+			_, err := comm.Sendrecv(r.Comm, pipe.Of(block(0, 0, 6*n)), r.right, 0, short, r.left, 0)
 			r.fails(err, comm.ErrTruncated)
+			check()
 			for i, v := range short.data {
 				if i%3 != 0 && v != guard {
 					r.failf("gap %d was written", i)

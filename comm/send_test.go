@@ -15,7 +15,7 @@ import (
 )
 
 // lengths lie on both sides of each transport's changes of protocol.
-var lengths = []int{0, 1, 12, 13, 32, 33, 512, 513, 9000, 300_000}
+var lengths = []int{0, 1, 12, 13, 256, 257, 512, 513, 9000, 300_000}
 
 type ints = pipe.Slice[int64]
 
@@ -191,7 +191,7 @@ func TestMatchingOrder(t *testing.T) {
 
 func TestTruncation(t *testing.T) {
 	conform(t, func(r *rank) {
-		for _, c := range [][2]int{{0, 1}, {1, 2}, {1, 33}, {32, 33}, {4, 8192}, {128, 8192}, {1000, 200_000}} {
+		for _, c := range [][2]int{{0, 1}, {1, 2}, {1, 257}, {256, 257}, {4, 8192}, {128, 8192}, {257, 8192}, {1000, 200_000}} {
 			room, n := c[0], c[1]
 			for _, posted := range []bool{true, false} {
 				in, check := guarded(r, room, n)

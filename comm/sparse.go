@@ -2,7 +2,6 @@ package comm
 
 import (
 	"context"
-	"errors"
 
 	"github.com/mpipe-go/mpipe/internal/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -61,14 +60,15 @@ func AlltoallSparse[T any](c *Comm, send map[int][]T) (map[int][]T, error) {
 				sends = sends[1:]
 			}
 		}
-		if err := recv.Cancel(); err != nil {
+		if over && recv.op != nil && !recv.op.(*transfer).withdraw() {
+			recv.op.release()
+			break
+		}
+		status, err := recv.Wait()
+		if err != nil {
 			return nil, err
 		}
-		if status, err := recv.Wait(); err == nil {
-			got[status.Source] = in.Slice
-		} else if !errors.Is(err, ErrCanceled) {
-			return nil, err
-		}
+		got[status.Source] = in.Slice
 	}
 	return got, nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mpipe-go/mpipe/internal/scratch"
+	"github.com/mpipe-go/mpipe/internal/strided"
 )
 
 // A Buffer collects messages. The zero Buffer grows in scratch memory.
@@ -23,7 +24,7 @@ func Appending(dst []byte) Buffer { return Buffer{data: dst[:cap(dst)], n: len(d
 func (b *Buffer) Bytes() []byte { return b.data[:b.n] }
 
 // Add adds a copy of data.
-func (b *Buffer) Add(data []byte) { copy(b.next(len(data)), data) }
+func (b *Buffer) Add(data []byte) { strided.Move(b.next(len(data)), data) }
 
 // Release gives back the scratch memory, if any.
 func (b *Buffer) Release() {

@@ -18,7 +18,7 @@ func Copy(dst, src *Region, n int) error {
 		return src.Device.Copy(*dst, *src, n)
 	case dst.Shape == nil && src.Shape == nil:
 		size := n * src.Elem.Size
-		copy(unsafe.Slice((*byte)(dst.Ptr), size), unsafe.Slice((*byte)(src.Ptr), size))
+		strided.Move(unsafe.Slice((*byte)(dst.Ptr), size), unsafe.Slice((*byte)(src.Ptr), size))
 	default:
 		strided.Copy(dst.Ptr, dst.Shape, src.Ptr, src.Shape, n, src.Elem.Size)
 	}

@@ -37,15 +37,19 @@ func (l *link) run(w *transport.Waiter, c *transport.Collective, f pair, args ..
 func (l *link) Collective(w *transport.Waiter, c *transport.Collective) error {
 	e := l.e
 	w.Peer = transport.Nobody
-	e.borrow(&c.Send.Region, &l.pinner)
-	e.borrow(&c.Recv.Region, &l.pinner)
+	var pinner *runtime.Pinner // a blocking call is done with the memory when it returns
+	if l.polls(c) {
+		pinner = &l.pinner
+		defer pinner.Unpin()
+	}
+	e.borrow(&c.Send.Region, pinner)
+	e.borrow(&c.Recv.Region, pinner)
 	var err error
 	if c.Kind.Reduces() {
 		err = l.reduce(w, c)
 	} else {
 		err = l.move(w, c)
 	}
-	l.pinner.Unpin()
 	e.giveBack(&c.Send.Region)
 	e.giveBack(&c.Recv.Region)
 	return err

@@ -2,7 +2,8 @@
 //
 // Addresses go to the library as integers. Each is of heap memory, which Go
 // does not move, and whoever starts an operation holds on to that memory until
-// the operation is over. Users' buffers are pinned as well.
+// the operation is over. Users' buffers are pinned as well, if MPI keeps them
+// past a call.
 package mpi
 
 import (
@@ -75,7 +76,7 @@ func (e *engine) borrow(r *mem.Region, pinner *runtime.Pinner) uintptr {
 		device := r.Device
 		e.gpu.Store(&device)
 		e.gpuUsers.Add(1)
-	} else if r.Ptr != nil {
+	} else if r.Ptr != nil && pinner != nil {
 		pinner.Pin(r.Ptr)
 	}
 	return address(r)

@@ -9,8 +9,9 @@ import (
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// post hands a receive straight to MPI if no message could overrun it and no
-// earlier receive is held back. Otherwise it waits for a probe to give its size.
+// post hands a receive straight to MPI if no message could overrun it, as none
+// can a buffer with gaps, and no earlier receive is held back. Otherwise it
+// waits for a probe to give its size.
 func (l *link) post(m *transport.Message, f *flight) {
 	e, r := l.e, &m.Region
 	sized := m.Mode == transport.Receive && m.Sizer == nil && !l.probesFirst
@@ -20,7 +21,7 @@ func (l *link) post(m *transport.Message, f *flight) {
 	case l.pending.Head == nil && short:
 		f.landed = true
 		e.launched(m, f, e.call(e.irecv, at(&f.inline), e.types.landingCount, e.types.landing, source, tag, l.comm, at(&f.handle)))
-	case l.pending.Head == nil && sized && e.truncatesSafely:
+	case l.pending.Head == nil && sized && (e.truncatesSafely || r.Shape != nil && r.Shape.Reach() > r.Len):
 		l.receive(m, f, source, tag)
 	default:
 		if l.pending.Head == nil {

@@ -49,6 +49,9 @@ func (l *link) reduce(w *transport.Waiter, c *transport.Collective) error {
 	if op == 0 {
 		piece = max(1, foldPiece/c.Send.Elem.Size)
 	}
+	if op != 0 && c.Send.Count <= piece {
+		return l.reducePiece(w, c, op)
+	}
 	for lo, total := 0, c.Send.Count; lo == 0 || lo < total; lo += piece {
 		n := min(piece, total-lo)
 		part := transport.Collective{Kind: c.Kind, Root: c.Root, Op: c.Op, Nonblocking: c.Nonblocking}

@@ -13,8 +13,8 @@ type nest struct {
 
 // Copy moves the first n elements of src to the first n of dst, in logical
 // order. Elements have size bytes and need no alignment. A nil shape means
-// contiguous memory, and the two shapes need have nothing in common. Unless both
-// are nil, the two sides must not overlap. The caller keeps both alive.
+// contiguous memory, and the two shapes need have nothing in common. The two sides
+// must not overlap. The caller keeps both alive.
 func Copy(dst unsafe.Pointer, dstShape *Shape, src unsafe.Pointer, srcShape *Shape, n, size int) {
 	if n == 0 {
 		return

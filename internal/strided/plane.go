@@ -16,7 +16,22 @@ const (
 )
 
 func move(dst, src unsafe.Pointer, bytes int) {
-	copy(unsafe.Slice((*byte)(dst), bytes), unsafe.Slice((*byte)(src), bytes))
+	Move(unsafe.Slice((*byte)(dst), bytes), unsafe.Slice((*byte)(src), bytes))
+}
+
+// From cachedPiece on, the runtime's copy bypasses the caches on some
+// processors. That pays only once the data cannot stay in the last level.
+const cachedPiece, cachedBytes = 1<<20 - 4096, 16 << 20
+
+// Move is copy for slices of one length that do not overlap.
+func Move(dst, src []byte) {
+	if len(src) <= cachedBytes {
+		for len(src) > cachedPiece {
+			copy(dst, src[:cachedPiece])
+			dst, src = dst[cachedPiece:], src[cachedPiece:]
+		}
+	}
+	copy(dst, src)
 }
 
 func line(dst, src unsafe.Pointer, a axis, size int) {
