@@ -30,13 +30,13 @@ const (
 	// A sweep across columns covers cachedTileBytes, which keeps its sums in L1,
 	// unless an operand has more than cachedBytes. Then longer runs, of
 	// streamTileBytes, suit the prefetchers better.
-	cachedTileBytes = 4 << 10
-	streamTileBytes = 16 << 10
+	cachedTileBytes = 8 << 10
+	streamTileBytes = 64 << 10
 	cachedBytes     = 2 << 20
 	// A sweep reads wideDepth rows at once, each a stream for the prefetchers to
 	// follow, or narrowDepth if they are shorter than wideBytes.
-	wideDepth   = 4
-	narrowDepth = 16
+	wideDepth   = 2
+	narrowDepth = 8
 	wideBytes   = 1024
 	// crossedTile is the vectors in a tile of operands whose layouts differ.
 	crossedTile = 128

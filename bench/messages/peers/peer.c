@@ -88,7 +88,8 @@ static double best(void (*run)(void), double budget) {
 // NumPy asks for huge pages from 4 MiB on, so every contestant does.
 static double *numbers(long n) {
 	double *p = malloc(n * 8);
-	if (n * 8 >= 4 << 20) madvise((void *)(((size_t)p + 4095) & ~4095ul), n * 8 - 4096, MADV_HUGEPAGE);
+	void *page = (void *)(((size_t)p + 4095) & ~4095ul);
+	if (n * 8 >= 4 << 20) madvise(page, n * 8 - 8192, MADV_DONTNEED), madvise(page, n * 8 - 8192, MADV_HUGEPAGE);
 	return p;
 }
 
