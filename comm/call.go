@@ -52,13 +52,25 @@ func (x *call) open(c *Comm) bool {
 	return true
 }
 
-// reenter enters the communicator again, to wait for a request.
-func (x *call) reenter() {
-	if x.comm != nil {
-		x.comm.calls.Add(1)
-		x.entered, x.began = true, x.comm.traceStart()
+// reenter enters the communicator again, for a request. It fails once the rank
+// has stopped, whose shutdown then disposes of the operation.
+func (x *call) reenter() error {
+	c := x.comm
+	if c == nil {
+		return nil
 	}
+	c.calls.Add(1)
+	if err := c.process.Err(); err != nil {
+		c.leave()
+		return err
+	}
+	x.entered, x.began = true, c.traceStart()
+	return nil
 }
+
+// stopped reports whether the rank has stopped. Its operations are then never
+// reused: other ranks, MPI or a forgotten Request may still refer to them.
+func (x *call) stopped() bool { return x.comm != nil && x.comm.process.Err() != nil }
 
 // exit leaves the communicator, if the call is in it.
 func (x *call) exit() {

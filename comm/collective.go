@@ -203,8 +203,8 @@ func (k *collective) release() {
 func (k *collective) drop() { k.release() }
 
 func (k *collective) recycle() {
-	if k.comm != nil && k.comm.process.Err() != nil {
-		return // other ranks, or MPI, may not have finished with the buffers
+	if k.stopped() {
+		return
 	}
 	k.send.release()
 	k.recv.release()

@@ -120,6 +120,23 @@ func TestRunReturnsTheFirstFailure(t *testing.T) {
 	}
 }
 
+func TestARequestOutlivesItsJob(t *testing.T) {
+	skipUnderMPI(t, "it runs jobs of its own")
+	var reqs []*comm.Request
+	err := comm.Run(func(c *comm.Comm) error {
+		reqs = append(reqs, comm.Irecv(c, growing(), 0, 0), comm.Ibarrier(c), comm.Isendrecv(c, growing(), 0, 1, growing(), 0, 2))
+		return nil
+	}, comm.Ranks(1))
+	if !errors.Is(err, comm.ErrArgument) {
+		t.Errorf("Run returned %v", err)
+	}
+	for _, req := range reqs {
+		if _, done, err := req.Test(); !done || !errors.Is(err, comm.ErrClosed) || req.Cancel() != nil {
+			t.Errorf("done is %v, with %v", done, err)
+		}
+	}
+}
+
 func TestShutdownHooksAndLocals(t *testing.T) {
 	skipUnderMPI(t, "it runs jobs of its own")
 	var orders [3]*[]int

@@ -15,13 +15,13 @@ var createForm = newForm("Create", transport.Barrier)
 // plain slice: g[i] is the world rank of member i, and slices.Index goes back.
 type Group []int
 
-// Group returns the members of c, in order.
+// Group returns the members of c, in order, or nil if c is closed.
 func (c *Comm) Group() Group {
-	g := make(Group, c.size)
 	if c.enter() != nil {
 		return nil
 	}
 	defer c.leave()
+	g := make(Group, c.size)
 	for rank := range g {
 		g[rank] = c.link.WorldRank(rank)
 	}

@@ -34,35 +34,34 @@ func (r *Request) Wait() (Status, error) {
 	if r == nil {
 		return Status{}, nil
 	}
-	if r.op != nil {
-		x := r.op.common()
-		x.reenter()
-		if err := r.await(x); err != nil {
-			return Status{}, err
+	if x := r.enter(); x != nil {
+		if k, ok := r.op.(*collective); ok {
+			k.hasten()
+		}
+		if x.comm == nil {
+			r.complete(x)
+		} else if err := x.comm.process.Wait(&x.waiter, r.op.ready); err == nil {
+			r.complete(x)
+		} else {
+			defer x.exit()
+			return Status{}, x.wrap(err)
 		}
 	}
 	return r.status, r.err
 }
 
-// await completes r, or returns the error of its context.
-func (r *Request) await(x *call) error {
-	if k, ok := r.op.(*collective); ok {
-		k.hasten()
+// enter returns the call of a request that is pending, and otherwise nil. If
+// the rank has stopped, that is the request's result.
+func (r *Request) enter() *call {
+	if r == nil || r.op == nil {
+		return nil
 	}
-	if x.comm != nil {
-		if err := x.comm.process.Wait(&x.waiter, r.op.ready); err != nil {
-			if x.comm.process.Err() == nil {
-				defer x.exit()
-				return x.wrap(err)
-			}
-			r.err = x.wrap(err)
-			r.op.drop()
-			r.op = nil
-			return nil
-		}
+	x := r.op.common()
+	if err := x.reenter(); err != nil {
+		r.op, r.err = nil, x.wrap(err)
+		return nil
 	}
-	r.complete(x)
-	return nil
+	return x
 }
 
 func (r *Request) complete(x *call) {
@@ -76,15 +75,14 @@ func (r *Request) complete(x *call) {
 // Test reports, without blocking, whether the operation is complete, and if so
 // returns what Wait would.
 func (r *Request) Test() (status Status, done bool, err error) {
-	if r != nil && r.op != nil {
-		x := r.op.common()
-		x.reenter()
-		if x.comm != nil && x.comm.process.Err() == nil && !r.op.ready() {
+	if x := r.enter(); x != nil {
+		ready := r.op.ready()
+		if !ready {
 			x.comm.process.Engine.Yield()
-			x.exit()
+		}
+		if x.exit(); !ready {
 			return Status{}, false, nil
 		}
-		x.exit()
 	}
 	status, err = r.Wait()
 	return status, true, err
@@ -94,20 +92,17 @@ func (r *Request) Test() (status Status, done bool, err error) {
 // returns at once, with [ErrCanceled] if it was in time and with the message if
 // not. Sends and collectives cannot be canceled.
 func (r *Request) Cancel() error {
-	if r == nil || r.op == nil {
+	x := r.enter()
+	if x == nil {
 		return nil
 	}
-	x := r.op.common()
+	defer x.exit()
 	t, ok := r.op.(*transfer)
 	if !ok || t.message.Mode != transport.Receive {
 		return x.wrap(transport.Errorf(errors.ErrUnsupported, "only a receive can be canceled"))
 	}
 	if t.started {
-		x.reenter()
-		defer x.exit()
-		if x.comm.process.Err() == nil {
-			t.withdraw()
-		}
+		t.withdraw()
 	}
 	return nil
 }
@@ -134,9 +129,8 @@ func WaitAny(reqs ...*Request) (int, Status, error) {
 	if i < 0 {
 		return -1, Status{}, nil
 	}
-	if x := reqs[i].op.common(); x.comm != nil {
+	if x := reqs[i].enter(); x != nil && x.comm != nil {
 		first := i
-		x.reenter()
 		peer, passive, link := x.waiter.Peer, x.waiter.Passive, x.waiter.Link
 		shared := false // with a goroutine that runs a collective
 		for _, r := range reqs {
@@ -158,7 +152,7 @@ func WaitAny(reqs ...*Request) (int, Status, error) {
 		})
 		x.waiter.Peer, x.waiter.Passive, x.waiter.Link = peer, passive, link
 		x.exit()
-		if err != nil && x.comm.process.Err() == nil {
+		if err != nil && !x.stopped() {
 			return -1, Status{}, x.wrap(err)
 		} else if err != nil {
 			i = first

@@ -372,6 +372,20 @@ func TestDeadlines(t *testing.T) {
 			equal(r, got, block(0, 0, len(got)))
 		}
 
+		// A Sendrecv whose send gives up keeps what it has received.
+		r.ok(comm.SendValue[int64](r.Comm, 4, r.right, 2))
+		r.okStatus(comm.Probe[int64](r.Comm, r.left, 2))
+		kept := growing()
+		status, err := comm.Sendrecv(hurried, pipe.Of(s), r.right, 3, kept, r.left, 2)
+		r.fails(err, context.DeadlineExceeded)
+		is(r, status.Count, 1)
+		equal(r, kept.Underlying(), []int64{4})
+		r.ok(comm.Barrier(r.Comm))
+		r.ok(comm.SendSlice[int64](r.Comm, nil, r.right, 3))
+		for n := 1; n > 0; {
+			n = r.okStatus(comm.Recv(r.Comm, growing(), r.left, 3)).Count
+		}
+
 		r.ok(comm.SendValue[int64](r.Comm, 8, r.right, 0))
 		for done := false; !done; {
 			_, done, err = pending.Test()

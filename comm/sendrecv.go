@@ -10,7 +10,8 @@ import (
 
 // Sendrecv sends to one rank and receives from another at the same time, so a
 // ring of ranks can shift data without deadlock. If send and recv are the same
-// buffer, what arrives replaces what was sent.
+// buffer, what arrives replaces what was sent. If only the send fails, the
+// Status still describes what was received.
 func Sendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 	c *Comm, send S, to int, sendTag Tag[T], recv R, from int, recvTag Tag[U],
 ) (Status, error) {
@@ -20,10 +21,12 @@ func Sendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 	bindSend(&out.buffer, send, 0)
 	bindRecv(&in.buffer, recv, 0)
 	startBoth(out, in, out.waiter.Ctx != nil)
-	if _, err := out.wait(); err != nil {
-		return Status{}, err
+	_, sendErr := out.wait()
+	if sendErr != nil && (!in.started || !in.withdraw()) {
+		return Status{}, sendErr
 	}
-	return in.wait()
+	status, err := in.wait()
+	return status, cmp.Or(sendErr, err)
 }
 
 // Isendrecv starts a [Sendrecv].

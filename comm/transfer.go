@@ -193,7 +193,9 @@ func (t *transfer) release() {
 		return
 	}
 	t.close()
-	t.buffer.release()
+	if t.buffer.release(); t.stopped() {
+		return
+	}
 	m.Region, m.Sizer, m.Err = mem.Region{}, nil, nil
 	t.started, t.avoid = false, nil
 	t.reset()

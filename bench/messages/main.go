@@ -49,6 +49,7 @@ const (
 	python   = "mpi4py"
 	onOpen   = "Open MPI"
 	onMPICH  = "MPICH"
+	threaded = "C, threads on"
 	inC      = "C, "
 	raw      = " unchecked"
 )
@@ -134,7 +135,9 @@ func contestants(dir string) (map[string][]string, error) {
 		}
 		commands[name], commands[name+raw] = launch(self, "-rank", "checked"), launch(self, "-rank", "unchecked")
 		if program, err := peer.Compile(dir, peers, strings.Replace(launcher, "mpiexec", "mpicc", 1), "peer.c"); err == nil {
-			commands[inC+name] = launch(program)
+			if commands[inC+name] = launch(program); name == onOpen {
+				commands[threaded] = launch("env", "THREADS=1", program)
+			}
 		} else {
 			fmt.Fprintln(os.Stderr, "leaving out C:", err)
 		}

@@ -86,6 +86,10 @@ func plan(wanted func(string) bool) []table {
 		{"Blocking calls", append(cross("Barrier", 1), cross(calls, 1, k, 64*k, 256*k, 4*m)...), nil, onOpenMPI},
 		{"Sizes drawn at random, and 64 MiB", append(drawn, cross("PingPong Bcast Allreduce", 64*m)...), nil, onOpenMPI},
 		{"Nonblocking collectives, started and waited for", append(cross("Ibarrier", 1), cross(requests, 1, 4*m)...), nil, slices.Delete(slices.Delete(slices.Clone(onOpenMPI), 6, 7), 1, 2)},
+		{
+			"What MPI_THREAD_MULTIPLE costs in C", cross("Barrier PingPong Sendrecv Allreduce", 1), nil,
+			[]column{c, timeOf(threaded), unchecked, versus("unchecked vs C with threads", unchecked, timeOf(threaded))},
+		},
 		{"Under MPICH", cross("PingPong Bcast Alltoall Allreduce", 1, 64*k, 4*m), nil, []column{timeOf(inC + onMPICH), timeOf(onMPICH), timeOf(onMPICH + raw), versus("checked vs C", timeOf(onMPICH), timeOf(inC+onMPICH))}},
 		{
 			"Faces of a cube: [:, 1, :] is rows and [:, :, 1] is cells",

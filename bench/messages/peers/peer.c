@@ -94,7 +94,8 @@ static double *numbers(long n) {
 }
 
 int main(int argc, char **argv) {
-	MPI_Init(&argc, &argv);
+	int level;
+	MPI_Init_thread(&argc, &argv, getenv("THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
 	MPI_Comm_rank(W, &rank);
 	MPI_Comm_size(W, &size);
 	counts = malloc(size * sizeof(int)), displs = malloc(size * sizeof(int));
