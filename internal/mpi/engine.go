@@ -29,6 +29,8 @@ type engine struct {
 	// crowded says that this machine has more ranks than cores. polling says
 	// that some machine has, so that all ranks make the same choice of call.
 	crowded, polling bool
+	// goroutineLaps, a power of two, is how often a waiter lets goroutines run.
+	goroutineLaps int
 
 	// mu guards the receives that wait for a probe, and orders them with those
 	// that go straight to MPI. queued counts the former.
@@ -118,11 +120,10 @@ func (e *engine) reaches(d mem.Device) bool {
 // Pause implements transport.Engine. MPI moves data only while it is polled,
 // so a waiter never sleeps, but it lets goroutines and other processes run.
 func (e *engine) Pause(lap int) bool {
-	const goroutineLaps = 1 << 7
 	if lap >= e.LongWait {
 		yield()
 	}
-	if lap%goroutineLaps == 0 || e.crowded && lap%4 == 0 {
+	if lap&(e.goroutineLaps-1) == 0 {
 		runtime.Gosched()
 	}
 	return true

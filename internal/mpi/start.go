@@ -3,6 +3,7 @@ package mpi
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -71,6 +72,16 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 	// A wait that has begun to yield may poll seldom, so it is watched from then on.
 	if e.LongWait = 1 << 10; e.crowded {
 		e.LongWait = 2
+	}
+	// With threads to spare, goroutines run by themselves, and each yield would
+	// wake one of those threads to compete with the other ranks for a core.
+	switch {
+	case e.crowded:
+		e.goroutineLaps = 1 << 2
+	case runtime.GOMAXPROCS(0) == 1:
+		e.goroutineLaps = 1 << 7
+	default:
+		e.goroutineLaps = 1 << 13
 	}
 
 	var bound uintptr
