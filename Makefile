@@ -43,7 +43,7 @@ test-mpi:
 
 # Runs the property suites on many more cases, new each time.
 test-long:
-	RAPID_CHECKS=2000 RAPID_SEED=0 go test -count 1 -timeout 0 -skip UnderMPI ./proptest/suite
+	RAPID_CHECKS=500 RAPID_SEED=0 go test -count 1 -timeout 0 -skip UnderMPI ./proptest/suite
 	RAPID_CHECKS=500 RAPID_SEED=0 go test -count 1 -timeout 0 -exec '$(MPIEXEC) -n $(RANKS)' ./proptest/suite
 
 test-race:

@@ -23,7 +23,7 @@ func threadsFor[T Scalar](p *problem, passes int) int {
 	case p.mode == Serial, p.mode == Auto && worth < 2:
 		return 1
 	case p.mode == Auto:
-		return min(worth, parallel.Threads())
+		return min(worth, 2+worth/crowding, parallel.Threads())
 	}
 	return parallel.Threads()
 }

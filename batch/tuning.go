@@ -6,6 +6,9 @@ const (
 	// threadBytes is the least memory traffic that repays a thread: about a
 	// microsecond's worth, from L2.
 	threadBytes = 96 << 10
+	// Each thread past the second needs crowding times as much, since it also
+	// delays the start of the others.
+	crowding = 3
 	// A thread's share of each row of columns should be minRunBytes, or it
 	// costs narrowPenalty times as much, for the lines fetched twice.
 	minRunBytes   = 2048

@@ -32,8 +32,8 @@ var sources embed.FS
 
 var (
 	ranks   = flag.Int("ranks", 2, "the number of ranks")
-	rounds  = flag.Int("rounds", 3, "how many turns each contestant takes")
-	budget  = flag.Duration("budget", 10*time.Millisecond, "the time for a case in one turn")
+	rounds  = flag.Int("rounds", 8, "how many turns each contestant takes")
+	budget  = flag.Duration("budget", 2*time.Millisecond, "the time for a case in one turn")
 	only    = flag.String("cases", ".", "a pattern for the cases, which read name:elements")
 	who     = flag.String("contestants", ".", "a pattern for the contestants")
 	openMPI = flag.String("openmpi", "mpiexec.openmpi", "Open MPI's launcher")

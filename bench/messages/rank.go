@@ -21,6 +21,10 @@ func timeCases(c *comm.Comm, args []string) error {
 	if err != nil {
 		return err
 	}
+	// The system takes a moment to spread unbound ranks over the cores.
+	if _, err := best(c, func(int) error { return comm.Barrier(c) }, 0.1); err != nil {
+		return err
+	}
 	for _, arg := range args[1:] {
 		name, size, _ := strings.Cut(arg, ":")
 		n, err := strconv.Atoi(size)

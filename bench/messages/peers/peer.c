@@ -99,6 +99,7 @@ int main(int argc, char **argv) {
 	MPI_Comm_rank(W, &rank);
 	MPI_Comm_size(W, &size);
 	counts = malloc(size * sizeof(int)), displs = malloc(size * sizeof(int));
+	best(Barrier, 0.1);
 	for (int a = 2; a < argc; a++) {
 		char name[64];
 		sscanf(argv[a], "%63[^:]:%d", name, &n);

@@ -54,6 +54,7 @@ def best(run, budget):
     return least
 
 
+best(calls(1)["Barrier"], 0.1)
 for case in sys.argv[2:]:
     name, n = case.split(":")
     if name in calls(1):
