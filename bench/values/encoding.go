@@ -8,6 +8,7 @@ import (
 	"log"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/mpipe-go/mpipe/bench/internal/measure"
@@ -87,5 +88,18 @@ func encodingTable() error {
 		table.Row(append(row, measure.Ratio(overNew[i]), measure.Ratio(overReused[i]))...)
 	}
 	table.Row("geometric mean", "", "", "", "", "", measure.Ratio(measure.GeoMean(overNew)), measure.Ratio(measure.GeoMean(overReused)))
-	return nil
+	floor, err := measure.Alternate(*rounds, valueCase{}.mean(cloneFloats()))
+	if err == nil {
+		fmt.Printf("\nTwo bare copies of the 1M floats, the second into a new slice, take %s µs.\n", measure.Micros(floor[0]))
+	}
+	return err
+}
+
+// cloneFloats is the least that any Go decoder does if its result shares no memory.
+func cloneFloats() trip {
+	value, message := slices.Repeat([]float64{1.5}, 1_000_000), make([]float64, 1_000_000)
+	return func() (float64, error) {
+		copy(message, value)
+		return slices.Clone(message)[0] - value[0], nil
+	}
 }
