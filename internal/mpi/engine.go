@@ -120,7 +120,10 @@ func (e *engine) reaches(d mem.Device) bool {
 // Pause implements transport.Engine. MPI moves data only while it is polled,
 // so a waiter never sleeps, but it lets goroutines and other processes run.
 func (e *engine) Pause(lap int) bool {
-	if lap >= e.LongWait {
+	// Linux leaves two processes that yield to each other on one core, even if
+	// another is idle, so with cores enough a waiter yields only after milliseconds.
+	const patientLaps = 1 << 17
+	if e.crowded && lap >= e.LongWait || lap >= patientLaps {
 		yield()
 	}
 	if lap&(e.goroutineLaps-1) == 0 {

@@ -69,7 +69,7 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 	// A launcher may bind each rank to one core, so count the launcher's own.
 	daemon, _ := launcher.Daemon()
 	e.crowded = daemon != 0 && launcher.NodeSize() > cores(daemon)
-	// A wait that has begun to yield may poll seldom, so it is watched from then on.
+	// A wait that yields at once may poll seldom, so it is watched from the start.
 	if e.LongWait = 1 << 10; e.crowded {
 		e.LongWait = 2
 	}
