@@ -36,7 +36,6 @@ func (l *link) run(w *transport.Waiter, c *transport.Collective, f pair, args ..
 
 func (l *link) Collective(w *transport.Waiter, c *transport.Collective) error {
 	e := l.e
-	w.Peer = transport.Nobody
 	var pinner *runtime.Pinner // a blocking call is done with the memory when it returns
 	if l.polls(c) {
 		pinner = &l.pinner

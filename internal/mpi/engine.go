@@ -175,6 +175,7 @@ func (e *engine) revoke(r *request) {
 // await waits for a request that cannot be taken back.
 func (e *engine) await(w *transport.Waiter, r *request) error {
 	var code uintptr
+	w.Peer = transport.Nobody
 	err := e.Wait(w, func() (done bool) {
 		e.progress()
 		done, code = e.done(r)
@@ -193,6 +194,7 @@ func (e *engine) block(w *transport.Waiter, f dl.Func, args ...uintptr) error {
 		defer e.progressBehind()()
 	}
 	var code uintptr
+	w.Peer = transport.Nobody
 	e.entangled.Add(1)
 	e.Block(w, func() { code = e.call(f, args...) })
 	e.entangled.Add(-1)

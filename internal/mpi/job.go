@@ -68,9 +68,6 @@ func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link
 		e.awaitOrphans(config.Patience)
 	}
 	if owned {
-		if e.abi == &mpich && launcher.NodeSize() != l.Size {
-			time.Sleep(settle)
-		}
 		e.finish(failure)
 	}
 	return failure, nil
@@ -130,6 +127,9 @@ func (e *engine) finish(failure *transport.RankError) {
 	}
 	e.closeWindow()
 	e.types.close()
+	if e.abi == &mpich && launcher.NodeSize() != e.size {
+		time.Sleep(settle)
+	}
 	e.finalize.Call()
 	if e.abi != &openMPI {
 		runExitHandlers("PMPI_Finalize")

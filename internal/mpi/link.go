@@ -107,7 +107,6 @@ func (l *link) dup(w *transport.Waiter) (uintptr, error) {
 	if err := l.e.err(l.e.commIdup.Call(l.comm, at(&l.made), at(&l.request.handle))); err != nil {
 		return 0, err
 	}
-	w.Peer = transport.Nobody
 	if err := l.e.await(w, &l.request); err != nil {
 		return 0, err
 	}

@@ -93,6 +93,10 @@ func (l *link) shareNotices(w *transport.Waiter) error {
 	if v == nil {
 		return nil
 	}
+	// The wait is for ranks of the new link, not of the one that is making it.
+	parent := w.Link
+	w.Link = l
+	defer func() { w.Link, w.Peer = parent, transport.Nobody }()
 	var own []notice
 	var card []byte
 	if v.used.Load() < windowLinks {
