@@ -26,9 +26,9 @@ type Option func(*transport.Config)
 func Ranks(n int) Option { return func(c *transport.Config) { c.Ranks = n } }
 
 // Unchecked drops the agreement that precedes each collective under MPI, so
-// that the job sends nothing that a C program would not. It is for the last
-// nanoseconds, and for jobs shared with C or Python ranks. All the Go ranks of
-// a job must choose alike. Embedded ranks always check.
+// that the job sends nothing that a C program would not. It is for jobs
+// shared with C or Python ranks, and to save a round of messages across a
+// network. All the Go ranks of a job must choose alike. Embedded ranks always check.
 //
 // Ranks that disagree may then hang, reductions are MPI's own, and a rank that
 // returns early goes unnoticed. Where a collective must learn sizes, every rank
