@@ -29,10 +29,11 @@ const (
 	linesDiffer
 	historiesDiffer
 	nilObject
-	due     // this creation is a safe point
-	tooSoon // for another garbage collection
-	queued  // there are releases to announce
-	failed  // there are failures to announce
+	checking // this step looks for objects to destroy
+	due      // this creation is a safe point
+	tooSoon  // for another garbage collection
+	queued   // there are releases to announce
+	failed   // there are failures to announce
 )
 
 var mergeBallots = comm.Func(func(a, b ballot) ballot {
@@ -49,22 +50,23 @@ var mergeBallots = comm.Func(func(a, b ballot) ballot {
 	return a
 })
 
-func (m *Manager) vote(c *comm.Comm, what intent, own ballot) (ballot, error) {
+func (m *Manager) vote(what intent, own ballot) (ballot, error) {
 	own.intent = xxh3.HashString(what.object) + 3*xxh3.HashString(what.key) + uint64(m.number)
 	m.mu.Lock()
 	if len(m.queue) > 0 {
 		own.flags |= queued
 	}
 	m.mu.Unlock()
-	all, err := comm.AllreduceValue(c, own, mergeBallots)
-	if err == nil && all.flags&(intentsDiffer|nilObject) == intentsDiffer {
-		err = m.mismatch(c, what)
+	all, err := comm.AllreduceValue(m.c, own, mergeBallots)
+	// Among creations, a nil object has an error of its own.
+	if err == nil && all.flags&intentsDiffer != 0 && all.flags&(nilObject|checking) != nilObject {
+		err = m.mismatch(what)
 	}
 	return all, err
 }
 
 // mismatch returns the same account on every rank of how two of them differ.
-func (m *Manager) mismatch(c *comm.Comm, what intent) error {
+func (m *Manager) mismatch(what intent) error {
 	doing := "checks for objects to destroy"
 	if what.object != "" {
 		doing = "creates a " + what.object
@@ -78,14 +80,14 @@ func (m *Manager) mismatch(c *comm.Comm, what intent) error {
 	_, line := site.Here()
 	doing += " (" + line + ")"
 
-	_, first, err := verdict.Share(c, true, doing)
+	_, first, err := verdict.Share(m.c, true, doing)
 	if err != nil {
 		return err
 	}
-	others, other, err := verdict.Share(c, doing != first, doing)
+	others, other, err := verdict.Share(m.c, doing != first, doing)
 	if err != nil {
 		return err
 	}
 	return fmt.Errorf("dist: %w: rank 0 %s but rank %d %s: every rank must create references in the same order",
-		comm.ErrMismatch, first, slices.Min(append(others, c.Size()-1)), other)
+		comm.ErrMismatch, first, slices.Min(append(others, m.c.Size()-1)), other)
 }

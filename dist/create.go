@@ -26,21 +26,19 @@ func New[T Destroyer](c *comm.Comm, obj T) (*Ref[T], error) {
 	if c == nil {
 		return nil, errNilComm
 	}
-	return newRef(Default(c), c, obj)
+	return NewIn(Default(c), obj)
 }
 
 // NewIn is [New] for any manager.
-func NewIn[T Destroyer](m *Manager, obj T) (*Ref[T], error) { return newRef(m, m.c, obj) }
-
-var errNilComm = errors.New("dist: the communicator is nil")
-
-func newRef[T Destroyer](m *Manager, c *comm.Comm, obj T) (*Ref[T], error) {
+func NewIn[T Destroyer](m *Manager, obj T) (*Ref[T], error) {
 	r := new(Ref[T])
-	if err := m.create(c, obj, &r.hold); err != nil {
+	if err := m.create(obj, &r.hold); err != nil {
 		return nil, err
 	}
 	return r, nil
 }
+
+var errNilComm = errors.New("dist: the communicator is nil")
 
 type line struct {
 	text string
@@ -60,7 +58,7 @@ func (m *Manager) callersLine() line {
 	return l
 }
 
-func (m *Manager) create(c *comm.Comm, object Destroyer, h *hold) error {
+func (m *Manager) create(object Destroyer, h *hold) error {
 	if m.rank.closed.Load() {
 		return fmt.Errorf("dist: New: %w", comm.ErrClosed)
 	}
@@ -68,7 +66,7 @@ func (m *Manager) create(c *comm.Comm, object Destroyer, h *hold) error {
 	own := ballot{line: from.hash, history: m.history + from.hash}
 	var what intent
 	if v := reflect.ValueOf(object); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
-		own.flags |= nilObject
+		own.flags, what.object = own.flags|nilObject, "nil object"
 	} else {
 		what.object = v.Type().String()
 		if keyed, ok := object.(Keyed); ok {
@@ -85,12 +83,12 @@ func (m *Manager) create(c *comm.Comm, object Destroyer, h *hold) error {
 		}
 	}
 
-	all, err := m.vote(c, what, own)
+	all, err := m.vote(what, own)
 	switch {
 	case err != nil:
 		return err
 	case all.flags&nilObject != 0:
-		ranks, _, err := verdict.Share(c, own.flags&nilObject != 0, "")
+		ranks, _, err := verdict.Share(m.c, own.flags&nilObject != 0, "")
 		if err != nil {
 			return err
 		}
@@ -99,7 +97,7 @@ func (m *Manager) create(c *comm.Comm, object Destroyer, h *hold) error {
 		// Branches may each have their own New, but these ranks have now run
 		// the same lines.
 		m.history = 0
-		return m.mismatch(c, what)
+		return m.mismatch(what)
 	}
 	m.history = own.history
 	m.creations++
@@ -107,7 +105,7 @@ func (m *Manager) create(c *comm.Comm, object Destroyer, h *hold) error {
 		if all.flags&tooSoon == 0 {
 			m.collectGarbage()
 		}
-		if _, err := m.destroyReleased(c); err != nil {
+		if _, err := m.destroyReleased(); err != nil {
 			return err
 		}
 	}

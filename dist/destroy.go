@@ -24,18 +24,18 @@ func CheckAndDestroyEvery(c *comm.Comm, n int) error {
 	if c == nil {
 		return errNilComm
 	}
-	return Default(c).check(c, n)
+	return Default(c).check(n)
 }
 
 // CheckAndDestroy is the function of that name for m.
-func (m *Manager) CheckAndDestroy() error { return m.check(m.c, 1) }
+func (m *Manager) CheckAndDestroy() error { return m.check(1) }
 
 // CheckAndDestroyEvery is the function of that name for m.
-func (m *Manager) CheckAndDestroyEvery(n int) error { return m.check(m.c, n) }
+func (m *Manager) CheckAndDestroyEvery(n int) error { return m.check(n) }
 
 func (m *Manager) mayCollect() bool { return !m.collecting && !m.rank.closing.Load() }
 
-func (m *Manager) check(c *comm.Comm, every int) error {
+func (m *Manager) check(every int) error {
 	if m.rank.closed.Load() {
 		return fmt.Errorf("dist: CheckAndDestroy: %w", comm.ErrClosed)
 	}
@@ -49,7 +49,7 @@ func (m *Manager) check(c *comm.Comm, every int) error {
 	for {
 		// A destroyed object may have been all that held other references.
 		m.collectGarbage()
-		destroyed, err := m.destroyReleased(c)
+		destroyed, err := m.destroyReleased()
 		if err != nil || !destroyed || m.Len() == 0 {
 			m.rank.setActive(m, m.Len() > 0)
 			return errors.Join(err, m.failures.take())
@@ -58,18 +58,18 @@ func (m *Manager) check(c *comm.Comm, every int) error {
 }
 
 // destroyReleased announces releases and destroys what is ready, until nothing is.
-func (m *Manager) destroyReleased(c *comm.Comm) (destroyed bool, err error) {
+func (m *Manager) destroyReleased() (destroyed bool, err error) {
 	m.collecting = true
 	defer func() { m.collecting = false }()
 	for {
-		all, err := m.settle(c)
+		all, err := m.settle()
 		if destroyed && errors.Is(err, comm.ErrClosed) && m.Len() == 0 {
 			return true, nil // the last object was the communicator itself
 		}
 		if err != nil || all.flags&queued == 0 {
 			return destroyed, err
 		}
-		ready, err := m.announce(c)
+		ready, err := m.announce()
 		if err != nil || len(ready) == 0 {
 			return destroyed, err
 		}
@@ -81,31 +81,31 @@ func (m *Manager) destroyReleased(c *comm.Comm) (destroyed bool, err error) {
 }
 
 // settle votes, and tells all ranks of the failures so far.
-func (m *Manager) settle(c *comm.Comm) (ballot, error) {
-	var own ballot
+func (m *Manager) settle() (ballot, error) {
+	own := ballot{flags: checking}
 	if len(m.failures.own) > 0 {
-		own.flags = failed
+		own.flags |= failed
 	}
-	all, err := m.vote(c, intent{}, own)
+	all, err := m.vote(intent{}, own)
 	if err == nil && all.flags&failed != 0 {
-		err = m.failures.share(c)
+		err = m.failures.share(m.c)
 	}
 	return all, err
 }
 
 // announce exchanges the queued releases, and returns the entries that every
 // rank has now released.
-func (m *Manager) announce(c *comm.Comm) (ready []*entry, err error) {
+func (m *Manager) announce() (ready []*entry, err error) {
 	m.mu.Lock()
 	m.sent, m.queue = append(m.sent, m.queue...), m.queue[:0]
 	m.mu.Unlock()
-	if m.received, err = comm.AllgatherSlice(c, m.received, m.sent); err != nil {
+	if m.received, err = comm.AllgatherSlice(m.c, m.received, m.sent); err != nil {
 		return nil, err
 	}
 	m.sent = m.sent[:0]
 	for _, id := range m.received {
 		e := m.entries[id]
-		if e.letGo++; e.letGo == c.Size() {
+		if e.letGo++; e.letGo == m.c.Size() {
 			ready = append(ready, e)
 		}
 	}

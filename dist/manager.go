@@ -20,7 +20,8 @@ const DefaultCheckInterval = 10
 type id int32
 
 // A Manager keeps the references of one communicator. Its collective calls are
-// collectives on that communicator, and follow the same rules.
+// collectives on that communicator, and follow the same rules. They ignore its
+// context, since a rank that gave up would leave the ranks' books different.
 type Manager struct {
 	c        *comm.Comm
 	rank     *rankState
@@ -109,7 +110,7 @@ func (r *rankState) manager(c *comm.Comm, another bool) *Manager {
 		return g.standard
 	}
 	g.others++
-	return newManager(c, r, g.others)
+	return newManager(g.standard.c, r, g.others)
 }
 
 // sweep forgets the managers of freed communicators, at a constant cost for

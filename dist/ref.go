@@ -58,7 +58,13 @@ type entry struct {
 
 // ID returns the object's number in its manager, which is the same on every
 // rank. Numbers are used again once their objects are destroyed.
-func (r *Ref[T]) ID() int { return int(r.hold.entry.id) }
+// A nil reference has −1.
+func (r *Ref[T]) ID() int {
+	if r == nil || r.hold.entry == nil {
+		return -1
+	}
+	return int(r.hold.entry.id)
+}
 
 // Use calls f with the object and returns f's error. The object stays alive
 // until f returns, even if it is released meanwhile. f must not keep it.

@@ -1,7 +1,6 @@
 package dist
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,7 +29,7 @@ func (r *rankState) shutdown() error {
 				continue
 			}
 			// Now, since an older object may be this manager's communicator.
-			if _, err := m.settle(m.c.WithContext(context.Background())); !errors.Is(err, comm.ErrClosed) {
+			if _, err := m.settle(); !errors.Is(err, comm.ErrClosed) {
 				errs = append(errs, err)
 			}
 			errs = append(errs, m.failures.take())
