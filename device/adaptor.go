@@ -26,9 +26,16 @@ type viewBuffer[T any, B Backend] struct{ store[T, B] }
 
 func (b *viewBuffer[T, B]) Underlying() View[T, B] { return b.share() }
 
-func (b *viewBuffer[T, B]) Resize(n int) error {
+func (b *viewBuffer[T, B]) Resizable() error {
 	if b.first.shape.Rank != 1 {
 		return fmt.Errorf("device: view %s has rank %d, not 1: %w", b.first.String(), b.first.shape.Rank, pipe.ErrNotResizable)
+	}
+	return nil
+}
+
+func (b *viewBuffer[T, B]) Resize(n int) error {
+	if err := b.Resizable(); err != nil {
+		return err
 	}
 	// A pipe outlives memory that it made and that its user has freed.
 	return b.resize(n, n > b.room.count() || b.room != &b.first && b.room.check() != nil)

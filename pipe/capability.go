@@ -34,7 +34,8 @@ type DeferredRecv[T any] interface {
 type Materializer interface{ Materialize() error }
 
 // A Resizer is a container whose length can be set. Its contents need not
-// survive a change of length.
+// survive. If only some of a type's values can be resized, a method
+// Resizable() error tells the others apart before any message.
 type Resizer interface{ Resize(n int) error }
 
 // A Committer is told that the first n elements of its span have arrived,

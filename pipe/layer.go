@@ -9,8 +9,8 @@ import (
 var ErrNotResizable = errors.New("the container cannot be resized")
 
 // A Layer is a chain as the next stage sees it: untyped, and with every
-// capability. One that the container lacks does nothing, except Resize, which
-// fails. A stage embeds the Layer and overrides the methods that it changes.
+// capability. One that the container lacks does nothing, except Resize and
+// Resizable, which fail. A stage embeds the Layer and overrides the methods that it changes.
 type Layer interface {
 	SendRegion() (Region, error)
 	RecvRegion() (Region, error)
@@ -18,6 +18,8 @@ type Layer interface {
 	Deferrer
 	Materializer
 	Resizer
+	// Resizable says why Resize would fail whatever the length, if so.
+	Resizable() error
 	Committer
 	Partitioner
 	PartitionObserver
@@ -65,11 +67,21 @@ func (b *base[T]) Materialize() error {
 	return nil
 }
 
+func (b *base[T]) Resizable() error {
+	if _, ok := b.container.(Resizer); !ok {
+		return fmt.Errorf("pipe: %w", ErrNotResizable)
+	}
+	if c, ok := b.container.(interface{ Resizable() error }); ok {
+		return c.Resizable()
+	}
+	return nil
+}
+
 func (b *base[T]) Resize(n int) error {
 	c, ok := b.container.(Resizer)
 	switch {
 	case !ok:
-		return fmt.Errorf("pipe: %w", ErrNotResizable)
+		return b.Resizable()
 	case n < 0:
 		return fmt.Errorf("pipe: cannot resize to %d elements", n)
 	}

@@ -19,6 +19,12 @@ func TestThenLeavesItsSourceAlone(t *testing.T) {
 	}
 }
 
+func TestAddingResizeKeepsTheContents(t *testing.T) {
+	if got := pipe.Pipe(pipe.New(&Signal{[]float32{7}}), views.Resize()).Underlying().samples; got[0] != 7 {
+		t.Error(got)
+	}
+}
+
 func TestStridedSpanStaysInBounds(t *testing.T) {
 	data := make([]int, 6)
 	for shape, ok := range map[pipe.Shape]bool{

@@ -31,5 +31,7 @@ func (c *count) limit(r pipe.Region, err error) (pipe.Region, error) {
 	return r.Prefix(c.n)
 }
 
-// Resize would leave the count behind.
-func (c *count) Resize(int) error { return pipe.ErrNotResizable }
+// Resizable fails, since resizing would leave the count behind.
+func (c *count) Resizable() error { return pipe.ErrNotResizable }
+
+func (c *count) Resize(int) error { return c.Resizable() }

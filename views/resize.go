@@ -13,26 +13,17 @@ func Resize() pipe.Stage {
 		if inner.Deferred() {
 			return inner
 		}
-		return &resize{Layer: inner, err: resizable(inner)}
+		r := &resize{Layer: inner}
+		// Asking before any message lets a collective tell all its ranks of the mistake.
+		if err := inner.Resizable(); err != nil {
+			r.err = fmt.Errorf("views.Resize: %w", err)
+		}
+		return r
 	}
 }
 
 // Auto returns a receive buffer that sizes itself, over a new slice.
 func Auto[T any]() *pipe.Buffer[T, []T] { return pipe.Pipe(pipe.Of[T](nil), Resize()) }
-
-// resizable finds out before any message, so that a collective can tell all
-// its ranks of the mistake.
-func resizable(l pipe.Layer) error {
-	region, err := l.RecvRegion()
-	if err == nil {
-		region.Release()
-		err = l.Resize(region.Len())
-	}
-	if err != nil {
-		return fmt.Errorf("views.Resize: %w", err)
-	}
-	return nil
-}
 
 type resize struct {
 	pipe.Layer
