@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"strconv"
 	"strings"
 
 	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/launcher"
 )
 
 // An AbortOption changes how [Abort] ends the job.
@@ -60,10 +60,5 @@ func worldRank(c *comm.Comm) int {
 	if c != nil {
 		return c.World().Rank()
 	}
-	for _, variable := range []string{"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"} {
-		if rank, err := strconv.Atoi(os.Getenv(variable)); err == nil {
-			return rank
-		}
-	}
-	return 0
+	return launcher.Number("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
 }

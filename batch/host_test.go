@@ -150,3 +150,23 @@ func TestThreadsDoNotAllocate(t *testing.T) {
 		t.Errorf("%d allocations in %d rounds", n, rounds)
 	}
 }
+
+// A lone term is a product, which a fused and a plain kernel round differently.
+func TestSameBitsForVectorsOfOneTerm(t *testing.T) {
+	random := seeded()
+	eachInstructionSet(t, func(t *testing.T) {
+		for range 50 {
+			data := make([]complex64, 32)
+			for i := range data {
+				data[i] = complex(float32(random.NormFloat64()), float32(random.NormFloat64()))
+			}
+			x, y := device.ViewOf(data[:16], 2, 8).Slice(1, 0, 1), device.ViewOf(data[16:], 2, 8).Slice(1, 0, 1)
+			want, got := make([]complex64, 2), make([]complex64, 2)
+			require(t, batch.Dot(x, y, device.ViewOf(want)))
+			require(t, device.TeamPolicy{League: 1}.For(func(m *device.Member) error { return batch.TeamDot(m, x, y, device.ViewOf(got)) }))
+			if !slices.Equal(got, want) {
+				t.Fatalf("a team got %v, and one thread %v", got, want)
+			}
+		}
+	})
+}

@@ -166,6 +166,11 @@ func (b *buffer) resize(n int) error {
 	switch {
 	case !b.growable:
 		b.container.(pipe.Deferrer).SetRecvCount(n)
+		if c, ok := b.container.(pipe.Materializer); ok {
+			if err := c.Materialize(); err != nil {
+				return err
+			}
+		}
 		b.adopt(b.opener.open(b.container))
 		if b.err == nil && b.user.Len < n {
 			return transport.Errorf(ErrTruncated, "%d %s arrive, but the buffer sized itself to %d", n, b.user.Elem.Name, b.user.Len)

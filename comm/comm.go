@@ -13,7 +13,7 @@ const (
 	// AnySource receives from whichever rank has sent.
 	AnySource = transport.AnySource
 	// AnyTag receives a message whatever its tag.
-	AnyTag = -1
+	AnyTag = transport.AnyTag
 	// ProcNull is the null rank: sending to it does nothing, and receiving from
 	// it gives an empty message at once.
 	ProcNull = transport.Nobody

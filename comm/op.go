@@ -71,19 +71,17 @@ func MaxLoc[V Real]() Reduction[Loc[V]] { return Reduction[Loc[V]](builtin[V](re
 // Func makes a reduction of f, which must be associative and is applied in rank
 // order. It may be a closure. Ranks know it by the line that defines it, so all
 // must pass the same function. It allocates, so make it outside a hot loop.
-func Func[T any](f func(a, b T) T) Op[T] { return custom(f, false) }
-
-// Commutative is [Func] for an f whose operands may be taken in any order.
-func Commutative[T any](f func(a, b T) T) Op[T] { return custom(f, true) }
-
-func custom[T any](f func(a, b T) T, commutative bool) Op[T] {
+func Func[T any](f func(a, b T) T) Op[T] {
 	if f == nil {
 		return nil
 	}
 	op := reduce.Func(f)
-	op.Commutative = commutative
 	return func() Reduction[T] { return Reduction[T]{op} }
 }
+
+// Commutative is [Func] for an f that allows its operands in any order. No
+// transport gains from that, so it too is applied in rank order.
+func Commutative[T any](f func(a, b T) T) Op[T] { return Func(f) }
 
 func (op Op[T]) resolve() *reduce.Op {
 	if op == nil {

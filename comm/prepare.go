@@ -3,6 +3,7 @@ package comm
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -42,6 +43,10 @@ func (k *collective) prepareBuffers() error {
 	k.infers = recv.isDeferred() && (!k.Varying || recv.partition.Counts == nil) ||
 		k.Varying && recv.extra != nil && recv.partition.Infer
 
+	if k.private && k.infers {
+		recv.partition.Displs = slices.Clone(recv.partition.Displs) // read after the caller may have gone
+	}
+
 	both := k.sends && k.receives
 	overlap := both && !recv.isDeferred() && mem.Overlap(&send.user, &recv.user)
 	inPlace := overlap && mem.Same(&send.user, &recv.user)
@@ -56,6 +61,9 @@ func (k *collective) prepareBuffers() error {
 			return err
 		}
 		k.Send.Region = *send.wire()
+		if last := k.comm.size - 1; k.Kind == transport.ReduceScatter && k.Send.Counts != nil {
+			k.Send.Len = k.Send.Displs[last] + k.Send.Counts[last] // ranks agree on this much, and no more
+		}
 		if inPlace && k.Kind.Collects() && !k.Kind.Deals() {
 			own := k.Recv
 			own.Region = k.Send.Region

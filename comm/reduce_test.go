@@ -165,7 +165,7 @@ func checkReductions[T any](r *rank, op comm.Op[T], f func(a, b T) T, value func
 			total += counts[rank]
 		}
 		in := views.Auto[T]()
-		r.ok(comm.ReduceScatter(r.Comm, pipe.Pipe(pipe.Of(operand(r, value, total)), views.Counts(counts)), in, op))
+		r.ok(comm.ReduceScatter(r.Comm, pipe.Pipe(pipe.Of(operand(r, value, total+r.me)), views.Counts(counts)), in, op))
 		same(r, in.Underlying(), folded(value, f, r.size, lo, lo+counts[r.me]), "uneven", n)
 	}
 	one := func(ranks int) func(T, error) {

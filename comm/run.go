@@ -71,9 +71,6 @@ func run(rank func(*Comm) error, ownsProcess bool, opts []Option) (failure *Rank
 	}
 	config.OwnsProcess = ownsProcess
 	l := launcher.Detect()
-	if config.Embedded {
-		l = nil
-	}
 	if ownsProcess || l != nil {
 		transport.TrapExit(true)
 		defer transport.TrapExit(false)

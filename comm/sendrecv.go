@@ -68,8 +68,6 @@ type exchange struct {
 
 func (e *exchange) ready() bool { return e.out.ready() && e.transfer.ready() }
 
-func (e *exchange) bytes() int { return e.out.bytes() + e.transfer.bytes() }
-
 func (e *exchange) finish() (Status, error) {
 	if _, err := e.out.finish(); err != nil {
 		return Status{}, err

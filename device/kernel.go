@@ -117,8 +117,8 @@ func (q *Queue[B]) For(n int, host func(lo, hi int), k Kernel, args ...Arg) erro
 		runtime.KeepAlive(q)
 		return err
 	}
-	if err := q.empty.err(); err != nil {
-		return wrap("For", err)
+	if q.core.closed.Load() {
+		return wrap("For", ErrClosed)
 	}
 	for i, a := range args {
 		if a.mem != nil && a.mem.err() != nil {

@@ -4,10 +4,12 @@ import (
 	"slices"
 
 	"pgregory.net/rapid"
+
+	"github.com/mpipe-go/mpipe/internal/strided"
 )
 
 // maxAxes is the most that a view has.
-const maxAxes = 8
+const maxAxes = strided.MaxRank
 
 // A Subview is a way to cut an array out of a larger, row-major one.
 type Subview struct {

@@ -21,7 +21,8 @@
 // shared or overlapped still do, cycles and pointers into the middle of a
 // struct or slice included. Three things that belong to the sending process
 // stay behind: a slice's spare capacity, a time's monotonic clock reading, and
-// the state of a sync.Mutex or RWMutex, which arrives unlocked.
+// the state of a sync.Mutex or RWMutex, which arrives unlocked. A time in
+// time.Local arrives in the receiver's.
 //
 // Interfaces may hold built-in types and those given to [Register]. A type
 // that declares both MarshalBinary and UnmarshalBinary travels by them; methods

@@ -184,8 +184,8 @@ func magnitude[T batch.Scalar](x T) float64 {
 	return 0
 }
 
-// filled returns n elements made from numbers close to 1, which stay in range
-// when multiplied again and again. A random run repeats, copied on the device.
+// filled returns n elements made from numbers close to 1. A random run
+// repeats, copied on the device.
 func filled[T any, B device.Backend](q *device.Queue[B], n int, element func(x, y float64) T) (device.View[T, B], error) {
 	v, err := device.NewView[T](q, n)
 	if err != nil {

@@ -8,14 +8,13 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
-	"os"
 
 	"github.com/mpipe-go/mpipe/assert"
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/dist"
+	"github.com/mpipe-go/mpipe/examples/internal/cli"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
 )
@@ -119,15 +118,5 @@ func run[B device.Backend](world *comm.Comm) error {
 }
 
 func main() {
-	ranks := flag.Int("ranks", 4, "embedded ranks, when no launcher starts the program")
-	backend := flag.String("backend", "host", "host, cuda or opencl")
-	flag.Parse()
-	program, ok := map[string]func(*comm.Comm) error{
-		"host": run[device.Host], "cuda": run[device.CUDA], "opencl": run[device.OpenCL],
-	}[*backend]
-	if !ok {
-		fmt.Fprintf(os.Stderr, "refs: the backend is host, cuda or opencl, not %q\n", *backend)
-		os.Exit(2)
-	}
-	comm.Main(program, comm.Ranks(*ranks))
+	cli.Main("refs manages teams and their fields by reference.", cli.Backend(run[device.Host], run[device.CUDA], run[device.OpenCL]))
 }

@@ -5,10 +5,10 @@ import (
 	"unsafe"
 )
 
-// The limits of a kernel's parameters. MaxBytes is what OpenCL guarantees.
+// The limits of a kernel's parameters. maxBytes is what OpenCL guarantees.
 const (
-	MaxParams = 128
-	MaxBytes  = 1024
+	maxParams = 128
+	maxBytes  = 1024
 )
 
 // A Call is the grid and the arguments of one launch. It must be on the heap,
@@ -18,12 +18,12 @@ type Call struct {
 	// Count is the number of parameters. Each has its place, its size, and
 	// whether it is a handle of device memory.
 	Count    int
-	Pointers [MaxParams]uintptr
-	Sizes    [MaxParams]int
-	IsMemory [MaxParams]bool
+	Pointers [maxParams]uintptr
+	Sizes    [maxParams]int
+	IsMemory [maxParams]bool
 
 	used  int
-	words [MaxBytes / 8]uint64
+	words [maxBytes / 8]uint64
 	full  bool
 }
 
@@ -55,7 +55,7 @@ func (c *Call) Word(k int) uint64 {
 func (c *Call) Check(want int) error {
 	switch {
 	case c.full:
-		return fmt.Errorf("the arguments take more than %d bytes: pass large data in a view", MaxBytes)
+		return fmt.Errorf("the arguments take more than %d bytes: pass large data in a view", maxBytes)
 	case c.Count != want:
 		return fmt.Errorf("it has %d parameters but was given %d (a view counts as two)", want, c.Count)
 	}

@@ -34,7 +34,8 @@ type Info struct {
 // Info need Start to have succeeded.
 type Device interface {
 	Info() Info
-	// Start makes the device's context. It is called once.
+	// Start makes the device's context. Package device calls it once;
+	// CUDA's may have run already, for a launcher.
 	Start() error
 	// Bind makes the context current on the calling thread.
 	Bind() error

@@ -122,7 +122,7 @@ func (j *job) Fail(failure *transport.RankError) {
 	if !j.failure.CompareAndSwap(nil, failure) {
 		return
 	}
-	err := transport.Errorf(transport.ErrAborted, "the job is ending: %w", failure)
+	err := transport.Aborted(failure)
 	for _, box := range j.ranks {
 		box.Stop(err)
 	}

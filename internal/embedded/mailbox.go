@@ -16,7 +16,7 @@ const (
 	slotBytes = 2*cacheLine - 32
 )
 
-// A slot holds a whole short message, so that passing it moves one cache line.
+// A slot holds a whole short message, which moves as one cache line up to 32 bytes.
 type slot struct {
 	// turn is the slot's position in the stream, plus one, once it is filled.
 	turn atomic.Uint64

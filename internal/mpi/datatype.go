@@ -107,6 +107,10 @@ func (d *datatypes) lookup(key typeKey) typed {
 	datatype = d.commit(d.build(&key))
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if first, ok := d.cached[key]; ok { // another goroutine built it meanwhile
+		d.free(datatype)
+		return typed{count: 1, datatype: first}
+	}
 	// A program has few element types, but may have endless shapes.
 	keep := key.shape.Rank == 0 || len(d.cached) < maxCached
 	if keep {

@@ -148,7 +148,7 @@ func (e *engine) Fail(failure *transport.RankError) {
 	case e.failures <- failure:
 	default:
 	}
-	e.Stop(transport.Errorf(transport.ErrAborted, "the job is ending: %w", failure))
+	e.Stop(transport.Aborted(failure))
 }
 
 // A request is an MPI_Request with room for what testing it returns.

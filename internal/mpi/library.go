@@ -12,8 +12,8 @@ import (
 	"github.com/mpipe-go/mpipe/internal/launcher"
 )
 
-// LibraryVar names the environment variable that overrides the search.
-const LibraryVar = "MPIPE_MPI_LIB"
+// libraryVar names the environment variable that overrides the search.
+const libraryVar = "MPIPE_MPI_LIB"
 
 // A pair is a collective's blocking and nonblocking functions.
 type pair struct{ blocking, nonblocking dl.Func }
@@ -43,7 +43,7 @@ func load(l *launcher.Launcher) (*library, error) {
 		opened, err := dl.Open(candidates(l)...)
 		if err != nil {
 			return nil, fmt.Errorf("started by %s, but its MPI library does not load (set %s to its path): %s",
-				l.Name, LibraryVar, strings.ReplaceAll(err.Error(), "\n", "; "))
+				l.Name, libraryVar, strings.ReplaceAll(err.Error(), "\n", "; "))
 		}
 		lib.file = opened.Name
 	}
@@ -56,7 +56,7 @@ func load(l *launcher.Launcher) (*library, error) {
 
 // candidates prefers the library that was installed with the launcher.
 func candidates(l *launcher.Launcher) []string {
-	if override := os.Getenv(LibraryVar); override != "" {
+	if override := os.Getenv(libraryVar); override != "" {
 		return []string{override}
 	}
 	var paths []string

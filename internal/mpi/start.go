@@ -31,7 +31,7 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 		return nil, false, err
 	}
 	mismatch := func(what string) error {
-		return fmt.Errorf("%s started %d ranks, but %s (%s) %s: set %s to the launcher's own library", l.Name, l.Size, lib.file, lib.name, what, LibraryVar)
+		return fmt.Errorf("%s started %d ranks, but %s (%s) %s: set %s to the launcher's own library", l.Name, l.Size, lib.file, lib.name, what, libraryVar)
 	}
 	if lib.abi == &openMPI && !l.StartsOpenMPI() {
 		return nil, false, mismatch("cannot join them")

@@ -25,9 +25,9 @@ import (
 	"github.com/mpipe-go/mpipe/internal/launcher"
 )
 
-// LaunchersVar names a variable that lists the mpiexec commands to test with,
+// launchersVar names a variable that lists the mpiexec commands to test with,
 // separated by commas. Each may begin with settings, as in "NAME=value mpiexec".
-const LaunchersVar = "MPIPE_TEST_MPIEXEC"
+const launchersVar = "MPIPE_TEST_MPIEXEC"
 
 const timeout = 2 * time.Minute
 
@@ -50,7 +50,7 @@ func Each(t *testing.T, f func(t *testing.T, l Launcher)) {
 	if launcher.Detect() != nil {
 		t.Skip("it starts jobs of its own, which a rank cannot")
 	}
-	commands := os.Getenv(LaunchersVar)
+	commands := os.Getenv(launchersVar)
 	if commands == "" {
 		commands = "mpiexec.openmpi,mpiexec.mpich"
 	}

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxDim is the most rows or columns that a matrix may have.
-const MaxDim = math.MaxInt32
+// maxDim is the most rows or columns that a matrix may have.
+const maxDim = math.MaxInt32
 
 const maxLine = 1 << 20
 
@@ -146,8 +146,8 @@ func (p *parser) size(words []string) error {
 		return fmt.Errorf("want the numbers of rows, columns and entries, got %.60q", strings.Join(words, " "))
 	}
 	var errs [3]error
-	p.rows, errs[0] = integer("the number of rows", words[0], 0, MaxDim)
-	p.cols, errs[1] = integer("the number of columns", words[1], 0, MaxDim)
+	p.rows, errs[0] = integer("the number of rows", words[0], 0, maxDim)
+	p.cols, errs[1] = integer("the number of columns", words[1], 0, maxDim)
 	p.count, errs[2] = integer("the number of entries", words[2], 0, math.MaxInt)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err

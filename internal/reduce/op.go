@@ -41,8 +41,6 @@ type Op struct {
 	// Name and its Hash are alike on ranks that mean the same reduction.
 	Name string
 	Hash uint64
-	// Commutative allows operands to be taken in any order.
-	Commutative bool
 	// Fold sets dst[i] = a[i] ∘ b[i] for n elements. dst may be a or b. The
 	// caller keeps all three alive.
 	Fold func(dst, a, b unsafe.Pointer, n int)
@@ -77,7 +75,7 @@ func Func[T any](f func(a, b T) T) *Op {
 
 func newOp[T any](code Code, name string, identity T, fold func(dst, a, b []T)) *Op {
 	return &Op{
-		Code: code, Name: name, Hash: xxh3.HashString(name), Commutative: code != Custom,
+		Code: code, Name: name, Hash: xxh3.HashString(name),
 		Fold: func(dst, a, b unsafe.Pointer, n int) {
 			fold(unsafe.Slice((*T)(dst), n), unsafe.Slice((*T)(a), n), unsafe.Slice((*T)(b), n))
 		},

@@ -59,7 +59,7 @@ func (d *Dot[T]) Init(x, y Vectors[T], batch, length int, conj bool) {
 func DotRows[T Scalar](sums, x, y []T, n, xs, ys int, conj bool) bool {
 	t, size, last := tableOf[T](), SizeOf[T](), len(sums)-1
 	grouped := n <= shortRowVectors*t.lanes && len(sums) >= t.lanes
-	if grouped || n == 0 || n > unroll*t.lanes*rowChain || n*len(sums) > CallBytes/size {
+	if grouped || n == 0 || n == 1 && last > 0 || n > unroll*t.lanes*rowChain || n*len(sums) > CallBytes/size {
 		return false
 	}
 	_, _ = x[last*xs+n-1], y[last*ys+n-1]

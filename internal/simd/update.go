@@ -14,7 +14,7 @@ const (
 )
 
 // Operands are the arguments of an Op. Those that it lacks are copies of those
-// that it has: A for B, and otherwise X. Out may be exactly any of the others.
+// that it has. Out may be exactly any of the others.
 type Operands[T Scalar] struct{ Out, A, X, B, Y Vectors[T] }
 
 // Update applies op to count vectors of n elements, both positive, which the

@@ -66,7 +66,7 @@ type Collective struct {
 	Varying bool
 	// Nonblocking says that the user's call was, which C ranks can tell.
 	Nonblocking bool
-	// Huge says that on some rank a block ends past 2³¹ elements. Only an
+	// Huge says that on some rank a buffer has 2³¹ bytes or more. Only an
 	// agreement can know it.
 	Huge bool
 }

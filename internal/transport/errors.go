@@ -46,6 +46,9 @@ func Failure(rank, code int, err error) *RankError {
 	return &RankError{Rank: rank, Code: code, Err: err}
 }
 
+// Aborted is the error of calls in a job that failure is ending.
+func Aborted(failure *RankError) error { return fmt.Errorf("%w: %w", ErrAborted, failure) }
+
 func (e *RankError) Error() string {
 	if e.Err == nil {
 		return fmt.Sprintf("rank %d: aborted with status %d", e.Rank, e.Code)

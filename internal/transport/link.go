@@ -93,8 +93,6 @@ const (
 type Config struct {
 	Ranks     int
 	Unchecked bool
-	// Embedded ignores a launcher.
-	Embedded bool
 	// OwnsProcess says that the process ends with the job, and asks for the
 	// failure to be printed.
 	OwnsProcess bool

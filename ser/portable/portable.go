@@ -9,8 +9,8 @@
 // # From Go to documents
 //
 // A struct is a map. A field's key is the name in its codec or json tag, or
-// else its own name, and the fields of an embedded struct count as the outer
-// one's. Nil is null. Bytes are binary, or base64 in JSON. A complex number is
+// else its own name, and the fields of an untagged struct that is embedded by
+// value count as the outer one's. Nil is null. Bytes are binary, or base64 in JSON. A complex number is
 // [real, imaginary]. A time.Time is RFC 3339 text, which keeps the instant and
 // the offset but not the zone's name. Other types that declare text or binary
 // marshaling methods, such as big.Int, travel by them. What two pointers
