@@ -20,8 +20,9 @@ import (
 // error the object is still the caller's.
 //
 // Every tenth creation is a safe point. It forces a garbage collection only
-// while those take under about 3% of the time. If a Destroy fails there, the
-// next [CheckAndDestroy], or else shutdown, reports it.
+// while those take under about 3% of the time, and 0.2 µs a reference.
+// If a Destroy fails there, the next [CheckAndDestroy], or else shutdown,
+// reports it.
 func New[T Destroyer](c *comm.Comm, obj T) (*Ref[T], error) {
 	if c == nil {
 		return nil, errNilComm
@@ -78,7 +79,7 @@ func (m *Manager) create(object Destroyer, h *hold) error {
 		if m.watch.collected() {
 			m.releaseUnreachable()
 		}
-		if !collector.affordable() {
+		if !collector.affordable(interval) {
 			own.flags |= tooSoon
 		}
 	}

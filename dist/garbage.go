@@ -50,6 +50,11 @@ func (w *watch) collected() bool {
 // creation forces the next.
 const pause = 32
 
+// allowance is the collecting time that each creation earns. It covers marking
+// the reference itself: otherwise dropped ones would make collections dearer,
+// and so rarer, and so pile up.
+const allowance = 200 * time.Nanosecond
+
 // collector belongs to the process and not to a rank, as the heap does.
 var collector = pacer{last: time.Now(), cost: 200 * time.Microsecond}
 
@@ -57,12 +62,16 @@ type pacer struct {
 	mu   sync.Mutex
 	last time.Time
 	cost time.Duration
+	// created counts the references since the last collection.
+	created int
 }
 
-func (p *pacer) affordable() bool {
+// affordable is told of the creations since the caller last asked.
+func (p *pacer) affordable(created int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	idle := time.Since(p.last)
+	p.created += created
+	idle := time.Since(p.last) + pause*allowance*time.Duration(p.created)
 	if idle < pause*p.cost {
 		return false
 	}
@@ -79,6 +88,6 @@ func (p *pacer) run() {
 	runtime.GC()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.last = time.Now()
+	p.last, p.created = time.Now(), 0
 	p.cost = p.last.Sub(start)
 }
