@@ -50,7 +50,7 @@ func main() {
 
 func run(dir, out string, files, options []string) error {
 	if out == "" || len(files) == 0 {
-		return errors.New("usage: ptx [-dir DIR] [-D NAME[=VALUE]]... [-I DIR]... -o OUT.ptx FILE...")
+		return errors.New("usage: ptx [-dir DIR] [-D NAME[=VALUE]]... [-I DIR]... -o OUT.ptx FILES")
 	}
 	compiler, err := loadCompiler()
 	if err != nil {
