@@ -109,12 +109,11 @@ func (a *agreement) Merge(other []byte, below bool) {
 		a.record = own[:headerBytes]
 	case len(add) == 0:
 	case k.foldsOnTheWay():
-		dst, b := mem.Over(ours, k.elem), mem.Over(add, k.elem)
+		left, right := mem.Start(ours), mem.Start(add)
 		if below {
-			k.Op.Fold(dst.Ptr, b.Ptr, dst.Ptr, dst.Len)
-		} else {
-			k.Op.Fold(dst.Ptr, dst.Ptr, b.Ptr, dst.Len)
+			left, right = right, left
 		}
+		k.Op.Fold(mem.Start(ours), left, right, k.elem.Count(len(ours)))
 	case below:
 		a.record, a.spare = append(append(append(a.spare[:0], own[:headerBytes]...), add...), ours...), own
 	default:
@@ -127,6 +126,7 @@ func (a *agreement) Merge(other []byte, below bool) {
 // exchange merges all the ranks' records, and fails alike on all if it must.
 func (a *agreement) exchange() (count int, flags uint64, err error) {
 	k := a.k
+	k.comm.link.Offer(&k.Collective)
 	if err := transport.Butterfly(k.comm.link, &k.runner, a); err != nil {
 		return 0, 0, err
 	}
@@ -186,6 +186,6 @@ func (k *collective) runChecked() error {
 	case rode:
 		return k.alight()
 	}
-	k.Huge = flags&flagHuge != 0
+	k.Huge, k.Met = flags&flagHuge != 0, true
 	return k.comm.link.Collective(&k.runner, &k.Collective)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/elem"
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/plan"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -25,6 +26,8 @@ type extra struct {
 	// container is set if it has a capability beyond its spans.
 	container any
 	opener    opener
+	// plan is set instead if the buffer is a pipe that has one.
+	plan      *plan.Plan
 	partition pipe.Partition
 	// A deferred buffer has no memory until its size is known. A growable one
 	// is deferred, with user as the capacity that it may reuse.
@@ -68,13 +71,43 @@ func (b *buffer) wire() *mem.Region {
 	return &b.user
 }
 
-// plain binds a slice.
-func (b *buffer) plain(r mem.Region) { b.user, b.err = r, r.Elem.Err }
+// empty binds no elements yet, of type t.
+func (b *buffer) empty(t *elem.Type) { b.user.Elem, b.err = t, t.Err }
+
+func bindSlice[T any](b *buffer, s []T) {
+	mem.Describe(&b.user, s)
+	b.err = b.user.Elem.Err
+}
+
+// planOf returns the plan of a pipe that has one.
+func planOf[B any](buf B) *plan.Plan {
+	// Testing first keeps any other container off the heap.
+	if _, ok := any(buf).(plan.Planner); !ok {
+		return nil
+	}
+	p := any(buf).(plan.Planner)
+	return p.Plan(p)
+}
+
+// follow binds a pipe of elements t by its plan.
+func (b *buffer) follow(p *plan.Plan, t *elem.Type, ranks int, receives bool) {
+	if b.empty(t); b.err != nil {
+		return
+	}
+	if p.Partition != nil && ranks > 0 {
+		b.extend().partition = pipe.Partition(*p.Partition)
+	}
+	if p.Deferred && receives {
+		b.extend().plan, b.deferred = p, true
+	} else {
+		b.hold(p.Container.Locate(&b.user))
+	}
+}
 
 // inspect finds a container's element type and capabilities, and its partition
 // among ranks unless that is zero. It reports whether to ask for a span.
 func inspect[T, B any](b *buffer, buf B, ranks int) bool {
-	b.plain(mem.Region{Elem: elem.Of[T]()})
+	b.empty(elem.Of[T]())
 	if v := reflect.ValueOf(buf); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		return false
 	}
@@ -92,7 +125,7 @@ func (b *buffer) discover(container any, ranks int) {
 	if c, ok := container.(pipe.Typer); ok && b.err == nil {
 		wire := c.ElemType().Raw()
 		b.retyped = wire != b.user.Elem
-		b.plain(mem.Region{Elem: wire})
+		b.empty(wire)
 	}
 	if c, ok := container.(pipe.Deferrer); ok {
 		b.deferred = c.Deferred()
@@ -104,7 +137,9 @@ func (b *buffer) discover(container any, ranks int) {
 
 func bindSend[T any, S pipe.SendBuffer[T]](b *buffer, buf S, ranks int) {
 	if s, ok := any(buf).(pipe.Slice[T]); ok {
-		b.plain(mem.Of(s))
+		bindSlice(b, s)
+	} else if p := planOf(buf); p != nil {
+		b.follow(p, elem.Of[T](), ranks, false)
 	} else if inspect[T](b, buf, ranks) {
 		span, err := buf.SendSpan()
 		b.adopt(span.Raw(), err)
@@ -113,7 +148,9 @@ func bindSend[T any, S pipe.SendBuffer[T]](b *buffer, buf S, ranks int) {
 
 func bindRecv[T any, R pipe.RecvBuffer[T]](b *buffer, buf R, ranks int) {
 	if s, ok := any(buf).(pipe.Slice[T]); ok {
-		b.plain(mem.Of(s))
+		bindSlice(b, s)
+	} else if p := planOf(buf); p != nil {
+		b.follow(p, elem.Of[T](), ranks, true)
 	} else if inspect[T](b, buf, ranks) && !b.isDeferred() {
 		span, err := buf.RecvSpan()
 		b.adopt(span.Raw(), err)
@@ -122,48 +159,56 @@ func bindRecv[T any, R pipe.RecvBuffer[T]](b *buffer, buf R, ranks int) {
 
 // bindGrowable binds a receive that reuses dst's capacity, or makes a new slice.
 func bindGrowable[T any](b *buffer, dst []T) {
-	b.plain(mem.Of(dst[:cap(dst)]))
+	bindSlice(b, dst[:cap(dst)])
 	b.extend().growable, b.deferred = true, true
 }
 
 // bindValue binds a copy of x, which spares x a move to the heap.
 func bindValue[T any](b *buffer, x T) {
 	t := elem.Of[T]()
-	switch room := mem.Of(b.value[:]); {
+	switch b.empty(t); {
 	case t.Err != nil:
-		b.plain(mem.Region{Elem: t})
 		return
-	case t.Size <= room.Size():
-		b.user = mem.Region{Ptr: room.Ptr, Len: 1, Elem: t}
+	case t.Size <= 8*len(b.value):
+		b.user.Ptr, b.user.Len = mem.Start(b.value[:]), 1
 	default:
 		b.user = mem.Scratch(t, 1)
 	}
 	mem.Slice[T](&b.user)[0] = x
 }
 
-// adopt takes a container's span, and waits for the work that produces it.
+// adopt takes a container's span.
 func (b *buffer) adopt(r mem.Region, err error) {
 	want := b.user.Elem
-	switch {
-	case err != nil:
-	case r.Elem != want && r.Len > 0:
+	if err == nil && r.Elem != want && r.Len > 0 {
 		err = badArgument("a stage gave elements of %s, but its ElemType is %s", r.Elem.Name, want.Name)
-	case r.Device != nil:
-		err = r.Device.Hold()
+	}
+	b.user, b.user.Elem = r, want
+	b.hold(err)
+}
+
+// hold waits for the work that produces the user's memory, or lets go of it after an error.
+func (b *buffer) hold(err error) {
+	if err == nil && b.user.Device != nil {
+		err = b.user.Device.Hold()
 		b.extend().held = err == nil
 	}
 	if err != nil {
-		r.Return()
-		b.err = err
-		return
+		b.user.Return()
+		b.user, b.err = mem.Region{Elem: b.user.Elem}, err
 	}
-	b.user, b.user.Elem = r, want
 }
 
 // resize gives a deferred buffer its memory.
 func (b *buffer) resize(n int) error {
 	b.deferred = false
 	switch {
+	case b.plan != nil:
+		b.plan.Top.SetRecvCount(n)
+		if err := b.plan.Top.Materialize(); err != nil {
+			return err
+		}
+		b.hold(b.plan.Container.Locate(&b.user))
 	case !b.growable:
 		b.container.(pipe.Deferrer).SetRecvCount(n)
 		if c, ok := b.container.(pipe.Materializer); ok {

@@ -13,6 +13,8 @@ type operation interface {
 	common() *call
 	// ready makes progress, and reports whether finish can be called.
 	ready() bool
+	// linger is ready for a caller that is about to wait, and may do the work.
+	linger() bool
 	// finish commits the receive buffer.
 	finish() (Status, error)
 	// release frees the operation for reuse.

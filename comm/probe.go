@@ -2,7 +2,6 @@ package comm
 
 import (
 	"github.com/mpipe-go/mpipe/internal/elem"
-	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -38,6 +37,6 @@ func peek[T any](c *Comm, from int, tag Tag[T]) (status Status, found bool, err 
 
 func (c *Comm) probe(of *elem.Type, from, tag int) *transfer {
 	t := c.transfer(transport.Probe, from, tag)
-	t.buffer.plain(mem.Region{Elem: of})
+	t.buffer.empty(of)
 	return t
 }

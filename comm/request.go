@@ -35,10 +35,7 @@ func (r *Request) Wait() (Status, error) {
 		return Status{}, nil
 	}
 	if x := r.enter(); x != nil {
-		if k, ok := r.op.(*collective); ok {
-			k.hasten()
-		}
-		if x.comm == nil {
+		if x.comm == nil || r.op.linger() {
 			r.complete(x)
 		} else if err := x.comm.process.Wait(&x.waiter, r.op.ready); err == nil {
 			r.complete(x)

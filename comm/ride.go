@@ -38,8 +38,8 @@ func (k *collective) board() {
 		le.PutUint64(a.record[flagsAt:], le.Uint64(a.record[flagsAt:])|flagLeft)
 	case k.Varying:
 		for i := range k.blocksEach() {
-			block := s.Block(i)
-			a.record = append(le.AppendUint16(a.record, uint16(block.Size())), block.Bytes()...)
+			block := s.BlockBytes(i)
+			a.record = append(le.AppendUint16(a.record, uint16(len(block))), block...)
 		}
 	default:
 		a.record = append(a.record, s.Bytes()...)
@@ -88,26 +88,33 @@ func (k *collective) alight() error {
 		return nil
 	}
 	if k.foldsOnTheWay() {
-		total := transport.Side{Region: mem.Over(k.agreement.record[headerBytes:], k.elem), Count: k.count}
-		result := total.Region
+		lo := 0
 		if k.Kind == transport.ReduceScatter {
-			total.Counts, total.Displs = k.Send.Counts, k.Send.Displs
-			result = total.Block(k.comm.rank)
+			lo, _ = k.Send.Span(k.comm.rank)
 		}
-		return mem.Copy(&k.Recv.Region, &result, k.count)
+		return k.fill(0, k.agreement.record[headerBytes+lo*k.elem.Size:][:k.count*k.elem.Size])
 	}
 	for sender, block := range k.riders {
-		src, dst := mem.Over(block, k.elem), k.Received(sender)
 		switch {
 		case k.Kind == transport.Scan && sender > k.comm.rank, k.Kind == transport.Exscan && sender >= k.comm.rank:
 			return nil
 		case k.Kind.Reduces() && sender > 0:
-			k.Op.Fold(dst.Ptr, dst.Ptr, src.Ptr, src.Len)
+			k.Op.Fold(k.Recv.Ptr, k.Recv.Ptr, mem.Start(block), k.count)
 		default:
-			if err := mem.Copy(&dst, &src, src.Len); err != nil {
+			if err := k.fill(k.Kind.ReceivedIndex(sender), block); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// fill copies data to the i-th block of the receive buffer.
+func (k *collective) fill(i int, data []byte) error {
+	if k.Recv.Plain() {
+		copy(k.Recv.BlockBytes(i), data)
+		return nil
+	}
+	dst, src := k.Recv.Block(i), mem.Over(data, k.elem)
+	return mem.Copy(&dst, &src, src.Len)
 }

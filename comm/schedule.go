@@ -19,7 +19,7 @@ func (k *collective) do() error {
 		k.runInline()
 	} else {
 		k.submit()
-		k.hasten()
+		k.linger()
 		if err := c.process.Wait(&k.waiter, k.ready); err != nil {
 			return k.wrap(err)
 		}
@@ -77,11 +77,12 @@ func (c *core) answerSummons() {
 	c.drain(nil)
 }
 
-// hasten runs the queue as far as k, unless another goroutine is running it.
-func (k *collective) hasten() {
+// linger runs the queue as far as k, unless another goroutine is running it.
+func (k *collective) linger() bool {
 	if !k.ready() && k.waiter.Ctx == nil {
 		k.comm.drain(k)
 	}
+	return k.ready()
 }
 
 func (k *collective) ready() bool { return !k.queued || k.done.Load() }

@@ -56,8 +56,8 @@ func startBoth(out, in *transfer, mayGiveUp bool) {
 		in.err = out.err
 		return
 	}
-	in.start()
 	out.start()
+	in.start()
 }
 
 // An exchange is a receive that completes only after a send has.
@@ -67,6 +67,8 @@ type exchange struct {
 }
 
 func (e *exchange) ready() bool { return e.out.ready() && e.transfer.ready() }
+
+func (e *exchange) linger() bool { return e.out.linger() && e.transfer.linger() }
 
 func (e *exchange) finish() (Status, error) {
 	if _, err := e.out.finish(); err != nil {

@@ -32,7 +32,7 @@ func reduceValue[T any](c *Comm, f *form, x T, op Op[T], root int) (T, error) {
 // bindBuckets binds a send buffer with a block for each bucket.
 func bindBuckets[T any](k *collective, buckets [][]T) {
 	t := elem.Of[T]()
-	if k.send.plain(mem.Region{Elem: t}); !k.sends || t.Err != nil {
+	if k.send.empty(t); !k.sends || t.Err != nil {
 		return
 	}
 	if len(buckets) != k.comm.size {

@@ -3,9 +3,9 @@ package comm
 import (
 	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/publish"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -93,7 +93,7 @@ func (t *transfer) Size(n int) (mem.Region, error) {
 func (t *transfer) start() {
 	m := &t.message
 	if m.Peer != ProcNull {
-		m.Done = atomic.Bool{} // no other goroutine has it yet, and Store is slow
+		m.Done = publish.Flag{}
 		t.started = !t.comm.link.Start(m)
 		return
 	}
@@ -112,7 +112,7 @@ func (t *transfer) do() (Status, error) {
 
 // wait completes a blocking call, or takes it back if the wait is cut short.
 func (t *transfer) wait() (Status, error) {
-	if !t.ready() {
+	if !t.linger() {
 		if err := t.comm.process.Wait(&t.waiter, t.ready); err != nil && !t.withdraw() {
 			return Status{}, t.wrap(err)
 		}
@@ -134,6 +134,8 @@ func (t *transfer) post() operation {
 }
 
 func (t *transfer) ready() bool { return !t.started || t.comm.link.Test(&t.message) }
+
+func (t *transfer) linger() bool { return !t.started || t.comm.link.Linger(&t.message) }
 
 // withdraw ends a message that was started, and reports whether it was
 // delivered after all. One that cannot be ended stays started.
@@ -167,14 +169,14 @@ func (t *transfer) finish() (Status, error) {
 func (t *transfer) bytes() int {
 	if m := &t.message; m.Mode < transport.Receive && m.Peer != ProcNull && m.Region.Len > 0 {
 		return m.Region.Size()
-	} else if m.Mode == transport.Receive && t.started && m.Done.Load() {
+	} else if m.Mode == transport.Receive && t.started && m.Done.Raised() {
 		return m.Bytes
 	}
 	return 0
 }
 
 func (t *transfer) drop() {
-	if t.started && !t.message.Done.Load() {
+	if t.started && !t.message.Done.Raised() {
 		t.withdraw()
 	}
 	t.release()
@@ -182,7 +184,7 @@ func (t *transfer) drop() {
 
 func (t *transfer) release() {
 	m := &t.message
-	if t.started && !m.Done.Load() {
+	if t.started && !m.Done.Raised() {
 		// The transport goes on with the message, so t is never reused.
 		t.comm.link.Abandon(m)
 		if t.buffer.wire() != &t.buffer.user {

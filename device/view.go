@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/elem"
-	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/strided"
 )
 
@@ -189,18 +188,6 @@ func (v View[T, B]) Overlaps(w View[T, B]) bool {
 		return false
 	}
 	return strided.Overlap(a+uintptr(aOffset), &v.shape, v.count(), b+uintptr(bOffset), &w.shape, w.count(), sizeOf[T]())
-}
-
-// region describes the elements. It points into v, which must not change.
-func (v *View[T, B]) region() mem.Region {
-	r := mem.Region{Ptr: v.data, Len: v.count(), Elem: elem.Of[T]()}
-	if !v.shape.Contiguous() {
-		r.Shape = &v.shape
-	}
-	if v.mem != nil && v.mem.queue.device != nil {
-		r.Device, r.Offset = v.mem, v.offset*r.Elem.Size
-	}
-	return r
 }
 
 func sizeOf[T any]() int {

@@ -1,5 +1,7 @@
 package pipe
 
+import "github.com/mpipe-go/mpipe/internal/plan"
+
 // A SendContainer can head a send-only pipe.
 type SendContainer[T, C any] interface {
 	SendBuffer[T]
@@ -22,6 +24,8 @@ type chain[T, C any] struct {
 	top    Layer
 	bottom Wrapper[C]
 	base   base[T]
+	// plan has no Container unless the whole chain follows it.
+	plan plan.Plan
 }
 
 // New starts a pipe at c.
@@ -40,17 +44,43 @@ func NewSender[T, C any](c SendContainer[T, C]) *Sender[T, C] {
 
 func (c *chain[T, C]) start(container SendContainer[T, C]) {
 	c.base.container, c.bottom, c.top = container, container, &c.base
+	c.plan.Container, _ = container.(plan.Container)
 }
 
-func (c *chain[T, C]) then(stage Stage) chain[T, C] {
-	return chain[T, C]{top: stage(c.top), bottom: c.bottom}
+// extend makes c the chain inner, which it may be, and one stage more.
+func (c *chain[T, C]) extend(inner *chain[T, C], stage Stage) {
+	under, container := inner.top, inner.plan.Container
+	c.top, c.bottom, c.plan.Container = stage(under), inner.bottom, nil
+	if s, ok := c.top.(plan.Stage); !ok || container == nil || s.Wrapped() != under {
+		return
+	}
+	c.plan = plan.Plan{Container: container, Top: c.top, Deferred: c.top.Deferred()}
+	if p, _ := c.top.Partition(0); p.Counts != nil || p.Displs != nil || p.Infer {
+		c.plan.Partition = new(plan.Partition(p))
+	}
+}
+
+// Plan is for mpipe's own packages.
+func (b *Buffer[T, C]) Plan(self plan.Planner) *plan.Plan {
+	if own, _ := self.(*Buffer[T, C]); own != b || b == nil || b.plan.Container == nil {
+		return nil
+	}
+	return &b.plan
 }
 
 // Then returns a longer pipe over the same container. b is unchanged.
-func (b *Buffer[T, C]) Then(stage Stage) *Buffer[T, C] { return &Buffer[T, C]{b.then(stage)} }
+func (b *Buffer[T, C]) Then(stage Stage) *Buffer[T, C] {
+	longer := new(Buffer[T, C])
+	longer.extend(&b.chain, stage)
+	return longer
+}
 
 // Then returns a longer pipe over the same source. s is unchanged.
-func (s *Sender[T, C]) Then(stage Stage) *Sender[T, C] { return &Sender[T, C]{s.then(stage)} }
+func (s *Sender[T, C]) Then(stage Stage) *Sender[T, C] {
+	longer := new(Sender[T, C])
+	longer.extend(&s.chain, stage)
+	return longer
+}
 
 // Underlying returns the container as it is now, after any resizing.
 func (c *chain[T, C]) Underlying() C { return c.bottom.Underlying() }

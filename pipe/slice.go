@@ -1,5 +1,7 @@
 package pipe
 
+import "github.com/mpipe-go/mpipe/internal/mem"
+
 // A Slice is a plain slice as a buffer, and as the source of a pipe.
 type Slice[T any] []T
 
@@ -20,13 +22,18 @@ func (s Slice[T]) Then(stage Stage) *Buffer[T, []T] {
 		growable[T]
 	}{growable: growable[T]{s}}
 	both.start(&both.growable)
-	both.top = stage(both.top)
+	both.extend(&both.chain, stage)
 	return &both.Buffer
 }
 
 type growable[T any] struct{ Slice[T] }
 
 func (g *growable[T]) Underlying() []T { return g.Slice }
+
+func (g *growable[T]) Locate(r *mem.Region) error {
+	mem.Describe(r, g.Slice)
+	return nil
+}
 
 func (g *growable[T]) Resize(n int) error {
 	if n > cap(g.Slice) {

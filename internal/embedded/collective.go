@@ -8,12 +8,17 @@ import (
 // foldBytes of each operand stay in the first-level cache while they are folded.
 const foldBytes = 8 << 10
 
+func (l *link) Offer(c *transport.Collective) { l.collective = c }
+
 // Collective reads and writes the other ranks' buffers where they are, between
-// two barriers. The agreement has shown that all the blocks fit.
+// two barriers. The agreement has shown that all the blocks fit, and is as a
+// rule the first barrier.
 func (l *link) Collective(w *transport.Waiter, c *transport.Collective) error {
-	l.collective = c
-	if err := transport.Butterfly(l, w, nil); err != nil {
-		return err
+	if !c.Met {
+		l.Offer(c)
+		if err := transport.Butterfly(l, w, nil); err != nil {
+			return err
+		}
 	}
 	var err error
 	if c.Kind.Reduces() {
@@ -28,8 +33,8 @@ func (l *link) Collective(w *transport.Waiter, c *transport.Collective) error {
 	if err := transport.Butterfly(l, w, nil); err != nil {
 		return err
 	}
-	if failure := l.failure.Swap(nil); failure != nil {
-		return *failure
+	if l.failure.Load() != nil {
+		return *l.failure.Swap(nil)
 	}
 	return err
 }

@@ -13,6 +13,8 @@ const (
 	// spinLaps is a few hundred microseconds of polling: longer than it takes
 	// to wake a sleeper, so that two ranks that have slept get back in step.
 	spinLaps = 1 << 16
+	// lingerLaps is a microsecond or so of polling, with no bookkeeping.
+	lingerLaps = 1 << 9
 	// yieldLaps lets the rank's other goroutines run every few microseconds.
 	yieldLaps = 1 << 11
 	// stragglers is how long a failed job waits for ranks that are computing.
@@ -21,10 +23,10 @@ const (
 )
 
 type job struct {
-	config   transport.Config
-	ranks    []*mailbox
-	spins    int
-	explorer *explorer
+	config           transport.Config
+	ranks            []*mailbox
+	spins, lingering int
+	explorer         *explorer
 
 	running  atomic.Int64
 	finished chan struct{}
@@ -38,7 +40,7 @@ func Run(config transport.Config, body func(transport.Link) error) *transport.Ra
 	if config.Explore {
 		j.explorer = newExplorer(j)
 	} else if config.Ranks <= min(runtime.GOMAXPROCS(0), runtime.NumCPU()) {
-		j.spins = spinLaps
+		j.spins, j.lingering = spinLaps, lingerLaps
 	}
 	for rank := range config.Ranks {
 		j.ranks = append(j.ranks, newMailbox(j, rank))

@@ -27,6 +27,7 @@ type link struct {
 	unexpected letters
 	// epoch counts this rank's butterflies.
 	epoch uint64
+	fence atomic.Uint32
 	_     [cacheLine]byte
 
 	// Other ranks read these between the two barriers of a collective.

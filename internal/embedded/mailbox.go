@@ -7,6 +7,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/elem"
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/publish"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -121,7 +122,7 @@ func (b *mailbox) drain(through uint64) {
 		data := mem.Over(b.room(head, int(s.envelope%(1<<sizeBits))), s.elem)
 		s.to.arrive(int(s.envelope>>(sizeBits+tagBits)), int(s.envelope>>sizeBits%(1<<tagBits)), &data, nil)
 		head++
-		b.head.Store(head)
+		publish.Uint64(&b.head, head)
 	}
 }
 
@@ -144,6 +145,6 @@ func (b *mailbox) unlock(by *mailbox) {
 
 // finish ends one of the rank's messages.
 func (b *mailbox) finish(m *transport.Message) {
-	m.Done.Store(true)
+	m.Done.RaiseNow()
 	b.Wake()
 }

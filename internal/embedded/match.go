@@ -111,11 +111,21 @@ func (l *link) pair(m *transport.Message, t *letter) {
 }
 
 func (l *link) Test(m *transport.Message) bool {
-	if m.Done.Load() {
+	if m.Done.Raised() {
 		return true
 	}
 	l.box.poll()
-	return m.Done.Load()
+	return m.Done.Raised()
+}
+
+func (l *link) Linger(m *transport.Message) bool {
+	for range l.box.job.lingering {
+		if m.Done.Raised() {
+			return true
+		}
+		l.box.poll()
+	}
+	return m.Done.Raised()
 }
 
 func (l *link) Cancel(m *transport.Message) bool {

@@ -3,6 +3,7 @@ package embedded
 import (
 	"sync/atomic"
 
+	"github.com/mpipe-go/mpipe/internal/publish"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -38,20 +39,34 @@ func (l *link) Swap(w *transport.Waiter, step transport.Step, to, from int, out 
 			b.long = append(b.long[:0], out...)
 		}
 		b.n = len(out)
-		b.epoch.Store(epoch)
-		l.links[to].box.Wake()
+		publish.Uint64(&b.epoch, epoch)
 	}
 	if from == transport.Nobody {
+		l.wake(to)
 		return nil, nil
 	}
+	// The fence comes after a first look, so that the two boards travel at once.
 	b := &l.links[from].boards[at]
-	w.Peer = from
-	err := l.box.Wait(w, func() bool {
-		l.box.poll()
-		return b.epoch.Load() == epoch
-	})
-	if err != nil {
-		return nil, err
+	for lap := l.box.job.lingering; lap > 0 && b.epoch.Load() != epoch; lap-- {
+	}
+	if to != transport.Nobody {
+		l.wake(to)
+	}
+	if b.epoch.Load() != epoch {
+		w.Peer = from
+		err := l.box.Wait(w, func() bool {
+			l.box.poll()
+			return b.epoch.Load() == epoch
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	return b.record(), nil
+}
+
+// wake has a rank see what this one has published, even if it is falling asleep.
+func (l *link) wake(rank int) {
+	l.fence.Add(1)
+	l.links[rank].box.Wake()
 }

@@ -30,6 +30,9 @@ func Over(b []byte, t *elem.Type) Region {
 	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(b)), Len: t.Count(len(b)), Elem: t}
 }
 
+// Start returns the address of s's elements.
+func Start[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
+
 // Scratch borrows n elements of host memory.
 func Scratch(t *elem.Type, n int) Region {
 	block := scratch.Get(n * t.Size)

@@ -58,6 +58,10 @@ func Of[T any](s []T) Region {
 	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(s)), Len: len(s), Elem: elem.Of[T]()}
 }
 
+// Describe makes r, which is plain and has no loan, describe s. That is quicker
+// than assigning a whole Region.
+func Describe[T any](r *Region, s []T) { r.Ptr, r.Len, r.Elem = Start(s), len(s), elem.Of[T]() }
+
 // Size returns the number of bytes in the elements.
 func (r *Region) Size() int { return r.Len * r.Elem.Size }
 

@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -22,28 +21,36 @@ func (l *link) polls(c *transport.Collective) bool {
 
 // run calls one of a pair of functions. args leaves out the communicator.
 func (l *link) run(w *transport.Waiter, c *transport.Collective, f pair, args ...uintptr) error {
-	var all [dl.MaxArgs]uintptr
-	n := copy(all[:], args)
-	all[n], all[n+1] = l.comm, at(&l.request.handle)
-	if !l.polls(c) {
-		return l.e.block(w, f.blocking, all[:n+1]...)
+	e, call := l.e, &l.call[0]
+	call.Set(f.blocking, args...)
+	if call.Args[len(args)] = l.comm; !l.polls(c) {
+		return e.blockOn(w, l.call[:1])
 	}
-	if err := l.e.err(l.e.call(f.nonblocking, all[:n+2]...)); err != nil {
-		return err
+	call.F, call.Args[len(args)+1] = f.nonblocking, at(&l.request.handle)
+	test := &l.call[1]
+	test.Set(e.test, at(&l.request.handle), at(&l.request.flag), at(&l.request.status))
+	if l.request.flag, test.Flag = 0, at(&l.request.flag); e.queued.Load() == 0 {
+		test.Repeats = e.lingering
 	}
-	return l.e.await(w, &l.request)
+	if e.run(l.call[:]); int32(call.Result) != 0 {
+		return e.err(call.Result)
+	}
+	if l.request.flag != 0 || int32(test.Result) != 0 {
+		return e.err(test.Result)
+	}
+	pin(&l.pinner, &c.Send.Region)
+	pin(&l.pinner, &c.Recv.Region)
+	defer l.pinner.Unpin()
+	return e.await(w, &l.request)
 }
 
-func (l *link) Collective(w *transport.Waiter, c *transport.Collective) error {
+// Offer has nothing to do: MPI's own calls show the buffers.
+func (l *link) Offer(*transport.Collective) {}
+
+func (l *link) Collective(w *transport.Waiter, c *transport.Collective) (err error) {
 	e := l.e
-	var pinner *runtime.Pinner // a blocking call is done with the memory when it returns
-	if l.polls(c) {
-		pinner = &l.pinner
-		defer pinner.Unpin()
-	}
-	e.borrow(&c.Send.Region, pinner)
-	e.borrow(&c.Recv.Region, pinner)
-	var err error
+	e.borrow(&c.Send.Region)
+	e.borrow(&c.Recv.Region)
 	if c.Kind.Reduces() {
 		err = l.reduce(w, c)
 	} else {
@@ -56,7 +63,7 @@ func (l *link) Collective(w *transport.Waiter, c *transport.Collective) error {
 
 // move does a collective that is not a reduction.
 func (l *link) move(w *transport.Waiter, c *transport.Collective) error {
-	e, root := l.e, uintptr(c.Root)
+	e := l.e
 	switch {
 	case c.Kind == transport.Barrier:
 		return l.run(w, c, e.barrier)
@@ -74,14 +81,21 @@ func (l *link) move(w *transport.Waiter, c *transport.Collective) error {
 		return l.moveHuge(w, c)
 	}
 
-	s, sendFits := l.describe(&c.Send, l.ints[:2])
-	defer e.types.release(s.typed)
-	r, recvFits := l.describe(&c.Recv, l.ints[2:])
-	defer e.types.release(r.typed)
-	if !sendFits || !recvFits {
-		return transport.Errorf(transport.ErrArgument,
-			"MPI 3 cannot express these displacements past 2³¹: drop comm.Unchecked(), or give the blocks a common factor")
+	var s, r arguments
+	err := errDisplacements
+	if l.describe(&s, &c.Send, l.ints[:2]) && l.describe(&r, &c.Recv, l.ints[2:]) {
+		err = l.moveBlocks(w, c, &s, &r)
 	}
+	e.types.release(s.typed)
+	e.types.release(r.typed)
+	return err
+}
+
+var errDisplacements = transport.Errorf(transport.ErrArgument,
+	"MPI 3 cannot express these displacements past 2³¹: drop comm.Unchecked(), or give the blocks a common factor")
+
+func (l *link) moveBlocks(w *transport.Waiter, c *transport.Collective, s, r *arguments) error {
+	e, root := l.e, uintptr(c.Root)
 	if l.inPlace(c) {
 		if c.Kind == transport.Scatter {
 			r.buf = e.inPlace
@@ -120,9 +134,8 @@ func (l *link) broadcast(w *transport.Waiter, c *transport.Collective) error {
 		piece = max(1, 1<<30/side.Elem.Size)
 	}
 	for lo := 0; lo == 0 || lo < side.Count; lo += piece {
-		part := side.Sub(lo, min(piece, side.Count-lo))
-		t := l.e.types.of(&part, part.Len)
-		err := l.run(w, c, l.e.bcast, address(&part), t.count, t.datatype, uintptr(c.Root))
+		t := l.e.types.of(&side.Region, min(piece, side.Count-lo))
+		err := l.run(w, c, l.e.bcast, address(&side.Region)+uintptr(lo*side.Elem.Size), t.count, t.datatype, uintptr(c.Root))
 		if l.e.types.release(t); err != nil {
 			return err
 		}
@@ -132,7 +145,7 @@ func (l *link) broadcast(w *transport.Waiter, c *transport.Collective) error {
 
 // inPlace reports whether this rank's own block is already where it is going.
 func (l *link) inPlace(c *transport.Collective) bool {
-	if c.Send.Len == 0 || c.Recv.Len == 0 {
+	if !mem.Overlap(&c.Send.Region, &c.Recv.Region) {
 		return false
 	}
 	sent, received := c.Sent(l.rank), c.Received(l.rank)
@@ -148,11 +161,10 @@ type arguments struct {
 // describe keeps the side's counts and displacements in ints. If they are too
 // large it counts in multiples of their common factor, which only this rank
 // need know of. It reports whether that was enough.
-func (l *link) describe(s *transport.Side, ints [][]int32) (arguments, bool) {
-	a := arguments{buf: address(&s.Region)}
-	if s.Counts == nil {
+func (l *link) describe(a *arguments, s *transport.Side, ints [][]int32) bool {
+	if a.buf = address(&s.Region); s.Counts == nil {
 		a.typed = l.e.types.of(&s.Region, s.Count)
-		return a, true
+		return true
 	}
 	unit := 1
 	a.datatype = l.e.types.unit(s.Elem)
@@ -175,7 +187,7 @@ func (l *link) describe(s *transport.Side, ints [][]int32) (arguments, bool) {
 		}
 	}
 	a.counts, a.displs = at(&ints[0][0]), at(&ints[1][0])
-	return a, fits
+	return fits
 }
 
 func gcd(a, b int) int {
@@ -218,11 +230,11 @@ func (l *link) moveHuge(w *transport.Waiter, c *transport.Collective) error {
 	// Pinning moves the arrays to the heap.
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	pin := func(p unsafe.Pointer) uintptr {
+	keep := func(p unsafe.Pointer) uintptr {
 		pinner.Pin(p)
 		return uintptr(p)
 	}
 	return l.run(w, c, l.e.alltoallw,
-		bases[0], pin(unsafe.Pointer(&counts[0][0])), pin(unsafe.Pointer(&zeros[0])), pin(unsafe.Pointer(&handles[0][0])),
-		bases[1], pin(unsafe.Pointer(&counts[1][0])), pin(unsafe.Pointer(&zeros[0])), pin(unsafe.Pointer(&handles[1][0])))
+		bases[0], keep(unsafe.Pointer(&counts[0][0])), keep(unsafe.Pointer(&zeros[0])), keep(unsafe.Pointer(&handles[0][0])),
+		bases[1], keep(unsafe.Pointer(&counts[1][0])), keep(unsafe.Pointer(&zeros[0])), keep(unsafe.Pointer(&handles[1][0])))
 }

@@ -31,6 +31,8 @@ type engine struct {
 	crowded, polling bool
 	// goroutineLaps, a power of two, is how often a waiter lets goroutines run.
 	goroutineLaps int
+	// lingering is how often a poll is repeated within C before a wait begins.
+	lingering uintptr
 
 	// mu guards the receives that wait for a probe, and orders them with those
 	// that go straight to MPI. queued counts the former.
@@ -52,8 +54,8 @@ type engine struct {
 	// window is nil unless the ranks of a machine agree through shared memory.
 	window *window
 
-	// entangled counts operations that MPI_Finalize could hang on.
-	entangled atomic.Int32
+	// entangled says that a request is left that MPI_Finalize could hang on.
+	entangled atomic.Bool
 	failures  chan *transport.RankError
 }
 
@@ -62,26 +64,44 @@ func at[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
 
 // call calls an MPI function that may move data.
 func (e *engine) call(f dl.Func, args ...uintptr) uintptr {
-	if e.gpuUsers.Load() != 0 {
-		// Any call may advance a GPU transfer, on whichever thread we are on.
-		runtime.LockOSThread()
+	if e.bindGPU() {
 		defer runtime.UnlockOSThread()
-		_ = (*e.gpu.Load()).Bind() // without a context, MPI reports the failure
 	}
 	return f.Invoke(args...)
 }
 
-// borrow returns r's address, which stays valid until the pinner lets go and,
-// for device memory, giveBack is called.
-func (e *engine) borrow(r *mem.Region, pinner *runtime.Pinner) uintptr {
+// run is call for steps.
+func (e *engine) run(steps []dl.Step) {
+	if e.bindGPU() {
+		defer runtime.UnlockOSThread()
+	}
+	dl.Run(steps)
+}
+
+// bindGPU reports whether it has locked the thread. Any call may advance a GPU
+// transfer, on whichever thread we are on.
+func (e *engine) bindGPU() bool { return e.gpuUsers.Load() != 0 && e.lockToGPU() }
+
+func (e *engine) lockToGPU() bool {
+	runtime.LockOSThread()
+	_ = (*e.gpu.Load()).Bind() // without a context, MPI reports the failure
+	return true
+}
+
+// borrow lets MPI use r's device, if it has one, until giveBack.
+func (e *engine) borrow(r *mem.Region) {
 	if r.Device != nil {
 		device := r.Device
 		e.gpu.Store(&device)
 		e.gpuUsers.Add(1)
-	} else if r.Ptr != nil && pinner != nil {
+	}
+}
+
+// pin is for memory that MPI keeps past a call.
+func pin(pinner *runtime.Pinner, r *mem.Region) {
+	if r.Ptr != nil {
 		pinner.Pin(r.Ptr)
 	}
-	return address(r)
 }
 
 func (e *engine) giveBack(r *mem.Region) {
@@ -182,7 +202,7 @@ func (e *engine) await(w *transport.Waiter, r *request) error {
 		return done
 	})
 	if err != nil {
-		e.entangled.Add(1)
+		e.entangled.Store(true)
 		return err
 	}
 	return e.err(code)
@@ -190,13 +210,18 @@ func (e *engine) await(w *transport.Waiter, r *request) error {
 
 // block makes a blocking call, while receives that wait for a probe go on.
 func (e *engine) block(w *transport.Waiter, f dl.Func, args ...uintptr) error {
+	call := make([]dl.Step, 1)
+	call[0].Set(f, args...)
+	return e.blockOn(w, call)
+}
+
+func (e *engine) blockOn(w *transport.Waiter, call []dl.Step) error {
 	if e.queued.Load() != 0 {
 		defer e.progressBehind()()
 	}
-	var code uintptr
 	w.Peer = transport.Nobody
-	e.entangled.Add(1)
-	e.Block(w, func() { code = e.call(f, args...) })
-	e.entangled.Add(-1)
-	return e.err(code)
+	e.Block(w)
+	e.run(call)
+	e.Unblock(w)
+	return e.err(call[0].Result)
 }

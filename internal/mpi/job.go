@@ -57,7 +57,7 @@ func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link
 		case <-deadline:
 			e.abortJob(own)
 		}
-		if e.entangled.Load() != 0 {
+		if e.entangled.Load() || e.Blocked() {
 			e.abortJob(own)
 		}
 	}
@@ -121,7 +121,7 @@ func (e *engine) finish(failure *transport.RankError) {
 		defer time.AfterFunc(lastWords, func() { os.Exit(failure.Code) }).Stop()
 	}
 	for _, m := range e.orphans {
-		if f := flightOf(m); f.flying.Load() {
+		if f := flightOf(m); f.flying.Raised() && !m.Done.Raised() {
 			e.requestFree.Call(at(&f.handle))
 		}
 	}

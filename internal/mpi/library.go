@@ -134,6 +134,10 @@ func (lib *library) err(code uintptr) error {
 	if int32(code) == 0 {
 		return nil
 	}
+	return lib.explain(code)
+}
+
+func (lib *library) explain(code uintptr) error {
 	var text [1024]byte
 	var n int32
 	lib.errorString.Call(code, uintptr(unsafe.Pointer(&text)), uintptr(unsafe.Pointer(&n)))

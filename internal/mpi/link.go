@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -25,6 +26,7 @@ type link struct {
 
 	// One collective runs at a time, and has these to itself.
 	control *control
+	call    [2]dl.Step
 	request request
 	made    uint64
 	pinner  runtime.Pinner

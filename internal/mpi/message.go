@@ -3,26 +3,29 @@ package mpi
 import (
 	"fmt"
 	"runtime"
-	"sync/atomic"
 	"unsafe"
 
+	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/publish"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// inlineBytes is the most that is copied through a message's own memory, which
-// is quicker than pinning and needs no probe.
+// inlineBytes is the longest receive that is copied through a message's own
+// memory, which needs no probe.
 const inlineBytes = 2048
 
 // A flight is MPI's side of a message.
 type flight struct {
 	request
-	// flying is set once the request exists, by whichever goroutine made it.
-	flying atomic.Bool
+	// flying is raised once the request exists, by whichever goroutine made it.
+	flying publish.Flag
+	// calls has the call that makes the request, and then the one that tests it.
+	calls [2]dl.Step
 	// matched is the MPI_Message between its probe and its receive.
 	matched uint64
 	// landed marks a receive into inline, and probed one whose envelope is known.
-	landed, probed, borrowed, canceling bool
+	landed, probed, pinned, canceling bool
 	// twin marks the copy of a message to this rank itself.
 	twin   bool
 	pinner runtime.Pinner
@@ -31,93 +34,120 @@ type flight struct {
 	inline [inlineBytes + 2]byte
 }
 
-func flightOf(m *transport.Message) *flight {
+func flightOf(m *transport.Message) *flight { return m.Native.(*flight) }
+
+// board gives m a flight that has not begun.
+func (e *engine) board(m *transport.Message) *flight {
 	f, ok := m.Native.(*flight)
 	if !ok {
 		f = new(flight)
+		f.calls[0].Flag, f.calls[1].Flag = at(&f.flag), at(&f.flag)
+		f.calls[1].Set(e.test, at(&f.handle), at(&f.flag), at(&f.status))
 		m.Native = f
 	}
+	f.handle, f.flying, f.landed, f.probed, f.canceling = 0, publish.Flag{}, false, false, false
 	return f
 }
 
 func (l *link) Start(m *transport.Message) (over bool) {
-	f := flightOf(m)
-	f.handle, f.landed, f.probed, f.canceling = 0, false, false, false
-	if m.Mode >= transport.Receive {
+	f := l.e.board(m)
+	switch {
+	case m.Mode >= transport.Receive:
 		l.post(m, f)
 		return false
-	}
-	if r := &m.Region; m.Peer == l.rank && m.Mode == transport.Standard && r.Size() <= transport.EagerBytes {
+	case m.Peer == l.rank && m.Mode == transport.Standard && m.Region.Size() <= transport.EagerBytes:
 		l.sendToSelf(m)
 		return true
 	}
-	l.send(m, f)
-	return false
+	return l.send(m, f)
 }
 
-func (l *link) send(m *transport.Message, f *flight) {
+func (l *link) send(m *transport.Message, f *flight) (over bool) {
 	e, r := l.e, &m.Region
-	var buf uintptr
-	if r.Plain() && r.Size() <= inlineBytes {
-		copy(f.inline[:], r.Bytes())
-		buf = at(&f.inline)
-	} else {
-		buf = e.lend(m, f)
-	}
 	send := e.isend
 	if m.Mode == transport.Synchronous {
 		send = e.issend
 	}
 	t := e.types.of(r, r.Len)
-	e.launched(m, f, e.call(send, buf, t.count, t.datatype, uintptr(m.Peer), uintptr(m.Tag), l.comm, at(&f.handle)))
+	f.calls[0].Set(send, address(r), t.count, t.datatype, uintptr(m.Peer), uintptr(m.Tag), l.comm, at(&f.handle))
+	over = e.launch(m, f, true)
 	e.types.release(t)
+	return over
 }
 
-func (e *engine) lend(m *transport.Message, f *flight) uintptr {
-	f.borrowed = true
-	return e.borrow(&m.Region, &f.pinner)
-}
-
-// launched takes the code of the call that was to make f's request.
-func (e *engine) launched(m *transport.Message, f *flight, code uintptr) {
-	if err := e.err(code); err != nil {
+// launch makes f's request, tests it in the same crossing if asked to, and
+// reports whether m is over.
+func (e *engine) launch(m *transport.Message, f *flight, test bool) bool {
+	calls := f.calls[:1]
+	if test {
+		calls, f.flag, f.calls[1].Repeats = f.calls[:], 0, 0
+	}
+	e.borrow(&m.Region)
+	e.run(calls)
+	if err := e.err(f.calls[0].Result); err != nil {
 		m.Err = err
 		e.land(m, f)
-		return
+		return true
 	}
-	f.flying.Store(true)
+	if test && e.tested(m, f) {
+		return true
+	}
+	if !f.landed {
+		f.pinned = true
+		pin(&f.pinner, &m.Region)
+	}
+	f.flying.Raise()
+	return false
 }
 
-// land ends a message.
+// land ends a message that was launched.
 func (e *engine) land(m *transport.Message, f *flight) {
-	if f.borrowed {
-		f.borrowed = false
+	e.giveBack(&m.Region)
+	if f.pinned {
+		f.pinned = false
 		f.pinner.Unpin()
-		e.giveBack(&m.Region)
 	}
 	if f.spill.Loan != nil {
 		f.spill.Return()
 		f.spill = mem.Region{}
 	}
-	f.flying.Store(false)
-	m.Done.Store(true)
+	m.Done.Raise()
 }
 
 func (l *link) Test(m *transport.Message) bool {
 	l.e.progress()
-	return l.e.over(m)
+	return l.e.over(m, 0)
 }
 
-func (e *engine) over(m *transport.Message) bool {
-	f := flightOf(m)
-	if !f.flying.Load() {
-		return m.Done.Load()
+// Linger polls within C, as long as no other receive is held back.
+func (l *link) Linger(m *transport.Message) bool {
+	e := l.e
+	if e.queued.Load() == 1 {
+		e.advance(e.lingering)
 	}
-	done, code := e.done(&f.request)
-	if !done {
+	if e.queued.Load() != 0 {
 		return false
 	}
-	switch {
+	return e.over(m, e.lingering)
+}
+
+// over tests m once, and then up to repeats times more.
+func (e *engine) over(m *transport.Message, repeats uintptr) bool {
+	// Whoever launches a message either ends it or raises flying, never both.
+	f := flightOf(m)
+	if done := m.Done.Raised(); done || !f.flying.Raised() {
+		return done
+	}
+	f.flag, f.calls[1].Repeats = 0, repeats
+	e.run(f.calls[1:])
+	return e.tested(m, f)
+}
+
+// tested ends m if its latest test found it complete, or failed.
+func (e *engine) tested(m *transport.Message, f *flight) bool {
+	switch code := f.calls[1].Result; {
+	case f.flag == 0 && int32(code) == 0:
+		return false
 	case f.canceling && e.canceled(&f.status):
 		m.Err = transport.ErrCanceled
 	case m.Mode == transport.Receive && !f.probed:
@@ -169,7 +199,7 @@ func (e *engine) canceled(s *status) bool {
 // Cancel does not try a send: Open MPI cannot, and MPI 4 deprecates it.
 func (l *link) Cancel(m *transport.Message) bool {
 	if m.Mode < transport.Receive {
-		return l.e.over(m)
+		return l.e.over(m, 0)
 	}
 	e, f := l.e, flightOf(m)
 	e.mu.Lock()
@@ -177,8 +207,8 @@ func (l *link) Cancel(m *transport.Message) bool {
 	e.mu.Unlock()
 	if waiting {
 		m.Err = transport.ErrCanceled
-		e.land(m, f)
-	} else if f.flying.Load() && !f.probed && !f.canceling {
+		m.Done.Raise()
+	} else if f.flying.Raised() && !m.Done.Raised() && !f.probed && !f.canceling {
 		f.canceling = true
 		e.call(e.cancel, at(&f.handle))
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/publish"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -21,8 +22,8 @@ func (l *link) sendToSelf(m *transport.Message) {
 	twin := twins.Get().(*transport.Message)
 	twin.Peer, twin.Tag, twin.Region = m.Peer, m.Tag, mem.Scratch(m.Region.Elem, m.Region.Len)
 	if m.Err = mem.Copy(&twin.Region, &m.Region, m.Region.Len); m.Err == nil {
-		twin.Done.Store(false)
-		l.send(twin, flightOf(twin))
+		twin.Done = publish.Flag{}
+		l.send(twin, e.board(twin))
 		flightOf(twin).twin, m.Err = true, twin.Err
 		l.Abandon(twin)
 	}
@@ -66,7 +67,7 @@ func (e *engine) reapOldest() {
 }
 
 func (e *engine) reaped(m *transport.Message) bool {
-	if !e.over(m) {
+	if !e.over(m, 0) {
 		return false
 	}
 	if m.Region.Return(); flightOf(m).twin {

@@ -20,7 +20,8 @@ func (l *link) post(m *transport.Message, f *flight) {
 	switch source, tag := e.pattern(m); {
 	case l.pending.Head == nil && short:
 		f.landed = true
-		e.launched(m, f, e.call(e.irecv, at(&f.inline), e.types.landingCount, e.types.landing, source, tag, l.comm, at(&f.handle)))
+		f.calls[0].Set(e.irecv, at(&f.inline), e.types.landingCount, e.types.landing, source, tag, l.comm, at(&f.handle))
+		e.launch(m, f, false)
 	case l.pending.Head == nil && sized && (e.truncatesSafely || r.Shape != nil && r.Shape.Reach() > r.Len):
 		l.receive(m, f, source, tag)
 	default:
@@ -47,7 +48,8 @@ func (e *engine) pattern(m *transport.Message) (source, tag uintptr) {
 func (l *link) receive(m *transport.Message, f *flight, source, tag uintptr) {
 	e := l.e
 	t := e.types.of(&m.Region, m.Region.Len)
-	e.launched(m, f, e.call(e.irecv, e.lend(m, f), t.count, t.datatype, source, tag, l.comm, at(&f.handle)))
+	f.calls[0].Set(e.irecv, address(&m.Region), t.count, t.datatype, source, tag, l.comm, at(&f.handle))
+	e.launch(m, f, false)
 	e.types.release(t)
 }
 
@@ -58,19 +60,27 @@ func (l *link) dequeue(m *transport.Message) bool {
 	e := l.e
 	e.queued.Add(-1)
 	if l.pending.Head == nil {
-		i := slices.Index(e.probing, l)
-		e.probing = slices.Delete(e.probing, i, i+1)
+		i, last := slices.Index(e.probing, l), len(e.probing)-1
+		e.probing[i], e.probing[last] = e.probing[last], nil
+		e.probing = e.probing[:last]
 	}
 	return true
 }
 
 // progress starts the held-back receives whose messages have come.
 func (e *engine) progress() {
+	if e.queued.Load() != 0 {
+		e.advance(0)
+	}
+}
+
+// advance is progress that repeats the probe of a lone receive.
+func (e *engine) advance(repeats uintptr) {
 	for e.queued.Load() != 0 && e.mu.TryLock() {
 		var m *transport.Message
 		var found bool
 		for _, l := range e.probing {
-			if m, found = l.match(); found {
+			if m, found = l.match(repeats); found {
 				break
 			}
 		}
@@ -103,11 +113,11 @@ func (e *engine) progressBehind() (stop func()) {
 
 // match finds one message for a pending receive or probe, as MPI would have
 // had they been posted. It returns a receive that is left to be fetched.
-func (l *link) match() (m *transport.Message, found bool) {
+func (l *link) match(repeats uintptr) (m *transport.Message, found bool) {
 	e := l.e
 	if m = l.pending.Head; m.Next == nil {
 		source, tag := e.pattern(m)
-		return l.take(m, source, tag)
+		return l.take(m, source, tag, repeats)
 	}
 	// One probe usually settles it, however many receives there are.
 	if !l.peek(e.anySource, e.anyTag) {
@@ -143,12 +153,12 @@ func (l *link) claim() (*transport.Message, bool) {
 				return l.claim()
 			}
 		}
-		return l.take(m, uintptr(source), uintptr(tag))
+		return l.take(m, uintptr(source), uintptr(tag), 0)
 	}
 	return nil, false
 }
 
-func (l *link) take(m *transport.Message, source, tag uintptr) (*transport.Message, bool) {
+func (l *link) take(m *transport.Message, source, tag, repeats uintptr) (*transport.Message, bool) {
 	e, f := l.e, flightOf(m)
 	if m.Mode == transport.Probe || m.Region.Device != nil {
 		if !l.peek(source, tag) {
@@ -160,7 +170,7 @@ func (l *link) take(m *transport.Message, source, tag uintptr) (*transport.Messa
 		case m.Mode == transport.Probe:
 			l.dequeue(m)
 			m.Peer, m.Tag, m.Bytes = from, sentTag, bytes
-			e.land(m, f)
+			m.Done.Raise()
 			return nil, true
 		case bytes <= m.Region.Size():
 			// Device memory needs a plain receive. The mutex keeps the message for it.
@@ -170,7 +180,9 @@ func (l *link) take(m *transport.Message, source, tag uintptr) (*transport.Messa
 		}
 	}
 	f.flag, f.matched = 0, 0
-	e.call(e.improbe, source, tag, l.comm, at(&f.flag), at(&f.matched), at(&f.status))
+	f.calls[0].Set(e.improbe, source, tag, l.comm, at(&f.flag), at(&f.matched), at(&f.status))
+	f.calls[0].Repeats = repeats
+	e.run(f.calls[:1])
 	if f.flag == 0 {
 		return nil, false
 	}
@@ -187,11 +199,12 @@ func (e *engine) fetch(m *transport.Message) {
 	var buf uintptr
 	var t typed
 	if n, ok := m.Accept(source, tag, bytes, nil); ok {
-		buf, t = e.lend(m, f), e.types.of(&m.Region, n)
+		buf, t = address(&m.Region), e.types.of(&m.Region, n)
 	} else {
 		f.spill = mem.Scratch(elem.Byte, bytes)
 		buf, t = address(&f.spill), e.types.of(&f.spill, bytes)
 	}
-	e.launched(m, f, e.call(e.imrecv, buf, t.count, t.datatype, at(&f.matched), at(&f.handle)))
+	f.calls[0].Set(e.imrecv, buf, t.count, t.datatype, at(&f.matched), at(&f.handle))
+	e.launch(m, f, true)
 	e.types.release(t)
 }

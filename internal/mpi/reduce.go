@@ -124,7 +124,8 @@ func (l *link) reduceScatter(w *transport.Waiter, c *transport.Collective, op ui
 	case c.Send.Counts == nil:
 		return l.run(w, c, e.reduceScatterBlock, send, recv, uintptr(c.Recv.Count), e.types.unit(c.Send.Elem), op)
 	}
-	s, _ := l.describe(&c.Send, l.ints[:2])
+	var s arguments
+	l.describe(&s, &c.Send, l.ints[:2])
 	return l.run(w, c, e.reduceScatter, send, recv, s.counts, s.datatype, op)
 }
 

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/dl"
+	"github.com/mpipe-go/mpipe/internal/publish"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -129,29 +130,33 @@ func (l *link) swapNotices(w *transport.Waiter, theirs []notice, step transport.
 	if to != transport.Nobody {
 		mine := &c.own[i]
 		mine.n = copy(mine.record[:], out)
-		mine.epoch.Store(epoch)
+		publish.Uint64(&mine.epoch, epoch)
 	}
 	if from == transport.Nobody {
 		return nil, nil
 	}
-	w.Peer = from
-	posted, laps := &theirs[i], 0
-	err := e.Wait(w, func() bool {
-		const spins, lapsPerCall = 64, 4
-		for range spins {
-			if posted.epoch.Load() == epoch {
-				return true
-			}
-		}
-		// The partner may first need this rank's messages to move.
-		if laps++; laps%lapsPerCall == 0 {
+	posted := &theirs[i]
+	if !posted.shows(epoch, 1<<10) {
+		w.Peer = from
+		err := e.Wait(w, func() bool {
+			// The partner may first need this rank's messages to move.
 			e.progress()
 			e.call(e.iprobe, e.anySource, e.anyTag, c.comm, at(&c.recv.flag), at(&c.recv.status))
+			return posted.shows(epoch, 1<<8)
+		})
+		if err != nil {
+			return nil, err
 		}
-		return false
-	})
-	if err != nil {
-		return nil, err
 	}
 	return posted.record[:posted.n], nil
+}
+
+// shows looks for an epoch up to a number of times.
+func (n *notice) shows(epoch uint64, looks int) bool {
+	for range looks {
+		if n.epoch.Load() == epoch {
+			return true
+		}
+	}
+	return false
 }

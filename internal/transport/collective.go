@@ -47,11 +47,23 @@ type Side struct {
 }
 
 // Block returns the i-th block. A side with only one has it at index 0.
-func (s *Side) Block(i int) mem.Region {
+func (s *Side) Block(i int) mem.Region { return s.Sub(s.Span(i)) }
+
+// Span returns where the i-th block starts, and its length.
+func (s *Side) Span(i int) (lo, n int) {
 	if s.Counts != nil {
-		return s.Sub(s.Displs[i], s.Counts[i])
+		return s.Displs[i], s.Counts[i]
 	}
-	return s.Sub(i*s.Count, s.Count)
+	return i * s.Count, s.Count
+}
+
+// BlockBytes returns the memory of a plain side's i-th block.
+func (s *Side) BlockBytes(i int) []byte {
+	lo, n := s.Span(i)
+	if n == 0 {
+		return nil
+	}
+	return s.Bytes()[lo*s.Elem.Size:][:n*s.Elem.Size]
 }
 
 // A Collective is one rank's part in a collective operation. Send and Recv do
@@ -69,23 +81,32 @@ type Collective struct {
 	// Huge says that on some rank a buffer has 2³¹ bytes or more. Only an
 	// agreement can know it.
 	Huge bool
+	// Met says that all the ranks have offered their parts, as they are now, and
+	// then ended a Butterfly.
+	Met bool
+}
+
+// SentIndex returns which of a sender's blocks is for rank to.
+func (k Kind) SentIndex(to int) int {
+	if k.Deals() {
+		return to
+	}
+	return 0
+}
+
+// ReceivedIndex returns which of a receiver's blocks is from rank from.
+func (k Kind) ReceivedIndex(from int) int {
+	if k.Collects() {
+		return from
+	}
+	return 0
 }
 
 // Sent returns the block that c's rank has for rank to.
-func (c *Collective) Sent(to int) mem.Region {
-	if !c.Kind.Deals() {
-		to = 0
-	}
-	return c.Send.Block(to)
-}
+func (c *Collective) Sent(to int) mem.Region { return c.Send.Block(c.Kind.SentIndex(to)) }
 
 // Received returns the block that c's rank keeps for rank from.
-func (c *Collective) Received(from int) mem.Region {
-	if !c.Kind.Collects() {
-		from = 0
-	}
-	return c.Recv.Block(from)
-}
+func (c *Collective) Received(from int) mem.Region { return c.Recv.Block(c.Kind.ReceivedIndex(from)) }
 
 // Share returns the part of n elements that falls to one of ranks.
 func Share(n, rank, ranks int) (lo, hi int) {

@@ -45,6 +45,9 @@ type Link interface {
 	Start(m *Message) (over bool)
 	// Test makes progress and reports whether m is over.
 	Test(m *Message) bool
+	// Linger is Test for a caller with nothing else to do. It may go on trying
+	// for a few microseconds.
+	Linger(m *Message) bool
 	// Cancel ends m with ErrCanceled if it has not been matched. It reports
 	// false for a send that the transport cannot take back.
 	Cancel(m *Message) bool
@@ -56,6 +59,8 @@ type Link interface {
 	// Swap sends out to one rank and returns what another sent, valid until the
 	// next Swap. Either rank may be Nobody. See [Butterfly], its only caller.
 	Swap(w *Waiter, step Step, to, from int, out []byte) ([]byte, error)
+	// Offer shows c to the ranks that the next Butterfly meets. See [Collective.Met].
+	Offer(c *Collective)
 	Collective(w *Waiter, c *Collective) error
 
 	// Split returns a link for each colour, or nil for a negative one.

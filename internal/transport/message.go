@@ -2,10 +2,10 @@ package transport
 
 import (
 	"fmt"
-	"sync/atomic"
 
 	"github.com/mpipe-go/mpipe/internal/elem"
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/publish"
 )
 
 // A Mode is what a Message does.
@@ -38,7 +38,7 @@ type Message struct {
 	// Bytes is the length of the message that matched.
 	Bytes int
 	Err   error
-	Done  atomic.Bool
+	Done  publish.Flag
 
 	// Next and Native belong to the transport, and Native outlives reuse.
 	Next   *Message

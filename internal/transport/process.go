@@ -39,6 +39,9 @@ type Process struct {
 	// them that have found nothing left to do.
 	listening, asleep atomic.Int32
 
+	// noted is a blocked waiter that is not yet among the others.
+	noted atomic.Pointer[Waiter]
+
 	mu      sync.Mutex
 	waiters []*Waiter
 	wakes   uint64

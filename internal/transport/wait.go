@@ -82,22 +82,55 @@ func (p *Process) Wait(w *Waiter, ready func() bool) error {
 	}
 }
 
-// Block makes w known to watchers while call runs, out of reach in a library.
-func (p *Process) Block(w *Waiter, call func()) {
-	p.enrol(w, true)
-	call()
-	p.leave(w)
+// Block makes w known to watchers until Unblock, while its goroutine is out of
+// reach in a library. Most such calls are over before any watcher looks, so one
+// of them at a time is only noted, and is enrolled by whoever finds it there.
+func (p *Process) Block(w *Waiter) {
+	w.capture()
+	if !p.noted.CompareAndSwap(nil, w) {
+		p.enrol(w, true)
+	}
 }
 
-func (p *Process) enrol(w *Waiter, blocked bool) {
+// Unblock undoes Block.
+func (p *Process) Unblock(w *Waiter) {
+	if !p.noted.CompareAndSwap(w, nil) {
+		p.leave(w)
+	}
+}
+
+// Blocked reports whether any goroutine is between Block and Unblock.
+func (p *Process) Blocked() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.enrolNoted()
+	return slices.ContainsFunc(p.waiters, func(w *Waiter) bool { return w.blocked })
+}
+
+func (w *Waiter) capture() {
 	if !w.Captured {
 		w.Stack.Capture()
 	}
+}
+
+func (p *Process) enrol(w *Waiter, blocked bool) {
+	w.capture()
 	p.mu.Lock()
+	p.add(w, blocked)
+	p.mu.Unlock()
+}
+
+// enrolNoted, like add, needs the mutex.
+func (p *Process) enrolNoted() {
+	if w := p.noted.Swap(nil); w != nil {
+		p.add(w, true)
+	}
+}
+
+func (p *Process) add(w *Waiter, blocked bool) {
 	w.blocked, w.age, w.forsaken, w.reported = blocked, 0, 0, false
 	p.waiters = append(p.waiters, w)
 	p.wakes++
-	p.mu.Unlock()
 }
 
 func (p *Process) leave(w *Waiter) {

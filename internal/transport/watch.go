@@ -54,6 +54,7 @@ type Survey struct {
 func (p *Process) Watch(s *Survey, tick, patience time.Duration, returned func(worldRank int) bool) {
 	var failure *RankError
 	p.mu.Lock()
+	p.enrolNoted()
 	s.Activity += p.wakes
 	for _, w := range p.waiters {
 		laps := w.laps.Load()
