@@ -43,17 +43,17 @@ func mix(x uint64) uint64 {
 	return x ^ x>>29
 }
 
-// signature hashes all that the ranks must have in common, counts aside.
+// signature sums hashes of all that the ranks must have in common, counts aside.
 func (k *collective) signature() uint64 {
-	sum := mix(k.form.hash + uint64(k.Root))
+	sum := k.form.hash * uint64(2*k.Root+1)
 	if k.elem != nil {
-		sum = mix(sum + k.elem.Hash)
+		sum += k.elem.Hash
 	}
 	if k.Op != nil {
-		sum = mix(sum + k.Op.Hash)
+		sum += k.Op.Hash
 	}
 	if k.detail != "" {
-		sum = mix(sum + xxh3.HashString(k.detail))
+		sum += mix(xxh3.HashString(k.detail))
 	}
 	return sum
 }

@@ -53,6 +53,9 @@ func (b *buffer) extend() *extra {
 	return b.extra
 }
 
+// simple reports whether the buffer, if bound at all, is as good as a slice.
+func (b *buffer) simple() bool { return b.extra == nil && b.err == nil && b.user.Plain() }
+
 func (b *buffer) isDeferred() bool { return b.extra != nil && b.deferred }
 
 // blocks returns the partition that the container gave, if it was asked.

@@ -33,9 +33,11 @@ type call struct {
 	waiter transport.Waiter
 	err    error
 
-	// entered says that the calling goroutine counts in comm.calls, since began.
-	entered bool
-	began   time.Time
+	// seat is nil unless the call is in the communicator's room.
+	seat *seat
+	// began is when the caller came, if it is being traced and is still here.
+	began  time.Time
+	traced bool
 	// A listed call is among comm.requests.
 	listed     bool
 	prev, next *call
@@ -43,14 +45,17 @@ type call struct {
 
 func (x *call) common() *call { return x }
 
-// open enters c, and reports whether it could.
-func (x *call) open(c *Comm) bool {
+// open ties the call to c, in which it may have a seat, and reports whether it could.
+func (x *call) open(c *Comm, s *seat) bool {
 	x.waiter.Captured = false
-	if x.err = c.enter(); x.err != nil {
+	if err := c.usable(); err != nil {
+		if x.err = err; s != nil {
+			c.leave(s)
+		}
 		return false
 	}
-	x.comm, x.entered, x.began = c, true, c.traceStart()
-	x.waiter.Link, x.waiter.Ctx = c.link, c.cancelable
+	x.comm, x.seat, x.waiter.Link, x.waiter.Ctx = c, s, c.link, c.cancelable
+	x.startTrace()
 	return true
 }
 
@@ -61,12 +66,13 @@ func (x *call) reenter() error {
 	if c == nil {
 		return nil
 	}
-	c.calls.Add(1)
+	s := c.enter()
 	if err := c.process.Err(); err != nil {
-		c.leave()
+		c.leave(s)
 		return err
 	}
-	x.entered, x.began = true, c.traceStart()
+	x.seat = s
+	x.startTrace()
 	return nil
 }
 
@@ -74,24 +80,17 @@ func (x *call) reenter() error {
 // reused: other ranks, MPI or a forgotten Request may still refer to them.
 func (x *call) stopped() bool { return x.comm != nil && x.comm.process.Err() != nil }
 
-// exit leaves the communicator, if the call is in it.
+// exit ends the caller's stay in the communicator.
 func (x *call) exit() {
-	if !x.entered {
-		return
-	}
-	x.entered = false
-	if tracer := x.comm.world.tracer; tracer != nil {
-		tracer.Record(x.began, x.tracedBytes())
-	}
-	x.comm.leave()
+	x.endTrace()
+	x.leave()
 }
 
-// tracedBytes counts a request's bytes once, when it completes.
-func (x *call) tracedBytes() int {
-	if x.listed {
-		return 0
+func (x *call) leave() {
+	if s := x.seat; s != nil {
+		x.seat = nil
+		x.comm.leave(s)
 	}
-	return x.operation.bytes()
 }
 
 // remember records where the call was made, for when its stack is gone.
@@ -114,23 +113,27 @@ func (x *call) detach() operation {
 	return x.operation
 }
 
-// close undoes open and detach.
+// close undoes detach, and ends the trace. The call has yet to leave.
 func (x *call) close() {
 	if x.listed {
-		c := x.comm
-		c.mu.Lock()
-		if x.prev == nil {
-			c.requests = x.next
-		} else {
-			x.prev.next = x.next
-		}
-		if x.next != nil {
-			x.next.prev = x.prev
-		}
-		x.listed, x.prev, x.next = false, nil, nil
-		c.mu.Unlock()
+		x.unlist()
 	}
-	x.exit()
+	x.endTrace()
+}
+
+func (x *call) unlist() {
+	c := x.comm
+	c.mu.Lock()
+	if x.prev == nil {
+		c.requests = x.next
+	} else {
+		x.prev.next = x.next
+	}
+	if x.next != nil {
+		x.next.prev = x.prev
+	}
+	x.listed, x.prev, x.next = false, nil, nil
+	c.mu.Unlock()
 }
 
 func (x *call) reset() {

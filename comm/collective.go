@@ -23,7 +23,7 @@ type form struct {
 }
 
 func newForm(name string, kind transport.Kind) *form {
-	return &form{name: name, hash: xxh3.HashString(name), kind: kind}
+	return &form{name: name, hash: xxh3.HashString(name) | 1, kind: kind}
 }
 
 func newForms(name string, kind transport.Kind, varying bool) (blocking, nonblocking *form) {
@@ -85,7 +85,12 @@ func (c *Comm) collective(f *form, root int) *collective {
 	k := collectives.Get().(*collective)
 	k.form, k.Kind, k.Varying, k.Nonblocking, k.Root = f, f.kind, f.varying, f.nonblocking, root
 	k.sends, k.receives, k.other = false, false, -1
-	if !k.open(c) {
+	// Most blocking collectives need no seat: closing waits for the backlog too.
+	var s *seat
+	if f.nonblocking || f == freeForm {
+		s = c.admit()
+	}
+	if !k.open(c, s) {
 		return k
 	}
 	k.waiter.Peer, k.waiter.Passive = transport.Nobody, true
@@ -116,7 +121,7 @@ func bind[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](k *collective, send
 	}
 	if k.receives {
 		bindRecv(&k.recv, recv, k.ranksIf(k.Kind.Collects()))
-	} else if k.comm != nil && !k.comm.checked {
+	} else if _, slice := any(recv).(pipe.Slice[T]); !slice && k.comm != nil && !k.comm.checked {
 		// With no agreement, only this buffer shows whether the receivers infer.
 		inspect[T](&k.recv, recv, k.ranksIf(k.Kind.Collects()))
 	}
@@ -195,6 +200,7 @@ func (k *collective) bytes() (n int) {
 
 func (k *collective) release() {
 	k.close()
+	k.leave()
 	if !k.queued || !k.abandon() {
 		k.recycle()
 	}

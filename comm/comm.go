@@ -46,8 +46,7 @@ type core struct {
 	checked            bool
 
 	freed atomic.Bool
-	// calls counts the goroutines that are inside a call.
-	calls atomic.Int32
+	room
 	// backlog counts the collectives that are running or queued.
 	backlog atomic.Int32
 
@@ -104,27 +103,3 @@ func (c *Comm) WithContext(ctx context.Context) *Comm {
 
 // Context returns the communicator's context.
 func (c *Comm) Context() context.Context { return c.ctx }
-
-var (
-	errNil   = transport.Errorf(ErrClosed, "the communicator is nil: this rank is not in it")
-	errFreed = transport.Errorf(ErrClosed, "the communicator has been freed")
-	errOver  = transport.Errorf(ErrClosed, "the rank's function has returned, and its communicators are closed")
-)
-
-// enter begins a call. Unless it fails, leave must follow.
-func (c *Comm) enter() error {
-	if c == nil || c.core == nil {
-		return errNil
-	}
-	c.calls.Add(1)
-	err := c.process.Err()
-	if err == nil && c.freed.Load() {
-		err = errFreed
-	}
-	if err != nil {
-		c.leave()
-	}
-	return err
-}
-
-func (c *core) leave() { c.calls.Add(-1) }

@@ -17,10 +17,11 @@ type Group []int
 
 // Group returns the members of c, in order, or nil if c is closed.
 func (c *Comm) Group() Group {
-	if c.enter() != nil {
+	var x call
+	if !x.open(c, c.admit()) {
 		return nil
 	}
-	defer c.leave()
+	defer x.leave()
 	g := make(Group, c.size)
 	for rank := range g {
 		g[rank] = c.link.WorldRank(rank)

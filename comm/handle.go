@@ -7,10 +7,10 @@ import "github.com/mpipe-go/mpipe/internal/transport"
 // ranks the error is errors.ErrUnsupported.
 func (c *Comm) Handle() (uintptr, error) {
 	var x call
-	if x.err = c.enter(); x.err != nil {
+	if !x.open(c, c.admit()) {
 		return 0, x.wrap(x.err)
 	}
-	defer c.leave()
+	defer x.leave()
 	handle, err := c.link.Handle()
 	return handle, x.wrap(err)
 }
@@ -21,10 +21,10 @@ func (c *Comm) Handle() (uintptr, error) {
 // owner. On embedded ranks the error is errors.ErrUnsupported.
 func (c *Comm) Adopt(handle uintptr) (*Comm, error) {
 	var x call
-	if x.err = c.enter(); x.err != nil {
+	if !x.open(c, c.admit()) {
 		return nil, x.wrap(x.err)
 	}
-	defer c.leave()
+	defer x.leave()
 	link, err := c.link.Adopt(&transport.Waiter{Peer: transport.Nobody}, handle)
 	if err != nil {
 		return nil, x.wrap(err)

@@ -15,12 +15,41 @@ var errOverlap = badArgument("the send and receive buffers overlap: to work in p
 // wrong is left in k.bad, for the agreement to tell the others.
 func (k *collective) prepare() {
 	k.count = -1
-	if k.bad == nil && k.Kind != transport.Barrier {
+	if k.bad == nil && k.Kind != transport.Barrier && !k.prepareSimple() {
 		if err := k.prepareBuffers(); err != nil {
 			k.bad = argument(err)
 		}
 	}
 }
+
+// prepareSimple takes the commonest case: slices that fit and lie apart. For
+// anything else, mistakes too, it does nothing and reports false.
+func (k *collective) prepareSimple() bool {
+	send, recv := &k.send.user, &k.recv.user
+	if k.Varying || k.private || !k.send.simple() || !k.recv.simple() || k.Kind.Reduces() && k.Op == nil {
+		return false
+	}
+	t, count := recv.Elem, recv.Len // a rank that only receives has one block
+	if k.sends {
+		if t, count = send.Elem, send.Len; k.Kind.Deals() {
+			if count /= k.comm.size; count*k.comm.size != send.Len {
+				return false
+			}
+		}
+		if k.receives && (recv.Elem != t || recv.Len != count*k.blocksIn() || mem.Overlap(send, recv)) {
+			return false
+		}
+		k.Send.Ptr, k.Send.Len, k.Send.Count = send.Ptr, send.Len, count
+	}
+	if k.receives {
+		k.Recv.Ptr, k.Recv.Len, k.Recv.Count = recv.Ptr, recv.Len, count
+	}
+	k.elem, k.Send.Elem, k.Recv.Elem, k.count = t, t, t, count
+	return true
+}
+
+// blocksIn returns how many blocks a receiver has.
+func (k *collective) blocksIn() int { return max(1, k.ranksIf(k.Kind.Collects())) }
 
 func (k *collective) prepareBuffers() error {
 	send, recv := &k.send, &k.recv
@@ -182,7 +211,7 @@ func (k *collective) placement(b *buffer) transport.Placement {
 func (k *collective) extent() int {
 	r := &k.Recv
 	if r.Counts == nil {
-		return r.Count * max(1, k.ranksIf(k.Kind.Collects()))
+		return r.Count * k.blocksIn()
 	}
 	end := 0
 	for i, n := range r.Counts {
@@ -215,7 +244,7 @@ func (k *collective) deliverLate() error {
 	landed := k.Recv
 	k.private = false
 	err := k.stageRecv()
-	for i := 0; err == nil && i < max(1, k.ranksIf(k.Kind.Collects())); i++ {
+	for i := 0; err == nil && i < k.blocksIn(); i++ {
 		dst, src := k.Recv.Block(i), landed.Block(i)
 		err = mem.Copy(&dst, &src, src.Len)
 	}

@@ -70,7 +70,7 @@ func (c *Comm) Free() error {
 	// Refusing calls first means that none can begin after they are counted.
 	c.freed.Store(true)
 	c.mu.Lock()
-	busy := c.requests != nil || c.calls.Load() > 1
+	busy := c.requests != nil || c.occupants() > 1
 	c.mu.Unlock()
 	switch {
 	case c.core == c.world.comm.core:

@@ -23,10 +23,23 @@ func (w *world) startTrace(file string) {
 	})
 }
 
-// traceStart returns the time, if calls are being traced.
-func (c *core) traceStart() (now time.Time) {
-	if c.world.tracer != nil {
-		now = time.Now()
+func (x *call) startTrace() {
+	if x.comm.world.tracer != nil {
+		x.traced, x.began = true, time.Now()
 	}
-	return now
+}
+
+func (x *call) endTrace() {
+	if x.traced {
+		x.record()
+	}
+}
+
+// record counts a request's bytes once, when it completes.
+func (x *call) record() {
+	bytes := 0
+	if x.traced = false; !x.listed {
+		bytes = x.operation.bytes()
+	}
+	x.comm.world.tracer.Record(x.began, bytes)
 }

@@ -28,10 +28,16 @@ var transfers = sync.Pool{New: func() any {
 
 // transfer begins a call. If it has no error so far, the caller binds a buffer.
 func (c *Comm) transfer(mode transport.Mode, peer, tag int) *transfer {
-	t := transfers.Get().(*transfer)
+	var t *transfer
+	s := c.admit()
+	if s != nil && s.idle != nil {
+		t, s.idle = s.idle, nil
+	} else {
+		t = transfers.Get().(*transfer)
+	}
 	m := &t.message
 	m.Mode, m.Peer, m.Tag, m.Bytes = mode, peer, tag, 0
-	if !t.open(c) {
+	if !t.open(c, s) {
 		return t
 	}
 	t.waiter.Peer = peer
@@ -192,14 +198,23 @@ func (t *transfer) release() {
 			t.buffer.release()
 		}
 		t.close()
+		t.leave()
 		return
 	}
 	t.close()
 	if t.buffer.release(); t.stopped() {
+		t.leave()
 		return
 	}
 	m.Region, m.Sizer, m.Err = mem.Region{}, nil, nil
 	t.started, t.avoid = false, nil
+	if c, s := t.comm, t.seat; s != nil && s != &c.floor && s.idle == nil {
+		t.seat, s.idle = nil, t
+		t.reset()
+		c.leave(s)
+		return
+	}
+	t.leave()
 	t.reset()
 	transfers.Put(t)
 }

@@ -82,7 +82,7 @@ func (w *world) close() (err error) {
 	w.mu.Unlock()
 	deadline := time.Now().Add(closeTimeout)
 	for _, c := range cores {
-		for c.calls.Load() != 0 || c.backlog.Load() != 0 {
+		for c.occupants() != 0 || c.backlog.Load() != 0 {
 			if time.Now().After(deadline) {
 				return errors.New("comm: the rank returned during a collective that the other ranks have not joined")
 			}

@@ -16,15 +16,6 @@ import (
 // A call is what is timed.
 type call func(root int) error
 
-func numbers(n int) pipe.Slice[float64] {
-	s := make([]float64, n)
-	preferHugePages(s)
-	for i := range s {
-		s[i] = float64(i % 7)
-	}
-	return s
-}
-
 func drop[T any](_ T, err error) error { return err }
 
 // volley has neighbouring ranks pass something there and back.
@@ -54,6 +45,8 @@ func prepare(c *comm.Comm, name string, n int) (call, error) {
 	switch {
 	case strings.HasSuffix(name, "Packed"):
 		return nil, nil
+	case strings.HasSuffix(name, "Bare"):
+		return prepareBare(c, strings.TrimSuffix(name, "Bare"), n), nil
 	case strings.HasPrefix(name, "Face"):
 		axis := map[string]int{"FaceRows": 1, "FaceCells": 2}[name]
 		return pingPong(c, pipe.Pipe(device.ViewOf(numbers(n*n*n), n, n, n).Index(axis, 1), views.Kokkos())), nil

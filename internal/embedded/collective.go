@@ -8,7 +8,12 @@ import (
 // foldBytes of each operand stay in the first-level cache while they are folded.
 const foldBytes = 8 << 10
 
-func (l *link) Offer(c *transport.Collective) { l.collective = c }
+// Offer writes only a change, which leaves the line in the other ranks' caches.
+func (l *link) Offer(c *transport.Collective) {
+	if l.collective != c {
+		l.collective = c
+	}
+}
 
 // Collective reads and writes the other ranks' buffers where they are, between
 // two barriers. The agreement has shown that all the blocks fit, and is as a

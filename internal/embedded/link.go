@@ -19,6 +19,8 @@ type link struct {
 	box    *mailbox
 	rank   int
 	boards []board
+	// annexes hold what is too long for the board of the same index.
+	annexes []*[transport.MaxRecord]byte
 
 	// What follows is written often, so it stays off the line that others read.
 	_ [cacheLine]byte
@@ -35,12 +37,14 @@ type link struct {
 	color, key int
 	child      *link
 	failure    atomic.Pointer[error]
+	_          [cacheLine]byte
 }
 
 func newGroup(members []*mailbox) *group {
 	g := new(group)
+	n := 2 * transport.Steps(len(members))
 	for rank, box := range members {
-		g.links = append(g.links, &link{group: g, box: box, rank: rank, boards: make([]board, 2*transport.Steps(len(members)))})
+		g.links = append(g.links, &link{group: g, box: box, rank: rank, boards: make([]board, n), annexes: make([]*[transport.MaxRecord]byte, n)})
 	}
 	return g
 }

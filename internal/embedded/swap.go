@@ -11,18 +11,22 @@ import (
 // read. Each round has two, used in turn: a rank that has finished one
 // butterfly knows that every rank has finished reading the one before.
 type board struct {
-	epoch atomic.Uint64
-	n     int
-	// A short record shares the epoch's cache line.
-	short [2*cacheLine - 40]byte
-	long  []byte
+	// stamp is the epoch, and below it the record's length.
+	stamp atomic.Uint64
+	// A short record shares the stamp's cache line.
+	short [2*cacheLine - 8]byte
 }
 
-func (b *board) record() []byte {
-	if b.n <= len(b.short) {
-		return b.short[:b.n]
+func (b *board) shows(epoch uint64) bool { return b.stamp.Load()>>sizeBits == epoch }
+
+// record returns the n bytes of the record on a board.
+func (l *link) record(at, n int) []byte {
+	if b := &l.boards[at]; n <= len(b.short) {
+		return b.short[:n]
+	} else if l.annexes[at] == nil {
+		l.annexes[at] = new([transport.MaxRecord]byte)
 	}
-	return b.long
+	return l.annexes[at][:n]
 }
 
 func (l *link) Swap(w *transport.Waiter, step transport.Step, to, from int, out []byte) ([]byte, error) {
@@ -32,14 +36,8 @@ func (l *link) Swap(w *transport.Waiter, step transport.Step, to, from int, out 
 	epoch := l.epoch
 	at := 2*step.Round + int(epoch&1)
 	if to != transport.Nobody {
-		b := &l.boards[at]
-		if len(out) <= len(b.short) {
-			copy(b.short[:], out)
-		} else {
-			b.long = append(b.long[:0], out...)
-		}
-		b.n = len(out)
-		publish.Uint64(&b.epoch, epoch)
+		n := copy(l.record(at, len(out)), out)
+		publish.Uint64(&l.boards[at].stamp, epoch<<sizeBits|uint64(n))
 	}
 	if from == transport.Nobody {
 		l.wake(to)
@@ -47,22 +45,22 @@ func (l *link) Swap(w *transport.Waiter, step transport.Step, to, from int, out 
 	}
 	// The fence comes after a first look, so that the two boards travel at once.
 	b := &l.links[from].boards[at]
-	for lap := l.box.job.lingering; lap > 0 && b.epoch.Load() != epoch; lap-- {
+	for lap := l.box.job.lingering; lap > 0 && !b.shows(epoch); lap-- {
 	}
 	if to != transport.Nobody {
 		l.wake(to)
 	}
-	if b.epoch.Load() != epoch {
+	if !b.shows(epoch) {
 		w.Peer = from
 		err := l.box.Wait(w, func() bool {
 			l.box.poll()
-			return b.epoch.Load() == epoch
+			return b.shows(epoch)
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	return b.record(), nil
+	return l.links[from].record(at, int(b.stamp.Load()%(1<<sizeBits))), nil
 }
 
 // wake has a rank see what this one has published, even if it is falling asleep.

@@ -61,7 +61,7 @@ func Same(a, b *Region) bool {
 
 // Overlap reports whether a and b share an element.
 func Overlap(a, b *Region) bool {
-	if a.Len == 0 || b.Len == 0 || a.Device != b.Device {
+	if a.Len == 0 || b.Len == 0 || (a.Device != nil || b.Device != nil) && a.Device != b.Device {
 		return false
 	}
 	x, y := uintptr(a.Ptr)+uintptr(a.Offset), uintptr(b.Ptr)+uintptr(b.Offset)

@@ -49,6 +49,9 @@ func (l *link) Offer(*transport.Collective) {}
 
 func (l *link) Collective(w *transport.Waiter, c *transport.Collective) (err error) {
 	e := l.e
+	if l.pace.step(0); c.Kind != transport.Barrier {
+		l.pace.step(c.Send.Size() + c.Recv.Size())
+	}
 	e.borrow(&c.Send.Region)
 	e.borrow(&c.Recv.Region)
 	if c.Kind.Reduces() {

@@ -30,6 +30,7 @@ type link struct {
 	request request
 	made    uint64
 	pinner  runtime.Pinner
+	pace    pace
 	ints    [4][]int32
 	shares  [4][]int
 }

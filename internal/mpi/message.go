@@ -11,8 +11,8 @@ import (
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// inlineBytes is the longest receive that is copied through a message's own
-// memory, which needs no probe.
+// inlineBytes is the most that is copied through a message's own memory, which
+// is quicker than pinning and needs no probe.
 const inlineBytes = 2048
 
 // A flight is MPI's side of a message.
@@ -24,11 +24,12 @@ type flight struct {
 	calls [2]dl.Step
 	// matched is the MPI_Message between its probe and its receive.
 	matched uint64
-	// landed marks a receive into inline, and probed one whose envelope is known.
-	landed, probed, pinned, canceling bool
+	// inlined marks a message in inline, and probed one whose envelope is known.
+	inlined, probed, pinned, canceling bool
 	// twin marks the copy of a message to this rank itself.
 	twin   bool
 	pinner runtime.Pinner
+	pace   pace
 	// spill takes a message that is being dropped.
 	spill  mem.Region
 	inline [inlineBytes + 2]byte
@@ -45,12 +46,13 @@ func (e *engine) board(m *transport.Message) *flight {
 		f.calls[1].Set(e.test, at(&f.handle), at(&f.flag), at(&f.status))
 		m.Native = f
 	}
-	f.handle, f.flying, f.landed, f.probed, f.canceling = 0, publish.Flag{}, false, false, false
+	f.handle, f.flying, f.inlined, f.probed, f.canceling = 0, publish.Flag{}, false, false, false
 	return f
 }
 
 func (l *link) Start(m *transport.Message) (over bool) {
 	f := l.e.board(m)
+	f.pace.step(m.Region.Size())
 	switch {
 	case m.Mode >= transport.Receive:
 		l.post(m, f)
@@ -68,8 +70,12 @@ func (l *link) send(m *transport.Message, f *flight) (over bool) {
 	if m.Mode == transport.Synchronous {
 		send = e.issend
 	}
-	t := e.types.of(r, r.Len)
-	f.calls[0].Set(send, address(r), t.count, t.datatype, uintptr(m.Peer), uintptr(m.Tag), l.comm, at(&f.handle))
+	t, buf := e.types.of(r, r.Len), address(r)
+	if f.inlined = r.Plain() && r.Size() <= inlineBytes; f.inlined {
+		copy(f.inline[:], r.Bytes())
+		buf = at(&f.inline)
+	}
+	f.calls[0].Set(send, buf, t.count, t.datatype, uintptr(m.Peer), uintptr(m.Tag), l.comm, at(&f.handle))
 	over = e.launch(m, f, true)
 	e.types.release(t)
 	return over
@@ -92,7 +98,7 @@ func (e *engine) launch(m *transport.Message, f *flight, test bool) bool {
 	if test && e.tested(m, f) {
 		return true
 	}
-	if !f.landed {
+	if !f.inlined {
 		f.pinned = true
 		pin(&f.pinner, &m.Region)
 	}
@@ -164,10 +170,10 @@ func (e *engine) arrived(m *transport.Message, f *flight, code uintptr) {
 	source, tag := e.envelope(&f.status)
 	if int32(code) != 0 && !e.isTruncation(code) {
 		m.Err = e.err(code)
-	} else if bytes := e.length(&f.status); int32(code) != 0 || f.landed && bytes > inlineBytes {
+	} else if bytes := e.length(&f.status); int32(code) != 0 || f.inlined && bytes > inlineBytes {
 		m.Peer, m.Tag, m.Bytes = source, tag, 0
 		m.Truncated(fmt.Sprint("more than ", m.Region.Len))
-	} else if _, ok := m.Accept(source, tag, bytes, nil); ok && f.landed {
+	} else if _, ok := m.Accept(source, tag, bytes, nil); ok && f.inlined {
 		copy(m.Region.Bytes(), f.inline[:bytes])
 	}
 }

@@ -19,7 +19,7 @@ func (l *link) post(m *transport.Message, f *flight) {
 	e.mu.Lock()
 	switch source, tag := e.pattern(m); {
 	case l.pending.Head == nil && short:
-		f.landed = true
+		f.inlined = true
 		f.calls[0].Set(e.irecv, at(&f.inline), e.types.landingCount, e.types.landing, source, tag, l.comm, at(&f.handle))
 		e.launch(m, f, false)
 	case l.pending.Head == nil && sized && (e.truncatesSafely || r.Shape != nil && r.Shape.Reach() > r.Len):

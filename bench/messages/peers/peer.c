@@ -85,11 +85,12 @@ static double best(void (*run)(void), double budget) {
 	return least;
 }
 
-// NumPy asks for huge pages from 4 MiB on, so every contestant does.
+// As numbers in pages.go.
 static double *numbers(long n) {
-	double *p = malloc(n * 8);
-	void *page = (void *)(((size_t)p + 4095) & ~4095ul);
-	if (n * 8 >= 4 << 20) madvise(page, n * 8 - 8192, MADV_DONTNEED), madvise(page, n * 8 - 8192, MADV_HUGEPAGE);
+	const long huge = 2 << 20;
+	if (n * 8 < 2 * huge) return malloc(n * 8);
+	double *p = aligned_alloc(huge, (n * 8 + huge - 1) / huge * huge);
+	madvise(p, n * 8 / huge * huge, MADV_DONTNEED), madvise(p, n * 8 / huge * huge, MADV_HUGEPAGE);
 	return p;
 }
 

@@ -8,9 +8,22 @@ world = MPI.COMM_WORLD
 rank, size = world.rank, world.size
 
 
+def numbers(n):
+    """As numbers in pages.go."""
+    huge = 2 << 20
+    if n * 8 < 2 * huge:
+        return np.arange(n) % 7.0
+    room = np.empty(n + huge // 8)
+    aligned = room[-room.ctypes.data % huge // 8:][:n]
+    aligned[:] = np.arange(n) % 7.0
+    return aligned
+
+
 def calls(n):
-    source, target = np.arange(n * size) % 7.0, np.ones(n * size)
+    source, target = numbers(n * size), numbers(n * size)
     one, other, peer = source[:n], target[:n], rank ^ 1
+    layout = ([n] * size, [r * n for r in range(size)])
+    from_blocks, to_blocks = [source, layout], [target, layout]
     send, recv = world.Send, world.Recv
 
     def ping(_):
@@ -30,6 +43,7 @@ def calls(n):
         "Scatter": lambda root: world.Scatter(source, other, root),
         "Allgather": lambda _: world.Allgather(one, target),
         "Alltoall": lambda _: world.Alltoall(source, target),
+        "Alltoallv": lambda _: world.Alltoallv(from_blocks, to_blocks),
         "Reduce": lambda root: world.Reduce(one, other, MPI.SUM, root),
         "Allreduce": lambda _: world.Allreduce(one, other),
         "ReduceScatter": lambda _: world.Reduce_scatter_block(source, other),
