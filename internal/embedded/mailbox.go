@@ -73,7 +73,7 @@ func (b *mailbox) room(at uint64, n int) []byte {
 	return b.annexes[at][:n]
 }
 
-// drop puts a short plain message in the ring, if there is room.
+// drop puts a short message from the host in the ring, if there is room.
 func (b *mailbox) drop(to *link, source, tag int, r *mem.Region) bool {
 	for {
 		at := b.tail.Load()
@@ -86,7 +86,8 @@ func (b *mailbox) drop(to *link, source, tag int, r *mem.Region) bool {
 		}
 		if b.tail.CompareAndSwap(at, at+1) {
 			s := &b.ring[at%ringSlots]
-			n := copy(b.room(at, r.Size()), r.Bytes())
+			n := r.Size()
+			r.Pack(b.room(at, n))
 			s.to, s.elem, s.envelope = to, r.Elem, (uint64(source)<<tagBits|uint64(tag))<<sizeBits|uint64(n)
 			s.turn.Store(at + 1)
 			b.Wake()

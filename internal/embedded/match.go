@@ -30,7 +30,7 @@ func (l *link) send(m *transport.Message) (over bool) {
 	buffered := m.Mode == transport.Standard && size <= transport.EagerBytes
 	if e := b.job.explorer; e != nil {
 		buffered = m.Mode == transport.Standard && e.buffers(l.box.Rank)
-	} else if buffered && m.Region.Plain() && b.drop(to, l.rank, m.Tag, &m.Region) {
+	} else if buffered && m.Region.Device == nil && b.drop(to, l.rank, m.Tag, &m.Region) {
 		return true
 	}
 

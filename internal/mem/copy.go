@@ -25,6 +25,24 @@ func Copy(dst, src *Region, n int) error {
 	return nil
 }
 
+// Pack copies a short host region's elements to the start of b.
+func (r *Region) Pack(b []byte) {
+	if b = b[:r.Size()]; r.Shape == nil {
+		copy(b, r.Bytes())
+	} else {
+		strided.Copy(Start(b), nil, r.Ptr, r.Shape, r.Len, r.Elem.Size)
+	}
+}
+
+// Unpack copies b to the first elements of a short host region.
+func (r *Region) Unpack(b []byte) {
+	if r.Shape == nil {
+		copy(r.Bytes(), b)
+	} else {
+		strided.Copy(r.Ptr, r.Shape, Start(b), nil, min(r.Len, r.Elem.Count(len(b))), r.Elem.Size)
+	}
+}
+
 // Over describes b, which is suitably aligned, as elements of type t.
 func Over(b []byte, t *elem.Type) Region {
 	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(b)), Len: t.Count(len(b)), Elem: t}

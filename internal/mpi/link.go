@@ -1,12 +1,10 @@
 package mpi
 
 import (
-	"math"
 	"runtime"
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/dl"
-	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -81,29 +79,6 @@ func (l *link) WorldRank(rank int) int {
 }
 
 func (l *link) NodeRank() int { return l.e.nodeRank }
-
-// A strided message goes as a datatype, which lets MPI overlap packing with
-// sending, unless it is so short that our own packing is quicker.
-const minDatatypeBytes = 4 << 10
-
-func (l *link) Place(r *mem.Region, use transport.Use) transport.Placement {
-	c := use.Collective
-	if r.Device == nil {
-		if c == nil && r.Len == r.Shape.Len() && r.Size() >= minDatatypeBytes && r.Len <= math.MaxInt32 {
-			return transport.AsIs
-		}
-		return transport.OnHost
-	}
-	// GPU-aware libraries crash on, or do not promise, device memory in matched
-	// receives, reductions and nonblocking collectives.
-	if use.Matched || c != nil && (c.Kind.Reduces() || l.polls(c)) || !l.e.reaches(r.Device) {
-		return transport.OnHost
-	}
-	if r.Shape != nil {
-		return transport.OnDevice
-	}
-	return transport.AsIs
-}
 
 func (l *link) dup(w *transport.Waiter) (uintptr, error) {
 	l.request, l.made = request{}, 0

@@ -15,6 +15,8 @@ import (
 // is quicker than pinning and needs no probe.
 const inlineBytes = 2048
 
+func fitsInline(r *mem.Region) bool { return r.Device == nil && r.Size() <= inlineBytes }
+
 // A flight is MPI's side of a message.
 type flight struct {
 	request
@@ -70,10 +72,13 @@ func (l *link) send(m *transport.Message, f *flight) (over bool) {
 	if m.Mode == transport.Synchronous {
 		send = e.issend
 	}
-	t, buf := e.types.of(r, r.Len), address(r)
-	if f.inlined = r.Plain() && r.Size() <= inlineBytes; f.inlined {
-		copy(f.inline[:], r.Bytes())
-		buf = at(&f.inline)
+	var t typed
+	var buf uintptr
+	if f.inlined = fitsInline(r); f.inlined {
+		r.Pack(f.inline[:])
+		t, buf = typed{count: uintptr(r.Len), datatype: e.types.unit(r.Elem)}, at(&f.inline)
+	} else {
+		t, buf = e.types.of(r, r.Len), address(r)
 	}
 	f.calls[0].Set(send, buf, t.count, t.datatype, uintptr(m.Peer), uintptr(m.Tag), l.comm, at(&f.handle))
 	over = e.launch(m, f, true)
@@ -174,7 +179,7 @@ func (e *engine) arrived(m *transport.Message, f *flight, code uintptr) {
 		m.Peer, m.Tag, m.Bytes = source, tag, 0
 		m.Truncated(fmt.Sprint("more than ", m.Region.Len))
 	} else if _, ok := m.Accept(source, tag, bytes, nil); ok && f.inlined {
-		copy(m.Region.Bytes(), f.inline[:bytes])
+		m.Region.Unpack(f.inline[:bytes])
 	}
 }
 

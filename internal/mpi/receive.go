@@ -15,7 +15,7 @@ import (
 func (l *link) post(m *transport.Message, f *flight) {
 	e, r := l.e, &m.Region
 	sized := m.Mode == transport.Receive && m.Sizer == nil && !l.probesFirst
-	short := sized && r.Plain() && r.Size() <= inlineBytes
+	short := sized && fitsInline(r)
 	e.mu.Lock()
 	switch source, tag := e.pattern(m); {
 	case l.pending.Head == nil && short:

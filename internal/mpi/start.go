@@ -70,7 +70,7 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 	daemon, _ := launcher.Daemon()
 	e.crowded = daemon != 0 && launcher.NodeSize() > cores(daemon)
 	// A wait that yields at once may poll seldom, so it is watched from the start.
-	if e.LongWait, e.lingering = 1<<10, 1<<6; e.crowded {
+	if e.LongWait, e.lingering = 1<<10, 1<<8; e.crowded {
 		e.LongWait, e.lingering = 2, 0
 	}
 	// With threads to spare, goroutines run by themselves, and each yield would

@@ -1,6 +1,9 @@
 package strided
 
-import "unsafe"
+import (
+	"cmp"
+	"unsafe"
+)
 
 // An axis is one loop of a copy. Its steps are in bytes.
 type axis struct{ n, dst, src int }
@@ -23,6 +26,9 @@ func Copy(dst unsafe.Pointer, dstShape *Shape, src unsafe.Pointer, srcShape *Sha
 		move(dst, src, n*size)
 		return
 	}
+	if packs(dst, dstShape, src, srcShape, n, size) {
+		return
+	}
 	d, s := flat(dstShape, n), flat(srcShape, n)
 	if d.Rank == 1 && s.Rank == 1 {
 		line(dst, src, axis{n, d.Strides[0] * size, s.Strides[0] * size}, size)
@@ -34,6 +40,29 @@ func Copy(dst unsafe.Pointer, dstShape *Shape, src unsafe.Pointer, srcShape *Sha
 	} else {
 		copyRuns(dst, &d, src, &s, n, size)
 	}
+}
+
+// packs copies all of a row-major matrix with gaps to or from contiguous memory,
+// and reports whether that was the job. It spares a short copy the planning.
+func packs(dst unsafe.Pointer, dstShape *Shape, src unsafe.Pointer, srcShape *Shape, n, size int) bool {
+	s := cmp.Or(dstShape, srcShape)
+	height, width := s.Extents[0], s.Extents[1]
+	if dstShape != nil && srcShape != nil || s.Rank != 2 || height*width != n || s.Strides[0] < s.Strides[1] || width == 1 {
+		return false
+	}
+	rows, cols := axis{height, width * size, s.Strides[0] * size}, axis{width, size, s.Strides[1] * size}
+	if s == dstShape {
+		rows.dst, rows.src, cols.dst, cols.src = rows.src, rows.dst, cols.src, cols.dst
+	}
+	switch {
+	case s.Strides[0] == width*s.Strides[1]:
+		line(dst, src, axis{n, cols.dst, cols.src}, size)
+	case s.Strides[1] == 1:
+		plane(dst, src, axis{n: 1}, rows, width*size)
+	default:
+		plane(dst, src, rows, cols, size)
+	}
+	return true
 }
 
 // flat collapses a shape that may be nil.

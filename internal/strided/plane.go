@@ -77,20 +77,20 @@ func bufferedTiles(dst, src unsafe.Pointer, rows, cols axis, size int) {
 	}
 }
 
-// plane moves common sizes as byte arrays, which need no alignment and still
-// compile to single loads and stores.
+// plane moves common sizes as integers, which stay in registers. The processors
+// that mpipe runs on load and store them at any alignment.
 func plane(dst, src unsafe.Pointer, rows, cols axis, size int) {
 	switch size {
 	case 1:
-		planeOf[[1]byte](dst, src, rows, cols)
+		planeOf[uint8](dst, src, rows, cols)
 	case 2:
-		planeOf[[2]byte](dst, src, rows, cols)
+		planeOf[uint16](dst, src, rows, cols)
 	case 4:
-		planeOf[[4]byte](dst, src, rows, cols)
+		planeOf[uint32](dst, src, rows, cols)
 	case 8:
-		planeOf[[8]byte](dst, src, rows, cols)
+		planeOf[uint64](dst, src, rows, cols)
 	case 16:
-		planeOf[[16]byte](dst, src, rows, cols)
+		planeOf[struct{ lo, hi uint64 }](dst, src, rows, cols)
 	default:
 		for i := range rows.n {
 			for j := range cols.n {
@@ -102,14 +102,21 @@ func plane(dst, src unsafe.Pointer, rows, cols axis, size int) {
 
 func planeOf[E any](dst, src unsafe.Pointer, rows, cols axis) {
 	for i := range rows.n {
-		d, s, left := i*rows.dst, i*rows.src, cols.n
-		for ; left >= 2; left -= 2 {
-			a, b := *(*E)(unsafe.Add(src, s)), *(*E)(unsafe.Add(src, s+cols.src))
-			*(*E)(unsafe.Add(dst, d)), *(*E)(unsafe.Add(dst, d+cols.dst)) = a, b
-			d, s = d+2*cols.dst, s+2*cols.src
-		}
-		if left > 0 {
-			*(*E)(unsafe.Add(dst, d)) = *(*E)(unsafe.Add(src, s))
-		}
+		lineOf[E](unsafe.Add(dst, i*rows.dst), unsafe.Add(src, i*rows.src), cols)
+	}
+}
+
+// lineOf is a function of its own so that its loop has the registers to itself.
+//
+//go:noinline
+func lineOf[E any](dst, src unsafe.Pointer, a axis) {
+	d, s, left := 0, 0, a.n
+	for ; left >= 2; left -= 2 {
+		x, y := *(*E)(unsafe.Add(src, s)), *(*E)(unsafe.Add(src, s+a.src))
+		*(*E)(unsafe.Add(dst, d)), *(*E)(unsafe.Add(dst, d+a.dst)) = x, y
+		d, s = d+2*a.dst, s+2*a.src
+	}
+	if left > 0 {
+		*(*E)(unsafe.Add(dst, d)) = *(*E)(unsafe.Add(src, s))
 	}
 }

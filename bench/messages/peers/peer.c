@@ -88,9 +88,9 @@ static double best(void (*run)(void), double budget) {
 // As numbers in pages.go.
 static double *numbers(long n) {
 	const long huge = 2 << 20;
-	if (n * 8 < 2 * huge) return malloc(n * 8);
-	double *p = aligned_alloc(huge, (n * 8 + huge - 1) / huge * huge);
-	madvise(p, n * 8 / huge * huge, MADV_DONTNEED), madvise(p, n * 8 / huge * huge, MADV_HUGEPAGE);
+	double *p = n * 8 < 2 * huge ? malloc(n * 8) : aligned_alloc(huge, (n * 8 + huge - 1) / huge * huge);
+	if (n * 8 >= 2 * huge) madvise(p, n * 8 / huge * huge, MADV_DONTNEED), madvise(p, n * 8 / huge * huge, MADV_HUGEPAGE);
+	for (long i = 0; i < n; i++) p[i] = i % 7;
 	return p;
 }
 
@@ -107,9 +107,7 @@ int main(int argc, char **argv) {
 		for (size_t c = 0; c < sizeof calls / sizeof *calls; c++) {
 			if (strcmp(name, calls[c].name)) continue;
 			int isFace = !strncmp(name, "Face", 4);
-			long length = isFace ? (long)n * n * n : (long)n * size;
-			in = numbers(length), out = numbers(length);
-			for (long i = 0; i < length; i++) in[i] = out[i] = i % 7;
+			in = numbers(isFace ? (long)n * n * n : (long)n * size), out = numbers((long)n * (isFace ? n : size));
 			for (int r = 0; r < size; r++) counts[r] = n, displs[r] = r * n;
 			if (isFace) {
 				inner = strstr(name, "Rows") ? n : 1, outer = inner * n;
