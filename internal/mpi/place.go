@@ -35,7 +35,7 @@ const (
 	// bytes makes up for.
 	longRun = 32
 	// cacheBytes is about a core's second-level cache.
-	cacheBytes, cacheLine, pageBytes = 2 << 20, 64, 4096
+	cacheBytes, cacheLine, pageBytes = 1 << 20, 64, 4096
 )
 
 // suitsDatatype reports whether a strided message is quicker as a datatype,
