@@ -16,7 +16,7 @@ func reduce[T Scalar, B device.Backend](o op, mode Option, x, y, out *device.Vie
 		return err
 	}
 	if device.IsHost[B]() {
-		hostReduce(&p, x.Data(), y.Data(), out.Data())
+		hostReduce(&p, device.DataOf(x), device.DataOf(y), device.DataOf(out))
 		return nil
 	}
 	return gpuReduce(&p, *x, *y, *out)
@@ -36,7 +36,7 @@ func update[T Scalar, B device.Backend](o op, alpha, x, beta, y, out *device.Vie
 	}
 	alpha, beta, y = cmp.Or(alpha, x), cmp.Or(beta, x), cmp.Or(y, x)
 	if device.IsHost[B]() {
-		hostUpdate(&p, alpha.Data(), x.Data(), beta.Data(), y.Data(), out.Data())
+		hostUpdate(&p, device.DataOf(alpha), device.DataOf(x), device.DataOf(beta), device.DataOf(y), device.DataOf(out))
 		return nil
 	}
 	return gpuUpdate(&p, *alpha, *x, *beta, *y, *out)

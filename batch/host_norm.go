@@ -14,32 +14,34 @@ const (
 
 // roots turns the sums of squares of x's vectors, of n elements, into norms.
 func roots[T Scalar](sums []T, x simd.Vectors[T], n int) {
-	// A square that underflows is off by less than one rounding of the smallest
-	// normal number, so n of them cannot disturb a sum that is n times as large.
-	root := func(i int, sum, tiny float64) float64 {
-		if sum >= tiny*float64(n) && sum <= math.MaxFloat64 {
-			return math.Sqrt(sum)
-		}
-		return scaledNorm(x.From(i, 0), n)
-	}
-	switch sums := any(sums).(type) {
+	switch s := any(sums).(type) {
 	case []float32:
-		for i, sum := range sums {
-			sums[i] = float32(root(i, float64(sum), tiny32))
+		for i, sum := range s {
+			s[i] = float32(root(float64(sum), tiny32, &x, i, n))
 		}
 	case []float64:
-		for i, sum := range sums {
-			sums[i] = root(i, sum, tiny64)
+		for i, sum := range s {
+			s[i] = root(sum, tiny64, &x, i, n)
 		}
 	case []complex64:
-		for i, sum := range sums {
-			sums[i] = complex(float32(root(i, float64(real(sum)), tiny32)), 0)
+		for i, sum := range s {
+			s[i] = complex(float32(root(float64(real(sum)), tiny32, &x, i, n)), 0)
 		}
 	case []complex128:
-		for i, sum := range sums {
-			sums[i] = complex(root(i, real(sum), tiny64), 0)
+		for i, sum := range s {
+			s[i] = complex(root(real(sum), tiny64, &x, i, n), 0)
 		}
 	}
+}
+
+// root returns the norm of vector i from its sum of squares, if that is sound.
+// A square that underflows is off by less than one rounding of the smallest
+// normal number, so n of them cannot disturb a sum that is n times as large.
+func root[T Scalar](sum, tiny float64, x *simd.Vectors[T], i, n int) float64 {
+	if sum >= tiny*float64(n) && sum <= math.MaxFloat64 {
+		return math.Sqrt(sum)
+	}
+	return scaledNorm(x.From(i, 0), n)
 }
 
 // scaledNorm returns the norm of x's first vector, scaling it by a power of two

@@ -69,8 +69,7 @@ func (r *reduction[T]) chunkFor(mode Option, threads int) int {
 		return 0
 	}
 	chunk := r.leftOf(r.length)
-	longest := func() int { return ceilDiv(ceilDiv(r.length, chunk), threads) * chunk }
-	for even := r.length / threads; chunk > d.Block && longest() > even+even/imbalance; {
+	for even := r.length / threads; chunk > d.Block && r.longest(chunk, threads) > even+even/imbalance; {
 		chunk /= 2
 	}
 	if mode != Auto {
@@ -80,11 +79,30 @@ func (r *reduction[T]) chunkFor(mode Option, threads int) int {
 	wholeCost := float64(most) / float64(r.batch)
 	if d.ByColumns() && most*simd.SizeOf[T]() < minRunBytes {
 		wholeCost *= narrowPenalty
+	} else if d.InOrder {
+		wholeCost *= gapPenalty
 	}
-	if wholeCost <= teamPenalty*float64(longest())/float64(r.length) {
+	if wholeCost <= teamPenalty*float64(r.longest(chunk, threads))/float64(r.length) {
 		return 0
 	}
 	return chunk
+}
+
+// firstChunk returns the chunk that starts nearest to a thread's even share.
+func (r *reduction[T]) firstChunk(chunk, part, parts int) int {
+	if part == parts {
+		return ceilDiv(r.length, chunk)
+	}
+	return (r.length/parts*part + chunk/2) / chunk
+}
+
+// longest returns the most terms of a vector that fall to one thread.
+func (r *reduction[T]) longest(chunk, threads int) (most int) {
+	for part, lo := 1, 0; part <= threads; part++ {
+		hi := min(r.firstChunk(chunk, part, threads)*chunk, r.length)
+		most, lo = max(most, hi-lo), hi
+	}
+	return most
 }
 
 // leftOf returns the terms in the left subtree of n, which is more than a block.
@@ -94,11 +112,16 @@ func (r *reduction[T]) height(n int) int { return bits.Len(uint((n - 1) / r.dot.
 
 // Do does one thread's share.
 func (r *reduction[T]) Do(part, parts int) {
+	own := *r // fetches all its cache lines at once
+	own.do(part, parts)
+}
+
+func (r *reduction[T]) do(part, parts int) {
 	if r.chunk == 0 {
 		r.whole(shareOf(r.batch, max(r.dot.Grain, 1), part, parts))
 		return
 	}
-	first, last := parallel.Share(ceilDiv(r.length, r.chunk), part, parts)
+	first, last := r.firstChunk(r.chunk, part, parts), r.firstChunk(r.chunk, part+1, parts)
 	d := &r.dot
 	spare, block := borrow[T](r.spareFor(r.hi-r.lo, r.chunk))
 	for i := r.lo; i < r.hi; i += d.Tile {

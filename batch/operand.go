@@ -20,8 +20,8 @@ const (
 
 func (r role) String() string { return [...]string{"x", "y", "out", "alpha", "beta"}[r] }
 
-// An operand is what the checks need to know of a view. They read it once,
-// since each method of a View copies it, and small calls would feel that.
+// An operand is what the checks need to know of a view. They do not call
+// its methods, since each copies it, and small calls would feel that.
 type operand[T Scalar, B device.Backend] struct {
 	view *device.View[T, B]
 	role role
@@ -37,10 +37,10 @@ type operand[T Scalar, B device.Backend] struct {
 
 // read fails if the view is freed or was never made.
 func (o *operand[T, B]) read(p *problem, columns bool) error {
-	if err := o.view.Err(); err != nil {
+	s, handle, offset, err := device.Inspect(o.view)
+	if err != nil {
 		return fmt.Errorf("batch: %v: %v: %w", p.op, o.role, err)
 	}
-	s := o.view.Shape()
 	switch o.rank = s.Rank; {
 	case s.Rank == 0:
 		o.batch, o.length = 1, 1
@@ -51,7 +51,6 @@ func (o *operand[T, B]) read(p *problem, columns bool) error {
 	default:
 		o.batch, o.length, o.at = s.Extents[0], s.Extents[1], stride{s.Strides[0], s.Strides[1]}
 	}
-	handle, offset := o.view.Native()
 	reach := (o.batch-1)*o.at.batch + (o.length-1)*o.at.elem + 1
 	o.handle, o.start = handle, handle+uintptr(offset)
 	o.end = o.start + uintptr(max(reach, 0)*simd.SizeOf[T]())

@@ -33,7 +33,7 @@ func teamDot[T Scalar](mode Option, m *device.Member, x, y, out *device.View[T, 
 		return err
 	}
 	var r reduction[T]
-	r.init(&p, x.Data(), y.Data(), out.Data())
+	r.init(&p, device.DataOf(x), device.DataOf(y), device.DataOf(out))
 	rank, size := m.TeamRank(), m.TeamSize()
 	chunk := r.chunkFor(mode, size)
 	if chunk == 0 {

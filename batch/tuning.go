@@ -13,6 +13,8 @@ const (
 	// costs narrowPenalty times as much, for the lines fetched twice.
 	minRunBytes   = 2048
 	narrowPenalty = 1.5
+	// Rows that could be read as one stream cost gapPenalty times as much in parts.
+	gapPenalty = 1.2
 	// teamPenalty is the cost of splitting vectors, for adding up their parts.
 	teamPenalty = 1.05
 	// A split vector is cut ever finer until no thread's share is more than one

@@ -134,12 +134,7 @@ func (v View[T, B]) Free() error {
 // Data returns a Host view's memory from its first element to its last, gaps
 // included: element (i, j) is at i*v.Stride(0) + j*v.Stride(1). It returns nil
 // on other backends.
-func (v View[T, B]) Data() []T {
-	if v.data == nil {
-		return nil
-	}
-	return unsafe.Slice((*T)(v.data), v.shape.Reach())
-}
+func (v View[T, B]) Data() []T { return DataOf(&v) }
 
 // At returns an element of a Host view. It panics out of range, after Free, and
 // on other backends.
@@ -176,6 +171,21 @@ func (v *View[T, B]) native() (handle uintptr, offset int) {
 		return uintptr(v.data), 0
 	}
 	return v.mem.block.Handle, v.offset * sizeOf[T]()
+}
+
+// Inspect is for mpipe's own packages. It gives what Shape, Native and Err do,
+// without copying the view.
+func Inspect[T any, B Backend](v *View[T, B]) (shape *Shape, handle uintptr, offset int, err error) {
+	handle, offset = v.native()
+	return &v.shape, handle, offset, v.check()
+}
+
+// DataOf is for mpipe's own packages. It is Data without copying the view.
+func DataOf[T any, B Backend](v *View[T, B]) []T {
+	if v.data == nil {
+		return nil
+	}
+	return unsafe.Slice((*T)(v.data), v.shape.Reach())
 }
 
 // Overlaps reports whether v and w share an element. It is exact: two columns

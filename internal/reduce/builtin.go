@@ -3,10 +3,7 @@ package reduce
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"reflect"
-
-	"github.com/mpipe-go/mpipe/internal/simd"
 )
 
 // Integer is any integer type.
@@ -44,19 +41,6 @@ func init() {
 	ordered(math.Inf(-1), math.Inf(1))
 	number[complex64]()
 	number[complex128]()
-	define(Sum, reflect.Float32, 0, simd.Add[float32])
-	define(Sum, reflect.Float64, 0, simd.Add[float64])
-	define(Sum, reflect.Complex64, 0, simd.Add[complex64])
-	define(Sum, reflect.Complex128, 0, simd.Add[complex128])
-	// Addition does not depend on the sign.
-	for _, kind := range []reflect.Kind{reflect.Int32, reflect.Uint32} {
-		define(Sum, kind, 0, simd.Add[int32])
-	}
-	for _, kind := range []reflect.Kind{reflect.Int64, reflect.Uint64, reflect.Int, reflect.Uint} {
-		if bits.UintSize == 64 || kind == reflect.Int64 || kind == reflect.Uint64 {
-			define(Sum, kind, 0, simd.Add[int64])
-		}
-	}
 	define(And, reflect.Bool, true, func(dst, a, b []bool) {
 		for i := range dst {
 			dst[i] = a[i] && b[i]
@@ -72,6 +56,7 @@ func init() {
 			dst[i] = a[i] != b[i]
 		}
 	})
+	vectorize()
 }
 
 func define[T any](code Code, kind reflect.Kind, identity T, fold func(dst, a, b []T)) {

@@ -46,6 +46,8 @@ type Op struct {
 	Fold func(dst, a, b unsafe.Pointer, n int)
 	// Identity sets n elements to the result of reducing nothing.
 	Identity func(dst unsafe.Pointer, n int)
+
+	size int
 }
 
 var builtin [Codes][reflect.Complex128 + 1]*Op
@@ -75,7 +77,7 @@ func Func[T any](f func(a, b T) T) *Op {
 
 func newOp[T any](code Code, name string, identity T, fold func(dst, a, b []T)) *Op {
 	return &Op{
-		Code: code, Name: name, Hash: xxh3.HashString(name),
+		Code: code, Name: name, Hash: xxh3.HashString(name), size: int(unsafe.Sizeof(identity)),
 		Fold: func(dst, a, b unsafe.Pointer, n int) {
 			fold(unsafe.Slice((*T)(dst), n), unsafe.Slice((*T)(a), n), unsafe.Slice((*T)(b), n))
 		},

@@ -22,11 +22,14 @@ var avx2 = set{
 			Axpby: avx2Float32AxpbyPerRow,
 		},
 		perLane: []updateFunc[float32]{
-			Scale:    avx2Float32ScalePerLane,
-			Axpy:     avx2Float32AxpyPerLane,
-			Axpby:    avx2Float32AxpbyPerLane,
-			Sum:      avx2Float32SumPerLane,
-			Quotient: avx2Float32QuotientPerLane,
+			Scale:          avx2Float32ScalePerLane,
+			Axpy:           avx2Float32AxpyPerLane,
+			Axpby:          avx2Float32AxpbyPerLane,
+			Sum:            avx2Float32SumPerLane,
+			Quotient:       avx2Float32QuotientPerLane,
+			QuotientOrZero: avx2Float32QuotientOrZeroPerLane,
+			Least:          avx2Float32LeastPerLane,
+			Greatest:       avx2Float32GreatestPerLane,
 		},
 	},
 	float64: table[float64]{
@@ -45,11 +48,14 @@ var avx2 = set{
 			Axpby: avx2Float64AxpbyPerRow,
 		},
 		perLane: []updateFunc[float64]{
-			Scale:    avx2Float64ScalePerLane,
-			Axpy:     avx2Float64AxpyPerLane,
-			Axpby:    avx2Float64AxpbyPerLane,
-			Sum:      avx2Float64SumPerLane,
-			Quotient: avx2Float64QuotientPerLane,
+			Scale:          avx2Float64ScalePerLane,
+			Axpy:           avx2Float64AxpyPerLane,
+			Axpby:          avx2Float64AxpbyPerLane,
+			Sum:            avx2Float64SumPerLane,
+			Quotient:       avx2Float64QuotientPerLane,
+			QuotientOrZero: avx2Float64QuotientOrZeroPerLane,
+			Least:          avx2Float64LeastPerLane,
+			Greatest:       avx2Float64GreatestPerLane,
 		},
 	},
 	complex64: table[complex64]{
@@ -111,10 +117,15 @@ var avx2 = set{
 			Axpby: avx2Int32AxpbyPerRow,
 		},
 		perLane: []updateFunc[int32]{
-			Scale: avx2Int32ScalePerLane,
-			Axpy:  avx2Int32AxpyPerLane,
-			Axpby: avx2Int32AxpbyPerLane,
-			Sum:   avx2Int32SumPerLane,
+			Scale:    avx2Int32ScalePerLane,
+			Axpy:     avx2Int32AxpyPerLane,
+			Axpby:    avx2Int32AxpbyPerLane,
+			Sum:      avx2Int32SumPerLane,
+			Least:    avx2Int32LeastPerLane,
+			Greatest: avx2Int32GreatestPerLane,
+			And:      avx2Int32AndPerLane,
+			Or:       avx2Int32OrPerLane,
+			Xor:      avx2Int32XorPerLane,
 		},
 	},
 	int64: table[int64]{
@@ -133,10 +144,12 @@ var avx2 = set{
 			Axpby: avx2Int64AxpbyPerRow,
 		},
 		perLane: []updateFunc[int64]{
-			Scale: avx2Int64ScalePerLane,
-			Axpy:  avx2Int64AxpyPerLane,
-			Axpby: avx2Int64AxpbyPerLane,
-			Sum:   avx2Int64SumPerLane,
+			Scale:    avx2Int64ScalePerLane,
+			Axpy:     avx2Int64AxpyPerLane,
+			Axpby:    avx2Int64AxpbyPerLane,
+			Sum:      avx2Int64SumPerLane,
+			Least:    avx2Int64LeastPerLane,
+			Greatest: avx2Int64GreatestPerLane,
 		},
 	},
 }
@@ -190,6 +203,15 @@ func avx2Float32SumPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, x
 func avx2Float32QuotientPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
 
 //go:noescape
+func avx2Float32QuotientOrZeroPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Float32LeastPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Float32GreatestPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+
+//go:noescape
 func avx2Float64Rows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -230,6 +252,15 @@ func avx2Float64SumPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, x
 
 //go:noescape
 func avx2Float64QuotientPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Float64QuotientOrZeroPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Float64LeastPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Float64GreatestPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
 
 //go:noescape
 func avx2Complex64Rows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
@@ -352,6 +383,21 @@ func avx2Int32AxpbyPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs,
 func avx2Int32SumPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
 
 //go:noescape
+func avx2Int32LeastPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Int32GreatestPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Int32AndPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Int32OrPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Int32XorPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
 func avx2Int64Rows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -389,3 +435,9 @@ func avx2Int64AxpbyPerLane(out, a, x, b, y, sign *int64, count, n, outs, as, xs,
 
 //go:noescape
 func avx2Int64SumPerLane(out, a, x, b, y, sign *int64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Int64LeastPerLane(out, a, x, b, y, sign *int64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx2Int64GreatestPerLane(out, a, x, b, y, sign *int64, count, n, outs, as, xs, ys int)

@@ -1906,6 +1906,483 @@ skip8:
 	VZEROUPPER
 	RET
 
+// func avx2Float32QuotientOrZeroPerLane(out *float32, a *float32, x *float32, b *float32, y *float32, sign *float32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX
+TEXT ·avx2Float32QuotientOrZeroPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VDIVPS  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VDIVPS  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VDIVPS  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VDIVPS  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VDIVPS  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VDIVPS  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VDIVPS  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VDIVPS  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ  $+8, DX
+	JEQ    skip7
+	VXORPS Y0, Y0, Y0
+	VMOVSD (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSD (R10), X1
+	VDIVPS Y1, Y0, Y0
+	VXORPS Y2, Y2, Y2
+	VCMPPS $0x04, Y2, Y1, Y2
+	VANDPS Y2, Y0, Y0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip7:
+	TESTQ  $+4, DX
+	JEQ    skip8
+	VXORPS Y0, Y0, Y0
+	VMOVSS (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSS (R10), X1
+	VDIVPS Y1, Y0, Y0
+	VXORPS Y2, Y2, Y2
+	VCMPPS $0x04, Y2, Y1, Y2
+	VANDPS Y2, Y0, Y0
+	VMOVSS X0, (SI)
+	ADDQ   $+4, SI
+	ADDQ   $+4, R8
+	ADDQ   $+4, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float32LeastPerLane(out *float32, a *float32, x *float32, b *float32, y *float32, sign *float32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX
+TEXT ·avx2Float32LeastPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMINPS  Y0, Y1, Y2
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VMINPS  Y0, Y1, Y2
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VMINPS  Y0, Y1, Y2
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VMINPS  Y0, Y1, Y2
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMINPS  Y0, Y1, Y2
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VMINPS  Y0, Y1, Y2
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMINPS  Y0, Y1, Y2
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VMINPS  Y0, Y1, Y2
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ  $+8, DX
+	JEQ    skip7
+	VXORPS Y0, Y0, Y0
+	VMOVSD (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSD (R10), X1
+	VMINPS Y0, Y1, Y2
+	VMINPS Y1, Y0, Y0
+	VORPS  Y2, Y0, Y0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip7:
+	TESTQ  $+4, DX
+	JEQ    skip8
+	VXORPS Y0, Y0, Y0
+	VMOVSS (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSS (R10), X1
+	VMINPS Y0, Y1, Y2
+	VMINPS Y1, Y0, Y0
+	VORPS  Y2, Y0, Y0
+	VMOVSS X0, (SI)
+	ADDQ   $+4, SI
+	ADDQ   $+4, R8
+	ADDQ   $+4, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float32GreatestPerLane(out *float32, a *float32, x *float32, b *float32, y *float32, sign *float32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX
+TEXT ·avx2Float32GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ   $+8, DX
+	JEQ     skip7
+	VXORPS  Y0, Y0, Y0
+	VMOVSD  (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVSD  (R10), X1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
+
+skip7:
+	TESTQ   $+4, DX
+	JEQ     skip8
+	VXORPS  Y0, Y0, Y0
+	VMOVSS  (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVSS  (R10), X1
+	VMOVUPS sign_4<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPS  Y0, Y1, Y3
+	VMINPS  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVSS  X0, (SI)
+	ADDQ    $+4, SI
+	ADDQ    $+4, R8
+	ADDQ    $+4, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+DATA sign_4<>+0(SB)/4, $0x80000000
+DATA sign_4<>+4(SB)/4, $0x80000000
+DATA sign_4<>+8(SB)/4, $0x80000000
+DATA sign_4<>+12(SB)/4, $0x80000000
+DATA sign_4<>+16(SB)/4, $0x80000000
+DATA sign_4<>+20(SB)/4, $0x80000000
+DATA sign_4<>+24(SB)/4, $0x80000000
+DATA sign_4<>+28(SB)/4, $0x80000000
+GLOBL sign_4<>(SB), RODATA|NOPTR, $32
+
 // func avx2Float64Rows(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, FMA3
 TEXT ·avx2Float64Rows(SB), NOSPLIT, $0-80
@@ -3412,6 +3889,433 @@ skip7:
 	JGT  repeat1
 	VZEROUPPER
 	RET
+
+// func avx2Float64QuotientOrZeroPerLane(out *float64, a *float64, x *float64, b *float64, y *float64, sign *float64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX
+TEXT ·avx2Float64QuotientOrZeroPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VDIVPD  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VDIVPD  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VDIVPD  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VDIVPD  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VDIVPD  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VDIVPD  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VDIVPD  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VDIVPD  Y1, Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y2
+	VANDPS  Y2, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ  $+8, DX
+	JEQ    skip7
+	VXORPS Y0, Y0, Y0
+	VMOVSD (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSD (R10), X1
+	VDIVPD Y1, Y0, Y0
+	VXORPS Y2, Y2, Y2
+	VCMPPD $0x04, Y2, Y1, Y2
+	VANDPS Y2, Y0, Y0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip7:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float64LeastPerLane(out *float64, a *float64, x *float64, b *float64, y *float64, sign *float64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX
+TEXT ·avx2Float64LeastPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ  $+8, DX
+	JEQ    skip7
+	VXORPS Y0, Y0, Y0
+	VMOVSD (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSD (R10), X1
+	VMINPD Y0, Y1, Y2
+	VMINPD Y1, Y0, Y0
+	VORPS  Y2, Y0, Y0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip7:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float64GreatestPerLane(out *float64, a *float64, x *float64, b *float64, y *float64, sign *float64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX
+TEXT ·avx2Float64GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMOVUPS sign_8<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPD  Y0, Y1, Y3
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VMOVUPS sign_8<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPD  Y0, Y1, Y3
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VMOVUPS sign_8<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPD  Y0, Y1, Y3
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VMOVUPS sign_8<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPD  Y0, Y1, Y3
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMOVUPS sign_8<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPD  Y0, Y1, Y3
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VMOVUPS sign_8<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPD  Y0, Y1, Y3
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VMOVUPS sign_8<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPD  Y0, Y1, Y3
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VMOVUPS sign_8<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPD  Y0, Y1, Y3
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ   $+8, DX
+	JEQ     skip7
+	VXORPS  Y0, Y0, Y0
+	VMOVSD  (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVSD  (R10), X1
+	VMOVUPS sign_8<>+0(SB), Y2
+	VXORPS  Y2, Y0, Y0
+	VXORPS  Y2, Y1, Y1
+	VMINPD  Y0, Y1, Y3
+	VMINPD  Y1, Y0, Y0
+	VORPS   Y3, Y0, Y0
+	VXORPS  Y2, Y0, Y0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
+
+skip7:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+DATA sign_8<>+0(SB)/4, $0x00000000
+DATA sign_8<>+4(SB)/4, $0x80000000
+DATA sign_8<>+8(SB)/4, $0x00000000
+DATA sign_8<>+12(SB)/4, $0x80000000
+DATA sign_8<>+16(SB)/4, $0x00000000
+DATA sign_8<>+20(SB)/4, $0x80000000
+DATA sign_8<>+24(SB)/4, $0x00000000
+DATA sign_8<>+28(SB)/4, $0x80000000
+GLOBL sign_8<>(SB), RODATA|NOPTR, $32
 
 // func avx2Complex64Rows(out *complex64, acc *complex64, x *complex64, y *complex64, sign *complex64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, FMA3
@@ -8844,6 +9748,601 @@ skip8:
 	VZEROUPPER
 	RET
 
+// func avx2Int32LeastPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32LeastPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ   $+8, DX
+	JEQ     skip7
+	VXORPS  Y0, Y0, Y0
+	VMOVSD  (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVSD  (R10), X1
+	VPMINSD Y1, Y0, Y0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
+
+skip7:
+	TESTQ   $+4, DX
+	JEQ     skip8
+	VXORPS  Y0, Y0, Y0
+	VMOVSS  (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVSS  (R10), X1
+	VPMINSD Y1, Y0, Y0
+	VMOVSS  X0, (SI)
+	ADDQ    $+4, SI
+	ADDQ    $+4, R8
+	ADDQ    $+4, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32GreatestPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ   $+8, DX
+	JEQ     skip7
+	VXORPS  Y0, Y0, Y0
+	VMOVSD  (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVSD  (R10), X1
+	VPMAXSD Y1, Y0, Y0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
+
+skip7:
+	TESTQ   $+4, DX
+	JEQ     skip8
+	VXORPS  Y0, Y0, Y0
+	VMOVSS  (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVSS  (R10), X1
+	VPMAXSD Y1, Y0, Y0
+	VMOVSS  X0, (SI)
+	ADDQ    $+4, SI
+	ADDQ    $+4, R8
+	ADDQ    $+4, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32AndPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX
+TEXT ·avx2Int32AndPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ  $+8, DX
+	JEQ    skip7
+	VXORPS Y0, Y0, Y0
+	VMOVSD (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSD (R10), X1
+	VANDPS Y1, Y0, Y0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip7:
+	TESTQ  $+4, DX
+	JEQ    skip8
+	VXORPS Y0, Y0, Y0
+	VMOVSS (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSS (R10), X1
+	VANDPS Y1, Y0, Y0
+	VMOVSS X0, (SI)
+	ADDQ   $+4, SI
+	ADDQ   $+4, R8
+	ADDQ   $+4, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32OrPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX
+TEXT ·avx2Int32OrPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ  $+8, DX
+	JEQ    skip7
+	VXORPS Y0, Y0, Y0
+	VMOVSD (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSD (R10), X1
+	VORPS  Y1, Y0, Y0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip7:
+	TESTQ  $+4, DX
+	JEQ    skip8
+	VXORPS Y0, Y0, Y0
+	VMOVSS (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSS (R10), X1
+	VORPS  Y1, Y0, Y0
+	VMOVSS X0, (SI)
+	ADDQ   $+4, SI
+	ADDQ   $+4, R8
+	ADDQ   $+4, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32XorPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX
+TEXT ·avx2Int32XorPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	VMOVUPS 64(R8), Y0
+	VMOVUPS 64(R10), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(SI)
+	VMOVUPS 96(R8), Y0
+	VMOVUPS 96(R10), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     while2
+
+done3:
+	TESTQ   $+64, DX
+	JEQ     skip4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	VMOVUPS 32(R8), Y0
+	VMOVUPS 32(R10), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip4:
+	TESTQ   $+32, DX
+	JEQ     skip5
+	VMOVUPS (R8), Y0
+	VMOVUPS (R10), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip5:
+	TESTQ   $+16, DX
+	JEQ     skip6
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS (R8), X0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (R10), X1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip6:
+	TESTQ  $+8, DX
+	JEQ    skip7
+	VXORPS Y0, Y0, Y0
+	VMOVSD (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSD (R10), X1
+	VXORPS Y1, Y0, Y0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip7:
+	TESTQ  $+4, DX
+	JEQ    skip8
+	VXORPS Y0, Y0, Y0
+	VMOVSS (R8), X0
+	VXORPS Y1, Y1, Y1
+	VMOVSS (R10), X1
+	VXORPS Y1, Y0, Y0
+	VMOVSS X0, (SI)
+	ADDQ   $+4, SI
+	ADDQ   $+4, R8
+	ADDQ   $+4, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
 // func avx2Int64Rows(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, AVX2
 TEXT ·avx2Int64Rows(SB), NOSPLIT, $0-80
@@ -11026,6 +12525,236 @@ skip6:
 	ADDQ   $+8, SI
 	ADDQ   $+8, R8
 	ADDQ   $+8, R10
+
+skip7:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int64LeastPerLane(out *int64, a *int64, x *int64, b *int64, y *int64, sign *int64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64LeastPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS   (R8), Y0
+	VMOVUPS   (R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (SI)
+	VMOVUPS   32(R8), Y0
+	VMOVUPS   32(R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 32(SI)
+	VMOVUPS   64(R8), Y0
+	VMOVUPS   64(R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 64(SI)
+	VMOVUPS   96(R8), Y0
+	VMOVUPS   96(R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 96(SI)
+	ADDQ      $+128, SI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R10
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       while2
+
+done3:
+	TESTQ     $+64, DX
+	JEQ       skip4
+	VMOVUPS   (R8), Y0
+	VMOVUPS   (R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (SI)
+	VMOVUPS   32(R8), Y0
+	VMOVUPS   32(R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 32(SI)
+	ADDQ      $+64, SI
+	ADDQ      $+64, R8
+	ADDQ      $+64, R10
+
+skip4:
+	TESTQ     $+32, DX
+	JEQ       skip5
+	VMOVUPS   (R8), Y0
+	VMOVUPS   (R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (SI)
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	ADDQ      $+32, R10
+
+skip5:
+	TESTQ     $+16, DX
+	JEQ       skip6
+	VXORPS    Y0, Y0, Y0
+	VMOVUPS   (R8), X0
+	VXORPS    Y1, Y1, Y1
+	VMOVUPS   (R10), X1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   X0, (SI)
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	ADDQ      $+16, R10
+
+skip6:
+	TESTQ     $+8, DX
+	JEQ       skip7
+	VXORPS    Y0, Y0, Y0
+	VMOVSD    (R8), X0
+	VXORPS    Y1, Y1, Y1
+	VMOVSD    (R10), X1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVSD    X0, (SI)
+	ADDQ      $+8, SI
+	ADDQ      $+8, R8
+	ADDQ      $+8, R10
+
+skip7:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int64GreatestPerLane(out *int64, a *int64, x *int64, b *int64, y *int64, sign *int64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+128
+	JLT  done3
+
+while2:
+	VMOVUPS   (R8), Y0
+	VMOVUPS   (R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (SI)
+	VMOVUPS   32(R8), Y0
+	VMOVUPS   32(R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, 32(SI)
+	VMOVUPS   64(R8), Y0
+	VMOVUPS   64(R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, 64(SI)
+	VMOVUPS   96(R8), Y0
+	VMOVUPS   96(R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, 96(SI)
+	ADDQ      $+128, SI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R10
+	ADDQ      $-128, DX
+	CMPQ      DX, $+128
+	JGE       while2
+
+done3:
+	TESTQ     $+64, DX
+	JEQ       skip4
+	VMOVUPS   (R8), Y0
+	VMOVUPS   (R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (SI)
+	VMOVUPS   32(R8), Y0
+	VMOVUPS   32(R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, 32(SI)
+	ADDQ      $+64, SI
+	ADDQ      $+64, R8
+	ADDQ      $+64, R10
+
+skip4:
+	TESTQ     $+32, DX
+	JEQ       skip5
+	VMOVUPS   (R8), Y0
+	VMOVUPS   (R10), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (SI)
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	ADDQ      $+32, R10
+
+skip5:
+	TESTQ     $+16, DX
+	JEQ       skip6
+	VXORPS    Y0, Y0, Y0
+	VMOVUPS   (R8), X0
+	VXORPS    Y1, Y1, Y1
+	VMOVUPS   (R10), X1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   X0, (SI)
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	ADDQ      $+16, R10
+
+skip6:
+	TESTQ     $+8, DX
+	JEQ       skip7
+	VXORPS    Y0, Y0, Y0
+	VMOVSD    (R8), X0
+	VXORPS    Y1, Y1, Y1
+	VMOVSD    (R10), X1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVSD    X0, (SI)
+	ADDQ      $+8, SI
+	ADDQ      $+8, R8
+	ADDQ      $+8, R10
 
 skip7:
 	ADDQ BX, SI

@@ -26,11 +26,14 @@ var avx512 = set{
 			Axpby: avx512Float32AxpbyPerRow,
 		},
 		perLane: []updateFunc[float32]{
-			Scale:    avx512Float32ScalePerLane,
-			Axpy:     avx512Float32AxpyPerLane,
-			Axpby:    avx512Float32AxpbyPerLane,
-			Sum:      avx512Float32SumPerLane,
-			Quotient: avx512Float32QuotientPerLane,
+			Scale:          avx512Float32ScalePerLane,
+			Axpy:           avx512Float32AxpyPerLane,
+			Axpby:          avx512Float32AxpbyPerLane,
+			Sum:            avx512Float32SumPerLane,
+			Quotient:       avx512Float32QuotientPerLane,
+			QuotientOrZero: avx512Float32QuotientOrZeroPerLane,
+			Least:          avx512Float32LeastPerLane,
+			Greatest:       avx512Float32GreatestPerLane,
 		},
 	},
 	float64: table[float64]{
@@ -51,11 +54,14 @@ var avx512 = set{
 			Axpby: avx512Float64AxpbyPerRow,
 		},
 		perLane: []updateFunc[float64]{
-			Scale:    avx512Float64ScalePerLane,
-			Axpy:     avx512Float64AxpyPerLane,
-			Axpby:    avx512Float64AxpbyPerLane,
-			Sum:      avx512Float64SumPerLane,
-			Quotient: avx512Float64QuotientPerLane,
+			Scale:          avx512Float64ScalePerLane,
+			Axpy:           avx512Float64AxpyPerLane,
+			Axpby:          avx512Float64AxpbyPerLane,
+			Sum:            avx512Float64SumPerLane,
+			Quotient:       avx512Float64QuotientPerLane,
+			QuotientOrZero: avx512Float64QuotientOrZeroPerLane,
+			Least:          avx512Float64LeastPerLane,
+			Greatest:       avx512Float64GreatestPerLane,
 		},
 	},
 	complex64: table[complex64]{
@@ -126,10 +132,15 @@ var avx512 = set{
 			Axpby: avx512Int32AxpbyPerRow,
 		},
 		perLane: []updateFunc[int32]{
-			Scale: avx512Int32ScalePerLane,
-			Axpy:  avx512Int32AxpyPerLane,
-			Axpby: avx512Int32AxpbyPerLane,
-			Sum:   avx512Int32SumPerLane,
+			Scale:    avx512Int32ScalePerLane,
+			Axpy:     avx512Int32AxpyPerLane,
+			Axpby:    avx512Int32AxpbyPerLane,
+			Sum:      avx512Int32SumPerLane,
+			Least:    avx512Int32LeastPerLane,
+			Greatest: avx512Int32GreatestPerLane,
+			And:      avx512Int32AndPerLane,
+			Or:       avx512Int32OrPerLane,
+			Xor:      avx512Int32XorPerLane,
 		},
 	},
 	int64: table[int64]{
@@ -150,10 +161,12 @@ var avx512 = set{
 			Axpby: avx512Int64AxpbyPerRow,
 		},
 		perLane: []updateFunc[int64]{
-			Scale: avx512Int64ScalePerLane,
-			Axpy:  avx512Int64AxpyPerLane,
-			Axpby: avx512Int64AxpbyPerLane,
-			Sum:   avx512Int64SumPerLane,
+			Scale:    avx512Int64ScalePerLane,
+			Axpy:     avx512Int64AxpyPerLane,
+			Axpby:    avx512Int64AxpbyPerLane,
+			Sum:      avx512Int64SumPerLane,
+			Least:    avx512Int64LeastPerLane,
+			Greatest: avx512Int64GreatestPerLane,
 		},
 	},
 }
@@ -219,6 +232,15 @@ func avx512Float32SumPerLane(out, a, x, b, y, sign *float32, count, n, outs, as,
 func avx512Float32QuotientPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
 
 //go:noescape
+func avx512Float32QuotientOrZeroPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Float32LeastPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Float32GreatestPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+
+//go:noescape
 func avx512Float64Rows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -265,6 +287,15 @@ func avx512Float64SumPerLane(out, a, x, b, y, sign *float64, count, n, outs, as,
 
 //go:noescape
 func avx512Float64QuotientPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Float64QuotientOrZeroPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Float64LeastPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Float64GreatestPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
 
 //go:noescape
 func avx512Complex64Rows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
@@ -408,6 +439,21 @@ func avx512Int32AxpbyPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, x
 func avx512Int32SumPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
 
 //go:noescape
+func avx512Int32LeastPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Int32GreatestPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Int32AndPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Int32OrPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Int32XorPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
 func avx512Int64Rows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -451,3 +497,9 @@ func avx512Int64AxpbyPerLane(out, a, x, b, y, sign *int64, count, n, outs, as, x
 
 //go:noescape
 func avx512Int64SumPerLane(out, a, x, b, y, sign *int64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Int64LeastPerLane(out, a, x, b, y, sign *int64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func avx512Int64GreatestPerLane(out, a, x, b, y, sign *int64, count, n, outs, as, xs, ys int)

@@ -2770,6 +2770,552 @@ skip9:
 	VZEROUPPER
 	RET
 
+// func avx512Float32QuotientOrZeroPerLane(out *float32, a *float32, x *float32, b *float32, y *float32, sign *float32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Float32QuotientOrZeroPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS  (R8), Z0
+	VMOVUPS  (R10), Z1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, (SI)
+	VMOVUPS  64(R8), Z0
+	VMOVUPS  64(R10), Z1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, 64(SI)
+	VMOVUPS  128(R8), Z0
+	VMOVUPS  128(R10), Z1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, 128(SI)
+	VMOVUPS  192(R8), Z0
+	VMOVUPS  192(R10), Z1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, 192(SI)
+	ADDQ     $+256, SI
+	ADDQ     $+256, R8
+	ADDQ     $+256, R10
+	ADDQ     $-256, DX
+	CMPQ     DX, $+256
+	JGE      while2
+
+done3:
+	TESTQ    $+128, DX
+	JEQ      skip4
+	VMOVUPS  (R8), Z0
+	VMOVUPS  (R10), Z1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, (SI)
+	VMOVUPS  64(R8), Z0
+	VMOVUPS  64(R10), Z1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, 64(SI)
+	ADDQ     $+128, SI
+	ADDQ     $+128, R8
+	ADDQ     $+128, R10
+
+skip4:
+	TESTQ    $+64, DX
+	JEQ      skip5
+	VMOVUPS  (R8), Z0
+	VMOVUPS  (R10), Z1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, (SI)
+	ADDQ     $+64, SI
+	ADDQ     $+64, R8
+	ADDQ     $+64, R10
+
+skip5:
+	TESTQ    $+32, DX
+	JEQ      skip6
+	VXORPS   Z0, Z0, Z0
+	VMOVUPS  (R8), Y0
+	VXORPS   Z1, Z1, Z1
+	VMOVUPS  (R10), Y1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Y0, (SI)
+	ADDQ     $+32, SI
+	ADDQ     $+32, R8
+	ADDQ     $+32, R10
+
+skip6:
+	TESTQ    $+16, DX
+	JEQ      skip7
+	VXORPS   Z0, Z0, Z0
+	VMOVUPS  (R8), X0
+	VXORPS   Z1, Z1, Z1
+	VMOVUPS  (R10), X1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  X0, (SI)
+	ADDQ     $+16, SI
+	ADDQ     $+16, R8
+	ADDQ     $+16, R10
+
+skip7:
+	TESTQ    $+8, DX
+	JEQ      skip8
+	VXORPS   Z0, Z0, Z0
+	VMOVSD   (R8), X0
+	VXORPS   Z1, Z1, Z1
+	VMOVSD   (R10), X1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVSD   X0, (SI)
+	ADDQ     $+8, SI
+	ADDQ     $+8, R8
+	ADDQ     $+8, R10
+
+skip8:
+	TESTQ    $+4, DX
+	JEQ      skip9
+	VXORPS   Z0, Z0, Z0
+	VMOVSS   (R8), X0
+	VXORPS   Z1, Z1, Z1
+	VMOVSS   (R10), X1
+	VDIVPS   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPS   $0x04, Z2, Z1, K1
+	VPMOVM2D K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVSS   X0, (SI)
+	ADDQ     $+4, SI
+	ADDQ     $+4, R8
+	ADDQ     $+4, R10
+
+skip9:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Float32LeastPerLane(out *float32, a *float32, x *float32, b *float32, y *float32, sign *float32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Float32LeastPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMINPS  Z0, Z1, Z2
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VMINPS  Z0, Z1, Z2
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VMINPS  Z0, Z1, Z2
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VMINPS  Z0, Z1, Z2
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMINPS  Z0, Z1, Z2
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VMINPS  Z0, Z1, Z2
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMINPS  Z0, Z1, Z2
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VMINPS  Z0, Z1, Z2
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VMINPS  Z0, Z1, Z2
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ  $+8, DX
+	JEQ    skip8
+	VXORPS Z0, Z0, Z0
+	VMOVSD (R8), X0
+	VXORPS Z1, Z1, Z1
+	VMOVSD (R10), X1
+	VMINPS Z0, Z1, Z2
+	VMINPS Z1, Z0, Z0
+	VORPS  Z2, Z0, Z0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip8:
+	TESTQ  $+4, DX
+	JEQ    skip9
+	VXORPS Z0, Z0, Z0
+	VMOVSS (R8), X0
+	VXORPS Z1, Z1, Z1
+	VMOVSS (R10), X1
+	VMINPS Z0, Z1, Z2
+	VMINPS Z1, Z0, Z0
+	VORPS  Z2, Z0, Z0
+	VMOVSS X0, (SI)
+	ADDQ   $+4, SI
+	ADDQ   $+4, R8
+	ADDQ   $+4, R10
+
+skip9:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Float32GreatestPerLane(out *float32, a *float32, x *float32, b *float32, y *float32, sign *float32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Float32GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ   $+8, DX
+	JEQ     skip8
+	VXORPS  Z0, Z0, Z0
+	VMOVSD  (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVSD  (R10), X1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
+
+skip8:
+	TESTQ   $+4, DX
+	JEQ     skip9
+	VXORPS  Z0, Z0, Z0
+	VMOVSS  (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVSS  (R10), X1
+	VMOVUPS sign_4<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPS  Z0, Z1, Z3
+	VMINPS  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVSS  X0, (SI)
+	ADDQ    $+4, SI
+	ADDQ    $+4, R8
+	ADDQ    $+4, R10
+
+skip9:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+DATA sign_4<>+0(SB)/4, $0x80000000
+DATA sign_4<>+4(SB)/4, $0x80000000
+DATA sign_4<>+8(SB)/4, $0x80000000
+DATA sign_4<>+12(SB)/4, $0x80000000
+DATA sign_4<>+16(SB)/4, $0x80000000
+DATA sign_4<>+20(SB)/4, $0x80000000
+DATA sign_4<>+24(SB)/4, $0x80000000
+DATA sign_4<>+28(SB)/4, $0x80000000
+DATA sign_4<>+32(SB)/4, $0x80000000
+DATA sign_4<>+36(SB)/4, $0x80000000
+DATA sign_4<>+40(SB)/4, $0x80000000
+DATA sign_4<>+44(SB)/4, $0x80000000
+DATA sign_4<>+48(SB)/4, $0x80000000
+DATA sign_4<>+52(SB)/4, $0x80000000
+DATA sign_4<>+56(SB)/4, $0x80000000
+DATA sign_4<>+60(SB)/4, $0x80000000
+GLOBL sign_4<>(SB), RODATA|NOPTR, $64
+
 // func avx512Float64Rows(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512Float64Rows(SB), NOSPLIT, $0-80
@@ -4711,6 +5257,501 @@ skip8:
 	JGT  repeat1
 	VZEROUPPER
 	RET
+
+// func avx512Float64QuotientOrZeroPerLane(out *float64, a *float64, x *float64, b *float64, y *float64, sign *float64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Float64QuotientOrZeroPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS  (R8), Z0
+	VMOVUPS  (R10), Z1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, (SI)
+	VMOVUPS  64(R8), Z0
+	VMOVUPS  64(R10), Z1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, 64(SI)
+	VMOVUPS  128(R8), Z0
+	VMOVUPS  128(R10), Z1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, 128(SI)
+	VMOVUPS  192(R8), Z0
+	VMOVUPS  192(R10), Z1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, 192(SI)
+	ADDQ     $+256, SI
+	ADDQ     $+256, R8
+	ADDQ     $+256, R10
+	ADDQ     $-256, DX
+	CMPQ     DX, $+256
+	JGE      while2
+
+done3:
+	TESTQ    $+128, DX
+	JEQ      skip4
+	VMOVUPS  (R8), Z0
+	VMOVUPS  (R10), Z1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, (SI)
+	VMOVUPS  64(R8), Z0
+	VMOVUPS  64(R10), Z1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, 64(SI)
+	ADDQ     $+128, SI
+	ADDQ     $+128, R8
+	ADDQ     $+128, R10
+
+skip4:
+	TESTQ    $+64, DX
+	JEQ      skip5
+	VMOVUPS  (R8), Z0
+	VMOVUPS  (R10), Z1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Z0, (SI)
+	ADDQ     $+64, SI
+	ADDQ     $+64, R8
+	ADDQ     $+64, R10
+
+skip5:
+	TESTQ    $+32, DX
+	JEQ      skip6
+	VXORPS   Z0, Z0, Z0
+	VMOVUPS  (R8), Y0
+	VXORPS   Z1, Z1, Z1
+	VMOVUPS  (R10), Y1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  Y0, (SI)
+	ADDQ     $+32, SI
+	ADDQ     $+32, R8
+	ADDQ     $+32, R10
+
+skip6:
+	TESTQ    $+16, DX
+	JEQ      skip7
+	VXORPS   Z0, Z0, Z0
+	VMOVUPS  (R8), X0
+	VXORPS   Z1, Z1, Z1
+	VMOVUPS  (R10), X1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVUPS  X0, (SI)
+	ADDQ     $+16, SI
+	ADDQ     $+16, R8
+	ADDQ     $+16, R10
+
+skip7:
+	TESTQ    $+8, DX
+	JEQ      skip8
+	VXORPS   Z0, Z0, Z0
+	VMOVSD   (R8), X0
+	VXORPS   Z1, Z1, Z1
+	VMOVSD   (R10), X1
+	VDIVPD   Z1, Z0, Z0
+	VXORPS   Z2, Z2, Z2
+	VCMPPD   $0x04, Z2, Z1, K1
+	VPMOVM2Q K1, Z2
+	VANDPS   Z2, Z0, Z0
+	VMOVSD   X0, (SI)
+	ADDQ     $+8, SI
+	ADDQ     $+8, R8
+	ADDQ     $+8, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Float64LeastPerLane(out *float64, a *float64, x *float64, b *float64, y *float64, sign *float64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Float64LeastPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMINPD  Z0, Z1, Z2
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VMINPD  Z0, Z1, Z2
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VMINPD  Z0, Z1, Z2
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VMINPD  Z0, Z1, Z2
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMINPD  Z0, Z1, Z2
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VMINPD  Z0, Z1, Z2
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMINPD  Z0, Z1, Z2
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VMINPD  Z0, Z1, Z2
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VMINPD  Z0, Z1, Z2
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z2, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ  $+8, DX
+	JEQ    skip8
+	VXORPS Z0, Z0, Z0
+	VMOVSD (R8), X0
+	VXORPS Z1, Z1, Z1
+	VMOVSD (R10), X1
+	VMINPD Z0, Z1, Z2
+	VMINPD Z1, Z0, Z0
+	VORPS  Z2, Z0, Z0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Float64GreatestPerLane(out *float64, a *float64, x *float64, b *float64, y *float64, sign *float64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Float64GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ   $+8, DX
+	JEQ     skip8
+	VXORPS  Z0, Z0, Z0
+	VMOVSD  (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVSD  (R10), X1
+	VMOVUPS sign_8<>+0(SB), Z2
+	VXORPS  Z2, Z0, Z0
+	VXORPS  Z2, Z1, Z1
+	VMINPD  Z0, Z1, Z3
+	VMINPD  Z1, Z0, Z0
+	VORPS   Z3, Z0, Z0
+	VXORPS  Z2, Z0, Z0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+DATA sign_8<>+0(SB)/4, $0x00000000
+DATA sign_8<>+4(SB)/4, $0x80000000
+DATA sign_8<>+8(SB)/4, $0x00000000
+DATA sign_8<>+12(SB)/4, $0x80000000
+DATA sign_8<>+16(SB)/4, $0x00000000
+DATA sign_8<>+20(SB)/4, $0x80000000
+DATA sign_8<>+24(SB)/4, $0x00000000
+DATA sign_8<>+28(SB)/4, $0x80000000
+DATA sign_8<>+32(SB)/4, $0x00000000
+DATA sign_8<>+36(SB)/4, $0x80000000
+DATA sign_8<>+40(SB)/4, $0x00000000
+DATA sign_8<>+44(SB)/4, $0x80000000
+DATA sign_8<>+48(SB)/4, $0x00000000
+DATA sign_8<>+52(SB)/4, $0x80000000
+DATA sign_8<>+56(SB)/4, $0x00000000
+DATA sign_8<>+60(SB)/4, $0x80000000
+GLOBL sign_8<>(SB), RODATA|NOPTR, $64
 
 // func avx512Complex64Rows(out *complex64, acc *complex64, x *complex64, y *complex64, sign *complex64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -11789,6 +12830,666 @@ skip9:
 	VZEROUPPER
 	RET
 
+// func avx512Int32LeastPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Int32LeastPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VPMINSD Z1, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ   $+8, DX
+	JEQ     skip8
+	VXORPS  Z0, Z0, Z0
+	VMOVSD  (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVSD  (R10), X1
+	VPMINSD Z1, Z0, Z0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
+
+skip8:
+	TESTQ   $+4, DX
+	JEQ     skip9
+	VXORPS  Z0, Z0, Z0
+	VMOVSS  (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVSS  (R10), X1
+	VPMINSD Z1, Z0, Z0
+	VMOVSS  X0, (SI)
+	ADDQ    $+4, SI
+	ADDQ    $+4, R8
+	ADDQ    $+4, R10
+
+skip9:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Int32GreatestPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Int32GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VPMAXSD Z1, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ   $+8, DX
+	JEQ     skip8
+	VXORPS  Z0, Z0, Z0
+	VMOVSD  (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVSD  (R10), X1
+	VPMAXSD Z1, Z0, Z0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
+
+skip8:
+	TESTQ   $+4, DX
+	JEQ     skip9
+	VXORPS  Z0, Z0, Z0
+	VMOVSS  (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVSS  (R10), X1
+	VPMAXSD Z1, Z0, Z0
+	VMOVSS  X0, (SI)
+	ADDQ    $+4, SI
+	ADDQ    $+4, R8
+	ADDQ    $+4, R10
+
+skip9:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Int32AndPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Int32AndPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ  $+8, DX
+	JEQ    skip8
+	VXORPS Z0, Z0, Z0
+	VMOVSD (R8), X0
+	VXORPS Z1, Z1, Z1
+	VMOVSD (R10), X1
+	VANDPS Z1, Z0, Z0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip8:
+	TESTQ  $+4, DX
+	JEQ    skip9
+	VXORPS Z0, Z0, Z0
+	VMOVSS (R8), X0
+	VXORPS Z1, Z1, Z1
+	VMOVSS (R10), X1
+	VANDPS Z1, Z0, Z0
+	VMOVSS X0, (SI)
+	ADDQ   $+4, SI
+	ADDQ   $+4, R8
+	ADDQ   $+4, R10
+
+skip9:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Int32OrPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Int32OrPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ  $+8, DX
+	JEQ    skip8
+	VXORPS Z0, Z0, Z0
+	VMOVSD (R8), X0
+	VXORPS Z1, Z1, Z1
+	VMOVSD (R10), X1
+	VORPS  Z1, Z0, Z0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip8:
+	TESTQ  $+4, DX
+	JEQ    skip9
+	VXORPS Z0, Z0, Z0
+	VMOVSS (R8), X0
+	VXORPS Z1, Z1, Z1
+	VMOVSS (R10), X1
+	VORPS  Z1, Z0, Z0
+	VMOVSS X0, (SI)
+	ADDQ   $+4, SI
+	ADDQ   $+4, R8
+	ADDQ   $+4, R10
+
+skip9:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Int32XorPerLane(out *int32, a *int32, x *int32, b *int32, y *int32, sign *int32, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Int32XorPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ  $+8, DX
+	JEQ    skip8
+	VXORPS Z0, Z0, Z0
+	VMOVSD (R8), X0
+	VXORPS Z1, Z1, Z1
+	VMOVSD (R10), X1
+	VXORPS Z1, Z0, Z0
+	VMOVSD X0, (SI)
+	ADDQ   $+8, SI
+	ADDQ   $+8, R8
+	ADDQ   $+8, R10
+
+skip8:
+	TESTQ  $+4, DX
+	JEQ    skip9
+	VXORPS Z0, Z0, Z0
+	VMOVSS (R8), X0
+	VXORPS Z1, Z1, Z1
+	VMOVSS (R10), X1
+	VXORPS Z1, Z0, Z0
+	VMOVSS X0, (SI)
+	ADDQ   $+4, SI
+	ADDQ   $+4, R8
+	ADDQ   $+4, R10
+
+skip9:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
 // func avx512Int64Rows(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512Int64Rows(SB), NOSPLIT, $0-80
@@ -13601,6 +15302,244 @@ skip7:
 	ADDQ   $+8, SI
 	ADDQ   $+8, R8
 	ADDQ   $+8, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Int64LeastPerLane(out *int64, a *int64, x *int64, b *int64, y *int64, sign *int64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Int64LeastPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMINSQ Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VPMINSQ Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VPMINSQ Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VPMINSQ Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMINSQ Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VPMINSQ Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMINSQ Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VPMINSQ Z1, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VPMINSQ Z1, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ   $+8, DX
+	JEQ     skip8
+	VXORPS  Z0, Z0, Z0
+	VMOVSD  (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVSD  (R10), X1
+	VPMINSQ Z1, Z0, Z0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
+
+skip8:
+	ADDQ BX, SI
+	ADDQ DI, R8
+	ADDQ R9, R10
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JGT  repeat1
+	VZEROUPPER
+	RET
+
+// func avx512Int64GreatestPerLane(out *int64, a *int64, x *int64, b *int64, y *int64, sign *int64, count int, n int, outs int, as int, xs int, ys int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Int64GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVQ count+48(FP), AX
+	MOVQ n+56(FP), CX
+	MOVQ outs+64(FP), BX
+	SUBQ CX, BX
+	MOVQ out+0(FP), SI
+	MOVQ xs+80(FP), DI
+	SUBQ CX, DI
+	MOVQ x+16(FP), R8
+	MOVQ ys+88(FP), R9
+	SUBQ CX, R9
+	MOVQ y+32(FP), R10
+
+repeat1:
+	MOVQ CX, DX
+	CMPQ DX, $+256
+	JLT  done3
+
+while2:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	VMOVUPS 128(R8), Z0
+	VMOVUPS 128(R10), Z1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVUPS Z0, 128(SI)
+	VMOVUPS 192(R8), Z0
+	VMOVUPS 192(R10), Z1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVUPS Z0, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R10
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     while2
+
+done3:
+	TESTQ   $+128, DX
+	JEQ     skip4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS 64(R8), Z0
+	VMOVUPS 64(R10), Z1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVUPS Z0, 64(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R10
+
+skip4:
+	TESTQ   $+64, DX
+	JEQ     skip5
+	VMOVUPS (R8), Z0
+	VMOVUPS (R10), Z1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+
+skip5:
+	TESTQ   $+32, DX
+	JEQ     skip6
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), Y0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), Y1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R10
+
+skip6:
+	TESTQ   $+16, DX
+	JEQ     skip7
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (R10), X1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	ADDQ    $+16, R10
+
+skip7:
+	TESTQ   $+8, DX
+	JEQ     skip8
+	VXORPS  Z0, Z0, Z0
+	VMOVSD  (R8), X0
+	VXORPS  Z1, Z1, Z1
+	VMOVSD  (R10), X1
+	VPMAXSQ Z1, Z0, Z0
+	VMOVSD  X0, (SI)
+	ADDQ    $+8, SI
+	ADDQ    $+8, R8
+	ADDQ    $+8, R10
 
 skip8:
 	ADDQ BX, SI

@@ -24,6 +24,9 @@ type Dot[T Scalar] struct {
 	// a vector register only if several rows are read as one, and columns with
 	// small gaps are quickest to sum gaps and all.
 	Ways int
+	// InOrder says that a piece with all the vectors reads memory from front to
+	// back, which is quicker than reading part of each row.
+	InOrder bool
 
 	x, y   Vectors[T]
 	layout layout
@@ -118,6 +121,8 @@ func (d *Dot[T]) planColumns(batch, length int) {
 	switch {
 	case row <= strip:
 		d.depth = columnChain
+	case row >= inOrderBytes && batch <= d.Tile && max(d.x.Elem, d.y.Elem) < batch*step+LineBytes*2/size:
+		d.depth, d.InOrder = 1, true
 	case row < wideBytes:
 		d.depth = narrowDepth
 	default:
@@ -141,46 +146,48 @@ func (d *Dot[T]) NeedsSpare() bool { return d.layout == byColumns }
 // Sum sets sums to those of terms j to j+n-1, for the vectors from the ith on.
 // It has Ways elements for each vector, and spare has as many.
 func (d *Dot[T]) Sum(sums, spare []T, i, j, n int) {
-	x, y := d.x.From(i, j), d.y.From(i, j)
 	switch {
 	case d.layout == byColumns && d.kernel == nil:
-		columnsTwin(spare[:len(sums)], x, y, n, d.conj)
+		columnsTwin(spare[:len(sums)], d.x.From(i, j), d.y.From(i, j), n, d.conj)
 		copy(sums, spare)
 	case d.kernel == nil:
-		rowsTwin(sums, x, y, n, d.conj)
+		rowsTwin(sums, d.x.From(i, j), d.y.From(i, j), n, d.conj)
 	case d.layout == byRows:
-		d.rows(sums, x, y, n)
+		d.rows(sums, i, j, n)
+	case d.folded:
+		d.foldedColumns(sums, spare[:len(sums)], j, n)
 	case d.layout == byColumns:
-		d.columns(sums, spare[:len(sums)], x, y, n)
+		d.columns(sums, spare[:len(sums)], i, j, n)
 	default:
-		d.crossed(sums, x, y, n)
+		d.crossed(sums, d.x.From(i, j), d.y.From(i, j), n)
 	}
 }
 
-func (d *Dot[T]) rows(sums []T, x, y Vectors[T], n int) {
-	size, done := SizeOf[T](), 0
+func (d *Dot[T]) rows(sums []T, i, j, n int) {
+	x, y, size, done := &d.x, &d.y, SizeOf[T](), 0
 	if d.grouped != nil && len(sums) >= d.Grain {
 		done = len(sums) &^ (d.Grain - 1)
-		d.grouped(&sums[0], nil, x.first(done, n), y.first(done, n), d.sign, done, n*size, x.Batch*size, y.Batch*size, 0)
+		d.grouped(&sums[0], nil, x.at(i, j, done, n), y.at(i, j, done, n), d.sign, done, n*size, x.Batch*size, y.Batch*size, 0)
 	}
 	if left := len(sums) - done; left > 0 {
-		x, y = x.From(done, 0), y.From(done, 0)
-		d.kernel(&sums[done], nil, x.first(left, n), y.first(left, n), d.sign,
+		d.kernel(&sums[done], nil, x.at(i+done, j, left, n), y.at(i+done, j, left, n), d.sign,
 			left, ((n-1)*x.Elem+1)*size, x.Batch*size, y.Batch*size, x.Elem*size)
 	}
 }
 
-func (d *Dot[T]) columns(sums, spare []T, x, y Vectors[T], n int) {
-	size := SizeOf[T]()
-	if !d.folded {
-		// The last vector has no gap after it.
-		width := len(sums) - d.Ways + 1
-		x.Batch, y.Batch = 1, 1
-		d.kernel(&sums[0], &spare[0], x.first(width, n), y.first(width, n), d.sign, width*size, n, x.Elem*size, y.Elem*size, d.depth)
-		return
+func (d *Dot[T]) columns(sums, spare []T, i, j, n int) {
+	x, y, size, count := &d.x, &d.y, SizeOf[T](), len(sums)
+	if d.Ways > 1 {
+		count /= d.Ways
 	}
-	width := len(sums)
-	xs, ys := x.Data[:n*x.Elem], y.Data[:n*y.Elem]
+	// The last vector has no gap after it.
+	width := len(sums) - d.Ways + 1
+	d.kernel(&sums[0], &spare[0], x.at(i, j, count, n), y.at(i, j, count, n), d.sign, width*size, n, x.Elem*size, y.Elem*size, d.depth)
+}
+
+func (d *Dot[T]) foldedColumns(sums, spare []T, j, n int) {
+	size, width := SizeOf[T](), len(sums)
+	xs, ys := d.x.Data[j*d.x.Elem:][:n*d.x.Elem], d.y.Data[j*d.y.Elem:][:n*d.y.Elem]
 	rows := len(xs) / width
 	if rows > 0 {
 		d.kernel(&sums[0], &spare[0], &xs[0], &ys[0], d.sign, width*size, rows, width*size, width*size, d.depth)
@@ -209,7 +216,7 @@ func (d *Dot[T]) crossed(sums []T, x, y Vectors[T], n int) {
 	} else {
 		clear(sums[:count])
 	}
-	d.kernel(&sums[0], nil, x.first(count, terms), y.first(count, terms), d.sign,
+	d.kernel(&sums[0], nil, x.at(0, 0, count, terms), y.at(0, 0, count, terms), d.sign,
 		count, terms*size, max(x.Batch, x.Elem)*size, max(y.Batch, y.Elem)*size, 0)
 }
 

@@ -20,11 +20,14 @@ var neon = set{
 			Axpby: neonFloat32AxpbyPerRow,
 		},
 		perLane: []updateFunc[float32]{
-			Scale:    neonFloat32ScalePerLane,
-			Axpy:     neonFloat32AxpyPerLane,
-			Axpby:    neonFloat32AxpbyPerLane,
-			Sum:      neonFloat32SumPerLane,
-			Quotient: neonFloat32QuotientPerLane,
+			Scale:          neonFloat32ScalePerLane,
+			Axpy:           neonFloat32AxpyPerLane,
+			Axpby:          neonFloat32AxpbyPerLane,
+			Sum:            neonFloat32SumPerLane,
+			Quotient:       neonFloat32QuotientPerLane,
+			QuotientOrZero: neonFloat32QuotientOrZeroPerLane,
+			Least:          neonFloat32LeastPerLane,
+			Greatest:       neonFloat32GreatestPerLane,
 		},
 	},
 	float64: table[float64]{
@@ -40,11 +43,14 @@ var neon = set{
 			Axpby: neonFloat64AxpbyPerRow,
 		},
 		perLane: []updateFunc[float64]{
-			Scale:    neonFloat64ScalePerLane,
-			Axpy:     neonFloat64AxpyPerLane,
-			Axpby:    neonFloat64AxpbyPerLane,
-			Sum:      neonFloat64SumPerLane,
-			Quotient: neonFloat64QuotientPerLane,
+			Scale:          neonFloat64ScalePerLane,
+			Axpy:           neonFloat64AxpyPerLane,
+			Axpby:          neonFloat64AxpbyPerLane,
+			Sum:            neonFloat64SumPerLane,
+			Quotient:       neonFloat64QuotientPerLane,
+			QuotientOrZero: neonFloat64QuotientOrZeroPerLane,
+			Least:          neonFloat64LeastPerLane,
+			Greatest:       neonFloat64GreatestPerLane,
 		},
 	},
 	complex64: table[complex64]{
@@ -101,10 +107,15 @@ var neon = set{
 			Axpby: neonInt32AxpbyPerRow,
 		},
 		perLane: []updateFunc[int32]{
-			Scale: neonInt32ScalePerLane,
-			Axpy:  neonInt32AxpyPerLane,
-			Axpby: neonInt32AxpbyPerLane,
-			Sum:   neonInt32SumPerLane,
+			Scale:    neonInt32ScalePerLane,
+			Axpy:     neonInt32AxpyPerLane,
+			Axpby:    neonInt32AxpbyPerLane,
+			Sum:      neonInt32SumPerLane,
+			Least:    neonInt32LeastPerLane,
+			Greatest: neonInt32GreatestPerLane,
+			And:      neonInt32AndPerLane,
+			Or:       neonInt32OrPerLane,
+			Xor:      neonInt32XorPerLane,
 		},
 	},
 }
@@ -152,6 +163,15 @@ func neonFloat32SumPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, x
 func neonFloat32QuotientPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
 
 //go:noescape
+func neonFloat32QuotientOrZeroPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonFloat32LeastPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonFloat32GreatestPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+
+//go:noescape
 func neonFloat64Rows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -189,6 +209,15 @@ func neonFloat64SumPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, x
 
 //go:noescape
 func neonFloat64QuotientPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonFloat64QuotientOrZeroPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonFloat64LeastPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonFloat64GreatestPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
 
 //go:noescape
 func neonComplex64Rows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
@@ -300,3 +329,18 @@ func neonInt32AxpbyPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs,
 
 //go:noescape
 func neonInt32SumPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonInt32LeastPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonInt32GreatestPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonInt32AndPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonInt32OrPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+
+//go:noescape
+func neonInt32XorPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)

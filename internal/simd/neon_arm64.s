@@ -1514,6 +1514,330 @@ skip7:
 	BGT repeat1
 	RET
 
+// func neonFloat32QuotientOrZeroPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+TEXT ·neonFloat32QuotientOrZeroPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x6e21fc04 // VFDIV V1.S4, V0.S4, V4.S4
+	VMOVI $0, V31.B16
+	WORD $0x4e3fe43f // VFCMEQ V31.S4, V1.S4, V31.S4
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x6e21fc04 // VFDIV V1.S4, V0.S4, V4.S4
+	VMOVI $0, V31.B16
+	WORD $0x4e3fe43f // VFCMEQ V31.S4, V1.S4, V31.S4
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	WORD $0x6e21fc04 // VFDIV V1.S4, V0.S4, V4.S4
+	VMOVI $0, V31.B16
+	WORD $0x4e3fe43f // VFCMEQ V31.S4, V1.S4, V31.S4
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	WORD $0x6e21fc04 // VFDIV V1.S4, V0.S4, V4.S4
+	VMOVI $0, V31.B16
+	WORD $0x4e3fe43f // VFCMEQ V31.S4, V1.S4, V31.S4
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x6e21fc04 // VFDIV V1.S4, V0.S4, V4.S4
+	VMOVI $0, V31.B16
+	WORD $0x4e3fe43f // VFCMEQ V31.S4, V1.S4, V31.S4
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x6e21fc04 // VFDIV V1.S4, V0.S4, V4.S4
+	VMOVI $0, V31.B16
+	WORD $0x4e3fe43f // VFCMEQ V31.S4, V1.S4, V31.S4
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x6e21fc04 // VFDIV V1.S4, V0.S4, V4.S4
+	VMOVI $0, V31.B16
+	WORD $0x4e3fe43f // VFCMEQ V31.S4, V1.S4, V31.S4
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	WORD $0x6e21fc04 // VFDIV V1.S4, V0.S4, V4.S4
+	VMOVI $0, V31.B16
+	WORD $0x4e3fe43f // VFCMEQ V31.S4, V1.S4, V31.S4
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	TBZ $2, R2, skip7
+	FMOVS 0(R6), F0
+	FMOVS 0(R8), F1
+	WORD $0x6e21fc04 // VFDIV V1.S4, V0.S4, V4.S4
+	VMOVI $0, V31.B16
+	WORD $0x4e3fe43f // VFCMEQ V31.S4, V1.S4, V31.S4
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVS F4, 0(R4)
+	ADD $4, R4
+	ADD $4, R6
+	ADD $4, R8
+
+skip7:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonFloat32LeastPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+TEXT ·neonFloat32LeastPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ea1f404 // VFMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4ea1f404 // VFMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	WORD $0x4ea1f404 // VFMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	WORD $0x4ea1f404 // VFMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ea1f404 // VFMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4ea1f404 // VFMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ea1f404 // VFMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	WORD $0x4ea1f404 // VFMIN V1.S4, V0.S4, V4.S4
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	TBZ $2, R2, skip7
+	FMOVS 0(R6), F0
+	FMOVS 0(R8), F1
+	WORD $0x4ea1f404 // VFMIN V1.S4, V0.S4, V4.S4
+	FMOVS F4, 0(R4)
+	ADD $4, R4
+	ADD $4, R6
+	ADD $4, R8
+
+skip7:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonFloat32GreatestPerLane(out, a, x, b, y, sign *float32, count, n, outs, as, xs, ys int)
+TEXT ·neonFloat32GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4e21f404 // VFMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4e21f404 // VFMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	WORD $0x4e21f404 // VFMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	WORD $0x4e21f404 // VFMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4e21f404 // VFMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4e21f404 // VFMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4e21f404 // VFMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	WORD $0x4e21f404 // VFMAX V1.S4, V0.S4, V4.S4
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	TBZ $2, R2, skip7
+	FMOVS 0(R6), F0
+	FMOVS 0(R8), F1
+	WORD $0x4e21f404 // VFMAX V1.S4, V0.S4, V4.S4
+	FMOVS F4, 0(R4)
+	ADD $4, R4
+	ADD $4, R6
+	ADD $4, R8
+
+skip7:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
 // func neonFloat64Rows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
 TEXT ·neonFloat64Rows(SB), NOSPLIT, $0-80
 	MOVD out+0(FP), R0
@@ -2685,6 +3009,296 @@ skip5:
 	FMOVD 0(R6), F0
 	FMOVD 0(R8), F1
 	WORD $0x6e61fc04 // VFDIV V1.D2, V0.D2, V4.D2
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonFloat64QuotientOrZeroPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+TEXT ·neonFloat64QuotientOrZeroPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x6e61fc04 // VFDIV V1.D2, V0.D2, V4.D2
+	VMOVI $0, V31.B16
+	WORD $0x4e7fe43f // VFCMEQ V31.D2, V1.D2, V31.D2
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x6e61fc04 // VFDIV V1.D2, V0.D2, V4.D2
+	VMOVI $0, V31.B16
+	WORD $0x4e7fe43f // VFCMEQ V31.D2, V1.D2, V31.D2
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	WORD $0x6e61fc04 // VFDIV V1.D2, V0.D2, V4.D2
+	VMOVI $0, V31.B16
+	WORD $0x4e7fe43f // VFCMEQ V31.D2, V1.D2, V31.D2
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	WORD $0x6e61fc04 // VFDIV V1.D2, V0.D2, V4.D2
+	VMOVI $0, V31.B16
+	WORD $0x4e7fe43f // VFCMEQ V31.D2, V1.D2, V31.D2
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x6e61fc04 // VFDIV V1.D2, V0.D2, V4.D2
+	VMOVI $0, V31.B16
+	WORD $0x4e7fe43f // VFCMEQ V31.D2, V1.D2, V31.D2
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x6e61fc04 // VFDIV V1.D2, V0.D2, V4.D2
+	VMOVI $0, V31.B16
+	WORD $0x4e7fe43f // VFCMEQ V31.D2, V1.D2, V31.D2
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x6e61fc04 // VFDIV V1.D2, V0.D2, V4.D2
+	VMOVI $0, V31.B16
+	WORD $0x4e7fe43f // VFCMEQ V31.D2, V1.D2, V31.D2
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	WORD $0x6e61fc04 // VFDIV V1.D2, V0.D2, V4.D2
+	VMOVI $0, V31.B16
+	WORD $0x4e7fe43f // VFCMEQ V31.D2, V1.D2, V31.D2
+	VAND V4.B16, V31.B16, V31.B16
+	VEOR V31.B16, V4.B16, V4.B16
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonFloat64LeastPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+TEXT ·neonFloat64LeastPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ee1f404 // VFMIN V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4ee1f404 // VFMIN V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	WORD $0x4ee1f404 // VFMIN V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	WORD $0x4ee1f404 // VFMIN V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ee1f404 // VFMIN V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4ee1f404 // VFMIN V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ee1f404 // VFMIN V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	WORD $0x4ee1f404 // VFMIN V1.D2, V0.D2, V4.D2
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonFloat64GreatestPerLane(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
+TEXT ·neonFloat64GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4e61f404 // VFMAX V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4e61f404 // VFMAX V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	WORD $0x4e61f404 // VFMAX V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	WORD $0x4e61f404 // VFMAX V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4e61f404 // VFMAX V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4e61f404 // VFMAX V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4e61f404 // VFMAX V1.D2, V0.D2, V4.D2
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	WORD $0x4e61f404 // VFMAX V1.D2, V0.D2, V4.D2
 	FMOVD F4, 0(R4)
 	ADD $8, R4
 	ADD $8, R6
@@ -6992,6 +7606,486 @@ skip6:
 	FMOVS 0(R6), F0
 	FMOVS 0(R8), F1
 	VADD V1.S4, V0.S4, V4.S4
+	FMOVS F4, 0(R4)
+	ADD $4, R4
+	ADD $4, R6
+	ADD $4, R8
+
+skip7:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonInt32LeastPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+TEXT ·neonInt32LeastPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ea16c04 // VSMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4ea16c04 // VSMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	WORD $0x4ea16c04 // VSMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	WORD $0x4ea16c04 // VSMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ea16c04 // VSMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4ea16c04 // VSMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ea16c04 // VSMIN V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	WORD $0x4ea16c04 // VSMIN V1.S4, V0.S4, V4.S4
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	TBZ $2, R2, skip7
+	FMOVS 0(R6), F0
+	FMOVS 0(R8), F1
+	WORD $0x4ea16c04 // VSMIN V1.S4, V0.S4, V4.S4
+	FMOVS F4, 0(R4)
+	ADD $4, R4
+	ADD $4, R6
+	ADD $4, R8
+
+skip7:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonInt32GreatestPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+TEXT ·neonInt32GreatestPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ea16404 // VSMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4ea16404 // VSMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	WORD $0x4ea16404 // VSMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	WORD $0x4ea16404 // VSMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ea16404 // VSMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	WORD $0x4ea16404 // VSMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	WORD $0x4ea16404 // VSMAX V1.S4, V0.S4, V4.S4
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	WORD $0x4ea16404 // VSMAX V1.S4, V0.S4, V4.S4
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	TBZ $2, R2, skip7
+	FMOVS 0(R6), F0
+	FMOVS 0(R8), F1
+	WORD $0x4ea16404 // VSMAX V1.S4, V0.S4, V4.S4
+	FMOVS F4, 0(R4)
+	ADD $4, R4
+	ADD $4, R6
+	ADD $4, R8
+
+skip7:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonInt32AndPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+TEXT ·neonInt32AndPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	VAND V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	VAND V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	VAND V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	VAND V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	VAND V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	VAND V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	VAND V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	VAND V1.B16, V0.B16, V4.B16
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	TBZ $2, R2, skip7
+	FMOVS 0(R6), F0
+	FMOVS 0(R8), F1
+	VAND V1.B16, V0.B16, V4.B16
+	FMOVS F4, 0(R4)
+	ADD $4, R4
+	ADD $4, R6
+	ADD $4, R8
+
+skip7:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonInt32OrPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+TEXT ·neonInt32OrPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	VORR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	VORR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	VORR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	VORR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	VORR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	VORR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	VORR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	VORR V1.B16, V0.B16, V4.B16
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	TBZ $2, R2, skip7
+	FMOVS 0(R6), F0
+	FMOVS 0(R8), F1
+	VORR V1.B16, V0.B16, V4.B16
+	FMOVS F4, 0(R4)
+	ADD $4, R4
+	ADD $4, R6
+	ADD $4, R8
+
+skip7:
+	ADD R3, R4
+	ADD R5, R6
+	ADD R7, R8
+	SUB $1, R0
+	CMP $0, R0
+	BGT repeat1
+	RET
+
+// func neonInt32XorPerLane(out, a, x, b, y, sign *int32, count, n, outs, as, xs, ys int)
+TEXT ·neonInt32XorPerLane(SB), NOSPLIT, $0-96
+	MOVD count+48(FP), R0
+	MOVD n+56(FP), R1
+	MOVD outs+64(FP), R3
+	SUB R1, R3
+	MOVD out+0(FP), R4
+	MOVD xs+80(FP), R5
+	SUB R1, R5
+	MOVD x+16(FP), R6
+	MOVD ys+88(FP), R7
+	SUB R1, R7
+	MOVD y+32(FP), R8
+
+repeat1:
+	MOVD R1, R2
+	CMP $64, R2
+	BLT done3
+
+while2:
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	VEOR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	VEOR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	FMOVQ 32(R6), F0
+	FMOVQ 32(R8), F1
+	VEOR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 32(R4)
+	FMOVQ 48(R6), F0
+	FMOVQ 48(R8), F1
+	VEOR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 48(R4)
+	ADD $64, R4
+	ADD $64, R6
+	ADD $64, R8
+	SUB $64, R2
+	CMP $64, R2
+	BGE while2
+
+done3:
+	TBZ $5, R2, skip4
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	VEOR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	FMOVQ 16(R6), F0
+	FMOVQ 16(R8), F1
+	VEOR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 16(R4)
+	ADD $32, R4
+	ADD $32, R6
+	ADD $32, R8
+
+skip4:
+	TBZ $4, R2, skip5
+	FMOVQ 0(R6), F0
+	FMOVQ 0(R8), F1
+	VEOR V1.B16, V0.B16, V4.B16
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R6
+	ADD $16, R8
+
+skip5:
+	TBZ $3, R2, skip6
+	FMOVD 0(R6), F0
+	FMOVD 0(R8), F1
+	VEOR V1.B16, V0.B16, V4.B16
+	FMOVD F4, 0(R4)
+	ADD $8, R4
+	ADD $8, R6
+	ADD $8, R8
+
+skip6:
+	TBZ $2, R2, skip7
+	FMOVS 0(R6), F0
+	FMOVS 0(R8), F1
+	VEOR V1.B16, V0.B16, V4.B16
 	FMOVS F4, 0(R4)
 	ADD $4, R4
 	ADD $4, R6

@@ -35,11 +35,12 @@ func (v Vectors[T]) From(i, j int) Vectors[T] {
 	return v
 }
 
-// first returns the address of the first element, and panics unless there are
-// count vectors of n.
-func (v Vectors[T]) first(count, n int) *T {
-	_ = v.Data[(count-1)*v.Batch+(n-1)*v.Elem]
-	return &v.Data[0]
+// at returns the address of element j of vector i, and panics unless there are
+// count vectors of n from there.
+func (v *Vectors[T]) at(i, j, count, n int) *T {
+	first := i*v.Batch + j*v.Elem
+	_ = v.Data[first+(count-1)*v.Batch+(n-1)*v.Elem]
+	return &v.Data[first]
 }
 
 // A reduceFunc sets out[i] to the sum of products of vector i, for count

@@ -38,6 +38,9 @@ const (
 	wideDepth   = 2
 	narrowDepth = 8
 	wideBytes   = 1024
+	// Rows that lie end to end and fit a tile are read one at a time, as one
+	// stream, if they have at least inOrderBytes.
+	inOrderBytes = 1024
 	// crossedTile is the vectors in a tile of operands whose layouts differ.
 	crossedTile = 128
 )

@@ -107,10 +107,17 @@ type vectorUnit interface {
 
 	zero(dst vec)
 	xor(dst, a, b vec)
+	and(dst, a, b vec)
+	or(dst, a, b vec)
 	sum(dst, a, b vec)
 	mul(dst, a, b vec)
 	div(dst, a, b vec)
 	mulAdd(acc, a, b vec)
+	// least and greatest are Go's min and max, for real types.
+	least(dst, a, b vec)
+	greatest(dst, a, b vec)
+	// zeroWhere zeroes the lanes of v in which the floating-point test is zero.
+	zeroWhere(v, test vec)
 
 	// swap exchanges each even run of bytes with the next.
 	swap(dst, src vec, bytes int)

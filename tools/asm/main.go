@@ -84,10 +84,8 @@ func entries(t element, lanes int) []entry {
 	for _, o := range []op{scale, axpy, axpby} {
 		list = append(list, entry{"perRow", string(o), string(o) + "PerRow", updateParams, func(k *kernel) { k.update(o, true) }})
 	}
-	for _, o := range []op{scale, axpy, axpby, sum, quotient} {
-		if o != quotient || t.kind == floating {
-			list = append(list, entry{"perLane", string(o), string(o) + "PerLane", updateParams, func(k *kernel) { k.update(o, false) }})
-		}
+	for _, o := range perLaneOps(t) {
+		list = append(list, entry{"perLane", string(o), string(o) + "PerLane", updateParams, func(k *kernel) { k.update(o, false) }})
 	}
 	return list
 }

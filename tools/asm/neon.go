@@ -152,6 +152,8 @@ func (m *neon) parts() string { return neonLanes[m.t.part()] }
 
 func (m *neon) zero(dst vec)      { m.emit("VMOVI $0, V%d.B16", dst) }
 func (m *neon) xor(dst, a, b vec) { m.binary("VEOR", "B16", dst, a, b) }
+func (m *neon) and(dst, a, b vec) { m.binary("VAND", "B16", dst, a, b) }
+func (m *neon) or(dst, a, b vec)  { m.binary("VORR", "B16", dst, a, b) }
 func (m *neon) div(dst, a, b vec) { m.encoded("VFDIV", 0x6e20fc00, dst, a, b) }
 
 func (m *neon) sum(dst, a, b vec) {
@@ -176,6 +178,30 @@ func (m *neon) mulAdd(acc, a, b vec) {
 	} else {
 		m.binary("VFMLA", m.parts(), acc, a, b)
 	}
+}
+
+func (m *neon) least(dst, a, b vec) {
+	if m.t.kind == integer {
+		m.encoded("VSMIN", 0x4ea06c00, dst, a, b)
+	} else {
+		m.encoded("VFMIN", 0x4ea0f400, dst, a, b)
+	}
+}
+
+func (m *neon) greatest(dst, a, b vec) {
+	if m.t.kind == integer {
+		m.encoded("VSMAX", 0x4ea06400, dst, a, b)
+	} else {
+		m.encoded("VFMAX", 0x4e20f400, dst, a, b)
+	}
+}
+
+// zeroWhere flips the bits that are set in the lanes to be cleared.
+func (m *neon) zeroWhere(v, test vec) {
+	m.zero(neonTemp)
+	m.encoded("VFCMEQ", 0x4e20e400, neonTemp, test, neonTemp)
+	m.and(neonTemp, neonTemp, v)
+	m.xor(v, v, neonTemp)
 }
 
 func (m *neon) swap(dst, src vec, bytes int) {

@@ -4,12 +4,45 @@ package main
 type op string
 
 const (
-	scale    op = "Scale"
-	axpy     op = "Axpy"
-	axpby    op = "Axpby"
-	sum      op = "Sum"
-	quotient op = "Quotient"
+	scale          op = "Scale"
+	axpy           op = "Axpy"
+	axpby          op = "Axpby"
+	sum            op = "Sum"
+	quotient       op = "Quotient"
+	quotientOrZero op = "QuotientOrZero"
+	least          op = "Least"
+	greatest       op = "Greatest"
+	and            op = "And"
+	or             op = "Or"
+	xor            op = "Xor"
 )
+
+// perLaneOps returns the operations that have a kernel for t. The bitwise ones
+// need only one type.
+func perLaneOps(t element) []op {
+	ops := []op{scale, axpy, axpby, sum}
+	if t.kind == floating {
+		ops = append(ops, quotient, quotientOrZero)
+	}
+	if t.kind != complexPair {
+		ops = append(ops, least, greatest)
+	}
+	if t.name == "int32" {
+		ops = append(ops, and, or, xor)
+	}
+	return ops
+}
+
+// binary returns o as a function of x and y, or nil if it has coefficients.
+func (k *kernel) binary(o op) func(dst, x, y vec) {
+	return map[op]func(dst, x, y vec){
+		sum: k.sum, quotient: k.div, least: k.least, greatest: k.greatest, and: k.and, or: k.or, xor: k.xor,
+		quotientOrZero: func(dst, x, y vec) {
+			k.div(dst, x, y)
+			k.zeroWhere(dst, y)
+		},
+	}[o]
+}
 
 // update applies o along each row. With perRow a row has one coefficient, and
 // without it each element has its own.
@@ -44,7 +77,7 @@ func (k *kernel) update(o op, perRow bool) {
 		y = use("y", skip("ys", true), true)
 	}
 	var coefficients []gp
-	if o != sum && o != quotient {
+	if k.binary(o) == nil {
 		k.loadSign(left)
 		as := skip("as", !perRow)
 		coefficients = append(coefficients, use("a", as, !perRow))
@@ -65,12 +98,6 @@ func (k *kernel) update(o op, perRow bool) {
 				}
 				k.load(k.vx, x, at, size)
 				switch o {
-				case sum:
-					k.load(k.vy, y, at, size)
-					k.sum(result, k.vx, k.vy)
-				case quotient:
-					k.load(k.vy, y, at, size)
-					k.div(result, k.vx, k.vy)
 				case axpy:
 					k.load(result, y, at, size)
 					k.product(result, c[0], k.vx, true)
@@ -80,6 +107,9 @@ func (k *kernel) update(o op, perRow bool) {
 					k.product(result, c[0], k.vx, true)
 				case scale:
 					k.product(result, c[0], k.vx, false)
+				default:
+					k.load(k.vy, y, at, size)
+					k.binary(o)(result, k.vx, k.vy)
 				}
 				k.store(result, out, at, size)
 			}

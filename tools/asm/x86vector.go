@@ -115,6 +115,8 @@ func (m *x86) binary(f instruction, dst, a, b vec) { f(m.vecs[b], m.vecs[a], m.v
 
 func (m *x86) zero(dst vec)      { m.xor(dst, dst, dst) }
 func (m *x86) xor(dst, a, b vec) { m.binary(m.c.VXORPS, dst, a, b) }
+func (m *x86) and(dst, a, b vec) { m.binary(m.c.VANDPS, dst, a, b) }
+func (m *x86) or(dst, a, b vec)  { m.binary(m.c.VORPS, dst, a, b) }
 func (m *x86) div(dst, a, b vec) { m.binary(m.sized(m.c.VDIVPS, m.c.VDIVPD), dst, a, b) }
 
 func (m *x86) sum(dst, a, b vec) {
@@ -152,6 +154,61 @@ func (m *x86) mulAdd(acc, a, b vec) {
 	product := m.newVec()
 	m.mul(product, a, b)
 	m.sum(acc, acc, product)
+}
+
+// least takes both orders, since VMINPS gives its second operand for a NaN or
+// two zeros. Their union keeps a NaN, and −0.
+func (m *x86) least(dst, a, b vec) {
+	if m.t.kind == integer {
+		m.pick(m.sized(m.c.VPMINSD, m.c.VPMINSQ), dst, a, b, b, a)
+		return
+	}
+	least, other := m.sized(m.c.VMINPS, m.c.VMINPD), m.newVec()
+	m.binary(least, other, b, a)
+	m.binary(least, dst, a, b)
+	m.or(dst, dst, other)
+}
+
+// greatest is −min(−a, −b) for floating point.
+func (m *x86) greatest(dst, a, b vec) {
+	if m.t.kind == integer {
+		m.pick(m.sized(m.c.VPMAXSD, m.c.VPMAXSQ), dst, a, b, a, b)
+		return
+	}
+	words, sign, minusA, minusB := m.t.size/4, m.newVec(), m.newVec(), m.newVec()
+	m.c.VMOVUPS(m.table("sign", m.bytes/4, func(i int) int { return (i%words + 1) / words << 31 }), m.vecs[sign])
+	m.xor(minusA, a, sign)
+	m.xor(minusB, b, sign)
+	m.least(dst, minusA, minusB)
+	m.xor(dst, dst, sign)
+}
+
+// pick is direct, or where AVX2 lacks that, a > b ? then : otherwise.
+func (m *x86) pick(direct instruction, dst, a, b, then, otherwise vec) {
+	if m.t.size == 4 || m.wide() {
+		m.binary(direct, dst, a, b)
+		return
+	}
+	greater := m.newVec()
+	m.binary(m.c.VPCMPGTQ, greater, a, b)
+	m.c.VBLENDVPD(m.vecs[greater], m.vecs[then], m.vecs[otherwise], m.vecs[dst])
+}
+
+func (m *x86) zeroWhere(v, test vec) {
+	const unequal = operand.U8(4) // as a NaN is
+	compare, mask := m.sized(m.c.VCMPPS, m.c.VCMPPD), m.newVec()
+	if m.zero(mask); m.wide() {
+		k := m.c.K()
+		compare(unequal, m.vecs[mask], m.vecs[test], k)
+		expand := m.c.VPMOVM2Q
+		if m.t.size == 4 {
+			expand = m.c.VPMOVM2D
+		}
+		expand(k, m.vecs[mask])
+	} else {
+		compare(unequal, m.vecs[mask], m.vecs[test], m.vecs[mask])
+	}
+	m.and(v, v, mask)
 }
 
 // Selectors that exchange four items as neighbours, and as halves.
