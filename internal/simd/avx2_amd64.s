@@ -330,27 +330,207 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+128
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PS Y1, Y0, Y3
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PS Y1, Y0, Y4
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD231PS Y1, Y0, Y5
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD231PS Y1, Y0, Y6
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     Y5, 64(R8)
+	VMOVUPS     Y6, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS      Y3, Y3, Y3
+	VXORPS      Y4, Y4, Y4
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PS Y1, Y0, Y3
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PS Y1, Y0, Y4
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD231PS Y1, Y0, Y5
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD231PS Y1, Y0, Y6
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     Y5, 64(R8)
+	VMOVUPS     Y6, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PS Y1, Y0, Y3
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PS Y1, Y0, Y4
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD231PS Y1, Y0, Y5
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD231PS Y1, Y0, Y6
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R13), Y1
+	VFMADD231PS Y1, Y0, Y3
+	VMOVUPS     32(R12), Y0
+	VMOVUPS     32(R13), Y1
+	VFMADD231PS Y1, Y0, Y4
+	VMOVUPS     64(R12), Y0
+	VMOVUPS     64(R13), Y1
+	VFMADD231PS Y1, Y0, Y5
+	VMOVUPS     96(R12), Y0
+	VMOVUPS     96(R13), Y1
+	VFMADD231PS Y1, Y0, Y6
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     Y5, 64(R8)
+	VMOVUPS     Y6, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R12
+	ADDQ        $+128, R13
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS      Y3, Y3, Y3
+	VXORPS      Y4, Y4, Y4
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PS Y1, Y0, Y3
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PS Y1, Y0, Y4
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD231PS Y1, Y0, Y5
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD231PS Y1, Y0, Y6
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R13), Y1
+	VFMADD231PS Y1, Y0, Y3
+	VMOVUPS     32(R12), Y0
+	VMOVUPS     32(R13), Y1
+	VFMADD231PS Y1, Y0, Y4
+	VMOVUPS     64(R12), Y0
+	VMOVUPS     64(R13), Y1
+	VFMADD231PS Y1, Y0, Y5
+	VMOVUPS     96(R12), Y0
+	VMOVUPS     96(R13), Y1
+	VFMADD231PS Y1, Y0, Y6
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     Y5, 64(R8)
+	VMOVUPS     Y6, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R12
+	ADDQ        $+128, R13
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
 	VXORPS  Y6, Y6, Y6
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 	VMOVUPS 64(DI), Y5
 	VMOVUPS 96(DI), Y6
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VFMADD231PS Y1, Y0, Y3
@@ -367,7 +547,7 @@ repeat6:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat6
+	JGT         repeat18
 	VMOVUPS     Y3, (R8)
 	VMOVUPS     Y4, 32(R8)
 	VMOVUPS     Y5, 64(R8)
@@ -378,24 +558,24 @@ repeat6:
 	ADDQ        $+128, R8
 	ADDQ        $-128, R9
 	CMPQ        R9, $+128
-	JGE         while3
+	JGE         while15
 
-done4:
+done16:
 	TESTQ   $+64, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VFMADD231PS Y1, Y0, Y3
@@ -406,7 +586,7 @@ repeat9:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat9
+	JGT         repeat21
 	VMOVUPS     Y3, (R8)
 	VMOVUPS     Y4, 32(R8)
 	ADDQ        $+64, AX
@@ -414,20 +594,20 @@ repeat9:
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 
-skip7:
+skip19:
 	TESTQ   $+32, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Y3, Y3, Y3
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Y3
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VFMADD231PS Y1, Y0, Y3
@@ -435,28 +615,28 @@ repeat12:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat12
+	JGT         repeat24
 	VMOVUPS     Y3, (R8)
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
 	ADDQ        $+32, DI
 	ADDQ        $+32, R8
 
-skip10:
+skip22:
 	ANDQ       $+31, R9
 	CMPQ       R9, $+0
-	JEQ        skip13
+	JEQ        skip25
 	VXORPS     Y3, Y3, Y3
 	CMPQ       R11, $+0
-	JEQ        skip14
+	JEQ        skip26
 	VMASKMOVPS (DI), Y2, Y3
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMASKMOVPS  (R12), Y2, Y0
 	VMASKMOVPS  (R13), Y2, Y1
 	VFMADD231PS Y1, Y0, Y3
@@ -464,10 +644,10 @@ repeat15:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat15
+	JGT         repeat27
 	VMASKMOVPS  Y3, Y2, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-32, R9
 	MOVQ  BX, R12
@@ -2641,27 +2821,207 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+128
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PD Y1, Y0, Y3
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PD Y1, Y0, Y4
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD231PD Y1, Y0, Y5
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD231PD Y1, Y0, Y6
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     Y5, 64(R8)
+	VMOVUPS     Y6, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS      Y3, Y3, Y3
+	VXORPS      Y4, Y4, Y4
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PD Y1, Y0, Y3
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PD Y1, Y0, Y4
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD231PD Y1, Y0, Y5
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD231PD Y1, Y0, Y6
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     Y5, 64(R8)
+	VMOVUPS     Y6, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     64(DI), Y5
+	VMOVUPS     96(DI), Y6
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PD Y1, Y0, Y3
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PD Y1, Y0, Y4
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD231PD Y1, Y0, Y5
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD231PD Y1, Y0, Y6
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R13), Y1
+	VFMADD231PD Y1, Y0, Y3
+	VMOVUPS     32(R12), Y0
+	VMOVUPS     32(R13), Y1
+	VFMADD231PD Y1, Y0, Y4
+	VMOVUPS     64(R12), Y0
+	VMOVUPS     64(R13), Y1
+	VFMADD231PD Y1, Y0, Y5
+	VMOVUPS     96(R12), Y0
+	VMOVUPS     96(R13), Y1
+	VFMADD231PD Y1, Y0, Y6
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     Y5, 64(R8)
+	VMOVUPS     Y6, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R12
+	ADDQ        $+128, R13
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS      Y3, Y3, Y3
+	VXORPS      Y4, Y4, Y4
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VFMADD231PD Y1, Y0, Y3
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VFMADD231PD Y1, Y0, Y4
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VFMADD231PD Y1, Y0, Y5
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VFMADD231PD Y1, Y0, Y6
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R13), Y1
+	VFMADD231PD Y1, Y0, Y3
+	VMOVUPS     32(R12), Y0
+	VMOVUPS     32(R13), Y1
+	VFMADD231PD Y1, Y0, Y4
+	VMOVUPS     64(R12), Y0
+	VMOVUPS     64(R13), Y1
+	VFMADD231PD Y1, Y0, Y5
+	VMOVUPS     96(R12), Y0
+	VMOVUPS     96(R13), Y1
+	VFMADD231PD Y1, Y0, Y6
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	VMOVUPS     Y5, 64(R8)
+	VMOVUPS     Y6, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R12
+	ADDQ        $+128, R13
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
 	VXORPS  Y6, Y6, Y6
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 	VMOVUPS 64(DI), Y5
 	VMOVUPS 96(DI), Y6
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VFMADD231PD Y1, Y0, Y3
@@ -2678,7 +3038,7 @@ repeat6:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat6
+	JGT         repeat18
 	VMOVUPS     Y3, (R8)
 	VMOVUPS     Y4, 32(R8)
 	VMOVUPS     Y5, 64(R8)
@@ -2689,24 +3049,24 @@ repeat6:
 	ADDQ        $+128, R8
 	ADDQ        $-128, R9
 	CMPQ        R9, $+128
-	JGE         while3
+	JGE         while15
 
-done4:
+done16:
 	TESTQ   $+64, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VFMADD231PD Y1, Y0, Y3
@@ -2717,7 +3077,7 @@ repeat9:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat9
+	JGT         repeat21
 	VMOVUPS     Y3, (R8)
 	VMOVUPS     Y4, 32(R8)
 	ADDQ        $+64, AX
@@ -2725,20 +3085,20 @@ repeat9:
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 
-skip7:
+skip19:
 	TESTQ   $+32, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Y3, Y3, Y3
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Y3
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VFMADD231PD Y1, Y0, Y3
@@ -2746,28 +3106,28 @@ repeat12:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat12
+	JGT         repeat24
 	VMOVUPS     Y3, (R8)
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
 	ADDQ        $+32, DI
 	ADDQ        $+32, R8
 
-skip10:
+skip22:
 	ANDQ       $+31, R9
 	CMPQ       R9, $+0
-	JEQ        skip13
+	JEQ        skip25
 	VXORPS     Y3, Y3, Y3
 	CMPQ       R11, $+0
-	JEQ        skip14
+	JEQ        skip26
 	VMASKMOVPS (DI), Y2, Y3
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMASKMOVPS  (R12), Y2, Y0
 	VMASKMOVPS  (R13), Y2, Y1
 	VFMADD231PD Y1, Y0, Y3
@@ -2775,10 +3135,10 @@ repeat15:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat15
+	JGT         repeat27
 	VMASKMOVPS  Y3, Y2, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-32, R9
 	MOVQ  BX, R12
@@ -4643,27 +5003,327 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+128
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS     (DI), Y5
+	VMOVUPS     32(DI), Y6
+	VMOVUPS     64(DI), Y7
+	VMOVUPS     96(DI), Y8
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y5
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y5
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y6
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y6
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y7
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y7
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y8
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y8
+	VMOVUPS     Y5, (R8)
+	VMOVUPS     Y6, 32(R8)
+	VMOVUPS     Y7, 64(R8)
+	VMOVUPS     Y8, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VXORPS      Y7, Y7, Y7
+	VXORPS      Y8, Y8, Y8
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y5
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y5
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y6
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y6
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y7
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y7
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y8
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y8
+	VMOVUPS     Y5, (R8)
+	VMOVUPS     Y6, 32(R8)
+	VMOVUPS     Y7, 64(R8)
+	VMOVUPS     Y8, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS     (DI), Y5
+	VMOVUPS     32(DI), Y6
+	VMOVUPS     64(DI), Y7
+	VMOVUPS     96(DI), Y8
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y5
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y5
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y6
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y6
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y7
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y7
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y8
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y8
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R13), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y5
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y5
+	VMOVUPS     32(R12), Y0
+	VMOVUPS     32(R13), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y6
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y6
+	VMOVUPS     64(R12), Y0
+	VMOVUPS     64(R13), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y7
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y7
+	VMOVUPS     96(R12), Y0
+	VMOVUPS     96(R13), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y8
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y8
+	VMOVUPS     Y5, (R8)
+	VMOVUPS     Y6, 32(R8)
+	VMOVUPS     Y7, 64(R8)
+	VMOVUPS     Y8, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R12
+	ADDQ        $+128, R13
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VXORPS      Y7, Y7, Y7
+	VXORPS      Y8, Y8, Y8
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y5
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y5
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y6
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y6
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y7
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y7
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y8
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y8
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R13), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y5
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y5
+	VMOVUPS     32(R12), Y0
+	VMOVUPS     32(R13), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y6
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y6
+	VMOVUPS     64(R12), Y0
+	VMOVUPS     64(R13), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y7
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y7
+	VMOVUPS     96(R12), Y0
+	VMOVUPS     96(R13), Y1
+	VPERMILPS   $0xa0, Y0, Y3
+	VFMADD231PS Y1, Y3, Y8
+	VPERMILPS   $0xf5, Y0, Y3
+	VPERMILPS   $0xb1, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PS Y0, Y3, Y8
+	VMOVUPS     Y5, (R8)
+	VMOVUPS     Y6, 32(R8)
+	VMOVUPS     Y7, 64(R8)
+	VMOVUPS     Y8, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R12
+	ADDQ        $+128, R13
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
 	VXORPS  Y5, Y5, Y5
 	VXORPS  Y6, Y6, Y6
 	VXORPS  Y7, Y7, Y7
 	VXORPS  Y8, Y8, Y8
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Y5
 	VMOVUPS 32(DI), Y6
 	VMOVUPS 64(DI), Y7
 	VMOVUPS 96(DI), Y8
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VPERMILPS   $0xa0, Y0, Y3
@@ -4700,7 +5360,7 @@ repeat6:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat6
+	JGT         repeat18
 	VMOVUPS     Y5, (R8)
 	VMOVUPS     Y6, 32(R8)
 	VMOVUPS     Y7, 64(R8)
@@ -4711,24 +5371,24 @@ repeat6:
 	ADDQ        $+128, R8
 	ADDQ        $-128, R9
 	CMPQ        R9, $+128
-	JGE         while3
+	JGE         while15
 
-done4:
+done16:
 	TESTQ   $+64, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Y5, Y5, Y5
 	VXORPS  Y6, Y6, Y6
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Y5
 	VMOVUPS 32(DI), Y6
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VPERMILPS   $0xa0, Y0, Y3
@@ -4749,7 +5409,7 @@ repeat9:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat9
+	JGT         repeat21
 	VMOVUPS     Y5, (R8)
 	VMOVUPS     Y6, 32(R8)
 	ADDQ        $+64, AX
@@ -4757,20 +5417,20 @@ repeat9:
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 
-skip7:
+skip19:
 	TESTQ   $+32, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Y5, Y5, Y5
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Y5
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VPERMILPS   $0xa0, Y0, Y3
@@ -4783,28 +5443,28 @@ repeat12:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat12
+	JGT         repeat24
 	VMOVUPS     Y5, (R8)
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
 	ADDQ        $+32, DI
 	ADDQ        $+32, R8
 
-skip10:
+skip22:
 	ANDQ       $+31, R9
 	CMPQ       R9, $+0
-	JEQ        skip13
+	JEQ        skip25
 	VXORPS     Y5, Y5, Y5
 	CMPQ       R11, $+0
-	JEQ        skip14
+	JEQ        skip26
 	VMASKMOVPS (DI), Y4, Y5
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMASKMOVPS  (R12), Y4, Y0
 	VMASKMOVPS  (R13), Y4, Y1
 	VPERMILPS   $0xa0, Y0, Y3
@@ -4817,10 +5477,10 @@ repeat15:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat15
+	JGT         repeat27
 	VMASKMOVPS  Y5, Y4, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-32, R9
 	MOVQ  BX, R12
@@ -6539,27 +7199,327 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+128
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS     (DI), Y5
+	VMOVUPS     32(DI), Y6
+	VMOVUPS     64(DI), Y7
+	VMOVUPS     96(DI), Y8
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y5
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y5
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y6
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y6
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y7
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y7
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y8
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y8
+	VMOVUPS     Y5, (R8)
+	VMOVUPS     Y6, 32(R8)
+	VMOVUPS     Y7, 64(R8)
+	VMOVUPS     Y8, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VXORPS      Y7, Y7, Y7
+	VXORPS      Y8, Y8, Y8
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y5
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y5
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y6
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y6
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y7
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y7
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y8
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y8
+	VMOVUPS     Y5, (R8)
+	VMOVUPS     Y6, 32(R8)
+	VMOVUPS     Y7, 64(R8)
+	VMOVUPS     Y8, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS     (DI), Y5
+	VMOVUPS     32(DI), Y6
+	VMOVUPS     64(DI), Y7
+	VMOVUPS     96(DI), Y8
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y5
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y5
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y6
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y6
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y7
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y7
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y8
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y8
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R13), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y5
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y5
+	VMOVUPS     32(R12), Y0
+	VMOVUPS     32(R13), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y6
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y6
+	VMOVUPS     64(R12), Y0
+	VMOVUPS     64(R13), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y7
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y7
+	VMOVUPS     96(R12), Y0
+	VMOVUPS     96(R13), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y8
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y8
+	VMOVUPS     Y5, (R8)
+	VMOVUPS     Y6, 32(R8)
+	VMOVUPS     Y7, 64(R8)
+	VMOVUPS     Y8, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R12
+	ADDQ        $+128, R13
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VXORPS      Y7, Y7, Y7
+	VXORPS      Y8, Y8, Y8
+	VMOVUPS     (AX), Y0
+	VMOVUPS     (CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y5
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y5
+	VMOVUPS     32(AX), Y0
+	VMOVUPS     32(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y6
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y6
+	VMOVUPS     64(AX), Y0
+	VMOVUPS     64(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y7
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y7
+	VMOVUPS     96(AX), Y0
+	VMOVUPS     96(CX), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y8
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y8
+	VMOVUPS     (R12), Y0
+	VMOVUPS     (R13), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y5
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y5
+	VMOVUPS     32(R12), Y0
+	VMOVUPS     32(R13), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y6
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y6
+	VMOVUPS     64(R12), Y0
+	VMOVUPS     64(R13), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y7
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y7
+	VMOVUPS     96(R12), Y0
+	VMOVUPS     96(R13), Y1
+	VPERMILPS   $0x44, Y0, Y3
+	VFMADD231PD Y1, Y3, Y8
+	VPERMILPS   $0xee, Y0, Y3
+	VPERMILPS   $0x4e, Y1, Y0
+	VXORPS      Y2, Y0, Y0
+	VFMADD231PD Y0, Y3, Y8
+	VMOVUPS     Y5, (R8)
+	VMOVUPS     Y6, 32(R8)
+	VMOVUPS     Y7, 64(R8)
+	VMOVUPS     Y8, 96(R8)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R12
+	ADDQ        $+128, R13
+	ADDQ        $-128, R9
+	CMPQ        R9, $+128
+	JGE         while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
 	VXORPS  Y5, Y5, Y5
 	VXORPS  Y6, Y6, Y6
 	VXORPS  Y7, Y7, Y7
 	VXORPS  Y8, Y8, Y8
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Y5
 	VMOVUPS 32(DI), Y6
 	VMOVUPS 64(DI), Y7
 	VMOVUPS 96(DI), Y8
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VPERMILPS   $0x44, Y0, Y3
@@ -6596,7 +7556,7 @@ repeat6:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat6
+	JGT         repeat18
 	VMOVUPS     Y5, (R8)
 	VMOVUPS     Y6, 32(R8)
 	VMOVUPS     Y7, 64(R8)
@@ -6607,24 +7567,24 @@ repeat6:
 	ADDQ        $+128, R8
 	ADDQ        $-128, R9
 	CMPQ        R9, $+128
-	JGE         while3
+	JGE         while15
 
-done4:
+done16:
 	TESTQ   $+64, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Y5, Y5, Y5
 	VXORPS  Y6, Y6, Y6
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Y5
 	VMOVUPS 32(DI), Y6
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VPERMILPS   $0x44, Y0, Y3
@@ -6645,7 +7605,7 @@ repeat9:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat9
+	JGT         repeat21
 	VMOVUPS     Y5, (R8)
 	VMOVUPS     Y6, 32(R8)
 	ADDQ        $+64, AX
@@ -6653,20 +7613,20 @@ repeat9:
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 
-skip7:
+skip19:
 	TESTQ   $+32, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Y5, Y5, Y5
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Y5
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS     (R12), Y0
 	VMOVUPS     (R13), Y1
 	VPERMILPS   $0x44, Y0, Y3
@@ -6679,28 +7639,28 @@ repeat12:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat12
+	JGT         repeat24
 	VMOVUPS     Y5, (R8)
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
 	ADDQ        $+32, DI
 	ADDQ        $+32, R8
 
-skip10:
+skip22:
 	ANDQ       $+31, R9
 	CMPQ       R9, $+0
-	JEQ        skip13
+	JEQ        skip25
 	VXORPS     Y5, Y5, Y5
 	CMPQ       R11, $+0
-	JEQ        skip14
+	JEQ        skip26
 	VMASKMOVPS (DI), Y4, Y5
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMASKMOVPS  (R12), Y4, Y0
 	VMASKMOVPS  (R13), Y4, Y1
 	VPERMILPS   $0x44, Y0, Y3
@@ -6713,10 +7673,10 @@ repeat15:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat15
+	JGT         repeat27
 	VMASKMOVPS  Y5, Y4, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-32, R9
 	MOVQ  BX, R12
@@ -8237,27 +9197,231 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+128
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS (DI), Y3
+	VMOVUPS 32(DI), Y4
+	VMOVUPS 64(DI), Y5
+	VMOVUPS 96(DI), Y6
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y6, Y6
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 32(R8)
+	VMOVUPS Y5, 64(R8)
+	VMOVUPS Y6, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y6, Y6
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 32(R8)
+	VMOVUPS Y5, 64(R8)
+	VMOVUPS Y6, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y3
+	VMOVUPS 32(DI), Y4
+	VMOVUPS 64(DI), Y5
+	VMOVUPS 96(DI), Y6
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y6, Y6
+	VMOVUPS (R12), Y0
+	VMOVUPS (R13), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 32(R12), Y0
+	VMOVUPS 32(R13), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 64(R12), Y0
+	VMOVUPS 64(R13), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS 96(R12), Y0
+	VMOVUPS 96(R13), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y6, Y6
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 32(R8)
+	VMOVUPS Y5, 64(R8)
+	VMOVUPS Y6, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y6, Y6
+	VMOVUPS (R12), Y0
+	VMOVUPS (R13), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 32(R12), Y0
+	VMOVUPS 32(R13), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 64(R12), Y0
+	VMOVUPS 64(R13), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS 96(R12), Y0
+	VMOVUPS 96(R13), Y1
+	VPMULLD Y1, Y0, Y0
+	VPADDD  Y0, Y6, Y6
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 32(R8)
+	VMOVUPS Y5, 64(R8)
+	VMOVUPS Y6, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
 	VXORPS  Y6, Y6, Y6
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 	VMOVUPS 64(DI), Y5
 	VMOVUPS 96(DI), Y6
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS (R12), Y0
 	VMOVUPS (R13), Y1
 	VPMULLD Y1, Y0, Y0
@@ -8278,7 +9442,7 @@ repeat6:
 	ADDQ    SI, R13
 	ADDQ    $-1, R14
 	CMPQ    R14, $+0
-	JGT     repeat6
+	JGT     repeat18
 	VMOVUPS Y3, (R8)
 	VMOVUPS Y4, 32(R8)
 	VMOVUPS Y5, 64(R8)
@@ -8289,24 +9453,24 @@ repeat6:
 	ADDQ    $+128, R8
 	ADDQ    $-128, R9
 	CMPQ    R9, $+128
-	JGE     while3
+	JGE     while15
 
-done4:
+done16:
 	TESTQ   $+64, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS (R12), Y0
 	VMOVUPS (R13), Y1
 	VPMULLD Y1, Y0, Y0
@@ -8319,7 +9483,7 @@ repeat9:
 	ADDQ    SI, R13
 	ADDQ    $-1, R14
 	CMPQ    R14, $+0
-	JGT     repeat9
+	JGT     repeat21
 	VMOVUPS Y3, (R8)
 	VMOVUPS Y4, 32(R8)
 	ADDQ    $+64, AX
@@ -8327,20 +9491,20 @@ repeat9:
 	ADDQ    $+64, DI
 	ADDQ    $+64, R8
 
-skip7:
+skip19:
 	TESTQ   $+32, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Y3, Y3, Y3
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Y3
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS (R12), Y0
 	VMOVUPS (R13), Y1
 	VPMULLD Y1, Y0, Y0
@@ -8349,28 +9513,28 @@ repeat12:
 	ADDQ    SI, R13
 	ADDQ    $-1, R14
 	CMPQ    R14, $+0
-	JGT     repeat12
+	JGT     repeat24
 	VMOVUPS Y3, (R8)
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $+32, DI
 	ADDQ    $+32, R8
 
-skip10:
+skip22:
 	ANDQ       $+31, R9
 	CMPQ       R9, $+0
-	JEQ        skip13
+	JEQ        skip25
 	VXORPS     Y3, Y3, Y3
 	CMPQ       R11, $+0
-	JEQ        skip14
+	JEQ        skip26
 	VMASKMOVPS (DI), Y2, Y3
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMASKMOVPS (R12), Y2, Y0
 	VMASKMOVPS (R13), Y2, Y1
 	VPMULLD    Y1, Y0, Y0
@@ -8379,10 +9543,10 @@ repeat15:
 	ADDQ       SI, R13
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
-	JGT        repeat15
+	JGT        repeat27
 	VMASKMOVPS Y3, Y2, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-32, R9
 	MOVQ  BX, R12
@@ -10711,27 +11875,399 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+128
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS  (DI), Y3
+	VMOVUPS  32(DI), Y4
+	VMOVUPS  64(DI), Y5
+	VMOVUPS  96(DI), Y6
+	VMOVUPS  (AX), Y0
+	VMOVUPS  (CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y3, Y3
+	VMOVUPS  32(AX), Y0
+	VMOVUPS  32(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y4, Y4
+	VMOVUPS  64(AX), Y0
+	VMOVUPS  64(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y5, Y5
+	VMOVUPS  96(AX), Y0
+	VMOVUPS  96(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y6, Y6
+	VMOVUPS  Y3, (R8)
+	VMOVUPS  Y4, 32(R8)
+	VMOVUPS  Y5, 64(R8)
+	VMOVUPS  Y6, 96(R8)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $+128, DI
+	ADDQ     $+128, R8
+	ADDQ     $-128, R9
+	CMPQ     R9, $+128
+	JGE      while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS   Y3, Y3, Y3
+	VXORPS   Y4, Y4, Y4
+	VXORPS   Y5, Y5, Y5
+	VXORPS   Y6, Y6, Y6
+	VMOVUPS  (AX), Y0
+	VMOVUPS  (CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y3, Y3
+	VMOVUPS  32(AX), Y0
+	VMOVUPS  32(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y4, Y4
+	VMOVUPS  64(AX), Y0
+	VMOVUPS  64(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y5, Y5
+	VMOVUPS  96(AX), Y0
+	VMOVUPS  96(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y6, Y6
+	VMOVUPS  Y3, (R8)
+	VMOVUPS  Y4, 32(R8)
+	VMOVUPS  Y5, 64(R8)
+	VMOVUPS  Y6, 96(R8)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $+128, DI
+	ADDQ     $+128, R8
+	ADDQ     $-128, R9
+	CMPQ     R9, $+128
+	JGE      while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS  (DI), Y3
+	VMOVUPS  32(DI), Y4
+	VMOVUPS  64(DI), Y5
+	VMOVUPS  96(DI), Y6
+	VMOVUPS  (AX), Y0
+	VMOVUPS  (CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y3, Y3
+	VMOVUPS  32(AX), Y0
+	VMOVUPS  32(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y4, Y4
+	VMOVUPS  64(AX), Y0
+	VMOVUPS  64(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y5, Y5
+	VMOVUPS  96(AX), Y0
+	VMOVUPS  96(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y6, Y6
+	VMOVUPS  (R12), Y0
+	VMOVUPS  (R13), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y3, Y3
+	VMOVUPS  32(R12), Y0
+	VMOVUPS  32(R13), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y4, Y4
+	VMOVUPS  64(R12), Y0
+	VMOVUPS  64(R13), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y5, Y5
+	VMOVUPS  96(R12), Y0
+	VMOVUPS  96(R13), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y6, Y6
+	VMOVUPS  Y3, (R8)
+	VMOVUPS  Y4, 32(R8)
+	VMOVUPS  Y5, 64(R8)
+	VMOVUPS  Y6, 96(R8)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $+128, DI
+	ADDQ     $+128, R8
+	ADDQ     $+128, R12
+	ADDQ     $+128, R13
+	ADDQ     $-128, R9
+	CMPQ     R9, $+128
+	JGE      while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS   Y3, Y3, Y3
+	VXORPS   Y4, Y4, Y4
+	VXORPS   Y5, Y5, Y5
+	VXORPS   Y6, Y6, Y6
+	VMOVUPS  (AX), Y0
+	VMOVUPS  (CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y3, Y3
+	VMOVUPS  32(AX), Y0
+	VMOVUPS  32(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y4, Y4
+	VMOVUPS  64(AX), Y0
+	VMOVUPS  64(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y5, Y5
+	VMOVUPS  96(AX), Y0
+	VMOVUPS  96(CX), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y6, Y6
+	VMOVUPS  (R12), Y0
+	VMOVUPS  (R13), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y3, Y3
+	VMOVUPS  32(R12), Y0
+	VMOVUPS  32(R13), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y4, Y4
+	VMOVUPS  64(R12), Y0
+	VMOVUPS  64(R13), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y5, Y5
+	VMOVUPS  96(R12), Y0
+	VMOVUPS  96(R13), Y1
+	VPSRLQ   $0x20, Y0, Y7
+	VPMULUDQ Y1, Y7, Y7
+	VPSRLQ   $0x20, Y1, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y1, Y0, Y8
+	VPADDQ   Y8, Y7, Y0
+	VPADDQ   Y0, Y6, Y6
+	VMOVUPS  Y3, (R8)
+	VMOVUPS  Y4, 32(R8)
+	VMOVUPS  Y5, 64(R8)
+	VMOVUPS  Y6, 96(R8)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $+128, DI
+	ADDQ     $+128, R8
+	ADDQ     $+128, R12
+	ADDQ     $+128, R13
+	ADDQ     $-128, R9
+	CMPQ     R9, $+128
+	JGE      while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
 	VXORPS  Y6, Y6, Y6
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 	VMOVUPS 64(DI), Y5
 	VMOVUPS 96(DI), Y6
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS  (R12), Y0
 	VMOVUPS  (R13), Y1
 	VPSRLQ   $0x20, Y0, Y7
@@ -10780,7 +12316,7 @@ repeat6:
 	ADDQ     SI, R13
 	ADDQ     $-1, R14
 	CMPQ     R14, $+0
-	JGT      repeat6
+	JGT      repeat18
 	VMOVUPS  Y3, (R8)
 	VMOVUPS  Y4, 32(R8)
 	VMOVUPS  Y5, 64(R8)
@@ -10791,24 +12327,24 @@ repeat6:
 	ADDQ     $+128, R8
 	ADDQ     $-128, R9
 	CMPQ     R9, $+128
-	JGE      while3
+	JGE      while15
 
-done4:
+done16:
 	TESTQ   $+64, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS  (R12), Y0
 	VMOVUPS  (R13), Y1
 	VPSRLQ   $0x20, Y0, Y5
@@ -10835,7 +12371,7 @@ repeat9:
 	ADDQ     SI, R13
 	ADDQ     $-1, R14
 	CMPQ     R14, $+0
-	JGT      repeat9
+	JGT      repeat21
 	VMOVUPS  Y3, (R8)
 	VMOVUPS  Y4, 32(R8)
 	ADDQ     $+64, AX
@@ -10843,20 +12379,20 @@ repeat9:
 	ADDQ     $+64, DI
 	ADDQ     $+64, R8
 
-skip7:
+skip19:
 	TESTQ   $+32, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Y3, Y3, Y3
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Y3
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS  (R12), Y0
 	VMOVUPS  (R13), Y1
 	VPSRLQ   $0x20, Y0, Y4
@@ -10872,28 +12408,28 @@ repeat12:
 	ADDQ     SI, R13
 	ADDQ     $-1, R14
 	CMPQ     R14, $+0
-	JGT      repeat12
+	JGT      repeat24
 	VMOVUPS  Y3, (R8)
 	ADDQ     $+32, AX
 	ADDQ     $+32, CX
 	ADDQ     $+32, DI
 	ADDQ     $+32, R8
 
-skip10:
+skip22:
 	ANDQ       $+31, R9
 	CMPQ       R9, $+0
-	JEQ        skip13
+	JEQ        skip25
 	VXORPS     Y3, Y3, Y3
 	CMPQ       R11, $+0
-	JEQ        skip14
+	JEQ        skip26
 	VMASKMOVPS (DI), Y2, Y3
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMASKMOVPS (R12), Y2, Y0
 	VMASKMOVPS (R13), Y2, Y1
 	VPSRLQ     $0x20, Y0, Y4
@@ -10909,10 +12445,10 @@ repeat15:
 	ADDQ       SI, R13
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
-	JGT        repeat15
+	JGT        repeat27
 	VMASKMOVPS Y3, Y2, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-32, R9
 	MOVQ  BX, R12

@@ -506,27 +506,207 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+256
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS     (DI), Z2
+	VMOVUPS     64(DI), Z3
+	VMOVUPS     128(DI), Z4
+	VMOVUPS     192(DI), Z5
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PS Z1, Z0, Z3
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD231PS Z1, Z0, Z4
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD231PS Z1, Z0, Z5
+	VMOVUPS     Z2, (R8)
+	VMOVUPS     Z3, 64(R8)
+	VMOVUPS     Z4, 128(R8)
+	VMOVUPS     Z5, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while5
+
+done6:
+skip4:
+	CMPQ R9, $+256
+	JLT  done8
+
+while7:
+	VXORPS      Z2, Z2, Z2
+	VXORPS      Z3, Z3, Z3
+	VXORPS      Z4, Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PS Z1, Z0, Z3
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD231PS Z1, Z0, Z4
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD231PS Z1, Z0, Z5
+	VMOVUPS     Z2, (R8)
+	VMOVUPS     Z3, 64(R8)
+	VMOVUPS     Z4, 128(R8)
+	VMOVUPS     Z5, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done12
+
+while11:
+	VMOVUPS     (DI), Z2
+	VMOVUPS     64(DI), Z3
+	VMOVUPS     128(DI), Z4
+	VMOVUPS     192(DI), Z5
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PS Z1, Z0, Z3
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD231PS Z1, Z0, Z4
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD231PS Z1, Z0, Z5
+	VMOVUPS     (R12), Z0
+	VMOVUPS     (R13), Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     64(R12), Z0
+	VMOVUPS     64(R13), Z1
+	VFMADD231PS Z1, Z0, Z3
+	VMOVUPS     128(R12), Z0
+	VMOVUPS     128(R13), Z1
+	VFMADD231PS Z1, Z0, Z4
+	VMOVUPS     192(R12), Z0
+	VMOVUPS     192(R13), Z1
+	VFMADD231PS Z1, Z0, Z5
+	VMOVUPS     Z2, (R8)
+	VMOVUPS     Z3, 64(R8)
+	VMOVUPS     Z4, 128(R8)
+	VMOVUPS     Z5, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R12
+	ADDQ        $+256, R13
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done14
+
+while13:
+	VXORPS      Z2, Z2, Z2
+	VXORPS      Z3, Z3, Z3
+	VXORPS      Z4, Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PS Z1, Z0, Z3
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD231PS Z1, Z0, Z4
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD231PS Z1, Z0, Z5
+	VMOVUPS     (R12), Z0
+	VMOVUPS     (R13), Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     64(R12), Z0
+	VMOVUPS     64(R13), Z1
+	VFMADD231PS Z1, Z0, Z3
+	VMOVUPS     128(R12), Z0
+	VMOVUPS     128(R13), Z1
+	VFMADD231PS Z1, Z0, Z4
+	VMOVUPS     192(R12), Z0
+	VMOVUPS     192(R13), Z1
+	VFMADD231PS Z1, Z0, Z5
+	VMOVUPS     Z2, (R8)
+	VMOVUPS     Z3, 64(R8)
+	VMOVUPS     Z4, 128(R8)
+	VMOVUPS     Z5, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R12
+	ADDQ        $+256, R13
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while13
+
+done14:
+skip9:
+	CMPQ R9, $+256
+	JLT  done16
+
+while15:
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 	VMOVUPS 128(DI), Z4
 	VMOVUPS 192(DI), Z5
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VFMADD231PS Z1, Z0, Z2
@@ -543,7 +723,7 @@ repeat6:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat6
+	JGT         repeat18
 	VMOVUPS     Z2, (R8)
 	VMOVUPS     Z3, 64(R8)
 	VMOVUPS     Z4, 128(R8)
@@ -554,24 +734,24 @@ repeat6:
 	ADDQ        $+256, R8
 	ADDQ        $-256, R9
 	CMPQ        R9, $+256
-	JGE         while3
+	JGE         while15
 
-done4:
+done16:
 	TESTQ   $+128, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VFMADD231PS Z1, Z0, Z2
@@ -582,7 +762,7 @@ repeat9:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat9
+	JGT         repeat21
 	VMOVUPS     Z2, (R8)
 	VMOVUPS     Z3, 64(R8)
 	ADDQ        $+128, AX
@@ -590,20 +770,20 @@ repeat9:
 	ADDQ        $+128, DI
 	ADDQ        $+128, R8
 
-skip7:
+skip19:
 	TESTQ   $+64, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Z2, Z2, Z2
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Z2
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VFMADD231PS Z1, Z0, Z2
@@ -611,28 +791,28 @@ repeat12:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat12
+	JGT         repeat24
 	VMOVUPS     Z2, (R8)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 
-skip10:
+skip22:
 	ANDQ      $+63, R9
 	CMPQ      R9, $+0
-	JEQ       skip13
+	JEQ       skip25
 	VXORPS    Z2, Z2, Z2
 	CMPQ      R11, $+0
-	JEQ       skip14
+	JEQ       skip26
 	VMOVUPS.Z (DI), K1, Z2
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMOVUPS.Z   (R12), K1, Z0
 	VMOVUPS.Z   (R13), K1, Z1
 	VFMADD231PS Z1, Z0, Z2
@@ -640,10 +820,10 @@ repeat15:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat15
+	JGT         repeat27
 	VMOVUPS     Z2, K1, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-64, R9
 	MOVQ  BX, R12
@@ -3694,27 +3874,207 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+256
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS     (DI), Z2
+	VMOVUPS     64(DI), Z3
+	VMOVUPS     128(DI), Z4
+	VMOVUPS     192(DI), Z5
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PD Z1, Z0, Z3
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD231PD Z1, Z0, Z4
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD231PD Z1, Z0, Z5
+	VMOVUPS     Z2, (R8)
+	VMOVUPS     Z3, 64(R8)
+	VMOVUPS     Z4, 128(R8)
+	VMOVUPS     Z5, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while5
+
+done6:
+skip4:
+	CMPQ R9, $+256
+	JLT  done8
+
+while7:
+	VXORPS      Z2, Z2, Z2
+	VXORPS      Z3, Z3, Z3
+	VXORPS      Z4, Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PD Z1, Z0, Z3
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD231PD Z1, Z0, Z4
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD231PD Z1, Z0, Z5
+	VMOVUPS     Z2, (R8)
+	VMOVUPS     Z3, 64(R8)
+	VMOVUPS     Z4, 128(R8)
+	VMOVUPS     Z5, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done12
+
+while11:
+	VMOVUPS     (DI), Z2
+	VMOVUPS     64(DI), Z3
+	VMOVUPS     128(DI), Z4
+	VMOVUPS     192(DI), Z5
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PD Z1, Z0, Z3
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD231PD Z1, Z0, Z4
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD231PD Z1, Z0, Z5
+	VMOVUPS     (R12), Z0
+	VMOVUPS     (R13), Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     64(R12), Z0
+	VMOVUPS     64(R13), Z1
+	VFMADD231PD Z1, Z0, Z3
+	VMOVUPS     128(R12), Z0
+	VMOVUPS     128(R13), Z1
+	VFMADD231PD Z1, Z0, Z4
+	VMOVUPS     192(R12), Z0
+	VMOVUPS     192(R13), Z1
+	VFMADD231PD Z1, Z0, Z5
+	VMOVUPS     Z2, (R8)
+	VMOVUPS     Z3, 64(R8)
+	VMOVUPS     Z4, 128(R8)
+	VMOVUPS     Z5, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R12
+	ADDQ        $+256, R13
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done14
+
+while13:
+	VXORPS      Z2, Z2, Z2
+	VXORPS      Z3, Z3, Z3
+	VXORPS      Z4, Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VFMADD231PD Z1, Z0, Z3
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VFMADD231PD Z1, Z0, Z4
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VFMADD231PD Z1, Z0, Z5
+	VMOVUPS     (R12), Z0
+	VMOVUPS     (R13), Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     64(R12), Z0
+	VMOVUPS     64(R13), Z1
+	VFMADD231PD Z1, Z0, Z3
+	VMOVUPS     128(R12), Z0
+	VMOVUPS     128(R13), Z1
+	VFMADD231PD Z1, Z0, Z4
+	VMOVUPS     192(R12), Z0
+	VMOVUPS     192(R13), Z1
+	VFMADD231PD Z1, Z0, Z5
+	VMOVUPS     Z2, (R8)
+	VMOVUPS     Z3, 64(R8)
+	VMOVUPS     Z4, 128(R8)
+	VMOVUPS     Z5, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R12
+	ADDQ        $+256, R13
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while13
+
+done14:
+skip9:
+	CMPQ R9, $+256
+	JLT  done16
+
+while15:
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 	VMOVUPS 128(DI), Z4
 	VMOVUPS 192(DI), Z5
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VFMADD231PD Z1, Z0, Z2
@@ -3731,7 +4091,7 @@ repeat6:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat6
+	JGT         repeat18
 	VMOVUPS     Z2, (R8)
 	VMOVUPS     Z3, 64(R8)
 	VMOVUPS     Z4, 128(R8)
@@ -3742,24 +4102,24 @@ repeat6:
 	ADDQ        $+256, R8
 	ADDQ        $-256, R9
 	CMPQ        R9, $+256
-	JGE         while3
+	JGE         while15
 
-done4:
+done16:
 	TESTQ   $+128, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VFMADD231PD Z1, Z0, Z2
@@ -3770,7 +4130,7 @@ repeat9:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat9
+	JGT         repeat21
 	VMOVUPS     Z2, (R8)
 	VMOVUPS     Z3, 64(R8)
 	ADDQ        $+128, AX
@@ -3778,20 +4138,20 @@ repeat9:
 	ADDQ        $+128, DI
 	ADDQ        $+128, R8
 
-skip7:
+skip19:
 	TESTQ   $+64, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Z2, Z2, Z2
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Z2
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VFMADD231PD Z1, Z0, Z2
@@ -3799,28 +4159,28 @@ repeat12:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat12
+	JGT         repeat24
 	VMOVUPS     Z2, (R8)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 
-skip10:
+skip22:
 	ANDQ      $+63, R9
 	CMPQ      R9, $+0
-	JEQ       skip13
+	JEQ       skip25
 	VXORPS    Z2, Z2, Z2
 	CMPQ      R11, $+0
-	JEQ       skip14
+	JEQ       skip26
 	VMOVUPS.Z (DI), K1, Z2
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMOVUPS.Z   (R12), K1, Z0
 	VMOVUPS.Z   (R13), K1, Z1
 	VFMADD231PD Z1, Z0, Z2
@@ -3828,10 +4188,10 @@ repeat15:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat15
+	JGT         repeat27
 	VMOVUPS     Z2, K1, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-64, R9
 	MOVQ  BX, R12
@@ -6187,27 +6547,327 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+256
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS     (DI), Z4
+	VMOVUPS     64(DI), Z5
+	VMOVUPS     128(DI), Z6
+	VMOVUPS     192(DI), Z7
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z4
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z4
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z5
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z5
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z6
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z6
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z7
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z7
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z5, 64(R8)
+	VMOVUPS     Z6, 128(R8)
+	VMOVUPS     Z7, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while5
+
+done6:
+skip4:
+	CMPQ R9, $+256
+	JLT  done8
+
+while7:
+	VXORPS      Z4, Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VXORPS      Z6, Z6, Z6
+	VXORPS      Z7, Z7, Z7
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z4
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z4
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z5
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z5
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z6
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z6
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z7
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z7
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z5, 64(R8)
+	VMOVUPS     Z6, 128(R8)
+	VMOVUPS     Z7, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done12
+
+while11:
+	VMOVUPS     (DI), Z4
+	VMOVUPS     64(DI), Z5
+	VMOVUPS     128(DI), Z6
+	VMOVUPS     192(DI), Z7
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z4
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z4
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z5
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z5
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z6
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z6
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z7
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z7
+	VMOVUPS     (R12), Z0
+	VMOVUPS     (R13), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z4
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z4
+	VMOVUPS     64(R12), Z0
+	VMOVUPS     64(R13), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z5
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z5
+	VMOVUPS     128(R12), Z0
+	VMOVUPS     128(R13), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z6
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z6
+	VMOVUPS     192(R12), Z0
+	VMOVUPS     192(R13), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z7
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z7
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z5, 64(R8)
+	VMOVUPS     Z6, 128(R8)
+	VMOVUPS     Z7, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R12
+	ADDQ        $+256, R13
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done14
+
+while13:
+	VXORPS      Z4, Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VXORPS      Z6, Z6, Z6
+	VXORPS      Z7, Z7, Z7
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z4
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z4
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z5
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z5
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z6
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z6
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z7
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z7
+	VMOVUPS     (R12), Z0
+	VMOVUPS     (R13), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z4
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z4
+	VMOVUPS     64(R12), Z0
+	VMOVUPS     64(R13), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z5
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z5
+	VMOVUPS     128(R12), Z0
+	VMOVUPS     128(R13), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z6
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z6
+	VMOVUPS     192(R12), Z0
+	VMOVUPS     192(R13), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VFMADD231PS Z1, Z3, Z7
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z7
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z5, 64(R8)
+	VMOVUPS     Z6, 128(R8)
+	VMOVUPS     Z7, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R12
+	ADDQ        $+256, R13
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while13
+
+done14:
+skip9:
+	CMPQ R9, $+256
+	JLT  done16
+
+while15:
 	VXORPS  Z4, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	VXORPS  Z6, Z6, Z6
 	VXORPS  Z7, Z7, Z7
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Z4
 	VMOVUPS 64(DI), Z5
 	VMOVUPS 128(DI), Z6
 	VMOVUPS 192(DI), Z7
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VPERMILPS   $0xa0, Z0, Z3
@@ -6244,7 +6904,7 @@ repeat6:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat6
+	JGT         repeat18
 	VMOVUPS     Z4, (R8)
 	VMOVUPS     Z5, 64(R8)
 	VMOVUPS     Z6, 128(R8)
@@ -6255,24 +6915,24 @@ repeat6:
 	ADDQ        $+256, R8
 	ADDQ        $-256, R9
 	CMPQ        R9, $+256
-	JGE         while3
+	JGE         while15
 
-done4:
+done16:
 	TESTQ   $+128, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Z4, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Z4
 	VMOVUPS 64(DI), Z5
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VPERMILPS   $0xa0, Z0, Z3
@@ -6293,7 +6953,7 @@ repeat9:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat9
+	JGT         repeat21
 	VMOVUPS     Z4, (R8)
 	VMOVUPS     Z5, 64(R8)
 	ADDQ        $+128, AX
@@ -6301,20 +6961,20 @@ repeat9:
 	ADDQ        $+128, DI
 	ADDQ        $+128, R8
 
-skip7:
+skip19:
 	TESTQ   $+64, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Z4, Z4, Z4
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Z4
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VPERMILPS   $0xa0, Z0, Z3
@@ -6327,28 +6987,28 @@ repeat12:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat12
+	JGT         repeat24
 	VMOVUPS     Z4, (R8)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 
-skip10:
+skip22:
 	ANDQ      $+63, R9
 	CMPQ      R9, $+0
-	JEQ       skip13
+	JEQ       skip25
 	VXORPS    Z4, Z4, Z4
 	CMPQ      R11, $+0
-	JEQ       skip14
+	JEQ       skip26
 	VMOVUPS.Z (DI), K1, Z4
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMOVUPS.Z   (R12), K1, Z0
 	VMOVUPS.Z   (R13), K1, Z1
 	VPERMILPS   $0xa0, Z0, Z3
@@ -6361,10 +7021,10 @@ repeat15:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat15
+	JGT         repeat27
 	VMOVUPS     Z4, K1, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-64, R9
 	MOVQ  BX, R12
@@ -8604,27 +9264,327 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+256
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS     (DI), Z4
+	VMOVUPS     64(DI), Z5
+	VMOVUPS     128(DI), Z6
+	VMOVUPS     192(DI), Z7
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z4
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z4
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z5
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z5
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z6
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z6
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z7
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z7
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z5, 64(R8)
+	VMOVUPS     Z6, 128(R8)
+	VMOVUPS     Z7, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while5
+
+done6:
+skip4:
+	CMPQ R9, $+256
+	JLT  done8
+
+while7:
+	VXORPS      Z4, Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VXORPS      Z6, Z6, Z6
+	VXORPS      Z7, Z7, Z7
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z4
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z4
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z5
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z5
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z6
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z6
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z7
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z7
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z5, 64(R8)
+	VMOVUPS     Z6, 128(R8)
+	VMOVUPS     Z7, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done12
+
+while11:
+	VMOVUPS     (DI), Z4
+	VMOVUPS     64(DI), Z5
+	VMOVUPS     128(DI), Z6
+	VMOVUPS     192(DI), Z7
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z4
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z4
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z5
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z5
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z6
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z6
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z7
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z7
+	VMOVUPS     (R12), Z0
+	VMOVUPS     (R13), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z4
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z4
+	VMOVUPS     64(R12), Z0
+	VMOVUPS     64(R13), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z5
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z5
+	VMOVUPS     128(R12), Z0
+	VMOVUPS     128(R13), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z6
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z6
+	VMOVUPS     192(R12), Z0
+	VMOVUPS     192(R13), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z7
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z7
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z5, 64(R8)
+	VMOVUPS     Z6, 128(R8)
+	VMOVUPS     Z7, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R12
+	ADDQ        $+256, R13
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done14
+
+while13:
+	VXORPS      Z4, Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VXORPS      Z6, Z6, Z6
+	VXORPS      Z7, Z7, Z7
+	VMOVUPS     (AX), Z0
+	VMOVUPS     (CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z4
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z4
+	VMOVUPS     64(AX), Z0
+	VMOVUPS     64(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z5
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z5
+	VMOVUPS     128(AX), Z0
+	VMOVUPS     128(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z6
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z6
+	VMOVUPS     192(AX), Z0
+	VMOVUPS     192(CX), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z7
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z7
+	VMOVUPS     (R12), Z0
+	VMOVUPS     (R13), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z4
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z4
+	VMOVUPS     64(R12), Z0
+	VMOVUPS     64(R13), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z5
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z5
+	VMOVUPS     128(R12), Z0
+	VMOVUPS     128(R13), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z6
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z6
+	VMOVUPS     192(R12), Z0
+	VMOVUPS     192(R13), Z1
+	VPERMILPS   $0x44, Z0, Z3
+	VFMADD231PD Z1, Z3, Z7
+	VPERMILPS   $0xee, Z0, Z3
+	VPERMILPS   $0x4e, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PD Z0, Z3, Z7
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     Z5, 64(R8)
+	VMOVUPS     Z6, 128(R8)
+	VMOVUPS     Z7, 192(R8)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R12
+	ADDQ        $+256, R13
+	ADDQ        $-256, R9
+	CMPQ        R9, $+256
+	JGE         while13
+
+done14:
+skip9:
+	CMPQ R9, $+256
+	JLT  done16
+
+while15:
 	VXORPS  Z4, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	VXORPS  Z6, Z6, Z6
 	VXORPS  Z7, Z7, Z7
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Z4
 	VMOVUPS 64(DI), Z5
 	VMOVUPS 128(DI), Z6
 	VMOVUPS 192(DI), Z7
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VPERMILPS   $0x44, Z0, Z3
@@ -8661,7 +9621,7 @@ repeat6:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat6
+	JGT         repeat18
 	VMOVUPS     Z4, (R8)
 	VMOVUPS     Z5, 64(R8)
 	VMOVUPS     Z6, 128(R8)
@@ -8672,24 +9632,24 @@ repeat6:
 	ADDQ        $+256, R8
 	ADDQ        $-256, R9
 	CMPQ        R9, $+256
-	JGE         while3
+	JGE         while15
 
-done4:
+done16:
 	TESTQ   $+128, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Z4, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Z4
 	VMOVUPS 64(DI), Z5
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VPERMILPS   $0x44, Z0, Z3
@@ -8710,7 +9670,7 @@ repeat9:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat9
+	JGT         repeat21
 	VMOVUPS     Z4, (R8)
 	VMOVUPS     Z5, 64(R8)
 	ADDQ        $+128, AX
@@ -8718,20 +9678,20 @@ repeat9:
 	ADDQ        $+128, DI
 	ADDQ        $+128, R8
 
-skip7:
+skip19:
 	TESTQ   $+64, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Z4, Z4, Z4
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Z4
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS     (R12), Z0
 	VMOVUPS     (R13), Z1
 	VPERMILPS   $0x44, Z0, Z3
@@ -8744,28 +9704,28 @@ repeat12:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat12
+	JGT         repeat24
 	VMOVUPS     Z4, (R8)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 
-skip10:
+skip22:
 	ANDQ      $+63, R9
 	CMPQ      R9, $+0
-	JEQ       skip13
+	JEQ       skip25
 	VXORPS    Z4, Z4, Z4
 	CMPQ      R11, $+0
-	JEQ       skip14
+	JEQ       skip26
 	VMOVUPS.Z (DI), K1, Z4
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMOVUPS.Z   (R12), K1, Z0
 	VMOVUPS.Z   (R13), K1, Z1
 	VPERMILPS   $0x44, Z0, Z3
@@ -8778,10 +9738,10 @@ repeat15:
 	ADDQ        SI, R13
 	ADDQ        $-1, R14
 	CMPQ        R14, $+0
-	JGT         repeat15
+	JGT         repeat27
 	VMOVUPS     Z4, K1, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-64, R9
 	MOVQ  BX, R12
@@ -10686,27 +11646,231 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+256
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS (DI), Z2
+	VMOVUPS 64(DI), Z3
+	VMOVUPS 128(DI), Z4
+	VMOVUPS 192(DI), Z5
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z2, Z2
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z3, Z3
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z4, Z4
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z5, Z5
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-256, R9
+	CMPQ    R9, $+256
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+256
+	JLT  done8
+
+while7:
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z2, Z2
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z3, Z3
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z4, Z4
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z5, Z5
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-256, R9
+	CMPQ    R9, $+256
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Z2
+	VMOVUPS 64(DI), Z3
+	VMOVUPS 128(DI), Z4
+	VMOVUPS 192(DI), Z5
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z2, Z2
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z3, Z3
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z4, Z4
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z5, Z5
+	VMOVUPS (R12), Z0
+	VMOVUPS (R13), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z2, Z2
+	VMOVUPS 64(R12), Z0
+	VMOVUPS 64(R13), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z3, Z3
+	VMOVUPS 128(R12), Z0
+	VMOVUPS 128(R13), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z4, Z4
+	VMOVUPS 192(R12), Z0
+	VMOVUPS 192(R13), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z5, Z5
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R12
+	ADDQ    $+256, R13
+	ADDQ    $-256, R9
+	CMPQ    R9, $+256
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done14
+
+while13:
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z2, Z2
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z3, Z3
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z4, Z4
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z5, Z5
+	VMOVUPS (R12), Z0
+	VMOVUPS (R13), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z2, Z2
+	VMOVUPS 64(R12), Z0
+	VMOVUPS 64(R13), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z3, Z3
+	VMOVUPS 128(R12), Z0
+	VMOVUPS 128(R13), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z4, Z4
+	VMOVUPS 192(R12), Z0
+	VMOVUPS 192(R13), Z1
+	VPMULLD Z1, Z0, Z0
+	VPADDD  Z0, Z5, Z5
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R12
+	ADDQ    $+256, R13
+	ADDQ    $-256, R9
+	CMPQ    R9, $+256
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+256
+	JLT  done16
+
+while15:
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 	VMOVUPS 128(DI), Z4
 	VMOVUPS 192(DI), Z5
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS (R12), Z0
 	VMOVUPS (R13), Z1
 	VPMULLD Z1, Z0, Z0
@@ -10727,7 +11891,7 @@ repeat6:
 	ADDQ    SI, R13
 	ADDQ    $-1, R14
 	CMPQ    R14, $+0
-	JGT     repeat6
+	JGT     repeat18
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
 	VMOVUPS Z4, 128(R8)
@@ -10738,24 +11902,24 @@ repeat6:
 	ADDQ    $+256, R8
 	ADDQ    $-256, R9
 	CMPQ    R9, $+256
-	JGE     while3
+	JGE     while15
 
-done4:
+done16:
 	TESTQ   $+128, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS (R12), Z0
 	VMOVUPS (R13), Z1
 	VPMULLD Z1, Z0, Z0
@@ -10768,7 +11932,7 @@ repeat9:
 	ADDQ    SI, R13
 	ADDQ    $-1, R14
 	CMPQ    R14, $+0
-	JGT     repeat9
+	JGT     repeat21
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
 	ADDQ    $+128, AX
@@ -10776,20 +11940,20 @@ repeat9:
 	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 
-skip7:
+skip19:
 	TESTQ   $+64, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Z2, Z2, Z2
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Z2
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS (R12), Z0
 	VMOVUPS (R13), Z1
 	VPMULLD Z1, Z0, Z0
@@ -10798,28 +11962,28 @@ repeat12:
 	ADDQ    SI, R13
 	ADDQ    $-1, R14
 	CMPQ    R14, $+0
-	JGT     repeat12
+	JGT     repeat24
 	VMOVUPS Z2, (R8)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $+64, DI
 	ADDQ    $+64, R8
 
-skip10:
+skip22:
 	ANDQ      $+63, R9
 	CMPQ      R9, $+0
-	JEQ       skip13
+	JEQ       skip25
 	VXORPS    Z2, Z2, Z2
 	CMPQ      R11, $+0
-	JEQ       skip14
+	JEQ       skip26
 	VMOVUPS.Z (DI), K1, Z2
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMOVUPS.Z (R12), K1, Z0
 	VMOVUPS.Z (R13), K1, Z1
 	VPMULLD   Z1, Z0, Z0
@@ -10828,10 +11992,10 @@ repeat15:
 	ADDQ      SI, R13
 	ADDQ      $-1, R14
 	CMPQ      R14, $+0
-	JGT       repeat15
+	JGT       repeat27
 	VMOVUPS   Z2, K1, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-64, R9
 	MOVQ  BX, R12
@@ -13822,27 +14986,231 @@ sweep1:
 
 skip2:
 	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
 	CMPQ R9, $+256
-	JLT  done4
+	JLT  done6
 
-while3:
+while5:
+	VMOVUPS (DI), Z2
+	VMOVUPS 64(DI), Z3
+	VMOVUPS 128(DI), Z4
+	VMOVUPS 192(DI), Z5
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z2, Z2
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z3, Z3
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z4, Z4
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z5, Z5
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-256, R9
+	CMPQ    R9, $+256
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+256
+	JLT  done8
+
+while7:
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z2, Z2
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z3, Z3
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z4, Z4
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z5, Z5
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-256, R9
+	CMPQ    R9, $+256
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Z2
+	VMOVUPS 64(DI), Z3
+	VMOVUPS 128(DI), Z4
+	VMOVUPS 192(DI), Z5
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z2, Z2
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z3, Z3
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z4, Z4
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z5, Z5
+	VMOVUPS (R12), Z0
+	VMOVUPS (R13), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z2, Z2
+	VMOVUPS 64(R12), Z0
+	VMOVUPS 64(R13), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z3, Z3
+	VMOVUPS 128(R12), Z0
+	VMOVUPS 128(R13), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z4, Z4
+	VMOVUPS 192(R12), Z0
+	VMOVUPS 192(R13), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z5, Z5
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R12
+	ADDQ    $+256, R13
+	ADDQ    $-256, R9
+	CMPQ    R9, $+256
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+256
+	JLT  done14
+
+while13:
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z2, Z2
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z3, Z3
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z4, Z4
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z5, Z5
+	VMOVUPS (R12), Z0
+	VMOVUPS (R13), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z2, Z2
+	VMOVUPS 64(R12), Z0
+	VMOVUPS 64(R13), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z3, Z3
+	VMOVUPS 128(R12), Z0
+	VMOVUPS 128(R13), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z4, Z4
+	VMOVUPS 192(R12), Z0
+	VMOVUPS 192(R13), Z1
+	VPMULLQ Z1, Z0, Z0
+	VPADDQ  Z0, Z5, Z5
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $+256, R12
+	ADDQ    $+256, R13
+	ADDQ    $-256, R9
+	CMPQ    R9, $+256
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+256
+	JLT  done16
+
+while15:
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	CMPQ    R11, $+0
-	JEQ     skip5
+	JEQ     skip17
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 	VMOVUPS 128(DI), Z4
 	VMOVUPS 192(DI), Z5
 
-skip5:
+skip17:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat6:
+repeat18:
 	VMOVUPS (R12), Z0
 	VMOVUPS (R13), Z1
 	VPMULLQ Z1, Z0, Z0
@@ -13863,7 +15231,7 @@ repeat6:
 	ADDQ    SI, R13
 	ADDQ    $-1, R14
 	CMPQ    R14, $+0
-	JGT     repeat6
+	JGT     repeat18
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
 	VMOVUPS Z4, 128(R8)
@@ -13874,24 +15242,24 @@ repeat6:
 	ADDQ    $+256, R8
 	ADDQ    $-256, R9
 	CMPQ    R9, $+256
-	JGE     while3
+	JGE     while15
 
-done4:
+done16:
 	TESTQ   $+128, R9
-	JEQ     skip7
+	JEQ     skip19
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	CMPQ    R11, $+0
-	JEQ     skip8
+	JEQ     skip20
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 
-skip8:
+skip20:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat9:
+repeat21:
 	VMOVUPS (R12), Z0
 	VMOVUPS (R13), Z1
 	VPMULLQ Z1, Z0, Z0
@@ -13904,7 +15272,7 @@ repeat9:
 	ADDQ    SI, R13
 	ADDQ    $-1, R14
 	CMPQ    R14, $+0
-	JGT     repeat9
+	JGT     repeat21
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
 	ADDQ    $+128, AX
@@ -13912,20 +15280,20 @@ repeat9:
 	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 
-skip7:
+skip19:
 	TESTQ   $+64, R9
-	JEQ     skip10
+	JEQ     skip22
 	VXORPS  Z2, Z2, Z2
 	CMPQ    R11, $+0
-	JEQ     skip11
+	JEQ     skip23
 	VMOVUPS (DI), Z2
 
-skip11:
+skip23:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat12:
+repeat24:
 	VMOVUPS (R12), Z0
 	VMOVUPS (R13), Z1
 	VPMULLQ Z1, Z0, Z0
@@ -13934,28 +15302,28 @@ repeat12:
 	ADDQ    SI, R13
 	ADDQ    $-1, R14
 	CMPQ    R14, $+0
-	JGT     repeat12
+	JGT     repeat24
 	VMOVUPS Z2, (R8)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $+64, DI
 	ADDQ    $+64, R8
 
-skip10:
+skip22:
 	ANDQ      $+63, R9
 	CMPQ      R9, $+0
-	JEQ       skip13
+	JEQ       skip25
 	VXORPS    Z2, Z2, Z2
 	CMPQ      R11, $+0
-	JEQ       skip14
+	JEQ       skip26
 	VMOVUPS.Z (DI), K1, Z2
 
-skip14:
+skip26:
 	MOVQ AX, R12
 	MOVQ CX, R13
 	MOVQ R10, R14
 
-repeat15:
+repeat27:
 	VMOVUPS.Z (R12), K1, Z0
 	VMOVUPS.Z (R13), K1, Z1
 	VPMULLQ   Z1, Z0, Z0
@@ -13964,10 +15332,10 @@ repeat15:
 	ADDQ      SI, R13
 	ADDQ      $-1, R14
 	CMPQ      R14, $+0
-	JGT       repeat15
+	JGT       repeat27
 	VMOVUPS   Z2, K1, (R8)
 
-skip13:
+skip25:
 	MOVQ  count+40(FP), R9
 	ANDQ  $-64, R9
 	MOVQ  BX, R12

@@ -165,6 +165,36 @@ func (k *kernel) columns() {
 		}
 	}
 
+	// shallow is the strips of a sweep of one or two rows, with no loop down them.
+	shallow := func(rows int, resume bool) func() {
+		return func() {
+			pointers := []gp{x, y, src, dst}
+			if rows == 2 {
+				k.move(px, x)
+				k.add(px, xs)
+				k.move(py, y)
+				k.add(py, ys)
+				pointers = append(pointers, px, py)
+			}
+			k.while(left, unroll*k.bytes, func() {
+				for i, acc := range accs {
+					if resume {
+						k.load(acc, src, i*k.bytes, k.bytes)
+					} else {
+						k.zero(acc)
+					}
+				}
+				if k.terms(accs, x, y); rows == 2 {
+					k.terms(accs, px, py)
+				}
+				for i, acc := range accs {
+					k.store(acc, dst, i*k.bytes, k.bytes)
+				}
+				k.advance(unroll*k.bytes, pointers...)
+			})
+		}
+	}
+
 	k.set(started, 0)
 	k.arg(depth, "depth")
 	sweep := k.newLabel("sweep")
@@ -177,6 +207,13 @@ func (k *kernel) columns() {
 		k.arg(dst, "out")
 	})
 	k.arg(left, "count")
+	// Whichever of these runs first leaves no whole strip for the others.
+	for rows := 1; rows <= 2; rows++ {
+		k.unless(depth, gt, rows, func() {
+			k.unless(started, eq, 0, shallow(rows, true))
+			shallow(rows, false)()
+		})
+	}
 	k.while(left, unroll*k.bytes, strip(accs))
 	for m := unroll / 2; m > 0; m /= 2 {
 		k.ifBit(left, m*k.bytes, strip(accs[:m]))
