@@ -69,7 +69,15 @@ func (b *Buffer) number(x uint64) {
 	b.n -= binary.MaxVarintLen64 - used
 }
 
-func (b *Buffer) text(s string) {
-	b.number(uint64(len(s)))
-	copy(b.next(len(s)), s)
+func (b *Buffer) text(s string) { b.tagged(uint64(len(s)), textAt(s), len(s)) }
+
+// tagged adds a number, and then n bytes from an address.
+func (b *Buffer) tagged(tag uint64, from addr, n int) {
+	if at := b.n; tag < 0x80 && n <= shortRun && at+1+n < len(b.data) {
+		b.data[at], b.n = byte(tag), at+1+n
+		moveShort(addrOf(&b.data[at+1]), from, n)
+		return
+	}
+	b.number(tag)
+	b.Add(bytesAt(from, n))
 }

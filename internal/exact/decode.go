@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"reflect"
@@ -64,26 +65,27 @@ func (d *decoder) spend(n, wire int) {
 // values reads n consecutive values of type p over zeros.
 func (d *decoder) values(p *plan, first addr, n int) {
 	if p.flat {
-		copy(bytesAt(first, n*p.size), d.take(n*p.size))
+		d.read(first, n*p.size)
 		if p.bools {
 			checkBools(p, first, n)
 		}
 		return
 	}
+	steps := p.steps
 	for i := range n {
 		value := plus(first, i*p.size)
-		for k := range p.steps {
-			s := &p.steps[k]
+		for k := range steps {
+			s := &steps[k]
 			at := plus(value, s.offset)
 			switch s.kind {
 			case kindRaw:
-				copy(bytesAt(at, s.size), d.take(s.size))
+				d.read(at, s.size)
 				for _, b := range s.bools {
 					checkBools(b.plan, plus(value, b.offset), 1)
 				}
 			case kindString:
 				if size := d.number(); size > 0 {
-					*as[string](at) = frozen(d.own(size, 1))
+					*as[string](at) = frozen(bytesAt(d.own(size, 1), size))
 				}
 			case kindArray:
 				d.values(s.plan.elem, at, s.plan.count)
@@ -110,7 +112,8 @@ func (d *decoder) rare(p *plan, at addr) {
 		*as[*time.Location](at) = d.zone()
 	case kindCustom:
 		// The bytes are a copy, since many an UnmarshalBinary keeps them.
-		p.mustUnmarshal(at, d.own(d.number(), 1))
+		n := d.number()
+		p.mustUnmarshal(at, bytesAt(d.own(n, 1), n))
 	default:
 		d.below(1)
 	}
@@ -137,23 +140,24 @@ func checkBools(p *plan, first addr, n int) {
 }
 
 // own returns a copy of the next n bytes, aligned to 1 or 8.
-func (d *decoder) own(n, align int) []byte {
-	src := d.take(n)
-	if n > maxCarved {
-		// In this form the compiler skips the zeroing. At this size the
-		// allocator aligns to 8.
-		dst := make([]byte, len(src))
-		copy(dst, src)
-		return dst
-	}
+func (d *decoder) own(n, align int) addr {
 	start := (d.carved + align - 1) &^ (align - 1)
-	if start+n > len(d.slab) {
-		d.slab, start = make([]byte, min(slabSize, (n+d.left()+15)&^7)), 0
+	if n > maxCarved || start+n >= len(d.slab) {
+		return d.ownAnew(n)
 	}
 	d.carved = start + n
-	dst := d.slab[start:d.carved:d.carved]
-	copy(dst, src)
+	dst := addrOf(&d.slab[start])
+	d.read(dst, n)
 	return dst
+}
+
+func (d *decoder) ownAnew(n int) addr {
+	if n > maxCarved {
+		// At this size the allocator aligns to 8.
+		return addrOf(&bytes.Clone(d.take(n))[0])
+	}
+	d.slab, d.carved = make([]byte, min(slabSize, (max(n, d.left())+16)&^7)), 0
+	return d.own(n, 1)
 }
 
 func (d *decoder) pointer(p *plan, at addr) {
@@ -194,7 +198,7 @@ func (d *decoder) slice(p *plan, at addr) {
 		if (n|elem.size) >= 1<<15 && n > math.MaxInt/elem.size {
 			fail(errShort)
 		}
-		header.data = addrOf(&d.own(n*elem.size, 8)[0])
+		header.data = d.own(n*elem.size, 8)
 		if elem.bools {
 			checkBools(elem, header.data, n)
 		}

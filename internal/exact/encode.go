@@ -55,13 +55,20 @@ func (e *encoder) values(p *plan, first addr, n int) {
 		e.Add(bytesAt(first, n*p.size))
 		return
 	}
+	steps := p.steps
 	for i := range n {
-		for k := range p.steps {
-			s := &p.steps[k]
-			at := plus(first, i*p.size+s.offset)
+		value := plus(first, i*p.size)
+		for k := range steps {
+			s := &steps[k]
+			at := plus(value, s.offset)
 			switch s.kind {
 			case kindRaw:
-				e.Add(bytesAt(at, s.size))
+				if start := e.n; s.size <= shortRun && start+s.size < len(e.data) {
+					e.n += s.size
+					moveShort(addrOf(&e.data[start]), at, s.size)
+				} else {
+					e.Add(bytesAt(at, s.size))
+				}
 			case kindString:
 				e.text(*as[string](at))
 			case kindArray:
@@ -69,8 +76,14 @@ func (e *encoder) values(p *plan, first addr, n int) {
 			case kindPointer:
 				e.reference(s.plan, *as[addr](at), 1, 1)
 			case kindSlice:
-				header := as[sliceHeader](at)
-				e.reference(s.plan, header.data, header.len, uint64(header.len)+1)
+				header, elem := as[sliceHeader](at), s.plan.elem
+				if size := header.len * elem.size; !elem.flat || size == 0 || e.form != tree {
+					e.reference(s.plan, header.data, header.len, uint64(header.len)+1)
+				} else if e.marks.claim(header.data, size) {
+					e.tagged(uint64(header.len)+1, header.data, size)
+				} else {
+					fail(errShared)
+				}
 			case kindMap:
 				e.mapping(s.plan, *as[addr](at))
 			default:

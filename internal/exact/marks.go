@@ -29,9 +29,17 @@ type marks struct {
 	spare []*page
 }
 
-// claim marks size bytes, and reports whether all were unmarked.
+// claim marks size bytes, at least one, and reports whether all were unmarked.
 func (m *marks) claim(at addr, size int) bool {
 	lo, hi := uintptr(at), uintptr(at)+uintptr(size)
+	// Most claims are short, and near one made just before.
+	slot := &m.recent[lo/pageSize%uintptr(len(m.recent))]
+	if p := slot.page; p != nil && p != fullPage && slot.number == lo/pageSize && lo%64+uintptr(size) <= 64 {
+		word, mask := &p[lo%pageSize/64], ^uint64(0)>>(uint(64-size)%64)<<(lo%64)
+		unmarked := *word&mask == 0
+		*word |= mask
+		return unmarked
+	}
 	if m.used < len(m.few) {
 		for _, r := range m.few[:m.used] {
 			if lo < r.hi && r.lo < hi {

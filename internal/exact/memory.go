@@ -30,6 +30,32 @@ func plus(at addr, offset int) addr { return unsafe.Add(at, offset) }
 
 func bytesAt(at addr, n int) []byte { return unsafe.Slice((*byte)(at), n) }
 
+func textAt(s string) addr { return addr(unsafe.StringData(s)) }
+
+// shortRun is the most that moveShort moves.
+const shortRun = 32
+
+// moveShort copies n bytes as two pieces that may overlap each other. Values are
+// mostly made of such runs, for which a call to copy takes longer than the work.
+func moveShort(dst, src addr, n int) {
+	switch {
+	case n >= 16:
+		moveEnds[[2]uint64](dst, src, n-16)
+	case n >= 8:
+		moveEnds[uint64](dst, src, n-8)
+	case n >= 4:
+		moveEnds[uint32](dst, src, n-4)
+	case n > 0:
+		moveEnds[uint8](dst, src, n-1)
+		*as[uint8](plus(dst, n/2)) = *as[uint8](plus(src, n/2))
+	}
+}
+
+func moveEnds[E any](dst, src addr, last int) {
+	*(*E)(dst) = *(*E)(src)
+	*(*E)(unsafe.Add(dst, last)) = *(*E)(unsafe.Add(src, last))
+}
+
 // frozen returns b as a string. Nothing may write to b afterwards.
 func frozen(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 

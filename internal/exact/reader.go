@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+
+	"github.com/mpipe-go/mpipe/internal/strided"
 )
 
 // A reader takes a message apart, and bails out where it is malformed.
@@ -26,12 +28,26 @@ func (r *reader) take(n int) []byte {
 	return r.data[r.pos-n : r.pos]
 }
 
+// read copies the next n bytes to an address.
+func (r *reader) read(to addr, n int) {
+	if at := r.pos; n <= shortRun && at+n < len(r.data) {
+		r.pos += n
+		moveShort(to, addrOf(&r.data[at]), n)
+	} else {
+		strided.Move(bytesAt(to, n), r.take(n))
+	}
+}
+
 // number is never negative.
 func (r *reader) number() int {
 	if r.pos < len(r.data) && r.data[r.pos] < 0x80 {
 		r.pos++
 		return int(r.data[r.pos-1])
 	}
+	return r.longNumber()
+}
+
+func (r *reader) longNumber() int {
 	x, n := binary.Uvarint(r.data[r.pos:])
 	if n <= 0 || x > math.MaxInt {
 		fail(errShort)
