@@ -64,6 +64,9 @@ func prepare(c *comm.Comm, name string, n int) (call, error) {
 	neighbours := map[int][]float64{(rank + 1) % size: one, (rank + size - 1) % size: one}
 	return map[string]call{
 		"PingPong": pingPong(c, one),
+		"PingPongRewritten": volley(c,
+			func(to int) error { clear(one); return comm.Send(c, one, to, 0) },
+			func(from int) error { return drop(comm.Recv(c, one, from, 0)) }),
 		"Sendrecv": func(int) error { return drop(comm.Sendrecv(c, one, (rank+1)%size, 0, other, (rank+size-1)%size, 0)) },
 
 		"Barrier":       func(int) error { return comm.Barrier(c) },

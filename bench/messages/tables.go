@@ -81,20 +81,25 @@ func plan(wanted func(string) bool) []table {
 		drawn = append(drawn, cross(name, int(math.Exp2(rand.Float64()*19)))...)
 	}
 	packed := variant("C, pack loop", inC+onOpen, "Packed")
+	bare := variant("bare Go", onOpen+raw, "Bare")
 	sides := []int{32, 128, 256, 40 + rand.IntN(160)}
 	return []table{
 		{"Blocking calls", append(cross("Barrier", 1), cross(calls, 1, k, 64*k, 256*k, 4*m)...), nil, onOpenMPI},
 		{"Sizes drawn at random, and 64 MiB", append(drawn, cross("PingPong Bcast Allreduce", 64*m)...), nil, onOpenMPI},
 		{"Nonblocking collectives, started and waited for", append(cross("Ibarrier", 1), cross(requests, 1, 4*m)...), nil, slices.Delete(slices.Delete(slices.Clone(onOpenMPI), 6, 7), 1, 2)},
 		{
-			"What MPI_THREAD_MULTIPLE costs in C", cross("Barrier PingPong Sendrecv Allreduce", 1), nil,
-			[]column{c, timeOf(threaded), unchecked, versus("unchecked vs C with threads", unchecked, timeOf(threaded))},
+			"With the buffer rewritten before each send", cross("PingPongRewritten", k, 64*k, 256*k, 4*m), nil,
+			[]column{c, ours, goroutines, versus("checked vs C", ours, c), versus("embedded vs C", goroutines, c)},
+		},
+		{
+			"What threads and calls into C cost", cross("Barrier PingPong Sendrecv Allreduce", 1), cross("BarrierBare PingPongBare SendrecvBare AllreduceBare", 1),
+			[]column{c, timeOf(threaded), bare, unchecked, timeOf(python), versus("bare Go vs mpi4py", bare, timeOf(python))},
 		},
 		{"Under MPICH", cross("PingPong Bcast Alltoall Allreduce", 1, 64*k, 4*m), nil, []column{timeOf(inC + onMPICH), timeOf(onMPICH), timeOf(onMPICH + raw), versus("checked vs C", timeOf(onMPICH), timeOf(inC+onMPICH))}},
 		{
 			"Faces of a cube: [:, 1, :] is rows and [:, :, 1] is cells",
 			cross("FaceRows FaceCells", sides...), cross("FaceRowsPacked FaceCellsPacked", sides...),
-			[]column{variant("C, datatype", inC+onOpen, ""), packed, ours, goroutines, versus("Open MPI vs best C", ours, c, packed), versus("embedded vs best C", goroutines, c, packed)},
+			[]column{variant("C, datatype", inC+onOpen, ""), packed, variant("C, datatype, threads on", threaded, ""), ours, goroutines, versus("Open MPI vs best C", ours, c, packed), versus("embedded vs best C", goroutines, c, packed)},
 		},
 		{
 			"Pipes, inference and other reductions",

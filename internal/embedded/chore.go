@@ -40,17 +40,22 @@ func (c *chore) take() {
 	}
 }
 
-// share copies a long letter on both its ranks' cores, the receiver's taking the
-// front, and reports whether it could. by is the rank that calls.
+// share copies a long letter on both its ranks' cores, and reports whether it
+// could. by is the rank that calls. The lower rank takes the front, so that each
+// half of a buffer that goes back and forth stays in one cache.
 func (t *letter) share(to, by *mailbox) bool {
 	dst, src := &t.receiver.Region, &t.data
 	if t.sender == nil || t.from == to || to.job.spins == 0 || src.Size() < shareBytes || dst.Device != nil || src.Device != nil {
 		return false
 	}
-	mine, c := 0, &t.from.chore
+	mine, helper := 0, t.from
 	if by != to {
-		mine, c = 1, &to.chore
+		helper = to
 	}
+	if helper.Rank < by.Rank {
+		mine = 1
+	}
+	c := &helper.chore
 	if !c.state.CompareAndSwap(vacant, claimed) {
 		return false
 	}

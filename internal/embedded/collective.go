@@ -71,12 +71,18 @@ func (l *link) broadcast(root int) error {
 			continue
 		}
 		dst := &peer.collective.Recv
-		lo, hi := 0, src.Count
+		roots := 0
 		if src.Size() >= shareBytes && src.Plain() && dst.Plain() {
-			hi -= hi / len(l.links)
+			roots = src.Count / len(l.links)
 		}
-		if l.rank == root {
-			lo, hi = hi, src.Count
+		// As in a letter, the lower rank takes the front.
+		cut := roots
+		if root > i {
+			cut = src.Count - roots
+		}
+		lo, hi := 0, cut
+		if l.rank == max(root, i) {
+			lo, hi = cut, src.Count
 		}
 		to, from := dst.Sub(lo, hi-lo), src.Sub(lo, hi-lo)
 		if err := mem.Copy(&to, &from, hi-lo); err != nil {

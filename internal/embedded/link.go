@@ -16,11 +16,9 @@ type group struct{ links []*link }
 // A link is one rank's end of a group.
 type link struct {
 	*group
-	box    *mailbox
-	rank   int
-	boards []board
-	// annexes hold what is too long for the board of the same index.
-	annexes []*[transport.MaxRecord]byte
+	box  *mailbox
+	rank int
+	pegs []peg
 
 	// What follows is written often, so it stays off the line that others read.
 	_ [cacheLine]byte
@@ -42,9 +40,8 @@ type link struct {
 
 func newGroup(members []*mailbox) *group {
 	g := new(group)
-	n := 2 * transport.Steps(len(members))
 	for rank, box := range members {
-		g.links = append(g.links, &link{group: g, box: box, rank: rank, boards: make([]board, n), annexes: make([]*[transport.MaxRecord]byte, n)})
+		g.links = append(g.links, &link{group: g, box: box, rank: rank, pegs: make([]peg, 2*transport.Steps(len(members)))})
 	}
 	return g
 }

@@ -11,22 +11,49 @@ import (
 // read. Each round has two, used in turn: a rank that has finished one
 // butterfly knows that every rank has finished reading the one before.
 type board struct {
-	// stamp is the epoch, and below it the record's length.
-	stamp atomic.Uint64
-	// A short record shares the stamp's cache line.
-	short [2*cacheLine - 8]byte
+	// stamp is the epoch, and below it the record's length. room follows it in
+	// memory, which brings a record to the reader sooner than if it lay apart.
+	stamp *atomic.Uint64
+	room  []byte
 }
 
-func (b *board) shows(epoch uint64) bool { return b.stamp.Load()>>sizeBits == epoch }
-
-// record returns the n bytes of the record on a board.
-func (l *link) record(at, n int) []byte {
-	if b := &l.boards[at]; n <= len(b.short) {
-		return b.short[:n]
-	} else if l.annexes[at] == nil {
-		l.annexes[at] = new([transport.MaxRecord]byte)
+// newBoard makes one for a record of n bytes. Most stay short, which counts
+// among many ranks.
+func newBoard(n int) *board {
+	const short = 2*cacheLine - 8
+	if n <= short {
+		b := new(stamped[[short]byte])
+		return &board{&b.stamp, b.room[:]}
 	}
-	return l.annexes[at][:n]
+	b := new(stamped[[transport.MaxRecord]byte])
+	return &board{&b.stamp, b.room[:]}
+}
+
+type stamped[A any] struct {
+	stamp atomic.Uint64
+	room  A
+}
+
+// A peg holds a board, once there has been a record for it.
+type peg struct{ board atomic.Pointer[board] }
+
+func (p *peg) post(epoch uint64, record []byte) {
+	b := p.board.Load()
+	if b == nil || len(record) > len(b.room) {
+		b = newBoard(len(record))
+		p.board.Store(b)
+	}
+	publish.Uint64(b.stamp, epoch<<sizeBits|uint64(copy(b.room, record)))
+}
+
+func (p *peg) shows(epoch uint64) bool {
+	b := p.board.Load()
+	return b != nil && b.stamp.Load()>>sizeBits == epoch
+}
+
+func (p *peg) record() []byte {
+	b := p.board.Load()
+	return b.room[:b.stamp.Load()%(1<<sizeBits)]
 }
 
 func (l *link) Swap(w *transport.Waiter, step transport.Step, to, from int, out []byte) ([]byte, error) {
@@ -36,15 +63,14 @@ func (l *link) Swap(w *transport.Waiter, step transport.Step, to, from int, out 
 	epoch := l.epoch
 	at := 2*step.Round + int(epoch&1)
 	if to != transport.Nobody {
-		n := copy(l.record(at, len(out)), out)
-		publish.Uint64(&l.boards[at].stamp, epoch<<sizeBits|uint64(n))
+		l.pegs[at].post(epoch, out)
 	}
 	if from == transport.Nobody {
 		l.wake(to)
 		return nil, nil
 	}
 	// The fence comes after a first look, so that the two boards travel at once.
-	b := &l.links[from].boards[at]
+	b := &l.links[from].pegs[at]
 	for lap := l.box.job.lingering; lap > 0 && !b.shows(epoch); lap-- {
 	}
 	if to != transport.Nobody {
@@ -60,7 +86,7 @@ func (l *link) Swap(w *transport.Waiter, step transport.Step, to, from int, out 
 			return nil, err
 		}
 	}
-	return l.links[from].record(at, int(b.stamp.Load()%(1<<sizeBits))), nil
+	return b.record(), nil
 }
 
 // wake has a rank see what this one has published, even if it is falling asleep.

@@ -22,6 +22,7 @@ static void volley(void (*send)(int), void (*recv)(int)) {
 }
 
 static void sendPlain(int to) { MPI_Send(in, n, D, to, 0, W); }
+static void sendRewritten(int to) { memset(in, 0, 8l * n), sendPlain(to); }
 static void recvPlain(int from) { MPI_Recv(in, n, D, from, 0, W, MPI_STATUS_IGNORE); }
 static void sendType(int to) { MPI_Send(in + inner, 1, face, to, 0, W); }
 static void recvType(int from) { MPI_Recv(in + inner, 1, face, from, 0, W, MPI_STATUS_IGNORE); }
@@ -47,6 +48,7 @@ static void recvPacked(int from) {
 	PLAIN(twin, icall(__VA_ARGS__, &request); MPI_Wait(&request, MPI_STATUS_IGNORE))
 
 PLAIN(PingPong, volley(sendPlain, recvPlain))
+PLAIN(PingPongRewritten, volley(sendRewritten, recvPlain))
 PLAIN(Typed, volley(sendType, recvType))
 PLAIN(Packed, volley(sendPacked, recvPacked))
 PLAIN(Sendrecv, MPI_Sendrecv(in, n, D, (rank + 1) % size, 0, out, n, D, (rank + size - 1) % size, 0, W, MPI_STATUS_IGNORE))
@@ -67,7 +69,7 @@ static const struct { const char *name; void (*run)(void); } calls[] = {
 	E(PingPong), E(Sendrecv), E(Barrier), E(Ibarrier), E(Bcast), E(Ibcast), E(Gather), E(Igather),
 	E(Scatter), E(Iscatter), E(Allgather), E(Iallgather), E(Alltoall), E(Ialltoall), E(Alltoallv), E(Ialltoallv),
 	E(Reduce), E(Ireduce), E(Allreduce), E(Iallreduce), E(ReduceScatter), E(IreduceScatter), E(Scan), E(Iscan),
-	{"FaceRows", Typed}, {"FaceCells", Typed}, {"FaceRowsPacked", Packed}, {"FaceCellsPacked", Packed},
+	E(PingPongRewritten), {"FaceRows", Typed}, {"FaceCells", Typed}, {"FaceRowsPacked", Packed}, {"FaceCellsPacked", Packed},
 };
 
 static double best(void (*run)(void), double budget) {
