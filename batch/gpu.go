@@ -15,6 +15,7 @@ type gpuCall[B device.Backend] struct {
 	*gpuType
 	queue   *device.Queue[B]
 	threads int
+	streams bool
 }
 
 func newGPUCall[T Scalar, B device.Backend](q *device.Queue[B]) (gpuCall[B], error) {
@@ -22,7 +23,7 @@ func newGPUCall[T Scalar, B device.Backend](q *device.Queue[B]) (gpuCall[B], err
 	if t.doubles && !info.Float64 {
 		return gpuCall[B]{}, fmt.Errorf("%s is %w on %s: use single precision or another device", t.name, device.ErrUnavailable, info.Name)
 	}
-	return gpuCall[B]{t, q, min(maxThreads, info.MaxThreads)}, nil
+	return gpuCall[B]{t, q, min(maxThreads, info.MaxThreads), info.Capability >= streamingCapability}, nil
 }
 
 // gpuReduce queues an opDot or an opNorm. For opNorm, y is x.
@@ -36,13 +37,17 @@ func gpuReduce[T Scalar, B device.Backend](p *problem, x, y, out device.View[T, 
 
 func (c *gpuCall[B]) reduce(p *problem, x, y, out device.Arg) error {
 	// totalSize is at least that of a BatchTotal of kernels/sum.h.
-	family, operands, totalSize := c.dot, 2, c.size
+	family, streaming, operands, totalSize := c.dot, c.streamingDot, 2, c.size
 	if p.op == opNorm {
-		family, operands, totalSize = c.norm, 1, 3*c.size
+		family, streaming, operands, totalSize = c.norm, c.streamingNorm, 1, 3*c.size
+	}
+	if c.streams {
+		family = streaming
 	}
 	kernels := family()
 	s := newSchedule(p.mode, p.x.grain()|p.y.grain(), p.batch, p.length, c.size, c.threads)
 	if p.mode == Auto {
+		s.tile.stream = flag(c.streams && s.fills(p.x) && s.fills(p.y))
 		s.tuneSum(operands)
 	}
 	first := func(to device.Arg, at stride) error {

@@ -27,8 +27,8 @@ const (
 	// Up to wholeTerms for each lane take less time than a second pass, and a
 	// piece gives each lane at least pieceTerms.
 	wholeTerms, pieceTerms = 64, 16
-	// An operand past cacheBytes will not be in the cache when it is next read.
-	cacheBytes = 32 << 20
+	// A stream fetches a little past each end of a run, which streamBytes makes up for.
+	streamBytes = 4096
 )
 
 // A tile is Tile of kernels/schedule.h: a group works on so many vectors, with
@@ -136,9 +136,15 @@ func (s *schedule) tuneSum(operands int) {
 	if s.length > wholeTerms*lanes && s.groups() < manyGroups {
 		s.split(ceilDiv(max(manyGroups, manyPieces/int(s.tile.vectors)), s.groups()), pieceTerms)
 	}
-	// Streaming keeps the sums in the cache, but suits only lines that are read at once.
-	atOnce := along && 2*lanes*s.size >= lineBytes || !along && s.length >= wholeTerms
-	s.tile.stream = flag(atOnce && s.grain != bothGrains && s.batch*s.length > cacheBytes/s.size)
+}
+
+// fills reports whether an operand lies in long runs with no gaps.
+func (s *schedule) fills(at stride) bool {
+	inner, outer, run := at.elem, at.batch, s.length
+	if s.length == 1 || s.batch > 1 && at.batch < at.elem {
+		inner, outer, run = outer, inner, s.batch
+	}
+	return inner == 1 && (outer == run || run*s.size >= streamBytes)
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -261,10 +261,31 @@ func testGPUSameBits[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	}
 }
 
-func TestGPUPastTheCache(t *testing.T) { onGPUs(t, testGPUPastTheCache, testGPUPastTheCache) }
+func TestGPUKernelsForOlderCards(t *testing.T) {
+	defer func(n int) { streamingCapability = n }(streamingCapability)
+	streamingCapability = math.MaxInt
+	onGPUs(t, testGPULongRuns, testGPULongRuns)
+}
 
-// Operands this large are read by other instructions.
-func testGPUPastTheCache[B device.Backend](t *testing.T, q *device.Queue[B]) {
+func TestGPULongRuns(t *testing.T) { onGPUs(t, testGPULongRuns, testGPULongRuns) }
+
+// Only operands without gaps may be fetched ahead, or a subview would read all its parent.
+func TestOnlyLongRunsAreStreamed(t *testing.T) {
+	for _, c := range []struct {
+		batch, length int
+		at            stride
+		want          bool
+	}{
+		{1000, 3, stride{3, 1}, true}, {3, 1000, stride{1, 3}, true}, {1, 1000, stride{0, 1}, true}, {9, 1000, stride{5000, 1}, true},
+		{1000, 3, stride{64, 1}, false}, {3, 1000, stride{1, 64}, false}, {9, 1000, stride{2000, 2}, false}, {1000, 1, stride{64, 1}, false},
+	} {
+		if s := newSchedule(Auto, c.at.grain(), c.batch, c.length, 8, maxThreads); s.fills(c.at) != c.want {
+			t.Errorf("%+v", c)
+		}
+	}
+}
+
+func testGPULongRuns[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	const n = 2101
 	x := gpuMatrix(t, q, n, n, func(i, j int) float64 { return float64(i + j) })
 	out := gpuVector(t, q, n, 0.0)

@@ -32,7 +32,7 @@ func spread(values []int64) *strided {
 
 func TestStridedMessages(t *testing.T) {
 	conform(t, func(r *rank) {
-		for _, side := range []int{2, 40, 300} {
+		for _, side := range []int{2, 15, 20, 30, 40, 300} {
 			// A column-major matrix goes into a row-major one with padded rows.
 			rows, cols := side, side+1
 			out := &strided{block(r.me, 0, rows*cols), pipe.Shape{Rank: 2, Extents: [8]int{rows, cols}, Strides: [8]int{1, rows}}}
@@ -73,6 +73,49 @@ func TestAPipeReadsItsContainerAnew(t *testing.T) {
 			in := growing()
 			r.okStatus(comm.Sendrecv(r.Comm, out, r.right, 0, in, r.left, 0))
 			equal(r, in.Underlying(), []int64{first, 2})
+		}
+	})
+}
+
+// mirrored overrides a pipe that it embeds.
+type mirrored struct{ *pipe.Buffer[int64, []int64] }
+
+func (b mirrored) SendSpan() (pipe.Span[int64], error) {
+	s := slices.Clone(b.Underlying())
+	slices.Reverse(s)
+	return pipe.SpanOf(s), nil
+}
+
+// firstTwo is a user's layer.
+type firstTwo struct{ pipe.Layer }
+
+func (f firstTwo) SendRegion() (pipe.Region, error) {
+	r, err := f.Layer.SendRegion()
+	if err != nil {
+		return r, err
+	}
+	return r.Prefix(2)
+}
+
+// A pipe of mpipe's own parts is read by a shorter way, which must never pass over a user's.
+func TestUsersPartsAreNotBypassed(t *testing.T) {
+	conform(t, func(r *rank) {
+		data, resize := pipe.Of([]int64{1, 2, 3}), views.Resize()
+		cut := func(inner pipe.Layer) pipe.Layer { return firstTwo{inner} }
+		for name, c := range map[string]struct {
+			buf  pipe.SendBuffer[int64]
+			want []int64
+		}{
+			"none":             {pipe.Pipe(data, resize), data},
+			"embedded":         {mirrored{pipe.Pipe(data, resize)}, []int64{3, 2, 1}},
+			"above":            {pipe.Pipe(data, resize, cut), data[:2]},
+			"below":            {pipe.Pipe(data, cut, resize), data[:2]},
+			"within one stage": {pipe.Pipe(data, func(inner pipe.Layer) pipe.Layer { return resize(cut(inner)) }), data[:2]},
+			"nil":              {(*pipe.Buffer[int64, []int64])(nil), nil},
+		} {
+			in := growing()
+			r.okStatus(comm.Sendrecv(r.Comm, c.buf, r.right, 0, in, r.left, 0))
+			equal(r, in.Underlying(), c.want, name)
 		}
 	})
 }

@@ -11,20 +11,34 @@
 #endif
 
 // A BatchShare is a thread's elements of a vector: of the n from its first to
-// the vector's end, every one in lanes. With stream set, they should not push
-// other data out of the caches.
+// the vector's end, every one in lanes. With stream set, other threads will soon
+// read the memory round them.
 typedef struct {
 	i64 n;
 	int lanes, stream;
 } BatchShare;
 
-// A complex number is read in two halves, and the second needs the cache.
-#if defined(MPIPE_CUDA) && !defined(BATCH_COMPLEX)
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define BATCH_STREAMS 1
-#define BATCH_READ(x, stream) ((stream) ? __ldcs(x) : *(x))
+
+// batch_fetch has the cache take 256 bytes at once. Memory serves that faster
+// than the pieces that warps ask for when rows do not start on a cache line.
+DEVICE Real batch_fetch(const Real *x) {
+	union { Real value; u32 narrow; u64 wide; } got;
+	if (sizeof(Real) == 4) asm volatile("ld.global.L2::256B.b32 %0, [%1];" : "=r"(got.narrow) : "l"(x));
+	else asm volatile("ld.global.L2::256B.b64 %0, [%1];" : "=l"(got.wide) : "l"(x));
+	return got.value;
+}
+
+DEVICE Scalar batch_read(const Scalar *x, int stream) {
+	if (!stream) return *x;
+	const Real *parts = (const Real *)x;
+	Real re = batch_fetch(parts);
+	return batch_scalar(re, sizeof(Scalar) > sizeof(Real) ? batch_fetch(parts + 1) : 0);
+}
 #else
 #define BATCH_STREAMS 0
-#define BATCH_READ(x, stream) (*(x))
+DEVICE Scalar batch_read(GLOBAL const Scalar *x, int stream) { return *x; }
 #endif
 
 // BATCH_BURSTS loops over the bursts of a share, and uses it up.
@@ -46,7 +60,7 @@ DEVICE BatchCursor batch_cursor(BatchShare s, GLOBAL const Scalar *first, i64 st
 }
 
 DEVICE Scalar batch_next(BatchCursor *c, int stream) {
-	Scalar x = BATCH_READ(c->next, stream);
+	Scalar x = batch_read(c->next, stream);
 	c->next += c->step;
 	return x;
 }

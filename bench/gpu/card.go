@@ -26,8 +26,9 @@ var (
 type card interface {
 	name() string
 	model() string
-	// limits times an empty launch, and the fastest way found to read the bytes.
-	limits(bytes int) (launch, read float64, err error)
+	emptyLaunch() (float64, error)
+	// floor times the fastest way found to read the bytes and write outputs of 8.
+	floor(bytes, outputs int) (float64, error)
 	time(c testCase) (float64, error)
 }
 
@@ -68,23 +69,32 @@ func (b backend[B]) best(call func() error) (float64, error) {
 	return least, nil
 }
 
-func (b backend[B]) limits(bytes int) (launch, read float64, err error) {
-	x, xErr := filled(b.queue, bytes/8, func(x, _ float64) float64 { return x })
-	sink, sinkErr := device.NewView[uint32](b.queue)
-	if err := errors.Join(xErr, sinkErr); err != nil {
-		return 0, 0, err
-	}
-	program := device.Program{Source: floorSource, PTX: floorPTX}
-	nothing, scan, words := program.Kernel("nothing"), program.Kernel("scan"), bytes/16
-	launch, err = b.best(func() error { return b.queue.Launch(nothing, device.Grid{Groups: 1, Threads: 256}, device.Value(0)) })
-	read = math.Inf(1)
+var (
+	floorProgram  = device.Program{Source: floorSource, PTX: floorPTX}
+	nothing, scan = floorProgram.Kernel("nothing"), floorProgram.Kernel("scan")
+)
+
+func (b backend[B]) emptyLaunch() (float64, error) {
+	return b.best(func() error { return b.queue.Launch(nothing, device.Grid{Groups: 1, Threads: 256}, device.Value(0)) })
+}
+
+func (b backend[B]) floor(bytes, outputs int) (float64, error) {
+	words := bytes / 16 / 1024 * 1024
+	x, xErr := filled(b.queue, 2*words, func(x, _ float64) float64 { return x })
+	out, outErr := device.NewView[uint64](b.queue, outputs+1)
+	err, least := errors.Join(xErr, outErr), math.Inf(1)
 	for _, groups := range []int{words / 1024, words / 4096, words / 16384, 8 * b.queue.Info().Multiprocessors} {
-		t, scanErr := b.best(func() error {
-			return b.queue.Launch(scan, device.Grid{Groups: groups, Threads: 256}, device.Value(words), x.Arg(), sink.Arg())
+		if err != nil || groups == 0 {
+			continue
+		}
+		var t float64
+		t, err = b.best(func() error {
+			return b.queue.Launch(scan, device.Grid{Groups: groups, Threads: 256},
+				device.Value(words), x.Arg(), device.Value(outputs), device.Value((outputs+groups-1)/groups), out.Arg())
 		})
-		read, err = min(read, t), errors.Join(err, scanErr)
+		least = min(least, t)
 	}
-	return launch, read, errors.Join(err, x.Free(), sink.Free())
+	return least * float64(bytes) / float64(16*words), errors.Join(err, x.Free(), out.Free())
 }
 
 func (b backend[B]) time(c testCase) (float64, error) {

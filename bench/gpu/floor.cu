@@ -1,9 +1,10 @@
-// What the card can do at best: nothing, and reading memory once.
+// What the card can do at best: nothing, and moving memory once.
 KERNEL nothing(i64 n) {}
 
 // A group reads 4 * THREADS words of 16 bytes at a time, n being a multiple of
-// that. The store, which all but never happens, keeps the loads alive.
-KERNEL scan(i64 n, VIEW(const uint4, x), VIEW(u32, sink)) {
+// that, and then writes its share of the outputs. The last store, which all but
+// never happens, keeps the loads alive.
+KERNEL scan(i64 n, VIEW(const uint4, x), i64 outputs, i64 share, VIEW(u64, out)) {
 	u32 mix = 0;
 	for (i64 i = GROUP_ID * 4 * THREADS + THREAD_ID; i < n; i += 4 * GLOBAL_SIZE) {
 #pragma unroll
@@ -12,5 +13,6 @@ KERNEL scan(i64 n, VIEW(const uint4, x), VIEW(u32, sink)) {
 			mix ^= word.x ^ word.y ^ word.z ^ word.w;
 		}
 	}
-	if (mix == 0x9e3779b9) *DATA(sink) = mix;
+	for (i64 i = GROUP_ID * share + THREAD_ID; i < min(outputs, (GROUP_ID + 1) * share); i += THREADS) DATA(out)[i] = mix;
+	if (mix == 0x9e3779b9) *DATA(out) = mix;
 }

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"math"
-	"strings"
+	"os"
+
+	"github.com/mpipe-go/mpipe/bench/internal/measure"
 )
 
 // A report prints tables with two columns for each card: its time, and the share
@@ -17,13 +19,6 @@ type report struct {
 // cached is the traffic below which a case measures launches and caches.
 const cached = 64 << 20
 
-func row(cells ...string) { fmt.Println("|", strings.Join(cells, " | "), "|") }
-
-func header(cells ...string) {
-	row(cells...)
-	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
-}
-
 func micros(t float64) string { return fmt.Sprintf("%.1f", t) }
 
 func (r *report) measureLimits(bytes int) error {
@@ -31,16 +26,17 @@ func (r *report) measureLimits(bytes int) error {
 	fmt.Print("# Batched kernels on GPUs\n\n",
 		"Times are µs a call, back to back, in the best of five rounds. A share is the bytes that a call\n",
 		"must read and write, over its time, against the best read bandwidth measured on the device.\n",
-		"It can pass 100% when the results stay in the cache.\n\n")
-	header("backend", "device", "empty launch", "read bandwidth")
+		"The floor is a kernel that only reads as many bytes, and writes as many results.\n\n")
+	table := measure.NewTable(os.Stdout, "backend", "device", "empty launch", "read bandwidth")
 	for _, c := range r.cards {
-		launch, read, err := c.limits(2 * bytes)
-		if err != nil {
+		launch, launchErr := c.emptyLaunch()
+		read, err := c.floor(2*bytes, 0)
+		if err := errors.Join(launchErr, err); err != nil {
 			return err
 		}
 		rate := float64(2*bytes) / read
 		r.bandwidth[c.model()] = max(r.bandwidth[c.model()], rate)
-		row(c.name(), c.model(), micros(launch), fmt.Sprintf("%.0f GB/s", rate/1e3))
+		table.Row(c.name(), c.model(), micros(launch), fmt.Sprintf("%.0f GB/s", rate/1e3))
 	}
 	fmt.Println()
 	return nil
@@ -53,8 +49,8 @@ func (r *report) titles(first ...string) []string {
 	return first
 }
 
-// measure returns the cells of a case, and the first card's time.
-func (r *report) measure(c testCase) (cells []string, first float64, err error) {
+// times returns the cells of a case, and the first card's time.
+func (r *report) times(c testCase) (cells []string, first float64, err error) {
 	for k, card := range r.cards {
 		t, err := card.time(c)
 		if err != nil {
@@ -73,49 +69,47 @@ func (r *report) measure(c testCase) (cells []string, first float64, err error) 
 }
 
 func (r *report) versus(cases []testCase, peers [][len(peerNames)]float64) error {
-	titles := r.titles("vectors × length")
+	own := append(r.titles("vectors × length"), "floor")
+	titles := own
 	if peers != nil {
 		titles = append(titles, peerNames[:]...)
 	}
-	header(titles...)
-	var logs [len(peerNames)]float64
-	large := 0
+	table := measure.NewTable(os.Stdout, titles...)
+	// These are of the large shapes: the floor's, and then each peer's.
+	ratios := make([][]float64, len(titles)-len(own)+1)
 	for k, c := range cases {
-		cells, ours, err := r.measure(c)
-		if err != nil {
+		cells, ours, err := r.times(c)
+		floor, floorErr := r.cards[0].floor(2*8*c.batch*c.length, c.batch)
+		if err := errors.Join(err, floorErr); err != nil {
 			return err
 		}
+		others := []float64{floor}
 		if peers != nil {
-			for p, t := range peers[k] {
-				cells = append(cells, fmt.Sprintf("%s (%.2f×)", micros(t), t/ours))
-				if c.traffic() > cached {
-					logs[p] += math.Log(t / ours)
-				}
-			}
-			if c.traffic() > cached {
-				large++
+			others = append(others, peers[k][:]...)
+		}
+		for i, t := range others {
+			if cells = append(cells, fmt.Sprintf("%s (%s)", micros(t), measure.Ratio(t/ours))); c.traffic() > cached {
+				ratios[i] = append(ratios[i], t/ours)
 			}
 		}
-		row(append([]string{c.shape()}, cells...)...)
+		table.Row(append([]string{c.shape()}, cells...)...)
 	}
-	if large > 0 {
-		cells := append([]string{"geometric mean of the large shapes"}, make([]string, 2*len(r.cards))...)
-		for _, sum := range logs {
-			cells = append(cells, fmt.Sprintf("%.2f×", math.Exp(sum/float64(large))))
-		}
-		row(cells...)
+	cells := append([]string{"geometric mean of the large shapes"}, make([]string, 2*len(r.cards))...)
+	for _, each := range ratios {
+		cells = append(cells, measure.Ratio(measure.GeoMean(each)))
 	}
+	table.Row(cells...)
 	return nil
 }
 
 func (r *report) alone(cases []testCase) error {
-	header(r.titles("call", "type", "mode", "vectors × length")...)
+	table := measure.NewTable(os.Stdout, r.titles("call", "type", "mode", "vectors × length")...)
 	for _, c := range cases {
-		cells, _, err := r.measure(c)
+		cells, _, err := r.times(c)
 		if err != nil {
 			return err
 		}
-		row(append([]string{c.call, c.elem, c.mode.String(), c.shape()}, cells...)...)
+		table.Row(append([]string{c.call, c.elem, c.mode.String(), c.shape()}, cells...)...)
 	}
 	return nil
 }

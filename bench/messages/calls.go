@@ -120,6 +120,8 @@ func prepareGPU(c *comm.Comm, name string, n int) (call, error) {
 	switch name {
 	case "GPUPingPong":
 		return pingPong(c, piped), nil
+	case "GPUPingPongHost":
+		return pingPong(c, host), nil
 	case "GPUAllreduce":
 		return func(int) error { return comm.Allreduce(c, piped, piped, comm.Max) }, nil
 	}

@@ -32,7 +32,7 @@ var sources embed.FS
 
 var (
 	ranks   = flag.Int("ranks", 2, "the number of ranks")
-	rounds  = flag.Int("rounds", 8, "how many turns each contestant takes")
+	rounds  = flag.Int("rounds", 12, "how many turns each contestant takes")
 	budget  = flag.Duration("budget", 2*time.Millisecond, "the time for a case in one turn")
 	only    = flag.String("cases", ".", "a pattern for the cases, which read name:elements")
 	who     = flag.String("contestants", ".", "a pattern for the contestants")

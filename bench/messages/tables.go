@@ -66,8 +66,8 @@ func plan(wanted func(string) bool) []table {
 	if *gpu {
 		plain := variant("copy, send, copy", onOpen, "Plain")
 		return []table{{
-			"CUDA memory", cross("GPUPingPong GPUAllreduce", 1, 64*k, 4*m, 64*m), cross("GPUPingPongPlain", 1, 64*k, 4*m, 64*m),
-			[]column{plain, ours, goroutines, versus("Open MPI vs plain", ours, plain), versus("embedded vs plain", goroutines, plain)},
+			"CUDA memory", cross("GPUPingPong GPUAllreduce", 1, 64*k, 4*m, 64*m), cross("GPUPingPongPlain GPUPingPongHost", 1, 64*k, 4*m, 64*m),
+			[]column{plain, variant("the send alone", onOpen, "Host"), ours, goroutines, versus("Open MPI vs plain", ours, plain), versus("embedded vs plain", goroutines, plain)},
 		}}
 	}
 	onOpenMPI := []column{

@@ -15,8 +15,6 @@ type device struct {
 	handle  uintptr
 	context uintptr
 	info    driver.Info
-	// capability is the compute capability, 90 for 9.0.
-	capability int
 }
 
 func init() { launcher.BindGPU = bindRankGPU }
@@ -65,8 +63,8 @@ func describe(ordinal int) (*device, error) {
 		err = errors.Join(err, check("cuDeviceGetAttribute", api.attribute.Call(uintptr(unsafe.Pointer(&value)), which, d.handle)))
 		return int(value)
 	}
-	d.capability = 10*attribute(attributeMajor) + attribute(attributeMinor)
 	d.info = driver.Info{GPU: true, Float64: true, Multiprocessors: attribute(attributeMultiprocessors), MaxThreads: attribute(attributeMaxThreads)}
+	d.info.Capability = 10*attribute(attributeMajor) + attribute(attributeMinor)
 	name := make([]byte, 256)
 	err = errors.Join(err,
 		check("cuDeviceGetName", api.name.Call(uintptr(unsafe.Pointer(&name[0])), uintptr(len(name)), d.handle)),

@@ -21,7 +21,7 @@ func (d *device) Compile(source, ptx string) (driver.Module, error) {
 	image := ptx
 	if ptx == "" {
 		var err error
-		if ptx, image, err = compile(source, d.capability); err != nil {
+		if ptx, image, err = compile(source, d.info.Capability); err != nil {
 			return nil, err
 		}
 	}

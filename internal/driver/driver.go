@@ -28,6 +28,8 @@ type Info struct {
 	Memory int64
 	// Float64 reports whether kernels may use double precision.
 	Float64 bool
+	// Capability is CUDA's compute capability, 90 for 9.0, and zero on other backends.
+	Capability int
 }
 
 // A Device is one accelerator. Any goroutine may call its methods, and all but

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/parallel"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -104,7 +105,7 @@ func (g *group) copyBlock(to, from int) error {
 // order, and writes it to everyone who is due it. A piece of an operand is read
 // before the same piece of any result is written, so it may be in place.
 func (l *link) reduce(c *transport.Collective) {
-	lo, hi := transport.Share(c.Send.Count, l.rank, len(l.links))
+	lo, hi := parallel.Share(c.Send.Count, l.rank, len(l.links))
 	if c.Kind == transport.ReduceScatter {
 		lo, hi = 0, c.Recv.Count
 	}

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/parallel"
 	"github.com/mpipe-go/mpipe/internal/reduce"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -133,7 +134,7 @@ func (l *link) reduceScatter(w *transport.Waiter, c *transport.Collective, op ui
 func (l *link) split(s *transport.Side) transport.Side {
 	l.shares[0], l.shares[1] = l.shares[0][:0], l.shares[1][:0]
 	for rank := range l.size {
-		lo, hi := transport.Share(s.Count, rank, l.size)
+		lo, hi := parallel.Share(s.Count, rank, l.size)
 		l.shares[0], l.shares[1] = append(l.shares[0], hi-lo), append(l.shares[1], lo)
 	}
 	return transport.Side{Region: s.Region, Counts: l.shares[0], Displs: l.shares[1]}

@@ -107,10 +107,3 @@ func (c *Collective) Sent(to int) mem.Region { return c.Send.Block(c.Kind.SentIn
 
 // Received returns the block that c's rank keeps for rank from.
 func (c *Collective) Received(from int) mem.Region { return c.Recv.Block(c.Kind.ReceivedIndex(from)) }
-
-// Share returns the part of n elements that falls to one of ranks.
-func Share(n, rank, ranks int) (lo, hi int) {
-	each, extra := n/ranks, n%ranks
-	lo = rank*each + min(rank, extra)
-	return lo, (rank+1)*each + min(rank+1, extra)
-}

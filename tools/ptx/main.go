@@ -4,7 +4,7 @@
 //
 // Usage:
 //
-//	ptx [-dir DIR] [-D NAME[=VALUE]]... [-I DIR]... -o OUT.ptx FILE...
+//	ptx [-dir DIR] [-arch N] [-D NAME[=VALUE]]... [-I DIR]... -o OUT.ptx FILE...
 //
 // The files are compiled as one text, in order, so the prelude of package
 // device goes first. The command is a module of its own, which go:generate
@@ -12,8 +12,8 @@
 //
 //	go run -C ../tools/ptx . -dir $PWD -o kernel.ptx ../device/prelude.h kernel.cu
 //
-// The compiler is NVRTC 12.0. The PTX is for compute capability 5.0, so every
-// driver from release 525 on loads it for any GPU since Maxwell. On first use
+// The compiler is NVRTC 12.0. By default the PTX is for compute capability 5.0, so
+// every driver from release 525 on loads it for any GPU since Maxwell. On first use
 // micromamba, mamba or conda installs NVRTC (18 MB) from conda-forge in the
 // user's cache directory. To use another copy of that release, set
 // MPIPE_NVRTC to the directory that holds libnvrtc.so.12.0.76.
@@ -30,8 +30,9 @@ import (
 )
 
 func main() {
-	options := []string{"--gpu-architecture=compute_50", "--std=c++17", "-I."}
+	options := []string{"--std=c++17", "-I."}
 	dir := flag.String("dir", ".", "the `directory` that paths are relative to")
+	arch := flag.Int("arch", 50, "the least compute `capability`, 80 for 8.0")
 	out := flag.String("o", "", "the PTX `file` to write")
 	flag.Func("D", "define a `macro`, as NAME or NAME=VALUE", func(macro string) error {
 		options = append(options, "-D"+macro)
@@ -42,6 +43,7 @@ func main() {
 		return nil
 	})
 	flag.Parse()
+	options = append(options, fmt.Sprint("--gpu-architecture=compute_", *arch))
 	if err := run(*dir, *out, flag.Args(), options); err != nil {
 		fmt.Fprintln(os.Stderr, "ptx:", err)
 		os.Exit(1)
@@ -50,7 +52,7 @@ func main() {
 
 func run(dir, out string, files, options []string) error {
 	if out == "" || len(files) == 0 {
-		return errors.New("usage: ptx [-dir DIR] [-D NAME[=VALUE]]... [-I DIR]... -o OUT.ptx FILES")
+		return errors.New("usage: ptx [-dir DIR] [-arch N] [-D NAME[=VALUE]]... [-I DIR]... -o OUT.ptx FILES")
 	}
 	compiler, err := loadCompiler()
 	if err != nil {
