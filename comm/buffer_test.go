@@ -102,20 +102,21 @@ func TestUsersPartsAreNotBypassed(t *testing.T) {
 	conform(t, func(r *rank) {
 		data, resize := pipe.Of([]int64{1, 2, 3}), views.Resize()
 		cut := func(inner pipe.Layer) pipe.Layer { return firstTwo{inner} }
-		for name, c := range map[string]struct {
+		for _, c := range []struct {
+			name string
 			buf  pipe.SendBuffer[int64]
 			want []int64
 		}{
-			"none":             {pipe.Pipe(data, resize), data},
-			"embedded":         {mirrored{pipe.Pipe(data, resize)}, []int64{3, 2, 1}},
-			"above":            {pipe.Pipe(data, resize, cut), data[:2]},
-			"below":            {pipe.Pipe(data, cut, resize), data[:2]},
-			"within one stage": {pipe.Pipe(data, func(inner pipe.Layer) pipe.Layer { return resize(cut(inner)) }), data[:2]},
-			"nil":              {(*pipe.Buffer[int64, []int64])(nil), nil},
+			{"none", pipe.Pipe(data, resize), data},
+			{"embedded", mirrored{pipe.Pipe(data, resize)}, []int64{3, 2, 1}},
+			{"above", pipe.Pipe(data, resize, cut), data[:2]},
+			{"below", pipe.Pipe(data, cut, resize), data[:2]},
+			{"within one stage", pipe.Pipe(data, func(inner pipe.Layer) pipe.Layer { return resize(cut(inner)) }), data[:2]},
+			{"nil", (*pipe.Buffer[int64, []int64])(nil), nil},
 		} {
 			in := growing()
 			r.okStatus(comm.Sendrecv(r.Comm, c.buf, r.right, 0, in, r.left, 0))
-			equal(r, in.Underlying(), c.want, name)
+			equal(r, in.Underlying(), c.want, c.name)
 		}
 	})
 }

@@ -1,6 +1,8 @@
 package simd
 
 import (
+	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -136,6 +138,30 @@ func testUpdate[T Scalar](t *testing.T) {
 					t.Fatalf("op %d, rows of %d, coefficient strides %v:\ngot  %v\nwant %v", op, n, at, v.Out.Data, want)
 				}
 			}
+		}
+	}
+}
+
+func TestQuotientOrZero(t *testing.T) {
+	eachKernelSet(t, testQuotientOrZero[float32], testQuotientOrZero[float64])
+}
+
+func testQuotientOrZero[T float32 | float64](t *testing.T) {
+	special := []T{0, T(minusZero), 1e-42, -3, T(math.Inf(1)), T(math.NaN())}
+	var x, y []T
+	for i := range 75 {
+		x, y = append(x, special[i/6%6]), append(y, special[i%6])
+	}
+	out := make([]T, len(x))
+	ys := Vectors[T]{y, 0, 1}
+	Update(QuotientOrZero, &Operands[T]{Out: Vectors[T]{out, 0, 1}, X: Vectors[T]{x, 0, 1}, Y: ys, A: ys, B: ys}, 1, len(x))
+	for i, got := range out {
+		var want T
+		if y[i] != 0 {
+			want = x[i] / y[i]
+		}
+		if fmt.Sprint(got) != fmt.Sprint(want) { // tells −0 from 0, and takes NaN for NaN
+			t.Errorf("%v / %v is %v, not %v", x[i], y[i], got, want)
 		}
 	}
 }
