@@ -5,8 +5,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
 
 	"github.com/mpipe-go/mpipe/bench/internal/measure"
 )
@@ -24,8 +22,7 @@ func draw(cases []string, results times) []byte {
 		{python, "mpi4py", "#777777"},
 	}
 	for _, name := range cases {
-		_, size, _ := strings.Cut(name, ":")
-		n, _ := strconv.Atoi(size)
+		n := elements(name)
 		if len(sizes) == 0 || n > sizes[len(sizes)-1] {
 			sizes = append(sizes, n)
 		}

@@ -96,6 +96,8 @@ func run() error {
 	for _, t := range tables {
 		args = lo.Union(args, t.cases, t.extra)
 	}
+	// Short buffers come first, or they could lie in huge pages that long ones have left.
+	slices.SortStableFunc(args[1:], func(a, b string) int { return elements(a) - elements(b) })
 	results := times{}
 	for range *rounds {
 		for name, command := range commands {
@@ -152,7 +154,8 @@ func contestants(dir string) (map[string][]string, error) {
 // add gives a contestant a turn.
 func (t times) add(contestant string, command []string) error {
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Stderr = os.Stderr
+	// Otherwise malloc gives back MPI's scratch after each call, and faults it in again.
+	cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "MALLOC_MMAP_THRESHOLD_=33554432", "MALLOC_TRIM_THRESHOLD_=1073741824")
 	out, err := cmd.Output()
 	if err != nil {
 		return fmt.Errorf("%s: %w", contestant, err)

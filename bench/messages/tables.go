@@ -109,15 +109,24 @@ func plan(wanted func(string) bool) []table {
 	}
 }
 
+// elements returns how many a case's block, or cube, has.
+func elements(name string) int {
+	_, size, _ := strings.Cut(name, ":")
+	n, _ := strconv.Atoi(size)
+	if strings.HasPrefix(name, "Face") {
+		return n * n * n
+	}
+	return n
+}
+
 // label turns "Bcast:128" into "Bcast 1 KiB".
 func label(name string) string {
 	call, size, _ := strings.Cut(name, ":")
-	n, _ := strconv.Atoi(size)
-	switch bytes := 8 * n; {
+	switch bytes := 8 * elements(name); {
 	case strings.HasSuffix(call, "arrier"):
 		return call
 	case strings.HasPrefix(call, "Face"):
-		return fmt.Sprintf("%s of %d³", strings.ToLower(call[len("Face"):]), n)
+		return fmt.Sprintf("%s of %s³", strings.ToLower(call[len("Face"):]), size)
 	case bytes%(1<<20) == 0:
 		return fmt.Sprintf("%s %d MiB", call, bytes>>20)
 	case bytes%(1<<10) == 0:

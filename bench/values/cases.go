@@ -42,12 +42,16 @@ type valueCase struct {
 	exact, piped, msgpacked trip
 }
 
-// valueCases are those of peers/cereal.cpp, in its order.
-func valueCases() []valueCase {
+func thousandKeys() map[string]float64 {
 	table := map[string]float64{}
 	for i := range 1000 {
 		table["key"+strconv.Itoa(i)] = float64(i)
 	}
+	return table
+}
+
+// valueCases are those of peers/cereal.cpp, in its order.
+func valueCases() []valueCase {
 	var records []record
 	var lists [][]int32
 	for i := range 10_000 {
@@ -58,7 +62,7 @@ func valueCases() []valueCase {
 	return []valueCase{
 		newCase("8-field struct", settings{"conjugate-gradients", 1000, 42, 0.01, 1e-8, 5, 3, true},
 			func(v *settings) float64 { return float64(int(v.Steps) + len(v.Name)) }),
-		newCase("map of 1,000", table, func(v *map[string]float64) float64 { return float64(len(*v)) + (*v)["key7"] }),
+		newCase("map of 1,000", thousandKeys(), func(v *map[string]float64) float64 { return float64(len(*v)) + (*v)["key7"] }),
 		newCase("10,000 records", records, func(v *[]record) float64 { return float64(len(*v) + int((*v)[len(*v)-1].Bonds[2])) }),
 		newCase("struct with 1M floats", field{"pressure", slices.Repeat([]float64{1.5}, 1_000_000)},
 			func(v *field) float64 { return float64(len(v.Data)) + v.Data[len(v.Data)-1] }),

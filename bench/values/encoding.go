@@ -3,16 +3,18 @@
 package main
 
 import (
+	"bytes"
 	"embed"
 	"fmt"
 	"log"
+	"maps"
 	"math"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/mpipe-go/mpipe/bench/internal/measure"
 	"github.com/mpipe-go/mpipe/bench/internal/peer"
+	"github.com/mpipe-go/mpipe/internal/strided"
 )
 
 //go:embed peers
@@ -88,18 +90,34 @@ func encodingTable() error {
 		table.Row(append(row, measure.Ratio(overNew[i]), measure.Ratio(overReused[i]))...)
 	}
 	table.Row("geometric mean", "", "", "", "", "", measure.Ratio(measure.GeoMean(overNew)), measure.Ratio(measure.GeoMean(overReused)))
-	floor, err := measure.Alternate(*rounds, valueCase{}.mean(cloneFloats()))
+	floors, err := measure.Alternate(*rounds, valueCase{}.mean(refillMap()), valueCase{}.mean(copyFloats(false)), valueCase{}.mean(copyFloats(true)))
 	if err == nil {
-		fmt.Printf("\nTwo bare copies of the 1M floats, the second into a new slice, take %s µs.\n", measure.Micros(floor[0]))
+		fmt.Printf("\nWith no encoding at all, reading the map and filling a new one takes %s µs. Two copies of the 1M floats take %s µs,\n"+
+			"or %s µs if the second is into a new slice.\n", measure.Micros(floors[0]), measure.Micros(floors[1]), measure.Micros(floors[2]))
 	}
 	return err
 }
 
-// cloneFloats is the least that any Go decoder does if its result shares no memory.
-func cloneFloats() trip {
-	value, message := slices.Repeat([]float64{1.5}, 1_000_000), make([]float64, 1_000_000)
+// These are the least that any Go codec does if its result shares no memory.
+
+func refillMap() trip {
+	table := thousandKeys()
 	return func() (float64, error) {
-		copy(message, value)
-		return slices.Clone(message)[0] - value[0], nil
+		got := make(map[string]float64, len(table))
+		maps.Copy(got, table)
+		return float64(len(got) - len(table)), nil
+	}
+}
+
+func copyFloats(anew bool) trip {
+	const size = 8_000_000
+	value, message, got := bytes.Repeat([]byte{1}, size), make([]byte, size), make([]byte, size)
+	return func() (float64, error) {
+		if strided.Move(message, value); anew {
+			got = bytes.Clone(message)
+		} else {
+			strided.Move(got, message)
+		}
+		return float64(got[0] - value[0]), nil
 	}
 }

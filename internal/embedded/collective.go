@@ -1,13 +1,21 @@
 package embedded
 
 import (
+	"slices"
+
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/parallel"
+	"github.com/mpipe-go/mpipe/internal/scratch"
+	"github.com/mpipe-go/mpipe/internal/strided"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// foldBytes of each operand stay in the first-level cache while they are folded.
-const foldBytes = 8 << 10
+const (
+	// foldBytes of each operand stay in the first-level cache while they are folded.
+	foldBytes = 8 << 10
+	// spreadBytes stay in the second while they are copied to every rank.
+	spreadBytes = 128 << 10
+)
 
 // Offer writes only a change, which leaves the line in the other ranks' caches.
 func (l *link) Offer(c *transport.Collective) {
@@ -55,13 +63,36 @@ func (l *link) move(c *transport.Collective) error {
 		return l.broadcast(c.Root)
 	case c.Kind.FromRoot():
 		return l.copyBlock(l.rank, c.Root)
+	case c.Kind == transport.Allgather && l.allOnHost():
+		l.spread(c.Send.BlockBytes(0))
+		return nil
 	}
-	for i := range l.links {
-		if err := l.copyBlock(l.rank, (l.rank+i)%len(l.links)); err != nil {
+	for i, from := 0, l.rank; i < len(l.links); i, from = i+1, from+1 {
+		if from == len(l.links) {
+			from = 0
+		}
+		if err := l.copyBlock(l.rank, from); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (g *group) allOnHost() bool {
+	return !slices.ContainsFunc(g.links, func(l *link) bool { return !l.collective.Send.Plain() || !l.collective.Recv.Plain() })
+}
+
+// spread pushes this rank's block to every rank, a piece at a time, so that it
+// is read from memory only once.
+func (l *link) spread(block []byte) {
+	for at := 0; at < len(block); at += spreadBytes {
+		piece := block[at:min(at+spreadBytes, len(block))]
+		for _, to := range l.links {
+			if dst := to.collective.Recv.BlockBytes(l.rank)[at:]; &dst[0] != &piece[0] {
+				copy(dst, piece)
+			}
+		}
+	}
 }
 
 // broadcast has the root, which would be idle, copy its share of the work.
@@ -94,7 +125,15 @@ func (l *link) broadcast(root int) error {
 }
 
 func (g *group) copyBlock(to, from int) error {
-	dst, src := g.links[to].collective.Received(from), g.links[from].collective.Sent(to)
+	in, out := g.links[to].collective, g.links[from].collective
+	if in.Recv.Plain() && out.Send.Plain() {
+		dst, src := in.Recv.BlockBytes(in.Kind.ReceivedIndex(from)), out.Send.BlockBytes(in.Kind.SentIndex(to))
+		if mem.Start(dst) != mem.Start(src) {
+			strided.Move(dst, src)
+		}
+		return nil
+	}
+	dst, src := in.Received(from), out.Sent(to)
 	if mem.Same(&dst, &src) {
 		return nil
 	}
@@ -109,23 +148,25 @@ func (l *link) reduce(c *transport.Collective) {
 	if c.Kind == transport.ReduceScatter {
 		lo, hi = 0, c.Recv.Count
 	}
-	piece := max(1, foldBytes/c.Send.Elem.Size)
-	spare := mem.Scratch(c.Send.Elem, 2*piece)
-	defer spare.Return()
+	size := c.Send.Elem.Size
+	piece := max(1, foldBytes/size)
+	spare := scratch.Get(2 * piece * size)
+	defer spare.Release()
 	for ; lo < hi; lo += piece {
-		l.fold(c, &spare, lo, min(piece, hi-lo))
+		l.fold(c, spare.Bytes, lo*size, min(piece, hi-lo))
 	}
 }
 
-func (l *link) fold(c *transport.Collective, spare *mem.Region, lo, n int) {
-	operand := func(from int) mem.Region {
-		block := l.links[from].collective.Sent(l.rank)
-		return block.Sub(lo, n)
+// fold does the n elements from byte at of each block.
+func (l *link) fold(c *transport.Collective, spare []byte, at, n int) {
+	size := n * c.Send.Elem.Size
+	operand := func(from int) []byte {
+		return l.links[from].collective.Send.BlockBytes(c.Kind.SentIndex(l.rank))[at:][:size]
 	}
-	result := func(to int) mem.Region { return l.links[to].collective.Recv.Sub(lo, n) }
-	deliver := func(to int, total *mem.Region) {
-		if dst := result(to); dst.Ptr != total.Ptr {
-			copy(dst.Bytes(), total.Bytes())
+	result := func(to int) []byte { return l.links[to].collective.Recv.Bytes()[at:][:size] }
+	deliver := func(to int, total []byte) {
+		if dst := result(to); &dst[0] != &total[0] {
+			copy(dst, total)
 		}
 	}
 	owner, last := l.rank, len(l.links)-1
@@ -134,30 +175,30 @@ func (l *link) fold(c *transport.Collective, spare *mem.Region, lo, n int) {
 	}
 	total := operand(0)
 	if c.Kind == transport.Scan {
-		deliver(0, &total)
+		deliver(0, total)
 	}
 	for from := 1; from <= last; from++ {
 		// A total that is a result is made in its place.
-		next := spare.Sub(from%2*n, n)
+		next := spare[from%2*size:][:size]
 		if c.Kind == transport.Scan {
 			next = result(from)
 		} else if c.Kind != transport.Exscan && from == last {
 			next = result(owner)
 		}
 		if c.Kind != transport.Exscan || from < last {
-			c.Op.Fold(next.Ptr, total.Ptr, operand(from).Ptr, n)
+			c.Op.Fold(mem.Start(next), mem.Start(total), mem.Start(operand(from)), n)
 		}
 		if c.Kind == transport.Exscan {
-			deliver(from, &total)
+			deliver(from, total)
 		}
 		total = next
 	}
 	switch c.Kind {
 	case transport.Reduce, transport.ReduceScatter:
-		deliver(owner, &total)
+		deliver(owner, total)
 	case transport.Allreduce:
 		for to := range l.links {
-			deliver(to, &total)
+			deliver(to, total)
 		}
 	}
 }

@@ -114,7 +114,12 @@ func (d *Dot[T]) planColumns(batch, length int) {
 			ways *= 2
 		}
 		if ways > 1 && ways*row <= maxFoldBytes && length >= ways*minFoldedRows {
-			d.folded, d.Ways, d.Block, d.Grain, d.Tile = true, ways, ways*columnChain, batch, batch
+			// Where rows are wide, shorter blocks cost little, and leave threads four to share.
+			chain := columnChain
+			if ways*row > wideFoldBytes {
+				chain = min(max(1<<bits.Len(uint(length/ways/8)), minFoldedChain), chain)
+			}
+			d.folded, d.Ways, d.Block, d.Grain, d.Tile = true, ways, ways*chain, batch, batch
 			row *= ways
 		}
 	}

@@ -13,9 +13,12 @@ const (
 	shortRowVectors = 4
 	// maxFoldBytes is the widest that rows of a few columns become when several
 	// are read as one.
-	maxFoldBytes = 2048
+	maxFoldBytes = 8192
 	// minFoldedRows is how many such rows repay the folding.
 	minFoldedRows = 8
+	// Past wideFoldBytes, a block may have as few of them as minFoldedChain.
+	wideFoldBytes  = 2048
+	minFoldedChain = 16
 )
 
 // These change only speed.

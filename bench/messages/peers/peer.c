@@ -87,13 +87,17 @@ static double best(void (*run)(void), double budget) {
 	return least;
 }
 
-// As numbers in pages.go.
+static const long huge = 2 << 20;
+
+// As numbers in pages.go. Huge pages stay out of malloc's heap, where MPI's own
+// scratch would get them by chance.
 static double *numbers(long n) {
-	const long huge = 2 << 20;
-	double *p = n * 8 < 2 * huge ? malloc(n * 8) : aligned_alloc(huge, (n * 8 + huge - 1) / huge * huge);
-	if (n * 8 >= 2 * huge) madvise(p, n * 8 / huge * huge, MADV_DONTNEED), madvise(p, n * 8 / huge * huge, MADV_HUGEPAGE);
-	for (long i = 0; i < n; i++) p[i] = i % 7;
-	return p;
+	char *p = mmap(NULL, n * 8 + huge, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long before = -(size_t)p % huge;
+	munmap(p, before), p += before;
+	if (n * 8 >= 2 * huge) madvise(p, n * 8 / huge * huge, MADV_HUGEPAGE);
+	for (long i = 0; i < n; i++) ((double *)p)[i] = i % 7;
+	return (double *)p;
 }
 
 int main(int argc, char **argv) {
@@ -109,7 +113,8 @@ int main(int argc, char **argv) {
 		for (size_t c = 0; c < sizeof calls / sizeof *calls; c++) {
 			if (strcmp(name, calls[c].name)) continue;
 			int isFace = !strncmp(name, "Face", 4);
-			in = numbers(isFace ? (long)n * n * n : (long)n * size), out = numbers((long)n * (isFace ? n : size));
+			long outs = (long)n * (isFace ? n : size), ins = isFace ? outs * n : outs;
+			in = numbers(ins), out = numbers(outs);
 			for (int r = 0; r < size; r++) counts[r] = n, displs[r] = r * n;
 			if (isFace) {
 				inner = strstr(name, "Rows") ? n : 1, outer = inner * n;
@@ -119,7 +124,7 @@ int main(int argc, char **argv) {
 			double seconds = best(calls[c].run, atof(argv[1]));
 			if (rank == 0) printf("%s %g\n", argv[a], seconds);
 			if (isFace) MPI_Type_free(&face);
-			free(in), free(out);
+			munmap(in, ins * 8), munmap(out, outs * 8);
 		}
 	}
 	MPI_Finalize();
