@@ -59,12 +59,7 @@ func (b *buffer) simple() bool { return b.extra == nil && b.err == nil && b.user
 func (b *buffer) isDeferred() bool { return b.extra != nil && b.deferred }
 
 // blocks returns the partition that the container gave, if it was asked.
-func (b *buffer) blocks() pipe.Partition {
-	if b.extra == nil {
-		return pipe.Partition{}
-	}
-	return b.partition
-}
+func (b *buffer) blocks() *pipe.Partition { return &b.store.partition }
 
 // wire returns the memory that the transport uses.
 func (b *buffer) wire() *mem.Region {
