@@ -80,11 +80,16 @@ func bindSlice[T any](b *buffer, s []T) {
 // planOf returns the plan of a pipe that has one.
 func planOf[B any](buf B) *plan.Plan {
 	// Testing first keeps any other container off the heap.
-	if _, ok := any(buf).(plan.Planner); !ok {
+	if _, ok := any(buf).(plan.Planner); !ok || isNil(buf) {
 		return nil
 	}
 	p := any(buf).(plan.Planner)
 	return p.Plan(p)
+}
+
+func isNil[B any](buf B) bool {
+	v := reflect.ValueOf(buf)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
 // follow binds a pipe of elements t by its plan.
@@ -106,7 +111,7 @@ func (b *buffer) follow(p *plan.Plan, t *elem.Type, ranks int, receives bool) {
 // among ranks unless that is zero. It reports whether to ask for a span.
 func inspect[T, B any](b *buffer, buf B, ranks int) bool {
 	b.empty(elem.Of[T]())
-	if v := reflect.ValueOf(buf); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+	if isNil(buf) {
 		return false
 	}
 	// Testing first keeps a container without capabilities off the heap.

@@ -112,6 +112,7 @@ func TestUsersPartsAreNotBypassed(t *testing.T) {
 			{"above", pipe.Pipe(data, resize, cut), data[:2]},
 			{"below", pipe.Pipe(data, cut, resize), data[:2]},
 			{"within one stage", pipe.Pipe(data, func(inner pipe.Layer) pipe.Layer { return resize(cut(inner)) }), data[:2]},
+			{"nil and embedded", (*mirrored)(nil), nil},
 			{"nil", (*pipe.Buffer[int64, []int64])(nil), nil},
 		} {
 			in := growing()

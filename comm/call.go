@@ -45,7 +45,7 @@ type call struct {
 
 func (x *call) common() *call { return x }
 
-// open ties the call to c, in which it may have a seat, and reports whether it could.
+// open ties the call to c, which gave it the seat, and reports whether it could.
 func (x *call) open(c *Comm, s *seat) bool {
 	x.waiter.Captured = false
 	if err := c.usable(); err != nil {

@@ -85,12 +85,7 @@ func (c *Comm) collective(f *form, root int) *collective {
 	k := collectives.Get().(*collective)
 	k.form, k.Kind, k.Varying, k.Nonblocking, k.Root = f, f.kind, f.varying, f.nonblocking, root
 	k.sends, k.receives, k.other = false, false, -1
-	// Most blocking collectives need no seat: closing waits for the backlog too.
-	var s *seat
-	if f.nonblocking || f == freeForm {
-		s = c.admit()
-	}
-	if !k.open(c, s) {
+	if !k.open(c, c.admit()) {
 		return k
 	}
 	k.waiter.Peer, k.waiter.Passive = transport.Nobody, true

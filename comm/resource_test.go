@@ -7,7 +7,9 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -174,5 +176,37 @@ func TestAThousandEmbeddedRanks(t *testing.T) {
 	}, comm.Ranks(ranks))
 	if err != nil {
 		t.Error(err)
+	}
+}
+
+// slowCommit is a buffer whose commit takes a while, once it has said that it has begun.
+type slowCommit struct {
+	pipe.Slice[int]
+	begun chan struct{}
+	ended *atomic.Bool
+}
+
+func (s slowCommit) Commit(int) error {
+	close(s.begun)
+	time.Sleep(50 * time.Millisecond)
+	s.ended.Store(true)
+	return nil
+}
+
+func TestACollectiveCountsUntilItsBufferIsFilled(t *testing.T) {
+	skipUnderMPI(t, "it needs a job of its own")
+	slow := slowCommit{pipe.Of([]int{0}), make(chan struct{}), new(atomic.Bool)}
+	var freeErr error
+	err := comm.Run(func(world *comm.Comm) error {
+		c, err := world.Dup()
+		if err == nil {
+			go func() { _ = comm.Allreduce(c, pipe.Of([]int{1}), slow, comm.Sum) }()
+			<-slow.begun
+			freeErr = c.Free()
+		}
+		return err
+	}, comm.Ranks(1))
+	if err != nil || !errors.Is(freeErr, comm.ErrArgument) || !slow.ended.Load() {
+		t.Errorf("Run gave %v and Free %v; the commit had ended: %v", err, freeErr, slow.ended.Load())
 	}
 }

@@ -14,10 +14,15 @@ func (k *collective) do() error {
 	if c == nil {
 		return k.wrap(k.err)
 	}
+	k.prepare()
 	if !k.private && c.backlog.CompareAndSwap(0, 1) {
 		k.runInline()
-	} else if err := k.runQueued(); err != nil {
-		return k.wrap(err)
+	} else {
+		k.submit()
+		k.linger()
+		if err := c.process.Wait(&k.waiter, k.ready); err != nil {
+			return k.wrap(err)
+		}
 	}
 	if _, err := k.finish(); err != nil {
 		return k.wrap(err)
@@ -32,27 +37,7 @@ func (k *collective) runInline() {
 			c.offerBaton()
 		}
 	}()
-	if k.seat == nil {
-		k.err = k.comm.usable()
-	}
-	if k.err == nil {
-		k.prepare()
-		k.err = k.run()
-	}
-}
-
-func (k *collective) runQueued() error {
-	c := k.comm
-	if k.seat == nil {
-		k.seat = c.enter()
-		if err := c.usable(); err != nil {
-			return err
-		}
-	}
-	k.prepare()
-	k.submit()
-	k.linger()
-	return c.process.Wait(&k.waiter, k.ready)
+	k.err = k.run()
 }
 
 // post starts a nonblocking call.

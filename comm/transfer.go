@@ -67,14 +67,18 @@ func (t *transfer) prepare(mayGiveUp bool) bool {
 		return true
 	case m.Peer == ProcNull:
 	case m.Mode == transport.Receive:
-		t.err = t.stageRecv(transport.Use{})
+		t.err = t.stageRecv(t.use())
 	case mayGiveUp && !t.comm.link.Revokes():
 		t.err = b.stage(transport.OnHost, true)
 	case !b.user.Plain():
-		t.err = b.stage(b.place(t.comm.link, transport.Use{}), true)
+		t.err = b.stage(b.place(t.comm.link, t.use()), true)
 	}
 	m.Region = *b.wire()
 	return t.err == nil
+}
+
+func (t *transfer) use() transport.Use {
+	return transport.Use{Own: t.message.Peer == t.comm.rank || t.message.Peer == AnySource}
 }
 
 func (t *transfer) stageRecv(use transport.Use) error {

@@ -39,7 +39,7 @@ func call(f Func, args []uintptr) uintptr {
 		}
 		return uintptr(C.call7(C.w(f), C.w(a[0]), C.w(a[1]), C.w(a[2]), C.w(a[3]), C.w(a[4]), C.w(a[5]), C.w(a[6])))
 	}
-	var a [MaxArgs]uintptr
+	var a [maxArgs]uintptr
 	copy(a[:len(args)], args)
 	return uintptr(C.call15(C.w(f), C.w(a[0]), C.w(a[1]), C.w(a[2]), C.w(a[3]), C.w(a[4]), C.w(a[5]), C.w(a[6]),
 		C.w(a[7]), C.w(a[8]), C.w(a[9]), C.w(a[10]), C.w(a[11]), C.w(a[12]), C.w(a[13]), C.w(a[14])))

@@ -9,10 +9,10 @@ import (
 )
 
 // SyscallN's argument list escapes, so a fresh one would be an allocation.
-var argLists = sync.Pool{New: func() any { return new([MaxArgs]uintptr) }}
+var argLists = sync.Pool{New: func() any { return new([maxArgs]uintptr) }}
 
 func call(f Func, args []uintptr) uintptr {
-	list := argLists.Get().(*[MaxArgs]uintptr)
+	list := argLists.Get().(*[maxArgs]uintptr)
 	result, _, _ := purego.SyscallN(uintptr(f), list[:copy(list[:len(args)], args)]...)
 	argLists.Put(list)
 	return result

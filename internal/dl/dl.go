@@ -8,8 +8,8 @@ import (
 	"unsafe"
 )
 
-// MaxArgs is the most arguments that Call passes.
-const MaxArgs = 15
+// maxArgs is the most arguments that Call passes.
+const maxArgs = 15
 
 // A Library is a loaded shared library. It is never unloaded.
 type Library struct {

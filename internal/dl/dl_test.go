@@ -23,7 +23,7 @@ func libc(t testing.TB, name string) (f Func) {
 
 func TestAllArgumentsArrive(t *testing.T) {
 	var out [64]byte
-	format := []byte(strings.Repeat("%d ", MaxArgs-3) + "\x00")
+	format := []byte(strings.Repeat("%d ", maxArgs-3) + "\x00")
 	n := libc(t, "snprintf").Call(uintptr(unsafe.Pointer(&out)), uintptr(len(out)), uintptr(unsafe.Pointer(&format[0])), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)
 	if got := string(out[:int32(n)]); got != "1 2 3 4 5 6 7 8 9 10 11 12 " {
 		t.Error(got)

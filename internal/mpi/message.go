@@ -22,7 +22,8 @@ type flight struct {
 	request
 	// flying is raised once the request exists, by whichever goroutine made it.
 	flying publish.Flag
-	// calls has the call that makes the request, and then the one that tests it.
+	// calls has the call that probes for the message or makes its request, and
+	// then the one that tests that.
 	calls [2]dl.Step
 	// matched is the MPI_Message between its probe and its receive.
 	matched uint64
@@ -133,13 +134,13 @@ func (l *link) Test(m *transport.Message) bool {
 // Linger polls within C, as long as no other receive is held back.
 func (l *link) Linger(m *transport.Message) bool {
 	e := l.e
-	if e.queued.Load() == 1 {
+	if m.Done.Raised() {
+		return true
+	}
+	if e.queued.Load() == 1 && !flightOf(m).flying.Raised() {
 		e.advance(e.lingering)
 	}
-	if e.queued.Load() != 0 {
-		return false
-	}
-	return e.over(m, e.lingering)
+	return e.queued.Load() == 0 && e.over(m, e.lingering)
 }
 
 // over tests m once, and then up to repeats times more.

@@ -20,6 +20,11 @@ func (l *link) Place(r *mem.Region, use transport.Use) transport.Placement {
 	if use.Matched || c != nil && (c.Kind.Reduces() || l.polls(c)) || !l.e.reaches(r.Device) {
 		return transport.OnHost
 	}
+	// What a rank sends itself, Open MPI may copy as if it were host memory. A
+	// collective's send side is known by the time that its receive side is placed.
+	if use.Own || c != nil && c.Send.Ptr != nil {
+		return transport.OnHost
+	}
 	if r.Shape != nil {
 		return transport.OnDevice
 	}

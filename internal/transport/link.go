@@ -82,6 +82,8 @@ type Use struct {
 	Collective *Collective
 	// Matched marks the receive of a message that has been matched already.
 	Matched bool
+	// Own marks a message that is, or may be, from a rank to itself.
+	Own bool
 }
 
 // A Placement says where a transport wants a buffer's elements.
