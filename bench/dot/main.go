@@ -77,8 +77,8 @@ func main() {
 	cases := flag.String("cases", "", "run the cases whose `pattern` matches, as in \"standard float64 rows 64×64\";\nthe groups are standard, types, odd, subviews and random")
 	seed := flag.Uint64("seed", rand.Uint64N(1e6), "the seed of the random shapes")
 	r := runner{peers: programs()}
-	flag.IntVar(&r.rounds, "rounds", 5, "how many turns each contestant has")
-	flag.DurationVar(&r.budget, "turn", 12*time.Millisecond, "the length of a turn, for each of a contestant's settings")
+	flag.IntVar(&r.rounds, "rounds", 10, "how many turns each contestant has")
+	flag.DurationVar(&r.budget, "turn", 8*time.Millisecond, "the length of a turn, for each of a contestant's settings")
 	flag.Parse()
 	pattern, err := regexp.Compile(*cases)
 	if err != nil {

@@ -1302,77 +1302,157 @@ repeat1:
 	RET
 
 // func avx512Float32PackedRows3(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·avx512Float32PackedRows3(SB), NOSPLIT, $0-80
-	MOVQ     out+0(FP), AX
-	MOVQ     x+16(FP), CX
-	MOVQ     y+24(FP), DX
-	MOVQ     count+40(FP), BX
-	MOVQ     $+48, SI
-	LEAQ     ones_4<>+64(SB), DI
-	SUBQ     SI, DI
-	VMOVUPS  (DI), Z0
-	VPMOVD2M Z0, K1
-	VMOVUPS  pad3_4<>+0(SB), Z2
-	VMOVUPS  even_4<>+0(SB), Z3
-	VMOVUPS  odd_4<>+0(SB), Z4
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	VMOVUPS early0_4<>+0(SB), Z2
+	VMOVUPS late0_4<>+0(SB), Z3
+	VMOVUPS early1_4<>+0(SB), Z4
+	VMOVUPS late1_4<>+0(SB), Z5
+	VMOVUPS early2_4<>+0(SB), Z6
+	VMOVUPS late2_4<>+0(SB), Z7
 
 repeat1:
-	VMOVUPS.Z (CX), K1, Z0
-	VMOVUPS.Z (DX), K1, Z1
-	VMULPS    Z1, Z0, Z5
-	VPERMD    Z5, Z2, Z5
-	VMOVUPS.Z 48(CX), K1, Z0
-	VMOVUPS.Z 48(DX), K1, Z1
-	VMULPS    Z1, Z0, Z6
-	VPERMD    Z6, Z2, Z6
-	VMOVUPS.Z 96(CX), K1, Z0
-	VMOVUPS.Z 96(DX), K1, Z1
-	VMULPS    Z1, Z0, Z7
-	VPERMD    Z7, Z2, Z7
-	VMOVUPS.Z 144(CX), K1, Z0
-	VMOVUPS.Z 144(DX), K1, Z1
-	VMULPS    Z1, Z0, Z0
-	VPERMD    Z0, Z2, Z0
-	ADDQ      $+192, CX
-	ADDQ      $+192, DX
-	VMOVAPS   Z6, Z1
-	VPERMT2D  Z5, Z4, Z6
-	VPERMT2D  Z1, Z3, Z5
-	VADDPS    Z6, Z5, Z5
-	VMOVAPS   Z0, Z1
-	VPERMT2D  Z7, Z4, Z0
-	VPERMT2D  Z1, Z3, Z7
-	VADDPS    Z0, Z7, Z7
-	VMOVAPS   Z7, Z0
-	VPERMT2D  Z5, Z4, Z7
-	VPERMT2D  Z0, Z3, Z5
-	VADDPS    Z7, Z5, Z5
-	VMOVUPS   Z5, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+0
-	JGT       repeat1
+	VMOVUPS  (CX), Z0
+	VMOVUPS  (DX), Z1
+	VMULPS   Z1, Z0, Z8
+	VMOVUPS  64(CX), Z0
+	VMOVUPS  64(DX), Z1
+	VMULPS   Z1, Z0, Z9
+	VMOVUPS  128(CX), Z0
+	VMOVUPS  128(DX), Z1
+	VMULPS   Z1, Z0, Z1
+	VMOVAPS  Z8, Z10
+	VPERMT2D Z9, Z2, Z10
+	VPERMT2D Z1, Z3, Z10
+	VMOVAPS  Z8, Z0
+	VPERMT2D Z9, Z4, Z0
+	VPERMT2D Z1, Z5, Z0
+	VADDPS   Z0, Z10, Z10
+	VMOVAPS  Z8, Z0
+	VPERMT2D Z9, Z6, Z0
+	VPERMT2D Z1, Z7, Z0
+	VADDPS   Z0, Z10, Z10
+	VMOVUPS  Z10, (AX)
+	ADDQ     $+192, CX
+	ADDQ     $+192, DX
+	ADDQ     $+64, AX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+0
+	JGT      repeat1
 	VZEROUPPER
 	RET
 
-DATA pad3_4<>+0(SB)/4, $0x00000000
-DATA pad3_4<>+4(SB)/4, $0x00000001
-DATA pad3_4<>+8(SB)/4, $0x00000002
-DATA pad3_4<>+12(SB)/4, $0x0000000f
-DATA pad3_4<>+16(SB)/4, $0x00000003
-DATA pad3_4<>+20(SB)/4, $0x00000004
-DATA pad3_4<>+24(SB)/4, $0x00000005
-DATA pad3_4<>+28(SB)/4, $0x0000000f
-DATA pad3_4<>+32(SB)/4, $0x00000006
-DATA pad3_4<>+36(SB)/4, $0x00000007
-DATA pad3_4<>+40(SB)/4, $0x00000008
-DATA pad3_4<>+44(SB)/4, $0x0000000f
-DATA pad3_4<>+48(SB)/4, $0x00000009
-DATA pad3_4<>+52(SB)/4, $0x0000000a
-DATA pad3_4<>+56(SB)/4, $0x0000000b
-DATA pad3_4<>+60(SB)/4, $0x0000000f
-GLOBL pad3_4<>(SB), RODATA|NOPTR, $64
+DATA early0_4<>+0(SB)/4, $0x00000000
+DATA early0_4<>+4(SB)/4, $0x00000003
+DATA early0_4<>+8(SB)/4, $0x00000006
+DATA early0_4<>+12(SB)/4, $0x00000009
+DATA early0_4<>+16(SB)/4, $0x0000000c
+DATA early0_4<>+20(SB)/4, $0x0000000f
+DATA early0_4<>+24(SB)/4, $0x00000012
+DATA early0_4<>+28(SB)/4, $0x00000015
+DATA early0_4<>+32(SB)/4, $0x00000018
+DATA early0_4<>+36(SB)/4, $0x0000001b
+DATA early0_4<>+40(SB)/4, $0x0000001e
+DATA early0_4<>+44(SB)/4, $0x00000001
+DATA early0_4<>+48(SB)/4, $0x00000004
+DATA early0_4<>+52(SB)/4, $0x00000007
+DATA early0_4<>+56(SB)/4, $0x0000000a
+DATA early0_4<>+60(SB)/4, $0x0000000d
+GLOBL early0_4<>(SB), RODATA|NOPTR, $64
+
+DATA late0_4<>+0(SB)/4, $0x00000000
+DATA late0_4<>+4(SB)/4, $0x00000001
+DATA late0_4<>+8(SB)/4, $0x00000002
+DATA late0_4<>+12(SB)/4, $0x00000003
+DATA late0_4<>+16(SB)/4, $0x00000004
+DATA late0_4<>+20(SB)/4, $0x00000005
+DATA late0_4<>+24(SB)/4, $0x00000006
+DATA late0_4<>+28(SB)/4, $0x00000007
+DATA late0_4<>+32(SB)/4, $0x00000008
+DATA late0_4<>+36(SB)/4, $0x00000009
+DATA late0_4<>+40(SB)/4, $0x0000000a
+DATA late0_4<>+44(SB)/4, $0x00000011
+DATA late0_4<>+48(SB)/4, $0x00000014
+DATA late0_4<>+52(SB)/4, $0x00000017
+DATA late0_4<>+56(SB)/4, $0x0000001a
+DATA late0_4<>+60(SB)/4, $0x0000001d
+GLOBL late0_4<>(SB), RODATA|NOPTR, $64
+
+DATA early1_4<>+0(SB)/4, $0x00000001
+DATA early1_4<>+4(SB)/4, $0x00000004
+DATA early1_4<>+8(SB)/4, $0x00000007
+DATA early1_4<>+12(SB)/4, $0x0000000a
+DATA early1_4<>+16(SB)/4, $0x0000000d
+DATA early1_4<>+20(SB)/4, $0x00000010
+DATA early1_4<>+24(SB)/4, $0x00000013
+DATA early1_4<>+28(SB)/4, $0x00000016
+DATA early1_4<>+32(SB)/4, $0x00000019
+DATA early1_4<>+36(SB)/4, $0x0000001c
+DATA early1_4<>+40(SB)/4, $0x0000001f
+DATA early1_4<>+44(SB)/4, $0x00000002
+DATA early1_4<>+48(SB)/4, $0x00000005
+DATA early1_4<>+52(SB)/4, $0x00000008
+DATA early1_4<>+56(SB)/4, $0x0000000b
+DATA early1_4<>+60(SB)/4, $0x0000000e
+GLOBL early1_4<>(SB), RODATA|NOPTR, $64
+
+DATA late1_4<>+0(SB)/4, $0x00000000
+DATA late1_4<>+4(SB)/4, $0x00000001
+DATA late1_4<>+8(SB)/4, $0x00000002
+DATA late1_4<>+12(SB)/4, $0x00000003
+DATA late1_4<>+16(SB)/4, $0x00000004
+DATA late1_4<>+20(SB)/4, $0x00000005
+DATA late1_4<>+24(SB)/4, $0x00000006
+DATA late1_4<>+28(SB)/4, $0x00000007
+DATA late1_4<>+32(SB)/4, $0x00000008
+DATA late1_4<>+36(SB)/4, $0x00000009
+DATA late1_4<>+40(SB)/4, $0x0000000a
+DATA late1_4<>+44(SB)/4, $0x00000012
+DATA late1_4<>+48(SB)/4, $0x00000015
+DATA late1_4<>+52(SB)/4, $0x00000018
+DATA late1_4<>+56(SB)/4, $0x0000001b
+DATA late1_4<>+60(SB)/4, $0x0000001e
+GLOBL late1_4<>(SB), RODATA|NOPTR, $64
+
+DATA early2_4<>+0(SB)/4, $0x00000002
+DATA early2_4<>+4(SB)/4, $0x00000005
+DATA early2_4<>+8(SB)/4, $0x00000008
+DATA early2_4<>+12(SB)/4, $0x0000000b
+DATA early2_4<>+16(SB)/4, $0x0000000e
+DATA early2_4<>+20(SB)/4, $0x00000011
+DATA early2_4<>+24(SB)/4, $0x00000014
+DATA early2_4<>+28(SB)/4, $0x00000017
+DATA early2_4<>+32(SB)/4, $0x0000001a
+DATA early2_4<>+36(SB)/4, $0x0000001d
+DATA early2_4<>+40(SB)/4, $0x00000000
+DATA early2_4<>+44(SB)/4, $0x00000003
+DATA early2_4<>+48(SB)/4, $0x00000006
+DATA early2_4<>+52(SB)/4, $0x00000009
+DATA early2_4<>+56(SB)/4, $0x0000000c
+DATA early2_4<>+60(SB)/4, $0x0000000f
+GLOBL early2_4<>(SB), RODATA|NOPTR, $64
+
+DATA late2_4<>+0(SB)/4, $0x00000000
+DATA late2_4<>+4(SB)/4, $0x00000001
+DATA late2_4<>+8(SB)/4, $0x00000002
+DATA late2_4<>+12(SB)/4, $0x00000003
+DATA late2_4<>+16(SB)/4, $0x00000004
+DATA late2_4<>+20(SB)/4, $0x00000005
+DATA late2_4<>+24(SB)/4, $0x00000006
+DATA late2_4<>+28(SB)/4, $0x00000007
+DATA late2_4<>+32(SB)/4, $0x00000008
+DATA late2_4<>+36(SB)/4, $0x00000009
+DATA late2_4<>+40(SB)/4, $0x00000010
+DATA late2_4<>+44(SB)/4, $0x00000013
+DATA late2_4<>+48(SB)/4, $0x00000016
+DATA late2_4<>+52(SB)/4, $0x00000019
+DATA late2_4<>+56(SB)/4, $0x0000001c
+DATA late2_4<>+60(SB)/4, $0x0000001f
+GLOBL late2_4<>(SB), RODATA|NOPTR, $64
 
 // func avx512Float32PackedRows4(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, AVX512F
@@ -4470,77 +4550,157 @@ repeat1:
 	RET
 
 // func avx512Float64PackedRows3(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·avx512Float64PackedRows3(SB), NOSPLIT, $0-80
-	MOVQ     out+0(FP), AX
-	MOVQ     x+16(FP), CX
-	MOVQ     y+24(FP), DX
-	MOVQ     count+40(FP), BX
-	MOVQ     $+48, SI
-	LEAQ     ones_8<>+64(SB), DI
-	SUBQ     SI, DI
-	VMOVUPS  (DI), Z0
-	VPMOVD2M Z0, K1
-	VMOVUPS  pad3_8<>+0(SB), Z2
-	VMOVUPS  even_8<>+0(SB), Z3
-	VMOVUPS  odd_8<>+0(SB), Z4
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	VMOVUPS early0_8<>+0(SB), Z2
+	VMOVUPS late0_8<>+0(SB), Z3
+	VMOVUPS early1_8<>+0(SB), Z4
+	VMOVUPS late1_8<>+0(SB), Z5
+	VMOVUPS early2_8<>+0(SB), Z6
+	VMOVUPS late2_8<>+0(SB), Z7
 
 repeat1:
-	VMOVUPS.Z (CX), K1, Z0
-	VMOVUPS.Z (DX), K1, Z1
-	VMULPD    Z1, Z0, Z5
-	VPERMD    Z5, Z2, Z5
-	VMOVUPS.Z 48(CX), K1, Z0
-	VMOVUPS.Z 48(DX), K1, Z1
-	VMULPD    Z1, Z0, Z6
-	VPERMD    Z6, Z2, Z6
-	VMOVUPS.Z 96(CX), K1, Z0
-	VMOVUPS.Z 96(DX), K1, Z1
-	VMULPD    Z1, Z0, Z7
-	VPERMD    Z7, Z2, Z7
-	VMOVUPS.Z 144(CX), K1, Z0
-	VMOVUPS.Z 144(DX), K1, Z1
-	VMULPD    Z1, Z0, Z0
-	VPERMD    Z0, Z2, Z0
-	ADDQ      $+192, CX
-	ADDQ      $+192, DX
-	VMOVAPS   Z6, Z1
-	VPERMT2D  Z5, Z4, Z6
-	VPERMT2D  Z1, Z3, Z5
-	VADDPD    Z6, Z5, Z5
-	VMOVAPS   Z0, Z1
-	VPERMT2D  Z7, Z4, Z0
-	VPERMT2D  Z1, Z3, Z7
-	VADDPD    Z0, Z7, Z7
-	VMOVAPS   Z7, Z0
-	VPERMT2D  Z5, Z4, Z7
-	VPERMT2D  Z0, Z3, Z5
-	VADDPD    Z7, Z5, Z5
-	VMOVUPS   Z5, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+0
-	JGT       repeat1
+	VMOVUPS  (CX), Z0
+	VMOVUPS  (DX), Z1
+	VMULPD   Z1, Z0, Z8
+	VMOVUPS  64(CX), Z0
+	VMOVUPS  64(DX), Z1
+	VMULPD   Z1, Z0, Z9
+	VMOVUPS  128(CX), Z0
+	VMOVUPS  128(DX), Z1
+	VMULPD   Z1, Z0, Z1
+	VMOVAPS  Z8, Z10
+	VPERMT2D Z9, Z2, Z10
+	VPERMT2D Z1, Z3, Z10
+	VMOVAPS  Z8, Z0
+	VPERMT2D Z9, Z4, Z0
+	VPERMT2D Z1, Z5, Z0
+	VADDPD   Z0, Z10, Z10
+	VMOVAPS  Z8, Z0
+	VPERMT2D Z9, Z6, Z0
+	VPERMT2D Z1, Z7, Z0
+	VADDPD   Z0, Z10, Z10
+	VMOVUPS  Z10, (AX)
+	ADDQ     $+192, CX
+	ADDQ     $+192, DX
+	ADDQ     $+64, AX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+0
+	JGT      repeat1
 	VZEROUPPER
 	RET
 
-DATA pad3_8<>+0(SB)/4, $0x00000000
-DATA pad3_8<>+4(SB)/4, $0x00000001
-DATA pad3_8<>+8(SB)/4, $0x00000002
-DATA pad3_8<>+12(SB)/4, $0x00000003
-DATA pad3_8<>+16(SB)/4, $0x00000004
-DATA pad3_8<>+20(SB)/4, $0x00000005
-DATA pad3_8<>+24(SB)/4, $0x0000000e
-DATA pad3_8<>+28(SB)/4, $0x0000000f
-DATA pad3_8<>+32(SB)/4, $0x00000006
-DATA pad3_8<>+36(SB)/4, $0x00000007
-DATA pad3_8<>+40(SB)/4, $0x00000008
-DATA pad3_8<>+44(SB)/4, $0x00000009
-DATA pad3_8<>+48(SB)/4, $0x0000000a
-DATA pad3_8<>+52(SB)/4, $0x0000000b
-DATA pad3_8<>+56(SB)/4, $0x0000000e
-DATA pad3_8<>+60(SB)/4, $0x0000000f
-GLOBL pad3_8<>(SB), RODATA|NOPTR, $64
+DATA early0_8<>+0(SB)/4, $0x00000000
+DATA early0_8<>+4(SB)/4, $0x00000001
+DATA early0_8<>+8(SB)/4, $0x00000006
+DATA early0_8<>+12(SB)/4, $0x00000007
+DATA early0_8<>+16(SB)/4, $0x0000000c
+DATA early0_8<>+20(SB)/4, $0x0000000d
+DATA early0_8<>+24(SB)/4, $0x00000012
+DATA early0_8<>+28(SB)/4, $0x00000013
+DATA early0_8<>+32(SB)/4, $0x00000018
+DATA early0_8<>+36(SB)/4, $0x00000019
+DATA early0_8<>+40(SB)/4, $0x0000001e
+DATA early0_8<>+44(SB)/4, $0x0000001f
+DATA early0_8<>+48(SB)/4, $0x00000004
+DATA early0_8<>+52(SB)/4, $0x00000005
+DATA early0_8<>+56(SB)/4, $0x0000000a
+DATA early0_8<>+60(SB)/4, $0x0000000b
+GLOBL early0_8<>(SB), RODATA|NOPTR, $64
+
+DATA late0_8<>+0(SB)/4, $0x00000000
+DATA late0_8<>+4(SB)/4, $0x00000001
+DATA late0_8<>+8(SB)/4, $0x00000002
+DATA late0_8<>+12(SB)/4, $0x00000003
+DATA late0_8<>+16(SB)/4, $0x00000004
+DATA late0_8<>+20(SB)/4, $0x00000005
+DATA late0_8<>+24(SB)/4, $0x00000006
+DATA late0_8<>+28(SB)/4, $0x00000007
+DATA late0_8<>+32(SB)/4, $0x00000008
+DATA late0_8<>+36(SB)/4, $0x00000009
+DATA late0_8<>+40(SB)/4, $0x0000000a
+DATA late0_8<>+44(SB)/4, $0x0000000b
+DATA late0_8<>+48(SB)/4, $0x00000014
+DATA late0_8<>+52(SB)/4, $0x00000015
+DATA late0_8<>+56(SB)/4, $0x0000001a
+DATA late0_8<>+60(SB)/4, $0x0000001b
+GLOBL late0_8<>(SB), RODATA|NOPTR, $64
+
+DATA early1_8<>+0(SB)/4, $0x00000002
+DATA early1_8<>+4(SB)/4, $0x00000003
+DATA early1_8<>+8(SB)/4, $0x00000008
+DATA early1_8<>+12(SB)/4, $0x00000009
+DATA early1_8<>+16(SB)/4, $0x0000000e
+DATA early1_8<>+20(SB)/4, $0x0000000f
+DATA early1_8<>+24(SB)/4, $0x00000014
+DATA early1_8<>+28(SB)/4, $0x00000015
+DATA early1_8<>+32(SB)/4, $0x0000001a
+DATA early1_8<>+36(SB)/4, $0x0000001b
+DATA early1_8<>+40(SB)/4, $0x00000000
+DATA early1_8<>+44(SB)/4, $0x00000001
+DATA early1_8<>+48(SB)/4, $0x00000006
+DATA early1_8<>+52(SB)/4, $0x00000007
+DATA early1_8<>+56(SB)/4, $0x0000000c
+DATA early1_8<>+60(SB)/4, $0x0000000d
+GLOBL early1_8<>(SB), RODATA|NOPTR, $64
+
+DATA late1_8<>+0(SB)/4, $0x00000000
+DATA late1_8<>+4(SB)/4, $0x00000001
+DATA late1_8<>+8(SB)/4, $0x00000002
+DATA late1_8<>+12(SB)/4, $0x00000003
+DATA late1_8<>+16(SB)/4, $0x00000004
+DATA late1_8<>+20(SB)/4, $0x00000005
+DATA late1_8<>+24(SB)/4, $0x00000006
+DATA late1_8<>+28(SB)/4, $0x00000007
+DATA late1_8<>+32(SB)/4, $0x00000008
+DATA late1_8<>+36(SB)/4, $0x00000009
+DATA late1_8<>+40(SB)/4, $0x00000010
+DATA late1_8<>+44(SB)/4, $0x00000011
+DATA late1_8<>+48(SB)/4, $0x00000016
+DATA late1_8<>+52(SB)/4, $0x00000017
+DATA late1_8<>+56(SB)/4, $0x0000001c
+DATA late1_8<>+60(SB)/4, $0x0000001d
+GLOBL late1_8<>(SB), RODATA|NOPTR, $64
+
+DATA early2_8<>+0(SB)/4, $0x00000004
+DATA early2_8<>+4(SB)/4, $0x00000005
+DATA early2_8<>+8(SB)/4, $0x0000000a
+DATA early2_8<>+12(SB)/4, $0x0000000b
+DATA early2_8<>+16(SB)/4, $0x00000010
+DATA early2_8<>+20(SB)/4, $0x00000011
+DATA early2_8<>+24(SB)/4, $0x00000016
+DATA early2_8<>+28(SB)/4, $0x00000017
+DATA early2_8<>+32(SB)/4, $0x0000001c
+DATA early2_8<>+36(SB)/4, $0x0000001d
+DATA early2_8<>+40(SB)/4, $0x00000002
+DATA early2_8<>+44(SB)/4, $0x00000003
+DATA early2_8<>+48(SB)/4, $0x00000008
+DATA early2_8<>+52(SB)/4, $0x00000009
+DATA early2_8<>+56(SB)/4, $0x0000000e
+DATA early2_8<>+60(SB)/4, $0x0000000f
+GLOBL early2_8<>(SB), RODATA|NOPTR, $64
+
+DATA late2_8<>+0(SB)/4, $0x00000000
+DATA late2_8<>+4(SB)/4, $0x00000001
+DATA late2_8<>+8(SB)/4, $0x00000002
+DATA late2_8<>+12(SB)/4, $0x00000003
+DATA late2_8<>+16(SB)/4, $0x00000004
+DATA late2_8<>+20(SB)/4, $0x00000005
+DATA late2_8<>+24(SB)/4, $0x00000006
+DATA late2_8<>+28(SB)/4, $0x00000007
+DATA late2_8<>+32(SB)/4, $0x00000008
+DATA late2_8<>+36(SB)/4, $0x00000009
+DATA late2_8<>+40(SB)/4, $0x00000012
+DATA late2_8<>+44(SB)/4, $0x00000013
+DATA late2_8<>+48(SB)/4, $0x00000018
+DATA late2_8<>+52(SB)/4, $0x00000019
+DATA late2_8<>+56(SB)/4, $0x0000001e
+DATA late2_8<>+60(SB)/4, $0x0000001f
+GLOBL late2_8<>(SB), RODATA|NOPTR, $64
 
 // func avx512Float64PackedRows4(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, AVX512F
@@ -7407,67 +7567,52 @@ TEXT ·avx512Complex64PackedRows3(SB), NOSPLIT, $0-80
 	MOVQ         count+40(FP), BX
 	MOVQ         sign+32(FP), SI
 	VBROADCASTSD (SI), Z2
-	MOVQ         $+48, SI
-	LEAQ         ones_8<>+64(SB), DI
-	SUBQ         SI, DI
-	VMOVUPS      (DI), Z0
-	VPMOVD2M     Z0, K1
-	VMOVUPS      pad3_8<>+0(SB), Z4
-	VMOVUPS      even_8<>+0(SB), Z5
-	VMOVUPS      odd_8<>+0(SB), Z6
+	VMOVUPS      early0_8<>+0(SB), Z4
+	VMOVUPS      late0_8<>+0(SB), Z5
+	VMOVUPS      early1_8<>+0(SB), Z6
+	VMOVUPS      late1_8<>+0(SB), Z7
+	VMOVUPS      early2_8<>+0(SB), Z8
+	VMOVUPS      late2_8<>+0(SB), Z9
 
 repeat1:
-	VMOVUPS.Z   (CX), K1, Z0
-	VMOVUPS.Z   (DX), K1, Z1
-	VPERMILPS   $0xa0, Z0, Z3
-	VMULPS      Z1, Z3, Z7
-	VPERMILPS   $0xf5, Z0, Z3
-	VPERMILPS   $0xb1, Z1, Z0
-	VXORPS      Z2, Z0, Z0
-	VFMADD231PS Z0, Z3, Z7
-	VPERMD      Z7, Z4, Z7
-	VMOVUPS.Z   48(CX), K1, Z0
-	VMOVUPS.Z   48(DX), K1, Z1
-	VPERMILPS   $0xa0, Z0, Z3
-	VMULPS      Z1, Z3, Z8
-	VPERMILPS   $0xf5, Z0, Z3
-	VPERMILPS   $0xb1, Z1, Z0
-	VXORPS      Z2, Z0, Z0
-	VFMADD231PS Z0, Z3, Z8
-	VPERMD      Z8, Z4, Z8
-	VMOVUPS.Z   96(CX), K1, Z0
-	VMOVUPS.Z   96(DX), K1, Z1
-	VPERMILPS   $0xa0, Z0, Z3
-	VMULPS      Z1, Z3, Z9
-	VPERMILPS   $0xf5, Z0, Z3
-	VPERMILPS   $0xb1, Z1, Z0
-	VXORPS      Z2, Z0, Z0
-	VFMADD231PS Z0, Z3, Z9
-	VPERMD      Z9, Z4, Z9
-	VMOVUPS.Z   144(CX), K1, Z0
-	VMOVUPS.Z   144(DX), K1, Z1
+	VMOVUPS     (CX), Z0
+	VMOVUPS     (DX), Z1
 	VPERMILPS   $0xa0, Z0, Z3
 	VMULPS      Z1, Z3, Z10
 	VPERMILPS   $0xf5, Z0, Z3
 	VPERMILPS   $0xb1, Z1, Z0
 	VXORPS      Z2, Z0, Z0
 	VFMADD231PS Z0, Z3, Z10
-	VPERMD      Z10, Z4, Z10
+	VMOVUPS     64(CX), Z0
+	VMOVUPS     64(DX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VMULPS      Z1, Z3, Z11
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z11
+	VMOVUPS     128(CX), Z0
+	VMOVUPS     128(DX), Z1
+	VPERMILPS   $0xa0, Z0, Z3
+	VMULPS      Z1, Z3, Z12
+	VPERMILPS   $0xf5, Z0, Z3
+	VPERMILPS   $0xb1, Z1, Z0
+	VXORPS      Z2, Z0, Z0
+	VFMADD231PS Z0, Z3, Z12
+	VMOVAPS     Z10, Z1
+	VPERMT2D    Z11, Z4, Z1
+	VPERMT2D    Z12, Z5, Z1
+	VMOVAPS     Z10, Z0
+	VPERMT2D    Z11, Z6, Z0
+	VPERMT2D    Z12, Z7, Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVAPS     Z10, Z0
+	VPERMT2D    Z11, Z8, Z0
+	VPERMT2D    Z12, Z9, Z0
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, (AX)
 	ADDQ        $+192, CX
 	ADDQ        $+192, DX
-	VMOVAPS     Z8, Z0
-	VPERMT2D    Z7, Z6, Z8
-	VPERMT2D    Z0, Z5, Z7
-	VADDPS      Z8, Z7, Z7
-	VMOVAPS     Z10, Z0
-	VPERMT2D    Z9, Z6, Z10
-	VPERMT2D    Z0, Z5, Z9
-	VADDPS      Z10, Z9, Z9
-	VMOVAPS     Z9, Z0
-	VPERMT2D    Z7, Z6, Z9
-	VPERMT2D    Z0, Z5, Z7
-	VADDPS      Z9, Z7, Z7
-	VMOVUPS     Z7, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $-8, BX
 	CMPQ        BX, $+0
@@ -12506,57 +12651,47 @@ repeat1:
 	RET
 
 // func avx512Int32PackedRows3(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·avx512Int32PackedRows3(SB), NOSPLIT, $0-80
-	MOVQ     out+0(FP), AX
-	MOVQ     x+16(FP), CX
-	MOVQ     y+24(FP), DX
-	MOVQ     count+40(FP), BX
-	MOVQ     $+48, SI
-	LEAQ     ones_4<>+64(SB), DI
-	SUBQ     SI, DI
-	VMOVUPS  (DI), Z0
-	VPMOVD2M Z0, K1
-	VMOVUPS  pad3_4<>+0(SB), Z2
-	VMOVUPS  even_4<>+0(SB), Z3
-	VMOVUPS  odd_4<>+0(SB), Z4
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	VMOVUPS early0_4<>+0(SB), Z2
+	VMOVUPS late0_4<>+0(SB), Z3
+	VMOVUPS early1_4<>+0(SB), Z4
+	VMOVUPS late1_4<>+0(SB), Z5
+	VMOVUPS early2_4<>+0(SB), Z6
+	VMOVUPS late2_4<>+0(SB), Z7
 
 repeat1:
-	VMOVUPS.Z (CX), K1, Z0
-	VMOVUPS.Z (DX), K1, Z1
-	VPMULLD   Z1, Z0, Z5
-	VPERMD    Z5, Z2, Z5
-	VMOVUPS.Z 48(CX), K1, Z0
-	VMOVUPS.Z 48(DX), K1, Z1
-	VPMULLD   Z1, Z0, Z6
-	VPERMD    Z6, Z2, Z6
-	VMOVUPS.Z 96(CX), K1, Z0
-	VMOVUPS.Z 96(DX), K1, Z1
-	VPMULLD   Z1, Z0, Z7
-	VPERMD    Z7, Z2, Z7
-	VMOVUPS.Z 144(CX), K1, Z0
-	VMOVUPS.Z 144(DX), K1, Z1
-	VPMULLD   Z1, Z0, Z0
-	VPERMD    Z0, Z2, Z0
-	ADDQ      $+192, CX
-	ADDQ      $+192, DX
-	VMOVAPS   Z6, Z1
-	VPERMT2D  Z5, Z4, Z6
-	VPERMT2D  Z1, Z3, Z5
-	VPADDD    Z6, Z5, Z5
-	VMOVAPS   Z0, Z1
-	VPERMT2D  Z7, Z4, Z0
-	VPERMT2D  Z1, Z3, Z7
-	VPADDD    Z0, Z7, Z7
-	VMOVAPS   Z7, Z0
-	VPERMT2D  Z5, Z4, Z7
-	VPERMT2D  Z0, Z3, Z5
-	VPADDD    Z7, Z5, Z5
-	VMOVUPS   Z5, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $-16, BX
-	CMPQ      BX, $+0
-	JGT       repeat1
+	VMOVUPS  (CX), Z0
+	VMOVUPS  (DX), Z1
+	VPMULLD  Z1, Z0, Z8
+	VMOVUPS  64(CX), Z0
+	VMOVUPS  64(DX), Z1
+	VPMULLD  Z1, Z0, Z9
+	VMOVUPS  128(CX), Z0
+	VMOVUPS  128(DX), Z1
+	VPMULLD  Z1, Z0, Z1
+	VMOVAPS  Z8, Z10
+	VPERMT2D Z9, Z2, Z10
+	VPERMT2D Z1, Z3, Z10
+	VMOVAPS  Z8, Z0
+	VPERMT2D Z9, Z4, Z0
+	VPERMT2D Z1, Z5, Z0
+	VPADDD   Z0, Z10, Z10
+	VMOVAPS  Z8, Z0
+	VPERMT2D Z9, Z6, Z0
+	VPERMT2D Z1, Z7, Z0
+	VPADDD   Z0, Z10, Z10
+	VMOVUPS  Z10, (AX)
+	ADDQ     $+192, CX
+	ADDQ     $+192, DX
+	ADDQ     $+64, AX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+0
+	JGT      repeat1
 	VZEROUPPER
 	RET
 
@@ -15632,55 +15767,45 @@ repeat1:
 // func avx512Int64PackedRows3(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·avx512Int64PackedRows3(SB), NOSPLIT, $0-80
-	MOVQ     out+0(FP), AX
-	MOVQ     x+16(FP), CX
-	MOVQ     y+24(FP), DX
-	MOVQ     count+40(FP), BX
-	MOVQ     $+48, SI
-	LEAQ     ones_8<>+64(SB), DI
-	SUBQ     SI, DI
-	VMOVUPS  (DI), Z0
-	VPMOVD2M Z0, K1
-	VMOVUPS  pad3_8<>+0(SB), Z2
-	VMOVUPS  even_8<>+0(SB), Z3
-	VMOVUPS  odd_8<>+0(SB), Z4
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	VMOVUPS early0_8<>+0(SB), Z2
+	VMOVUPS late0_8<>+0(SB), Z3
+	VMOVUPS early1_8<>+0(SB), Z4
+	VMOVUPS late1_8<>+0(SB), Z5
+	VMOVUPS early2_8<>+0(SB), Z6
+	VMOVUPS late2_8<>+0(SB), Z7
 
 repeat1:
-	VMOVUPS.Z (CX), K1, Z0
-	VMOVUPS.Z (DX), K1, Z1
-	VPMULLQ   Z1, Z0, Z5
-	VPERMD    Z5, Z2, Z5
-	VMOVUPS.Z 48(CX), K1, Z0
-	VMOVUPS.Z 48(DX), K1, Z1
-	VPMULLQ   Z1, Z0, Z6
-	VPERMD    Z6, Z2, Z6
-	VMOVUPS.Z 96(CX), K1, Z0
-	VMOVUPS.Z 96(DX), K1, Z1
-	VPMULLQ   Z1, Z0, Z7
-	VPERMD    Z7, Z2, Z7
-	VMOVUPS.Z 144(CX), K1, Z0
-	VMOVUPS.Z 144(DX), K1, Z1
-	VPMULLQ   Z1, Z0, Z0
-	VPERMD    Z0, Z2, Z0
-	ADDQ      $+192, CX
-	ADDQ      $+192, DX
-	VMOVAPS   Z6, Z1
-	VPERMT2D  Z5, Z4, Z6
-	VPERMT2D  Z1, Z3, Z5
-	VPADDQ    Z6, Z5, Z5
-	VMOVAPS   Z0, Z1
-	VPERMT2D  Z7, Z4, Z0
-	VPERMT2D  Z1, Z3, Z7
-	VPADDQ    Z0, Z7, Z7
-	VMOVAPS   Z7, Z0
-	VPERMT2D  Z5, Z4, Z7
-	VPERMT2D  Z0, Z3, Z5
-	VPADDQ    Z7, Z5, Z5
-	VMOVUPS   Z5, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $-8, BX
-	CMPQ      BX, $+0
-	JGT       repeat1
+	VMOVUPS  (CX), Z0
+	VMOVUPS  (DX), Z1
+	VPMULLQ  Z1, Z0, Z8
+	VMOVUPS  64(CX), Z0
+	VMOVUPS  64(DX), Z1
+	VPMULLQ  Z1, Z0, Z9
+	VMOVUPS  128(CX), Z0
+	VMOVUPS  128(DX), Z1
+	VPMULLQ  Z1, Z0, Z1
+	VMOVAPS  Z8, Z10
+	VPERMT2D Z9, Z2, Z10
+	VPERMT2D Z1, Z3, Z10
+	VMOVAPS  Z8, Z0
+	VPERMT2D Z9, Z4, Z0
+	VPERMT2D Z1, Z5, Z0
+	VPADDQ   Z0, Z10, Z10
+	VMOVAPS  Z8, Z0
+	VPERMT2D Z9, Z6, Z0
+	VPERMT2D Z1, Z7, Z0
+	VPADDQ   Z0, Z10, Z10
+	VMOVUPS  Z10, (AX)
+	ADDQ     $+192, CX
+	ADDQ     $+192, DX
+	ADDQ     $+64, AX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+0
+	JGT      repeat1
 	VZEROUPPER
 	RET
 

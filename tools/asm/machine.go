@@ -126,6 +126,9 @@ type vectorUnit interface {
 	// unzipper sets up for a function that leaves the even elements of a and b,
 	// in order, in a, and the odd ones in b.
 	unzipper() func(a, b vec)
+	// thirder sets up for a function that sets dst to every third element of
+	// three vectors, from the first, second or third on. It may return nil.
+	thirder() func(dst vec, from []vec, first int)
 	// padder sets up for a function that moves each run of n elements to a
 	// multiple of padded, with zeros between. The last lane must be zero.
 	padder(n, padded int) func(v vec)

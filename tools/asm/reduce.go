@@ -108,6 +108,9 @@ func (k *kernel) packedRows(n int) {
 	out, x, y, count := k.param("out"), k.param("x"), k.param("y"), k.param("count")
 	spare0, spare1 := k.newGP(), k.newGP()
 	k.loadSign(spare0)
+	if n == 3 && k.triples(out, x, y, count) {
+		return
+	}
 	padded := 1 << bits.Len(uint(n-1))
 	step := k.bytes / padded * n
 	load := func(v vec, p gp, offset int) { k.load(v, p, offset, k.bytes) }
@@ -129,6 +132,32 @@ func (k *kernel) packedRows(n int) {
 		k.advance(padded*step, x, y)
 		k.storeSums(out, products, unzip)
 	})
+}
+
+// triples is packedRows for rows of three, by whole vectors, if the machine can
+// take them apart. It reports whether it could.
+func (k *kernel) triples(out, x, y, count gp) bool {
+	third := k.thirder()
+	if third == nil {
+		return false
+	}
+	products, total := k.newVecs(3), k.newVec()
+	k.repeat(count, k.lanes, func() {
+		for i, v := range products {
+			k.load(k.vx, x, i*k.bytes, k.bytes)
+			k.load(k.vy, y, i*k.bytes, k.bytes)
+			k.product(v, k.vx, k.vy, false)
+		}
+		third(total, products, 0)
+		for first := 1; first < 3; first++ {
+			third(k.vx, products, first)
+			k.sum(total, total, k.vx)
+		}
+		k.store(total, out, 0, k.bytes)
+		k.advance(3*k.bytes, x, y)
+		k.advance(k.bytes, out)
+	})
+	return true
 }
 
 // columns gives each column a lane. It sweeps across depth rows at a time, so

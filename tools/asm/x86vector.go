@@ -273,6 +273,29 @@ func (m *x86) unzipAVX2(a, b vec) {
 	m.c.VPERMPD(operand.U8(0xD8), y, y)
 }
 
+// thirder takes what it can of the first two vectors, and then the rest.
+func (m *x86) thirder() func(dst vec, from []vec, first int) {
+	if !m.wide() {
+		return nil
+	}
+	lanes := m.bytes / m.t.size
+	var early, late [3]reg.VecVirtual
+	for first := range 3 {
+		early[first] = m.indices(fmt.Sprint("early", first), func(i int) int { return (3*i + first) % (2 * lanes) })
+		late[first] = m.indices(fmt.Sprint("late", first), func(i int) int {
+			if at := 3*i + first; at >= 2*lanes {
+				return at - lanes
+			}
+			return i
+		})
+	}
+	return func(dst vec, from []vec, first int) {
+		m.c.VMOVAPS(m.vecs[from[0]], m.vecs[dst])
+		m.c.VPERMT2D(m.vecs[from[1]], early[first], m.vecs[dst])
+		m.c.VPERMT2D(m.vecs[from[2]], late[first], m.vecs[dst])
+	}
+}
+
 func (m *x86) padder(n, padded int) func(v vec) {
 	order := m.indices(fmt.Sprint("pad", n), func(i int) int {
 		if i%padded >= n {
