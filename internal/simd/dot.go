@@ -28,13 +28,13 @@ type Dot[T Scalar] struct {
 	// back, which is quicker than reading part of each row.
 	InOrder bool
 
-	x, y   Vectors[T]
-	layout layout
-	conj   bool
-	folded bool // several rows are read as one, and Grain is the whole batch
-	sign   *T
-	depth  int
-	table  *table[T]
+	x, y         Vectors[T]
+	layout       layout
+	conj         bool
+	folded       bool // several rows are read as one, and Grain is the whole batch
+	sign         *T
+	batch, depth int
+	table        *table[T]
 	// kernel is nil if the twin does the work. For rows, it does only those that
 	// are left over by grouped, if there is one.
 	kernel, grouped reduceFunc[T]
@@ -95,7 +95,7 @@ func (d *Dot[T]) planRows(length int) {
 
 func (d *Dot[T]) planColumns(batch, length int) {
 	size := SizeOf[T]()
-	d.layout, d.Block = byColumns, columnChain
+	d.layout, d.Block, d.batch = byColumns, columnChain, batch
 	d.Grain, d.Tile = LineBytes/size, cachedTileBytes/size
 	if batch*length > cachedBytes/size {
 		d.Tile = streamTileBytes / size
@@ -187,7 +187,11 @@ func (d *Dot[T]) columns(sums, spare []T, i, j, n int) {
 	}
 	// The last vector has no gap after it.
 	width := len(sums) - d.Ways + 1
-	d.kernel(&sums[0], &spare[0], x.at(i, j, count, n), y.at(i, j, count, n), d.sign, width*size, n, x.Elem*size, y.Elem*size, d.depth)
+	depth := d.depth
+	if d.InOrder && count < d.batch {
+		depth = wideDepth
+	}
+	d.kernel(&sums[0], &spare[0], x.at(i, j, count, n), y.at(i, j, count, n), d.sign, width*size, n, x.Elem*size, y.Elem*size, depth)
 }
 
 func (d *Dot[T]) foldedColumns(sums, spare []T, j, n int) {
