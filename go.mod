@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/ebitengine/purego v0.11.3
+	github.com/klauspost/cpuid/v2 v2.2.10
 	github.com/samber/lo v1.53.0
 	github.com/ugorji/go/codec v1.3.2
 	github.com/zeebo/xxh3 v1.1.0
@@ -17,6 +18,5 @@ require (
 
 require (
 	github.com/google/uuid v1.1.1 // indirect
-	github.com/klauspost/cpuid/v2 v2.2.10 // indirect
 	github.com/pkg/errors v0.9.1 // indirect
 )

@@ -133,9 +133,17 @@ func (s *schedule) tuneSum(operands int) {
 	}
 	// Vectors too few and too long to fill a GPU are cut up. The number of groups
 	// that this leaves bounds the memory for their sums.
-	if s.length > wholeTerms*lanes && s.groups() < manyGroups {
-		s.split(ceilDiv(max(manyGroups, manyPieces/int(s.tile.vectors)), s.groups()), pieceTerms)
+	if s.length <= wholeTerms*lanes || s.groups() >= manyGroups {
+		return
 	}
+	groups := max(manyGroups, manyPieces/int(s.tile.vectors))
+	if !along && s.batch*s.size%lineBytes != 0 && s.batch > int(s.tile.vectors) {
+		// Groups that share the lines at their edges drift apart, and each fetches
+		// them. So the tiles are as wide as they can be, and all alike.
+		vectors := ceilDiv(s.batch, ceilDiv(s.batch, s.threads))
+		s.tile.vectors, s.tile.lanes, groups = int32(vectors), int32(s.threads/vectors), manyGroups/2
+	}
+	s.split(ceilDiv(groups, s.groups()), pieceTerms)
 }
 
 // fills reports whether an operand lies in long runs with no gaps.

@@ -126,7 +126,7 @@ func (d *Dot[T]) planColumns(batch, length int) {
 	switch {
 	case row <= strip:
 		d.depth = columnChain
-	case row >= inOrderBytes && batch <= d.Tile && max(d.x.Elem, d.y.Elem) < batch*step+LineBytes*2/size:
+	case inOrderPays && row >= inOrderBytes && batch <= d.Tile && max(d.x.Elem, d.y.Elem) < batch*step+LineBytes*2/size:
 		d.depth, d.InOrder = 1, true
 	case row < wideBytes:
 		d.depth = narrowDepth

@@ -64,7 +64,10 @@ func atEnd[T Scalar](data []T, count, n, batch, elem int) Vectors[T] {
 }
 
 func TestDot(t *testing.T) {
-	eachKernelSet(t, testDot[float32], testDot[float64], testDot[complex64], testDot[complex128], testDot[int32], testDot[int64])
+	defer func(before bool) { inOrderPays = before }(inOrderPays)
+	for _, inOrderPays = range []bool{false, true} {
+		eachKernelSet(t, testDot[float32], testDot[float64], testDot[complex64], testDot[complex128], testDot[int32], testDot[int64])
+	}
 }
 
 // testDot gives every tail length of rows and of columns to each kernel.

@@ -1,5 +1,11 @@
 package simd
 
+import "github.com/klauspost/cpuid/v2"
+
+// inOrderPays marks processors whose second-level cache is much quicker for two
+// streams than for more. It changes only speed.
+var inOrderPays = cpuid.CPU.IsVendor(cpuid.AMD)
+
 // These fix the order in which terms are added, and so the bits of results.
 const (
 	// unroll is how many accumulators a kernel keeps, as in tools/asm.
@@ -42,7 +48,7 @@ const (
 	narrowDepth = 8
 	wideBytes   = 1024
 	// Rows that lie end to end and fit a tile are read one at a time, as one
-	// stream, if they have at least inOrderBytes.
+	// stream, if inOrderPays and they have at least inOrderBytes.
 	inOrderBytes = 1024
 	// crossedTile is the vectors in a tile of operands whose layouts differ.
 	crossedTile = 128
