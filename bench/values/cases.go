@@ -4,9 +4,12 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/strided"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/ser"
 	"github.com/mpipe-go/mpipe/ser/portable"
@@ -40,18 +43,16 @@ type valueCase struct {
 	// tally is what every contestant must return.
 	tally                   float64
 	exact, piped, msgpacked trip
-}
-
-func thousandKeys() map[string]float64 {
-	table := map[string]float64{}
-	for i := range 1000 {
-		table["key"+strconv.Itoa(i)] = float64(i)
-	}
-	return table
+	// floor, if known, does only the copying that no codec can avoid.
+	floor trip
 }
 
 // valueCases are those of peers/cereal.cpp, in its order.
 func valueCases() []valueCase {
+	table := map[string]float64{}
+	for i := range 1000 {
+		table["key"+strconv.Itoa(i)] = float64(i)
+	}
 	var records []record
 	var lists [][]int32
 	for i := range 10_000 {
@@ -59,15 +60,30 @@ func valueCases() []valueCase {
 		records = append(records, record{int64(i), "record" + strconv.Itoa(i), [3]float64{1, 2, 3}, slices.Repeat(one, i%4)})
 		lists = append(lists, slices.Repeat(one, 1+i%8))
 	}
-	return []valueCase{
+	floats := slices.Repeat([]float64{1.5}, 1_000_000)
+	cases := []valueCase{
 		newCase("8-field struct", settings{"conjugate-gradients", 1000, 42, 0.01, 1e-8, 5, 3, true},
 			func(v *settings) float64 { return float64(int(v.Steps) + len(v.Name)) }),
-		newCase("map of 1,000", thousandKeys(), func(v *map[string]float64) float64 { return float64(len(*v)) + (*v)["key7"] }),
+		newCase("map of 1,000", table, func(v *map[string]float64) float64 { return float64(len(*v)) + (*v)["key7"] }),
 		newCase("10,000 records", records, func(v *[]record) float64 { return float64(len(*v) + int((*v)[len(*v)-1].Bonds[2])) }),
-		newCase("struct with 1M floats", field{"pressure", slices.Repeat([]float64{1.5}, 1_000_000)},
+		newCase("struct with 1M floats", field{"pressure", floats},
 			func(v *field) float64 { return float64(len(v.Data)) + v.Data[len(v.Data)-1] }),
 		newCase("10,000 short lists", lists, func(v *[][]int32) float64 { return float64(len(*v) + int((*v)[len(*v)-1][7])) }),
 	}
+	cases[1].floor = func() (float64, error) {
+		got := make(map[string]float64, len(table))
+		maps.Copy(got, table)
+		return float64(len(got)) + got["key7"], nil
+	}
+	var got []float64
+	message := make([]float64, len(floats))
+	cases[3].floor = func() (float64, error) {
+		dst, src := mem.Of(message), mem.Of(floats)
+		strided.Move(dst.Bytes(), src.Bytes())
+		got = slices.Clone(message)
+		return float64(len(got)) + got[len(got)-1], nil
+	}
+	return cases
 }
 
 func newCase[T any](name string, v T, tally func(*T) float64) valueCase {
@@ -90,7 +106,7 @@ func newCase[T any](name string, v T, tally func(*T) float64) valueCase {
 		}
 		return tally(&got), nil
 	}
-	return valueCase{name, tally(&v), through(ser.Serialize()), piped, through(portable.MessagePack())}
+	return valueCase{name, tally(&v), through(ser.Serialize()), piped, through(portable.MessagePack()), nil}
 }
 
 // deliver does what a transport does, with one copy.

@@ -3,18 +3,15 @@
 package main
 
 import (
-	"bytes"
 	"embed"
 	"fmt"
 	"log"
-	"maps"
 	"math"
 	"os"
 	"time"
 
 	"github.com/mpipe-go/mpipe/bench/internal/measure"
 	"github.com/mpipe-go/mpipe/bench/internal/peer"
-	"github.com/mpipe-go/mpipe/internal/strided"
 )
 
 //go:embed peers
@@ -32,6 +29,9 @@ func startCereal(dir string) (*peer.Process, error) {
 // garbage collections, and leave out their cost.
 func (c valueCase) mean(f trip) func() (float64, error) {
 	return func() (float64, error) {
+		if f == nil {
+			return math.NaN(), nil
+		}
 		tally, err := f()
 		start, calls := time.Now(), 0
 		for err == nil && (calls == 0 || time.Since(start) < *budget) {
@@ -63,9 +63,10 @@ func encodingTable() error {
 		defer cereal.Close()
 	}
 
-	fmt.Print("Encoding plus decoding, mean µs. The piped column builds both pipes each time, and copies the message once.\n\n")
+	fmt.Print("Encoding plus decoding, mean µs. The piped column builds both pipes each time, and copies the message once.\n",
+		"Copying alone is what any codec must do: fill a new map from the old, or copy the floats twice, into a new slice.\n\n")
 	table := measure.NewTable(os.Stdout, "value", "ser", "ser, piped", "ser/portable MessagePack",
-		"cereal, new stream", "cereal, reused buffer", "ser vs new stream", "ser vs reused buffer")
+		"cereal, new stream", "cereal, reused buffer", "copying alone", "ser vs new stream", "ser vs reused buffer")
 	var overNew, overReused []float64
 	for i, c := range valueCases() {
 		ask := func(reuse int) func() (float64, error) {
@@ -78,7 +79,7 @@ func encodingTable() error {
 				return seconds, c.verify(tally, err)
 			}
 		}
-		t, err := measure.Alternate(*rounds, c.mean(c.exact), c.mean(c.piped), c.mean(c.msgpacked), ask(0), ask(1))
+		t, err := measure.Alternate(*rounds, c.mean(c.exact), c.mean(c.piped), c.mean(c.msgpacked), ask(0), ask(1), c.mean(c.floor))
 		if err != nil {
 			return err
 		}
@@ -89,35 +90,6 @@ func encodingTable() error {
 		}
 		table.Row(append(row, measure.Ratio(overNew[i]), measure.Ratio(overReused[i]))...)
 	}
-	table.Row("geometric mean", "", "", "", "", "", measure.Ratio(measure.GeoMean(overNew)), measure.Ratio(measure.GeoMean(overReused)))
-	floors, err := measure.Alternate(*rounds, valueCase{}.mean(refillMap()), valueCase{}.mean(copyFloats(false)), valueCase{}.mean(copyFloats(true)))
-	if err == nil {
-		fmt.Printf("\nWith no encoding at all, reading the map and filling a new one takes %s µs. Two copies of the 1M floats take %s µs,\n"+
-			"or %s µs if the second is into a new slice.\n", measure.Micros(floors[0]), measure.Micros(floors[1]), measure.Micros(floors[2]))
-	}
-	return err
-}
-
-// These are the least that any Go codec does if its result shares no memory.
-
-func refillMap() trip {
-	table := thousandKeys()
-	return func() (float64, error) {
-		got := make(map[string]float64, len(table))
-		maps.Copy(got, table)
-		return float64(len(got) - len(table)), nil
-	}
-}
-
-func copyFloats(anew bool) trip {
-	const size = 8_000_000
-	value, message, got := bytes.Repeat([]byte{1}, size), make([]byte, size), make([]byte, size)
-	return func() (float64, error) {
-		if strided.Move(message, value); anew {
-			got = bytes.Clone(message)
-		} else {
-			strided.Move(got, message)
-		}
-		return float64(got[0] - value[0]), nil
-	}
+	table.Row("geometric mean", "", "", "", "", "", "", measure.Ratio(measure.GeoMean(overNew)), measure.Ratio(measure.GeoMean(overReused)))
+	return nil
 }

@@ -58,7 +58,7 @@ func compiledAccess[K comparable](p *plan) mapAccess {
 
 type compiledMap[K comparable, V any] struct {
 	plan  *plan
-	spare sync.Pool // of zero *pair[K, V]
+	spare sync.Pool // of zero *pairs[K, V]
 }
 
 type pair[K, V any] struct {
@@ -66,36 +66,46 @@ type pair[K, V any] struct {
 	value V
 }
 
+// pairs are filled several at a time. Hashing a key that has only just been
+// written would have to wait for it.
+type pairs[K, V any] [16]pair[K, V]
+
 func (*compiledMap[K, V]) create(capacity int) addr {
 	return headerOf(make(map[K]V, capacity)).data
 }
 
 func (*compiledMap[K, V]) length(m addr) int { return len(*as[map[K]V](addrOf(&m))) }
 
-func (c *compiledMap[K, V]) borrow() *pair[K, V] {
-	if entry, ok := c.spare.Get().(*pair[K, V]); ok {
-		return entry
+func (c *compiledMap[K, V]) borrow() *pairs[K, V] {
+	if entries, ok := c.spare.Get().(*pairs[K, V]); ok {
+		return entries
 	}
-	return new(pair[K, V])
+	return new(pairs[K, V])
 }
 
 func (c *compiledMap[K, V]) each(m addr, v entryVisitor) {
-	entry := c.borrow()
+	entries := c.borrow()
+	entry := &entries[0]
 	for entry.key, entry.value = range *as[map[K]V](addrOf(&m)) {
 		v.entry(c.plan, addrOf(&entry.key), addrOf(&entry.value))
 	}
 	*entry = pair[K, V]{}
-	c.spare.Put(entry)
+	c.spare.Put(entries)
 }
 
 func (c *compiledMap[K, V]) fill(m addr, n int, v entryVisitor) {
-	entry, typed := c.borrow(), *as[map[K]V](addrOf(&m))
-	for range n {
-		v.entry(c.plan, addrOf(&entry.key), addrOf(&entry.value))
-		typed[entry.key] = entry.value
-		*entry = pair[K, V]{}
+	entries, typed := c.borrow(), *as[map[K]V](addrOf(&m))
+	for ; n > 0; n -= len(entries) {
+		some := entries[:min(n, len(entries))]
+		for i := range some {
+			v.entry(c.plan, addrOf(&some[i].key), addrOf(&some[i].value))
+		}
+		for i := range some {
+			typed[some[i].key] = some[i].value
+		}
+		clear(some)
 	}
-	c.spare.Put(entry)
+	c.spare.Put(entries)
 }
 
 type reflectedMap struct {
