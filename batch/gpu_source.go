@@ -25,16 +25,16 @@ import (
 //go:generate ptx -D BATCH_COMPLEX128 -o ptx/update_complex128.ptx ../../device/prelude.h update.cu
 //go:generate ptx -D BATCH_INT32 -o ptx/update_int32.ptx ../../device/prelude.h update.cu
 //go:generate ptx -D BATCH_INT64 -o ptx/update_int64.ptx ../../device/prelude.h update.cu
-//go:generate ptx -arch 80 -D BATCH_FLOAT32 -o ptx/dot_float32_80.ptx ../../device/prelude.h dot.cu
-//go:generate ptx -arch 80 -D BATCH_FLOAT64 -o ptx/dot_float64_80.ptx ../../device/prelude.h dot.cu
-//go:generate ptx -arch 80 -D BATCH_COMPLEX64 -o ptx/dot_complex64_80.ptx ../../device/prelude.h dot.cu
-//go:generate ptx -arch 80 -D BATCH_COMPLEX128 -o ptx/dot_complex128_80.ptx ../../device/prelude.h dot.cu
-//go:generate ptx -arch 80 -D BATCH_INT32 -o ptx/dot_int32_80.ptx ../../device/prelude.h dot.cu
-//go:generate ptx -arch 80 -D BATCH_INT64 -o ptx/dot_int64_80.ptx ../../device/prelude.h dot.cu
-//go:generate ptx -arch 80 -D BATCH_FLOAT32 -o ptx/norm_float32_80.ptx ../../device/prelude.h norm.cu
-//go:generate ptx -arch 80 -D BATCH_FLOAT64 -o ptx/norm_float64_80.ptx ../../device/prelude.h norm.cu
-//go:generate ptx -arch 80 -D BATCH_COMPLEX64 -o ptx/norm_complex64_80.ptx ../../device/prelude.h norm.cu
-//go:generate ptx -arch 80 -D BATCH_COMPLEX128 -o ptx/norm_complex128_80.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_FLOAT32 -o ptx/dot_float32_streaming.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_FLOAT64 -o ptx/dot_float64_streaming.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_COMPLEX64 -o ptx/dot_complex64_streaming.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_COMPLEX128 -o ptx/dot_complex128_streaming.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_INT32 -o ptx/dot_int32_streaming.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_INT64 -o ptx/dot_int64_streaming.ptx ../../device/prelude.h dot.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_FLOAT32 -o ptx/norm_float32_streaming.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_FLOAT64 -o ptx/norm_float64_streaming.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_COMPLEX64 -o ptx/norm_complex64_streaming.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_COMPLEX128 -o ptx/norm_complex128_streaming.ptx ../../device/prelude.h norm.cu
 
 //go:embed kernels
 var kernelFiles embed.FS
@@ -55,11 +55,11 @@ type gpuType struct {
 	size              int
 	doubles           bool
 	dot, norm, update func() [2]device.Kernel
-	// These are for CUDA from streamingCapability on.
+	// These are for GPUs from streamingCapability on.
 	streamingDot, streamingNorm func() [2]device.Kernel
 }
 
-// streamingCapability is the least for which kernels/burst.h has BATCH_STREAMS.
+// streamingCapability is the least that can run kernels/burst.h with BATCH_STREAMS.
 // Tests raise it.
 var streamingCapability = 80
 
@@ -90,15 +90,19 @@ func gpuTypeOf[T Scalar]() *gpuType {
 
 func newGPUType(name string, size int, doubles bool) *gpuType {
 	t := &gpuType{name: name, size: size, doubles: doubles}
-	t.dot, t.streamingDot = t.family("dot", "", "reduce", "finish"), t.family("dot", "_80", "reduce", "finish")
-	t.norm, t.streamingNorm = t.family("norm", "", "reduce", "finish"), t.family("norm", "_80", "reduce", "finish")
-	t.update = t.family("update", "", "multiply", "divide")
+	t.dot, t.streamingDot = t.family("dot", false, "reduce", "finish"), t.family("dot", true, "reduce", "finish")
+	t.norm, t.streamingNorm = t.family("norm", false, "reduce", "finish"), t.family("norm", true, "reduce", "finish")
+	t.update = t.family("update", false, "multiply", "divide")
 	return t
 }
 
-func (t *gpuType) family(name, arch, first, second string) func() [2]device.Kernel {
+func (t *gpuType) family(name string, streaming bool, first, second string) func() [2]device.Kernel {
 	return sync.OnceValue(func() [2]device.Kernel {
-		p := device.Program{Source: t.source(name + ".cu"), PTX: kernelFile("ptx/" + name + "_" + t.name + arch + ".ptx")}
+		source, ptx := t.source(name+".cu"), "ptx/"+name+"_"+t.name
+		if streaming {
+			source, ptx = "#define BATCH_STREAMS 1\n"+source, ptx+"_streaming"
+		}
+		p := device.Program{Source: source, PTX: kernelFile(ptx + ".ptx")}
 		return [2]device.Kernel{p.Kernel(first), p.Kernel(second)}
 	})
 }

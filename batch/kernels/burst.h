@@ -18,26 +18,28 @@ typedef struct {
 	int lanes, stream;
 } BatchShare;
 
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-#define BATCH_STREAMS 1
+// BATCH_STREAMS is 1 only for NVIDIA's GPUs from compute capability 8.0 on.
+#ifndef BATCH_STREAMS
+#define BATCH_STREAMS 0
+#endif
 
+#if BATCH_STREAMS
 // batch_fetch has the cache take 256 bytes at once. Memory serves that faster
 // than the pieces that warps ask for when rows do not start on a cache line.
-DEVICE Real batch_fetch(const Real *x) {
+DEVICE Real batch_fetch(GLOBAL const Real *x) {
 	union { Real value; u32 narrow; u64 wide; } got;
 	if (sizeof(Real) == 4) asm volatile("ld.global.L2::256B.b32 %0, [%1];" : "=r"(got.narrow) : "l"(x));
 	else asm volatile("ld.global.L2::256B.b64 %0, [%1];" : "=l"(got.wide) : "l"(x));
 	return got.value;
 }
 
-DEVICE Scalar batch_read(const Scalar *x, int stream) {
+DEVICE Scalar batch_read(GLOBAL const Scalar *x, int stream) {
 	if (!stream) return *x;
-	const Real *parts = (const Real *)x;
+	GLOBAL const Real *parts = (GLOBAL const Real *)x;
 	Real re = batch_fetch(parts);
 	return batch_scalar(re, sizeof(Scalar) > sizeof(Real) ? batch_fetch(parts + 1) : 0);
 }
 #else
-#define BATCH_STREAMS 0
 DEVICE Scalar batch_read(GLOBAL const Scalar *x, int stream) { return *x; }
 #endif
 

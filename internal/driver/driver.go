@@ -28,7 +28,7 @@ type Info struct {
 	Memory int64
 	// Float64 reports whether kernels may use double precision.
 	Float64 bool
-	// Capability is CUDA's compute capability, 90 for 9.0, and zero on other backends.
+	// Capability is an NVIDIA GPU's compute capability, 90 for 9.0, and otherwise zero.
 	Capability int
 }
 

@@ -37,6 +37,8 @@ const (
 	errorBufferSize  = -61
 	deviceTypeGPU    = 1 << 2
 	deviceTypeAll    = 0xFFFFFFFF
+	infoMajorNV      = 0x4000
+	infoMinorNV      = 0x4001
 	infoType         = 0x1000
 	infoComputeUnits = 0x1002
 	infoMaxGroupSize = 0x1004

@@ -58,6 +58,7 @@ func describe(platform, handle uintptr) *device {
 		Name: driver.GoString(name), GPU: d.number(infoType)&deviceTypeGPU != 0,
 		Multiprocessors: int(d.number(infoComputeUnits)), MaxThreads: int(d.number(infoMaxGroupSize)),
 		Memory: d.number(infoMemory), Float64: d.number(infoDoubleConfig) != 0,
+		Capability: int(10*d.number(infoMajorNV) + d.number(infoMinorNV)),
 	}
 	return d
 }
