@@ -322,6 +322,41 @@ func TestCollectivesOverlapEachOtherAndMessages(t *testing.T) {
 	})
 }
 
+func TestPlainSlicesAreFreeAfterADeadline(t *testing.T) {
+	conform(t, func(r *rank) {
+		side, err := r.Dup()
+		r.ok(err)
+		out, in := pipe.Of([]int64{1}), pipe.Of([]int64{0})
+		if r.me == 0 && r.size > 1 {
+			ctx, cancel := context.WithTimeout(context.Background(), 5*time.Millisecond)
+			r.fails(comm.Allreduce(r.WithContext(ctx), out, in, comm.Sum), context.DeadlineExceeded)
+			cancel()
+			r.ok(comm.Barrier(side))
+			r.ok(comm.Barrier(r.Comm))
+			is(r, in[0], 0)
+		} else {
+			r.ok(comm.Barrier(side))
+			r.ok(comm.Allreduce(r.Comm, out, in, comm.Sum))
+			r.ok(comm.Barrier(r.Comm))
+			is(r, in[0], int64(r.size))
+		}
+		r.ok(side.Free())
+	})
+}
+
+func TestAllgatherOfLongBlocks(t *testing.T) {
+	conform(t, func(r *rank) {
+		const n = 40_001 // more than embedded ranks copy at a time
+		var want []int64
+		for from := range r.size {
+			want = append(want, block(from, 0, n)...)
+		}
+		got, err := comm.AllgatherSlice(r.Comm, nil, block(r.me, 0, n))
+		r.ok(err)
+		equal(r, got, want)
+	})
+}
+
 func TestCollectiveDeadline(t *testing.T) {
 	conform(t, func(r *rank) {
 		side, err := r.Dup()

@@ -109,6 +109,7 @@ func TestOneRankWithABadArgument(t *testing.T) {
 		r.failsAlike(err, comm.ErrArgument, "package ser")
 		if size > 1 {
 			r.failsAlike(comm.Alltoall(r.Comm, pipe.Of(blank(either(r, size, size+1))), growing()), comm.ErrArgument, "do not divide")
+			r.failsAlike(comm.Alltoall(r.Comm, pipe.Of(blank(size+1)), pipe.Of(blank(size))), comm.ErrArgument, "do not divide")
 			r.failsAlike(comm.Alltoallv(r.Comm, good(), either(r, good(), good().Then(views.Displs(make([]int, size))))), comm.ErrArgument, "overlap")
 		}
 	})
