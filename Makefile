@@ -58,7 +58,7 @@ test-cgo:
 test-arm64:
 	$(call need,$(ARM_DEBS))
 	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -short -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' \
-		-skip 'TestSuite/(opencl|cuda)|TestSuite/host/portable|GPU|Device|/portable' ./internal/simd ./internal/parallel ./batch
+		-skip 'TestSuite/(opencl|cuda)|TestSuite/host/portable|GPU|Device|/portable' ./internal/simd ./internal/reduce ./internal/parallel ./batch
 	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' -run 'TestBadArguments|TestEmbeddedDeadlocks' ./comm
 
 $(CACHE)/openmpi-5 $(CACHE)/mpich-5 $(CACHE)/golangci-lint-2.12.2:
