@@ -49,10 +49,7 @@ func (k *collective) board() {
 // riders yields the bytes that each sender has for this rank.
 func (k *collective) riders(yield func(sender int, block []byte) bool) {
 	data := k.agreement.record[headerBytes:]
-	each, mine := k.blocksEach(), 0
-	if k.Kind.Deals() {
-		mine = k.comm.rank
-	}
+	each, mine := k.blocksEach(), k.Kind.SentIndex(k.comm.rank)
 	_, senders := k.senders()
 	for sender := range senders {
 		var block []byte

@@ -26,15 +26,11 @@ func TestUnderMPI(t *testing.T) { mpitest.Relaunch(t, ".", 2, 4) }
 func onEach(t *testing.T, host, opencl, cuda func(*comm.Comm) error, sizes ...int) {
 	t.Run("host", func(t *testing.T) { proptest.Run(t, host, sizes...) })
 	t.Run("opencl", func(t *testing.T) {
-		if _, err := device.Devices[device.OpenCL](); err != nil {
-			mpitest.Missing(t, "OpenCL", err)
-		}
+		mpitest.NeedBackend[device.OpenCL](t)
 		proptest.Run(t, opencl, sizes...)
 	})
 	t.Run("cuda", func(t *testing.T) {
-		if _, err := device.Devices[device.CUDA](); err != nil {
-			t.Skip(err)
-		}
+		mpitest.NeedBackend[device.CUDA](t)
 		proptest.Run(t, cuda, sizes...)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/parallel"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
 )
@@ -17,7 +18,7 @@ func Rebalance[T any](c *comm.Comm, part []T) ([]T, error) {
 	}
 	total, even := old[c.Size()], make(layout, len(old))
 	for rank := range even {
-		even[rank] = rank*(total/c.Size()) + min(rank, total%c.Size())
+		even[rank], _ = parallel.Share(total, rank, c.Size())
 	}
 	balanced := make([]T, even[c.Rank()+1]-even[c.Rank()])
 	if err := move(c, balanced, even, part, old); err != nil {

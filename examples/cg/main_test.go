@@ -74,18 +74,11 @@ func newSample(t *testing.T, n, rhs int, ring bool) sample {
 func TestEverySystemIsSolved(t *testing.T) {
 	t.Run("host", testEverySystem[device.Host])
 	t.Run("cuda", testEverySystem[device.CUDA])
-	t.Run("opencl", func(t *testing.T) {
-		if _, err := device.Devices[device.OpenCL](); err != nil {
-			mpitest.Missing(t, "OpenCL", err)
-		}
-		testEverySystem[device.OpenCL](t)
-	})
+	t.Run("opencl", testEverySystem[device.OpenCL])
 }
 
 func testEverySystem[B device.Backend](t *testing.T) {
-	if _, err := device.Devices[B](); err != nil {
-		t.Skip(err)
-	}
+	mpitest.NeedBackend[B](t)
 	const rhs = 3
 	for _, c := range []struct {
 		n, ranks int
@@ -189,9 +182,7 @@ func testSolves(t *testing.T, cg string) {
 	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
 		wantNorm(t, l.Run(t, 3, nil, cg, "-rhs", "2"), poissonNorm(128))
 		wantNorm(t, l.Run(t, 4, nil, cg, "-matrix", small.path), mat.Norm(small.x, 2))
-		if _, err := device.Devices[device.OpenCL](); err != nil {
-			mpitest.Missing(t, "OpenCL", err)
-		}
+		mpitest.NeedBackend[device.OpenCL](t)
 		wantNorm(t, l.Run(t, 2, nil, cg, "-matrix", small.path, "-backend", "opencl"), mat.Norm(small.x, 2))
 	})
 	if r := mpitest.Embedded.Run(t, 1, nil, cg, "-matrix", small.path, "-ranks", "5"); !strings.Contains(r.Stdout, "ranks=5") {

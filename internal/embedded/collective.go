@@ -67,11 +67,8 @@ func (l *link) move(c *transport.Collective) error {
 		l.spread(c.Send.BlockBytes(0))
 		return nil
 	}
-	for i, from := 0, l.rank; i < len(l.links); i, from = i+1, from+1 {
-		if from == len(l.links) {
-			from = 0
-		}
-		if err := l.copyBlock(l.rank, from); err != nil {
+	for i := range l.links {
+		if err := l.copyBlock(l.rank, (l.rank+i)%len(l.links)); err != nil {
 			return err
 		}
 	}

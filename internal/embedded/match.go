@@ -120,10 +120,9 @@ func (l *link) Test(m *transport.Message) bool {
 
 func (l *link) Linger(m *transport.Message) bool {
 	for range l.box.job.lingering {
-		if m.Done.Raised() {
+		if l.Test(m) {
 			return true
 		}
-		l.box.poll()
 	}
 	return m.Done.Raised()
 }

@@ -44,10 +44,6 @@ func (r *reader) number() int {
 		r.pos++
 		return int(r.data[r.pos-1])
 	}
-	return r.longNumber()
-}
-
-func (r *reader) longNumber() int {
 	x, n := binary.Uvarint(r.data[r.pos:])
 	if n <= 0 || x > math.MaxInt {
 		fail(errShort)

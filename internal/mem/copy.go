@@ -45,7 +45,7 @@ func (r *Region) Unpack(b []byte) {
 
 // Over describes b, which is suitably aligned, as elements of type t.
 func Over(b []byte, t *elem.Type) Region {
-	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(b)), Len: t.Count(len(b)), Elem: t}
+	return Region{Ptr: Start(b), Len: t.Count(len(b)), Elem: t}
 }
 
 // Start returns the address of s's elements.
@@ -60,7 +60,7 @@ func Scratch(t *elem.Type, n int) Region {
 // Alloc returns n new elements of a pointer-free type.
 func Alloc(t *elem.Type, n int) Region {
 	words := make([]uint64, (n*t.Size+7)/8)
-	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(words)), Len: n, Elem: t}
+	return Region{Ptr: Start(words), Len: n, Elem: t}
 }
 
 // Slice returns the elements of a plain region of T.

@@ -55,7 +55,7 @@ type Device interface {
 
 // Of describes s.
 func Of[T any](s []T) Region {
-	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(s)), Len: len(s), Elem: elem.Of[T]()}
+	return Region{Ptr: Start(s), Len: len(s), Elem: elem.Of[T]()}
 }
 
 // Describe makes r, which is plain and has no loan, describe s. That is quicker

@@ -49,9 +49,11 @@ func (l *link) Offer(*transport.Collective) {}
 
 func (l *link) Collective(w *transport.Waiter, c *transport.Collective) (err error) {
 	e := l.e
-	if l.pace.step(0); c.Kind != transport.Barrier {
-		l.pace.step(c.Send.Size() + c.Recv.Size())
+	bytes := 0
+	if c.Kind != transport.Barrier {
+		bytes = c.Send.Size() + c.Recv.Size()
 	}
+	l.pace.step(bytes)
 	e.borrow(&c.Send.Region)
 	e.borrow(&c.Recv.Region)
 	if c.Kind.Reduces() {

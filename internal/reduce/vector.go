@@ -30,20 +30,17 @@ func vectorize() {
 // inLanes has ops read their elements' bytes as lanes of type L. What fills no
 // whole lane, or is too short to gain, is left to the plain loop.
 func inLanes[L simd.Scalar](ops map[Code]simd.Op, kinds ...reflect.Kind) {
-	const leastElements = 9
 	for code, op := range ops {
 		for _, kind := range kinds {
 			size, loop := builtin[code][kind].size, builtin[code][kind].Fold
 			builtin[code][kind].Fold = func(dst, a, b unsafe.Pointer, n int) {
-				if n >= leastElements {
-					lanes := n * size / simd.SizeOf[L]()
-					if simd.Kernel(op, unsafe.Slice((*L)(dst), lanes), unsafe.Slice((*L)(a), lanes), unsafe.Slice((*L)(b), lanes)) {
-						done := lanes * simd.SizeOf[L]()
-						if n -= done / size; n == 0 {
-							return
-						}
-						dst, a, b = unsafe.Add(dst, done), unsafe.Add(a, done), unsafe.Add(b, done)
+				lanes := n * size / simd.SizeOf[L]()
+				if simd.Kernel(op, unsafe.Slice((*L)(dst), lanes), unsafe.Slice((*L)(a), lanes), unsafe.Slice((*L)(b), lanes)) {
+					done := lanes * simd.SizeOf[L]()
+					if n -= done / size; n == 0 {
+						return
 					}
+					dst, a, b = unsafe.Add(dst, done), unsafe.Add(a, done), unsafe.Add(b, done)
 				}
 				loop(dst, a, b, n)
 			}

@@ -67,17 +67,16 @@ func Jobs(t *testing.T, f func(t *testing.T, l mpitest.Launcher, ranks int)) {
 // Backends is [Jobs] for each value of -backend that works on this machine.
 func Backends(t *testing.T, f func(t *testing.T, l mpitest.Launcher, ranks int, backend string)) {
 	t.Helper()
-	_, noOpenCL := device.Devices[device.OpenCL]()
-	_, noCUDA := device.Devices[device.CUDA]()
-	for _, backend := range []string{"host", "opencl", "cuda"} {
-		t.Run(backend, func(t *testing.T) {
-			switch {
-			case backend == "opencl" && noOpenCL != nil:
-				mpitest.Missing(t, "OpenCL", noOpenCL)
-			case backend == "cuda" && noCUDA != nil:
-				t.Skip(noCUDA)
-			}
-			Jobs(t, func(t *testing.T, l mpitest.Launcher, ranks int) { f(t, l, ranks, backend) })
-		})
-	}
+	onBackend[device.Host](t, f)
+	onBackend[device.OpenCL](t, f)
+	onBackend[device.CUDA](t, f)
+}
+
+func onBackend[B device.Backend](t *testing.T, f func(t *testing.T, l mpitest.Launcher, ranks int, backend string)) {
+	t.Helper()
+	var backend B
+	t.Run(backend.String(), func(t *testing.T) {
+		mpitest.NeedBackend[B](t)
+		Jobs(t, func(t *testing.T, l mpitest.Launcher, ranks int) { f(t, l, ranks, backend.String()) })
+	})
 }
