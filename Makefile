@@ -9,7 +9,7 @@ LINT := $(CACHE)/golangci-lint-2.12.2/bin/golangci-lint
 TEST := go test -p 1 -timeout 15m
 RANKS ?= 4
 
-TEST_DEBS := gcc openmpi-bin libopenmpi-dev mpich libmpich-dev pocl-opencl-icd python3-mpi4py python3-numpy python3-msgpack libmsgpack-dev git
+TEST_DEBS := gcc openmpi-bin libopenmpi-dev mpich libmpich-dev pocl-opencl-icd python3-mpi4py python3-numpy python3-msgpack libmsgpack-dev libucx-dev git
 ARM_DEBS := qemu-user libc6-arm64-cross
 BENCH_DEBS := g++ libopenblas-openmp-dev libtrilinos-kokkos-kernels-dev libcereal-dev
 

@@ -11,6 +11,7 @@ import (
 	"github.com/mpipe-go/mpipe/internal/driver"
 	"github.com/mpipe-go/mpipe/internal/elem"
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/regcache"
 )
 
 // Drivers take milliseconds to allocate, so scratch memory is kept for reuse:
@@ -42,6 +43,8 @@ type loan struct {
 	memory *memory
 	// sweeps counts those since it was last used.
 	sweeps int
+	// unregister is set for host memory, which keeps its registration with MPI.
+	unregister func()
 }
 
 // roundUp leaves four sizes between two powers of two.
@@ -72,6 +75,9 @@ func (p *pool) get(d *accelerator, bytes int) (*loan, error) {
 		return nil, err
 	}
 	l := &loan{Block: block, pool: p, memory: &memory{allocation: newAllocation(&queue{device: d}, block)}}
+	if block.Host != nil {
+		l.unregister = regcache.Keep(block.Host, block.Size)
+	}
 	p.mu.Lock()
 	p.all = append(p.all, l)
 	p.mu.Unlock()
@@ -108,6 +114,9 @@ func (p *pool) trim(limit int) {
 		p.idle, p.idleBytes = slices.Delete(p.idle, 0, 1), p.idleBytes-l.Size
 		p.all = slices.DeleteFunc(p.all, func(other *loan) bool { return other == l })
 		p.mu.Unlock()
+		if l.unregister != nil {
+			l.unregister()
+		}
 		_ = p.free(l.Block) // a device that has failed says so again at its next use
 	}
 }

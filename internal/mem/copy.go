@@ -87,12 +87,13 @@ func Overlap(a, b *Region) bool {
 		return x < y+uintptr(b.Size()) && y < x+uintptr(a.Size())
 	}
 	if a.Elem.Size != b.Elem.Size {
-		return x < y+uintptr(b.reach()) && y < x+uintptr(a.reach())
+		return x < y+uintptr(b.Reach()) && y < x+uintptr(a.Reach())
 	}
 	return strided.Overlap(x, a.Shape, a.Len, y, b.Shape, b.Len, a.Elem.Size)
 }
 
-func (r *Region) reach() int {
+// Reach returns the number of bytes from the first element to the end of the last.
+func (r *Region) Reach() int {
 	if r.Shape == nil {
 		return r.Size()
 	}

@@ -3,14 +3,14 @@
 // Addresses go to the library as integers. Each is of heap memory, which Go
 // does not move, and whoever starts an operation holds on to that memory until
 // the operation is over. Users' buffers are pinned as well, if MPI keeps them
-// past a call.
+// past a call. Memory that is sent or received also goes through package
+// regcache: see memory.go.
 package mpi
 
 import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/mem"
@@ -59,9 +59,6 @@ type engine struct {
 	failures  chan *transport.RankError
 }
 
-// at returns the address of a field of an object on the heap.
-func at[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
-
 // call calls an MPI function that may move data.
 func (e *engine) call(f dl.Func, args ...uintptr) uintptr {
 	if e.bindGPU() {
@@ -86,40 +83,6 @@ func (e *engine) lockToGPU() bool {
 	runtime.LockOSThread()
 	_ = (*e.gpu.Load()).Bind() // without a context, MPI reports the failure
 	return true
-}
-
-// borrow lets MPI use r's device, if it has one, until giveBack.
-func (e *engine) borrow(r *mem.Region) {
-	if r.Device != nil {
-		device := r.Device
-		e.gpu.Store(&device)
-		e.gpuUsers.Add(1)
-	}
-}
-
-// pin is for memory that MPI keeps past a call.
-func pin(pinner *runtime.Pinner, r *mem.Region) {
-	if r.Ptr != nil {
-		pinner.Pin(r.Ptr)
-	}
-}
-
-func (e *engine) giveBack(r *mem.Region) {
-	if r.Device != nil {
-		e.gpuUsers.Add(-1)
-	}
-}
-
-// address is zero for an empty region, whose pointer might equal the other
-// side's. Open MPI would take that to mean in place.
-func address(r *mem.Region) uintptr {
-	switch {
-	case r.Len == 0:
-		return 0
-	case r.Device != nil:
-		return r.Device.Address() + uintptr(r.Offset)
-	}
-	return uintptr(r.Ptr)
 }
 
 // reaches reports whether MPI can address a device's memory. It asks only once

@@ -21,6 +21,8 @@ type farewell struct {
 	asked map[int]*request
 
 	question, vote request
+	// crowded is not zero if some machine has more ranks than cores.
+	crowded int64
 	// culprit is the lowest rank that failed, and tidy is 0 if some rank has left
 	// a message unfinished. One vote finds the least of each.
 	culprit, tidy int64

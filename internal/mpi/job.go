@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mpipe-go/mpipe/internal/launcher"
+	"github.com/mpipe-go/mpipe/internal/regcache"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -33,7 +34,9 @@ func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link
 		return nil, err
 	}
 
-	f := &farewell{e: e, asked: map[int]*request{}}
+	stopRefreshing := regcache.Start()
+	f := newBuffers[farewell]()
+	f.e, f.asked = e, map[int]*request{}
 	label, returned := transport.NewLabel(), make(chan struct{})
 	e.Go(label, func() error {
 		world, err := e.join(f)
@@ -67,6 +70,7 @@ func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link
 	} else {
 		e.awaitOrphans(config.Patience)
 	}
+	stopRefreshing()
 	if owned {
 		e.finish(failure)
 	}

@@ -47,7 +47,8 @@ func (e *engine) newLink(w *transport.Waiter, comm uintptr) (*link, error) {
 		return l, nil
 	}
 	twin, err := l.dup(w)
-	l.control = &control{comm: twin}
+	l.control = newBuffers[control]()
+	l.control.comm = twin
 	if e.own(twin, err == nil); err == nil && e.window != nil {
 		err = l.shareNotices(w)
 	}

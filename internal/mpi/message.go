@@ -44,7 +44,7 @@ func flightOf(m *transport.Message) *flight { return m.Native.(*flight) }
 func (e *engine) board(m *transport.Message) *flight {
 	f, ok := m.Native.(*flight)
 	if !ok {
-		f = new(flight)
+		f = newBuffers[flight]()
 		f.calls[0].Flag, f.calls[1].Flag = at(&f.flag), at(&f.flag)
 		f.calls[1].Set(e.test, at(&f.handle), at(&f.flag), at(&f.status))
 		m.Native = f
@@ -114,7 +114,9 @@ func (e *engine) launch(m *transport.Message, f *flight, test bool) bool {
 
 // land ends a message that was launched.
 func (e *engine) land(m *transport.Message, f *flight) {
-	e.giveBack(&m.Region)
+	if !f.inlined {
+		e.giveBack(&m.Region)
+	}
 	if f.pinned {
 		f.pinned = false
 		f.pinner.Unpin()

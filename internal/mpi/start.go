@@ -109,14 +109,14 @@ func (e *engine) join(f *farewell) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	if world.made = 0; e.crowded {
-		world.made = 1
+	if e.crowded {
+		f.crowded = 1
 	}
-	code := e.allreduce.nonblocking.Call(e.inPlace, at(&world.made), 1, e.constant("MPI_INT64_T"), e.constant("MPI_MAX"), comm, at(&world.request.handle))
+	code := e.allreduce.nonblocking.Call(e.inPlace, at(&f.crowded), 1, e.constant("MPI_INT64_T"), e.constant("MPI_MAX"), comm, at(&world.request.handle))
 	if err := errors.Join(e.err(code), e.await(w, &world.request)); err != nil {
 		return nil, err
 	}
-	e.polling = world.made != 0
+	e.polling = f.crowded != 0
 	f.comm.Store(comm)
 	if e.polling {
 		return world, nil // making a window takes blocking calls

@@ -37,7 +37,9 @@ type Launcher struct {
 	// Path is the mpiexec program.
 	Path    string
 	OpenMPI bool
-	env     []string
+	// Prefix is a command that starts each rank, such as env with its settings.
+	Prefix []string
+	env    []string
 }
 
 // Embedded starts a program plainly, with MPIPE_RANKS set.
@@ -112,7 +114,7 @@ func (l Launcher) Run(t *testing.T, ranks int, env []string, command ...string) 
 		t.Fatal(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if l.Path != "" {
+	if command = slices.Concat(l.Prefix, command); l.Path != "" {
 		command = slices.Concat([]string{l.Path, "-n", strconv.Itoa(ranks)}, command)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), timeout)
@@ -159,6 +161,20 @@ func Relaunch(t *testing.T, pattern string, ranks ...int) {
 			l.Test(t, pattern, n)
 		}
 	})
+}
+
+// Compile runs the C compiler of the launcher's MPI.
+func (l Launcher) Compile(t *testing.T, args ...string) {
+	t.Helper()
+	dir, name := filepath.Split(l.Path)
+	if dir != "" {
+		args = append(args, "-Wl,-rpath,"+filepath.Join(dir, "../lib"))
+	}
+	cc := exec.CommandContext(t.Context(), dir+strings.Replace(name, "mpiexec", "mpicc", 1), args...)
+	cc.Env = append(os.Environ(), "OMPI_CC=cc", "MPICH_CC=cc")
+	if out, err := cc.CombinedOutput(); err != nil {
+		Missing(t, "mpicc and the headers that the Makefile installs", fmt.Errorf("%w\n%s", err, out))
+	}
 }
 
 // Build compiles a main package, and returns the program's path.

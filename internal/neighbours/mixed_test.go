@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/mpipe-go/mpipe/comm"
@@ -110,24 +109,10 @@ func mixedRank(world *comm.Comm) (err error) {
 	return cmp.Or(err, comm.Barrier(world))
 }
 
-// compile runs the C compiler of a launcher's MPI.
-func compile(t *testing.T, l mpitest.Launcher, args ...string) {
-	t.Helper()
-	dir, name := filepath.Split(l.Path)
-	if dir != "" {
-		args = append(args, "-Wl,-rpath,"+filepath.Join(dir, "../lib"))
-	}
-	cc := exec.CommandContext(t.Context(), dir+strings.Replace(name, "mpiexec", "mpicc", 1), args...)
-	cc.Env = append(os.Environ(), "OMPI_CC=cc", "MPICH_CC=cc")
-	if out, err := cc.CombinedOutput(); err != nil {
-		mpitest.Missing(t, "mpicc and its headers (Debian's libopenmpi-dev, libmpich-dev and libmsgpack-dev)", fmt.Errorf("%w\n%s", err, out))
-	}
-}
-
 func TestOneJobInThreeLanguages(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		c := filepath.Join(t.TempDir(), "rank")
-		compile(t, l, "-o", c, "testdata/rank.c", "-lmsgpackc")
+		l.Compile(t, "-o", c, "testdata/rank.c", "-lmsgpackc")
 		run := func(t *testing.T, want string, others ...[]string) {
 			t.Helper()
 			command := []string{os.Args[0], rankArg}
@@ -156,7 +141,7 @@ func TestCLibrarySharesCommunicators(t *testing.T) {
 	program, keep := "", t.TempDir()
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		dir := t.TempDir()
-		compile(t, l, "-shared", "-fPIC", "-o", filepath.Join(dir, "libsolver.so"), "testdata/solver.c")
+		l.Compile(t, "-shared", "-fPIC", "-o", filepath.Join(dir, "libsolver.so"), "testdata/solver.c")
 		if program == "" {
 			command(t, ".", []string{"CGO_ENABLED=1", "LIBRARY_PATH=" + dir}, "go", "build", "-o", keep, "./testdata/library")
 			program = filepath.Join(keep, "library")
