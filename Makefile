@@ -11,6 +11,7 @@ RANKS ?= 4
 
 TEST_DEBS := gcc openmpi-bin libopenmpi-dev mpich libmpich-dev pocl-opencl-icd python3-mpi4py python3-numpy python3-msgpack libmsgpack-dev libucx-dev git
 ARM_DEBS := qemu-user libc6-arm64-cross
+SLURM_DEBS := slurmctld slurmd slurm-client slurm-wlm-basic-plugins iproute2
 BENCH_DEBS := g++ libopenblas-openmp-dev libtrilinos-kokkos-kernels-dev libcereal-dev
 
 export OMPI_ALLOW_RUN_AS_ROOT := 1
@@ -23,7 +24,7 @@ need = @missing=$$(for p in $(1); do dpkg-query -W -f '$${db:Status-Status}' $$p
 	elif [ "$$(id -u)" = 0 ]; then apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing >/dev/null; \
 	else echo "This needs: sudo apt-get install $$missing" >&2; exit 1; fi
 
-.PHONY: run test test-mpi test-long test-race test-cgo test-arm64 test-mpi5 test-hosts test-cross lint generate check-generated bench bench-gpu
+.PHONY: run test test-mpi test-long test-race test-cgo test-arm64 test-mpi5 test-vendors test-slurm test-hosts test-cross lint generate check-generated bench bench-gpu
 
 # Solves a generated problem on embedded ranks. For example: make run ARGS='-matrix A.mtx -rhs 4'
 run:
@@ -61,15 +62,31 @@ test-arm64:
 		-skip 'TestSuite/(opencl|cuda)|TestSuite/host/portable|GPU|Device|/portable' ./internal/simd ./internal/reduce ./internal/parallel ./batch
 	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' -run 'TestBadArguments|TestEmbeddedDeadlocks' ./comm
 
-$(CACHE)/openmpi-5 $(CACHE)/mpich-5 $(CACHE)/golangci-lint-2.12.2:
+$(addprefix $(CACHE)/,openmpi-5 mpich-5 impi_rt-2021.17 mvapich-4.1 golangci-lint-2.12.2):
 	@command -v micromamba >/dev/null || { echo "This needs micromamba: https://mamba.readthedocs.io" >&2; exit 1; }
 	micromamba create -y -q -p $@ -c conda-forge $$(sed 's/-\([0-9]\)/=\1/' <<<$(@F))
 
-# Runs comm's suite on conda-forge's Open MPI 5, MPICH 5 and the standard ABI. It
-# needs root for a network namespace, since Open MPI 5 will not keep to loopback.
+# These two run the suites that depend on the library. They need root for a network
+# namespace, since some launchers will not keep to loopback.
+OTHER_MPIS = unshare --net sh -c 'ip link set lo up && $(TEST) -timeout 30m -count 1 ./comm ./internal/mpi ./internal/launcher ./cmd/mpipe-info'
+OVER_UCX := OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any
+
+# conda-forge's Open MPI 5, MPICH 5 and the standard ABI.
 test-mpi5: $(CACHE)/openmpi-5 $(CACHE)/mpich-5
+	$(call need,$(TEST_DEBS) iproute2)
 	MPIPE_TEST_MPIEXEC='$(CACHE)/openmpi-5/bin/mpiexec,$(CACHE)/mpich-5/bin/mpiexec,MPIPE_MPI_LIB=$(CACHE)/mpich-5/lib/libmpi_abi.so.1 $(CACHE)/mpich-5/bin/mpiexec' \
-		unshare --net sh -c 'ip link set lo up && $(TEST) -count 1 ./comm ./internal/mpi'
+		$(OTHER_MPIS)
+
+# conda-forge's Intel MPI and MVAPICH, and Open MPI 4 and 5 over UCX.
+test-vendors: $(CACHE)/impi_rt-2021.17 $(CACHE)/mvapich-4.1 $(CACHE)/openmpi-5
+	$(call need,$(TEST_DEBS) iproute2)
+	MPIPE_TEST_MPIEXEC='$(CACHE)/impi_rt-2021.17/bin/mpiexec,$(CACHE)/mvapich-4.1/bin/mpiexec,$(OVER_UCX) mpiexec.openmpi,$(OVER_UCX) $(CACHE)/openmpi-5/bin/mpiexec' \
+		$(OTHER_MPIS)
+
+# Starts a one-node Slurm in namespaces, and runs jobs by srun, sbatch and salloc. It needs root.
+test-slurm: $(CACHE)/openmpi-5 $(CACHE)/mpich-5
+	$(call need,$(TEST_DEBS) $(SLURM_DEBS))
+	internal/launcher/slurm.sh $(CACHE)/openmpi-5 $(CACHE)/mpich-5
 
 # Runs a job across two network namespaces, and kills one's ranks. It needs root.
 test-hosts:

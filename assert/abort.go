@@ -60,5 +60,5 @@ func worldRank(c *comm.Comm) int {
 	if c != nil {
 		return c.World().Rank()
 	}
-	return launcher.Number("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
+	return launcher.Rank()
 }

@@ -70,7 +70,11 @@ func run(rank func(*Comm) error, ownsProcess bool, opts []Option) (failure *Rank
 		return nil, fmt.Errorf("comm: %w", err)
 	}
 	config.OwnsProcess = ownsProcess
-	l := launcher.Detect()
+	choice, err := launcher.Choose()
+	if err != nil {
+		return nil, badArgument("comm: %w", err)
+	}
+	l := choice.Launcher
 	if ownsProcess || l != nil {
 		transport.TrapExit(true)
 		defer transport.TrapExit(false)

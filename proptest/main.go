@@ -51,7 +51,7 @@ func Main(m *testing.M, opts ...comm.Option) {
 }
 
 // Launched reports whether the tests' ranks are MPI processes.
-func Launched() bool { return launcher.Detect() != nil }
+func Launched() bool { return launcher.Launched() }
 
 // shareSeeds fixes rapid's seed, so that a rank that ends the job can name it,
 // and has the ranks shuffle their tests alike.

@@ -1,10 +1,11 @@
-// Mpipe-info reports which MPI libraries, GPUs and instruction sets a program
-// built with mpipe would find on this machine, and why it would reject any.
+// Mpipe-info reports whether a program built with mpipe would run embedded ranks
+// or join an MPI job, and why. It lists the MPI libraries, GPUs and instruction
+// sets that the program would find on this machine, and why it would reject any.
 //
 //	mpipe-info
 //	mpiexec -n 1 mpipe-info
 //
-// Started plainly, it tries the library of each kind of launcher. Started by a
+// Started plainly, it tries the libraries of the common launchers. Started by a
 // launcher, it reports on that one alone, as the ranks of a job would see it.
 // It loads MPI but never starts it, so it needs no allocation of nodes.
 package main
@@ -14,6 +15,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mpipe-go/mpipe/device"
@@ -38,6 +40,7 @@ func main() {
 	}
 	fmt.Printf("%s on %s/%s, with %d cores\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
 	section("Settings", settings())
+	section("Ranks", ranks())
 	for _, p := range probes() {
 		section(p.name, p.ask())
 	}
@@ -48,13 +51,31 @@ func section(title, body string) {
 	fmt.Printf("\n%s\n  %s\n", title, strings.ReplaceAll(strings.TrimSpace(body), "\n", "\n  "))
 }
 
+// ranks says how a program that was started like this one would run.
+func ranks() string {
+	choice, err := launcher.Choose()
+	switch l := choice.Launcher; {
+	case err != nil:
+		return fmt.Sprint("none: ", err)
+	case l == nil:
+		return "embedded, since " + choice.Why
+	default:
+		size := "a number that only MPI can tell"
+		if l.Size() > 0 {
+			size = strconv.Itoa(l.Size())
+		}
+		return fmt.Sprintf("MPI processes of %s, since %s\nthis is rank %d of %s, with place %d on its machine",
+			l.Name, choice.Why, l.Rank(), size, launcher.NodeRank())
+	}
+}
+
 func probes() (all []probe) {
-	launchers := launcher.Known()
-	if l := launcher.Detect(); l != nil {
-		launchers = []launcher.Launcher{*l}
+	launchers := []*launcher.Launcher{{Kind: launcher.OpenMPIExec}, {Kind: launcher.Hydra}, {Kind: launcher.Srun}}
+	if choice, _ := launcher.Choose(); choice.Launcher != nil {
+		launchers = []*launcher.Launcher{choice.Launcher}
 	}
 	for _, l := range launchers {
-		all = append(all, probe{"MPI for " + l.Name, func() (string, error) { return mpi.Describe(&l) }})
+		all = append(all, probe{"MPI for " + l.Name, func() (string, error) { return mpi.Describe(l) }})
 	}
 	return append(all, probe{"CUDA", devices[device.CUDA]}, probe{"OpenCL", devices[device.OpenCL]})
 }
@@ -90,7 +111,7 @@ func settings() string {
 }
 
 // searchVars are other programs' variables that change what mpipe finds.
-var searchVars = []string{"LD_LIBRARY_PATH", "LD_PRELOAD", "CUDA_VISIBLE_DEVICES", "OCL_ICD_VENDORS", "GODEBUG"}
+var searchVars = []string{"LD_LIBRARY_PATH", "LD_PRELOAD", "CRAY_MPICH_DIR", "CRAY_LD_LIBRARY_PATH", "MPICH_GPU_SUPPORT_ENABLED", "CUDA_VISIBLE_DEVICES", "OCL_ICD_VENDORS", "GODEBUG"}
 
 func instructionSets() string {
 	var text strings.Builder

@@ -46,11 +46,12 @@ func TestFindsTheLaunchersMPI(t *testing.T) {
 			want = "mpiexec\n  Open MPI v"
 		}
 		got := report(t, l)
-		if expect(t, got, want); strings.Count(got, "MPI for") != 1 {
+		expect(t, report(t, l, "MPIPE_TRANSPORT=embedded"), "Ranks\n  embedded, since MPIPE_TRANSPORT is embedded")
+		if expect(t, got, want, "Ranks\n  MPI processes of ", " is set, and this process descends from ", "rank 0 of 1,"); strings.Count(got, "MPI for") != 1 {
 			t.Errorf("more than the launcher's MPI in:\n%s", got)
 		}
 		if filepath.Base(l.Path) == l.Path {
-			expect(t, report(t, mpitest.Embedded), want)
+			expect(t, report(t, mpitest.Embedded), want, "embedded, since no launcher's variable is set")
 		}
 	})
 }

@@ -1,108 +1,164 @@
-// Package launcher finds out what started the process.
+// Package launcher finds out what started the process, and so whether it is a
+// rank of an MPI job or runs embedded ranks.
+//
+// A launcher shows itself by environment variables, but those are inherited: by
+// a rank's children, by the commands of an interactive shell, and by the ranks
+// of another launcher inside the first. The process's ancestors tell these apart.
 package launcher
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
+)
+
+const (
+	// TransportVar names the setting that overrides the choice.
+	TransportVar = "MPIPE_TRANSPORT"
+	// joinedVar is how a rank tells its descendants that its place is taken.
+	joinedVar = "MPIPE_JOINED"
+	// Advice ends the message of a process that cannot join a job.
+	Advice = "to run embedded ranks instead, set " + TransportVar + "=embedded"
 )
 
 // A Launcher is the program that started the ranks of a job.
 type Launcher struct {
-	Name string
-	// Size is the number of ranks that it started.
-	Size int
-	// Libraries are the names that its MPI goes by, the likeliest first.
-	Libraries []string
-
-	sizeVar string
+	*Kind
+	// Forced says that the user asked for MPI, whatever started the process.
+	Forced bool
+	// daemon is the launcher's process on this machine, if it can be seen.
+	daemon *process
 }
 
-var (
-	openMPI = []string{"libmpi.so.40"}
-	mpich   = []string{"libmpi.so.12", "libmpich.so.12"}
-	abi     = []string{"libmpi_abi.so.1"}
-)
-
-// known has Slurm last, since mpiexec runs inside its steps.
-var known = []Launcher{
-	{
-		Name: "Open MPI's mpiexec", Libraries: slices.Concat(openMPI, abi),
-		sizeVar: "OMPI_COMM_WORLD_SIZE",
-	},
-	{
-		Name: "a PMI launcher (MPICH's mpiexec, or srun)", Libraries: slices.Concat(mpich, abi),
-		sizeVar: "PMI_SIZE",
-	},
-	{
-		Name: "srun", Libraries: slices.Concat(openMPI, mpich, abi),
-		sizeVar: "SLURM_STEP_NUM_TASKS",
-	},
+// A Choice says how a process runs its ranks.
+type Choice struct {
+	// Launcher is nil for embedded ranks.
+	Launcher *Launcher
+	// Why gives the evidence, as a clause.
+	Why string
 }
 
-// Detect returns the launcher, or nil if the process was started plainly.
-func Detect() *Launcher {
-	for _, l := range known {
-		// An interactive shell on a Slurm node is a step of one task.
-		if l.Size = Number(l.sizeVar); l.Size > 1 || l.Size == 1 && l.Name != "srun" {
-			return &l
+// Choose returns the process's choice, which never changes.
+var Choose = sync.OnceValues(func() (Choice, error) { return choose(ancestors) })
+
+// Launched reports whether the process does not run embedded ranks.
+func Launched() bool {
+	choice, err := Choose()
+	return err != nil || choice.Launcher != nil
+}
+
+func choose(ancestors func() lineage) (Choice, error) {
+	setting := os.Getenv(TransportVar)
+	forced := false
+	switch strings.ToLower(strings.TrimSpace(setting)) {
+	case "embedded":
+		return Choice{Why: TransportVar + " is " + setting}, nil
+	case "mpi":
+		forced = true
+	case "", "auto":
+	default:
+		return Choice{}, fmt.Errorf("%s is %q, but must be mpi, embedded or auto", TransportVar, setting)
+	}
+
+	l, line := find(ancestors)
+	if l != nil {
+		// The setting is inherited too, and cannot free a place that is taken.
+		if why := l.takenBy(line); why != "" {
+			return Choice{Why: why}, nil
 		}
 	}
-	return nil
+	switch {
+	case forced:
+		if l == nil {
+			l = &Launcher{Kind: &Kind{Name: TransportVar + "=" + setting}}
+		}
+		l.Forced = true
+		return Choice{l, TransportVar + " is " + setting}, nil
+	case l == nil:
+		return Choice{Why: "no launcher's variable is set"}, nil
+	}
+	if why, err := notASlurmTask(l, line); why != "" || err != nil {
+		return Choice{Why: why}, err
+	}
+	why := l.shownBy() + " is set"
+	if l.daemon != nil {
+		why += ", and this process descends from " + l.daemon.String()
+	}
+	return Choice{l, why}, nil
 }
 
-// NodeRank returns the process's place among the job's on its machine, or 0.
-func NodeRank() int {
-	return Number("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID")
-}
-
-// NodeSize returns how many of the job's processes the machine has, or 0.
-func NodeSize() int {
-	return Number("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE")
-}
-
-// Number returns the number that the first environment variable to have one
-// starts with, or 0. Slurm writes "4(x2)".
-func Number(variables ...string) int {
-	for _, name := range variables {
-		var n int
-		if _, err := fmt.Sscanf(os.Getenv(name), "%d", &n); err == nil && n >= 0 {
-			return n
+// find returns the launcher whose variables are set, or nil. Of several, it
+// takes the one whose daemon is the process's nearest.
+func find(ancestors func() lineage) (*Launcher, lineage) {
+	var set []*Kind
+	for _, k := range kinds {
+		if k.shownBy() != "" {
+			set = append(set, k)
 		}
 	}
-	return 0
-}
-
-// BindGPU makes the process's GPU current on the calling thread. It does nothing
-// unless the program has CUDA's backend linked in, which sets it.
-var BindGPU = func() {}
-
-var daemons = []string{"orted", "orterun", "prted", "prte", "prterun", "hydra_pmi_proxy", "mpiexec", "mpirun"}
-
-// Daemon returns the id and install prefix of the launcher's own process,
-// looking past shells and debuggers. It returns 0 if it finds none.
-func Daemon() (pid int, prefix string) {
-	for pid = os.Getppid(); pid > 1; {
-		dir := filepath.Join("/proc", strconv.Itoa(pid))
-		exe, _ := os.Readlink(filepath.Join(dir, "exe"))
-		if name, _, _ := strings.Cut(filepath.Base(exe), "."); slices.Contains(daemons, name) {
-			return pid, filepath.Dir(filepath.Dir(exe))
-		}
-		status, _ := os.ReadFile(filepath.Join(dir, "status"))
-		_, parent, _ := strings.Cut(string(status), "\nPPid:\t")
-		parent, _, _ = strings.Cut(parent, "\n")
-		pid, _ = strconv.Atoi(parent)
+	if set == nil {
+		return nil, lineage{}
 	}
-	return 0, ""
+	line := ancestors()
+	for _, k := range set {
+		if line.daemon != nil && k.runs(line.daemon) {
+			return &Launcher{Kind: k, daemon: line.daemon}, line
+		}
+	}
+	return &Launcher{Kind: set[0]}, line
 }
 
-// StartsOpenMPI reports whether Open MPI's ranks can be started by l.
-func (l *Launcher) StartsOpenMPI() bool {
-	return slices.Contains(l.Libraries, openMPI[0]) || os.Getenv("SLURM_STEP_NUM_TASKS") != "" && os.Getenv("MPI_LOCALNRANKS") == ""
+// takenBy says which other process is the rank that l started, if one is.
+func (l *Launcher) takenBy(line lineage) string {
+	// Joining leaves a mark, which is all that a child that has been orphaned can see.
+	daemon, place, _ := strings.Cut(os.Getenv(joinedVar), " ")
+	if place == l.place() && (l.daemon == nil || daemon == strconv.Itoa(l.daemon.pid)) {
+		return "this process descends from a rank, which set " + joinedVar
+	}
+	for _, p := range line.parents {
+		if p.has(l.shownBy()) && p.runsMPI() {
+			return "this process descends from a rank, " + p.String()
+		}
+	}
+	return ""
 }
 
-// Known returns each launcher that Detect can find.
-func Known() []Launcher { return slices.Clone(known) }
+// place tells one rank of one job from any that it goes on to launch.
+func (l *Launcher) place() string {
+	parts := []string{l.shownBy(), strconv.Itoa(l.Rank())}
+	for _, name := range []string{"PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID", "FLUX_JOB_ID", "PALS_APID"} {
+		parts = append(parts, os.Getenv(name))
+	}
+	return strings.Join(parts, ",")
+}
+
+// Join notes that this process is the launcher's rank, so that its children run
+// embedded ranks.
+func (l *Launcher) Join() error {
+	daemon := 0
+	if l.daemon != nil {
+		daemon = l.daemon.pid
+	}
+	return os.Setenv(joinedVar, fmt.Sprint(daemon, " ", l.place()))
+}
+
+// Prefix returns where the launcher is installed if it is part of an MPI, or "".
+func (l *Launcher) Prefix() string {
+	if !l.partOfMPI || l.daemon == nil || l.daemon.exe == "" {
+		return ""
+	}
+	return filepath.Dir(filepath.Dir(l.daemon.exe))
+}
+
+// Crowded reports whether the job is known to have more ranks on this machine
+// than cores. A rank may be bound to one core, so its own cores do not tell.
+func (l *Launcher) Crowded() bool {
+	available := Number(l.cores...)
+	if l.partOfMPI && l.daemon != nil {
+		available = cores(l.daemon.pid)
+	}
+	return available > 0 && NodeSize() > available
+}

@@ -29,7 +29,7 @@ func Run(l *launcher.Launcher, config transport.Config, body func(transport.Link
 	// MPI wants to be finalized by the thread that initialized it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	e, owned, err := start(l, !config.Unchecked)
+	e, owned, err := start(l, config)
 	if err != nil {
 		return nil, err
 	}

@@ -3,8 +3,6 @@ package mpi
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"unsafe"
 
@@ -12,16 +10,14 @@ import (
 	"github.com/mpipe-go/mpipe/internal/launcher"
 )
 
-// libraryVar names the environment variable that overrides the search.
-const libraryVar = "MPIPE_MPI_LIB"
-
 // A pair is a collective's blocking and nonblocking functions.
 type pair struct{ blocking, nonblocking dl.Func }
 
 // A library is a loaded MPI.
 type library struct {
 	*abi
-	file string
+	// where says how the file was found.
+	file, where string
 
 	initThread, initialized, queryThread, finalize, abort, errorString, errorClass, version  dl.Func
 	commRank, commSize, commDup, commIdup, commSplit, commSplitType, commFree, commTestInter dl.Func
@@ -38,39 +34,20 @@ type library struct {
 
 // load opens the launcher's MPI, unless the program is linked with one.
 func load(l *launcher.Launcher) (*library, error) {
-	lib := &library{file: "the MPI linked into the program"}
+	lib := &library{file: "the program's own MPI", where: "linked or preloaded"}
 	if dl.Global("PMPI_Init") == 0 {
-		opened, err := dl.Open(candidates(l)...)
+		opened, where, err := openLibrary(l)
 		if err != nil {
-			return nil, fmt.Errorf("started by %s, but its MPI library does not load (set %s to its path): %s",
-				l.Name, libraryVar, strings.ReplaceAll(err.Error(), "\n", "; "))
+			return nil, fmt.Errorf("started by %s, but its MPI library does not load: %s; load the MPI's module, or set %s to its path; %s",
+				l.Name, strings.ReplaceAll(err.Error(), "\n", "; "), libraryVar, launcher.Advice)
 		}
-		lib.file = opened.Name
+		lib.file, lib.where = opened.Name, where
 	}
 	if err := lib.bind(); err != nil {
 		return nil, err
 	}
 	lib.abi = identify()
 	return lib, nil
-}
-
-// candidates prefers the library that was installed with the launcher.
-func candidates(l *launcher.Launcher) []string {
-	if override := os.Getenv(libraryVar); override != "" {
-		return []string{override}
-	}
-	var paths []string
-	if _, prefix := launcher.Daemon(); prefix != "" {
-		for _, name := range l.Libraries {
-			for _, dir := range []string{"lib", "lib64", "lib/release"} {
-				path := filepath.Join(prefix, dir, name)
-				if _, err := os.Stat(path); err == nil {
-					paths = append(paths, path)
-				}
-			}
-		}
-	}
-	return append(paths, l.Libraries...)
 }
 
 func identify() *abi {
@@ -151,10 +128,13 @@ func Describe(l *launcher.Launcher) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := lib.checkFamily(l); err != nil {
+		return "", err
+	}
 	var text [8192]byte
 	var n int32
 	lib.version.Call(uintptr(unsafe.Pointer(&text)), uintptr(unsafe.Pointer(&n)))
 	version, _, _ := strings.Cut(strings.TrimRight(string(text[:n]), "\x00"), "\n")
 	version, _, _ = strings.Cut(version, ",")
-	return fmt.Sprintf("%s (%s, %s)", strings.Join(strings.Fields(version), " "), lib.file, lib.name), nil
+	return fmt.Sprintf("%s\n%s, %s; ABI: %s", strings.Join(strings.Fields(version), " "), lib.file, lib.where, lib.name), nil
 }

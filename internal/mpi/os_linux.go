@@ -13,13 +13,6 @@ import (
 // yield gives the core to another process, if one wants it.
 func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
-// cores returns how many cores a process may use.
-func cores(pid int) int {
-	var set unix.CPUSet
-	_ = unix.SchedGetaffinity(pid, &set) // an empty set makes us yield, which is safe
-	return set.Count()
-}
-
 // drainOutput waits briefly for the launcher to read what we have printed,
 // which an abort would otherwise discard.
 func drainOutput() {

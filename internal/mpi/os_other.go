@@ -5,6 +5,5 @@ package mpi
 // No library loads here, so no job gets as far as needing these.
 
 func yield()                 {}
-func cores(int) int          { return 0 }
 func drainOutput()           {}
 func runExitHandlers(string) {}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/dl"
@@ -21,20 +22,26 @@ var (
 
 // start loads and initializes MPI, on a locked thread. owned is false if a C
 // library had initialized it, and will finalize it.
-func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error) {
+func start(l *launcher.Launcher, config transport.Config) (e *engine, owned bool, err error) {
 	if started.Swap(true) {
 		return nil, false, errors.New("MPI starts only once in a process, so under a launcher Run can be called only once; tests can use package proptest")
+	}
+	if err := l.Join(); err != nil {
+		return nil, false, err
 	}
 	defer signals.Guard()()
 	lib, err := load(l)
 	if err != nil {
 		return nil, false, err
 	}
-	mismatch := func(what string) error {
-		return fmt.Errorf("%s started %d ranks, but %s (%s) %s: set %s to the launcher's own library", l.Name, l.Size, lib.file, lib.name, what, libraryVar)
+	if err := lib.checkFamily(l); err != nil {
+		return nil, false, err
 	}
-	if lib.abi == &openMPI && !l.StartsOpenMPI() {
-		return nil, false, mismatch("cannot join them")
+	if config.Patience > 0 {
+		defer time.AfterFunc(config.Patience, func() {
+			transport.Report(fmt.Sprintf("after %v, rank %d still waits in MPI_Init for the other processes of %s; %s",
+				config.Patience, l.Rank(), l.Name, launcher.Advice))
+		}).Stop()
 	}
 
 	var initialized, level, rank, size, found int32
@@ -54,7 +61,7 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 	}
 
 	e = &engine{
-		library: lib, checked: checked, failures: make(chan *transport.RankError, 1),
+		library: lib, checked: !config.Unchecked, failures: make(chan *transport.RankError, 1),
 		world: lib.constant("MPI_COMM_WORLD"), inPlace: lib.constant("MPI_IN_PLACE"),
 		anySource: lib.constant("MPI_ANY_SOURCE"), anyTag: lib.constant("MPI_ANY_TAG"),
 		nodeRank: launcher.NodeRank(), comms: map[uintptr]bool{},
@@ -62,13 +69,11 @@ func start(l *launcher.Launcher, checked bool) (e *engine, owned bool, err error
 	e.own(e.world, initialized == 0)
 	lib.commRank.Call(e.world, uintptr(unsafe.Pointer(&rank)))
 	lib.commSize.Call(e.world, uintptr(unsafe.Pointer(&size)))
-	if int(size) != l.Size {
-		return nil, false, mismatch(fmt.Sprintf("sees %d", size))
+	if err := lib.checkSize(l, int(size)); err != nil {
+		return nil, false, err
 	}
 	e.Rank, e.Engine, e.size = int(rank), e, int(size)
-	// A launcher may bind each rank to one core, so count the launcher's own.
-	daemon, _ := launcher.Daemon()
-	e.crowded = daemon != 0 && launcher.NodeSize() > cores(daemon)
+	e.crowded = l.Crowded()
 	// A wait that yields at once may poll seldom, so it is watched from the start.
 	if e.LongWait, e.lingering = 1<<10, 1<<8; e.crowded {
 		e.LongWait, e.lingering = 2, 0

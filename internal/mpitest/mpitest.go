@@ -35,7 +35,9 @@ const timeout = 2 * time.Minute
 type Launcher struct {
 	Name string
 	// Path is the mpiexec program.
-	Path    string
+	Path string
+	// Version is what it prints for --version.
+	Version string
 	OpenMPI bool
 	// Prefix is a command that starts each rank, such as env with its settings.
 	Prefix []string
@@ -49,7 +51,7 @@ var Embedded = Launcher{Name: "embedded"}
 // CI is set, and otherwise skips it.
 func Each(t *testing.T, f func(t *testing.T, l Launcher)) {
 	t.Helper()
-	if launcher.Detect() != nil {
+	if launcher.Launched() {
 		t.Skip("it starts jobs of its own, which a rank cannot")
 	}
 	commands := os.Getenv(launchersVar)
@@ -68,7 +70,8 @@ func Each(t *testing.T, f func(t *testing.T, l Launcher)) {
 			if err != nil {
 				Missing(t, program+" (Debian's openmpi-bin and mpich)", err)
 			}
-			l.Path, l.OpenMPI = program, !bytes.Contains(version, []byte("HYDRA"))
+			l.Path, l.Version = program, string(version)
+			l.OpenMPI = !strings.Contains(l.Version, "HYDRA") && !strings.Contains(l.Version, "Intel")
 			f(t, l)
 		})
 	}
@@ -77,7 +80,7 @@ func Each(t *testing.T, f func(t *testing.T, l Launcher)) {
 // All runs f for embedded ranks, and then as Each does.
 func All(t *testing.T, f func(t *testing.T, l Launcher)) {
 	t.Helper()
-	if launcher.Detect() == nil {
+	if !launcher.Launched() {
 		t.Run(Embedded.Name, func(t *testing.T) { f(t, Embedded) })
 	}
 	Each(t, f)
@@ -122,7 +125,7 @@ func (l Launcher) Run(t *testing.T, ranks int, env []string, command ...string) 
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Env = slices.Concat(os.Environ(), []string{
 		"MPIPE_RANKS=" + strconv.Itoa(ranks), "TMPDIR=" + dir,
-		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "PRTE_ALLOW_RUN_AS_ROOT=1", "PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1",
 		"OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
 		// Tests run side by side, so their ranks must not all be bound to the first cores.
 		"OMPI_MCA_hwloc_base_binding_policy=none", "PRTE_MCA_hwloc_default_binding_policy=none",

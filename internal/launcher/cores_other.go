@@ -1,0 +1,5 @@
+//go:build !linux
+
+package launcher
+
+func cores(int) int { return 0 }
