@@ -11,6 +11,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/pipe"
+	"github.com/mpipe-go/mpipe/proptest"
 	"github.com/mpipe-go/mpipe/views"
 )
 
@@ -377,7 +378,9 @@ func TestDeadlines(t *testing.T) {
 		r.okStatus(comm.Probe[int64](r.Comm, r.left, 2))
 		kept := growing()
 		status, err := comm.Sendrecv(hurried, pipe.Of(s), r.right, 3, kept, r.left, 2)
-		r.fails(err, context.DeadlineExceeded)
+		if err != nil || !proptest.Launched() { // MPI may buffer a send of any length, as Intel's does this one
+			r.fails(err, context.DeadlineExceeded)
+		}
 		is(r, status.Count, 1)
 		equal(r, kept.Underlying(), []int64{4})
 		r.ok(comm.Barrier(r.Comm))
