@@ -68,7 +68,7 @@ $(addprefix $(CACHE)/,openmpi-5 mpich-5 impi_rt-2021.17 mvapich-4.1 golangci-lin
 
 # These two run the suites that depend on the library. They need root for a network
 # namespace, since some launchers will not keep to loopback.
-OTHER_MPIS = unshare --net sh -c 'ip link set lo up && $(TEST) -timeout 30m -count 1 ./comm ./internal/mpi ./internal/launcher ./cmd/mpipe-info'
+OTHER_MPIS = unshare --net sh -c 'ip link set lo up && $(TEST) -timeout 30m -count 1 ./comm ./internal/transport/mpi ./internal/libmpi/launcher ./cmd/mpipe-info'
 OVER_UCX := OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any
 
 # conda-forge's Open MPI 5, MPICH 5 and the standard ABI.
@@ -86,17 +86,17 @@ test-vendors: $(CACHE)/impi_rt-2021.17 $(CACHE)/mvapich-4.1 $(CACHE)/openmpi-5
 # Starts a one-node Slurm in namespaces, and runs jobs by srun, sbatch and salloc. It needs root.
 test-slurm: $(CACHE)/openmpi-5 $(CACHE)/mpich-5
 	$(call need,$(TEST_DEBS) $(SLURM_DEBS))
-	internal/launcher/slurm.sh $(CACHE)/openmpi-5 $(CACHE)/mpich-5
+	internal/libmpi/launcher/slurm.sh $(CACHE)/openmpi-5 $(CACHE)/mpich-5
 
 # Runs a job across two network namespaces, and kills one's ranks. It needs root.
 test-hosts:
 	$(call need,$(TEST_DEBS) iproute2)
-	internal/neighbours/twohosts.sh
+	internal/testing/neighbours/twohosts.sh
 
 # Compiles every package for linux/arm64, macOS and Windows.
 test-cross:
 	$(call need,$(ARM_DEBS))
-	$(TEST) ./internal/neighbours -run Cross -cross
+	$(TEST) ./internal/testing/neighbours -run Cross -cross
 
 lint: $(CACHE)/golangci-lint-2.12.2
 	for m in $(MODULES); do (cd $$m && go vet ./... && $(LINT) run --config $(CURDIR)/.golangci.yml ./...); done

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/launcher"
+	"github.com/mpipe-go/mpipe/internal/libmpi/launcher"
 )
 
 // An AbortOption changes how [Abort] ends the job.
@@ -46,7 +46,7 @@ func report(c *comm.Comm, message string, stack bool) {
 		frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
 		for more := true; more; {
 			var f runtime.Frame
-			if f, more = frames.Next(); strings.HasPrefix(f.Function, "github.com/mpipe-go/mpipe/internal/transport.") {
+			if f, more = frames.Next(); strings.HasPrefix(f.Function, "github.com/mpipe-go/mpipe/internal/job.") {
 				break // the rest started the rank
 			}
 			text = fmt.Appendf(text, "  %s\n    %s:%d\n", f.Function, f.File, f.Line)

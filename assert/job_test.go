@@ -8,7 +8,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/assert"
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/mpitest"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 )
 
 // job returns a program whose ranks must not get past body.

@@ -5,7 +5,7 @@ import (
 	"reflect"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/exact"
+	"github.com/mpipe-go/mpipe/internal/codec/exact"
 	"github.com/mpipe-go/mpipe/internal/verdict"
 	"github.com/mpipe-go/mpipe/ser"
 )

@@ -4,10 +4,10 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/scratch"
 	"github.com/mpipe-go/mpipe/internal/parallel"
-	"github.com/mpipe-go/mpipe/internal/scratch"
 	"github.com/mpipe-go/mpipe/internal/simd"
 )
 

@@ -2,7 +2,7 @@ package batch
 
 import (
 	"github.com/mpipe-go/mpipe/device"
-	"github.com/mpipe-go/mpipe/internal/scratch"
+	"github.com/mpipe-go/mpipe/internal/mem/scratch"
 )
 
 // SerialDot is [Dot] on the calling goroutine alone, for the body of a

@@ -65,7 +65,7 @@ func (k *collective) flags() (flags uint64) {
 	if k.receives && k.infers {
 		flags |= flagInfers
 	}
-	if k.receives && (!k.recv.isDeferred() || k.recv.partition.Displs != nil) {
+	if k.receives && (!k.recv.Deferred() || k.recv.Partition().Displs != nil) {
 		flags |= flagStrict
 	}
 	if k.Send.Len > 0 && k.Send.Size() > math.MaxInt32 || k.Recv.Len > 0 && k.Recv.Size() > math.MaxInt32 {

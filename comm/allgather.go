@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -37,7 +38,7 @@ func Iallgatherv[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, sen
 func AllgatherValue[T any](c *Comm, dst []T, x T) ([]T, error) {
 	k := c.collective(allgatherForm, 0)
 	defer k.release()
-	bindValue(&k.send, x)
+	bind.Value(&k.send, x)
 	return collect(k, dst)
 }
 
@@ -46,6 +47,6 @@ func AllgatherValue[T any](c *Comm, dst []T, x T) ([]T, error) {
 func AllgatherSlice[T any](c *Comm, dst, send []T) ([]T, error) {
 	k := c.collective(allgathervForm, 0)
 	defer k.release()
-	bindSend(&k.send, pipe.Of(send), 0)
+	bind.Send(&k.send, pipe.Of(send), 0)
 	return collect(k, dst)
 }

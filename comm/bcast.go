@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -22,7 +23,7 @@ func Ibcast[T any, B pipe.SendRecvBuffer[T]](c *Comm, buf B, root int) *Request 
 func BcastValue[T any](c *Comm, x T, root int) (T, error) {
 	k := c.collective(bcastForm, root)
 	defer k.release()
-	bindValue(&k.send, x)
+	bind.Value(&k.send, x)
 	got, err := single[T](k)
 	if k.sends && err == nil {
 		got = x
@@ -35,7 +36,7 @@ func BcastValue[T any](c *Comm, x T, root int) (T, error) {
 func BcastSlice[T any](c *Comm, s []T, root int) ([]T, error) {
 	k := c.collective(bcastForm, root)
 	defer k.release()
-	bindSend(&k.send, pipe.Of(s), 0)
+	bind.Send(&k.send, pipe.Of(s), 0)
 	got, err := collect(k, s)
 	if k.sends {
 		got = s

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mpipe-go/mpipe/internal/site"
-	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/job/site"
 )
 
 // An operation is a transfer or a collective, as a Request sees it.
@@ -30,7 +30,7 @@ type call struct {
 	operation operation
 	// comm is nil if the communicator refused the call, and err then says why.
 	comm   *Comm
-	waiter transport.Waiter
+	waiter job.Waiter
 	err    error
 
 	// seat is nil unless the call is in the communicator's room.
@@ -161,7 +161,7 @@ func (x *call) site() (name, line string) {
 
 // argument puts the error of a container or stage in the class ErrArgument.
 func argument(err error) error {
-	if err == nil || transport.ClassOf(err) != 0 {
+	if err == nil || job.ClassOf(err) != 0 {
 		return err
 	}
 	return badArgument("%w", err)

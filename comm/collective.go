@@ -7,8 +7,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/bind"
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -38,7 +40,7 @@ type collective struct {
 	call
 	transport.Collective
 	form            *form
-	send, recv      buffer
+	send, recv      bind.Buffer
 	sends, receives bool
 	elem            *elem.Type
 	// count is the length of a block if all are alike, or −1 while unknown.
@@ -66,7 +68,7 @@ type collective struct {
 	ints [6][]int
 
 	// runner is the waiter of whichever goroutine runs the collective.
-	runner transport.Waiter
+	runner job.Waiter
 	queued bool
 	done   atomic.Bool
 	// mu decides whether the caller or the runner recycles the collective.
@@ -108,17 +110,17 @@ func (k *collective) ranksIf(blocked bool) int {
 	return 0
 }
 
-// bind takes the buffers that matter on this rank.
-func bind[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](k *collective, send S, recv R, op Op[T]) *collective {
+// bindBuffers takes the buffers that matter on this rank.
+func bindBuffers[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](k *collective, send S, recv R, op Op[T]) *collective {
 	k.Op = op.resolve()
 	if k.sends {
-		bindSend(&k.send, send, k.ranksIf(k.Kind.Deals()))
+		bind.Send(&k.send, send, k.ranksIf(k.Kind.Deals()))
 	}
 	if k.receives {
-		bindRecv(&k.recv, recv, k.ranksIf(k.Kind.Collects()))
+		bind.Recv(&k.recv, recv, k.ranksIf(k.Kind.Collects()))
 	} else if _, slice := any(recv).(pipe.Slice[T]); !slice && k.comm != nil && !k.comm.checked {
 		// With no agreement, only this buffer shows whether the receivers infer.
-		inspect[T](&k.recv, recv, k.ranksIf(k.Kind.Collects()))
+		bind.Inspect[T](&k.recv, recv, k.ranksIf(k.Kind.Collects()))
 	}
 	return k
 }
@@ -127,12 +129,12 @@ func bind[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](k *collective, send
 func blocking[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, f *form, send S, recv R, op Op[T], root int) error {
 	k := c.collective(f, root)
 	defer k.release()
-	return bind(k, send, recv, op).do()
+	return bindBuffers(k, send, recv, op).do()
 }
 
 // nonblocking is the body of their nonblocking twins.
 func nonblocking[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, f *form, send S, recv R, op Op[T], root int) operation {
-	return bind(c.collective(f, root), send, recv, op).post()
+	return bindBuffers(c.collective(f, root), send, recv, op).post()
 }
 
 // run does the part that involves the other ranks.
@@ -164,7 +166,7 @@ func (k *collective) finish() (Status, error) {
 	if k.err != nil {
 		return Status{}, k.err
 	}
-	k.send.observe(&k.Send)
+	k.send.Observe(&k.Send)
 	if !k.receives || k.keepsOwn {
 		return Status{}, nil
 	}
@@ -176,18 +178,18 @@ func (k *collective) finish() (Status, error) {
 			return Status{}, err
 		}
 	}
-	k.recv.observe(&k.Recv)
+	k.recv.Observe(&k.Recv)
 	n := k.extent()
-	return Status{Count: n}, k.recv.commit(n)
+	return Status{Count: n}, k.recv.Commit(n)
 }
 
 func (k *collective) bytes() (n int) {
 	if k.queued && !k.done.Load() {
 		return 0
 	}
-	for _, b := range []*buffer{&k.send, &k.recv} {
-		if b.user.Len > 0 && !b.isDeferred() {
-			n += b.user.Size()
+	for _, b := range []*bind.Buffer{&k.send, &k.recv} {
+		if b.User.Len > 0 && !b.Deferred() {
+			n += b.User.Size()
 		}
 	}
 	return n
@@ -207,8 +209,8 @@ func (k *collective) recycle() {
 	if k.stopped() {
 		return
 	}
-	k.send.release()
-	k.recv.release()
+	k.send.Release()
+	k.recv.Release()
 	if k.late.Loan != nil {
 		k.late.Return()
 		k.late = mem.Region{}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -40,7 +41,7 @@ type Comm struct {
 // core is what a communicator's copies under different contexts share.
 type core struct {
 	link               transport.Link
-	process            *transport.Process
+	process            *job.Process
 	world              *world
 	rank, size, maxTag int
 	checked            bool

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -125,12 +126,12 @@ func (k *collective) learn(counts []int) {
 }
 
 func (k *collective) learnBlocks(counts []int) {
-	room := k.recv.user.Len
-	if k.recv.isDeferred() {
+	room := k.recv.User.Len
+	if k.recv.Deferred() {
 		room = math.MaxInt / k.elem.Size
 	}
-	if err := divide(&k.Recv, counts, k.recv.partition.Displs, k.comm.size, room, true, k.ints[2:4]); err != nil {
-		k.bad = transport.Errorf(ErrTruncated, "the receive buffer %w", err)
+	if err := divide(&k.Recv, counts, k.recv.Partition().Displs, k.comm.size, room, true, k.ints[2:4]); err != nil {
+		k.bad = job.Errorf(ErrTruncated, "the receive buffer %w", err)
 	}
 }
 

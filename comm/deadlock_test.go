@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
 // hasty runs embedded ranks with a detector that is quick to cry deadlock.
 func hasty(ranks int, rank func(*comm.Comm) error) error {
-	return comm.Run(rank, comm.Ranks(ranks), func(c *transport.Config) { c.Grace = 4 * time.Millisecond })
+	return comm.Run(rank, comm.Ranks(ranks), func(c *job.Config) { c.Grace = 4 * time.Millisecond })
 }
 
 func TestEmbeddedDeadlocksAreListed(t *testing.T) {

@@ -3,27 +3,27 @@ package comm
 import (
 	"fmt"
 
-	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/job"
 )
 
 // The classes of error, for errors.Is.
 var (
 	// ErrArgument is a bad rank, tag, buffer or other argument.
-	ErrArgument = transport.ErrArgument
+	ErrArgument = job.ErrArgument
 	// ErrMismatch is ranks that disagree on a collective, or on the element
 	// type of a message.
-	ErrMismatch = transport.ErrMismatch
+	ErrMismatch = job.ErrMismatch
 	// ErrTruncated is a message longer than its buffer. The message is dropped,
 	// and the contents of the buffer are unspecified.
-	ErrTruncated = transport.ErrTruncated
+	ErrTruncated = job.ErrTruncated
 	// ErrCanceled is a receive that [Request.Cancel] took back.
-	ErrCanceled = transport.ErrCanceled
+	ErrCanceled = job.ErrCanceled
 	// ErrClosed is a call after Free, or after the rank's function returned.
-	ErrClosed = transport.ErrClosed
+	ErrClosed = job.ErrClosed
 	// ErrDeadlock is the failure of a job whose waits can never end.
-	ErrDeadlock = transport.ErrDeadlock
+	ErrDeadlock = job.ErrDeadlock
 	// ErrAborted is a call in a job that some rank's failure is ending.
-	ErrAborted = transport.ErrAborted
+	ErrAborted = job.ErrAborted
 )
 
 // An Error is the failure of one call.
@@ -49,12 +49,12 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // A RankError is the failure that ended a job. Its fields are Rank, the world
 // rank at fault; Code, the exit status; and Err, the cause, which it wraps.
-type RankError = transport.RankError
+type RankError = job.RankError
 
 func badArgument(format string, args ...any) error {
-	return transport.Errorf(ErrArgument, format, args...)
+	return job.Errorf(ErrArgument, format, args...)
 }
 
 func mismatch(format string, args ...any) error {
-	return transport.Errorf(ErrMismatch, format, args...)
+	return job.Errorf(ErrMismatch, format, args...)
 }

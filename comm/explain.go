@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/job/site"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/site"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -43,7 +44,7 @@ func (k *collective) claim() claim {
 		c.Count = -1
 	}
 	if k.bad != nil {
-		c.Problem, c.Class = clip(k.bad.Error()), transport.ClassOf(k.bad)
+		c.Problem, c.Class = clip(k.bad.Error()), job.ClassOf(k.bad)
 	}
 	return c
 }
@@ -98,7 +99,7 @@ func verdict(claims []claim, own error) *Error {
 		}
 		return differ(first, c, "called", site.Short(first.Call), site.Short(c.Call))
 	}
-	if c := find(func(c *claim) bool { return c.Problem != "" && c.Class&transport.ClassOf(ErrMismatch) == 0 }); c != nil {
+	if c := find(func(c *claim) bool { return c.Problem != "" && c.Class&job.ClassOf(ErrMismatch) == 0 }); c != nil {
 		return problem(claims, c, own)
 	}
 	if c := find(func(c *claim) bool { return c.Root != first.Root }); c != nil {
@@ -137,7 +138,7 @@ func orNone(detail string) string {
 
 // problem reports c's bad argument, with the line of one other rank.
 func problem(claims []claim, c *claim, own error) *Error {
-	cause := transport.WithClass(c.Class, errors.New(c.Problem))
+	cause := job.WithClass(c.Class, errors.New(c.Problem))
 	if own != nil && own.Error() == c.Problem {
 		cause = own
 	}

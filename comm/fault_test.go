@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/mpipe-go/mpipe/internal/mpitest"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 	"github.com/mpipe-go/mpipe/proptest"
 )
 

@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -38,7 +39,7 @@ func Igatherv[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, send S
 func GatherValue[T any](c *Comm, dst []T, x T, root int) ([]T, error) {
 	k := c.collective(gatherForm, root)
 	defer k.release()
-	bindValue(&k.send, x)
+	bind.Value(&k.send, x)
 	return collect(k, dst)
 }
 
@@ -47,6 +48,6 @@ func GatherValue[T any](c *Comm, dst []T, x T, root int) ([]T, error) {
 func GatherSlice[T any](c *Comm, dst, send []T, root int) ([]T, error) {
 	k := c.collective(gathervForm, root)
 	defer k.release()
-	bindSend(&k.send, pipe.Of(send), 0)
+	bind.Send(&k.send, pipe.Of(send), 0)
 	return collect(k, dst)
 }

@@ -1,6 +1,9 @@
 package comm
 
-import "github.com/mpipe-go/mpipe/internal/transport"
+import (
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
 
 // Handle returns c's MPI_Comm, for a C library to use until c is freed. That is
 // a pointer in Open MPI and the standard ABI, and an int in MPICH. On embedded
@@ -25,7 +28,7 @@ func (c *Comm) Adopt(handle uintptr) (*Comm, error) {
 		return nil, x.wrap(x.err)
 	}
 	defer x.leave()
-	link, err := c.link.Adopt(&transport.Waiter{Peer: transport.Nobody}, handle)
+	link, err := c.link.Adopt(&job.Waiter{Peer: transport.Nobody}, handle)
 	if err != nil {
 		return nil, x.wrap(err)
 	}

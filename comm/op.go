@@ -1,7 +1,7 @@
 package comm
 
 import (
-	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/reduce"
 )
 

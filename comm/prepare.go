@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -25,8 +26,8 @@ func (k *collective) prepare() {
 // prepareSimple takes the commonest case: slices that fit and lie apart. For
 // anything else, mistakes too, it does nothing and reports false.
 func (k *collective) prepareSimple() bool {
-	send, recv := &k.send.user, &k.recv.user
-	if k.Varying || k.private || !k.send.simple() || !k.recv.simple() || k.Kind.Reduces() && k.Op == nil {
+	send, recv := &k.send.User, &k.recv.User
+	if k.Varying || k.private || !k.send.Simple() || !k.recv.Simple() || k.Kind.Reduces() && k.Op == nil {
 		return false
 	}
 	t, count := recv.Elem, recv.Len // a rank that only receives has one block
@@ -53,32 +54,32 @@ func (k *collective) blocksIn() int { return max(1, k.ranksIf(k.Kind.Collects())
 
 func (k *collective) prepareBuffers() error {
 	send, recv := &k.send, &k.recv
-	if k.elem = recv.user.Elem; k.sends {
-		k.elem = send.user.Elem
+	if k.elem = recv.User.Elem; k.sends {
+		k.elem = send.User.Elem
 	}
 	k.Send.Elem, k.Recv.Elem = k.elem, k.elem
 	switch {
-	case k.sends && send.err != nil:
-		return send.err
-	case k.receives && recv.err != nil:
-		return recv.err
-	case k.receives && recv.user.Elem != k.elem:
-		return mismatch("it sends %s but receives %s", k.elem.Name, recv.user.Elem.Name)
+	case k.sends && send.Err != nil:
+		return send.Err
+	case k.receives && recv.Err != nil:
+		return recv.Err
+	case k.receives && recv.User.Elem != k.elem:
+		return mismatch("it sends %s but receives %s", k.elem.Name, recv.User.Elem.Name)
 	case k.Kind.Reduces() && k.Op == nil:
 		return badArgument("the reduction is nil")
-	case k.Kind.Reduces() && send.extra != nil && send.retyped:
+	case k.Kind.Reduces() && send.Retyped():
 		return badArgument("a buffer that travels as another type cannot be reduced")
 	}
-	k.infers = recv.isDeferred() && (!k.Varying || recv.partition.Counts == nil) ||
-		k.Varying && recv.extra != nil && recv.partition.Infer
+	k.infers = recv.Deferred() && (!k.Varying || recv.Partition().Counts == nil) ||
+		k.Varying && recv.Partition().Infer
 
 	if k.private && k.infers {
-		recv.partition.Displs = slices.Clone(recv.partition.Displs) // read after the caller may have gone
+		recv.Partition().Displs = slices.Clone(recv.Partition().Displs) // read after the caller may have gone
 	}
 
 	both := k.sends && k.receives
-	overlap := both && !recv.isDeferred() && mem.Overlap(&send.user, &recv.user)
-	inPlace := overlap && mem.Same(&send.user, &recv.user)
+	overlap := both && !recv.Deferred() && mem.Overlap(&send.User, &recv.User)
+	inPlace := overlap && mem.Same(&send.User, &recv.User)
 	if err := k.measure(inPlace); err != nil {
 		return err
 	}
@@ -86,10 +87,10 @@ func (k *collective) prepareBuffers() error {
 		return errOverlap
 	}
 	if k.sends {
-		if err := send.stage(k.placement(send), true); err != nil {
+		if err := send.Stage(k.placement(send), true); err != nil {
 			return err
 		}
-		k.Send.Region = *send.wire()
+		k.Send.Region = *send.Wire()
 		if last := k.comm.size - 1; k.Kind == transport.ReduceScatter && k.Send.Counts != nil {
 			k.Send.Len = k.Send.Displs[last] + k.Send.Counts[last] // ranks agree on this much, and no more
 		}
@@ -151,29 +152,29 @@ func blockLen(s *transport.Side, rank int) int {
 }
 
 // measureSide divides one buffer. Count is −1 if it is yet to be learned.
-func (k *collective) measureSide(s *transport.Side, b *buffer, blocked bool, ints [][]int) error {
-	size, unsized := k.comm.size, b == &k.recv && b.isDeferred()
-	if s.Count = b.user.Len; unsized {
+func (k *collective) measureSide(s *transport.Side, b *bind.Buffer, blocked bool, ints [][]int) error {
+	size, unsized := k.comm.size, b == &k.recv && b.Deferred()
+	if s.Count = b.User.Len; unsized {
 		s.Count = -1
 	}
 	if !blocked {
 		return nil
 	}
-	p := b.blocks()
+	p := b.Partition()
 	switch uneven := k.Kind == transport.ReduceScatter && p.Counts != nil; {
 	case uneven && p.Displs != nil:
 		return badArgument("has displacements, but its blocks must follow one another")
 	case !k.Varying && !uneven && (p.Counts != nil || p.Displs != nil || p.Infer):
 		return badArgument("has counts of its own for each rank: call %sv", k.form.name)
 	case !k.Varying && !uneven && !unsized:
-		if s.Count /= size; s.Count*size != b.user.Len {
-			return badArgument("has %d elements, which do not divide among %d ranks", b.user.Len, size)
+		if s.Count /= size; s.Count*size != b.User.Len {
+			return badArgument("has %d elements, which do not divide among %d ranks", b.User.Len, size)
 		}
 	case !k.Varying && !uneven, b == &k.recv && k.infers:
 	case p.Counts == nil:
 		return badArgument("has no counts: add views.Counts or, to a receive buffer, views.AutoCounts or views.Resize")
 	default:
-		room := b.user.Len
+		room := b.User.Len
 		if unsized {
 			room = math.MaxInt / k.elem.Size
 		}
@@ -185,11 +186,11 @@ func (k *collective) measureSide(s *transport.Side, b *buffer, blocked bool, int
 // ownBlockShared reports whether one buffer is exactly this rank's block of
 // the other, or may turn out to be, which is in place too.
 func (k *collective) ownBlockShared() bool {
-	whole, part := k.Recv, &k.send.user
-	whole.Region = k.recv.user
+	whole, part := k.Recv, &k.send.User
+	whole.Region = k.recv.User
 	if k.Kind == transport.Scatter || k.Kind == transport.ReduceScatter {
-		whole, part = k.Send, &k.recv.user
-		whole.Region = k.send.user
+		whole, part = k.Send, &k.recv.User
+		whole.Region = k.send.User
 	} else if k.Kind.Deals() || !k.Kind.Collects() {
 		return false
 	}
@@ -200,11 +201,11 @@ func (k *collective) ownBlockShared() bool {
 	return mem.Same(&own, part)
 }
 
-func (k *collective) placement(b *buffer) transport.Placement {
-	if k.private || !b.user.Plain() && b.user.Size() <= rideBytes {
+func (k *collective) placement(b *bind.Buffer) transport.Placement {
+	if k.private || !b.User.Plain() && b.User.Size() <= rideBytes {
 		return transport.OnHost
 	}
-	return b.place(k.comm.link, transport.Use{Collective: &k.Collective})
+	return b.Place(k.comm.link, transport.Use{Collective: &k.Collective})
 }
 
 // extent returns how many elements of the receive buffer the blocks span.
@@ -258,18 +259,18 @@ func (k *collective) stageRecv() error {
 		k.Recv.Region = k.Sent(k.comm.rank)
 		return nil
 	}
-	if b.isDeferred() {
-		if err := b.resize(k.extent()); err != nil {
+	if b.Deferred() {
+		if err := b.Resize(k.extent()); err != nil {
 			return err
 		}
 	}
 	at := k.placement(b)
-	if k.Recv.Region = b.user; at == transport.AsIs && k.sends && mem.Overlap(&k.Send.Region, &b.user) && !k.sharesOnlyOwnBlock() {
+	if k.Recv.Region = b.User; at == transport.AsIs && k.sends && mem.Overlap(&k.Send.Region, &b.User) && !k.sharesOnlyOwnBlock() {
 		at = transport.OnHost
 	}
 	// The copy goes back whole, so it must hold whatever lies between the blocks.
-	err := b.stage(at, at != transport.AsIs && b.blocks().Displs != nil)
-	k.Recv.Region = *b.wire()
+	err := b.Stage(at, at != transport.AsIs && b.Partition().Displs != nil)
+	k.Recv.Region = *b.Wire()
 	return err
 }
 

@@ -1,7 +1,7 @@
 package comm
 
 import (
-	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -37,6 +37,6 @@ func peek[T any](c *Comm, from int, tag Tag[T]) (status Status, found bool, err 
 
 func (c *Comm) probe(of *elem.Type, from, tag int) *transfer {
 	t := c.transfer(transport.Probe, from, tag)
-	t.buffer.empty(of)
+	t.buffer.Empty(of)
 	return t
 }

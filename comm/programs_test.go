@@ -33,34 +33,34 @@ var programs = map[string]func(){
 	"panic in a request": lastRank(func(c *comm.Comm) error {
 		return comm.WaitAll(comm.Irecv(c, bomb{}, c.Rank(), 0), comm.Isend(c, growing(), c.Rank(), 0))
 	}),
-	"all fail": job(func(*comm.Comm) error { return errors.New("out of cheese") }),
-	"early sender": job(func(c *comm.Comm) (err error) {
+	"all fail": mainOf(func(*comm.Comm) error { return errors.New("out of cheese") }),
+	"early sender": mainOf(func(c *comm.Comm) (err error) {
 		if c.Rank() == 0 {
 			_, _, err = comm.RecvValue[int](c, comm.AnySource, 0)
 		}
 		return err
 	}),
-	"slow": job(func(c *comm.Comm) error {
+	"slow": mainOf(func(c *comm.Comm) error {
 		if c.Rank() == 1 {
 			time.Sleep(time.Second)
 		}
 		return comm.Barrier(c)
 	}),
-	"unfinished": job(unfinished),
-	"signals":    func() { hangups(); job(signals)() },
+	"unfinished": mainOf(unfinished),
+	"signals":    func() { hangups(); mainOf(signals)() },
 	"twice":      twice,
-	"hello": job(func(c *comm.Comm) error {
+	"hello": mainOf(func(c *comm.Comm) error {
 		fmt.Printf("rank %d of %d\n", c.Rank(), c.Size())
 		_, err := comm.AllreduceValue(c, 1, comm.Sum)
 		return errors.Join(err, comm.Bcast(c, pipe.Of(make([]byte, 1<<20)), 0))
 	}),
 }
 
-func job(rank func(*comm.Comm) error) func() { return func() { comm.Main(rank, options()...) } }
+func mainOf(rank func(*comm.Comm) error) func() { return func() { comm.Main(rank, options()...) } }
 
 // lastRank has the last rank do something while the others wait for it.
 func lastRank(do func(*comm.Comm) error) func() {
-	return job(func(c *comm.Comm) error {
+	return mainOf(func(c *comm.Comm) error {
 		if c.Rank() == c.Size()-1 {
 			return do(c)
 		}

@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -11,7 +12,7 @@ import (
 func Recv[T any, R pipe.RecvBuffer[T]](c *Comm, buf R, from int, tag Tag[T]) (Status, error) {
 	t := c.transfer(transport.Receive, from, int(tag))
 	defer t.release()
-	bindRecv(&t.buffer, buf, 0)
+	bind.Recv(&t.buffer, buf, 0)
 	return t.do()
 }
 
@@ -25,12 +26,12 @@ func Irecv[T any, R pipe.RecvBuffer[T]](c *Comm, buf R, from int, tag Tag[T]) *R
 func RecvValue[T any](c *Comm, from int, tag Tag[T]) (T, Status, error) {
 	t := c.transfer(transport.Receive, from, int(tag))
 	defer t.release()
-	bindValue(&t.buffer, *new(T))
+	bind.Value(&t.buffer, *new(T))
 	status, err := t.do()
 	if err == nil && status.Count == 0 && from != ProcNull {
 		err = t.wrap(mismatch("rank %d sent an empty message with tag %d, not a value", status.Source, status.Tag))
 	}
-	return valueOf[T](&t.buffer, err), status, err
+	return bind.ValueOf[T](&t.buffer, err), status, err
 }
 
 // RecvSlice receives a message of any length. It reuses dst, which may be nil,
@@ -38,13 +39,13 @@ func RecvValue[T any](c *Comm, from int, tag Tag[T]) (T, Status, error) {
 func RecvSlice[T any](c *Comm, dst []T, from int, tag Tag[T]) ([]T, Status, error) {
 	t := c.transfer(transport.Receive, from, int(tag))
 	defer t.release()
-	bindGrowable(&t.buffer, dst)
+	bind.Growable(&t.buffer, dst)
 	status, err := t.do()
-	return grown(&t.buffer, dst, err), status, err
+	return bind.Grown(&t.buffer, dst, err), status, err
 }
 
 func irecv[T any, R pipe.RecvBuffer[T]](c *Comm, buf R, from int, tag Tag[T]) operation {
 	t := c.transfer(transport.Receive, from, int(tag))
-	bindRecv(&t.buffer, buf, 0)
+	bind.Recv(&t.buffer, buf, 0)
 	return t.post()
 }

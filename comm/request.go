@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -96,7 +97,7 @@ func (r *Request) Cancel() error {
 	defer x.exit()
 	t, ok := r.op.(*transfer)
 	if !ok || t.message.Mode != transport.Receive {
-		return x.wrap(transport.Errorf(errors.ErrUnsupported, "only a receive can be canceled"))
+		return x.wrap(job.Errorf(errors.ErrUnsupported, "only a receive can be canceled"))
 	}
 	if t.started {
 		t.withdraw()

@@ -3,8 +3,8 @@ package comm
 import (
 	"sync/atomic"
 
-	"github.com/mpipe-go/mpipe/internal/publish"
-	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/parallel/publish"
 )
 
 // A room knows how many calls are inside a communicator, so that it is neither
@@ -47,9 +47,9 @@ func (r *room) occupants() int {
 }
 
 var (
-	errNil   = transport.Errorf(ErrClosed, "the communicator is nil: this rank is not in it")
-	errFreed = transport.Errorf(ErrClosed, "the communicator has been freed")
-	errOver  = transport.Errorf(ErrClosed, "the rank's function has returned, and its communicators are closed")
+	errNil   = job.Errorf(ErrClosed, "the communicator is nil: this rank is not in it")
+	errFreed = job.Errorf(ErrClosed, "the communicator has been freed")
+	errOver  = job.Errorf(ErrClosed, "the rank's function has returned, and its communicators are closed")
 )
 
 func (c *Comm) isNil() bool { return c == nil || c.core == nil }

@@ -8,22 +8,23 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/mpipe-go/mpipe/internal/embedded"
-	"github.com/mpipe-go/mpipe/internal/launcher"
-	"github.com/mpipe-go/mpipe/internal/mpi"
-	"github.com/mpipe-go/mpipe/internal/trace"
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/job/trace"
+	"github.com/mpipe-go/mpipe/internal/libmpi/launcher"
 	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/transport/embedded"
+	"github.com/mpipe-go/mpipe/internal/transport/mpi"
 )
 
 // maxEmbedded is far more ranks than one machine can usefully run.
 const maxEmbedded = 1 << 16
 
 // An Option changes how a job runs.
-type Option func(*transport.Config)
+type Option func(*job.Config)
 
 // Ranks sets how many embedded ranks run when no launcher started the process.
 // The default is MPIPE_RANKS, or else one for each core.
-func Ranks(n int) Option { return func(c *transport.Config) { c.Ranks = n } }
+func Ranks(n int) Option { return func(c *job.Config) { c.Ranks = n } }
 
 // Unchecked drops the agreement that precedes each collective under MPI, so
 // that the job sends nothing that a C program would not. It is for jobs
@@ -34,7 +35,7 @@ func Ranks(n int) Option { return func(c *transport.Config) { c.Ranks = n } }
 // returns early goes unnoticed. Where a collective must learn sizes, every rank
 // must show it: if one passes a buffer with views.Resize or views.AutoCounts,
 // all do, even those that receive nothing.
-func Unchecked() Option { return func(c *transport.Config) { c.Unchecked = true } }
+func Unchecked() Option { return func(c *job.Config) { c.Unchecked = true } }
 
 // Main runs the job and exits. If the job fails, Main prints why, once, and
 // exits with a status other than zero.
@@ -42,7 +43,7 @@ func Main(rank func(world *Comm) error, opts ...Option) {
 	failure, err := run(rank, true, opts)
 	switch {
 	case err != nil:
-		transport.Report(err)
+		job.Report(err)
 		os.Exit(1)
 	case failure != nil:
 		os.Exit(failure.Code)
@@ -76,8 +77,8 @@ func run(rank func(*Comm) error, ownsProcess bool, opts []Option) (failure *Rank
 	}
 	l := choice.Launcher
 	if ownsProcess || l != nil {
-		transport.TrapExit(true)
-		defer transport.TrapExit(false)
+		job.TrapExit(true)
+		defer job.TrapExit(false)
 	}
 	body := func(link transport.Link) error { return serve(link, config.Trace, rank) }
 	if l != nil {
@@ -90,13 +91,13 @@ func run(rank func(*Comm) error, ownsProcess bool, opts []Option) (failure *Rank
 		return nil, badArgument("comm: a job has 1 to %d embedded ranks, not %d", maxEmbedded, config.Ranks)
 	}
 	if failure = embedded.Run(config, body); failure != nil && ownsProcess {
-		transport.ReportFailure(failure)
+		job.ReportFailure(failure)
 	}
 	return failure, nil
 }
 
-func configure(opts []Option) (transport.Config, error) {
-	config := transport.Config{
+func configure(opts []Option) (job.Config, error) {
+	config := job.Config{
 		Ranks: runtime.GOMAXPROCS(0), Patience: 30 * time.Second, Grace: time.Second, Trace: os.Getenv(trace.Var),
 	}
 	err := errors.Join(

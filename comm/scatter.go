@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -36,7 +37,7 @@ func Iscatterv[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, send 
 func ScatterValue[T any](c *Comm, values []T, root int) (T, error) {
 	k := c.collective(scatterForm, root)
 	defer k.release()
-	bindSend(&k.send, pipe.Of(values), 0)
+	bind.Send(&k.send, pipe.Of(values), 0)
 	return single[T](k)
 }
 

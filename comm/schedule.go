@@ -1,6 +1,8 @@
 package comm
 
-import "github.com/mpipe-go/mpipe/internal/transport"
+import (
+	"github.com/mpipe-go/mpipe/internal/job"
+)
 
 // A communicator's collectives run one at a time, in the order of their calls.
 // A blocking one runs on its caller's goroutine if none is ahead of it. The
@@ -124,8 +126,8 @@ func (k *collective) runGuarded() (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			p := k.comm.process
-			err = transport.Panicked(r)
-			p.Engine.Fail(transport.Failure(p.Rank, 1, err))
+			err = job.Panicked(r)
+			p.Engine.Fail(job.Failure(p.Rank, 1, err))
 		}
 	}()
 	return k.run()

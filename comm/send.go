@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -31,7 +32,7 @@ func Issend[T any, S pipe.SendBuffer[T]](c *Comm, buf S, to int, tag Tag[T]) *Re
 func SendValue[T any](c *Comm, x T, to int, tag Tag[T]) error {
 	t := c.transfer(transport.Standard, to, int(tag))
 	defer t.release()
-	bindValue(&t.buffer, x)
+	bind.Value(&t.buffer, x)
 	_, err := t.do()
 	return err
 }
@@ -44,7 +45,7 @@ func SendSlice[T any](c *Comm, s []T, to int, tag Tag[T]) error {
 func send[T any, S pipe.SendBuffer[T]](c *Comm, buf S, to int, tag Tag[T], mode transport.Mode) error {
 	t := c.transfer(mode, to, int(tag))
 	defer t.release()
-	bindSend(&t.buffer, buf, 0)
+	bind.Send(&t.buffer, buf, 0)
 	_, err := t.do()
 	return err
 }
@@ -53,6 +54,6 @@ func send[T any, S pipe.SendBuffer[T]](c *Comm, buf S, to int, tag Tag[T], mode 
 // that a Request that is waited for in the same function stays on the stack.
 func isend[T any, S pipe.SendBuffer[T]](c *Comm, buf S, to int, tag Tag[T], mode transport.Mode) operation {
 	t := c.transfer(mode, to, int(tag))
-	bindSend(&t.buffer, buf, 0)
+	bind.Send(&t.buffer, buf, 0)
 	return t.post()
 }

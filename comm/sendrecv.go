@@ -3,6 +3,7 @@ package comm
 import (
 	"cmp"
 
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -18,8 +19,8 @@ func Sendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 	out, in := c.transfer(transport.Standard, to, int(sendTag)), c.transfer(transport.Receive, from, int(recvTag))
 	defer out.release()
 	defer in.drop()
-	bindSend(&out.buffer, send, 0)
-	bindRecv(&in.buffer, recv, 0)
+	bind.Send(&out.buffer, send, 0)
+	bind.Recv(&in.buffer, recv, 0)
 	startBoth(out, in, out.waiter.Ctx != nil)
 	_, sendErr := out.wait()
 	if sendErr != nil && (!in.started || !in.withdraw()) {
@@ -35,8 +36,8 @@ func Isendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 ) *Request {
 	out, in := c.transfer(transport.Standard, to, int(sendTag)), c.transfer(transport.Receive, from, int(recvTag))
 	in.remember()
-	bindSend(&out.buffer, send, 0)
-	bindRecv(&in.buffer, recv, 0)
+	bind.Send(&out.buffer, send, 0)
+	bind.Recv(&in.buffer, recv, 0)
 	startBoth(out, in, false)
 	out.exit()
 	both := &exchange{transfer: in, out: out}
@@ -46,7 +47,7 @@ func Isendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 
 // startBoth starts neither transfer unless it can start both.
 func startBoth(out, in *transfer, mayGiveUp bool) {
-	sent, received := &out.buffer.user, &in.buffer.user
+	sent, received := &out.buffer.User, &in.buffer.User
 	if out.err == nil && mem.Overlap(sent, received) && !mem.Same(sent, received) &&
 		out.message.Peer != ProcNull && in.message.Peer != ProcNull {
 		out.err = errOverlap

@@ -1,9 +1,9 @@
 package comm
 
 import (
-	"errors"
 	"math"
 
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -11,11 +11,10 @@ var (
 	dupForm         = newForm("Dup", transport.Barrier)
 	splitForm       = newForm("Split", transport.Barrier)
 	splitSharedForm = newForm("SplitShared", transport.Barrier)
-	freeForm        = newForm("Free", transport.Barrier)
 )
 
 // create completes a collective call that makes a communicator.
-func (k *collective) create(make func(transport.Link, *transport.Waiter) (transport.Link, error)) (*Comm, error) {
+func (k *collective) create(make func(transport.Link, *job.Waiter) (transport.Link, error)) (*Comm, error) {
 	defer k.release()
 	c := k.comm
 	var made *Comm
@@ -36,7 +35,7 @@ func (k *collective) split(color, key int) (*Comm, error) {
 	if color > math.MaxInt32 || key != int(int32(key)) {
 		k.bad = badArgument("color %d and key %d must each fit in 32 bits", color, key)
 	}
-	return k.create(func(l transport.Link, w *transport.Waiter) (transport.Link, error) { return l.Split(w, color, key) })
+	return k.create(func(l transport.Link, w *job.Waiter) (transport.Link, error) { return l.Split(w, color, key) })
 }
 
 // Dup returns a communicator of the same ranks, whose messages never match c's.
@@ -53,43 +52,4 @@ func (c *Comm) Split(color, key int) (*Comm, error) {
 // are those of one machine. It is collective.
 func (c *Comm) SplitShared() (*Comm, error) {
 	return c.collective(splitSharedForm, 0).create(transport.Link.SplitShared)
-}
-
-// Free releases a communicator that has no calls or requests under way. It is
-// collective. Freeing nil does nothing. MPI has room for only about a thousand
-// communicators at once; those that are left are freed when the job ends.
-func (c *Comm) Free() error {
-	if c == nil {
-		return nil
-	}
-	k := c.collective(freeForm, 0)
-	defer k.release()
-	if k.comm == nil {
-		return k.do()
-	}
-	// Refusing calls first means that none can begin after they are counted.
-	c.freed.Store(true)
-	c.mu.Lock()
-	busy := c.requests != nil || c.occupants() > 1
-	c.mu.Unlock()
-	switch {
-	case c.core == c.world.comm.core:
-		k.bad = badArgument("the world cannot be freed")
-	case busy:
-		k.bad = badArgument("the communicator is in use: wait for its requests and calls first")
-	}
-	k.action = func(*collective) error { return c.free() }
-	err := k.do()
-	if errors.Is(err, ErrArgument) || errors.Is(err, ErrMismatch) {
-		c.freed.Store(false)
-	}
-	return err
-}
-
-func (c *core) free() (err error) {
-	if c.private != nil {
-		err = c.private.free()
-	}
-	c.world.register(c, false)
-	return errors.Join(err, c.link.Free())
 }

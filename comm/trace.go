@@ -3,7 +3,7 @@ package comm
 import (
 	"time"
 
-	"github.com/mpipe-go/mpipe/internal/trace"
+	"github.com/mpipe-go/mpipe/internal/job/trace"
 )
 
 // startTrace records the rank's calls, and gathers all ranks' at shutdown.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpipe-go/mpipe/internal/mpitest"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 )
 
 func TestTrace(t *testing.T) {

@@ -4,15 +4,16 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/publish"
+	"github.com/mpipe-go/mpipe/internal/parallel/publish"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
 // A transfer is one send, receive or probe, blocking or not.
 type transfer struct {
 	call
-	buffer  buffer
+	buffer  bind.Buffer
 	message transport.Message
 	// started says that the transport has the message.
 	started bool
@@ -55,25 +56,25 @@ func (c *Comm) transfer(mode transport.Mode, peer, tag int) *transfer {
 // that may stop waiting must not leave its buffer in the transport's hands.
 func (t *transfer) prepare(mayGiveUp bool) bool {
 	b, m := &t.buffer, &t.message
-	if t.err == nil && b.err != nil {
-		t.err = argument(b.err)
+	if t.err == nil && b.Err != nil {
+		t.err = argument(b.Err)
 	}
 	if t.err != nil {
 		return false
 	}
 	switch {
-	case m.Mode == transport.Receive && b.isDeferred():
-		m.Sizer, m.Region.Elem = t, b.user.Elem
+	case m.Mode == transport.Receive && b.Deferred():
+		m.Sizer, m.Region.Elem = t, b.User.Elem
 		return true
 	case m.Peer == ProcNull:
 	case m.Mode == transport.Receive:
 		t.err = t.stageRecv(t.use())
 	case mayGiveUp && !t.comm.link.Revokes():
-		t.err = b.stage(transport.OnHost, true)
-	case !b.user.Plain():
-		t.err = b.stage(b.place(t.comm.link, t.use()), true)
+		t.err = b.Stage(transport.OnHost, true)
+	case !b.User.Plain():
+		t.err = b.Stage(b.Place(t.comm.link, t.use()), true)
 	}
-	m.Region = *b.wire()
+	m.Region = *b.Wire()
 	return t.err == nil
 }
 
@@ -83,20 +84,20 @@ func (t *transfer) use() transport.Use {
 
 func (t *transfer) stageRecv(use transport.Use) error {
 	b := &t.buffer
-	at := b.place(t.comm.link, use)
-	if at == transport.AsIs && t.avoid != nil && mem.Overlap(&b.user, t.avoid) {
+	at := b.Place(t.comm.link, use)
+	if at == transport.AsIs && t.avoid != nil && mem.Overlap(&b.User, t.avoid) {
 		at = transport.OnHost
 	}
-	return b.stage(at, false)
+	return b.Stage(at, false)
 }
 
 // Size implements transport.Sizer.
 func (t *transfer) Size(n int) (mem.Region, error) {
-	err := t.buffer.resize(n)
+	err := t.buffer.Resize(n)
 	if err == nil {
 		err = t.stageRecv(transport.Use{Matched: true})
 	}
-	return *t.buffer.wire(), err
+	return *t.buffer.Wire(), err
 }
 
 // start hands the prepared message to the transport.
@@ -108,7 +109,7 @@ func (t *transfer) start() {
 		return
 	}
 	if m.Tag = AnyTag; m.Sizer != nil {
-		t.err = t.buffer.resize(0)
+		t.err = t.buffer.Resize(0)
 	}
 }
 
@@ -173,7 +174,7 @@ func (t *transfer) finish() (Status, error) {
 		return status, m.Err
 	}
 	status.Count = m.Region.Elem.Count(m.Bytes)
-	return status, t.buffer.commit(status.Count)
+	return status, t.buffer.Commit(status.Count)
 }
 
 func (t *transfer) bytes() int {
@@ -197,16 +198,13 @@ func (t *transfer) release() {
 	if t.started && !m.Done.Raised() {
 		// The transport goes on with the message, so t is never reused.
 		t.comm.link.Abandon(m)
-		if t.buffer.wire() != &t.buffer.user {
-			t.buffer.copy = mem.Region{}
-			t.buffer.release()
-		}
+		t.buffer.Disown()
 		t.close()
 		t.leave()
 		return
 	}
 	t.close()
-	if t.buffer.release(); t.stopped() {
+	if t.buffer.Release(); t.stopped() {
 		t.leave()
 		return
 	}

@@ -11,7 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mpipe-go/mpipe/internal/trace"
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/job/trace"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -45,7 +46,7 @@ func serve(link transport.Link, traceFile string, rank func(*Comm) error) (err e
 	}()
 	if err = rank(w.comm); err != nil {
 		// Other ranks hear of it before this one's goroutines are waited for.
-		w.comm.process.Engine.Fail(transport.Failure(w.comm.rank, 1, err))
+		w.comm.process.Engine.Fail(job.Failure(w.comm.rank, 1, err))
 		return err
 	}
 	for hook := w.lastHook(); hook != nil; hook = w.lastHook() {
@@ -127,10 +128,10 @@ func (c *Comm) AtShutdown(hook func() error) {
 func (c *Comm) Abort(code int, cause error) {
 	if c == nil || errors.Is(c.process.Err(), errOver) {
 		if cause != nil {
-			transport.Report(cause)
+			job.Report(cause)
 		}
-		os.Exit(transport.Failure(0, code, cause).Code)
+		os.Exit(job.Failure(0, code, cause).Code)
 	}
-	c.process.Engine.Fail(transport.Failure(c.process.Rank, code, cause))
+	c.process.Engine.Fail(job.Failure(c.process.Rank, code, cause))
 	runtime.Goexit()
 }

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"weak"
 
-	"github.com/mpipe-go/mpipe/internal/driver"
+	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 )
 
 // minCollect is the device memory in use below which none is worth a collection.

@@ -6,9 +6,9 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/mpipe-go/mpipe/internal/cuda"
-	"github.com/mpipe-go/mpipe/internal/driver"
-	"github.com/mpipe-go/mpipe/internal/opencl"
+	"github.com/mpipe-go/mpipe/internal/gpu/cuda"
+	"github.com/mpipe-go/mpipe/internal/gpu/driver"
+	"github.com/mpipe-go/mpipe/internal/gpu/opencl"
 )
 
 // A Backend is a kind of memory, and the processors that work on it.

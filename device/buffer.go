@@ -6,7 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/mpipe-go/mpipe/internal/driver"
+	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 )
 
 // A Buffer is an array that is on the host or on its queue's device as its

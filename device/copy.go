@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
-	"github.com/mpipe-go/mpipe/internal/strided"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
 // Copy sets each element of dst to that of src, between any layouts and

@@ -3,7 +3,7 @@ package device
 import (
 	"testing"
 
-	"github.com/mpipe-go/mpipe/internal/driver"
+	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 )
 
 // OpenTwin opens what the package takes for another device than q's, so that

@@ -4,8 +4,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 	"github.com/mpipe-go/mpipe/internal/parallel"
-	"github.com/mpipe-go/mpipe/internal/strided"
 )
 
 // bytesPerThread is the least that repays handing a part to another thread.

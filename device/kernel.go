@@ -9,7 +9,7 @@ import (
 	"unique"
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/parallel"
 )
 

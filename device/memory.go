@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"weak"
 
-	"github.com/mpipe-go/mpipe/internal/driver"
-	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 )
 
 // A memory is what views point to. When none does, its allocation is freed.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/driver"
-	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/gpu/driver"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 )
 
 // NewView returns a zeroed row-major view. With no extents it has rank 0 and

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/mpipe-go/mpipe/internal/launcher"
+	"github.com/mpipe-go/mpipe/internal/libmpi/launcher"
 )
 
 // An Option changes what [Open] opens.

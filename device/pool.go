@@ -8,10 +8,10 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/driver"
-	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/gpu/driver"
+	"github.com/mpipe-go/mpipe/internal/libmpi/regcache"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/regcache"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 )
 
 // Drivers take milliseconds to allocate, so scratch memory is kept for reuse:

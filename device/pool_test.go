@@ -3,7 +3,7 @@ package device
 import (
 	"testing"
 
-	"github.com/mpipe-go/mpipe/internal/driver"
+	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 )
 
 // countingPool allocates nothing, and counts what it would.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
-	"github.com/mpipe-go/mpipe/internal/strided"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
 // MaxRank is the most axes that a view has.

@@ -9,7 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/site"
+	"github.com/mpipe-go/mpipe/internal/job/site"
 	"github.com/mpipe-go/mpipe/internal/verdict"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/site"
+	"github.com/mpipe-go/mpipe/internal/job/site"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 

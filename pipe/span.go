@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/strided"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
 // A Span is the memory of a buffer of T for one operation: contiguous or

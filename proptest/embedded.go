@@ -8,15 +8,15 @@ import (
 	"time"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/job"
 )
 
 // quickGrace is how long ranks stand still before it counts as a deadlock. It
 // is short, since shrinking meets hundreds of them.
 const quickGrace = 4 * time.Millisecond
 
-// A job is one run of a case on embedded ranks.
-type job struct {
+// An embeddedJob is one run of a case on embedded ranks.
+type embeddedJob struct {
 	ranks    int
 	explore  bool
 	schedule uint64
@@ -24,7 +24,7 @@ type job struct {
 	patient bool
 }
 
-func (j job) configure(c *transport.Config) {
+func (j embeddedJob) configure(c *job.Config) {
 	c.Ranks, c.Explore, c.Seed, c.Patience = j.ranks, j.explore, j.schedule, 0
 	if !j.patient {
 		c.Grace = quickGrace
@@ -32,7 +32,7 @@ func (j job) configure(c *transport.Config) {
 }
 
 // run returns the failure that ended the job, and those that came with it.
-func (j job) run(body func(*comm.Comm) error) []failure {
+func (j embeddedJob) run(body func(*comm.Comm) error) []failure {
 	var mu sync.Mutex
 	var all []failure
 	err := comm.Run(func(c *comm.Comm) error {

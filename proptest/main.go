@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/launcher"
-	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/libmpi/launcher"
 )
 
 // Main sets these before any test starts.
@@ -33,7 +33,7 @@ func Main(m *testing.M, opts ...comm.Option) {
 	if options = opts; !Launched() {
 		os.Exit(m.Run())
 	}
-	var config transport.Config
+	var config job.Config
 	for _, opt := range opts {
 		opt(&config)
 	}

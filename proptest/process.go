@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
@@ -68,7 +68,7 @@ func (p *process) abort(test string, cause error, details string) {
 		return
 	}
 	if ending(p.hub) && details != "" {
-		transport.Report("in " + test + details)
+		job.Report("in " + test + details)
 	}
 	p.hub.Abort(1, fmt.Errorf("%s: %w%s", test, cause, details))
 }
@@ -80,7 +80,7 @@ func attempt(t testing.TB, c *comm.Comm, body func(*comm.Comm) error) (own, fata
 		defer close(done)
 		defer func() {
 			if r := recover(); r != nil {
-				fatal = transport.Panicked(r)
+				fatal = job.Panicked(r)
 			} else if !returned && !t.Skipped() {
 				own = errors.New("the rank's goroutine exited without returning")
 			}

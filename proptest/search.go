@@ -49,7 +49,7 @@ type search[Case any] struct {
 
 // A trial is one run of one case.
 type trial struct {
-	job      job
+	job      embeddedJob
 	data     []byte
 	failures []failure
 }
@@ -57,7 +57,7 @@ type trial struct {
 // try is the property that rapid sees.
 func (s *search[Case]) try(t *rapid.T) {
 	// These are drawn even if unused, so that a seed gives one case on both transports.
-	j := job{
+	j := embeddedJob{
 		ranks:    rapid.IntRange(s.fewest, s.most).Draw(t, "ranks"),
 		schedule: rapid.Uint64Range(0, schedules-1).Draw(t, "schedule"),
 		explore:  s.explore && !Launched(),
@@ -93,7 +93,7 @@ func (s *search[Case]) outOfTime() bool {
 }
 
 // judge returns a trial of the case that failed in the right way, or nil.
-func (s *search[Case]) judge(j job, data []byte) *trial {
+func (s *search[Case]) judge(j embeddedJob, data []byte) *trial {
 	tries := 1
 	// The first case may be a replay of one that failed on a retry.
 	if j.explore && (s.lucky || s.cases == 0) {
@@ -120,7 +120,7 @@ func (s *search[Case]) judge(j job, data []byte) *trial {
 }
 
 // pin takes note of the first failure, and returns it unless it proves false.
-func (s *search[Case]) pin(j job, data []byte, failures []failure) []failure {
+func (s *search[Case]) pin(j embeddedJob, data []byte, failures []failure) []failure {
 	if failures[0].Deadlock && !s.patient {
 		// A timer, or a goroutine from outside the job, may yet wake the ranks.
 		if j.patient = true; s.run(j, data) == nil {
@@ -133,7 +133,7 @@ func (s *search[Case]) pin(j job, data []byte, failures []failure) []failure {
 }
 
 // probe tries a failing case on some new schedules, until one case has passed.
-func (s *search[Case]) probe(j job, data []byte) {
+func (s *search[Case]) probe(j embeddedJob, data []byte) {
 	for i := 0; j.explore && i < retries && !s.lucky && !s.outOfTime(); i++ {
 		j.schedule = uint64(len(s.known)*retries + i)
 		s.lucky = s.run(j, data) == nil
@@ -145,7 +145,7 @@ func (s *search[Case]) words(data []byte) string {
 	return fmt.Sprint(tc)
 }
 
-func (s *search[Case]) run(j job, data []byte) []failure {
+func (s *search[Case]) run(j embeddedJob, data []byte) []failure {
 	defer func(start time.Time) { s.longest = max(s.longest, time.Since(start)) }(time.Now())
 	if Launched() {
 		launched.tell(order{Case: data})

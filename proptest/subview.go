@@ -5,7 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/mpipe-go/mpipe/internal/strided"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
 // maxAxes is the most that a view has.

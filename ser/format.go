@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/mpipe-go/mpipe/internal/exact"
+	"github.com/mpipe-go/mpipe/internal/codec/exact"
 )
 
 // MaxDepth is how deep interfaces may hold one another by value. Pointers,

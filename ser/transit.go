@@ -3,8 +3,8 @@ package ser
 import (
 	"errors"
 
-	"github.com/mpipe-go/mpipe/internal/exact"
-	"github.com/mpipe-go/mpipe/internal/scratch"
+	"github.com/mpipe-go/mpipe/internal/codec/exact"
+	"github.com/mpipe-go/mpipe/internal/mem/scratch"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 

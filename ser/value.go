@@ -1,7 +1,7 @@
 package ser
 
 import (
-	"github.com/mpipe-go/mpipe/internal/exact"
+	"github.com/mpipe-go/mpipe/internal/codec/exact"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 

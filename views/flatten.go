@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/strided"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/ser"
 	"github.com/mpipe-go/mpipe/ser/portable"

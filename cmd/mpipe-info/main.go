@@ -19,9 +19,9 @@ import (
 	"strings"
 
 	"github.com/mpipe-go/mpipe/device"
-	"github.com/mpipe-go/mpipe/internal/launcher"
-	"github.com/mpipe-go/mpipe/internal/mpi"
+	"github.com/mpipe-go/mpipe/internal/libmpi/launcher"
 	"github.com/mpipe-go/mpipe/internal/simd"
+	"github.com/mpipe-go/mpipe/internal/transport/mpi"
 )
 
 const usage = "usage: mpipe-info\nIt reports which MPI libraries, GPUs and instruction sets mpipe finds."

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/mpipe-go/mpipe/device"
-	"github.com/mpipe-go/mpipe/internal/mpitest"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 )
 
 const programVar = "TEST_AS_MPIPE_INFO"

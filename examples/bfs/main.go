@@ -19,7 +19,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/examples/internal/cli"
-	"github.com/mpipe-go/mpipe/internal/mtx"
+	"github.com/mpipe-go/mpipe/examples/internal/mtx"
 )
 
 var path = flag.String("matrix", "", "a Matrix Market coordinate `file` (default: a hypercube of 12 dimensions)")

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/mtx"
+	"github.com/mpipe-go/mpipe/examples/internal/mtx"
 )
 
 // A part is one rank's rows, lo to hi-1, of a matrix of n.

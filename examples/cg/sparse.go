@@ -5,7 +5,7 @@ import (
 	_ "embed"
 
 	"github.com/mpipe-go/mpipe/device"
-	"github.com/mpipe-go/mpipe/internal/mtx"
+	"github.com/mpipe-go/mpipe/examples/internal/mtx"
 )
 
 //go:generate go run -C ../../tools/ptx . -dir $PWD -o sparse.ptx ../../device/prelude.h sparse.cu

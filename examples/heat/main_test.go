@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/mpipe-go/mpipe/examples/internal/extest"
-	"github.com/mpipe-go/mpipe/internal/mpitest"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 )
 
 func TestMain(m *testing.M) { extest.Main(m, main) }

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/mpipe-go/mpipe/internal/mpitest"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 )
 
 func TestHello(t *testing.T) {

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/mpipe-go/mpipe/internal/mpitest"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 )
 
 // On four ranks, round r puts every rth rank in rank 0's team.

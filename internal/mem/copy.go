@@ -3,9 +3,9 @@ package mem
 import (
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
-	"github.com/mpipe-go/mpipe/internal/scratch"
-	"github.com/mpipe-go/mpipe/internal/strided"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/scratch"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
 // Copy moves the first n elements of src to dst, wherever they are.

@@ -5,8 +5,8 @@ package mem
 import (
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
-	"github.com/mpipe-go/mpipe/internal/strided"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
 // A Region is a sequence of elements on the host or on a device.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mpipe-go/mpipe/internal/launcher"
+	"github.com/mpipe-go/mpipe/internal/libmpi/launcher"
 )
 
 // Threads returns how many threads may work on one call: GOMAXPROCS, or less

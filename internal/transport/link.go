@@ -1,19 +1,18 @@
 // Package transport is the untyped interface between comm and what moves its
-// bytes, with what both transports share: waiting, watching and failing.
+// bytes, with what both transports share.
 package transport
 
 import (
-	"time"
-
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 )
 
 // Ranks and tags with special meanings.
 const (
-	AnySource = -1
+	AnySource = job.AnySource
 	AnyTag    = -1
 	// Nobody is the null rank.
-	Nobody = -2
+	Nobody = job.Nobody
 )
 
 // MaxTag is the highest tag on embedded ranks, and the limit of Open MPI on UCX.
@@ -28,7 +27,7 @@ const EagerBytes = 4096
 // messages; Swap, Collective and the calls that make or free links are made
 // one at a time, and in one order on all ranks.
 type Link interface {
-	Process() *Process
+	Process() *job.Process
 	Rank() int
 	Size() int
 	// WorldRank translates a rank of this link.
@@ -58,21 +57,21 @@ type Link interface {
 
 	// Swap sends out to one rank and returns what another sent, valid until the
 	// next Swap. Either rank may be Nobody. See [Butterfly], its only caller.
-	Swap(w *Waiter, step Step, to, from int, out []byte) ([]byte, error)
+	Swap(w *job.Waiter, step Step, to, from int, out []byte) ([]byte, error)
 	// Offer shows c to the ranks that the next Butterfly meets. See [Collective.Met].
 	Offer(c *Collective)
-	Collective(w *Waiter, c *Collective) error
+	Collective(w *job.Waiter, c *Collective) error
 
 	// Split returns a link for each colour, or nil for a negative one.
-	Split(w *Waiter, color, key int) (Link, error)
+	Split(w *job.Waiter, color, key int) (Link, error)
 	// SplitShared returns a link among the ranks that share memory.
-	SplitShared(w *Waiter) (Link, error)
-	Dup(w *Waiter) (Link, error)
+	SplitShared(w *job.Waiter) (Link, error)
+	Dup(w *job.Waiter) (Link, error)
 	Free() error
 
 	// Handle returns the link's MPI_Comm, and Adopt makes a link of one.
 	Handle() (uintptr, error)
-	Adopt(w *Waiter, handle uintptr) (Link, error)
+	Adopt(w *job.Waiter, handle uintptr) (Link, error)
 	// NodeRank returns the process's place among those of its machine.
 	NodeRank() int
 }
@@ -95,21 +94,3 @@ const (
 	OnHost
 	OnDevice
 )
-
-// Config is how a job is to run.
-type Config struct {
-	Ranks     int
-	Unchecked bool
-	// OwnsProcess says that the process ends with the job, and asks for the
-	// failure to be printed.
-	OwnsProcess bool
-	// Patience is how long a rank waits before it reports where it is stuck.
-	Patience time.Duration
-	// Grace is how long embedded ranks stand still before it is a deadlock.
-	Grace time.Duration
-	// Trace is the file for a trace, if one is wanted.
-	Trace string
-	// Explore makes embedded ranks draw, from Seed, what MPI leaves open.
-	Explore bool
-	Seed    uint64
-}

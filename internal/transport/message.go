@@ -3,9 +3,10 @@ package transport
 import (
 	"fmt"
 
-	"github.com/mpipe-go/mpipe/internal/elem"
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/publish"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/parallel/publish"
 )
 
 // A Mode is what a Message does.
@@ -59,9 +60,9 @@ func (m *Message) Accept(source, tag, bytes int, sent *elem.Type) (n int, ok boo
 	n = want.Count(bytes)
 	switch {
 	case sent != nil && sent != want && bytes > 0:
-		m.Err = Errorf(ErrMismatch, "rank %d sent %s with tag %d, but the buffer holds %s", source, sent.Name, tag, want.Name)
+		m.Err = job.Errorf(job.ErrMismatch, "rank %d sent %s with tag %d, but the buffer holds %s", source, sent.Name, tag, want.Name)
 	case n*want.Size != bytes:
-		m.Err = Errorf(ErrMismatch, "rank %d sent %d bytes with tag %d, which is not a whole number of %s", source, bytes, tag, want.Name)
+		m.Err = job.Errorf(job.ErrMismatch, "rank %d sent %d bytes with tag %d, which is not a whole number of %s", source, bytes, tag, want.Name)
 	case m.Sizer != nil:
 		var region mem.Region
 		if region, m.Err = m.Sizer.Size(n); m.Err == nil {
@@ -76,7 +77,7 @@ func (m *Message) Accept(source, tag, bytes int, sent *elem.Type) (n int, ok boo
 
 // Truncated fails a receive whose message had count elements.
 func (m *Message) Truncated(count string) {
-	m.Err = Errorf(ErrTruncated, "rank %d sent %s %s with tag %d, but the buffer holds %d: enlarge it or add views.Resize()",
+	m.Err = job.Errorf(job.ErrTruncated, "rank %d sent %s %s with tag %d, but the buffer holds %d: enlarge it or add views.Resize()",
 		m.Peer, count, m.Region.Elem.Name, m.Tag, m.Region.Len)
 }
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/mpitest"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/proptest"
 	"github.com/mpipe-go/mpipe/ser"

@@ -40,7 +40,7 @@ import (
 
 	"github.com/ugorji/go/codec"
 
-	"github.com/mpipe-go/mpipe/internal/exact"
+	"github.com/mpipe-go/mpipe/internal/codec/exact"
 	"github.com/mpipe-go/mpipe/ser"
 )
 

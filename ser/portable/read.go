@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/mpipe-go/mpipe/internal/exact"
+	"github.com/mpipe-go/mpipe/internal/codec/exact"
 )
 
 // read sets the zero variable v from a document, depth levels down.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mpipe-go/mpipe/internal/methods"
+	"github.com/mpipe-go/mpipe/internal/codec/methods"
 )
 
 // A shape is what a type's declaration says about its documents.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/ugorji/go/codec"
 
-	"github.com/mpipe-go/mpipe/internal/exact"
+	"github.com/mpipe-go/mpipe/internal/codec/exact"
 )
 
 // pairs is a map as keys and values in turn, which keeps a struct's order.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/mpipe-go/mpipe/device"
-	"github.com/mpipe-go/mpipe/internal/mpitest"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 )
 
 const programVar = "MPIPE_TEST_AS_PROGRAM"

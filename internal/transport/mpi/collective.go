@@ -1,0 +1,246 @@
+package mpi
+
+import (
+	"math"
+	"runtime"
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// polls reports whether c takes MPI's nonblocking form. After an agreement all
+// the ranks are present, so the blocking form, which libraries tune, is safe.
+// It spins without yielding, though, which is ruinous on a crowded machine.
+func (l *link) polls(c *transport.Collective) bool {
+	if l.e.checked {
+		return l.e.polling
+	}
+	return c.Nonblocking
+}
+
+// run calls one of a pair of functions. args leaves out the communicator.
+func (l *link) run(w *job.Waiter, c *transport.Collective, f pair, args ...uintptr) error {
+	e, call := l.e, &l.call[0]
+	call.Set(f.blocking, args...)
+	if call.Args[len(args)] = l.comm; !l.polls(c) {
+		return e.blockOn(w, l.call[:1])
+	}
+	call.F, call.Args[len(args)+1] = f.nonblocking, at(&l.request.handle)
+	test := &l.call[1]
+	test.Set(e.test, at(&l.request.handle), at(&l.request.flag), at(&l.request.status))
+	if l.request.flag, test.Flag = 0, at(&l.request.flag); e.queued.Load() == 0 {
+		test.Repeats = e.lingering
+	}
+	if e.run(l.call[:]); int32(call.Result) != 0 {
+		return e.err(call.Result)
+	}
+	if l.request.flag != 0 || int32(test.Result) != 0 {
+		return e.err(test.Result)
+	}
+	pin(&l.pinner, &c.Send.Region)
+	pin(&l.pinner, &c.Recv.Region)
+	defer l.pinner.Unpin()
+	return e.await(w, &l.request)
+}
+
+// Offer has nothing to do: MPI's own calls show the buffers.
+func (l *link) Offer(*transport.Collective) {}
+
+func (l *link) Collective(w *job.Waiter, c *transport.Collective) (err error) {
+	e := l.e
+	bytes := 0
+	if c.Kind != transport.Barrier {
+		bytes = c.Send.Size() + c.Recv.Size()
+	}
+	l.pace.step(bytes)
+	e.borrow(&c.Send.Region)
+	e.borrow(&c.Recv.Region)
+	if c.Kind.Reduces() {
+		err = l.reduce(w, c)
+	} else {
+		err = l.move(w, c)
+	}
+	e.giveBack(&c.Send.Region)
+	e.giveBack(&c.Recv.Region)
+	return err
+}
+
+// move does a collective that is not a reduction.
+func (l *link) move(w *job.Waiter, c *transport.Collective) error {
+	e := l.e
+	switch {
+	case c.Kind == transport.Barrier:
+		return l.run(w, c, e.barrier)
+	case c.Kind == transport.Bcast:
+		return l.broadcast(w, c)
+	case l.size == 1:
+		// On a single rank, MPICH 4.0's Allgatherv ignores the displacement, and
+		// a receive of any tag takes the messages inside its collectives.
+		dst, src := c.Received(0), c.Sent(0)
+		if mem.Same(&dst, &src) {
+			return nil
+		}
+		return mem.Copy(&dst, &src, src.Len)
+	case c.Huge:
+		return l.moveHuge(w, c)
+	}
+
+	var s, r arguments
+	err := errDisplacements
+	if l.describe(&s, &c.Send, l.ints[:2]) && l.describe(&r, &c.Recv, l.ints[2:]) {
+		err = l.moveBlocks(w, c, &s, &r)
+	}
+	e.types.release(s.typed)
+	e.types.release(r.typed)
+	return err
+}
+
+var errDisplacements = job.Errorf(job.ErrArgument,
+	"MPI 3 cannot express these displacements past 2³¹: drop comm.Unchecked(), or give the blocks a common factor")
+
+func (l *link) moveBlocks(w *job.Waiter, c *transport.Collective, s, r *arguments) error {
+	e, root := l.e, uintptr(c.Root)
+	if l.inPlace(c) {
+		if c.Kind == transport.Scatter {
+			r.buf = e.inPlace
+		} else {
+			s.buf = e.inPlace
+		}
+	}
+
+	switch {
+	case c.Kind == transport.Scatter && c.Varying:
+		return l.run(w, c, e.scatterv, s.buf, s.counts, s.displs, s.datatype, r.buf, r.count, r.datatype, root)
+	case c.Kind == transport.Scatter:
+		return l.run(w, c, e.scatter, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype, root)
+	case c.Kind == transport.Gather && c.Varying:
+		return l.run(w, c, e.gatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype, root)
+	case c.Kind == transport.Gather:
+		return l.run(w, c, e.gather, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype, root)
+	case c.Kind == transport.Allgather && c.Varying:
+		return l.run(w, c, e.allgatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype)
+	case c.Kind == transport.Allgather:
+		return l.run(w, c, e.allgather, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype)
+	case c.Varying:
+		return l.run(w, c, e.alltoallv, s.buf, s.counts, s.displs, s.datatype, r.buf, r.counts, r.displs, r.datatype)
+	}
+	return l.run(w, c, e.alltoall, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype)
+}
+
+// broadcast sends a huge buffer in pieces, since MPICH 4.0 fails on a whole one.
+func (l *link) broadcast(w *job.Waiter, c *transport.Collective) error {
+	side := &c.Recv
+	if l.rank == c.Root {
+		side = &c.Send
+	}
+	piece := max(1, side.Count)
+	if c.Huge {
+		piece = max(1, 1<<30/side.Elem.Size)
+	}
+	for lo := 0; lo == 0 || lo < side.Count; lo += piece {
+		t := l.e.types.of(&side.Region, min(piece, side.Count-lo))
+		err := l.run(w, c, l.e.bcast, address(&side.Region)+uintptr(lo*side.Elem.Size), t.count, t.datatype, uintptr(c.Root))
+		if l.e.types.release(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inPlace reports whether this rank's own block is already where it is going.
+func (l *link) inPlace(c *transport.Collective) bool {
+	if !mem.Overlap(&c.Send.Region, &c.Recv.Region) {
+		return false
+	}
+	sent, received := c.Sent(l.rank), c.Received(l.rank)
+	return sent.Len > 0 && mem.Same(&sent, &received)
+}
+
+// arguments are one side of a collective as MPI takes it.
+type arguments struct {
+	typed
+	buf, counts, displs uintptr
+}
+
+// describe keeps the side's counts and displacements in ints. If they are too
+// large it counts in multiples of their common factor, which only this rank
+// need know of. It reports whether that was enough.
+func (l *link) describe(a *arguments, s *transport.Side, ints [][]int32) bool {
+	if a.buf = address(&s.Region); s.Counts == nil {
+		a.typed = l.e.types.of(&s.Region, s.Count)
+		return true
+	}
+	unit := 1
+	a.datatype = l.e.types.unit(s.Elem)
+	if s.Len > math.MaxInt32 {
+		unit = 0
+		for i, n := range s.Counts {
+			unit = gcd(gcd(unit, n), s.Displs[i])
+		}
+		unit = max(unit, 1)
+		a.typed = l.e.types.run(s.Elem, 0, unit)
+	}
+	fits := true
+	for i, values := range [][]int{s.Counts, s.Displs} {
+		ints[i] = ints[i][:0]
+		for _, v := range values {
+			if unit > 1 {
+				v /= unit
+			}
+			ints[i], fits = append(ints[i], int32(v)), fits && v <= math.MaxInt32
+		}
+	}
+	a.counts, a.displs = at(&ints[0][0]), at(&ints[1][0])
+	return fits
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+// moveHuge gives each block a datatype of its own, which has no size limit.
+func (l *link) moveHuge(w *job.Waiter, c *transport.Collective) error {
+	types := &l.e.types
+	zeros := make([]int32, l.size)
+	bases := [2]uintptr{address(&c.Send.Region), address(&c.Recv.Region)}
+	if bases[0] == bases[1] {
+		bases[1] += uintptr(c.Recv.Elem.Size) // Open MPI takes equal ones to mean in place
+	}
+	var counts [2][]int32
+	var handles [2][]byte
+	for i, side := range []*transport.Side{&c.Send, &c.Recv} {
+		counts[i] = make([]int32, l.size)
+		datatypes := make([]uintptr, l.size)
+		for peer := range l.size {
+			datatypes[peer] = types.byte
+			from, to, block := l.rank, peer, c.Sent
+			if side == &c.Recv {
+				from, to, block = peer, l.rank, c.Received
+			}
+			if c.Kind.FromRoot() && from != c.Root || c.Kind.ToRoot() && to != c.Root || from == to && l.inPlace(c) {
+				continue
+			}
+			if b := block(peer); b.Len > 0 {
+				t := types.run(b.Elem, int(address(&b)-bases[i])/b.Elem.Size, b.Len)
+				defer types.release(t)
+				counts[i][peer], datatypes[peer] = 1, t.datatype
+			}
+		}
+		handles[i] = types.array(datatypes)
+	}
+	// Pinning moves the arrays to the heap.
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	keep := func(p unsafe.Pointer) uintptr {
+		pinner.Pin(p)
+		return uintptr(p)
+	}
+	return l.run(w, c, l.e.alltoallw,
+		bases[0], keep(unsafe.Pointer(&counts[0][0])), keep(unsafe.Pointer(&zeros[0])), keep(unsafe.Pointer(&handles[0][0])),
+		bases[1], keep(unsafe.Pointer(&counts[1][0])), keep(unsafe.Pointer(&zeros[0])), keep(unsafe.Pointer(&handles[1][0])))
+}

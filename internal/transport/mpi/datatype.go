@@ -1,0 +1,192 @@
+package mpi
+
+import (
+	"encoding/binary"
+	"math"
+	"reflect"
+	"sync"
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
+	"github.com/mpipe-go/mpipe/internal/reduce"
+)
+
+// maxCached bounds the datatypes that are kept for strided shapes.
+const maxCached = 512
+
+var typeNames = map[reflect.Kind]string{
+	reflect.Bool: "MPI_C_BOOL", reflect.Int: "MPI_INT64_T", reflect.Uint: "MPI_UINT64_T", reflect.Uintptr: "MPI_UINT64_T",
+	reflect.Int8: "MPI_INT8_T", reflect.Int16: "MPI_INT16_T", reflect.Int32: "MPI_INT32_T", reflect.Int64: "MPI_INT64_T",
+	reflect.Uint8: "MPI_UINT8_T", reflect.Uint16: "MPI_UINT16_T", reflect.Uint32: "MPI_UINT32_T", reflect.Uint64: "MPI_UINT64_T",
+	reflect.Float32: "MPI_FLOAT", reflect.Float64: "MPI_DOUBLE",
+	reflect.Complex64: "MPI_C_FLOAT_COMPLEX", reflect.Complex128: "MPI_C_DOUBLE_COMPLEX",
+}
+
+var opNames = map[reduce.Code]string{
+	reduce.Sum: "MPI_SUM", reduce.Prod: "MPI_PROD", reduce.Min: "MPI_MIN", reduce.Max: "MPI_MAX",
+	reduce.And: "MPI_LAND", reduce.Or: "MPI_LOR", reduce.Xor: "MPI_LXOR",
+	reduce.BitAnd: "MPI_BAND", reduce.BitOr: "MPI_BOR", reduce.BitXor: "MPI_BXOR",
+}
+
+type typeKey struct {
+	elem  *elem.Type
+	shape strided.Shape
+}
+
+// datatypes maps element types and shapes to MPI's. A struct or array travels
+// as its bytes.
+type datatypes struct {
+	*library
+	byte       uintptr
+	predefined [reflect.Complex128 + 1]uintptr
+	ops        [reduce.Codes]uintptr
+	// landing and landingCount describe a message's inline buffer.
+	landing, landingCount uintptr
+
+	mu     sync.Mutex
+	cached map[typeKey]uintptr
+}
+
+func (d *datatypes) init(lib *library) {
+	d.library, d.byte, d.cached = lib, lib.constant("MPI_BYTE"), map[typeKey]uintptr{}
+	for kind, name := range typeNames {
+		d.predefined[kind] = lib.constant(name)
+	}
+	for code, name := range opNames {
+		d.ops[code] = lib.constant(name)
+	}
+	d.landing, d.landingCount = d.byte, inlineBytes+1
+	if !lib.truncatesSafely {
+		// Open MPI overruns only a contiguous buffer. With a gap in it, the
+		// message goes through its bounds-checked unpacker.
+		d.landing, d.landingCount = d.commit(d.structure(
+			[2]int32{inlineBytes, 1}, [2]int64{0, inlineBytes + 1}, [2]uintptr{d.byte, d.byte})), 1
+	}
+}
+
+// A typed is a buffer's length as MPI takes it. The holder of a temporary one
+// releases it as soon as the operation has started.
+type typed struct {
+	count, datatype uintptr
+	temporary       bool
+}
+
+func (d *datatypes) release(t typed) {
+	if t.temporary {
+		d.free(t.datatype)
+	}
+}
+
+// of describes n elements of r, or all of them if r is strided.
+func (d *datatypes) of(r *mem.Region, n int) typed {
+	switch {
+	case r.Shape != nil:
+		return d.lookup(typeKey{r.Elem, r.Shape.Collapsed()})
+	case n > math.MaxInt32:
+		return d.run(r.Elem, 0, n)
+	}
+	return typed{count: uintptr(n), datatype: d.unit(r.Elem)}
+}
+
+func (d *datatypes) unit(t *elem.Type) uintptr {
+	if t.Kind <= reflect.Complex128 {
+		return d.predefined[t.Kind]
+	}
+	return d.lookup(typeKey{elem: t}).datatype
+}
+
+func (d *datatypes) lookup(key typeKey) typed {
+	d.mu.Lock()
+	datatype, ok := d.cached[key]
+	d.mu.Unlock()
+	if ok {
+		return typed{count: 1, datatype: datatype}
+	}
+	datatype = d.commit(d.build(&key))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if first, ok := d.cached[key]; ok { // another goroutine built it meanwhile
+		d.free(datatype)
+		return typed{count: 1, datatype: first}
+	}
+	// A program has few element types, but may have endless shapes.
+	keep := key.shape.Rank == 0 || len(d.cached) < maxCached
+	if keep {
+		d.cached[key] = datatype
+	}
+	return typed{count: 1, datatype: datatype, temporary: !keep}
+}
+
+func (d *datatypes) build(key *typeKey) uintptr {
+	s := &key.shape
+	if s.Rank == 0 {
+		return d.contiguous(key.elem.Size, d.byte)
+	}
+	axis, block := s.Rank-1, 1
+	if s.Strides[axis] == 1 && axis > 0 {
+		axis, block = axis-1, s.Extents[axis]
+	}
+	inner := d.unit(key.elem)
+	for owned := false; axis >= 0; axis-- {
+		var outer uint64
+		d.typeHvector.Call(uintptr(s.Extents[axis]), uintptr(block), uintptr(s.Strides[axis]*key.elem.Size), inner, uintptr(unsafe.Pointer(&outer)))
+		if owned {
+			d.free(inner)
+		}
+		inner, block, owned = uintptr(outer), 1, true
+	}
+	return inner
+}
+
+// run describes elements lo to lo+n as one item, for any lo and n.
+func (d *datatypes) run(t *elem.Type, lo, n int) typed {
+	const chunk = 1 << 30
+	unit := d.unit(t)
+	chunks := d.contiguous(chunk, unit)
+	defer d.free(chunks)
+	rest := lo + n/chunk*chunk
+	return typed{count: 1, temporary: true, datatype: d.commit(d.structure(
+		[2]int32{int32(n / chunk), int32(n % chunk)}, [2]int64{int64(lo * t.Size), int64(rest * t.Size)}, [2]uintptr{chunks, unit}))}
+}
+
+func (d *datatypes) contiguous(n int, unit uintptr) uintptr {
+	var made uint64
+	d.typeContiguous.Call(uintptr(n), unit, uintptr(unsafe.Pointer(&made)))
+	return uintptr(made)
+}
+
+func (d *datatypes) structure(counts [2]int32, offsets [2]int64, parts [2]uintptr) uintptr {
+	var made uint64
+	d.typeStruct.Call(2, uintptr(unsafe.Pointer(&counts)), uintptr(unsafe.Pointer(&offsets)),
+		uintptr(unsafe.Pointer(&d.array(parts[:])[0])), uintptr(unsafe.Pointer(&made)))
+	return uintptr(made)
+}
+
+// array lays handles out as C does.
+func (d *datatypes) array(handles []uintptr) []byte {
+	out := make([]byte, len(handles)*d.handleSize+8)
+	for i, h := range handles {
+		binary.LittleEndian.PutUint64(out[i*d.handleSize:], uint64(h))
+	}
+	return out
+}
+
+// commit leaves a failure to be reported by the call that uses the datatype.
+func (d *datatypes) commit(datatype uintptr) uintptr {
+	d.typeCommit.Call(uintptr(unsafe.Pointer(&datatype)))
+	return datatype
+}
+
+func (d *datatypes) free(datatype uintptr) { d.typeFree.Call(uintptr(unsafe.Pointer(&datatype))) }
+
+// close frees what is cached, of which MPICH would otherwise complain.
+func (d *datatypes) close() {
+	for _, datatype := range d.cached {
+		d.free(datatype)
+	}
+	if d.landing != d.byte {
+		d.free(d.landing)
+	}
+}

@@ -1,0 +1,209 @@
+package mpi
+
+import (
+	"math"
+	"reflect"
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/parallel"
+	"github.com/mpipe-go/mpipe/internal/reduce"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+const (
+	// predefinedPiece keeps a count, and products of it, within a C int.
+	predefinedPiece = 1 << 30
+	// foldPiece bounds the scratch, in bytes, of a reduction done in Go.
+	foldPiece = 16 << 20
+)
+
+// predefined returns MPI's operation for c, or zero if Go must do it.
+func (l *link) predefined(c *transport.Collective) uintptr {
+	if l.e.checked && !trusted(c.Op.Code, c.Send.Elem.Kind, c.Send.Elem.Size) {
+		return 0
+	}
+	return l.e.types.ops[c.Op.Code]
+}
+
+// trusted reports whether every MPI gives what Go's operator does. Libraries
+// saturate sums of short integers, compare unsigned ones as signed, and treat
+// NaN, −0 and complex infinities as C happens to.
+func trusted(code reduce.Code, kind reflect.Kind, size int) bool {
+	switch code {
+	case reduce.Sum:
+		return size >= 4
+	case reduce.Prod:
+		return size >= 4 && kind <= reflect.Float64
+	case reduce.Min, reduce.Max:
+		return kind <= reflect.Int64
+	}
+	return true
+}
+
+func (l *link) reduce(w *job.Waiter, c *transport.Collective) error {
+	op := l.predefined(c)
+	if c.Kind == transport.ReduceScatter {
+		return l.reduceScatter(w, c, op)
+	}
+	piece := predefinedPiece
+	if op == 0 {
+		piece = max(1, foldPiece/c.Send.Elem.Size)
+	}
+	if op != 0 && c.Send.Count <= piece {
+		return l.reducePiece(w, c, op)
+	}
+	for lo, total := 0, c.Send.Count; lo == 0 || lo < total; lo += piece {
+		n := min(piece, total-lo)
+		part := transport.Collective{Kind: c.Kind, Root: c.Root, Op: c.Op, Nonblocking: c.Nonblocking}
+		part.Send = transport.Side{Region: c.Send.Sub(lo, n), Count: n}
+		if part.Recv.Elem = c.Send.Elem; c.Recv.Len > 0 {
+			part.Recv = transport.Side{Region: c.Recv.Sub(lo, n), Count: n}
+		}
+		var err error
+		if op == 0 {
+			err = l.fold(w, &part)
+		} else {
+			err = l.reducePiece(w, &part, op)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *link) reducePiece(w *job.Waiter, c *transport.Collective, op uintptr) error {
+	e := l.e
+	send, recv := address(&c.Send.Region), address(&c.Recv.Region)
+	n, unit := uintptr(c.Send.Count), e.types.unit(c.Send.Elem)
+	switch {
+	case send != recv || n == 0:
+	case c.Kind == transport.Reduce && c.Root != 0 && e.abi != &openMPI:
+		// MPICH 4.0 crashes on MPI_IN_PLACE at any other root than 0.
+		operand := mem.Scratch(c.Send.Elem, c.Send.Count)
+		defer operand.Return()
+		copy(operand.Bytes(), c.Send.Bytes())
+		send = address(&operand)
+	default:
+		send = e.inPlace
+	}
+	switch c.Kind {
+	case transport.Reduce:
+		return l.run(w, c, e.reduce, send, recv, n, unit, op, uintptr(c.Root))
+	case transport.Scan:
+		return l.run(w, c, e.scan, send, recv, n, unit, op)
+	case transport.Exscan:
+		return l.run(w, c, e.exscan, send, recv, n, unit, op)
+	}
+	return l.run(w, c, e.allreduce, send, recv, n, unit, op)
+}
+
+func (l *link) reduceScatter(w *job.Waiter, c *transport.Collective, op uintptr) error {
+	e := l.e
+	send, recv := address(&c.Send.Region), address(&c.Recv.Region)
+	switch {
+	case c.Send.Len > math.MaxInt32:
+		for root := range l.size {
+			block := c.Sent(root)
+			one := transport.Collective{Kind: transport.Reduce, Root: root, Op: c.Op, Nonblocking: c.Nonblocking}
+			if one.Send = (transport.Side{Region: block, Count: block.Len}); root == l.rank {
+				one.Recv = c.Recv
+			}
+			if err := l.reduce(w, &one); err != nil {
+				return err
+			}
+		}
+		return nil
+	case op == 0:
+		columns, err := l.transpose(w, c, c.Send, c.Recv.Count)
+		defer columns.Return()
+		if err == nil {
+			l.foldColumns(c.Op, &columns, c.Recv.Ptr)
+		}
+		return err
+	case c.Send.Counts == nil:
+		return l.run(w, c, e.reduceScatterBlock, send, recv, uintptr(c.Recv.Count), e.types.unit(c.Send.Elem), op)
+	}
+	var s arguments
+	l.describe(&s, &c.Send, l.ints[:2])
+	return l.run(w, c, e.reduceScatter, send, recv, s.counts, s.datatype, op)
+}
+
+// split divides a side's elements among the ranks, in scratch of the link's.
+func (l *link) split(s *transport.Side) transport.Side {
+	l.shares[0], l.shares[1] = l.shares[0][:0], l.shares[1][:0]
+	for rank := range l.size {
+		lo, hi := parallel.Share(s.Count, rank, l.size)
+		l.shares[0], l.shares[1] = append(l.shares[0], hi-lo), append(l.shares[1], lo)
+	}
+	return transport.Side{Region: s.Region, Counts: l.shares[0], Displs: l.shares[1]}
+}
+
+// transpose brings this rank its block, of n elements, from every rank.
+func (l *link) transpose(w *job.Waiter, c *transport.Collective, blocks transport.Side, n int) (transport.Side, error) {
+	columns := transport.Side{Region: mem.Scratch(blocks.Elem, n*l.size), Count: n}
+	if blocks.Counts != nil {
+		l.shares[2], l.shares[3] = l.shares[2][:0], l.shares[3][:0]
+		for rank := range l.size {
+			l.shares[2], l.shares[3] = append(l.shares[2], n), append(l.shares[3], rank*n)
+		}
+		columns.Counts, columns.Displs = l.shares[2], l.shares[3]
+	}
+	return columns, l.move(w, &transport.Collective{
+		Kind: transport.Alltoall, Varying: blocks.Counts != nil, Nonblocking: c.Nonblocking, Send: blocks, Recv: columns,
+	})
+}
+
+// fold reduces in Go. Each rank folds a share of the elements in rank order, so
+// the work is spread evenly and every rank gets the same bits.
+func (l *link) fold(w *job.Waiter, c *transport.Collective) error {
+	shares := l.split(&c.Send)
+	n := shares.Counts[l.rank]
+	columns, err := l.transpose(w, c, shares, n)
+	defer columns.Return()
+	if err != nil {
+		return err
+	}
+	back := transport.Collective{Root: c.Root, Varying: true, Nonblocking: c.Nonblocking}
+	if back.Recv.Elem = c.Send.Elem; c.Recv.Len > 0 || c.Send.Len == 0 {
+		back.Recv = transport.Side{Region: c.Recv.Region, Counts: shares.Counts, Displs: shares.Displs}
+		back.Recv.Elem = c.Send.Elem
+	}
+	if c.Kind == transport.Scan || c.Kind == transport.Exscan {
+		for rank := 1; rank < l.size; rank++ {
+			before, own := columns.Block(rank-1), columns.Block(rank)
+			c.Op.Fold(own.Ptr, before.Ptr, own.Ptr, n)
+		}
+		if c.Kind == transport.Exscan {
+			// Rank 0 gets some block, which comm overwrites.
+			copy(columns.Displs[1:], columns.Displs)
+		}
+		back.Kind, back.Send = transport.Alltoall, columns
+		return l.move(w, &back)
+	}
+	total := columns.Block(0)
+	if back.Recv.Counts != nil {
+		total = back.Recv.Block(l.rank)
+	}
+	l.foldColumns(c.Op, &columns, total.Ptr)
+	if back.Kind = transport.Allgather; c.Kind == transport.Reduce {
+		back.Kind = transport.Gather
+	}
+	back.Send = transport.Side{Region: total, Count: n}
+	return l.move(w, &back)
+}
+
+// foldColumns leaves the fold of all the blocks in dst.
+func (l *link) foldColumns(op *reduce.Op, columns *transport.Side, dst unsafe.Pointer) {
+	total := columns.Block(0)
+	for rank := 1; rank < l.size; rank++ {
+		op.Fold(dst, total.Ptr, columns.Block(rank).Ptr, total.Len)
+		total.Ptr = dst
+	}
+	result := mem.Region{Ptr: dst, Len: total.Len, Elem: total.Elem}
+	if result.Ptr != total.Ptr {
+		copy(result.Bytes(), total.Bytes())
+	}
+}
