@@ -28,6 +28,9 @@ type Detector struct {
 	Job   Label
 	Grace time.Duration
 
+	// The last survey, for Confirm.
+	running, waiting int
+
 	activity    uint64
 	still, next time.Duration
 }
@@ -45,8 +48,14 @@ func (d *Detector) Deadlocked(s *Survey, running int, tick time.Duration) bool {
 	}
 	// A census stops the world, so a long computation sees ever fewer.
 	d.next = d.still + min(d.still, time.Second)
+	d.running, d.waiting = running, s.Waiting
+	return d.Confirm()
+}
+
+// Confirm makes the costly final check, after Deadlocked has reported true.
+func (d *Detector) Confirm() bool {
 	c := d.census()
-	return c.active == 0 && c.ranks == running && c.waiting == s.Waiting && (c.joining == 0 || d.still >= joinGrace)
+	return c.active == 0 && c.ranks == d.running && c.waiting == d.waiting && (c.joining == 0 || d.still >= joinGrace)
 }
 
 type census struct{ ranks, waiting, joining, active int }
