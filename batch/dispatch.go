@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/bridge/view"
 )
 
 // reduce checks a Dot or a Norm and hands it to its backend. mode is zero
@@ -16,7 +17,7 @@ func reduce[T Scalar, B device.Backend](o op, mode Option, x, y, out *device.Vie
 		return err
 	}
 	if device.IsHost[B]() {
-		hostReduce(&p, device.DataOf(x), device.DataOf(y), device.DataOf(out))
+		hostReduce(&p, view.Data(x), view.Data(y), view.Data(out))
 		return nil
 	}
 	return gpuReduce(&p, *x, *y, *out)
@@ -36,7 +37,7 @@ func update[T Scalar, B device.Backend](o op, alpha, x, beta, y, out *device.Vie
 	}
 	alpha, beta, y = cmp.Or(alpha, x), cmp.Or(beta, x), cmp.Or(y, x)
 	if device.IsHost[B]() {
-		hostUpdate(&p, device.DataOf(alpha), device.DataOf(x), device.DataOf(beta), device.DataOf(y), device.DataOf(out))
+		hostUpdate(&p, view.Data(alpha), view.Data(x), view.Data(beta), view.Data(y), view.Data(out))
 		return nil
 	}
 	return gpuUpdate(&p, *alpha, *x, *beta, *y, *out)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/bridge/view"
 	"github.com/mpipe-go/mpipe/internal/simd"
 )
 
@@ -37,7 +38,7 @@ type operand[T Scalar, B device.Backend] struct {
 
 // read fails if the view is freed or was never made.
 func (o *operand[T, B]) read(p *problem, columns bool) error {
-	s, handle, offset, err := device.Inspect(o.view)
+	s, handle, offset, err := view.Inspect(o.view)
 	if err != nil {
 		return fmt.Errorf("batch: %v: %v: %w", p.op, o.role, err)
 	}

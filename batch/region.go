@@ -2,6 +2,7 @@ package batch
 
 import (
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/bridge/view"
 	"github.com/mpipe-go/mpipe/internal/mem/scratch"
 )
 
@@ -33,7 +34,7 @@ func teamDot[T Scalar](mode Option, m *device.Member, x, y, out *device.View[T, 
 		return err
 	}
 	var r reduction[T]
-	r.init(&p, device.DataOf(x), device.DataOf(y), device.DataOf(out))
+	r.init(&p, view.Data(x), view.Data(y), view.Data(out))
 	rank, size := m.TeamRank(), m.TeamSize()
 	chunk := r.chunkFor(mode, size)
 	if chunk == 0 {

@@ -97,7 +97,6 @@ func (f firstTwo) SendRegion() (pipe.Region, error) {
 	return r.Prefix(2)
 }
 
-// A pipe of mpipe's own parts is read by a shorter way, which must never pass over a user's.
 func TestUsersPartsAreNotBypassed(t *testing.T) {
 	conform(t, func(r *rank) {
 		data, resize := pipe.Of([]int64{1, 2, 3}), views.Resize()

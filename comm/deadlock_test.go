@@ -17,7 +17,7 @@ import (
 
 // hasty runs embedded ranks with a detector that is quick to cry deadlock.
 func hasty(ranks int, rank func(*comm.Comm) error) error {
-	return comm.Run(rank, comm.Ranks(ranks), func(c *job.Config) { c.Grace = 4 * time.Millisecond })
+	return comm.Run(rank, comm.Ranks(ranks), job.Option[comm.Option](func(c *job.Config) { c.Grace = 4 * time.Millisecond }))
 }
 
 func TestEmbeddedDeadlocksAreListed(t *testing.T) {

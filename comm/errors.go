@@ -47,9 +47,23 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// A RankError is the failure that ended a job. Its fields are Rank, the world
-// rank at fault; Code, the exit status; and Err, the cause, which it wraps.
-type RankError = job.RankError
+// A RankError is the failure that ended a job. [Run] returns one, and errors.As
+// finds it in the [ErrAborted] error of any call that the failure cut short.
+type RankError struct {
+	// Rank is the world rank that failed first.
+	Rank int
+	// Code is the job's exit status, from 1 to 255.
+	Code int
+	// Err is the cause. It is nil after an abort with no cause.
+	Err error
+}
+
+func (e *RankError) Error() string { return (*job.RankError)(e).Error() }
+
+// Unwrap returns the cause.
+func (e *RankError) Unwrap() error { return e.Err }
+
+func init() { job.Public = func(e *job.RankError) error { return (*RankError)(e) } }
 
 func badArgument(format string, args ...any) error {
 	return job.Errorf(ErrArgument, format, args...)

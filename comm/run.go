@@ -20,11 +20,16 @@ import (
 const maxEmbedded = 1 << 16
 
 // An Option changes how a job runs.
-type Option func(*job.Config)
+type Option func(*options)
+
+type options job.Config
+
+// Config serves job.Option and job.Apply.
+func (o *options) Config() *job.Config { return (*job.Config)(o) }
 
 // Ranks sets how many embedded ranks run when no launcher started the process.
 // The default is MPIPE_RANKS, or else one for each core.
-func Ranks(n int) Option { return func(c *job.Config) { c.Ranks = n } }
+func Ranks(n int) Option { return func(o *options) { o.Ranks = n } }
 
 // Unchecked drops the agreement that precedes each collective under MPI, so
 // that the job sends nothing that a C program would not. It is for jobs
@@ -35,7 +40,7 @@ func Ranks(n int) Option { return func(c *job.Config) { c.Ranks = n } }
 // returns early goes unnoticed. Where a collective must learn sizes, every rank
 // must show it: if one passes a buffer with views.Resize or views.AutoCounts,
 // all do, even those that receive nothing.
-func Unchecked() Option { return func(c *job.Config) { c.Unchecked = true } }
+func Unchecked() Option { return func(o *options) { o.Unchecked = true } }
 
 // Main runs the job and exits. If the job fails, Main prints why, once, and
 // exits with a status other than zero.
@@ -60,12 +65,12 @@ func Main(rank func(world *Comm) error, opts ...Option) {
 func Run(rank func(world *Comm) error, opts ...Option) error {
 	failure, err := run(rank, false, opts)
 	if failure != nil {
-		return failure
+		return (*RankError)(failure)
 	}
 	return err
 }
 
-func run(rank func(*Comm) error, ownsProcess bool, opts []Option) (failure *RankError, err error) {
+func run(rank func(*Comm) error, ownsProcess bool, opts []Option) (failure *job.RankError, err error) {
 	config, err := configure(opts)
 	if err != nil {
 		return nil, fmt.Errorf("comm: %w", err)
@@ -104,10 +109,7 @@ func configure(opts []Option) (job.Config, error) {
 		setting("MPIPE_RANKS", &config.Ranks, strconv.Atoi),
 		setting("MPIPE_PATIENCE", &config.Patience, time.ParseDuration),
 	)
-	for _, opt := range opts {
-		opt(&config)
-	}
-	return config, err
+	return job.Apply(config, opts), err
 }
 
 func setting[T any](name string, into *T, parse func(string) (T, error)) (err error) {

@@ -36,7 +36,7 @@ type accelerator struct {
 
 func newAccelerator(d driver.Device, addressed bool) *accelerator {
 	a := &accelerator{
-		Device: d, info: d.Info(), addressed: addressed, start: sync.OnceValue(d.Start),
+		Device: d, info: Info(d.Info()), addressed: addressed, start: sync.OnceValue(d.Start),
 		lanes:   make(chan *lane, 16),
 		live:    map[*allocation]weak.Pointer[memory]{},
 		modules: map[Program]func() (driver.Module, error){},

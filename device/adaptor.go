@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
@@ -102,30 +104,20 @@ func (s *store[T, B]) move(capacity, keep int) error {
 func (s *store[T, B]) SendSpan() (pipe.Span[T], error) { return s.room.span(s.n) }
 func (s *store[T, B]) RecvSpan() (pipe.Span[T], error) { return s.room.span(s.n) }
 
-func (s *store[T, B]) Locate(r *mem.Region) error { return s.room.locate(r, s.n) }
-
-// span returns the first n elements for one operation, which holds them and so
-// waits for their queue.
+// span returns the first n elements for one operation. A strided span points at
+// v's shape. The zero View is empty.
 func (v *View[T, B]) span(n int) (pipe.Span[T], error) {
-	var r mem.Region
-	err := v.locate(&r, n)
-	return pipe.RawSpan[T](r), err
-}
-
-// locate describes the first n elements in r, which is zero and then points into
-// v. The zero View is empty.
-func (v *View[T, B]) locate(r *mem.Region, n int) error {
-	r.Elem = elem.Of[T]()
+	r := mem.Region{Ptr: v.data, Len: n, Elem: elem.Of[T]()}
 	if v.mem != nil {
 		if err := v.check(); err != nil {
-			return fmt.Errorf("device: %w", err)
+			return pipe.Span[T]{}, fmt.Errorf("device: %w", err)
 		}
 		if v.mem.queue.device != nil {
 			r.Device, r.Offset = v.mem, v.offset*r.Elem.Size
 		}
 	}
-	if r.Ptr, r.Len = v.data, n; !v.shape.Contiguous() {
-		r.Shape = &v.shape
+	if !v.shape.Contiguous() {
+		r.Shape = (*strided.Shape)(&v.shape)
 	}
-	return nil
+	return bridge.Span[T](r), nil
 }

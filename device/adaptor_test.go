@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
@@ -25,7 +26,7 @@ func deliver[T any](to pipe.RecvBuffer[T], from pipe.SendBuffer[T]) error {
 		return err
 	}
 	defer received.Release()
-	dst, src := received.Raw(), sent.Raw()
+	dst, src := bridge.Region(received.Region), bridge.Region(sent.Region)
 	defer hold(dst)()
 	defer hold(src)()
 	return mem.Copy(&dst, &src, sent.Len())
@@ -66,7 +67,7 @@ func testScratch[B device.Backend](t *testing.T, q *device.Queue[B]) {
 		for i := range want {
 			want[i] = int64(i | 1)
 		}
-		from, to := must(v.Index(1, 1).Then(views.Kokkos()).SendSpan()).Raw(), must(v.Index(1, 0).Then(views.Kokkos()).RecvSpan()).Raw()
+		from, to := bridge.Region(must(v.Index(1, 1).Then(views.Kokkos()).SendSpan()).Region), bridge.Region(must(v.Index(1, 0).Then(views.Kokkos()).RecvSpan()).Region)
 		pinned, packed := must(from.Device.Scratch(from.Elem, n+1, false)), must(from.Device.Scratch(from.Elem, n+1, true))
 		host, onDevice := pinned.Sub(1, n), packed.Sub(1, n)
 		check(t, mem.Copy(&host, &from, n))
@@ -90,7 +91,7 @@ func testSpanOutlivesFree[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	q = device.OpenSmall(t, q, 1<<20)
 	v := must(device.NewView[int64](q, 2))
 	check(t, slowFill(v, 7))
-	src := must(v.Then(views.Kokkos()).SendSpan()).Raw()
+	src := bridge.Region(must(v.Then(views.Kokkos()).SendSpan()).Region)
 	release := hold(src)
 	check(t, v.Free())
 	wantErr(t, src.Device.Hold(), device.ErrFreed)

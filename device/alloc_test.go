@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/views"
 )
 
@@ -36,7 +37,7 @@ func testAllocs[B device.Backend](t *testing.T, q *device.Queue[B]) {
 		}
 		jobs["staging"] = func() {
 			span := must(buffer.SendSpan())
-			r := span.Raw()
+			r := bridge.Region(span.Region)
 			check(t, r.Device.Hold())
 			pinned := must(r.Device.Scratch(r.Elem, r.Len, false))
 			check(t, r.Device.Copy(pinned, r, r.Len))

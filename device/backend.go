@@ -47,10 +47,23 @@ var (
 	ErrExpired = errors.New("used after its task or its release")
 )
 
-// Info describes a device: its Name, whether it is a GPU, its number of
-// Multiprocessors, the MaxThreads of a group, its Memory in bytes, and whether
-// it has Float64.
-type Info = driver.Info
+// Info describes a device.
+type Info struct {
+	// Name is the maker's name for the device.
+	Name string
+	// GPU is false for a processor, also one that OpenCL drives.
+	GPU bool
+	// Multiprocessors is how many thread groups run truly side by side.
+	Multiprocessors int
+	// MaxThreads is the most threads that a group may have.
+	MaxThreads int
+	// Memory is the capacity in bytes, or zero if unknown.
+	Memory int64
+	// Float64 reports whether kernels may use double precision.
+	Float64 bool
+	// Capability is an NVIDIA GPU's compute capability, 90 for 9.0, and otherwise zero.
+	Capability int
+}
 
 // Devices lists the devices of backend B in the order of [Ordinal], GPUs first,
 // or says why there are none.

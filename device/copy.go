@@ -92,8 +92,8 @@ func (v View[T, B]) Fill(value T) error {
 		return wrap("Fill", fill(&dst, v.count(), unsafe.Slice((*byte)(unsafe.Pointer(&value)), sizeOf[T]())))
 	}
 	if dst.strided {
-		same := Shape{Rank: 1, Extents: [MaxRank]int{v.count()}}
-		strided.Copy(v.data, &dst.shape, unsafe.Pointer(&value), &same, v.count(), sizeOf[T]())
+		same := strided.Shape{Rank: 1, Extents: [MaxRank]int{v.count()}}
+		strided.Copy(v.data, dst.hostShape(), unsafe.Pointer(&value), &same, v.count(), sizeOf[T]())
 		return nil
 	}
 	fillSlice(v.Data(), value)

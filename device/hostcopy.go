@@ -44,9 +44,9 @@ func copyOnHost(dst, src *site, n, size int) {
 
 func copyBytes(dst, src unsafe.Pointer, n int) { copyOnHost(&site{host: dst}, &site{host: src}, n, 1) }
 
-func (s *site) hostShape() *Shape {
+func (s *site) hostShape() *strided.Shape {
 	if s.strided {
-		return &s.shape
+		return (*strided.Shape)(&s.shape)
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func (s *site) shapeLike(other *site, n int) Shape {
 }
 
 func (c *hostCopy) Do(part, parts int) {
-	to, from, k := c.to, c.from, c.axis
+	to, from, k := strided.Shape(c.to), strided.Shape(c.from), c.axis
 	lo, hi := parallel.Share(to.Extents[k], part, parts)
 	to.Extents[k], from.Extents[k] = hi-lo, hi-lo
 	strided.Copy(unsafe.Add(c.dst, lo*to.Strides[k]*c.size), &to, unsafe.Add(c.src, lo*from.Strides[k]*c.size), &from, to.Len(), c.size)

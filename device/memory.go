@@ -6,8 +6,10 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 	"weak"
 
+	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
@@ -34,6 +36,13 @@ type allocation struct {
 	refs atomic.Int64
 	// freeing makes a second Free wait for the first.
 	freeing sync.Mutex
+}
+
+func init() {
+	bridge.Allocation = func(p unsafe.Pointer) (handle uintptr, usable bool) {
+		m := (*memory)(p)
+		return m.block.Handle, m.err() == nil
+	}
 }
 
 func newAllocation(q *queue, block driver.Block) *allocation {

@@ -31,7 +31,7 @@ func siteOf(r *mem.Region) site {
 	s := site{host: r.Ptr, offset: r.Offset, strided: r.Shape != nil}
 	s.mem, _ = r.Device.(*memory)
 	if s.strided {
-		s.shape = *r.Shape
+		s.shape = Shape(*r.Shape)
 	}
 	return s
 }

@@ -3,7 +3,6 @@ package device
 import (
 	"fmt"
 
-	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
@@ -139,4 +138,3 @@ func (b vectorBuffer[T, B]) Resize(n int) error {
 func (b vectorBuffer[T, B]) Underlying() *Vector[T, B]       { return b.Vector }
 func (b vectorBuffer[T, B]) SendSpan() (pipe.Span[T], error) { return b.store.SendSpan() }
 func (b vectorBuffer[T, B]) RecvSpan() (pipe.Span[T], error) { return b.store.RecvSpan() }
-func (b vectorBuffer[T, B]) Locate(r *mem.Region) error      { return b.store.Locate(r) }

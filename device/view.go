@@ -8,13 +8,14 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/mem/strided"
+	"github.com/mpipe-go/mpipe/pipe"
 )
 
 // MaxRank is the most axes that a view has.
-const MaxRank = strided.MaxRank
+const MaxRank = 8
 
 // A Shape has a Rank, and that many Extents and Strides, the strides in elements.
-type Shape = strided.Shape
+type Shape = pipe.Shape
 
 // A View is an array of 0 to 8 axes in the memory of backend B. Like a slice it
 // is a small value that refers to its elements: copies and subviews share them.
@@ -22,6 +23,8 @@ type Shape = strided.Shape
 //
 // The zero View has no elements and no queue.
 type View[T any, B Backend] struct {
+	// Package internal/bridge/view repeats these fields.
+
 	// mem is nil if the view wraps a slice.
 	mem *memory
 	// data is the first element on the host, and keeps it alive. On a device,
@@ -134,7 +137,12 @@ func (v View[T, B]) Free() error {
 // Data returns a Host view's memory from its first element to its last, gaps
 // included: element (i, j) is at i*v.Stride(0) + j*v.Stride(1). It returns nil
 // on other backends.
-func (v View[T, B]) Data() []T { return DataOf(&v) }
+func (v View[T, B]) Data() []T {
+	if v.data == nil {
+		return nil
+	}
+	return unsafe.Slice((*T)(v.data), v.shape.Reach())
+}
 
 // At returns an element of a Host view. It panics out of range, after Free, and
 // on other backends.
@@ -173,21 +181,6 @@ func (v *View[T, B]) native() (handle uintptr, offset int) {
 	return v.mem.block.Handle, v.offset * sizeOf[T]()
 }
 
-// Inspect is for mpipe's own packages. It gives what Shape, Native and Err do,
-// without copying the view.
-func Inspect[T any, B Backend](v *View[T, B]) (shape *Shape, handle uintptr, offset int, err error) {
-	handle, offset = v.native()
-	return &v.shape, handle, offset, v.check()
-}
-
-// DataOf is for mpipe's own packages. It is Data without copying the view.
-func DataOf[T any, B Backend](v *View[T, B]) []T {
-	if v.data == nil {
-		return nil
-	}
-	return unsafe.Slice((*T)(v.data), v.shape.Reach())
-}
-
 // Overlaps reports whether v and w share an element. It is exact: two columns
 // of one matrix do not.
 func (v View[T, B]) Overlaps(w View[T, B]) bool {
@@ -197,7 +190,8 @@ func (v View[T, B]) Overlaps(w View[T, B]) bool {
 	if _, opaque := any((*B)(nil)).(*OpenCL); opaque && a != b {
 		return false
 	}
-	return strided.Overlap(a+uintptr(aOffset), &v.shape, v.count(), b+uintptr(bOffset), &w.shape, w.count(), sizeOf[T]())
+	return strided.Overlap(a+uintptr(aOffset), (*strided.Shape)(&v.shape), v.count(),
+		b+uintptr(bOffset), (*strided.Shape)(&w.shape), w.count(), sizeOf[T]())
 }
 
 func sizeOf[T any]() int {

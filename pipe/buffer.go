@@ -1,7 +1,5 @@
 package pipe
 
-import "github.com/mpipe-go/mpipe/internal/plan"
-
 // A SendContainer can head a send-only pipe.
 type SendContainer[T, C any] interface {
 	SendBuffer[T]
@@ -20,12 +18,13 @@ type Buffer[T, C any] struct{ chain[T, C] }
 // A Sender is a pipe over a read-only source. Receiving into it does not compile.
 type Sender[T, C any] struct{ chain[T, C] }
 
+// A chain is what both kinds of pipe have. Every call goes to the top layer, and
+// from there through each stage to the container.
 type chain[T, C any] struct {
 	top    Layer
 	bottom Wrapper[C]
-	base   base[T]
-	// plan has no Container unless the whole chain follows it.
-	plan plan.Plan
+	// base is the bottom layer, if the chain began here.
+	base base[T]
 }
 
 // New starts a pipe at c.
@@ -44,28 +43,11 @@ func NewSender[T, C any](c SendContainer[T, C]) *Sender[T, C] {
 
 func (c *chain[T, C]) start(container SendContainer[T, C]) {
 	c.base.container, c.bottom, c.top = container, container, &c.base
-	c.plan.Container, _ = container.(plan.Container)
 }
 
-// extend makes c the chain inner, which it may be, and one stage more.
+// extend sets c to inner followed by stage. c and inner may be the same chain.
 func (c *chain[T, C]) extend(inner *chain[T, C], stage Stage) {
-	under, container := inner.top, inner.plan.Container
-	c.top, c.bottom, c.plan.Container = stage(under), inner.bottom, nil
-	if s, ok := c.top.(plan.Stage); !ok || container == nil || s.Wrapped() != under {
-		return
-	}
-	c.plan = plan.Plan{Container: container, Top: c.top, Deferred: c.top.Deferred()}
-	if p, _ := c.top.Partition(0); p.Counts != nil || p.Displs != nil || p.Infer {
-		c.plan.Partition = new(plan.Partition(p))
-	}
-}
-
-// Plan is for mpipe's own packages.
-func (b *Buffer[T, C]) Plan(self plan.Planner) *plan.Plan {
-	if own, _ := self.(*Buffer[T, C]); own != b || b == nil || b.plan.Container == nil {
-		return nil
-	}
-	return &b.plan
+	c.top, c.bottom = stage(inner.top), inner.bottom
 }
 
 // Then returns a longer pipe over the same container. b is unchanged.

@@ -1,7 +1,5 @@
 package pipe
 
-import "github.com/mpipe-go/mpipe/internal/mem"
-
 // A Slice is a plain slice as a buffer, and as the source of a pipe.
 type Slice[T any] []T
 
@@ -17,6 +15,7 @@ func (s Slice[T]) RecvSpan() (Span[T], error) { return SpanOf(s), nil }
 // Then starts a pipe. Resizing it uses the slice's spare capacity, as append
 // does, and makes a new slice when that is too little.
 func (s Slice[T]) Then(stage Stage) *Buffer[T, []T] {
+	// One allocation holds the pipe and its container.
 	both := &struct {
 		Buffer[T, []T]
 		growable[T]
@@ -26,14 +25,10 @@ func (s Slice[T]) Then(stage Stage) *Buffer[T, []T] {
 	return &both.Buffer
 }
 
+// A growable is a slice at the head of a pipe, where it can be resized.
 type growable[T any] struct{ Slice[T] }
 
 func (g *growable[T]) Underlying() []T { return g.Slice }
-
-func (g *growable[T]) Locate(r *mem.Region) error {
-	mem.Describe(r, g.Slice)
-	return nil
-}
 
 func (g *growable[T]) Resize(n int) error {
 	if n > cap(g.Slice) {

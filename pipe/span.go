@@ -2,7 +2,6 @@ package pipe
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
@@ -16,10 +15,6 @@ type Span[T any] struct{ Region }
 // A Region is a span without its static type, as stages see it.
 type Region struct{ raw mem.Region }
 
-// A Shape has a Rank of at most 8, and that many Extents and Strides, the
-// strides in elements.
-type Shape = strided.Shape
-
 // A Type is an element type at run time.
 type Type struct{ raw *elem.Type }
 
@@ -29,10 +24,8 @@ func TypeOf[T any]() Type { return Type{elem.Of[T]()} }
 // Size returns the size of an element in bytes.
 func (t Type) Size() int { return t.raw.Size }
 
+// String returns the name of the type.
 func (t Type) String() string { return t.raw.Name }
-
-// Raw is for mpipe's own packages.
-func (t Type) Raw() *elem.Type { return t.raw }
 
 // SpanOf returns the span of s.
 func SpanOf[T any](s []T) Span[T] { return Span[T]{Region{mem.Of(s)}} }
@@ -46,35 +39,10 @@ func StridedSpan[T any](data []T, shape *Shape) (Span[T], error) {
 	span := SpanOf(data)
 	span.raw.Len = shape.Len()
 	if !shape.Contiguous() {
-		span.raw.Shape = shape
+		span.raw.Shape = (*strided.Shape)(shape)
 	}
 	return span, nil
 }
-
-func checkShape(s *Shape, n int) error {
-	if s.Rank < 0 || s.Rank > strided.MaxRank {
-		return fmt.Errorf("pipe: a shape has 0 to %d axes, not %d", strided.MaxRank, s.Rank)
-	}
-	// Floating point is exact for every real size and cannot wrap round.
-	count, last := 1.0, 0.0
-	for k, extent := range s.Extents[:s.Rank] {
-		if extent < 0 || s.Strides[k] < 0 {
-			return fmt.Errorf("pipe: axis %d has extent %d and stride %d: neither may be negative", k, extent, s.Strides[k])
-		}
-		count *= float64(extent)
-		last += float64(extent-1) * float64(s.Strides[k])
-	}
-	if count > 0 && (last >= float64(n) || count > math.MaxInt>>16) {
-		return fmt.Errorf("pipe: extents %v with strides %v do not fit in %d elements", s.Extents[:s.Rank], s.Strides[:s.Rank], n)
-	}
-	return nil
-}
-
-// RawSpan is for mpipe's own packages.
-func RawSpan[T any](r mem.Region) Span[T] { return Span[T]{Region{r}} }
-
-// Raw is for mpipe's own packages.
-func (r Region) Raw() mem.Region { return r.raw }
 
 // Lend returns s with a loan attached: whoever asked for the span calls
 // loan.Release once, when the operation is over, however it ends. That lets a

@@ -44,7 +44,7 @@ func (j embeddedJob) run(body func(*comm.Comm) error) []failure {
 			all = append(all, failure{Rank: c.Rank(), Text: err.Error()})
 		}
 		return err
-	}, append(slices.Clip(options), j.configure)...)
+	}, append(slices.Clip(options), job.Option[comm.Option](j.configure))...)
 	if err == nil {
 		return nil
 	}

@@ -33,10 +33,7 @@ func Main(m *testing.M, opts ...comm.Option) {
 	if options = opts; !Launched() {
 		os.Exit(m.Run())
 	}
-	var config job.Config
-	for _, opt := range opts {
-		opt(&config)
-	}
+	config := job.Apply(job.Config{}, opts)
 	comm.Main(func(world *comm.Comm) error {
 		hub, err := world.Dup()
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/ser"
 	"github.com/mpipe-go/mpipe/views"
@@ -20,7 +21,7 @@ func deliver[C any](t testing.TB, sent pipe.Span[byte], in *pipe.Buffer[byte, C]
 		t.Fatal(err)
 	}
 	defer span.Release()
-	from, to := sent.Raw(), span.Raw()
+	from, to := bridge.Region(sent.Region), bridge.Region(span.Region)
 	return in.Commit(copy(to.Bytes(), from.Bytes()))
 }
 

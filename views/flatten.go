@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -31,7 +32,7 @@ func (n nested[T]) SendSpan() (pipe.Span[T], error) {
 	if t.Err != nil {
 		return pipe.Span[T]{}, t.Err
 	}
-	return pipe.RawSpan[T](mem.Join(n)), nil
+	return bridge.Span[T](mem.Join(n)), nil
 }
 
 func (n nested[T]) Partition(ranks int) (pipe.Partition, error) {

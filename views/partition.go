@@ -1,9 +1,6 @@
 package views
 
-import (
-	"github.com/mpipe-go/mpipe/internal/plan"
-	"github.com/mpipe-go/mpipe/pipe"
-)
+import "github.com/mpipe-go/mpipe/pipe"
 
 // Counts gives the number of elements for, or from, each rank. Like the
 // container, counts is read anew by each operation.
@@ -50,13 +47,6 @@ func partitioned(settings partition) pipe.Stage {
 		p.Layer = inner
 		return &p
 	}
-}
-
-func (p *partition) Wrapped() plan.Layer {
-	if p.countsInto != nil || p.displsInto != nil {
-		return nil
-	}
-	return p.Layer
 }
 
 func (p *partition) Partition(ranks int) (pipe.Partition, error) {

@@ -3,7 +3,6 @@ package views
 import (
 	"fmt"
 
-	"github.com/mpipe-go/mpipe/internal/plan"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
@@ -31,13 +30,6 @@ type resize struct {
 	err     error
 	count   int
 	pending bool
-}
-
-func (r *resize) Wrapped() plan.Layer {
-	if r.err != nil {
-		return nil
-	}
-	return r.Layer
 }
 
 func (r *resize) Deferred() bool { return r.err == nil }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/strided"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -119,6 +120,6 @@ func deliver[T any](out, in *pipe.Buffer[byte, T]) error {
 	if err := errors.Join(sendErr, recvErr); err != nil {
 		return err
 	}
-	from, to := sent.Raw(), room.Raw()
+	from, to := bridge.Region(sent.Region), bridge.Region(room.Region)
 	return in.Commit(copy(to.Bytes(), from.Bytes()))
 }

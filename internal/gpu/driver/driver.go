@@ -14,22 +14,15 @@ var (
 	ErrUnavailable = errors.New("not available")
 )
 
-// Info describes a device.
+// Info converts to device.Info, which documents the fields.
 type Info struct {
-	// Name is the maker's name for the device.
-	Name string
-	// GPU is false for a processor, also one that OpenCL drives.
-	GPU bool
-	// Multiprocessors is how many thread groups run truly side by side.
+	Name            string
+	GPU             bool
 	Multiprocessors int
-	// MaxThreads is the most threads that a group may have.
-	MaxThreads int
-	// Memory is the capacity in bytes, or zero if unknown.
-	Memory int64
-	// Float64 reports whether kernels may use double precision.
-	Float64 bool
-	// Capability is an NVIDIA GPU's compute capability, 90 for 9.0, and otherwise zero.
-	Capability int
+	MaxThreads      int
+	Memory          int64
+	Float64         bool
+	Capability      int
 }
 
 // A Device is one accelerator. Any goroutine may call its methods, and all but

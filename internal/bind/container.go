@@ -1,0 +1,125 @@
+package bind
+
+import (
+	"reflect"
+
+	"github.com/mpipe-go/mpipe/internal/bridge"
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/pipe"
+)
+
+// Send binds a container for sending. Unless ranks is zero, it also asks for the
+// container's partition among that many. A nil container is empty.
+func Send[T any, S pipe.SendBuffer[T]](b *Buffer, buf S, ranks int) {
+	if s, ok := any(buf).(pipe.Slice[T]); ok {
+		Slice(b, s)
+	} else if Inspect[T](b, buf, ranks) {
+		b.deferred = false // only a receive takes its size from the message
+		span, err := buf.SendSpan()
+		b.acquire(bridge.Region(span.Region), err)
+	}
+}
+
+// Recv is [Send] for receiving. A deferred container is not yet asked for its memory.
+func Recv[T any, R pipe.RecvBuffer[T]](b *Buffer, buf R, ranks int) {
+	if s, ok := any(buf).(pipe.Slice[T]); ok {
+		Slice(b, s)
+	} else if Inspect[T](b, buf, ranks) && !b.deferred {
+		span, err := buf.RecvSpan()
+		b.acquire(bridge.Region(span.Region), err)
+	}
+}
+
+// Inspect learns all that [Recv] does about a container but its memory. It
+// reports whether the container can be asked for that.
+func Inspect[T, B any](b *Buffer, buf B, ranks int) bool {
+	b.Empty(elem.Of[T]())
+	if isNil(buf) {
+		return false
+	}
+	// Storing buf may move it to the heap, which a container without capabilities is spared.
+	switch any(buf).(type) {
+	case pipe.Deferrer, pipe.Committer, pipe.Partitioner, pipe.PartitionObserver, pipe.Typer:
+		b.container, b.sizer = buf, containerSizer[T]{}
+		b.askCapabilities(ranks)
+	}
+	return b.Err == nil
+}
+
+func isNil[B any](buf B) bool {
+	v := reflect.ValueOf(buf)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+func (b *Buffer) askCapabilities(ranks int) {
+	if c, ok := b.container.(pipe.Typer); ok && b.Err == nil {
+		wire := bridge.Elem(c.ElemType())
+		if wire == nil {
+			b.Err = job.Errorf(job.ErrArgument, "ElemType returned the zero Type: get one from pipe.TypeOf")
+			return
+		}
+		b.retyped = wire != b.User.Elem
+		b.Empty(wire)
+	}
+	if c, ok := b.container.(pipe.Deferrer); ok {
+		b.deferred = c.Deferred()
+	}
+	if c, ok := b.container.(pipe.Partitioner); ok && ranks > 0 && b.Err == nil {
+		b.partition, b.Err = c.Partition(ranks)
+	}
+}
+
+// Empty binds no elements yet, of type t.
+func (b *Buffer) Empty(t *elem.Type) { b.User.Elem, b.Err = t, t.Err }
+
+// acquire makes r the user's memory, and waits for the device work that is
+// queued on it. After an error it returns r's loan at once.
+func (b *Buffer) acquire(r mem.Region, err error) {
+	want := b.User.Elem
+	if err == nil && r.Elem != want && r.Len > 0 {
+		err = job.Errorf(job.ErrArgument, "a stage gave elements of %s, but its ElemType is %s", r.Elem.Name, want.Name)
+	}
+	if err == nil && r.Device != nil {
+		err = r.Device.Hold()
+		b.held = err == nil
+	}
+	if err != nil {
+		r.Return()
+		r = mem.Region{}
+	}
+	b.User, b.Err = r, err
+	b.User.Elem = want
+}
+
+// Resize gives a deferred buffer memory for n elements. Call it once.
+func (b *Buffer) Resize(n int) error {
+	b.deferred = false
+	b.acquire(b.sizer.size(b, n))
+	if b.Err == nil && b.User.Len < n {
+		return job.Errorf(job.ErrTruncated, "%d %s arrive, but the buffer sized itself to %d", n, b.User.Elem.Name, b.User.Len)
+	}
+	return b.Err
+}
+
+// A sizer finds the memory for n elements of a deferred buffer. It is an
+// interface, not a func, because a generic func value would be allocated.
+type sizer interface {
+	size(b *Buffer, n int) (mem.Region, error)
+}
+
+// A containerSizer has a container of T size itself.
+type containerSizer[T any] struct{}
+
+func (containerSizer[T]) size(b *Buffer, n int) (mem.Region, error) {
+	c := b.container.(pipe.DeferredRecv[T])
+	c.SetRecvCount(n)
+	if m, ok := c.(pipe.Materializer); ok {
+		if err := m.Materialize(); err != nil {
+			return mem.Region{}, err
+		}
+	}
+	span, err := c.RecvSpan()
+	return bridge.Region(span.Region), err
+}

@@ -1,0 +1,30 @@
+// Package bridge lets mpipe's packages reach what package pipe keeps private, so
+// that the public API needs no names for it. Package bridge/view does the same
+// for device.View.
+//
+// The conversions are casts, because they lie on the path of every message. Each
+// public type is a struct whose only field is the internal value, so the garbage
+// collector sees the same pointers on both sides. The tests check the layouts.
+package bridge
+
+import (
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/pipe"
+)
+
+// Region returns the memory that r describes.
+func Region(r pipe.Region) mem.Region { return *(*mem.Region)(unsafe.Pointer(&r)) }
+
+// Span returns r as a span. The elements of r must be of type T.
+func Span[T any](r mem.Region) pipe.Span[T] { return *(*pipe.Span[T])(unsafe.Pointer(&r)) }
+
+// Elem returns the element type that t stands for.
+func Elem(t pipe.Type) *elem.Type { return *(**elem.Type)(unsafe.Pointer(&t)) }
+
+// Allocation returns the handle of the allocation that a device.View points to,
+// and whether it may still be used. Package device sets it, and package
+// bridge/view calls it.
+var Allocation func(memory unsafe.Pointer) (handle uintptr, usable bool)

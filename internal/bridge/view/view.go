@@ -1,0 +1,46 @@
+// Package view reads a device.View through a pointer. The view's own methods
+// copy it, which takes a noticeable part of a small batched call.
+package view
+
+import (
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/bridge"
+)
+
+// fields has the layout of every device.View, which a test checks.
+type fields struct {
+	mem    unsafe.Pointer
+	data   unsafe.Pointer
+	offset int
+	label  *string
+	shape  device.Shape
+}
+
+// Inspect returns what v's Shape, Native and Err do. The handle is only for
+// comparing addresses: pass the view's Arg to a kernel.
+func Inspect[T any, B device.Backend](v *device.View[T, B]) (shape *device.Shape, handle uintptr, offset int, err error) {
+	f := (*fields)(unsafe.Pointer(v))
+	usable := f.data != nil
+	if f.mem != nil {
+		handle, usable = bridge.Allocation(f.mem)
+	}
+	if !usable {
+		err = v.Err()
+	}
+	if f.data != nil {
+		return &f.shape, uintptr(f.data), 0, err
+	}
+	var x *T
+	return &f.shape, handle, f.offset * int(unsafe.Sizeof(*x)), err
+}
+
+// Data returns what v.Data does.
+func Data[T any, B device.Backend](v *device.View[T, B]) []T {
+	f := (*fields)(unsafe.Pointer(v))
+	if f.data == nil {
+		return nil
+	}
+	return unsafe.Slice((*T)(f.data), f.shape.Reach())
+}
