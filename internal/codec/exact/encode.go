@@ -22,6 +22,10 @@ type encoder struct {
 	types []*plan
 	zones map[*time.Location]int
 
+	substitutes substitutes
+	// keyChanged is set once a key of the current map is found to change on arrival.
+	keyChanged bool
+
 	refs   []reference
 	blocks []block
 }
@@ -33,6 +37,7 @@ func (e *encoder) message(p *plan, at addr, f form) (err error) {
 	defer func() {
 		e.marks.reset()
 		e.depth, e.types, e.zones, e.refs, e.blocks = 0, e.types[:0], nil, nil, nil
+		e.substitutes = nil
 		err = caught(recover())
 	}()
 	header := e.next(headerSize)
@@ -141,14 +146,9 @@ func (e *encoder) mapping(p *plan, m addr) {
 	default:
 		e.number(uint64(p.entries.length(m)) + 1)
 		e.enter(m, 1)
-		p.entries.each(m, e)
+		e.mapEntries(p, m)
 		e.depth--
 	}
-}
-
-func (e *encoder) entry(p *plan, key, value addr) {
-	e.values(p.key, key, 1)
-	e.values(p.elem, value, 1)
 }
 
 // enter steps into a subtree.
@@ -173,13 +173,15 @@ func (e *encoder) iface(p *plan, at addr) {
 		e.number(0)
 		return
 	}
-	if i := slices.Index(e.types, inner); i >= 0 {
+	i := slices.Index(e.types, inner)
+	if i < 0 {
+		inner, data = e.substitutes.resolve(p, at, inner, data)
+		i = slices.Index(e.types, inner)
+	}
+	if i >= 0 {
 		e.number(uint64(i) + 1)
 	} else {
-		spelling, missing := inner.spell()
-		if missing != nil {
-			fail(unregistered(p, inner, missing))
-		}
+		spelling, _ := inner.spell()
 		e.types = append(e.types, inner)
 		e.number(uint64(len(e.types)))
 		e.text(spelling)

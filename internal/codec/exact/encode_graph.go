@@ -42,7 +42,7 @@ func (e *encoder) graph(p *plan, at addr) {
 
 func (e *encoder) contents(b block) {
 	if b.isMap() {
-		b.plan.entries.each(b.at, e)
+		e.mapEntries(b.plan, b.at)
 	} else {
 		e.values(b.plan, b.at, b.n)
 	}

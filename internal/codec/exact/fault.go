@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // A fault is a part of a value that cannot travel. Walks keep no path as they
@@ -39,7 +40,7 @@ func (p *plan) mustBeZero(at addr) {
 }
 
 func unregistered(iface, inner *plan, missing reflect.Type) *fault {
-	why := fmt.Errorf("it holds a %s, which is not registered: call ser.Register[%s]() on every rank", inner.typ, missing)
+	why := fmt.Errorf("it holds a %s, which is not registered: %s", inner.typ, registerAdvice(missing))
 	if inner.kind == kindRefused {
 		why = fmt.Errorf("it holds a %s, which means nothing in another process", inner.typ)
 	}
@@ -47,6 +48,21 @@ func unregistered(iface, inner *plan, missing reflect.Type) *fault {
 		held, _ := iface.held(at)
 		return held == inner
 	}}
+}
+
+// registerAdvice spells out the call to ser.Register only if it would compile.
+// reflect also prints types that are private to another package, or generic.
+func registerAdvice(t reflect.Type) string {
+	path, name := t.PkgPath(), t.Name()
+	dirs := strings.Split(path, "/")
+	switch {
+	case name == "" || strings.Contains(name, "["):
+	case path == "main" || strings.HasSuffix(path, "_test"):
+		return fmt.Sprintf("call ser.Register[%s]() on every rank", name)
+	case strings.IndexFunc(name, unicode.IsUpper) == 0 && !slices.Contains(dirs, "internal") && !slices.Contains(dirs, "vendor"):
+		return fmt.Sprintf("call ser.Register[%s]() on every rank", t)
+	}
+	return "call ser.Register for it on every rank, from a package that can name it; if none of yours can, send its data in a type of your own"
 }
 
 func misplaced(r reference) *fault {

@@ -56,6 +56,7 @@ type plan struct {
 
 	id       atomic.Pointer[identity]
 	spelling atomic.Pointer[string]
+	keySets  sync.Pool // of empty *keySet, for a map
 }
 
 // traits describe a value's own bytes, and not what it refers to.
@@ -65,6 +66,7 @@ type traits struct {
 	bools  bool // some bytes may only be 0 or 1
 	refs   bool // has a pointer, slice, map or interface
 	custom bool // some part has its own encoding
+	lossy  bool // values that differ by == may be equal on arrival
 }
 
 type field struct {
@@ -147,13 +149,15 @@ func (c *compiler) layout(t reflect.Type) *plan {
 	case kindStruct:
 		c.structure(p)
 	case kindPointer, kindSlice, kindMap:
-		p.refs = true
+		p.refs, p.lossy = true, p.kind == kindPointer && t.Elem().Size() == 0
 		p.numeric = t.PkgPath() == "math/big"
 		c.pending = append(c.pending, p)
 	case kindInterface:
-		p.refs, p.empty = true, t.NumMethod() == 0
+		p.refs, p.lossy, p.empty = true, true, t.NumMethod() == 0
 	case kindCustom:
-		p.custom = true
+		p.custom, p.lossy = true, true
+	case kindTime, kindLock:
+		p.lossy = true
 	default:
 	}
 	switch {
@@ -185,6 +189,7 @@ func (c *compiler) structure(p *plan) {
 		p.bools = p.bools || part.plan.bools
 		p.refs = p.refs || part.plan.refs
 		p.custom = p.custom || part.plan.custom
+		p.lossy = p.lossy || part.plan.lossy
 		p.height = max(p.height, part.plan.height+1)
 		used += part.plan.size
 		for _, s := range part.plan.steps {

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"reflect"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -40,6 +41,7 @@ var builtIn = sync.OnceFunc(func() {
 		float32(0), float64(0), complex64(0), complex128(0),
 		struct{}{}, new(any), new(error),
 		time.Time{}, time.Duration(0), big.Int{}, big.Rat{}, big.Float{},
+		syscall.Errno(0), textError{}, wrapError{}, joinError{},
 	} {
 		t := reflect.TypeOf(v)
 		if t.Kind() == reflect.Pointer {
