@@ -10,11 +10,11 @@
 //
 // A struct is a map. A field's key is the name in its codec or json tag, or
 // else its own name, and the fields of an untagged struct that is embedded by
-// value count as the outer one's. Nil is null. Bytes are binary, or base64 in JSON. A complex number is
-// [real, imaginary]. A time.Time is RFC 3339 text, which keeps the instant and
-// the offset but not the zone's name. Other types that declare text or binary
-// marshaling methods, such as big.Int, travel by them. What two pointers
-// share is written twice.
+// value count as the outer one's. Nil is null. Bytes are binary, or base64 in
+// JSON. A complex number is [real, imaginary]. A time.Time is RFC 3339 text,
+// which keeps the instant and the offset but not the zone's name. Other types
+// that declare text or binary marshaling methods, such as big.Int, travel by
+// them. What two pointers share is written twice.
 //
 // # What is refused
 //
@@ -28,8 +28,9 @@
 // A receive fails with ser.ErrType if the document has a key that the struct
 // lacks, lacks one that is not tagged omitempty, or has a value of another
 // kind or out of range. It fails with ser.ErrCorrupt on malformed or trailing
-// bytes. These formats have no checksum and do not name types, so two structs
-// with the same keys are interchangeable.
+// bytes, and on a map that repeats a key. A CBOR integer below math.MinInt64
+// fits only a big.Int. These formats have no checksum and do not name types, so
+// two structs with the same keys are interchangeable.
 package portable
 
 import (
@@ -56,22 +57,23 @@ func CBOR() ser.Format { return cbor }
 // JSON returns the format of RFC 8259.
 func JSON() ser.Format { return jsonText }
 
-// A format shows the codec only documents: trees of nil, booleans, numbers,
-// strings, bytes, lists and maps. Left to walk Go values itself, the codec
-// skips or alters what it cannot express.
+// A format converts between Go values and documents, which are trees of nil,
+// booleans, numbers, strings, bytes, lists and maps. The codec is given only
+// documents, because it skips or alters the parts of a Go value that it cannot
+// express.
 type format struct {
 	name   string
 	handle codec.Handle
-	// textual formats have no bytes, no NaN and only strings for keys.
+	// textual is set if the format has no bytes, no NaN and only strings for keys.
 	textual bool
-	// screen, if not nil, refuses or mends what the codec would read wrongly.
+	// screen, if not nil, refuses or rewrites input that the codec would read wrongly.
 	screen func([]byte) ([]byte, error)
 }
 
 var messagePack, cbor, jsonText = func() (m, c, j *format) {
 	// MaxInitLen bounds what a false length in a header can allocate.
 	options := codec.DecodeOptions{
-		MapType: reflect.TypeFor[map[any]any](), MaxDepth: MaxDepth + 8, MaxInitLen: 16,
+		MapType: reflect.TypeFor[entries](), MaxDepth: MaxDepth + 8, MaxInitLen: 16,
 		MapValueReset: true, InterfaceReset: true,
 	}
 	mh, ch, jh := &codec.MsgpackHandle{WriteExt: true}, &codec.CborHandle{}, &codec.JsonHandle{HTMLCharsAsIs: true}
@@ -138,7 +140,8 @@ func target(ptr any) (reflect.Value, error) {
 	return v.Elem(), nil
 }
 
-// A problem gathers its path as the walk unwinds.
+// A problem is an error in one part of a value. Each level of the walk adds its
+// step to the path on the way back up.
 type problem struct {
 	why   error
 	steps []string

@@ -131,6 +131,16 @@ func refused[T any](t *testing.T, f ser.Format, v T, want string) {
 	}
 }
 
+// A caseless arrives in lower case.
+type caseless string
+
+func (c caseless) MarshalText() ([]byte, error) { return []byte(c), nil }
+
+func (c *caseless) UnmarshalText(text []byte) error {
+	*c = caseless(strings.ToLower(string(text)))
+	return nil
+}
+
 type chain struct{ Next *chain }
 
 func TestLossesAreRefused(t *testing.T) {
@@ -142,6 +152,10 @@ func TestLossesAreRefused(t *testing.T) {
 		refused(t, f, record{Held: []any(nil)}, "record.Held cannot")
 		refused(t, f, record{Name: "\xff"}, "record.Name cannot")
 		refused(t, f, record{Time: time.Unix(0, 0).In(time.FixedZone("", 61))}, "record.Time cannot")
+		refused(t, f, struct{ Err error }{errors.New("x")}, ".Err cannot travel: it holds an error")
+		now := time.Now()
+		refused(t, f, map[time.Time]int{now: 1, now.Round(0): 2}, "the same text")
+		refused(t, f, map[caseless]int{"a": 1, "A": 2}, "equal to it on arrival")
 		refused(t, f, big.NewFloat(0.1), "precision")
 		refused(t, f, new([]int(nil)), "points at nil")
 		refused(t, f, map[base]int{{}: 1}, "its keys")
@@ -176,6 +190,11 @@ func TestDepthLimit(t *testing.T) {
 		}
 		same(t, f, v)
 		refused(t, f, []any{v}, "1000 deep")
+		v = 1
+		for range portable.MaxDepth {
+			v = map[string]any{"k": v}
+		}
+		same(t, f, v)
 	})
 }
 
@@ -257,10 +276,53 @@ func TestDocumentsFollowTheStandards(t *testing.T) {
 	}
 }
 
+func TestCBORIntegersBelowInt64(t *testing.T) {
+	f := portable.CBOR()
+	for data, want := range map[string]string{
+		"\x3b\xff\xff\xff\xff\xff\xff\xff\xff": "-18446744073709551616",
+		"\x3b\xff\xff\xff\xff\xff\xff\xff\xfe": "-18446744073709551615",
+		"\x3b\x80\x00\x00\x00\x00\x00\x00\x00": "-9223372036854775809",
+	} {
+		var got []*big.Int
+		if err := ser.Decode(f, []byte("\x82"+data+"\x01"), &got); err != nil || fmt.Sprint(got) != "["+want+" 1]" {
+			t.Errorf("%x gave %v, %v", data, got, err)
+		}
+		for _, err := range []error{
+			ser.Decode(f, []byte(data), new(int64)), ser.Decode(f, []byte(data), new(uint64)),
+			ser.Decode(f, []byte(data), new(float64)), ser.Decode(f, []byte(data), new(string)),
+			ser.Decode(f, []byte(data), new(any)), ser.Decode(f, []byte("\xa1"+data+"\x01"), new(map[int64]int)),
+		} {
+			if !errors.Is(err, ser.ErrType) || !strings.Contains(err.Error(), want+" does not fit") {
+				t.Errorf("%x gave %v", data, err)
+			}
+		}
+	}
+	var least int64
+	if err := ser.Decode(f, []byte("\x3b\x7f\xff\xff\xff\xff\xff\xff\xff"), &least); err != nil || least != math.MinInt64 {
+		t.Errorf("the least int64 gave %d, %v", least, err)
+	}
+}
+
+func TestRepeatedKeysAreAnError(t *testing.T) {
+	for _, c := range []struct{ format, data string }{
+		{"JSON", `{"ID":1,"ID":1}`}, {"JSON", `{"ID":1,"I\u0044":2}`}, {"JSON", `{"ID":[{"a":1,"b":2,"a":3}]}`},
+		{"CBOR", "\xa2\x62ID\x01\x62ID\x02"}, {"CBOR", "\xbf\x62ID\x01\x7f\x61I\x61D\xff\x02\xff"}, {"CBOR", "\xa2\x01\x01\x18\x01\x02"},
+		{"MessagePack", "\x82\xa2ID\x01\xa2ID\x02"}, {"MessagePack", "\x82\xa2ID\x01\xc4\x02ID\x02"}, {"MessagePack", "\x82\x01\x01\xcc\x01\x02"},
+	} {
+		f, data := formats[c.format], []byte(c.data)
+		for _, err := range []error{ser.Decode(f, data, new(base)), ser.Decode(f, data, new(map[int]int)), ser.Decode(f, data, new(any))} {
+			if !errors.Is(err, ser.ErrCorrupt) || !strings.Contains(err.Error(), "repeats the key") {
+				t.Errorf("%s %q gave %v", c.format, c.data, err)
+			}
+		}
+	}
+}
+
 func TestFalseLengthsAllocateLittle(t *testing.T) {
 	for _, c := range []struct{ format, data string }{
 		{"MessagePack", "\xdd\x7f\xff\xff\xff"}, {"MessagePack", "\xc6\x7f\xff\xff\xff"}, {"MessagePack", "\xdf\x7f\xff\xff\xff"},
 		{"MessagePack", strings.Repeat("\xdc\xff\xff", 2000)}, {"MessagePack", strings.Repeat("\xde\xff\xff\x01", 2000)},
+		{"CBOR", "\xbb\x80\x00\x00\x00\x00\x00\x00\x00"}, {"CBOR", "\xbf\x01\xff"}, {"CBOR", strings.Repeat("\xa1\x01", 2000)},
 		{"CBOR", "\x9a\x7f\xff\xff\xff"}, {"CBOR", "\x5a\x7f\xff\xff\xff"}, {"CBOR", strings.Repeat("\xc6", 100_000)},
 		{"JSON", strings.Repeat("[", 100_000)},
 	} {

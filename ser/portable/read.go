@@ -9,8 +9,6 @@ import (
 	"reflect"
 	"strconv"
 	"time"
-
-	"github.com/mpipe-go/mpipe/internal/codec/exact"
 )
 
 // read sets the zero variable v from a document, depth levels down.
@@ -18,6 +16,7 @@ func (f *format) read(document any, v reflect.Value, depth int) *problem {
 	if depth > MaxDepth+1 {
 		return problemf("it nests more than %d deep", MaxDepth)
 	}
+	document = untagged(document)
 	if s := shapeOf(v.Type()); s.text || s.binary {
 		return f.unmarshal(document, v, s.text)
 	}
@@ -55,24 +54,26 @@ func (f *format) read(document any, v reflect.Value, depth int) *problem {
 }
 
 func mismatch(document any, v reflect.Value) *problem {
-	var what string
+	return problemf("%s does not fit a %s", describe(document), v.Type())
+}
+
+func describe(document any) string {
 	switch x := document.(type) {
 	case nil:
-		what = "null"
+		return "null"
 	case []any:
-		what = fmt.Sprintf("a list of %d", len(x))
+		return fmt.Sprintf("a list of %d", len(x))
 	case []byte:
-		what = fmt.Sprintf("%d bytes", len(x))
-	case map[any]any:
-		what = "a map"
+		return fmt.Sprintf("%d bytes", len(x))
+	case entries:
+		return "a map"
 	case string:
-		what = fmt.Sprintf("%.40q", x)
-	case bool, int64, uint64, float64:
-		what = fmt.Sprint(x)
+		return fmt.Sprintf("%.40q", x)
+	case bool, int64, uint64, longNegative, float64:
+		return fmt.Sprint(x)
 	default:
-		what = "a tagged or extension value"
+		return "a tagged or extension value"
 	}
-	return problemf("%s does not fit a %s", what, v.Type())
 }
 
 // scalar converts only where nothing is lost, except that it rounds to float32.
@@ -111,7 +112,7 @@ func (f *format) unmarshal(document any, v reflect.Value, asText bool) *problem 
 			*t = x
 			return nil
 		}
-	case int64, uint64:
+	case int64, uint64, longNegative:
 		if _, ok := ptr.(*big.Int); ok {
 			document = fmt.Sprint(x)
 		}
@@ -140,7 +141,7 @@ func (f *format) held(document any, v reflect.Value, depth int) *problem {
 		if x <= math.MaxInt {
 			t = reflect.TypeFor[int]()
 		}
-	case map[any]any:
+	case entries:
 		t = reflect.TypeFor[map[string]any]()
 	default:
 		return mismatch(document, v)
@@ -186,18 +187,18 @@ func (f *format) list(document any, v reflect.Value, depth int) *problem {
 }
 
 func (f *format) structure(document any, v reflect.Value, depth int) *problem {
-	entries, ok := document.(map[any]any)
+	received, ok := document.(entries)
 	s := shapeOf(v.Type())
 	if !ok || s.clash != "" {
 		return mismatch(document, v)
 	}
-	for key := range entries {
+	for key := range received {
 		if name, ok := key.(string); !ok || s.byKey[name] == nil {
-			return problemf("it has no field for the message's key %s", exact.KeyStep(reflect.ValueOf(&key).Elem()))
+			return problemf("it has no field for the message's key %s", keyStep(key))
 		}
 	}
 	for _, part := range s.fields {
-		value, ok := entries[part.key]
+		value, ok := received[part.key]
 		if !ok && part.optional {
 			continue
 		}
@@ -212,23 +213,23 @@ func (f *format) structure(document any, v reflect.Value, depth int) *problem {
 }
 
 func (f *format) mapping(document any, v reflect.Value, depth int) *problem {
-	entries, ok := document.(map[any]any)
+	received, ok := document.(entries)
 	if !ok || !isKey(v.Type().Key()) {
 		return mismatch(document, v)
 	}
 	v.Set(reflect.MakeMap(v.Type()))
-	for key, value := range entries {
+	for key, value := range received {
 		k, elem := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
 		bad := f.read(f.key(key, k.Type()), k, depth)
 		if bad == nil {
 			bad = f.read(value, elem, depth)
 		}
 		if bad != nil {
-			return bad.under(exact.KeyStep(reflect.ValueOf(&key).Elem()))
+			return bad.under(keyStep(key))
 		}
 		v.SetMapIndex(k, elem)
 	}
-	if v.Len() != len(entries) {
+	if v.Len() != len(received) {
 		return problemf("two of the message's keys are the same %s", v.Type().Key())
 	}
 	return nil

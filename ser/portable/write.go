@@ -16,10 +16,10 @@ import (
 	"github.com/mpipe-go/mpipe/internal/codec/exact"
 )
 
-// pairs is a map as keys and values in turn, which keeps a struct's order.
+// pairs is a map written as alternating keys and values, which keeps its order.
 type pairs []any
 
-// MapBySlice tells the codec so.
+// MapBySlice makes the codec treat the slice as a map.
 func (pairs) MapBySlice() {}
 
 // A writer turns a value into a document.
@@ -142,6 +142,8 @@ func (w *writer) held(v reflect.Value) (any, *problem) {
 		ok = x != nil
 	case map[string]any:
 		ok = x != nil
+	case error:
+		return nil, problemf("it holds an error, which these formats cannot express: send its text in a string, or use ser.Serialize")
 	}
 	if !ok {
 		return nil, problemf("it holds a %s that would arrive as another type: give the field a type of its own, or hold a bool, int, float64, string, or a non-nil []any or map[string]any", v.Elem().Type())
@@ -215,11 +217,14 @@ func (w *writer) mapping(v reflect.Value) (any, *problem) {
 		return nil, problemf("its keys are %s, not strings, integers or types with text methods", v.Type().Key())
 	}
 	document := make(pairs, 0, 2*v.Len())
-	seen := make(map[any]bool, v.Len())
+	seen, received := make(map[any]bool, v.Len()), map[any]bool{}
 	for k, elem := range v.Seq2() {
 		key, bad := w.key(k)
 		if bad == nil && seen[key] {
 			bad = problemf("another key has the same text")
+		}
+		if bad == nil && shapeOf(k.Type()).text {
+			bad = w.addReceived(received, key, k.Type())
 		}
 		var value any
 		if bad == nil {
@@ -231,6 +236,20 @@ func (w *writer) mapping(v reflect.Value) (any, *problem) {
 		seen[key], document = true, append(document, key, value)
 	}
 	return document, nil
+}
+
+// addReceived adds to a set the key of type t that the receiver will make of a
+// text. UnmarshalText may give equal keys for different texts.
+func (w *writer) addReceived(set map[any]bool, text any, t reflect.Type) *problem {
+	key := reflect.New(t).Elem()
+	if w.unmarshal(text, key, true) != nil || !key.Comparable() {
+		return nil // the receiver reports it
+	}
+	if set[key.Interface()] {
+		return problemf("another key would be equal to it on arrival")
+	}
+	set[key.Interface()] = true
+	return nil
 }
 
 func isKey(t reflect.Type) bool {
