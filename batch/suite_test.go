@@ -45,6 +45,14 @@ func backendSuite[B device.Backend](t *testing.T) {
 	t.Run("complex128", func(t *testing.T) { floatingSuite[complex128](t, q) })
 	t.Run("int32", func(t *testing.T) { scalarSuite[int32](t, q) })
 	t.Run("int64", func(t *testing.T) { scalarSuite[int64](t, q) })
+	t.Run("extremeQuotients", func(t *testing.T) {
+		checkExtremeQuotients[complex64](t, q)
+		checkExtremeQuotients[complex128](t, q)
+	})
+	t.Run("specialQuotients", func(t *testing.T) {
+		checkSpecialQuotients[complex64](t, q)
+		checkSpecialQuotients[complex128](t, q)
+	})
 	t.Run("errors", func(t *testing.T) { checkErrors(t, q) })
 	t.Run("imaginaryUnit", func(t *testing.T) { checkImaginaryUnit(t, q) })
 	t.Run("longSum", func(t *testing.T) { checkLongSum(t, q) })

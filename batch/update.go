@@ -41,6 +41,10 @@ func Mul[T Scalar, B device.Backend](x, y, out device.View[T, B]) error {
 }
 
 // Div sets out to x/y, element by element. Shapes are as for [Mul].
+//
+// Infinities, NaNs and zero divisors give what Go's operator gives, on every
+// backend. Unlike that operator, a complex quotient stays accurate when an
+// operand's parts are both near the largest float, or both near the smallest.
 func Div[T Floating, B device.Backend](x, y, out device.View[T, B]) error {
 	return update(opDiv, nil, &x, nil, &y, &out, nil)
 }

@@ -31,16 +31,7 @@ KERNEL multiply(Range range, Cut cut, Tile tile, Formula f,
 }
 
 #ifndef BATCH_INTEGER
-#ifdef BATCH_COMPLEX
-// quotient is Smith's, which does not square b, and so seldom overflows.
-DEVICE Scalar quotient(Scalar a, Scalar b) {
-	if (fabs(b.re) < fabs(b.im)) a = batch_scalar(a.im, -a.re), b = batch_scalar(b.im, -b.re);
-	Real ratio = b.im == 0 ? 0 : b.im / b.re, size = b.re + ratio * b.im;
-	return batch_scalar((a.re + a.im * ratio) / size, (a.im - a.re * ratio) / size);
-}
-#else
-DEVICE Scalar quotient(Scalar a, Scalar b) { return a / b; }
-#endif
+#include "quotient.h"
 
 KERNEL divide(Range range, Cut cut, Tile tile, Formula f, OPERAND(const Scalar, x), OPERAND(const Scalar, y), OPERAND(Scalar, out)) {
 	Work w = my_work(range, cut, tile);

@@ -88,13 +88,7 @@ func updateTwin[T Scalar](op Op, v *Operands[T], count, n int) {
 				out.Data[j*out.Elem] = x.Data[j*x.Elem] + y.Data[j*y.Elem]
 			}
 		case Quotient, QuotientOrZero:
-			for j := range n {
-				var q T
-				if divisor := y.Data[j*y.Elem]; divisor != 0 || op == Quotient {
-					q = x.Data[j*x.Elem] / divisor
-				}
-				out.Data[j*out.Elem] = q
-			}
+			quotientTwin(out, x, y, n, op == QuotientOrZero)
 		}
 	}
 }
