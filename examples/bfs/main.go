@@ -22,7 +22,7 @@ import (
 	"github.com/mpipe-go/mpipe/examples/internal/mtx"
 )
 
-var path = flag.String("matrix", "", "a Matrix Market coordinate `file` (default: a hypercube of 12 dimensions)")
+var path = flag.String("matrix", "", "a Matrix Market coordinate `file`, plain or .gz (default: a hypercube of 12 dimensions)")
 
 func main() { cli.Main("bfs searches a graph breadth first.", run) }
 

@@ -31,7 +31,7 @@ type config struct {
 }
 
 var (
-	matrix  = flag.String("matrix", "", "a Matrix Market coordinate `file` (default: a Poisson problem)")
+	matrix  = flag.String("matrix", "", "a Matrix Market coordinate `file`, plain or .gz (default: a Poisson problem)")
 	rhs     = cli.Int("rhs", 1, 1, 4096, "the right-hand sides")
 	maxIter = cli.Int("maxiter", 0, 0, math.MaxInt32, "the most iterations, or 0 for 100 and 10 more for each row")
 	tol     = flag.Float64("tol", 1e-8, "the relative residual to reach")

@@ -230,7 +230,7 @@ func testRefuses(t *testing.T, cg string) {
 		message string
 		args    []string
 	}{
-		{"no such file", []string{"-matrix", filepath.Join(t.TempDir(), "missing.mtx")}},
+		{"rank 0: open missing.mtx: no such file", []string{"-matrix", "missing.mtx"}},
 		{"not defined: -rsh", []string{"-rsh", "2"}},
 		{"after 5 iterations: raise -maxiter", []string{"-maxiter", "5"}},
 		{"found a vector p", matrix(banner + "3 3 6\n1 1 1\n2 2 1\n3 3 1\n2 1 -.9\n3 1 -.9\n3 2 -.9\n")},

@@ -20,33 +20,26 @@ type part struct {
 func firstRow(rank, ranks, n int) int { return rank * n / ranks }
 func owner(row, ranks, n int) int     { return ((row+1)*ranks - 1) / n }
 
-// distribute loads the matrix on rank 0 and deals its rows out. If it cannot be
-// solved, all ranks return the same error.
+// distribute loads the matrix on rank 0 and scatters its rows. If that fails,
+// only rank 0 returns the error, which ends the job with that rank's message.
 func distribute(world *comm.Comm, path string) (part, error) {
 	var (
-		n       int
-		bands   [][]mtx.Entry
-		refusal []byte
+		n     int
+		bands [][]mtx.Entry
 	)
 	rank, ranks := world.Rank(), world.Size()
 	if rank == 0 {
-		if m, err := load(path); err != nil {
-			refusal = []byte(err.Error())
-		} else {
-			n = m.Rows
-			for r := range ranks {
-				bands = append(bands, m.Band(firstRow(r, ranks, n), firstRow(r+1, ranks, n)))
-			}
+		m, err := load(path)
+		if err != nil {
+			return part{}, err
+		}
+		n = m.Rows
+		for r := range ranks {
+			bands = append(bands, m.Band(firstRow(r, ranks, n), firstRow(r+1, ranks, n)))
 		}
 	}
-	refusal, err := comm.BcastSlice(world, refusal, 0)
-	if len(refusal) > 0 {
-		err = errors.New(string(refusal))
-	}
+	n, err := comm.BcastValue(world, n, 0)
 	if err != nil {
-		return part{}, err
-	}
-	if n, err = comm.BcastValue(world, n, 0); err != nil {
 		return part{}, err
 	}
 	entries, err := comm.ScatterSlices(world, nil, bands, 0)

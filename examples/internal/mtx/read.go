@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,21 +24,35 @@ const maxDim = math.MaxInt32
 
 const maxLine = 1 << 20
 
-// ReadFile is [Read] on a file. Its errors name the file.
+// ReadFile is [Read] on a file, which it decompresses if the name ends in .gz.
+// Its errors name the file.
 func ReadFile(path string) (*Matrix, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	m, err := Read(file)
+	read := Read
+	if strings.EqualFold(filepath.Ext(path), ".gz") {
+		read = readGzip
+	}
+	m, err := read(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return m, nil
 }
 
+func readGzip(r io.Reader) (*Matrix, error) {
+	unpacked, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, fmt.Errorf("not a gzip file, as its name says: %w", err)
+	}
+	return Read(unpacked)
+}
+
 // Read reads a real, integer or pattern matrix, in general or symmetric form.
+// For such values, a hermitian matrix is a symmetric one.
 // A pattern's entries are 1, a symmetric matrix gets both of its triangles,
 // and entries at one place are added up. Errors name the line at fault.
 // Memory follows the entries that are there, whatever the header claims.
@@ -134,10 +150,10 @@ func (p *parser) banner(words []string) error {
 		return fmt.Errorf("the format is %.20q: only coordinate is supported", format)
 	case !slices.Contains([]string{"real", "double", "integer", "pattern"}, field):
 		return fmt.Errorf("the values are %.20q: only real, integer and pattern are supported", field)
-	case symmetry != "general" && symmetry != "symmetric":
-		return fmt.Errorf("the matrix is %.20q: only general and symmetric are supported", symmetry)
+	case !slices.Contains([]string{"general", "symmetric", "hermitian"}, symmetry):
+		return fmt.Errorf("the matrix is %.20q: only general, symmetric and hermitian are supported", symmetry)
 	}
-	p.pattern, p.symmetric = field == "pattern", symmetry == "symmetric"
+	p.pattern, p.symmetric = field == "pattern", symmetry != "general"
 	return nil
 }
 

@@ -1,6 +1,8 @@
 package mtx_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"io/fs"
 	"os"
@@ -46,6 +48,7 @@ func TestSpellingsOfOneMatrix(t *testing.T) {
 		"no last newline":  strings.TrimSpace(plain),
 		"trailing comment": plain + "% end\n",
 		"integer":          strings.Replace(plain, "real", "integer", 1),
+		"hermitian":        strings.Replace(plain, "symmetric", "Hermitian", 1),
 		"Fortran":          strings.Replace(plain, "50", "+.5D+02", 1),
 		"upper triangle":   strings.Replace(plain, "3 1 -1", "1 3 -1", 1),
 		"general":          general + "3 3 4\n3 1 -1\n2 2 50\n1 3 -1\n1 1 4\n",
@@ -77,6 +80,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 		{"%%MatrixMarket matrix array real general\n", `line 1: the format is "array"`},
 		{"%%MatrixMarket matrix coordinate complex general\n", `line 1: the values are "complex"`},
 		{"%%MatrixMarket matrix coordinate real skew-symmetric\n", `line 1: the matrix is "skew-symmetric"`},
+		{"%%MatrixMarket matrix coordinate complex hermitian\n", `line 1: the values are "complex"`},
 		{general, "line 1: want the numbers of rows"},
 		{general + "-1 2 0\n", `line 2: the number of rows is "-1"`},
 		{general + "2 99999999999 0\n", "line 2: the number of columns"},
@@ -120,6 +124,31 @@ func TestReadFileNamesTheFile(t *testing.T) {
 	}
 	if _, err := mtx.ReadFile(path); err == nil || !strings.HasPrefix(err.Error(), path+": line 2:") {
 		t.Errorf("a bad file gave %v", err)
+	}
+}
+
+func TestReadFileDecompresses(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	if _, err := w.Write([]byte(plain)); errors.Join(err, w.Close()) != nil {
+		t.Fatal("compressing failed")
+	}
+	path, whole := filepath.Join(t.TempDir(), "A.mtx.gz"), packed.Bytes()
+	readFile := func(data []byte) (*mtx.Matrix, error) {
+		if err := os.WriteFile(path, data, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return mtx.ReadFile(path)
+	}
+	if got, err := readFile(whole); err != nil || !reflect.DeepEqual(got, read(t, plain)) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	wrongSum := slices.Clone(whole)
+	wrongSum[len(whole)-8]++
+	for name, data := range map[string][]byte{"plain": []byte(plain), "empty": nil, "cut short": whole[:len(whole)-1], "damaged": wrongSum} {
+		if _, err := readFile(data); err == nil || !strings.HasPrefix(err.Error(), path+": ") {
+			t.Errorf("a file that is %s gave %v", name, err)
+		}
 	}
 }
 
