@@ -10,8 +10,11 @@ var ErrNotResizable = errors.New("the container cannot be resized")
 
 // A Layer is a chain as the next stage sees it: untyped, and with every
 // capability. One that the container lacks does nothing, except Resize and
-// Resizable, which fail. A stage embeds the Layer and overrides the methods that it changes.
+// Resizable, which fail. A stage embeds the Layer and overrides the methods that
+// it changes.
 type Layer interface {
+	// SendRegion and RecvRegion are SendSpan and RecvSpan without the static type.
+	// [Read] shows the elements of a region.
 	SendRegion() (Region, error)
 	RecvRegion() (Region, error)
 	Typer

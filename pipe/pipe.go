@@ -14,7 +14,8 @@
 // several sends at once, but in only one receive.
 //
 // To put a container of your own at the head of a pipe, pass it to [New] or
-// [NewSender]. To write a stage, embed [Layer] and override what changes.
+// [NewSender]. To write a stage, embed [Layer] and override what changes. A
+// stage sees the elements with [Read].
 package pipe
 
 // A Source is the head of a pipe. It names the one adaptor type A that it

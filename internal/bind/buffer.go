@@ -84,14 +84,12 @@ func (b *Buffer) Place(link transport.Link, use transport.Use) transport.Placeme
 
 // Stage gives the buffer a contiguous copy, unless it is fine as it is, and
 // fills that from the user's memory if load is set.
-func (b *Buffer) Stage(at transport.Placement, load bool) (err error) {
+func (b *Buffer) Stage(at transport.Placement, load bool) error {
 	if at == transport.AsIs {
 		return nil
 	}
-	var r mem.Region
-	if b.User.Device == nil || b.User.Len == 0 {
-		r = mem.Scratch(b.User.Elem, b.User.Len)
-	} else if r, err = b.User.Device.Scratch(b.User.Elem, b.User.Len, at == transport.OnDevice); err != nil {
+	r, err := mem.ScratchFor(&b.User, at == transport.OnDevice)
+	if err != nil {
 		return err
 	}
 	b.staged, b.copy = true, r

@@ -57,6 +57,35 @@ func Scratch(t *elem.Type, n int) Region {
 	return Region{Ptr: unsafe.Pointer(unsafe.SliceData(block.Bytes)), Len: n, Elem: t, Loan: block}
 }
 
+// ScratchFor borrows contiguous memory for r's elements. For device memory that
+// is on the same device if onDevice is set, and otherwise pinned on the host.
+func ScratchFor(r *Region, onDevice bool) (Region, error) {
+	if r.Device == nil || r.Len == 0 {
+		return Scratch(r.Elem, r.Len), nil
+	}
+	return r.Device.Scratch(r.Elem, r.Len, onDevice)
+}
+
+// HostCopy borrows contiguous host memory and copies r's elements to it. It
+// first waits for any device work on them.
+func HostCopy(r *Region) (Region, error) {
+	if r.Device != nil {
+		if err := r.Device.Hold(); err != nil {
+			return Region{}, err
+		}
+		defer r.Device.Release()
+	}
+	packed, err := ScratchFor(r, false)
+	if err == nil {
+		err = Copy(&packed, r, r.Len)
+	}
+	if err != nil {
+		packed.Return()
+		return Region{}, err
+	}
+	return packed, nil
+}
+
 // Alloc returns n new elements of a pointer-free type.
 func Alloc(t *elem.Type, n int) Region {
 	words := make([]uint64, (n*t.Size+7)/8)
