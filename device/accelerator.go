@@ -11,7 +11,8 @@ import (
 	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 )
 
-// minCollect is the device memory in use below which none is worth a collection.
+// minCollect is how much device memory must be in use before alloc runs the
+// garbage collector.
 const minCollect = 256 << 20
 
 // An accelerator is a device and what its queues share.
@@ -26,8 +27,9 @@ type accelerator struct {
 	collectAt atomic.Int64
 	pinned    pool
 	scratch   pool
-	// lanes are idle queues for transfers, which so overlap users' kernels.
-	lanes chan *lane
+	// idleQueues has the idle queues for transfers. A transfer runs on a queue of its
+	// own, so that it can overlap the user's kernels.
+	idleQueues chan *transferQueue
 
 	mu      sync.Mutex
 	live    map[*allocation]weak.Pointer[memory]
@@ -37,9 +39,9 @@ type accelerator struct {
 func newAccelerator(d driver.Device, addressed bool) *accelerator {
 	a := &accelerator{
 		Device: d, info: Info(d.Info()), addressed: addressed, start: sync.OnceValue(d.Start),
-		lanes:   make(chan *lane, 16),
-		live:    map[*allocation]weak.Pointer[memory]{},
-		modules: map[Program]func() (driver.Module, error){},
+		idleQueues: make(chan *transferQueue, 16),
+		live:       map[*allocation]weak.Pointer[memory]{},
+		modules:    map[Program]func() (driver.Module, error){},
 	}
 	a.pinned = pool{alloc: d.AllocPinned, free: d.Free}
 	a.scratch = pool{alloc: a.alloc, free: d.Free}
@@ -72,9 +74,9 @@ func (d *accelerator) module(p Program) (driver.Module, error) {
 	return compile()
 }
 
-// alloc gives back what is idle or forgotten before it admits defeat. The
-// collector does not see device memory, so alloc also runs it whenever the
-// memory in use has doubled.
+// alloc allocates device memory. If the device is full, it frees idle scratch and
+// unreachable views, and tries again. The garbage collector does not see device
+// memory, so alloc also runs it whenever the memory in use has doubled.
 func (d *accelerator) alloc(bytes int) (driver.Block, error) {
 	if d.allocated.Load() > d.collectAt.Load() {
 		d.collect()
@@ -91,7 +93,8 @@ func (d *accelerator) alloc(bytes int) (driver.Block, error) {
 	return block, err
 }
 
-// tryAlloc keeps its own count because OpenCL promises more than it has.
+// tryAlloc keeps its own count because OpenCL allocates lazily, and would report
+// a full device only when the memory is used.
 func (d *accelerator) tryAlloc(bytes int) (driver.Block, error) {
 	if int64(bytes) > d.info.Memory-d.allocated.Load() {
 		return driver.Block{}, ErrOutOfMemory
@@ -105,17 +108,17 @@ func (d *accelerator) collect() {
 	d.collectAt.Store(max(minCollect, 2*d.allocated.Load()))
 }
 
-// freeIf returns once the chosen allocations are free, but for those held.
+// freeIf frees the chosen allocations. One that is held is freed on its release.
 func (d *accelerator) freeIf(chosen func(a *allocation, reachable bool) bool) {
-	var doomed []*allocation
+	var toFree []*allocation
 	d.mu.Lock()
 	for a, m := range d.live {
 		if chosen(a, m.Value() != nil) {
-			doomed = append(doomed, a)
+			toFree = append(toFree, a)
 		}
 	}
 	d.mu.Unlock()
-	for _, a := range doomed {
+	for _, a := range toFree {
 		a.discard()
 	}
 }

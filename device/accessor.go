@@ -119,7 +119,7 @@ func (a hostAccess[T]) View() (View[T, Host], error) { return a.access.open(a.ha
 // again does nothing.
 func (a hostAccess[T]) Release() {
 	if t := a.access.task; t != nil && t.running.Swap(false) {
-		t.finish(wrap("host accessor", t.unfinished()))
+		t.finish(wrap("host accessor", t.checkMessages()))
 	}
 }
 

@@ -15,7 +15,8 @@ import (
 // A ViewAdaptor makes a [View] a buffer. Get one from views.Kokkos.
 type ViewAdaptor struct{}
 
-// Then starts a pipe over v. Each operation on it first waits for v's queue.
+// Then starts a pipe over v. Each operation on it first waits for the work
+// queued on v's memory.
 //
 // A view of rank 1 can be resized, as a slice can: it shrinks and grows within
 // v, and beyond that moves to new memory, which Underlying then returns. v's own
@@ -23,6 +24,7 @@ type ViewAdaptor struct{}
 func (v View[T, B]) Then(ViewAdaptor) *pipe.Buffer[T, View[T, B]] {
 	b := new(viewBuffer[T, B])
 	b.start(v)
+	v.mem.notePiped()
 	return pipe.New[T, View[T, B]](b)
 }
 
@@ -41,28 +43,30 @@ func (b *viewBuffer[T, B]) Resize(n int) error {
 	if err := b.Resizable(); err != nil {
 		return err
 	}
-	// A pipe outlives memory that it made and that its user has freed.
-	return b.resize(n, n > b.room.count() || b.room != &b.first && b.room.check() != nil)
+	// If the user has freed memory that the pipe allocated, the pipe allocates again.
+	return b.resize(n, n > b.backing.count() || b.backing != &b.first && b.backing.check() != nil)
 }
 
-// A store is the first n elements of some room, which can move to larger room.
+// A store is like a slice: the first n elements of a backing view, which is
+// replaced by a larger one when it is too small.
 type store[T any, B Backend] struct {
-	// room is first until it moves. Neither changes, as spans point into them.
-	first View[T, B]
-	room  *View[T, B]
-	n     int
-	// private says that no view of the room is out, so that a move may free it.
+	// backing points at first until the store moves. The views are never changed,
+	// since spans in flight point at their shapes.
+	first   View[T, B]
+	backing *View[T, B]
+	n       int
+	// private says that the user has no view of backing, so that a move may free it.
 	private atomic.Bool
 }
 
-func (s *store[T, B]) start(v View[T, B]) { s.first, s.room, s.n = v, &s.first, v.count() }
+func (s *store[T, B]) start(v View[T, B]) { s.first, s.backing, s.n = v, &s.first, v.count() }
 
 // elements returns a view that must not outlive the call.
 func (s *store[T, B]) elements() View[T, B] {
-	if s.room.shape.Rank != 1 {
-		return *s.room
+	if s.backing.shape.Rank != 1 {
+		return *s.backing
 	}
-	return s.room.Slice(0, 0, s.n)
+	return s.backing.Slice(0, 0, s.n)
 }
 
 // share returns a view that stays valid for as long as the user keeps it.
@@ -71,7 +75,7 @@ func (s *store[T, B]) share() View[T, B] {
 	return s.elements()
 }
 
-// resize sets the length, in new room if asked, and keeps no elements.
+// resize sets the length, in new memory if anew is set. The elements are then unspecified.
 func (s *store[T, B]) resize(n int, anew bool) error {
 	if anew {
 		if err := s.move(n, 0); err != nil {
@@ -82,27 +86,27 @@ func (s *store[T, B]) resize(n int, anew bool) error {
 	return nil
 }
 
-// move changes to new room of the given capacity, with the first keep elements.
+// move allocates a new backing view, and copies the first keep elements to it.
 func (s *store[T, B]) move(capacity, keep int) error {
-	room, err := NewView[T](s.room.Queue(), capacity)
+	larger, err := NewView[T](s.backing.Queue(), capacity)
 	if err != nil {
 		return err
 	}
 	if keep > 0 {
-		if err := Copy(room.Slice(0, 0, keep), s.room.Slice(0, 0, keep)); err != nil {
-			return errors.Join(err, room.Free())
+		if err := Copy(larger.Slice(0, 0, keep), s.backing.Slice(0, 0, keep)); err != nil {
+			return errors.Join(err, larger.Free())
 		}
 	}
-	old := s.room
-	room.label, s.room = old.label, &room
+	old := s.backing
+	larger.label, s.backing = old.label, &larger
 	if s.private.Swap(true) {
 		return old.Free()
 	}
 	return nil
 }
 
-func (s *store[T, B]) SendSpan() (pipe.Span[T], error) { return s.room.span(s.n) }
-func (s *store[T, B]) RecvSpan() (pipe.Span[T], error) { return s.room.span(s.n) }
+func (s *store[T, B]) SendSpan() (pipe.Span[T], error) { return s.backing.span(s.n) }
+func (s *store[T, B]) RecvSpan() (pipe.Span[T], error) { return s.backing.span(s.n) }
 
 // span returns the first n elements for one operation. A strided span points at
 // v's shape. The zero View is empty.
@@ -113,6 +117,7 @@ func (v *View[T, B]) span(n int) (pipe.Span[T], error) {
 			return pipe.Span[T]{}, fmt.Errorf("device: %w", err)
 		}
 		if v.mem.queue.device != nil {
+			v.mem.notePiped()
 			r.Device, r.Offset = v.mem, v.offset*r.Elem.Size
 		}
 	}

@@ -2,6 +2,7 @@ package device_test
 
 import (
 	"math/rand/v2"
+	"sync"
 	"testing"
 
 	"github.com/mpipe-go/mpipe/device"
@@ -102,6 +103,57 @@ func testSpanOutlivesFree[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	wantSlice(t, got, []int64{7, 7})
 	if release(); held != 16 || q.Allocated() != 0 {
 		t.Errorf("%d bytes were allocated in flight, and %d after", held, q.Allocated())
+	}
+}
+
+func TestMessagesDoNotFenceTheQueue(t *testing.T) { onEach(t, nil, testNoFence, testNoFence) }
+
+func testNoFence[B device.Backend](t *testing.T, q *device.Queue[B]) {
+	fences := device.CountFences(q)
+	border, inner := must(device.NewView[int64](q, 2)), must(device.NewView[int64](q, 2))
+	out := border.Then(views.Kokkos())
+	// More rounds than a stream has marks, so that each is reused.
+	for round := range int64(20) {
+		check(t, slowFill(border, round))
+		check(t, slowFill(inner, -round))
+		var senders sync.WaitGroup
+		for range 3 {
+			senders.Go(func() {
+				got := make([]int64, 2)
+				if err := deliver(pipe.Of(got), out); err != nil {
+					t.Error(err)
+				}
+				wantSlice(t, got, []int64{round, round})
+			})
+		}
+		senders.Wait()
+	}
+	if n := fences.Load(); n != 0 {
+		t.Errorf("the messages waited for the whole queue %d times", n)
+	}
+	wantView(t, inner, -19, -19)
+}
+
+func TestReadShowsAnyMemory(t *testing.T) { onEach(t, testRead, testRead, testRead) }
+
+func testRead[B device.Backend](t *testing.T, q *device.Queue[B]) {
+	read := func(r pipe.Region, want []int64) {
+		t.Helper()
+		check(t, pipe.Read(r, func(got []int64) error { wantSlice(t, got, want); return nil }))
+	}
+	r := rand.New(rand.NewPCG(11, 12))
+	for range 30 {
+		g := newGuarded(q, r, asInt64, randomExtents(r)...)
+		span, n := must(g.view.Then(views.Kokkos()).SendSpan()), r.IntN(g.view.Len()+1)
+		read(span.Region, g.values())
+		read(must(span.Prefix(n)), g.values()[:n])
+	}
+	v := must(device.NewView[int64](q, 2))
+	span := must(v.Then(views.Kokkos()).SendSpan())
+	check(t, slowFill(v, 7))
+	read(span.Region, []int64{7, 7})
+	if check(t, v.Free()); !device.IsHost[B]() {
+		wantErr(t, pipe.Read(span.Region, func([]int64) error { return nil }), device.ErrFreed)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/internal/bridge"
+	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
 )
 
@@ -27,6 +28,9 @@ func testAllocs[B device.Backend](t *testing.T, q *device.Queue[B]) {
 		"fill":      func() { check(t, v.Index(1, 0).Fill(1)) },
 		"fence":     func() { check(t, q.Fence()) },
 		"span":      func() { buffer.SetRecvCount(7); must(buffer.RecvSpan()).Release() },
+		"read": func() {
+			check(t, pipe.Read(must(buffer.SendSpan()).Region, func(s []int64) error { copy(data, s); return nil }))
+		},
 	}
 	if !device.IsHost[B]() {
 		jobs["launch"] = func() {
@@ -34,6 +38,13 @@ func testAllocs[B device.Backend](t *testing.T, q *device.Queue[B]) {
 			check(t, q.Launch(addKernel, device.Grid{Groups: 1, Threads: 8}, device.Value(8), space.Arg(0), device.Value(1), device.Value(2)))
 			space.Release()
 			check(t, q.For(8, nil, addKernel, v.Arg(), device.Value(1), device.Value(2)))
+		}
+		jobs["marks"] = func() {
+			check(t, v.Fill(1))
+			check(t, w.Fill(2))
+			r := bridge.Region(must(buffer.SendSpan()).Region)
+			check(t, r.Device.Hold())
+			r.Device.Release()
 		}
 		jobs["staging"] = func() {
 			span := must(buffer.SendSpan())

@@ -38,8 +38,8 @@ type history struct {
 // tasks from ever waiting for each other in a cycle.
 var scheduling sync.Mutex
 
-// schedule adds the writers that t must follow to t.after, and returns the
-// readers, whose failures do not concern it.
+// schedule adds the writers that t must wait for to t.after. It returns the readers
+// that t must wait for separately, since their failure does not fail t.
 func (t *task) schedule() (readers []*task) {
 	scheduling.Lock()
 	defer scheduling.Unlock()
@@ -58,7 +58,8 @@ func (t *task) schedule() (readers []*task) {
 	return readers
 }
 
-// use merges several accessors of one buffer, or the task would wait for itself.
+// use records that t uses a buffer. Several accessors of one buffer are merged,
+// since the task would otherwise wait for itself.
 func (t *task) use(h *history, writes bool) {
 	if i := slices.IndexFunc(t.uses, func(u use) bool { return u.buffer == h }); i >= 0 {
 		t.uses[i].writes = t.uses[i].writes || writes

@@ -13,7 +13,7 @@ import (
 // backends. Their extents must be equal. They may overlap.
 //
 // Between two views of one queue the copy is queued like a kernel. Any other
-// waits for both queues and is complete when Copy returns.
+// waits for the work queued on both views, and is complete when Copy returns.
 func Copy[T any, D, S Backend](dst View[T, D], src View[T, S]) error {
 	if err := errors.Join(dst.usable(), src.usable()); err != nil {
 		return wrap("Copy", err)

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"sync/atomic"
 	"testing"
 
 	"github.com/mpipe-go/mpipe/internal/gpu/driver"
@@ -30,4 +31,21 @@ func openOn[B Backend](t *testing.T, d *accelerator) *Queue[B] {
 	}
 	t.Cleanup(core.discard)
 	return newQueue[B](core)
+}
+
+// CountFences counts the waits for the whole of q's stream from now on.
+func CountFences[B Backend](q *Queue[B]) *atomic.Int64 {
+	s := &countingStream{Stream: q.core.stream}
+	q.core.stream = s
+	return &s.syncs
+}
+
+type countingStream struct {
+	driver.Stream
+	syncs atomic.Int64
+}
+
+func (s *countingStream) Sync() error {
+	s.syncs.Add(1)
+	return s.Stream.Sync()
 }

@@ -97,7 +97,7 @@ func (v View[T, B]) Arg() Arg {
 
 // Launch queues a kernel on a CUDA or OpenCL queue, and allocates nothing. The
 // views must be on q's device. If one belongs to another queue, Launch waits
-// for that queue first and for the kernel after.
+// for the work queued on it first, and for the kernel after.
 func (q *Queue[B]) Launch(k Kernel, grid Grid, args ...Arg) error {
 	err := q.core.launch(k, grid, nil, args)
 	runtime.KeepAlive(q)
@@ -196,7 +196,15 @@ func (q *queue) launchHolding(k Kernel, grid Grid, first, args []Arg, from int) 
 		}
 		q.add(a)
 	}
-	err := q.run(k, grid)
+	for i := range args {
+		if m := args[i].mem; m != nil && m.queue == q {
+			q.timeline.next = append(q.timeline.next, m.allocation)
+		}
+	}
+	err := q.timeline.begin(q.stream)
+	if err == nil {
+		err = q.run(k, grid)
+	}
 	runtime.KeepAlive(args)
 	return err
 }

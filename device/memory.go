@@ -15,11 +15,11 @@ import (
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 )
 
-// A memory is what views point to. When none does, its allocation is freed.
-// On a device it is a [mem.Device].
+// A memory is what views point to. When it becomes unreachable, a cleanup frees
+// its allocation. On a device it is a [mem.Device].
 type memory struct {
 	*allocation
-	// owner is the *Queue[B], which its memory so keeps from being collected.
+	// owner is the *Queue[B]. Pointing at it keeps the queue open while views exist.
 	owner any
 }
 
@@ -36,6 +36,14 @@ type allocation struct {
 	refs atomic.Int64
 	// freeing makes a second Free wait for the first.
 	freeing sync.Mutex
+
+	// lastUse is the last operation on the memory in its queue's timeline, and is
+	// guarded by the queue's mu.
+	lastUse uint64
+	// piped says that the memory has been in a pipe.
+	piped atomic.Bool
+	// exported says that another library knows the memory's handle.
+	exported atomic.Bool
 }
 
 func init() {
@@ -73,7 +81,8 @@ func (q *Queue[B]) allocate(bytes int) (*memory, error) {
 	return m, nil
 }
 
-// zero leaves ordinary sizes to the driver, which has no kernel to compile first.
+// zero queues the clearing of the block. The driver does that where it can,
+// since our own kernel must first be compiled.
 func (m *memory) zero() error {
 	q, size := m.queue, m.block.Size
 	if size <= driver.MaxZero {
@@ -105,9 +114,10 @@ func (a *allocation) free() error {
 	return a.unref()
 }
 
-// discard frees memory that has nobody to report to.
+// discard frees memory where there is no caller to take an error.
 func (a *allocation) discard() { _ = a.free() }
 
+// unref drops one reference. The last one waits for the queue, and frees the block.
 func (a *allocation) unref() error {
 	if a.refs.Add(-1) > 0 || !a.owned {
 		return nil
@@ -137,7 +147,7 @@ func (m *memory) Hold() error {
 			break
 		}
 	}
-	err := m.queue.fence()
+	err := m.queue.waitFor(m.allocation)
 	if err != nil {
 		m.Release()
 	}

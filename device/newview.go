@@ -117,5 +117,7 @@ func ViewAt[T any](q *Queue[CUDA], address uintptr, extents ...int) (View[T, CUD
 		return View[T, CUDA]{}, wrap("ViewAt", err)
 	}
 	block := driver.Block{Handle: address, Size: shape.Len() * t.Size}
-	return View[T, CUDA]{mem: &memory{newAllocation(q.core, block), q}, shape: shape}, nil
+	m := &memory{newAllocation(q.core, block), q}
+	m.exported.Store(true)
+	return View[T, CUDA]{mem: m, shape: shape}, nil
 }

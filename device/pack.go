@@ -165,22 +165,22 @@ func fill(dst *site, n int, value []byte) error {
 			return q.run(packKernels()[size].fill, q.device.gridFor(n))
 		}, dst.mem)
 	}
-	// An element of several words is copied from one of its kind on the device.
-	// Cloning it keeps the caller's off the heap.
+	// The kernel fills with one word, so a longer element is uploaded once and then
+	// copied to every place. Cloning value keeps the caller's variable off the heap.
 	if err := dst.mem.Hold(); err != nil {
 		return err
 	}
 	defer dst.mem.Release()
-	return q.device.onLane(func(l *lane) error {
-		block, err := l.borrow(&q.device.scratch, size)
+	return q.device.onTransferQueue(func(tq *transferQueue) error {
+		block, err := tq.borrow(&q.device.scratch, size)
 		if err != nil {
 			return err
 		}
 		one := site{mem: block.memory}
-		if err := l.upload(&one, unsafe.Pointer(&bytes.Clone(value)[0]), size, size); err != nil {
+		if err := tq.upload(&one, unsafe.Pointer(&bytes.Clone(value)[0]), size, size); err != nil {
 			return err
 		}
 		one.strided, one.shape = true, Shape{Rank: 1, Extents: [MaxRank]int{n}}
-		return l.move(dst, &one, 0, n*size, size)
+		return tq.move(dst, &one, 0, n*size, size)
 	})
 }

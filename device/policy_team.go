@@ -44,8 +44,8 @@ func (p TeamPolicy) For(body func(m *Member) error) error {
 		loop.teams[i].slots = make([]any, p.TeamSize)
 	}
 	parallel.Together(len(loop.teams)*p.TeamSize, loop)
-	if !loop.failed() && loop.deserted.failed() {
-		return wrap("TeamPolicy", loop.deserted.result())
+	if !loop.failed() && loop.memberLeft.failed() {
+		return wrap("TeamPolicy", loop.memberLeft.result())
 	}
 	return loop.result()
 }
@@ -53,10 +53,10 @@ func (p TeamPolicy) For(body func(m *Member) error) error {
 type teamLoop struct {
 	TeamPolicy
 	firstError
-	// deserted matters only if no member's own error explains it.
-	deserted firstError
-	body     func(*Member) error
-	teams    []team
+	// memberLeft is reported only if no member returned an error, which would explain it.
+	memberLeft firstError
+	body       func(*Member) error
+	teams      []team
 }
 
 type team struct {
@@ -65,16 +65,16 @@ type team struct {
 	_       [128]byte // keeps other teams' barriers off these cache lines
 }
 
-// errDeserted is the panic that unwinds a member whose team has broken up.
-var errDeserted = errors.New("a member returned while its team waited for it: all must make the same team calls")
+// errMemberLeft is the panic that unwinds a member that waits for one that has returned.
+var errMemberLeft = errors.New("a member returned while its team waited for it: all must make the same team calls")
 
 func (l *teamLoop) Do(part, parts int) {
 	m := &Member{policy: l.TeamPolicy, rank: part % l.TeamSize, team: &l.teams[part/l.TeamSize]}
 	defer func() {
 		m.team.barrier.Break()
-		if m.deserted {
+		if m.unwinding {
 			_ = recover()
-			l.deserted.record(fmt.Errorf("league rank %d: %w", m.index, errDeserted))
+			l.memberLeft.record(fmt.Errorf("league rank %d: %w", m.index, errMemberLeft))
 		}
 	}()
 	lo, hi := parallel.Share(l.League, part/l.TeamSize, parts/l.TeamSize)
@@ -88,7 +88,8 @@ type Member struct {
 	policy      TeamPolicy
 	index, rank int
 	team        *team
-	deserted    bool
+	// unwinding says that Barrier has panicked, because another member returned.
+	unwinding bool
 }
 
 // LeagueRank returns the index that the team is working on.
@@ -110,8 +111,8 @@ func (m *Member) Range(n int) (lo, hi int) { return parallel.Share(n, m.rank, m.
 // what the others wrote before.
 func (m *Member) Barrier() {
 	if m.policy.TeamSize > 1 && !m.team.barrier.Wait(m.policy.TeamSize) {
-		m.deserted = true
-		panic(errDeserted)
+		m.unwinding = true
+		panic(errMemberLeft)
 	}
 }
 

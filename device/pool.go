@@ -41,13 +41,14 @@ type loan struct {
 	pool *pool
 	// memory is the block as a [mem.Device], with no work ever to wait for.
 	memory *memory
-	// sweeps counts those since it was last used.
+	// sweeps counts the pool's sweeps since the block was last used.
 	sweeps int
 	// unregister is set for host memory, which keeps its registration with MPI.
 	unregister func()
 }
 
-// roundUp leaves four sizes between two powers of two.
+// roundUp rounds a size to one of four steps between powers of two, so that blocks
+// can be reused for similar sizes.
 func roundUp(bytes int) int {
 	step := max(minBlock, 1<<bits.Len(uint(bytes))>>3)
 	return max(1, (bytes+step-1)/step) * step

@@ -91,27 +91,14 @@ type queue struct {
 	native uintptr
 	closed atomic.Bool
 
-	// life keeps the stream open for those who wait on it without mu.
+	// life is read-locked while a goroutine waits on the stream without mu, so
+	// that close cannot destroy the stream under it.
 	life sync.RWMutex
 	// mu is held from checking that memory is allocated to queueing work on it.
 	mu        sync.Mutex
 	call      *driver.Call
 	functions map[Kernel]driver.Function
-}
-
-func (q *queue) fence() error {
-	q.life.RLock()
-	defer q.life.RUnlock()
-	q.mu.Lock()
-	closed := q.closed.Load()
-	q.mu.Unlock()
-	switch {
-	case closed:
-		return ErrClosed
-	case q.stream == nil:
-		return nil
-	}
-	return q.stream.Sync()
+	timeline  timeline
 }
 
 // enqueue calls f, which queues work on the memories, unless one is gone.
@@ -123,7 +110,13 @@ func (q *queue) enqueue(f func() error, memories ...*memory) error {
 			return err
 		}
 	}
-	err := f()
+	for _, m := range memories {
+		q.timeline.next = append(q.timeline.next, m.allocation)
+	}
+	err := q.timeline.begin(q.stream)
+	if err == nil {
+		err = f()
+	}
 	runtime.KeepAlive(memories)
 	return err
 }
@@ -147,5 +140,5 @@ func (q *queue) close() error {
 	return err
 }
 
-// discard closes a queue that has nobody to report to.
+// discard closes a queue where there is no caller to take an error.
 func (q *queue) discard() { _ = q.close() }

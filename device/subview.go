@@ -12,7 +12,7 @@ import (
 // Index returns the elements at index i of an axis, as a view without that axis.
 func (v View[T, B]) Index(axis, i int) View[T, B] {
 	if !v.hasAxis(axis) || uint(i) >= uint(v.shape.Extents[axis]) {
-		v.refuse("Index", axis, i)
+		v.panicRange("Index", axis, i)
 	}
 	s := &v.shape
 	skip := i * s.Strides[axis]
@@ -27,7 +27,7 @@ func (v View[T, B]) Index(axis, i int) View[T, B] {
 // Slice returns the elements at indices lo to hi-1 of an axis.
 func (v View[T, B]) Slice(axis, lo, hi int) View[T, B] {
 	if !v.hasAxis(axis) || lo < 0 || lo > hi || hi > v.shape.Extents[axis] {
-		v.refuse("Slice", axis, lo, hi)
+		v.panicRange("Slice", axis, lo, hi)
 	}
 	v.shape.Extents[axis] = hi - lo
 	v.advance(lo * v.shape.Strides[axis])
@@ -37,7 +37,7 @@ func (v View[T, B]) Slice(axis, lo, hi int) View[T, B] {
 // Step returns the elements at indices 0, step, 2*step and so on of an axis.
 func (v View[T, B]) Step(axis, step int) View[T, B] {
 	if !v.hasAxis(axis) || step < 1 {
-		v.refuse("Step", axis, step)
+		v.panicRange("Step", axis, step)
 	}
 	if n := v.shape.Extents[axis]; step < n {
 		v.shape.Extents[axis] = (n-1)/step + 1
@@ -58,11 +58,11 @@ func (v View[T, B]) Transpose() View[T, B] {
 // Permute returns the view whose axis k is axes[k] of v.
 func (v View[T, B]) Permute(axes ...int) View[T, B] {
 	if len(axes) != v.shape.Rank {
-		v.refuse("Permute", axes...)
+		v.panicRange("Permute", axes...)
 	}
 	for k, axis := range axes {
 		if !v.hasAxis(axis) || slices.Contains(axes[:k], axis) {
-			v.refuse("Permute", axes...)
+			v.panicRange("Permute", axes...)
 		}
 	}
 	v.shape = permuted(&v.shape, axes)
@@ -73,7 +73,7 @@ func (v View[T, B]) Permute(axes ...int) View[T, B] {
 func (v View[T, B]) Reshape(extents ...int) View[T, B] {
 	shape, err := rowMajor(extents)
 	if err != nil || shape.Len() != v.count() || !v.shape.Contiguous() {
-		v.refuse("Reshape", extents...)
+		v.panicRange("Reshape", extents...)
 	}
 	v.shape = shape
 	return v
@@ -93,7 +93,7 @@ func (v *View[T, B]) advance(n int) {
 	}
 }
 
-func (v *View[T, B]) refuse(op string, args ...int) {
+func (v *View[T, B]) panicRange(op string, args ...int) {
 	strides := slices.Clone(v.shape.Strides[:v.shape.Rank])
 	panic(fmt.Sprintf("device: %s%v does not fit view %s with strides %v", op, slices.Clone(args), v.String(), strides))
 }

@@ -108,7 +108,7 @@ func (q *Queue[B]) Submit(describe func(h *Handler[B])) Event {
 				err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
 			}
 			t.running.Store(false)
-			t.finish(wrap("task", errors.Join(err, t.unfinished(), t.drain(), q.core.fence())))
+			t.finish(wrap("task", errors.Join(err, t.checkMessages(), t.fenceOtherQueues(), q.core.fence())))
 		}()
 		if failed := t.begin(before, false); failed != nil {
 			err = failed
@@ -147,7 +147,8 @@ type skipped struct{ cause error }
 func (s skipped) Error() string { return "an earlier task failed: " + s.cause.Error() }
 func (s skipped) Unwrap() error { return s.cause }
 
-// cause keeps the error of a long chain of skipped tasks from growing.
+// cause returns the error for a task that is skipped because t failed. It wraps the
+// first failure only once, however long the chain of skipped tasks is.
 func (t *task) cause() error {
 	if s, ok := errors.AsType[skipped](t.err); ok {
 		return s
@@ -155,16 +156,16 @@ func (t *task) cause() error {
 	return skipped{t.err}
 }
 
-// unfinished fails a task whose buffers are still changing or being read.
-func (t *task) unfinished() error {
+// checkMessages returns an error if a message on the task's accessors is in flight.
+func (t *task) checkMessages() error {
 	if t.messages.Load() > 0 {
 		return fmt.Errorf("an accessor is %w, by a message in flight: wait for the request first", ErrExpired)
 	}
 	return nil
 }
 
-// drain waits for work that the task queued on buffers of other queues.
-func (t *task) drain() (err error) {
+// fenceOtherQueues waits for work that the task queued on buffers of other queues.
+func (t *task) fenceOtherQueues() (err error) {
 	for _, u := range t.uses {
 		if u.buffer.queue != t.queue {
 			err = errors.Join(err, u.buffer.queue.fence())
@@ -173,7 +174,8 @@ func (t *task) drain() (err error) {
 	return err
 }
 
-// finish lets go of earlier tasks, or a buffer would keep its whole history.
+// finish ends the task. It drops the pointers to earlier tasks, through which a
+// buffer would otherwise keep every task that ever used it.
 func (t *task) finish(err error) {
 	t.err, t.after, t.uses = err, nil, nil
 	close(t.done)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/scratch"
 )
@@ -13,6 +12,8 @@ const (
 	// hostChunk bytes of pageable memory pass through pinned memory at a time:
 	// few enough to stay in the processor's cache while the next ones travel.
 	hostChunk = 2 << 20
+	// pinnedChunks are in use at once. Each has a slot of the stream for its mark.
+	pinnedChunks = 2
 	// deviceChunk bounds the device memory that packing borrows.
 	deviceChunk = 16 << 20
 )
@@ -54,16 +55,16 @@ func transferSites(dst, src *site, n, size int) error {
 	case dst.mem == nil && dst.strided, src.mem == nil && src.strided:
 		block := scratch.Get(n * size)
 		defer block.Release()
-		return relay(dst, &site{host: unsafe.Pointer(&block.Bytes[0])}, src, n, size)
+		return copyVia(dst, &site{host: unsafe.Pointer(&block.Bytes[0])}, src, n, size)
 	case dst.mem == nil:
-		return src.mem.queue.device.onLane(func(l *lane) error { return l.download(dst.host, src, n*size, size) })
+		return src.mem.queue.device.onTransferQueue(func(tq *transferQueue) error { return tq.download(dst.host, src, n*size, size) })
 	case src.mem == nil:
-		return dst.mem.queue.device.onLane(func(l *lane) error { return l.upload(dst, src.host, n*size, size) })
+		return dst.mem.queue.device.onTransferQueue(func(tq *transferQueue) error { return tq.upload(dst, src.host, n*size, size) })
 	}
 	to, from := dst.mem.queue.device, src.mem.queue.device
 	peers := to.addressed && from.addressed
 	if to == from || peers && !dst.strided && !src.strided {
-		return to.onLane(func(l *lane) error { return l.move(dst, src, 0, n*size, size) })
+		return to.onTransferQueue(func(tq *transferQueue) error { return tq.move(dst, src, 0, n*size, size) })
 	}
 	// Only contiguous memory goes from GPU to GPU, and only under CUDA.
 	pool, owner := &from.pinned, from
@@ -77,10 +78,10 @@ func transferSites(dst, src *site, n, size int) error {
 		return err
 	}
 	defer block.Release()
-	return relay(dst, block.site(), src, n, size)
+	return copyVia(dst, block.site(), src, n, size)
 }
 
-func relay(dst, via, src *site, n, size int) error {
+func copyVia(dst, via, src *site, n, size int) error {
 	if err := transferSites(via, src, n, size); err != nil {
 		return err
 	}
@@ -94,42 +95,43 @@ func (l *loan) site() *site {
 	return &site{mem: l.memory}
 }
 
-// A lane is a queue that one transfer has to itself, and what it has borrowed.
-type lane struct {
+// A transferQueue is a queue that one transfer has to itself, with the scratch
+// memory that the transfer has borrowed.
+type transferQueue struct {
 	*queue
 	loans []*loan
 }
 
-// onLane calls f, waits for the work that it queued, and returns its loans.
-func (d *accelerator) onLane(f func(*lane) error) error {
-	var l *lane
+// onTransferQueue calls f, waits for the work that it queued, and returns its loans.
+func (d *accelerator) onTransferQueue(f func(*transferQueue) error) error {
+	var tq *transferQueue
 	select {
-	case l = <-d.lanes:
+	case tq = <-d.idleQueues:
 	default:
 		q, err := d.newQueue(0)
 		if err != nil {
 			return err
 		}
-		l = &lane{queue: q}
+		tq = &transferQueue{queue: q}
 	}
-	err := errors.Join(f(l), l.stream.Sync())
-	for _, block := range l.loans {
+	err := errors.Join(f(tq), tq.stream.Sync())
+	for _, block := range tq.loans {
 		block.Release()
 	}
-	clear(l.loans)
-	l.loans = l.loans[:0]
+	clear(tq.loans)
+	tq.loans = tq.loans[:0]
 	select {
-	case d.lanes <- l:
+	case d.idleQueues <- tq:
 	default:
-		l.discard()
+		tq.discard()
 	}
 	return err
 }
 
-func (l *lane) borrow(p *pool, bytes int) (*loan, error) {
-	block, err := p.get(l.device, bytes)
+func (tq *transferQueue) borrow(p *pool, bytes int) (*loan, error) {
+	block, err := p.get(tq.device, bytes)
 	if err == nil {
-		l.loans = append(l.loans, block)
+		tq.loans = append(tq.loans, block)
 	}
 	return block, err
 }
@@ -139,15 +141,15 @@ type route struct {
 	chunk int
 	// packed holds a chunk of strided memory on the device.
 	packed site
-	// pinned has a chunk for each mark, unless the host memory is itself pinned.
+	// pinned holds pinnedChunks chunks, unless the host memory is itself pinned.
 	pinned unsafe.Pointer
 }
 
-func (l *lane) route(onDevice *site, host unsafe.Pointer, bytes int) (route, error) {
+func (tq *transferQueue) route(onDevice *site, host unsafe.Pointer, bytes int) (route, error) {
 	r := route{chunk: bytes}
-	if !l.device.pinned.holds(host) {
+	if !tq.device.pinned.holds(host) {
 		r.chunk = min(bytes, hostChunk)
-		block, err := l.borrow(&l.device.pinned, min(bytes, driver.Marks*hostChunk))
+		block, err := tq.borrow(&tq.device.pinned, min(bytes, pinnedChunks*hostChunk))
 		if err != nil {
 			return r, err
 		}
@@ -155,7 +157,7 @@ func (l *lane) route(onDevice *site, host unsafe.Pointer, bytes int) (route, err
 	}
 	if onDevice.strided {
 		r.chunk = min(r.chunk, deviceChunk)
-		block, err := l.borrow(&l.device.scratch, r.chunk)
+		block, err := tq.borrow(&tq.device.scratch, r.chunk)
 		if err != nil {
 			return r, err
 		}
@@ -166,50 +168,50 @@ func (l *lane) route(onDevice *site, host unsafe.Pointer, bytes int) (route, err
 
 // stage returns the mark and the pinned memory of the chunk that starts at byte at.
 func (r *route) stage(at int) (slot int, pinned unsafe.Pointer) {
-	slot = at / r.chunk % driver.Marks
+	slot = at / r.chunk % pinnedChunks
 	return slot, unsafe.Add(r.pinned, slot*r.chunk)
 }
 
 // upload fills one pinned chunk while the one before it travels.
-func (l *lane) upload(dst *site, host unsafe.Pointer, bytes, size int) error {
-	r, err := l.route(dst, host, bytes)
+func (tq *transferQueue) upload(dst *site, host unsafe.Pointer, bytes, size int) error {
+	r, err := tq.route(dst, host, bytes)
 	for at := 0; at < bytes && err == nil; at += r.chunk {
 		n := min(r.chunk, bytes-at)
 		if r.pinned == nil {
-			err = l.write(&r, dst, unsafe.Add(host, at), at, n, size)
+			err = tq.write(&r, dst, unsafe.Add(host, at), at, n, size)
 			continue
 		}
 		slot, pinned := r.stage(at)
-		if at >= driver.Marks*r.chunk {
-			if err := l.stream.Await(slot); err != nil {
+		if at >= pinnedChunks*r.chunk {
+			if err := tq.stream.Await(slot); err != nil {
 				return err
 			}
 		}
 		copyBytes(pinned, unsafe.Add(host, at), n)
-		if err = l.write(&r, dst, pinned, at, n, size); err == nil && at+driver.Marks*r.chunk < bytes {
-			err = l.stream.Mark(slot)
+		if err = tq.write(&r, dst, pinned, at, n, size); err == nil && at+pinnedChunks*r.chunk < bytes {
+			err = tq.stream.Mark(slot)
 		}
 	}
 	return err
 }
 
 // download empties one pinned chunk while the one after it travels.
-func (l *lane) download(host unsafe.Pointer, src *site, bytes, size int) error {
-	r, err := l.route(src, host, bytes)
+func (tq *transferQueue) download(host unsafe.Pointer, src *site, bytes, size int) error {
+	r, err := tq.route(src, host, bytes)
 	if r.pinned == nil {
 		for at := 0; at < bytes && err == nil; at += r.chunk {
-			err = l.read(&r, unsafe.Add(host, at), src, at, min(r.chunk, bytes-at), size)
+			err = tq.read(&r, unsafe.Add(host, at), src, at, min(r.chunk, bytes-at), size)
 		}
 		return err
 	}
 	for at := 0; at < bytes+r.chunk && err == nil; at += r.chunk {
 		if at < bytes {
 			slot, pinned := r.stage(at)
-			err = errors.Join(l.read(&r, pinned, src, at, min(r.chunk, bytes-at), size), l.stream.Mark(slot))
+			err = errors.Join(tq.read(&r, pinned, src, at, min(r.chunk, bytes-at), size), tq.stream.Mark(slot))
 		}
 		if before := at - r.chunk; before >= 0 && err == nil {
 			slot, pinned := r.stage(before)
-			if err = l.stream.Await(slot); err == nil {
+			if err = tq.stream.Await(slot); err == nil {
 				copyBytes(unsafe.Add(host, before), pinned, min(r.chunk, bytes-before))
 			}
 		}
@@ -218,23 +220,23 @@ func (l *lane) download(host unsafe.Pointer, src *site, bytes, size int) error {
 }
 
 // write queues the copy of n pinned bytes to dst, from byte at of its logical order.
-func (l *lane) write(r *route, dst *site, pinned unsafe.Pointer, at, n, size int) error {
+func (tq *transferQueue) write(r *route, dst *site, pinned unsafe.Pointer, at, n, size int) error {
 	if !dst.strided {
-		return l.stream.Write(dst.mem.block.Handle, dst.offset+at, pinned, n)
+		return tq.stream.Write(dst.mem.block.Handle, dst.offset+at, pinned, n)
 	}
-	if err := l.stream.Write(r.packed.mem.block.Handle, 0, pinned, n); err != nil {
+	if err := tq.stream.Write(r.packed.mem.block.Handle, 0, pinned, n); err != nil {
 		return err
 	}
-	return l.move(dst, &r.packed, at, n, size)
+	return tq.move(dst, &r.packed, at, n, size)
 }
 
 // read is the reverse of write.
-func (l *lane) read(r *route, pinned unsafe.Pointer, src *site, at, n, size int) error {
+func (tq *transferQueue) read(r *route, pinned unsafe.Pointer, src *site, at, n, size int) error {
 	if !src.strided {
-		return l.stream.Read(pinned, src.mem.block.Handle, src.offset+at, n)
+		return tq.stream.Read(pinned, src.mem.block.Handle, src.offset+at, n)
 	}
-	if err := l.move(&r.packed, src, at, n, size); err != nil {
+	if err := tq.move(&r.packed, src, at, n, size); err != nil {
 		return err
 	}
-	return l.stream.Read(pinned, r.packed.mem.block.Handle, 0, n)
+	return tq.stream.Read(pinned, r.packed.mem.block.Handle, 0, n)
 }

@@ -34,12 +34,12 @@ func VectorOver[T any, B Backend](view View[T, B]) (*Vector[T, B], error) {
 	return v, nil
 }
 
-func vectorIn[T any, B Backend](room View[T, B], err error) (*Vector[T, B], error) {
+func vectorIn[T any, B Backend](backing View[T, B], err error) (*Vector[T, B], error) {
 	if err != nil {
 		return nil, err
 	}
 	v := new(Vector[T, B])
-	v.store.room, v.store.n = &room, room.count() // not first, which would keep it alive
+	v.store.backing, v.store.n = &backing, backing.count() // store.first would keep the memory alive after a move
 	v.store.private.Store(true)
 	return v, nil
 }
@@ -48,7 +48,7 @@ func vectorIn[T any, B Backend](room View[T, B], err error) (*Vector[T, B], erro
 func (v *Vector[T, B]) Len() int { return v.store.n }
 
 // Cap returns the length that the vector can reach without moving.
-func (v *Vector[T, B]) Cap() int { return v.store.room.count() }
+func (v *Vector[T, B]) Cap() int { return v.store.backing.count() }
 
 // View returns the elements with no copy. If the vector later outgrows its
 // memory, the view keeps the old memory, as a slice does after append.
@@ -59,7 +59,7 @@ func (v *Vector[T, B]) ToSlice() ([]T, error) { return v.store.elements().ToSlic
 
 // Reserve makes the capacity at least n.
 func (v *Vector[T, B]) Reserve(n int) error {
-	if err := v.store.room.check(); err != nil || n <= v.Cap() {
+	if err := v.store.backing.check(); err != nil || n <= v.Cap() {
 		return wrap("Vector", err)
 	}
 	return v.store.move(n, v.store.n)
@@ -78,11 +78,11 @@ func (v *Vector[T, B]) Resize(n int) error {
 	if n < 0 {
 		return fmt.Errorf("device: Vector: cannot resize to %d elements", n)
 	}
-	stale := v.Cap() >= n
+	stale := v.Cap() >= n // new memory is zero already, but spare capacity may not be
 	err := v.grow(n)
 	if err == nil && stale && n > v.store.n {
 		var zero T
-		err = v.store.room.Slice(0, v.store.n, n).Fill(zero)
+		err = v.store.backing.Slice(0, v.store.n, n).Fill(zero)
 	}
 	if err == nil {
 		v.store.n = n
@@ -95,7 +95,7 @@ func (v *Vector[T, B]) Append(values ...T) error {
 	n := v.store.n + len(values)
 	err := v.grow(n)
 	if err == nil {
-		err = Copy(v.store.room.Slice(0, v.store.n, n), ViewOf(values))
+		err = Copy(v.store.backing.Slice(0, v.store.n, n), ViewOf(values))
 	}
 	if err == nil {
 		v.store.n = n
@@ -114,7 +114,7 @@ func (v *Vector[T, B]) At(i int) (T, error) {
 func (v *Vector[T, B]) Set(i int, x T) error { return v.store.elements().Index(0, i).Fill(x) }
 
 // Free frees the vector's memory, as [View.Free] does.
-func (v *Vector[T, B]) Free() error { return v.store.room.Free() }
+func (v *Vector[T, B]) Free() error { return v.store.backing.Free() }
 
 // A VectorAdaptor makes a [Vector] a buffer. Get one from views.Thrust.
 type VectorAdaptor struct{}
@@ -122,6 +122,7 @@ type VectorAdaptor struct{}
 // Then starts a pipe over v, at whatever length v has in each operation.
 // Resizing the pipe resizes v.
 func (v *Vector[T, B]) Then(VectorAdaptor) *pipe.Buffer[T, *Vector[T, B]] {
+	v.store.backing.mem.notePiped()
 	return pipe.New[T, *Vector[T, B]](vectorBuffer[T, B]{v})
 }
 
@@ -129,7 +130,7 @@ type vectorBuffer[T any, B Backend] struct{ *Vector[T, B] }
 
 // Resize neither keeps nor zeroes what the message is about to overwrite.
 func (b vectorBuffer[T, B]) Resize(n int) error {
-	if err := b.store.room.check(); err != nil {
+	if err := b.store.backing.check(); err != nil {
 		return wrap("Vector", err)
 	}
 	return b.store.resize(n, n > b.Cap())

@@ -109,15 +109,15 @@ func (v View[T, B]) Err() error { return v.check() }
 func (v *View[T, B]) check() error {
 	switch {
 	case v.mem != nil:
-		return v.blame(v.mem.err())
+		return v.annotate(v.mem.err())
 	case v.isZero():
 		return errZeroView
 	}
 	return nil
 }
 
-// blame names the view in err, if there is one.
-func (v *View[T, B]) blame(err error) error {
+// annotate names the view in err, if there is one.
+func (v *View[T, B]) annotate(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -131,7 +131,7 @@ func (v View[T, B]) Free() error {
 	if v.mem == nil || v.mem == &v.Queue().empty {
 		return nil
 	}
-	return wrap("Free", v.blame(v.mem.free()))
+	return wrap("Free", v.annotate(v.mem.free()))
 }
 
 // Data returns a Host view's memory from its first element to its last, gaps
@@ -172,7 +172,15 @@ func (v *View[T, B]) element(index []int) *T {
 // Native returns the backend's own handle of the memory, a host address, a
 // CUdeviceptr or a cl_mem, and the first element's offset from it in bytes. The
 // handle is valid while the view is reachable and not freed.
-func (v View[T, B]) Native() (handle uintptr, offset int) { return v.native() }
+//
+// mpipe cannot see what is queued with the handle. So from then on, copies and
+// messages that use the allocation wait for everything on its queue.
+func (v View[T, B]) Native() (handle uintptr, offset int) {
+	if v.mem != nil {
+		v.mem.exported.Store(true)
+	}
+	return v.native()
+}
 
 func (v *View[T, B]) native() (handle uintptr, offset int) {
 	if v.data != nil || v.mem == nil {

@@ -64,7 +64,7 @@ type Partitioner interface {
 // used. It must copy what it keeps.
 type PartitionObserver interface{ ObservePartition(Partition) }
 
-// A Typer travels as elements of another type than it holds.
+// A Typer is a buffer whose elements travel as another type than it holds.
 type Typer interface{ ElemType() Type }
 
 // A Wrapper has a container at its bottom.

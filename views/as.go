@@ -30,21 +30,22 @@ func (a *as) convert(r pipe.Region, err error) (pipe.Region, error) {
 	return r.As(a.wire)
 }
 
-// held returns how many of the container's elements n of ours take, rounded up.
-func (a *as) held(n int) int {
+// innerCount returns how many of the inner layer's elements hold n of type wire,
+// rounded up.
+func (a *as) innerCount(n int) int {
 	size := max(1, a.Layer.ElemType().Size())
 	return (n*a.wire.Size() + size - 1) / size
 }
 
-func (a *as) SetRecvCount(n int) { a.Layer.SetRecvCount(a.held(n)) }
+func (a *as) SetRecvCount(n int) { a.Layer.SetRecvCount(a.innerCount(n)) }
 
-func (a *as) Resize(n int) error { return a.Layer.Resize(a.held(n)) }
+func (a *as) Resize(n int) error { return a.Layer.Resize(a.innerCount(n)) }
 
 func (a *as) Commit(n int) error {
-	if inner := a.Layer.ElemType(); a.held(n)*inner.Size() != n*a.wire.Size() {
+	if inner := a.Layer.ElemType(); a.innerCount(n)*inner.Size() != n*a.wire.Size() {
 		return fmt.Errorf("views.As: %d %v arrived, which is not a whole number of %v", n, a.wire, inner)
 	}
-	return a.Layer.Commit(a.held(n))
+	return a.Layer.Commit(a.innerCount(n))
 }
 
 func (a *as) Partition(ranks int) (pipe.Partition, error) {

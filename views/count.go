@@ -31,7 +31,7 @@ func (c *count) limit(r pipe.Region, err error) (pipe.Region, error) {
 	return r.Prefix(c.n)
 }
 
-// Resizable fails, since resizing would leave the count behind.
+// Resizable fails, since the count would stay the same whatever the new size.
 func (c *count) Resizable() error { return pipe.ErrNotResizable }
 
 func (c *count) Resize(int) error { return c.Resizable() }

@@ -6,9 +6,9 @@ import (
 )
 
 // Kokkos makes a device.View of any rank, layout and backend a buffer. Each
-// operation waits for the view's queue. A contiguous view travels with no copy
-// where the transport can reach it, and a strided one is packed where it lies.
-// A view of rank 1 may be followed by [Resize].
+// operation waits for the work queued on the view's memory. A contiguous view
+// travels with no copy where the transport can reach it, and a strided one is
+// packed where it lies. A view of rank 1 may be followed by [Resize].
 func Kokkos() device.ViewAdaptor { return device.ViewAdaptor{} }
 
 // AutoKokkos returns a receive buffer that makes a view of rank 1 on q, as long

@@ -26,7 +26,8 @@ func AutoDispls(into *[]int) pipe.Stage {
 	return partitioned(partition{packed: true, displsInto: into})
 }
 
-// nonNil keeps a missing list from meaning that there is none.
+// nonNil makes a nil list empty. The call then reports its wrong length, where nil
+// would mean that the stage was not there.
 func nonNil(s []int) []int {
 	if s == nil {
 		return []int{}

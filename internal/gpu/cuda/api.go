@@ -1,6 +1,6 @@
 // Package cuda drives NVIDIA GPUs through the driver API, loaded at run time.
-// It uses each device's primary context, which it so shares with the CUDA
-// runtime and with CUDA-aware MPI libraries.
+// It uses each device's primary context, which the CUDA runtime and
+// CUDA-aware MPI libraries use too.
 package cuda
 
 import (

@@ -65,7 +65,7 @@ type Function interface {
 }
 
 // Marks is the number of places in a stream that can be marked at once.
-const Marks = 2
+const Marks = 16
 
 // MaxZero bounds Zero, since NVIDIA's OpenCL faults on filling several gigabytes.
 const MaxZero = 1 << 30
@@ -79,8 +79,9 @@ type Stream interface {
 	Write(dst uintptr, offset int, src unsafe.Pointer, size int) error
 	Read(dst unsafe.Pointer, src uintptr, offset, size int) error
 	Copy(dst uintptr, dstOffset int, src uintptr, srcOffset, size int) error
-	// Mark notes the present end of the stream, and Await waits for it. Only
-	// one goroutine at a time may use marks.
+	// Mark notes the present end of the stream in a slot below Marks, and Await
+	// waits for the work before that. Any number of goroutines may await a slot,
+	// any number of times, but none while it is being marked.
 	Mark(slot int) error
 	Await(slot int) error
 	Sync() error

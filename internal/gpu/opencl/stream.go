@@ -57,7 +57,7 @@ func (s *stream) forget(slot int) error {
 }
 
 func (s *stream) Await(slot int) error {
-	return errors.Join(call("clWaitForEvents", api.waitEvents, 1, uintptr(unsafe.Pointer(&s.events[slot]))), s.forget(slot))
+	return call("clWaitForEvents", api.waitEvents, 1, uintptr(unsafe.Pointer(&s.events[slot])))
 }
 
 func (s *stream) Sync() error { return call("clFinish", api.finish, s.handle) }

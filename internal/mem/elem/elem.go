@@ -28,7 +28,7 @@ type Type struct {
 
 var (
 	all sync.Map // reflect.Type to *Type
-	// recent answers in a few nanoseconds, where all takes twenty.
+	// recent is a cache in front of all, whose lookup is several times slower.
 	recent [512]atomic.Pointer[Type]
 )
 
