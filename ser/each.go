@@ -3,6 +3,8 @@ package ser
 import (
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/mpipe-go/mpipe/internal/codec/exact"
@@ -21,15 +23,26 @@ func (p PerRank[T]) Then(format Format) *pipe.Sender[byte, []T] {
 	return pipe.NewSender[byte, []T](&scatterer[T]{format: format, values: p.values})
 }
 
+var errNotPartitioned = errors.New("ser: Each is for Scatterv and Alltoallv: send a slice as one value with ser.Value")
+
+// A scatterer encodes its values twice: in Partition to learn the counts, and in
+// SendSpan to send them. An operation can be refused between those two calls, so
+// SendSpan cannot assume that the values are still the ones that were measured.
 type scatterer[T any] struct {
 	format Format
 	values []T
 
-	// The counts are known only by encoding, so Partition encodes for the
-	// SendSpan that follows it. Sends that start together may swap their
-	// encodings, which are of the same values.
-	mu      sync.Mutex
-	encoded []exact.Buffer
+	// measured has an encoding for each Partition that no SendSpan has followed
+	// yet. Sends that start together may take each other's, which is harmless
+	// because they are of the same values.
+	mu       sync.Mutex
+	measured []encoding
+}
+
+// An encoding is the values for all ranks, one after another.
+type encoding struct {
+	exact.Buffer
+	counts []int
 }
 
 func (s *scatterer[T]) Underlying() []T { return s.values }
@@ -38,91 +51,85 @@ func (s *scatterer[T]) Partition(ranks int) (pipe.Partition, error) {
 	if len(s.values) != ranks {
 		return pipe.Partition{}, fmt.Errorf("ser: Each has %d values for %d ranks: it needs one for each", len(s.values), ranks)
 	}
-	var out exact.Buffer
-	counts := make([]int, ranks)
-	for rank := range counts {
-		start := len(out.Bytes())
-		if err := encode(s.format, &out, &s.values[rank]); err != nil {
-			out.Release()
-			return pipe.Partition{}, fmt.Errorf("the value for rank %d: %w", rank, err)
-		}
-		counts[rank] = len(out.Bytes()) - start
+	measured, err := s.encodeAll()
+	if err != nil {
+		return pipe.Partition{}, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.encoded = append(s.encoded, out)
-	return pipe.Partition{Counts: counts}, nil
+	s.measured = append(s.measured, measured)
+	return pipe.Partition{Counts: measured.counts}, nil
 }
 
 func (s *scatterer[T]) SendSpan() (pipe.Span[byte], error) {
+	measured, ok := s.takeMeasured()
+	if !ok {
+		return pipe.Span[byte]{}, errNotPartitioned
+	}
+	defer measured.Release()
+	current, err := s.encodeAll()
+	if err != nil {
+		return pipe.Span[byte]{}, err
+	}
+	if !slices.Equal(current.counts, measured.counts) {
+		// A length can depend on the order in which a map was read, and then only
+		// the first encoding fits the counts. If the values themselves differ, it
+		// was an earlier operation that called Partition, and this one did not.
+		if !s.sameValues(&current, &measured) {
+			current.Release()
+			return pipe.Span[byte]{}, errNotPartitioned
+		}
+		current, measured = measured, current
+	}
+	return handOver(&current.Buffer), nil
+}
+
+func (s *scatterer[T]) takeMeasured() (measured encoding, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	last := len(s.encoded) - 1
+	last := len(s.measured) - 1
 	if last < 0 {
-		return pipe.Span[byte]{}, errors.New("ser: Each is for Scatterv and Alltoallv: send a slice as one value with ser.Value")
+		return encoding{}, false
 	}
-	span := handOver(&s.encoded[last])
-	s.encoded[last], s.encoded = exact.Buffer{}, s.encoded[:last]
-	return span, nil
+	measured = s.measured[last]
+	s.measured = slices.Delete(s.measured, last, last+1)
+	return measured, true
 }
 
-// DeserializeEach returns a receive buffer for comm.Gatherv, comm.Allgatherv
-// and comm.Alltoallv. After each, its Underlying is a new slice with the value
-// from rank i at index i.
-func DeserializeEach[T any]() *pipe.Buffer[byte, []T] { return DeserializeEachAs[T](Serialize()) }
-
-// DeserializeEachAs is [DeserializeEach] for any format.
-func DeserializeEachAs[T any](format Format) *pipe.Buffer[byte, []T] {
-	return pipe.New[byte, []T](&gatherer[T]{format: format})
-}
-
-var errNotPerRank = errors.New("ser: DeserializeEach is for receiving in Gatherv, Allgatherv and Alltoallv: for one value use ser.Deserialize")
-
-type gatherer[T any] struct {
-	inbox
-	format Format
-	values []T
-	blocks []extent // for each rank, until the commit
-}
-
-type extent struct{ start, end int }
-
-func (g *gatherer[T]) Underlying() []T { return g.values }
-
-func (*gatherer[T]) SendSpan() (pipe.Span[byte], error) { return pipe.Span[byte]{}, errNotPerRank }
-
-func (g *gatherer[T]) RecvSpan() (pipe.Span[byte], error) { return g.lend() }
-
-func (*gatherer[T]) Partition(int) (pipe.Partition, error) { return pipe.Partition{Infer: true}, nil }
-
-func (g *gatherer[T]) ObservePartition(p pipe.Partition) {
-	g.blocks = g.blocks[:0]
-	start := 0
-	for rank, count := range p.Counts {
-		if p.Displs != nil {
-			start = p.Displs[rank]
+func (s *scatterer[T]) encodeAll() (encoding, error) {
+	out := encoding{counts: make([]int, len(s.values))}
+	for rank := range s.values {
+		start := len(out.Bytes())
+		if err := encode(s.format, &out.Buffer, &s.values[rank]); err != nil {
+			out.Release()
+			return encoding{}, fmt.Errorf("the value for rank %d: %w", rank, err)
 		}
-		g.blocks = append(g.blocks, extent{start, start + count})
-		start += count
+		out.counts[rank] = len(out.Bytes()) - start
 	}
+	return out, nil
 }
 
-func (g *gatherer[T]) Commit(int) error {
-	// Displacements may leave gaps, so the blocks say what arrived.
-	data, blocks := g.lent, g.blocks
-	g.lent, g.blocks = nil, g.blocks[:0]
-	if len(blocks) == 0 {
-		return errNotPerRank
+// sameValues reports whether two encodings decode to equal values. DeepEqual
+// finds no NaN equal, and a digest depends on what MarshalBinary returns, so
+// either test is enough.
+func (s *scatterer[T]) sameValues(a, b *encoding) bool {
+	x, errX := s.decodeAll(a)
+	y, errY := s.decodeAll(b)
+	if errX != nil || errY != nil {
+		return false
 	}
-	values := make([]T, len(blocks))
-	for rank, b := range blocks {
-		if b.start < 0 || b.end < b.start || b.end > len(data) {
-			return fmt.Errorf("ser: rank %d's block lies outside the %d bytes received", rank, len(data))
+	sumX, errX := exact.Digest(&x, nil)
+	sumY, errY := exact.Digest(&y, nil)
+	return errX == nil && errY == nil && sumX == sumY || reflect.DeepEqual(x, y)
+}
+
+func (s *scatterer[T]) decodeAll(e *encoding) ([]T, error) {
+	values, data := make([]T, len(e.counts)), e.Bytes()
+	for rank, count := range e.counts {
+		if err := Decode(s.format, data[:count], &values[rank]); err != nil {
+			return nil, err
 		}
-		if err := Decode(g.format, data[b.start:b.end], &values[rank]); err != nil {
-			return fmt.Errorf("the value from rank %d: %w", rank, err)
-		}
+		data = data[count:]
 	}
-	g.values = values
-	return nil
+	return values, nil
 }
