@@ -18,7 +18,7 @@ func (p *problem) fail(kind error, format string, args ...any) error {
 	return fmt.Errorf("batch: %v: %w: %s", p.op, kind, fmt.Sprintf(format, args...))
 }
 
-// checkFirst takes the size of the batch from x.
+// checkFirst checks the first operand, x, and sets p's batch and length from it.
 func (o *operand[T, B]) checkFirst(p *problem, columns bool) error {
 	if err := o.read(p, columns); err != nil {
 		return err
@@ -41,8 +41,8 @@ func (o *operand[T, B]) checkAlike(p *problem, x *operand[T, B], columns bool) e
 	return nil
 }
 
-// checkOneEach fails unless o has an element for each vector of x, and then
-// sees it as that many vectors.
+// checkOneEach fails unless o has one element for each vector of x. It then treats
+// o as that many vectors of length 1.
 func (o *operand[T, B]) checkOneEach(p *problem, x *operand[T, B], columns bool) error {
 	if err := o.read(p, columns); err != nil {
 		return err
@@ -76,10 +76,10 @@ func (o *operand[T, B]) checkInterleaved(p *problem, in *operand[T, B]) error {
 	return nil
 }
 
-// A reduceCall is the views of a Dot, or of a Norm, whose y is x.
+// A reduceCall holds the views of a Dot or a Norm. For a Norm, y is x.
 type reduceCall[T Scalar, B device.Backend] struct{ x, y, out operand[T, B] }
 
-// check completes p.
+// check validates the options and the views, and fills in the rest of p.
 func (c *reduceCall[T, B]) check(p *problem, opts []Option) error {
 	c.y.role, c.out.role = asY, asOut
 	columns, err := p.apply(opts)
@@ -102,10 +102,11 @@ func (c *reduceCall[T, B]) check(p *problem, opts []Option) error {
 	return c.out.checkApart(p, &c.y)
 }
 
-// An updateCall is the views of an elementwise op. Those that it lacks are nil.
+// An updateCall holds the views of an elementwise op. Views that the op does not
+// take are nil.
 type updateCall[T Scalar, B device.Backend] struct{ alpha, x, beta, y, out operand[T, B] }
 
-// check completes p.
+// check validates the options and the views, and fills in the rest of p.
 func (c *updateCall[T, B]) check(p *problem, opts []Option) error {
 	c.alpha.role, c.beta.role, c.y.role, c.out.role = asAlpha, asBeta, asY, asOut
 	if c.out.view == c.y.view {

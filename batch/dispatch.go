@@ -7,8 +7,8 @@ import (
 	"github.com/mpipe-go/mpipe/internal/bridge/view"
 )
 
-// reduce checks a Dot or a Norm and hands it to its backend. mode is zero
-// unless the call fixes it.
+// reduce checks a Dot or a Norm and passes it to its backend. mode is zero unless
+// the caller, such as SerialDot, allows only one mode.
 func reduce[T Scalar, B device.Backend](o op, mode Option, x, y, out *device.View[T, B], opts []Option) error {
 	p := problem{op: o, mode: mode}
 	var c reduceCall[T, B]

@@ -10,7 +10,7 @@ import (
 // OpenCL devices need. Tests lower it.
 var maxGroups = 1 << 22
 
-// A gpuCall is a problem on its way to a queue.
+// A gpuCall holds what is needed to launch one element type's kernels on a queue.
 type gpuCall[B device.Backend] struct {
 	*gpuType
 	queue   *device.Queue[B]
@@ -30,13 +30,13 @@ func newGPUCall[T Scalar, B device.Backend](q *device.Queue[B]) (gpuCall[B], err
 func gpuReduce[T Scalar, B device.Backend](p *problem, x, y, out device.View[T, B]) error {
 	c, err := newGPUCall[T](out.Queue())
 	if err != nil {
-		return p.blame(err)
+		return p.annotate(err)
 	}
-	return p.blame(c.reduce(p, x.Arg(), y.Arg(), out.Arg()))
+	return p.annotate(c.reduce(p, x.Arg(), y.Arg(), out.Arg()))
 }
 
 func (c *gpuCall[B]) reduce(p *problem, x, y, out device.Arg) error {
-	// totalSize is at least that of a BatchTotal of kernels/sum.h.
+	// totalSize is at least the size of a BatchTotal in kernels/sum.h.
 	family, streaming, operands, totalSize := c.dot, c.streamingDot, 2, c.size
 	if p.op == opNorm {
 		family, streaming, operands, totalSize = c.norm, c.streamingNorm, 1, 3*c.size
@@ -45,9 +45,9 @@ func (c *gpuCall[B]) reduce(p *problem, x, y, out device.Arg) error {
 		family = streaming
 	}
 	kernels := family()
-	s := newSchedule(p.mode, p.x.grain()|p.y.grain(), p.batch, p.length, c.size, c.threads)
+	s := newSchedule(p.mode, p.x.adjacency()|p.y.adjacency(), p.batch, p.length, c.size, c.threads)
 	if p.mode == Auto {
-		s.tile.stream = flag(c.streams && s.fills(p.x) && s.fills(p.y))
+		s.tile.stream = flag(c.streams && s.hasLongRuns(p.x) && s.hasLongRuns(p.y))
 		s.tuneSum(operands)
 	}
 	first := func(to device.Arg, at stride) error {
@@ -71,23 +71,24 @@ func (c *gpuCall[B]) reduce(p *problem, x, y, out device.Arg) error {
 	if err := first(partial.Arg(0), at); err != nil {
 		return err
 	}
-	s = newSchedule(Auto, at.grain(), p.batch, pieces, c.size, c.threads)
+	s = newSchedule(Auto, at.adjacency(), p.batch, pieces, c.size, c.threads)
 	return c.launch(kernels[1], &s, []device.Arg{scheduleArgs: partial.Arg(0), at.arg(), out, p.out.arg()})
 }
 
 // formulas numbers the ops as kernels/update.cu does.
 var formulas = [...]int32{opScale: 0, opAxpy: 1, opAypx: 1, opAxpby: 2, opMul: 3, opDiv: 4, opDivOrZero: 5}
 
-// gpuUpdate queues an elementwise op. Views that the op lacks are x.
+// gpuUpdate queues an elementwise op. The caller passes x for the views that the
+// op does not take.
 func gpuUpdate[T Scalar, B device.Backend](p *problem, alpha, x, beta, y, out device.View[T, B]) error {
 	c, err := newGPUCall[T](out.Queue())
 	if err != nil {
-		return p.blame(err)
+		return p.annotate(err)
 	}
-	if p.mode == Auto && p.out.grain() == alongVectors && p.length < min(p.batch, c.threads) {
+	if p.mode == Auto && p.out.adjacency() == alongVectors && p.length < min(p.batch, c.threads) {
 		p.transpose()
 	}
-	s := newSchedule(p.mode, p.x.grain()|p.y.grain()|p.out.grain(), p.batch, p.length, c.size, c.threads)
+	s := newSchedule(p.mode, p.x.adjacency()|p.y.adjacency()|p.out.adjacency(), p.batch, p.length, c.size, c.threads)
 	if p.mode == Auto {
 		s.split(p.length, burstTerms)
 	}
@@ -98,13 +99,13 @@ func gpuUpdate[T Scalar, B device.Backend](p *problem, alpha, x, beta, y, out de
 	}
 	multiply, divide := c.update()[0], c.update()[1]
 	if p.op == opDiv || p.op == opDivOrZero {
-		return p.blame(c.launch(divide, &s, args[:len(args)-4]))
+		return p.annotate(c.launch(divide, &s, args[:len(args)-4]))
 	}
-	return p.blame(c.launch(multiply, &s, args))
+	return p.annotate(c.launch(multiply, &s, args))
 }
 
-// transpose swaps the axes of an elementwise op. That way a
-// group writes many short vectors as one run of memory.
+// transpose swaps the axes of an elementwise op, so that a group writes many short
+// vectors as one run of memory.
 func (p *problem) transpose() {
 	p.batch, p.length = p.length, p.batch
 	for _, s := range []*stride{&p.x, &p.y, &p.out, &p.alpha, &p.beta} {
@@ -112,7 +113,7 @@ func (p *problem) transpose() {
 	}
 }
 
-// scheduleArgs is how many arguments launch fills in, ahead of a kernel's own.
+// scheduleArgs is how many arguments launch hasLongRuns in, ahead of a kernel's own.
 const scheduleArgs = 3
 
 func (c *gpuCall[B]) launch(k device.Kernel, s *schedule, args []device.Arg) error {
@@ -139,8 +140,8 @@ func flag(b bool) int32 {
 	return 0
 }
 
-// blame names the call in a device's error, if there is one.
-func (p *problem) blame(err error) error {
+// annotate adds the call's name to an error from the device. It returns nil for nil.
+func (p *problem) annotate(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -9,53 +9,56 @@ import (
 // one size, since some OpenCL drivers compile a kernel anew for each.
 const maxThreads = 256
 
-// The constants of a schedule were measured on an H100. They do not follow the
-// device, so that the order of a sum does not either.
+// These constants were measured on an H100. They are the same for every device, so
+// that the order of a sum is too.
 const (
-	// Memory delivers sectors, four to a cache line.
+	// GPU memory is read in sectors, of which a cache line has four.
 	sectorBytes, lineBytes = 32, 128
-	// A burst of kernels/burst.h is within both of these.
+	// A burst, as kernels/burst.h defines it, has at most this many terms and bytes.
 	burstTerms, burstBytes = 8, 64
 	// vectorLanes is the most lanes of a vector in mode TeamVector.
 	vectorLanes = 32
 	// mixedLanes keeps both operands' loads close together when one is stored
 	// by rows and the other by columns.
 	mixedLanes = 8
-	// fewGroups leave some of a large GPU idle, and manyGroups keep it busy
-	// almost to the end. More still pay while there are under manyPieces to add up.
+	// With fewGroups, part of a large GPU is idle. With manyGroups it stays busy
+	// almost to the end. Still more groups help as long as the second pass has fewer
+	// than manyPieces sums to add.
 	fewGroups, manyGroups, manyPieces = 256, 4096, 32768
-	// Up to wholeTerms for each lane take less time than a second pass, and a
-	// piece gives each lane at least pieceTerms.
+	// A vector is not split if each lane has at most wholeTerms, since a second pass
+	// would cost more. A piece gives each lane at least pieceTerms.
 	wholeTerms, pieceTerms = 64, 16
-	// A stream fetches a little past each end of a run, which streamBytes makes up for.
+	// Streaming loads fetch a little past each end of a run, so they are used only for
+	// runs of at least streamBytes.
 	streamBytes = 4096
 )
 
-// A tile is Tile of kernels/schedule.h: a group works on so many vectors, with
-// so many lanes each.
+// A tile mirrors Tile in kernels/schedule.h. It gives the number of vectors that
+// one group works on, and the number of threads, or lanes, for each vector.
 type tile struct{ vectors, lanes, across, stream int32 }
 
-// A schedule shares a batch out among groups of threads.
+// A schedule divides a batch among groups of threads.
 type schedule struct {
-	// size is that of an element.
+	// size is the bytes in one element.
 	threads, batch, length, size int
-	grain                        grain
+	adjacency                    adjacency
 	tile                         tile
 	// piece is the length of the pieces that vectors are cut into.
 	piece, pieces int
 }
 
-// A grain says which neighbours lie closer in memory.
-type grain uint8
+// An adjacency says which are closer in memory: neighbouring elements of one
+// vector, or neighbouring vectors.
+type adjacency uint8
 
 const (
-	alongVectors grain = 1 << iota
+	alongVectors adjacency = 1 << iota
 	acrossVectors
-	bothGrains = alongVectors | acrossVectors
+	mixedAdjacency = alongVectors | acrossVectors
 )
 
-// grain is 0 for an operand that repeats along an axis, which any order suits.
-func (s stride) grain() grain {
+// adjacency returns 0 for an operand with a stride of 0, since any order suits it.
+func (s stride) adjacency() adjacency {
 	switch {
 	case s.batch == 0 || s.elem == 0:
 		return 0
@@ -65,9 +68,9 @@ func (s stride) grain() grain {
 	return alongVectors
 }
 
-// newSchedule keeps each vector in one piece.
-func newSchedule(mode Option, g grain, batch, length, size, threads int) schedule {
-	s := schedule{threads: threads, batch: batch, length: length, size: size, grain: g, piece: length, pieces: 1}
+// newSchedule returns a schedule that does not split vectors.
+func newSchedule(mode Option, g adjacency, batch, length, size, threads int) schedule {
+	s := schedule{threads: threads, batch: batch, length: length, size: size, adjacency: g, piece: length, pieces: 1}
 	// More lanes than this would have less than a burst each.
 	useful := min(ceilPow2(ceilDiv(length, min(burstTerms, burstBytes/size))), threads)
 	switch {
@@ -79,7 +82,7 @@ func newSchedule(mode Option, g grain, batch, length, size, threads int) schedul
 		s.tileAlong(min(useful, vectorLanes))
 	case batch > 1 && g == acrossVectors:
 		s.tileAcross(useful)
-	case g == bothGrains:
+	case g == mixedAdjacency:
 		s.tileAlong(min(useful, max(mixedLanes, threads/ceilPow2(batch))))
 	default:
 		s.tileAlong(useful)
@@ -92,9 +95,9 @@ func (s *schedule) tileAlong(lanes int) {
 	s.tile = tile{vectors: int32(s.threads / lanes), lanes: int32(lanes)}
 }
 
-// tileAcross gives neighbouring threads neighbouring vectors: two cache lines'
-// worth, four if the lines at the edges are shared, or fewer if that brings idle
-// multiprocessors in.
+// tileAcross gives neighbouring vectors to neighbouring threads. A group takes two
+// cache lines of vectors, or four if it shares the lines at its edges with other
+// groups. It takes fewer if multiprocessors would otherwise be idle.
 func (s *schedule) tileAcross(useful int) {
 	vectors := 2 * lineBytes / s.size
 	if s.batch*s.size%lineBytes != 0 {
@@ -114,40 +117,43 @@ func (s *schedule) tileAcross(useful int) {
 // groups returns how many groups cover the batch once.
 func (s *schedule) groups() int { return ceilDiv(s.batch, int(s.tile.vectors)) }
 
-// split cuts each vector into at most n pieces, of a multiple of terms for each lane.
+// split cuts each vector into at most n pieces. In each piece, a lane has a
+// multiple of terms elements.
 func (s *schedule) split(n, terms int) {
 	unit := terms * int(s.tile.lanes)
 	s.piece = unit * ceilDiv(s.length, unit*min(n, math.MaxUint16))
 	s.pieces = ceilDiv(s.length, s.piece)
 }
 
-// tuneSum completes the automatic schedule of a sum over so many operands.
+// tuneSum adjusts the automatic schedule for a sum that reads the given number of
+// operands.
 func (s *schedule) tuneSum(operands int) {
 	lanes, along := int(s.tile.lanes), s.tile.across == 0
-	// Half a burst keeps a lane busy enough if it is 64 bytes, and twice the
-	// lanes ask for more of a line at once.
-	if along && s.grain != bothGrains && operands == 2 && s.size == 8 &&
+	// With two operands of 8 bytes, half a burst is still 64 bytes for each lane.
+	// Twice the lanes then request more of a cache line at once.
+	if along && s.adjacency != mixedAdjacency && operands == 2 && s.size == 8 &&
 		lanes > 1 && lanes*s.size < lineBytes && 2*lanes <= s.threads && s.length > (burstTerms-1)*lanes {
 		lanes *= 2
 		s.tileAlong(lanes)
 	}
-	// Vectors too few and too long to fill a GPU are cut up. The number of groups
-	// that this leaves bounds the memory for their sums.
+	// Long vectors are split if they are too few to fill a GPU. The limit on groups
+	// also bounds the memory for their partial sums.
 	if s.length <= wholeTerms*lanes || s.groups() >= manyGroups {
 		return
 	}
 	groups := max(manyGroups, manyPieces/int(s.tile.vectors))
 	if !along && s.batch*s.size%lineBytes != 0 && s.batch > int(s.tile.vectors) {
-		// Groups that share the lines at their edges drift apart, and each fetches
-		// them. So the tiles are as wide as they can be, and all alike.
+		// Groups that share the cache lines at their edges run at different times, so each
+		// fetches those lines again. The tiles are therefore made as wide as possible, and
+		// equal.
 		vectors := ceilDiv(s.batch, ceilDiv(s.batch, s.threads))
 		s.tile.vectors, s.tile.lanes, groups = int32(vectors), int32(s.threads/vectors), manyGroups/2
 	}
 	s.split(ceilDiv(groups, s.groups()), pieceTerms)
 }
 
-// fills reports whether an operand lies in long runs with no gaps.
-func (s *schedule) fills(at stride) bool {
+// hasLongRuns reports whether an operand lies in long runs with no gaps.
+func (s *schedule) hasLongRuns(at stride) bool {
 	inner, outer, run := at.elem, at.batch, s.length
 	if s.length == 1 || s.batch > 1 && at.batch < at.elem {
 		inner, outer, run = outer, inner, s.batch

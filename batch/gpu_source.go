@@ -48,8 +48,8 @@ var kernelFiles embed.FS
 // with a macro such as BATCH_FLOAT64 defined.
 func DeviceSource[T Scalar]() string { return gpuTypeOf[T]().source("dot.h") }
 
-// A gpuType has the kernels for one element type. Each family is a program of
-// its own, so that a driver compiles little more than is used.
+// A gpuType has the kernels for one element type. Dot, Norm and the updates are
+// separate programs, so that a driver compiles little more than is used.
 type gpuType struct {
 	name              string
 	size              int
@@ -59,8 +59,8 @@ type gpuType struct {
 	streamingDot, streamingNorm func() [2]device.Kernel
 }
 
-// streamingCapability is the least that can run kernels/burst.h with BATCH_STREAMS.
-// Tests raise it.
+// streamingCapability is the least compute capability that can run kernels/burst.h
+// with BATCH_STREAMS. Tests raise it.
 var streamingCapability = 80
 
 var (

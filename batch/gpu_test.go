@@ -143,14 +143,14 @@ func TestSchedulesFit(t *testing.T) {
 	draw := func(bits int) int { return int(math.Exp2(r.Float64() * float64(bits))) }
 	for range 100_000 {
 		batch, length, threads := draw(30), draw(32)-1, []int{1, 64, 100, maxThreads}[r.IntN(4)]
-		mode, g, size := Auto+Option(r.IntN(4)), grain(r.IntN(4)), 4<<r.IntN(3)
+		mode, g, size := Auto+Option(r.IntN(4)), adjacency(r.IntN(4)), 4<<r.IntN(3)
 		s := newSchedule(mode, g, batch, length, size, threads)
 		if mode == Auto {
 			s.tuneSum(1 + r.IntN(2))
 		}
 		if s.tile.vectors < 1 || s.tile.lanes < 1 || int(s.tile.vectors*s.tile.lanes) > threads ||
 			s.pieces > math.MaxUint16 || s.pieces*s.piece < length || s.pieces > 1 && s.pieces*batch > 1<<20 {
-			t.Fatalf("%v of %d × %d, grain %d, size %d: %+v", mode, batch, length, g, size, s)
+			t.Fatalf("%v of %d × %d, adjacency %d, size %d: %+v", mode, batch, length, g, size, s)
 		}
 	}
 }
@@ -261,7 +261,7 @@ func testGPUSameBits[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	}
 }
 
-func TestGPUKernelsForOlderCards(t *testing.T) {
+func TestGPUKernelsForOlderGPUs(t *testing.T) {
 	defer func(n int) { streamingCapability = n }(streamingCapability)
 	streamingCapability = math.MaxInt
 	onGPUs(t, testGPULongRuns, testGPULongRuns)
@@ -279,7 +279,7 @@ func TestOnlyLongRunsAreStreamed(t *testing.T) {
 		{1000, 3, stride{3, 1}, true}, {3, 1000, stride{1, 3}, true}, {1, 1000, stride{0, 1}, true}, {9, 1000, stride{5000, 1}, true},
 		{1000, 3, stride{64, 1}, false}, {3, 1000, stride{1, 64}, false}, {9, 1000, stride{2000, 2}, false}, {1000, 1, stride{64, 1}, false},
 	} {
-		if s := newSchedule(Auto, c.at.grain(), c.batch, c.length, 8, maxThreads); s.fills(c.at) != c.want {
+		if s := newSchedule(Auto, c.at.adjacency(), c.batch, c.length, 8, maxThreads); s.hasLongRuns(c.at) != c.want {
 			t.Errorf("%+v", c)
 		}
 	}

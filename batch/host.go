@@ -15,23 +15,23 @@ func vectors[T Scalar](data []T, at stride) simd.Vectors[T] {
 	return simd.Vectors[T]{Data: data, Batch: at.batch, Elem: at.elem}
 }
 
-// threadsFor returns how many threads should share p, which makes so many
-// passes over its elements.
+// threadsFor returns how many threads should share p. passes is the number of
+// operands that p reads or writes.
 func threadsFor[T Scalar](p *problem, passes int) int {
 	worth := p.batch * p.length * passes * simd.SizeOf[T]() / threadBytes
 	switch {
 	case p.mode == Serial, p.mode == Auto && worth < 2:
 		return 1
 	case p.mode == Auto:
-		return min(worth, 2+worth/crowding, parallel.Threads())
+		return min(worth, 2+worth/threadCostFactor, parallel.Threads())
 	}
 	return parallel.Threads()
 }
 
 // A job holds a task on the heap, where other threads can read it.
 type job[T Scalar] struct {
-	reduction reduction[T]
-	sweep     sweep[T]
+	reduction   reduction[T]
+	elementwise elementwise[T]
 }
 
 var jobs [reflect.Complex128 + 1]sync.Pool
@@ -48,7 +48,8 @@ func (j *job[T]) release() {
 	jobs[elem.Of[T]().Kind].Put(j)
 }
 
-// borrow lends n elements with arbitrary contents.
+// borrow returns n elements of scratch memory with arbitrary contents. The caller
+// releases the block.
 func borrow[T Scalar](n int) ([]T, *scratch.Block) {
 	block := scratch.Get(n * simd.SizeOf[T]())
 	return elementsOf[T](block), block

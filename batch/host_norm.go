@@ -34,9 +34,10 @@ func roots[T Scalar](sums []T, x simd.Vectors[T], n int) {
 	}
 }
 
-// root returns the norm of vector i from its sum of squares, if that is sound.
-// A square that underflows is off by less than one rounding of the smallest
-// normal number, so n of them cannot disturb a sum that is n times as large.
+// root returns the norm of vector i. It uses the sum of squares unless that
+// overflowed or may have lost digits. A square that underflows is off by less than
+// one rounding of the smallest normal number, so n of them cannot disturb a sum
+// that is n times as large.
 func root[T Scalar](sum, tiny float64, x *simd.Vectors[T], i, n int) float64 {
 	if sum >= tiny*float64(n) && sum <= math.MaxFloat64 {
 		return math.Sqrt(sum)

@@ -18,8 +18,9 @@ type reduction[T Scalar] struct {
 	x, out        simd.Vectors[T]
 	norm          bool
 
-	// While vectors lo to hi-1 are split, each chunk of terms has pitch elements
-	// of partials. chunk is zero while they are not.
+	// When vectors lo to hi-1 are split among threads, chunk is the number of terms in
+	// each part, and each part has pitch elements of partials. chunk is zero when
+	// threads take whole vectors.
 	chunk, pitch int
 	lo, hi       int
 	partials     []T
@@ -44,7 +45,7 @@ func hostReduce[T Scalar](p *problem, x, y, out []T) {
 		parallel.Run(min(threads, ceilDiv(r.batch, r.dot.Grain)), r)
 	} else {
 		partials, block := borrow[T](r.split(chunk))
-		for r.partials = partials; r.nextSlab(); r.combine() {
+		for r.partials = partials; r.nextVectors(); r.combine() {
 			parallel.Run(min(threads, ceilDiv(r.length, chunk)), r)
 		}
 		block.Release()
@@ -60,9 +61,9 @@ func (r *reduction[T]) init(p *problem, x, y, out []T) {
 	}
 }
 
-// chunkFor returns how many terms at a time threads should take of each vector,
-// or zero if they should take whole vectors. A mode that cannot divide the shape
-// at all gives way to the other.
+// chunkFor returns how many terms at a time threads should take of each vector, or
+// zero if they should take whole vectors. If Team or TeamVector cannot divide the
+// shape at all, the other is used.
 func (r *reduction[T]) chunkFor(mode Option, threads int) int {
 	d := &r.dot
 	if threads == 1 || r.length <= d.Block || mode == TeamVector && r.batch > d.Grain {
@@ -105,14 +106,15 @@ func (r *reduction[T]) longest(chunk, threads int) (most int) {
 	return most
 }
 
-// leftOf returns the terms in the left subtree of n, which is more than a block.
+// leftOf returns how many of n terms are in the left subtree. n is more than a
+// block.
 func (r *reduction[T]) leftOf(n int) int { return r.dot.Block << (r.height(n) - 1) }
 
 func (r *reduction[T]) height(n int) int { return bits.Len(uint((n - 1) / r.dot.Block)) }
 
-// Do does one thread's share.
+// Do computes one thread's share.
 func (r *reduction[T]) Do(part, parts int) {
-	own := *r // fetches all its cache lines at once
+	own := *r // copying fetches all the cache lines of r at once
 	own.do(part, parts)
 }
 
@@ -147,7 +149,7 @@ func (r *reduction[T]) whole(lo, hi int) {
 		return
 	}
 	d := &r.dot
-	// Sums that are written only once may as well go straight to the output.
+	// Sums that are written only once go straight to the output.
 	direct := (r.out.Batch == 1 || r.batch == 1) && d.Ways == 1 && r.length <= d.Block
 	var staged, spare []T
 	if !direct || d.NeedsSpare() {
@@ -160,7 +162,7 @@ func (r *reduction[T]) whole(lo, hi int) {
 		count := min(d.Tile, hi-i)
 		if !direct {
 			r.tree(staged[:count*d.Ways], spare, i, 0, r.length)
-			r.deliver(staged[:count*d.Ways], i)
+			r.store(staged[:count*d.Ways], i)
 			continue
 		}
 		sums := r.out.Data[i : i+count]
@@ -183,8 +185,8 @@ func (r *reduction[T]) tree(sums, spare []T, i, j, n int) {
 	simd.Add(sums, sums, right)
 }
 
-// deliver finishes the sums of the vectors from the ith on, and stores them.
-func (r *reduction[T]) deliver(sums []T, i int) {
+// store finishes the sums of the vectors from the ith on, and stores them.
+func (r *reduction[T]) store(sums []T, i int) {
 	sums = r.dot.Fold(sums)
 	if r.norm {
 		roots(sums, r.x.From(i, 0), r.length)
@@ -202,17 +204,19 @@ func (r *reduction[T]) deliver(sums []T, i int) {
 // split prepares to cut vectors into chunks, and returns the length that
 // partials must have.
 func (r *reduction[T]) split(chunk int) int {
-	r.chunk, r.pitch = chunk, wholeLines[T](min(r.batch, slabVectors)*r.dot.Ways)
+	r.chunk, r.pitch = chunk, wholeLines[T](min(r.batch, maxSplitVectors)*r.dot.Ways)
 	return ceilDiv(r.length, chunk) * r.pitch
 }
 
-// nextSlab moves on to the next vectors to split, if there are any.
-func (r *reduction[T]) nextSlab() bool {
-	r.lo, r.hi = r.hi, min(r.hi+slabVectors, r.batch)
+// nextVectors advances lo and hi to the next vectors to split, and reports whether
+// there are any.
+func (r *reduction[T]) nextVectors() bool {
+	r.lo, r.hi = r.hi, min(r.hi+maxSplitVectors, r.batch)
 	return r.lo < r.hi
 }
 
-// combine climbs the rest of the tree from the chunks, and delivers the slab.
+// combine adds the chunks' sums in the tree's order, and stores the results of
+// vectors lo to hi-1.
 func (r *reduction[T]) combine() {
 	chunks, width := ceilDiv(r.length, r.chunk), (r.hi-r.lo)*r.dot.Ways
 	for step := 1; step < chunks; step *= 2 {
@@ -221,5 +225,5 @@ func (r *reduction[T]) combine() {
 			simd.Add(sums, sums, r.partials[(c+step)*r.pitch:])
 		}
 	}
-	r.deliver(r.partials[:width], r.lo)
+	r.store(r.partials[:width], r.lo)
 }

@@ -5,17 +5,17 @@ import (
 	"github.com/mpipe-go/mpipe/internal/simd"
 )
 
-// A sweep is an elementwise op on the host, as rows that follow the output's
-// memory. They are the vectors, each with one coefficient, or they cut across
-// the vectors and all share one row of coefficients.
-type sweep[T Scalar] struct {
+// An elementwise is an op such as Axpy on the host, divided into rows along the
+// output's memory. Either each row is a vector and has one coefficient, or the
+// rows run across the vectors and all share one row of coefficients.
+type elementwise[T Scalar] struct {
 	op          simd.Op
 	v           simd.Operands[T]
 	rows, width int
-	// The last row has rest elements and follows the others, if rest is not zero.
+	// If rest is not zero, one more row of rest elements follows the others.
 	rest int
-	// staged coefficients are copied before use: to negate them, to close their
-	// gaps, or to repeat them after each period.
+	// staged is set if the coefficients are copied before use, in order to negate
+	// them, to remove their gaps, or to repeat them after each period.
 	staged, negate bool
 	period         int
 }
@@ -28,18 +28,18 @@ var simdOps = [...]simd.Op{
 func hostUpdate[T Scalar](p *problem, alpha, x, beta, y, out []T) {
 	threads := threadsFor[T](p, 3)
 	if threads == 1 {
-		var s sweep[T]
+		var s elementwise[T]
 		s.init(p, alpha, x, beta, y, out)
 		s.Do(0, 1)
 		return
 	}
 	j := newJob[T]()
-	j.sweep.init(p, alpha, x, beta, y, out)
-	parallel.Run(threads, &j.sweep)
+	j.elementwise.init(p, alpha, x, beta, y, out)
+	parallel.Run(threads, &j.elementwise)
 	j.release()
 }
 
-func (s *sweep[T]) init(p *problem, alpha, x, beta, y, out []T) {
+func (s *elementwise[T]) init(p *problem, alpha, x, beta, y, out []T) {
 	s.op, s.rows, s.width, s.negate = simdOps[p.op], p.batch, p.length, p.negate
 	v := &s.v
 	v.Out, v.X, v.Y = vectors(out, p.out), vectors(x, p.x), vectors(y, p.y)
@@ -75,13 +75,13 @@ func (s *sweep[T]) init(p *problem, alpha, x, beta, y, out []T) {
 	}
 }
 
-func (s *sweep[T]) operands() [5]*simd.Vectors[T] {
+func (s *elementwise[T]) operands() [5]*simd.Vectors[T] {
 	return [...]*simd.Vectors[T]{&s.v.Out, &s.v.A, &s.v.X, &s.v.B, &s.v.Y}
 }
 
 // Do does one thread's share: some of the rows if they divide well, or else
 // some of every row.
-func (s *sweep[T]) Do(part, parts int) {
+func (s *elementwise[T]) Do(part, parts int) {
 	var spare []T
 	if s.staged {
 		all, block := borrow[T](2 * min(max(s.rows, s.width), stagedTile))
@@ -101,7 +101,7 @@ func (s *sweep[T]) Do(part, parts int) {
 }
 
 // rectangle updates elements left to right-1 of rows top to bottom-1, in tiles.
-func (s *sweep[T]) rectangle(spare []T, top, bottom, left, right int) {
+func (s *elementwise[T]) rectangle(spare []T, top, bottom, left, right int) {
 	if top == bottom {
 		return
 	}
@@ -141,7 +141,7 @@ func (s *sweep[T]) rectangle(spare []T, top, bottom, left, right int) {
 }
 
 // stage copies n coefficients, from the first on, starting over after each period.
-func (s *sweep[T]) stage(spare []T, first, n, period int) (a, b []T) {
+func (s *elementwise[T]) stage(spare []T, first, n, period int) (a, b []T) {
 	a = spare[:n]
 	gather(a, s.v.A, first, period, s.negate)
 	if s.op != simd.Axpby {

@@ -21,22 +21,23 @@ const (
 
 func (r role) String() string { return [...]string{"x", "y", "out", "alpha", "beta"}[r] }
 
-// An operand is what the checks need to know of a view. They do not call
-// its methods, since each copies it, and small calls would feel that.
+// An operand is what the checks need to know about a view. They avoid the view's
+// methods because each call copies the view, which would slow small batches.
 type operand[T Scalar, B device.Backend] struct {
 	view *device.View[T, B]
 	role role
 
-	// These see the view as a batch of vectors, if its rank is at most 2.
+	// These describe the view as a batch of vectors, if its rank is at most 2.
 	rank, batch, length int
 	at                  stride
 
-	// Operands whose bytes from start to end-1 do not meet share no element.
-	// On OpenCL these count from the handle, and are not addresses.
+	// The operand lies within the bytes from start to end-1, so two operands whose
+	// ranges are disjoint share no element. On OpenCL these are offsets added to the
+	// handle, and not addresses.
 	handle, start, end uintptr
 }
 
-// read fails if the view is freed or was never made.
+// read fills in o from its view. It fails if the view is freed or was never made.
 func (o *operand[T, B]) read(p *problem, columns bool) error {
 	s, handle, offset, err := view.Inspect(o.view)
 	if err != nil {

@@ -48,7 +48,7 @@ func teamDot[T Scalar](mode Option, m *device.Member, x, y, out *device.View[T, 
 		_, block = borrow[T](n)
 	}
 	r.partials = elementsOf[T](device.TeamBroadcast(m, block, 0))
-	for r.nextSlab() {
+	for r.nextVectors() {
 		r.Do(rank, size)
 		m.Barrier()
 		if rank == 0 {

@@ -1,28 +1,31 @@
 package batch
 
-// The host's thresholds for sharing out work. None changes a result. Those for
-// cutting it to suit the caches are in internal/simd.
+// These thresholds decide how the host divides work among threads. None changes a
+// result. The thresholds that fit work to the caches are in internal/simd.
 const (
-	// threadBytes is the least memory traffic that repays a thread: about a
-	// microsecond's worth, from L2.
+	// threadBytes is the least memory traffic that makes another thread worthwhile. It
+	// takes about a microsecond from the L2 cache.
 	threadBytes = 96 << 10
-	// Each thread past the second needs crowding times as much, since it also
-	// delays the start of the others.
-	crowding = 3
-	// A thread's share of each row of columns should be minRunBytes, or it
-	// costs narrowPenalty times as much, for the lines fetched twice.
+	// Each thread after the second needs threadCostFactor times as much traffic, since
+	// it also delays the start of the others.
+	threadCostFactor = 3
+	// When vectors are columns, each thread should get at least minRunBytes of every
+	// row. A narrower share costs narrowPenalty times as much, because cache lines are
+	// fetched twice.
 	minRunBytes   = 2048
 	narrowPenalty = 1.5
-	// Rows that could be read as one stream cost gapPenalty times as much in parts.
+	// Rows that one thread could read as a single stream cost gapPenalty times as much
+	// when they are divided.
 	gapPenalty = 1.2
-	// teamPenalty is the cost of splitting vectors, for adding up their parts.
+	// teamPenalty is the relative cost of splitting vectors, whose parts must then be
+	// added.
 	teamPenalty = 1.05
-	// A split vector is cut ever finer until no thread's share is more than one
-	// part in imbalance above the mean.
+	// A vector is cut into smaller chunks until no thread's share exceeds the mean by
+	// more than 1/imbalance of it.
 	imbalance = 16
-	// slabVectors is the most vectors that are split at once, which bounds the
+	// maxSplitVectors is the most vectors that are split at once, which bounds the
 	// memory for their parts.
-	slabVectors = 4096
+	maxSplitVectors = 4096
 
 	// stagedTile is the most coefficients that an elementwise op copies at once.
 	stagedTile = 2048

@@ -25,17 +25,17 @@ func onRanks(t *testing.T, test func(t *testing.T, c *comm.Comm)) {
 	proptest.Run(t, func(c *comm.Comm) error { test(t, c); return nil })
 }
 
-type letter struct {
+type payload struct {
 	From, To int
 	Words    map[string][]int
 }
 
-// letterFor differs in size for every pair of ranks.
-func letterFor(from, to int) letter {
-	return letter{from, to, map[string][]int{fmt.Sprint(from): make([]int, 1+from*700+to)}}
+// payloadFor differs in size for every pair of ranks.
+func payloadFor(from, to int) payload {
+	return payload{from, to, map[string][]int{fmt.Sprint(from): make([]int, 1+from*700+to)}}
 }
 
-func letters(n int, f func(i int) letter) (all []letter) {
+func payloads(n int, f func(i int) payload) (all []payload) {
 	for i := range n {
 		all = append(all, f(i))
 	}
@@ -76,31 +76,31 @@ func TestPointToPoint(t *testing.T) {
 func TestBadMessagesFailTheReceive(t *testing.T) {
 	onRanks(t, func(t *testing.T, c *comm.Comm) {
 		previous, next := neighbours(c)
-		whole := encoded(t, new(letterFor(1, 1)))
+		whole := encoded(t, new(payloadFor(1, 1)))
 		sends := []*comm.Request{
 			comm.Isend(c, ser.Const(7).Then(ser.Serialize()), next, 0),
 			comm.Isend(c, pipe.Of(whole[:len(whole)-1]), next, 0),
 			comm.Isend(c, pipe.Of([]byte{}), next, 0),
 		}
-		dst := letterFor(0, 0)
+		dst := payloadFor(0, 0)
 		for _, want := range []error{ser.ErrType, ser.ErrCorrupt, ser.ErrCorrupt} {
 			if _, err := comm.Irecv(c, ser.Value(&dst).Then(ser.Serialize()), previous, 0).Wait(); !errors.Is(err, want) {
 				t.Errorf("want %v, got %v", want, err)
 			}
 		}
 		_, err := comm.Recv(c, ser.Value(&dst).Then(ser.Serialize()), comm.ProcNull, 0)
-		expect(t, errors.Join(err, comm.WaitAll(sends...)), dst, letterFor(0, 0))
+		expect(t, errors.Join(err, comm.WaitAll(sends...)), dst, payloadFor(0, 0))
 	})
 }
 
 func TestBcast(t *testing.T) {
 	onRanks(t, func(t *testing.T, c *comm.Comm) {
-		var v letter
+		var v payload
 		buf := pipe.Pipe(ser.Value(&v), ser.Serialize())
 		for root := range c.Size() {
-			v = letterFor(c.Rank(), root)
+			v = payloadFor(c.Rank(), root)
 			err := comm.Bcast(c, buf, root)
-			expect(t, err, v, letterFor(root, root))
+			expect(t, err, v, payloadFor(root, root))
 		}
 
 		var hooks []func()
@@ -116,11 +116,11 @@ func TestBcast(t *testing.T) {
 func TestCollectivesOfValues(t *testing.T) {
 	onRanks(t, func(t *testing.T, c *comm.Comm) {
 		rank, size, root := c.Rank(), c.Size(), c.Size()/2
-		own := ser.Const(letterFor(rank, root)).Then(ser.Serialize())
-		outgoing := ser.Each(letters(size, func(to int) letter { return letterFor(rank, to) })).Then(ser.Serialize())
-		toRoot := letters(size, func(from int) letter { return letterFor(from, root) })
-		toMe := letters(size, func(from int) letter { return letterFor(from, rank) })
-		all, one := ser.DeserializeEach[letter](), ser.Deserialize[letter]()
+		own := ser.Const(payloadFor(rank, root)).Then(ser.Serialize())
+		outgoing := ser.Each(payloads(size, func(to int) payload { return payloadFor(rank, to) })).Then(ser.Serialize())
+		toRoot := payloads(size, func(from int) payload { return payloadFor(from, root) })
+		toMe := payloads(size, func(from int) payload { return payloadFor(from, rank) })
+		all, one := ser.DeserializeEach[payload](), ser.Deserialize[payload]()
 
 		err := comm.Gatherv(c, own, all, root)
 		if rank == root {
@@ -133,12 +133,12 @@ func TestCollectivesOfValues(t *testing.T) {
 		err = comm.Alltoallv(c, outgoing, all)
 		expect(t, err, all.Underlying(), toMe)
 		err = comm.Scatterv(c, outgoing, one, root)
-		expect(t, err, one.Underlying(), letterFor(root, rank))
+		expect(t, err, one.Underlying(), payloadFor(root, rank))
 
-		again := ser.DeserializeEach[letter]()
+		again := ser.DeserializeEach[payload]()
 		err = comm.WaitAll(comm.Ialltoallv(c, outgoing, again), comm.Iallgatherv(c, own, all), comm.Iscatterv(c, outgoing, one, 0))
 		expect(t, err, again.Underlying(), toMe)
 		expect(t, err, all.Underlying(), toRoot)
-		expect(t, err, one.Underlying(), letterFor(0, rank))
+		expect(t, err, one.Underlying(), payloadFor(0, rank))
 	})
 }

@@ -20,7 +20,7 @@ func DeserializeEachAs[T any](format Format) *pipe.Buffer[byte, []T] {
 var errNotPerRank = errors.New("ser: DeserializeEach is for receiving in Gatherv, Allgatherv and Alltoallv: for one value use ser.Deserialize")
 
 type gatherer[T any] struct {
-	inbox
+	recvBytes
 	format Format
 	values []T
 	blocks []extent // for each rank, until the commit

@@ -27,7 +27,14 @@
 // Interfaces may hold built-in types and those given to [Register]. A type
 // that declares both MarshalBinary and UnmarshalBinary travels by them; methods
 // that it only inherits from an embedded field apply to that field alone.
-// Functions, channels, unsafe pointers and open files travel only when nil.
+// Functions, channels, unsafe pointers and open files travel only when nil. A
+// map is refused if two of its keys would be equal on arrival.
+//
+// An error whose type is not registered, such as one from errors.New, fmt.Errorf
+// or errors.Join, arrives as another error with the same text, which wraps what
+// the original wrapped. errors.Is matches it with any error of the original's
+// type and text, such as io.EOF. Its fields and other methods stay behind, so
+// errors.As finds only registered types.
 //
 // A receive replaces its destination whole. A message of another type, or a
 // damaged one, is an error that leaves the destination as it was.

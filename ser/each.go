@@ -81,7 +81,7 @@ func (s *scatterer[T]) SendSpan() (pipe.Span[byte], error) {
 		}
 		current, measured = measured, current
 	}
-	return handOver(&current.Buffer), nil
+	return spanOf(&current.Buffer), nil
 }
 
 func (s *scatterer[T]) takeMeasured() (measured encoding, ok bool) {

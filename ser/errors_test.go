@@ -97,12 +97,12 @@ func TestReceivedErrorsMatchSentinels(t *testing.T) {
 }
 
 func TestErrorsKeepTheirIdentity(t *testing.T) {
-	first, twin, loop := errors.New("x"), errors.New("x"), &privateError{text: "loop"}
+	first, lookalike, loop := errors.New("x"), errors.New("x"), &privateError{text: "loop"}
 	loop.cause = loop
 	got := copied(t, &struct {
 		List   []error
 		Counts map[error]int
-	}{[]error{first, twin, loop}, map[error]int{first: 1, twin: 2, numberError(1): 3, numberError(2): 4}})
+	}{[]error{first, lookalike, loop}, map[error]int{first: 1, lookalike: 2, numberError(1): 3, numberError(2): 4}})
 	if len(got.Counts) != 4 || got.Counts[got.List[0]] != 1 || got.Counts[got.List[1]] != 2 {
 		t.Errorf("got %v", got.Counts)
 	}

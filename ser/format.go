@@ -72,8 +72,9 @@ func prefixed(err error) error {
 
 // Register lets interfaces hold T, and the pointers, slices, maps and arrays
 // built from it. Every rank must register T, as a rule in an init function.
-// Booleans, numbers, strings, time.Time, time.Duration and the numbers of
-// math/big are registered already.
+// Booleans, numbers, strings, time.Time, time.Duration, syscall.Errno and the
+// numbers of math/big are registered already. An error type needs registering only
+// if it should arrive with its fields, and not just its text.
 //
 // Register panics if a different type with the same package, name and fields
 // is registered.

@@ -8,8 +8,9 @@ import (
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
-// handOver gives out's memory to one send, which releases it.
-func handOver(out *exact.Buffer) pipe.Span[byte] {
+// spanOf returns out's bytes as a span that owns their memory. The send releases
+// it.
+func spanOf(out *exact.Buffer) pipe.Span[byte] {
 	span := pipe.SpanOf(out.Bytes())
 	if out.Block == nil {
 		return span
@@ -17,19 +18,19 @@ func handOver(out *exact.Buffer) pipe.Span[byte] {
 	return span.Lend(out.Block)
 }
 
-// An inbox is the bytes of one receive, from its announcement to its commit.
-type inbox struct {
+// A recvBytes holds the bytes of one receive, from SetRecvCount until Commit.
+type recvBytes struct {
 	count int
 	// ready was made by Materialize and has not been lent yet.
 	ready *scratch.Block
 	lent  []byte
 }
 
-func (*inbox) Deferred() bool { return true }
+func (*recvBytes) Deferred() bool { return true }
 
-func (in *inbox) SetRecvCount(n int) { in.count = n }
+func (in *recvBytes) SetRecvCount(n int) { in.count = n }
 
-func (in *inbox) Materialize() error {
+func (in *recvBytes) Materialize() error {
 	if in.count < 0 {
 		return errors.New("ser: a message cannot have a negative size")
 	}
@@ -43,7 +44,7 @@ func (in *inbox) Materialize() error {
 	return nil
 }
 
-func (in *inbox) lend() (pipe.Span[byte], error) {
+func (in *recvBytes) lend() (pipe.Span[byte], error) {
 	if err := in.Materialize(); err != nil {
 		return pipe.Span[byte]{}, err
 	}
@@ -52,8 +53,9 @@ func (in *inbox) lend() (pipe.Span[byte], error) {
 	return pipe.SpanOf(block.Bytes).Lend(block), nil
 }
 
-// arrived returns the n bytes that came, for use until the commit returns.
-func (in *inbox) arrived(n int) ([]byte, error) {
+// arrived returns the n bytes that were received. They are valid until Commit
+// returns.
+func (in *recvBytes) arrived(n int) ([]byte, error) {
 	data := in.lent
 	in.lent = nil
 	if n < 0 || n > len(data) {

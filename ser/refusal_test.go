@@ -20,7 +20,7 @@ import (
 	"github.com/mpipe-go/mpipe/ser"
 )
 
-type stranger struct{ n int }
+type unregistered struct{ n int }
 
 type job struct {
 	Hooks  []struct{ done func() }
@@ -45,8 +45,8 @@ func TestRefusalsNameTheField(t *testing.T) {
 	for want, v := range map[string]job{
 		"ser_test.job.Hooks[1].done cannot travel: it is a function":      {Hooks: []struct{ done func() }{{}, {func() {}}}},
 		`job.Queues["in"] cannot travel: it is a channel`:                 {Queues: map[string]chan int{"out": nil, "in": make(chan int)}},
-		"job.Extra.([]interface {})[1] cannot travel":                     {Extra: []any{1, stranger{1}}},
-		"call ser.Register[stranger]()":                                   {Extra: map[string]*stranger{}},
+		"job.Extra.([]interface {})[1] cannot travel":                     {Extra: []any{1, unregistered{1}}},
+		"call ser.Register[unregistered]()":                               {Extra: map[string]*unregistered{}},
 		"job.Err.(*fmt.wrapError).err.(*ser_test.codeError).Retry cannot": {Err: fmt.Errorf("x: %w", &codeError{Retry: func() {}})},
 		"job.Log cannot travel":                                           {Log: os.Stdin},
 		"job.Cache.v cannot travel":                                       {Cache: cache},
@@ -71,11 +71,11 @@ func TestAdviceNamesOnlyTypesThatCanBeWritten(t *testing.T) {
 		held any
 		want string
 	}{
-		{&stranger{}, "ser.Register[stranger]()"},
+		{&unregistered{}, "ser.Register[unregistered]()"},
 		{[]*url.URL{}, "ser.Register[url.URL]()"},
 		{context.Background(), general},
 		{exact.Buffer{}, general},
-		{box[stranger]{}, general},
+		{box[unregistered]{}, general},
 		{struct{ n int }{}, general},
 	} {
 		_, err := ser.Append(ser.Serialize(), nil, &c.held)
@@ -146,7 +146,7 @@ func TestKeysThatStayApartTravel(t *testing.T) {
 }
 
 func TestALongPathIsShortened(t *testing.T) {
-	v := &job{Extra: stranger{}}
+	v := &job{Extra: unregistered{}}
 	for range 20_000 {
 		v = &job{Next: v}
 	}
@@ -183,18 +183,18 @@ func TestAnotherTypeIsAnError(t *testing.T) {
 	}
 }
 
-func TestRegisterRefusesATwin(t *testing.T) {
-	type twin struct{ N int }
-	ser.Register[twin]()
-	ser.Register[twin]()
+func TestRegisterRefusesALookalike(t *testing.T) {
+	type lookalike struct{ N int }
+	ser.Register[lookalike]()
+	ser.Register[lookalike]()
 	defer func() {
 		if text := fmt.Sprint(recover()); !strings.Contains(text, "rename one") {
 			t.Errorf("got %s", text)
 		}
 	}()
 	{
-		type twin struct{ N int }
-		ser.Register[twin]()
+		type lookalike struct{ N int }
+		ser.Register[lookalike]()
 	}
 }
 

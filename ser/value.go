@@ -38,10 +38,12 @@ func DeserializeAs[T any](format Format) *pipe.Buffer[byte, T] {
 }
 
 type single[T any] struct {
-	inbox
+	recvBytes
 	format Format
 	ptr    *T
-	// An owned variable serves one message: the value may point back at it.
+	// owned is set if the buffer made *ptr itself. It then makes a new variable for
+	// each message after the first, because an earlier value may point at its own
+	// variable.
 	owned, used bool
 }
 
@@ -58,7 +60,7 @@ func (s *single[T]) SendSpan() (pipe.Span[byte], error) {
 		out.Release()
 		return pipe.Span[byte]{}, err
 	}
-	return handOver(&out), nil
+	return spanOf(&out), nil
 }
 
 func (s *single[T]) RecvSpan() (pipe.Span[byte], error) {

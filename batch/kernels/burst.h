@@ -1,5 +1,5 @@
-// Reading vectors in bursts: memory runs at full speed only if each thread asks
-// for several elements before it uses the first.
+// This file reads vectors in bursts of several elements. Memory runs at full speed
+// only if each thread requests several elements before it uses the first.
 #include "scalar.h"
 
 #ifndef BATCH_BURST
@@ -10,9 +10,9 @@
 #endif
 #endif
 
-// A BatchShare is a thread's elements of a vector: of the n from its first to
-// the vector's end, every one in lanes. With stream set, other threads will soon
-// read the memory round them.
+// A BatchShare is the elements of a vector that one thread handles. Of the n from
+// its first element to the vector's end, it takes one in every lanes. stream is
+// set if other threads will soon read the neighbouring memory.
 typedef struct {
 	i64 n;
 	int lanes, stream;
@@ -24,8 +24,8 @@ typedef struct {
 #endif
 
 #if BATCH_STREAMS
-// batch_fetch has the cache take 256 bytes at once. Memory serves that faster
-// than the pieces that warps ask for when rows do not start on a cache line.
+// batch_fetch loads *x and makes the cache fetch 256 bytes at once. That is faster
+// than the pieces that warps request when rows do not start on a cache line.
 DEVICE Real batch_fetch(GLOBAL const Real *x) {
 	union { Real value; u32 narrow; u64 wide; } got;
 	if (sizeof(Real) == 4) asm volatile("ld.global.L2::256B.b32 %0, [%1];" : "=r"(got.narrow) : "l"(x));
@@ -43,7 +43,7 @@ DEVICE Scalar batch_read(GLOBAL const Scalar *x, int stream) {
 DEVICE Scalar batch_read(GLOBAL const Scalar *x, int stream) { return *x; }
 #endif
 
-// BATCH_BURSTS loops over the bursts of a share, and uses it up.
+// BATCH_BURSTS loops over the bursts of a share, and counts s.n down as it goes.
 #define BATCH_BURSTS(s) _Pragma("unroll 1") for (; s.n > 0; s.n -= BATCH_BURST * s.lanes)
 
 // batch_has reports whether the share's next burst has an element k.

@@ -73,7 +73,7 @@ DEVICE BatchTotal batch_lane(Form form, Matrix x, Matrix y, i64 i, int lane, int
 
 DEVICE int batch_mismatch(Matrix x, Matrix y) { return x.rows != y.rows || x.cols != y.cols; }
 
-// batch_team gives each of a team's members every so many vectors.
+// batch_team assigns the vectors to a team's members in rotation.
 DEVICE int batch_team(Team team, int member, int members, int lane, int lanes, Form form, Matrix x, Matrix y, GLOBAL Scalar *dot) {
 	x = batch_vectors(form, x), y = batch_vectors(form, y);
 	i64 count = batch_mismatch(x, y) ? 0 : x.rows;

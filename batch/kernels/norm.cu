@@ -5,8 +5,9 @@
 
 enum { SMALL, MIDDLING, LARGE };
 
-// Middling elements lie from 1/LIMIT to LIMIT. Scaled by SCALE or 1/SCALE, all
-// others do about the same, which leaves room for the sum of 2^40 squares.
+// Middling elements lie from 1/LIMIT to LIMIT. Multiplying by SCALE or 1/SCALE
+// brings all others into about that range, where a sum of 2^40 squares cannot
+// overflow.
 #if defined(BATCH_FLOAT32) || defined(BATCH_COMPLEX64)
 #define LIMIT 0x1p42f
 #define SCALE 0x1p86f
@@ -15,8 +16,8 @@ enum { SMALL, MIDDLING, LARGE };
 #define SCALE 0x1p700
 #endif
 
-// batch_terms returns one thread's sum of squares. A burst goes where its
-// largest element belongs: what underflows beside that does not count.
+// batch_terms returns one thread's sum of squares. A whole burst is scaled as its
+// largest element requires. A square that then underflows is too small to matter.
 DEVICE BatchTotal batch_terms(BatchShare share, GLOBAL const Scalar *x, i64 stride, GLOBAL const Scalar *y, i64 y_stride, int conj) {
 	BatchTotal sum = batch_zero(), excess = batch_zero();
 	BatchCursor from = batch_cursor(share, x, stride);

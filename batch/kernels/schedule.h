@@ -1,4 +1,5 @@
-// How a launch shares out a batch. gpu_schedule.go decides it.
+// These types describe how a launch divides a batch. gpu_schedule.go fills them
+// in.
 #define MAX_THREADS 256
 
 typedef struct { i64 batch, elem; } Stride;
@@ -9,9 +10,9 @@ typedef struct { i64 first, end; } Range;
 // Vectors of the given length are cut into pieces, one for each GROUP_ID_Y.
 typedef struct { i64 length, piece; } Cut;
 
-// A group works on so many vectors, with so many lanes each. Neighbouring
-// threads take neighbouring vectors if across is set, and otherwise lanes.
-// stream is that of a BatchShare.
+// A Tile gives the number of vectors that one group works on, and the number of
+// lanes for each. Neighbouring threads take neighbouring vectors if across is set,
+// and otherwise neighbouring lanes. stream is as in BatchShare.
 typedef struct { i32 vectors, lanes, across, stream; } Tile;
 
 // A Work is one thread's share of a vector, from element start on. An idle

@@ -40,9 +40,9 @@ DEVICE void batch_accumulate(BatchTotal *sum, BatchTotal *excess, BatchTotal ter
 
 #define BATCH_FAN_IN 16
 
-// batch_gather returns, in lane 0, the sum of the totals of a vector's lanes.
-// Lane k has slots[k * step] to itself. Every thread of the group must call it,
-// one with no part to play as lane 0 of 0. It assumes no warp size.
+// batch_gather returns, in lane 0, the sum of the totals of a vector's lanes. Only
+// lane k writes slots[k * step]. Every thread of the group must call it, and an
+// idle one passes 0 for lane and lanes. It assumes no warp size.
 DEVICE BatchTotal batch_gather(BatchTotal total, LOCAL BatchTotal *slots, int step, int lane, int lanes) {
 	if (lane >= BATCH_FAN_IN) slots[lane * step] = total;
 	BARRIER();

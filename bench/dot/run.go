@@ -32,13 +32,13 @@ func (r *runner) run(p problem) ([]float64, error) {
 	var blas gonum.Implementation
 	switch p.kind {
 	case 's':
-		return race[float32](r, p, blas.Sdot)
+		return runTyped[float32](r, p, blas.Sdot)
 	case 'd':
-		return race[float64](r, p, blas.Ddot)
+		return runTyped[float64](r, p, blas.Ddot)
 	case 'c':
-		return race[float32](r, p, blas.Cdotc)
+		return runTyped[float32](r, p, blas.Cdotc)
 	default:
-		return race[float64](r, p, blas.Zdotc)
+		return runTyped[float64](r, p, blas.Zdotc)
 	}
 }
 
@@ -62,7 +62,7 @@ func inputs[R float32 | float64, T any](memory *[]byte, n, period int) []T {
 	return cast[T](reals)
 }
 
-// takeChecksum also clears out, for the next contestant.
+// takeChecksum returns a checksum of out, and clears it for the next contestant.
 func takeChecksum[R float32 | float64](out []R) (sum float64) {
 	for k, v := range out {
 		sum += float64(k%3+1) * float64(v)
@@ -71,9 +71,9 @@ func takeChecksum[R float32 | float64](out []R) (sum float64) {
 	return sum
 }
 
-// race is run for elements of type T, which are made of R. Complex vectors are
+// runTyped is run for elements of type T, which are made of R. Complex vectors are
 // conjugated, since Kokkos Kernels has no other form.
-func race[R float32 | float64, T batch.Floating](r *runner, p problem, blasDot func(int, []T, int, []T, int) T) ([]float64, error) {
+func runTyped[R float32 | float64, T batch.Floating](r *runner, p problem, blasDot func(int, []T, int, []T, int) T) ([]float64, error) {
 	total, batchStride, stride := p.layout()
 	x, y := inputs[R, T](&r.x, total, 5)[p.margin:], inputs[R, T](&r.y, total, 7)[p.margin:]
 	out := make([]T, p.batch)

@@ -1,4 +1,5 @@
-// What the card can do at best: nothing, and moving memory once.
+// These kernels measure the best that a GPU can do: an empty launch, and reading
+// memory once.
 KERNEL nothing(i64 n) {}
 
 // A group reads 4 * THREADS words of 16 bytes at a time, n being a multiple of

@@ -1,4 +1,4 @@
-// Gpu times package batch on CUDA and OpenCL, beside the card's measured
+// Gpu times package batch on CUDA and OpenCL, beside the GPU's measured
 // bandwidth and beside cuBLAS and PyTorch, and prints Markdown tables.
 //
 // The binary needs only the driver, so it can be built elsewhere. The peers
@@ -32,24 +32,24 @@ func main() {
 	}
 }
 
-// run takes the bytes of each operand of a large case.
+// run prints the tables. bytes is the size of each operand of a large case.
 func run(bytes, random int, seed uint64, python string) error {
-	var cards []card
+	var targets []target
 	cuda, cudaErr := open[device.CUDA]("CUDA")
 	if cudaErr == nil {
-		cards = append(cards, cuda)
+		targets = append(targets, cuda)
 	}
 	opencl, openclErr := open[device.OpenCL]("OpenCL")
 	if openclErr == nil {
-		cards = append(cards, opencl)
+		targets = append(targets, opencl)
 	}
-	if missing := errors.Join(cudaErr, openclErr); len(cards) == 0 {
+	if missing := errors.Join(cudaErr, openclErr); len(targets) == 0 {
 		return missing
 	} else if missing != nil {
 		fmt.Fprintln(os.Stderr, "gpu:", missing)
 	}
 
-	r := report{cards: cards}
+	r := report{targets: targets}
 	if err := r.measureLimits(bytes); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func run(bytes, random int, seed uint64, python string) error {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "gpu: leaving the peers out:", err)
 	}
-	fmt.Printf("## Dot of float64, beside the peers\n\nShapes marked * were drawn with -seed %d. Ratios are a peer's time over ours on %s.\n\n", seed, cards[0].name())
+	fmt.Printf("## Dot of float64, beside the peers\n\nShapes marked * were drawn with -seed %d. Ratios are a peer's time over ours on %s.\n\n", seed, targets[0].name())
 	if err := r.versus(shapes, peers); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-"""Times PyTorch's batched dot products of float64, as card.go times ours.
+"""Times PyTorch's batched dot products of float64, as target.go times ours.
 
 Reads [[batch, length, columns], ...] and writes a row of microseconds for each:
 einsum, which calls cuBLAS, then linalg.vecdot, then torch.compile.

@@ -8,10 +8,10 @@ import (
 	"github.com/mpipe-go/mpipe/bench/internal/measure"
 )
 
-// A report prints tables with two columns for each card: its time, and the share
+// A report prints tables with two columns for each target: its time, and the share
 // of its bandwidth that this amounts to.
 type report struct {
-	cards []card
+	targets []target
 	// bandwidth is in bytes a microsecond, the best of any backend on each model.
 	bandwidth map[string]float64
 }
@@ -28,7 +28,7 @@ func (r *report) measureLimits(bytes int) error {
 		"must read and write, over its time, against the best read bandwidth measured on the device.\n",
 		"The floor is a kernel that only reads as many bytes, and writes as many results.\n\n")
 	table := measure.NewTable(os.Stdout, "backend", "device", "empty launch", "read bandwidth")
-	for _, c := range r.cards {
+	for _, c := range r.targets {
 		launch, launchErr := c.emptyLaunch()
 		read, err := c.floor(2*bytes, 0)
 		if err := errors.Join(launchErr, err); err != nil {
@@ -43,22 +43,22 @@ func (r *report) measureLimits(bytes int) error {
 }
 
 func (r *report) titles(first ...string) []string {
-	for _, c := range r.cards {
+	for _, c := range r.targets {
 		first = append(first, c.name(), "share")
 	}
 	return first
 }
 
-// times returns the cells of a case, and the first card's time.
+// times returns the cells of a case, and the first target's time.
 func (r *report) times(c testCase) (cells []string, first float64, err error) {
-	for k, card := range r.cards {
-		t, err := card.time(c)
+	for k, target := range r.targets {
+		t, err := target.time(c)
 		if err != nil {
-			return nil, 0, fmt.Errorf("%s: %w", card.name(), err)
+			return nil, 0, fmt.Errorf("%s: %w", target.name(), err)
 		}
 		share := ""
 		if c.traffic() > cached {
-			share = fmt.Sprintf("%.1f%%", 100*float64(c.traffic())/t/r.bandwidth[card.model()])
+			share = fmt.Sprintf("%.1f%%", 100*float64(c.traffic())/t/r.bandwidth[target.model()])
 		}
 		cells = append(cells, micros(t), share)
 		if k == 0 {
@@ -79,7 +79,7 @@ func (r *report) versus(cases []testCase, peers [][len(peerNames)]float64) error
 	ratios := make([][]float64, len(titles)-len(own)+1)
 	for k, c := range cases {
 		cells, ours, err := r.times(c)
-		floor, floorErr := r.cards[0].floor(2*8*c.batch*c.length, c.batch)
+		floor, floorErr := r.targets[0].floor(2*8*c.batch*c.length, c.batch)
 		if err := errors.Join(err, floorErr); err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func (r *report) versus(cases []testCase, peers [][len(peerNames)]float64) error
 		}
 		table.Row(append([]string{c.shape()}, cells...)...)
 	}
-	cells := append([]string{"geometric mean of the large shapes"}, make([]string, 2*len(r.cards))...)
+	cells := append([]string{"geometric mean of the large shapes"}, make([]string, 2*len(r.targets))...)
 	for _, each := range ratios {
 		cells = append(cells, measure.Ratio(measure.GeoMean(each)))
 	}

@@ -22,12 +22,13 @@ var (
 	floorPTX string
 )
 
-// A card is a device under one backend. Times are in microseconds.
-type card interface {
+// A target is one device under one backend. Times are in microseconds.
+type target interface {
 	name() string
 	model() string
 	emptyLaunch() (float64, error)
-	// floor times the fastest way found to read the bytes and write outputs of 8.
+	// floor times the fastest known way to read the bytes and to write that many
+	// 8-byte outputs.
 	floor(bytes, outputs int) (float64, error)
 	time(c testCase) (float64, error)
 }
@@ -37,7 +38,7 @@ type backend[B device.Backend] struct {
 	queue *device.Queue[B]
 }
 
-func open[B device.Backend](label string) (card, error) {
+func open[B device.Backend](label string) (target, error) {
 	q, err := device.Open[B]()
 	return backend[B]{label, q}, err
 }
@@ -156,8 +157,8 @@ func timeCall[T batch.Scalar, B device.Backend](b backend[B], c testCase, elemen
 	return t, errors.Join(err, x.Free(), y.Free(), each.Free())
 }
 
-// checkLast compares the last product with the host's, so that no time is that
-// of a wrong answer.
+// checkLast compares the last product with the host's, so that no time is reported
+// for a wrong answer.
 func checkLast[T batch.Scalar, B device.Backend](c testCase, x, y, out device.View[T, B]) error {
 	axis := 0
 	if c.columns() {
@@ -194,8 +195,8 @@ func magnitude[T batch.Scalar](x T) float64 {
 	return 0
 }
 
-// filled returns n elements made from numbers close to 1. A random run
-// repeats, copied on the device.
+// filled returns n elements made from numbers close to 1. They are one random run,
+// repeated by copies on the device.
 func filled[T any, B device.Backend](q *device.Queue[B], n int, element func(x, y float64) T) (device.View[T, B], error) {
 	v, err := device.NewView[T](q, n)
 	if err != nil {

@@ -10,9 +10,9 @@ import (
 	"github.com/mpipe-go/mpipe/internal/dl"
 )
 
-// prepareBare returns a case as Open MPI's blocking calls, made from Go with
-// nothing round them, or nil under another transport. No Go binding can be
-// faster. The closures keep the buffers alive.
+// prepareBare returns a case that calls Open MPI's blocking functions directly,
+// which no Go binding can beat. It returns nil under another transport. The
+// closures keep the buffers alive.
 func prepareBare(c *comm.Comm, name string, n int) call {
 	double, sum := dl.Global("ompi_mpi_double"), dl.Global("ompi_mpi_op_sum")
 	world, err := c.Handle()
@@ -34,7 +34,7 @@ func prepareBare(c *comm.Comm, name string, n int) call {
 	barrier, allreduce := bind("MPI_Barrier"), bind("MPI_Allreduce")
 	count, next, before := uintptr(n), uintptr((c.Rank()+1)%c.Size()), uintptr((c.Rank()+c.Size()-1)%c.Size())
 	return map[string]call{
-		"PingPong": volley(c,
+		"PingPong": roundTrip(c,
 			func(to int) error { return send(at(in), count, double, uintptr(to), 0, world) },
 			func(from int) error { return recv(at(in), count, double, uintptr(from), 0, world, 0) }),
 		"Sendrecv": func(int) error {

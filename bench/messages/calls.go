@@ -18,8 +18,9 @@ type call func(root int) error
 
 func drop[T any](_ T, err error) error { return err }
 
-// volley has neighbouring ranks pass something there and back.
-func volley(c *comm.Comm, send, recv func(peer int) error) call {
+// roundTrip returns a call in which each even rank sends to the next rank and waits
+// for its reply.
+func roundTrip(c *comm.Comm, send, recv func(peer int) error) call {
 	first, second, peer := send, recv, c.Rank()^1
 	if c.Rank()%2 == 1 {
 		first, second = recv, send
@@ -36,7 +37,7 @@ func volley(c *comm.Comm, send, recv func(peer int) error) call {
 }
 
 func pingPong[B pipe.SendRecvBuffer[float64]](c *comm.Comm, buf B) call {
-	return volley(c, func(to int) error { return comm.Send(c, buf, to, 0) }, func(from int) error { return drop(comm.Recv(c, buf, from, 0)) })
+	return roundTrip(c, func(to int) error { return comm.Send(c, buf, to, 0) }, func(from int) error { return drop(comm.Recv(c, buf, from, 0)) })
 }
 
 // prepare returns a case on blocks of n float64, or a cube of side n, or nil
@@ -64,7 +65,7 @@ func prepare(c *comm.Comm, name string, n int) (call, error) {
 	neighbours := map[int][]float64{(rank + 1) % size: one, (rank + size - 1) % size: one}
 	return map[string]call{
 		"PingPong": pingPong(c, one),
-		"PingPongRewritten": volley(c,
+		"PingPongRewritten": roundTrip(c,
 			func(to int) error { clear(one); return comm.Send(c, one, to, 0) },
 			func(from int) error { return drop(comm.Recv(c, one, from, 0)) }),
 		"Sendrecv": func(int) error { return drop(comm.Sendrecv(c, one, (rank+1)%size, 0, other, (rank+size-1)%size, 0)) },
@@ -95,7 +96,7 @@ func prepare(c *comm.Comm, name string, n int) (call, error) {
 
 		"PingPongPiped":      pingPong(c, piped),
 		"PingPongSelfSizing": pingPong(c, pipe.Pipe(one, views.Resize())),
-		"PingPongNewPipe": volley(c,
+		"PingPongNewPipe": roundTrip(c,
 			func(to int) error { return comm.Send(c, pipe.Pipe(view, views.Kokkos()), to, 0) },
 			func(from int) error { return drop(comm.Recv(c, pipe.Pipe(view, views.Kokkos()), from, 0)) }),
 		"AllreducePiped": func(int) error { return comm.Allreduce(c, piped, otherPiped, comm.Sum) },
@@ -127,7 +128,7 @@ func prepareGPU(c *comm.Comm, name string, n int) (call, error) {
 	}
 	// What a program would do by itself, with the driver's copies from and to plain memory.
 	out, in, err := driverCopies(v, host)
-	return volley(c,
+	return roundTrip(c,
 		func(to int) error { return errors.Join(out(), comm.Send(c, host, to, 0)) },
 		func(from int) error { return errors.Join(drop(comm.Recv(c, host, from, 0)), in()) }), err
 }

@@ -36,16 +36,16 @@ type field struct {
 	Data []float64
 }
 
-// A trip encodes and decodes a value, and returns a tally of the result.
-type trip func() (float64, error)
+// A roundTrip encodes and decodes a value, and returns a tally of the result.
+type roundTrip func() (float64, error)
 
 type valueCase struct {
 	name string
 	// tally is what every contestant must return.
 	tally                   float64
-	exact, piped, msgpacked trip
+	exact, piped, msgpacked roundTrip
 	// floor, if known, does only the copying that no codec can avoid.
-	floor trip
+	floor roundTrip
 }
 
 // valueCases are those of peers/cereal.cpp, in its order.
@@ -90,7 +90,7 @@ func valueCases() []valueCase {
 func newCase[T any](name string, v T, tally func(*T) float64) valueCase {
 	var got T
 	var data []byte
-	through := func(format ser.Format) trip {
+	through := func(format ser.Format) roundTrip {
 		return func() (_ float64, err error) {
 			if data, err = ser.Append(format, data[:0], &v); err == nil {
 				err = ser.Decode(format, data, &got)

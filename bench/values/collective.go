@@ -89,8 +89,8 @@ func safeReferences(c *comm.Comm) func() error {
 	}
 }
 
-// ballast returns a live heap of 1 KiB nodes, an eighth of each being pointers.
-func ballast(mebibytes int) any {
+// liveHeap returns a live heap of 1 KiB nodes, an eighth of each being pointers.
+func liveHeap(mebibytes int) any {
 	type node struct {
 		links [16]*node
 		_     [896]byte
@@ -118,7 +118,7 @@ func collectiveTable() error {
 	row("Uniform on 8 MB", t[0], t[1])
 
 	for _, mebibytes := range []int{0, *heap} {
-		live := ballast(mebibytes)
+		live := liveHeap(mebibytes)
 		runtime.GC()
 		t, err := measure.Alternate(*rounds, timed(references(true)), timed(references(false)), timed(safeReferences))
 		if err != nil {

@@ -25,9 +25,9 @@ func startCereal(dir string) (*peer.Process, error) {
 	return peer.Start(program)
 }
 
-// mean times whole stretches: the best of short samples would fall between
-// garbage collections, and leave out their cost.
-func (c valueCase) mean(f trip) func() (float64, error) {
+// mean returns the mean time of f over a long run. The best of short samples would
+// fall between garbage collections, and leave out their cost.
+func (c valueCase) mean(f roundTrip) func() (float64, error) {
 	return func() (float64, error) {
 		if f == nil {
 			return math.NaN(), nil

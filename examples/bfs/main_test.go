@@ -69,5 +69,7 @@ func TestKarateClub(t *testing.T) {
 
 func TestBadFiles(t *testing.T) {
 	extest.Fails(t, mpitest.Embedded, "square", "-matrix", writeGraph(t, "general\n2 3 0\n"))
-	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) { extest.Fails(t, l, "rank 0: open absent.mtx", "-matrix", "absent.mtx") })
+	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
+		extest.Fails(t, l, "rank 0: open absent.mtx", "-matrix", "absent.mtx")
+	})
 }

@@ -22,9 +22,9 @@ type solver[B device.Backend] struct {
 	a     *operator[B]
 	// The usual names: residual r, preconditioned residual z, direction p, q = A·p.
 	b, x, r, z, p, q block[B]
-	// jacobi is the inverse of the diagonal, and each has a number for each system.
-	jacobi, each device.View[float64, B]
-	eachPipe     *pipe.Buffer[float64, device.View[float64, B]]
+	// jacobi is the inverse of the diagonal. perSystem has one number for each system.
+	jacobi, perSystem device.View[float64, B]
+	perSystemPipe     *pipe.Buffer[float64, device.View[float64, B]]
 
 	bb, rz, lastRZ, pq, step []float64
 	residual                 []float64
@@ -61,10 +61,10 @@ func newSolver[B device.Backend](world *comm.Comm, q *device.Queue[B], p part, c
 	if s.jacobi, err = device.Clone(q, device.ViewOf(jacobi)); err != nil {
 		return nil, err
 	}
-	if s.each, err = device.NewView[float64](q, c.rhs); err != nil {
+	if s.perSystem, err = device.NewView[float64](q, c.rhs); err != nil {
 		return nil, err
 	}
-	s.eachPipe = pipe.Pipe(s.each, views.Kokkos())
+	s.perSystemPipe = pipe.Pipe(s.perSystem, views.Kokkos())
 	return s, device.Copy(s.b, device.ViewOf(b, rows, c.rhs))
 }
 
@@ -104,7 +104,7 @@ func (s *solver[B]) solve(show func(iteration int, residual float64)) error {
 // restart sets r to b − A·x, and forgets the earlier directions.
 func (s *solver[B]) restart() error {
 	clear(s.rz)
-	if err := cmp.Or(device.Copy(s.p, s.x), device.Copy(s.r, s.b), s.each.Fill(1)); err != nil {
+	if err := cmp.Or(device.Copy(s.p, s.x), device.Copy(s.r, s.b), s.perSystem.Fill(1)); err != nil {
 		return err
 	}
 	if err := s.a.apply(s.q); err != nil {
@@ -123,7 +123,7 @@ func (s *solver[B]) iterate(goal float64) error {
 		return err
 	}
 	// p = z + β·p
-	if err := cmp.Or(s.setSteps(s.rz, s.lastRZ, goal), batch.Aypx(s.each, s.z, s.p, batch.Transpose)); err != nil {
+	if err := cmp.Or(s.setSteps(s.rz, s.lastRZ, goal), batch.Aypx(s.perSystem, s.z, s.p, batch.Transpose)); err != nil {
 		return err
 	}
 	if err := s.a.apply(s.q); err != nil {
@@ -141,7 +141,7 @@ func (s *solver[B]) iterate(goal float64) error {
 		}
 	}
 	// x = x + α·p
-	if err := cmp.Or(s.setSteps(s.rz, s.pq, goal), batch.Axpy(s.each, s.p, s.x, batch.Transpose)); err != nil {
+	if err := cmp.Or(s.setSteps(s.rz, s.pq, goal), batch.Axpy(s.perSystem, s.p, s.x, batch.Transpose)); err != nil {
 		return err
 	}
 	return s.lowerResidual()
@@ -149,13 +149,13 @@ func (s *solver[B]) iterate(goal float64) error {
 
 // dot sets sums to the inner products of the columns of u and v, over all ranks.
 func (s *solver[B]) dot(u, v block[B], sums []float64) error {
-	if err := batch.Dot(u, v, s.each, batch.Transpose); err != nil {
+	if err := batch.Dot(u, v, s.perSystem, batch.Transpose); err != nil {
 		return err
 	}
-	return comm.Allreduce(s.world, s.eachPipe, pipe.Of(sums), comm.Sum)
+	return comm.Allreduce(s.world, s.perSystemPipe, pipe.Of(sums), comm.Sum)
 }
 
-// setSteps sets each to num/den. A system that has reached the goal gets 0, which
+// setSteps sets perSystem to num/den. A system that has reached the goal gets 0, which
 // leaves it as it is while the others go on, and so does a den of 0.
 func (s *solver[B]) setSteps(num, den []float64, goal float64) error {
 	clear(s.step)
@@ -164,12 +164,12 @@ func (s *solver[B]) setSteps(num, den []float64, goal float64) error {
 			s.step[k] = num[k] / den[k]
 		}
 	}
-	return device.Copy(s.each, device.ViewOf(s.step))
+	return device.Copy(s.perSystem, device.ViewOf(s.step))
 }
 
-// lowerResidual takes each·q from r, and sets residual to ‖r‖₂/‖b‖₂.
+// lowerResidual subtracts perSystem·q from r, and sets residual to ‖r‖₂/‖b‖₂.
 func (s *solver[B]) lowerResidual() error {
-	if err := batch.Axpy(s.each, s.q, s.r, batch.Transpose, batch.Subtract); err != nil {
+	if err := batch.Axpy(s.perSystem, s.q, s.r, batch.Transpose, batch.Subtract); err != nil {
 		return err
 	}
 	err := s.dot(s.r, s.r, s.residual)
@@ -181,10 +181,10 @@ func (s *solver[B]) lowerResidual() error {
 
 // firstNorm returns ‖x‖₂ of the first system.
 func (s *solver[B]) firstNorm() (float64, error) {
-	if err := batch.Norm(s.x, s.each, batch.Transpose); err != nil {
+	if err := batch.Norm(s.x, s.perSystem, batch.Transpose); err != nil {
 		return 0, err
 	}
 	norms := make([]float64, s.rhs)
-	err := comm.Allreduce(s.world, s.eachPipe, pipe.Of(norms), comm.Func(math.Hypot))
+	err := comm.Allreduce(s.world, s.perSystemPipe, pipe.Of(norms), comm.Func(math.Hypot))
 	return norms[0], err
 }

@@ -47,7 +47,7 @@ func newSparse[B device.Backend](q *device.Queue[B], rows int, entries []mtx.Ent
 }
 
 // multiply sets y to a·x, both contiguous. The host runs the function, and a
-// device its twin in sparse.cu.
+// device the kernel in sparse.cu.
 func (a *sparse[B]) multiply(x, y block[B]) error {
 	k := x.Extent(1)
 	return y.Queue().For(y.Len(), func(lo, hi int) {

@@ -18,7 +18,7 @@ var (
 )
 
 // gemv sets y to alpha·a·x + beta·y, for contiguous x and y. The host runs the
-// function, and a device its twin in gemv.cu.
+// function, and a device the kernel in gemv.cu.
 func gemv[B device.Backend](alpha float64, a, x device.View[float64, B], beta float64, y device.View[float64, B]) error {
 	cols, down, across := a.Extent(1), a.Stride(0), a.Stride(1)
 	return y.Queue().For(y.Len(), func(lo, hi int) {

@@ -52,7 +52,8 @@ func (m *model[B]) step(world *comm.Comm) error {
 	for b := 0; b < *buckets && err == nil; b++ {
 		lo, hi := *features*b / *buckets, *features*(b+1) / *buckets
 		bucket := m.gradient.Slice(0, lo, hi)
-		// Weighing each sample alike makes the sum a mean, however they are shared out.
+		// Dividing by the number of all samples makes the sum over ranks a mean, however
+		// the samples are divided.
 		err = gemv(1/float64(*samples), m.x.Transpose().Slice(0, lo, hi), m.residual, 0, bucket)
 		inPlace := bucket.Then(views.Kokkos())
 		averaging = append(averaging, comm.Iallreduce(world, inPlace, inPlace, comm.Sum))

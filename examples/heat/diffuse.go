@@ -20,7 +20,7 @@ var (
 
 // diffuse sets a box of next to a weighted mean of each cell of now and its six
 // neighbours. The weights are powers of two, so every backend rounds alike. The
-// host runs the function, and a device its twin in diffuse.cu.
+// host runs the function, and a device the kernel in diffuse.cu.
 func diffuse[B device.Backend](next, now device.View[float64, B], box halo.Box) error {
 	plane, row := now.Stride(0), now.Stride(1)
 	corner, rows, cols := box.Lo[0]*plane+box.Lo[1]*row+box.Lo[2], box.Hi[1]-box.Lo[1], box.Hi[2]-box.Lo[2]

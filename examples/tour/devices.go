@@ -38,7 +38,7 @@ func (t tour[B]) kokkosResize() (string, error) {
 	return show(in.Underlying(), err)
 }
 
-// Or the receive makes the view.
+// A receive can also allocate the view.
 func (t tour[B]) autoKokkos() (string, error) {
 	in := views.AutoKokkosLabeled[int](t.q, "inbox")
 	err := pass(t, pipe.Of(t.ragged()), in)

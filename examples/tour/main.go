@@ -4,8 +4,8 @@
 //	tour -ranks 3
 //	mpiexec -n 2 tour -backend cuda
 //
-// The ranks form a ring. At most stops each passes something to the next, and
-// rank 0 prints what reaches it.
+// The ranks form a ring. In most steps each passes something to the next, and rank
+// 0 prints what reaches it.
 package main
 
 import (
@@ -21,7 +21,8 @@ func main() {
 	cli.Main("tour shows each adaptor at work.", cli.Backend(run[device.Host], run[device.CUDA], run[device.OpenCL]))
 }
 
-// A tour is one rank's place in the ring. Each stop returns what it has to show.
+// A tour is one rank's place in the ring. Each of its steps returns the text to
+// print.
 type tour[B device.Backend] struct {
 	world          *comm.Comm
 	q              *device.Queue[B]
@@ -36,9 +37,9 @@ func run[B device.Backend](world *comm.Comm) error {
 	world.AtShutdown(q.Close)
 	me, n := world.Rank(), world.Size()
 	t := tour[B]{world, q, me, (me + n - 1) % n, (me + 1) % n}
-	for _, stop := range []struct {
-		name  string
-		visit func() (string, error)
+	for _, step := range []struct {
+		name string
+		run  func() (string, error)
 	}{
 		{"Resize", t.resize}, {"Value, As, Count", t.retype}, {"AutoCounts, AutoDispls", t.inferCounts},
 		{"Counts, Displs", t.giveCounts}, {"Flatten", t.flatten}, {"FlattenMap", t.flattenMap},
@@ -47,12 +48,12 @@ func run[B device.Backend](world *comm.Comm) error {
 		{"Serialize", t.serialize}, {"Deserialize", t.deserialize}, {"JSON", t.json},
 		{"Dot", t.dot}, {"Dot in regions", dotInRegions}, {"assert", t.assertions}, {"dist", t.references},
 	} {
-		seen, err := stop.visit()
+		seen, err := step.run()
 		if err != nil {
-			return fmt.Errorf("%s: %w", stop.name, err)
+			return fmt.Errorf("%s: %w", step.name, err)
 		}
 		if me == 0 {
-			fmt.Printf("%-23s %s\n", stop.name, seen)
+			fmt.Printf("%-23s %s\n", step.name, seen)
 		}
 	}
 	return nil

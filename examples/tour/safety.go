@@ -32,7 +32,7 @@ func (o *object) Destroy() error {
 	return nil
 }
 
-// It is destroyed at a safe point, once the last rank has let go.
+// An object is destroyed at a safe point, once the last rank has released it.
 func (t tour[B]) references() (seen string, err error) {
 	var destroyed bool
 	ref, err := dist.New(t.world, &object{[]float64{1, 2, 3}, &destroyed})

@@ -35,7 +35,7 @@ func (t tour[B]) inferCounts() (string, error) {
 	return fmt.Sprint(in.Underlying(), counts, displs), err
 }
 
-// Or it is told, and here leaves gaps.
+// A gather can also be given the counts and displacements, which here leave gaps.
 func (t tour[B]) giveCounts() (string, error) {
 	var counts, displs []int
 	for rank := range t.world.Size() {
@@ -57,7 +57,7 @@ func (t tour[B]) flatten() (string, error) {
 	return fmt.Sprint(in.Underlying()), err
 }
 
-// A map has buckets only for some.
+// A map needs buckets only for the ranks that get something.
 func (t tour[B]) flattenMap() (string, error) {
 	in := views.Auto[int]()
 	err := comm.Alltoallv(t.world, views.FlattenMap(map[int][]int{t.next: {t.me, 7}}), in)

@@ -15,7 +15,7 @@ type settings struct {
 	Limits map[string]float64
 }
 
-// The last rank's variable replaces everyone's.
+// A broadcast replaces every rank's variable with the last rank's.
 func (t tour[B]) serialize() (string, error) {
 	var s settings
 	last := t.world.Size() - 1

@@ -12,17 +12,19 @@ const (
 )
 
 // A Dot is a plan for the dot products of two batches. The caller cuts the work
-// as its fields say, has [Dot.Sum] do each piece, and adds up the pieces. A sum
-// then has the same bits whoever computes it and whatever tile it is in.
+// into pieces as the fields say, calls [Dot.Sum] for each, and adds up the
+// results. A sum then has the same bits whichever thread computes it and whichever
+// tile it is in.
 type Dot[T Scalar] struct {
-	// Block is the terms in a piece. Only a vector's last may have fewer.
+	// Block is the number of terms in a piece. Only a vector's last piece may have
+	// fewer.
 	Block int
-	// Tile is the most vectors in a piece. Its first is a multiple of Grain,
-	// and so is Tile.
+	// Tile is the most vectors in a piece. Both Tile and the index of a piece's first
+	// vector are multiples of Grain.
 	Tile, Grain int
-	// Ways is how many sums each vector has until [Dot.Fold]. A few columns fill
-	// a vector register only if several rows are read as one, and columns with
-	// small gaps are quickest to sum gaps and all.
+	// Ways is how many partial sums each vector has until [Dot.Fold]. It is more than
+	// 1 when several short rows are read as one to fill a register, and when the small
+	// gaps between columns are summed too because that is faster.
 	Ways int
 	// InOrder says that a piece with all the vectors reads memory from front to
 	// back, which is quicker than reading part of each row.
@@ -35,8 +37,8 @@ type Dot[T Scalar] struct {
 	sign         *T
 	batch, depth int
 	table        *table[T]
-	// kernel is nil if the twin does the work. For rows, it does only those that
-	// are left over by grouped, if there is one.
+	// kernel is nil if the generic version does the work. If grouped is not nil, it
+	// takes the rows in multiples of Grain, and kernel takes the rest.
 	kernel, grouped reduceFunc[T]
 }
 
@@ -76,7 +78,8 @@ func (d *Dot[T]) ByColumns() bool { return d.layout != byRows }
 func (d *Dot[T]) planRows(length int) {
 	t, lanes, step := d.table, 1, 1
 	d.layout, d.Grain = byRows, 1
-	// A step that divides a register leaves the gaps in lanes of their own.
+	// If the step divides a register's lanes, the gaps always fall in the same lanes,
+	// which the kernel ignores.
 	if e := d.x.Elem; e == d.y.Elem && e > 0 && e <= t.lanes && e&(e-1) == 0 {
 		d.kernel, lanes, step = t.rows, t.lanes>>bits.TrailingZeros(uint(e)), e
 		switch {
@@ -114,7 +117,8 @@ func (d *Dot[T]) planColumns(batch, length int) {
 			ways *= 2
 		}
 		if ways > 1 && ways*row <= maxFoldBytes && length >= ways*minFoldedRows {
-			// Where rows are wide, shorter blocks cost little, and leave threads four to share.
+			// With wide rows, shorter blocks cost little and give threads at least four to
+			// share.
 			chain := columnChain
 			if ways*row > wideFoldBytes {
 				chain = min(max(1<<bits.Len(uint(length/ways/8)), minFoldedChain), chain)
@@ -153,10 +157,10 @@ func (d *Dot[T]) NeedsSpare() bool { return d.layout == byColumns }
 func (d *Dot[T]) Sum(sums, spare []T, i, j, n int) {
 	switch {
 	case d.layout == byColumns && d.kernel == nil:
-		columnsTwin(spare[:len(sums)], d.x.From(i, j), d.y.From(i, j), n, d.conj)
+		columnsGeneric(spare[:len(sums)], d.x.From(i, j), d.y.From(i, j), n, d.conj)
 		copy(sums, spare)
 	case d.kernel == nil:
-		rowsTwin(sums, d.x.From(i, j), d.y.From(i, j), n, d.conj)
+		rowsGeneric(sums, d.x.From(i, j), d.y.From(i, j), n, d.conj)
 	case d.layout == byRows:
 		d.rows(sums, i, j, n)
 	case d.folded:
@@ -209,19 +213,20 @@ func (d *Dot[T]) foldedColumns(sums, spare []T, j, n int) {
 	}
 }
 
-// crossed leaves the edges that fill no square of registers to the twin.
+// crossed uses the kernel for whole squares of registers, and the generic version
+// for the edges.
 func (d *Dot[T]) crossed(sums []T, x, y Vectors[T], n int) {
 	size, lanes := SizeOf[T](), d.table.lanes
 	count, terms := len(sums)&^(lanes-1), n&^(lanes-1)
 	if count == 0 || terms == 0 {
-		rowsTwin(sums, x, y, n, d.conj)
+		rowsGeneric(sums, x, y, n, d.conj)
 		return
 	}
 	if count < len(sums) {
-		rowsTwin(sums[count:], x.From(count, 0), y.From(count, 0), n, d.conj)
+		rowsGeneric(sums[count:], x.From(count, 0), y.From(count, 0), n, d.conj)
 	}
 	if terms < n {
-		rowsTwin(sums[:count], x.From(0, terms), y.From(0, terms), n-terms, d.conj)
+		rowsGeneric(sums[:count], x.From(0, terms), y.From(0, terms), n-terms, d.conj)
 	} else {
 		clear(sums[:count])
 	}

@@ -2,16 +2,16 @@ package simd
 
 import "math/cmplx"
 
-// rowsTwin sums one vector at a time.
-func rowsTwin[T Scalar](sums []T, x, y Vectors[T], n int, conj bool) {
+// rowsGeneric sums one vector at a time.
+func rowsGeneric[T Scalar](sums []T, x, y Vectors[T], n int, conj bool) {
 	for i := range sums {
-		sums[i] = dotTwin(x.Data[i*x.Batch:], y.Data[i*y.Batch:], n, x.Elem, y.Elem, conj)
+		sums[i] = dotGeneric(x.Data[i*x.Batch:], y.Data[i*y.Batch:], n, x.Elem, y.Elem, conj)
 	}
 }
 
-func dotTwin[T Scalar](x, y []T, n, xs, ys int, conj bool) T {
+func dotGeneric[T Scalar](x, y []T, n, xs, ys int, conj bool) T {
 	if conj {
-		return conjDotTwin(x, y, n, xs, ys)
+		return conjDotGeneric(x, y, n, xs, ys)
 	}
 	var s0, s1, s2, s3 T
 	i, j := 0, 0
@@ -27,8 +27,8 @@ func dotTwin[T Scalar](x, y []T, n, xs, ys int, conj bool) T {
 	return (s0 + s1) + (s2 + s3)
 }
 
-// conjDotTwin is for complex types only.
-func conjDotTwin[T Scalar](x, y []T, n, xs, ys int) (sum T) {
+// conjDotGeneric is for complex types only.
+func conjDotGeneric[T Scalar](x, y []T, n, xs, ys int) (sum T) {
 	switch x := any(x).(type) {
 	case []complex64:
 		*any(&sum).(*complex64) = conjDot(x, any(y).([]complex64), n, xs, ys)
@@ -47,8 +47,8 @@ func conjDot[C complex64 | complex128](x, y []C, n, xs, ys int) C {
 	return C(sum)
 }
 
-// columnsTwin takes a few terms of every vector at a time, which follows memory.
-func columnsTwin[T Scalar](sums []T, x, y Vectors[T], n int, conj bool) {
+// columnsGeneric takes a few terms of every vector at a time, which follows memory.
+func columnsGeneric[T Scalar](sums []T, x, y Vectors[T], n int, conj bool) {
 	clear(sums)
 	j := 0
 	for ; !conj && j+unroll <= n; j += unroll {
@@ -62,12 +62,12 @@ func columnsTwin[T Scalar](sums []T, x, y Vectors[T], n int, conj bool) {
 	for ; j < n; j += unroll {
 		xs, ys, terms := x.From(0, j), y.From(0, j), min(unroll, n-j)
 		for i := range sums {
-			sums[i] += dotTwin(xs.Data[i*x.Batch:], ys.Data[i*y.Batch:], terms, x.Elem, y.Elem, conj)
+			sums[i] += dotGeneric(xs.Data[i*x.Batch:], ys.Data[i*y.Batch:], terms, x.Elem, y.Elem, conj)
 		}
 	}
 }
 
-func updateTwin[T Scalar](op Op, v *Operands[T], count, n int) {
+func updateGeneric[T Scalar](op Op, v *Operands[T], count, n int) {
 	for i := range count {
 		out, a, x, b, y := v.Out.From(i, 0), v.A.From(i, 0), v.X.From(i, 0), v.B.From(i, 0), v.Y.From(i, 0)
 		switch op {
@@ -88,7 +88,7 @@ func updateTwin[T Scalar](op Op, v *Operands[T], count, n int) {
 				out.Data[j*out.Elem] = x.Data[j*x.Elem] + y.Data[j*y.Elem]
 			}
 		case Quotient, QuotientOrZero:
-			quotientTwin(out, x, y, n, op == QuotientOrZero)
+			quotientGeneric(out, x, y, n, op == QuotientOrZero)
 		}
 	}
 }

@@ -2,9 +2,9 @@ package simd
 
 import "math"
 
-// quotientTwin sets the first n elements of out to x/y, or with orZero to 0
+// quotientGeneric sets the first n elements of out to x/y, or with orZero to 0
 // where y is 0.
-func quotientTwin[T Scalar](out, x, y Vectors[T], n int, orZero bool) {
+func quotientGeneric[T Scalar](out, x, y Vectors[T], n int, orZero bool) {
 	for j := range n {
 		var q T
 		dividend, divisor := x.Data[j*x.Elem], y.Data[j*y.Elem]

@@ -1,7 +1,7 @@
-// Package simd holds the host's vector kernels: AVX-512, AVX2 and NEON assembly
-// from tools/asm, and a twin of each in plain Go that also serves the strides
-// that they cannot. It picks the best that the processor has, or those that
-// MPIPE_SIMD names.
+// Package simd holds the host's vector kernels. tools/asm generates them for
+// AVX-512, AVX2 and NEON. Each also has a generic version in plain Go, which
+// handles the strides that the assembly cannot. The package picks the best
+// instruction set that the processor has, or the one that MPIPE_SIMD names.
 //
 // Every exported function checks its bounds before it enters assembly.
 package simd
@@ -43,21 +43,22 @@ func (v *Vectors[T]) at(i, j, count, n int) *T {
 	return &v.Data[first]
 }
 
-// A reduceFunc sets out[i] to the sum of products of vector i, for count
-// vectors of n terms. Whichever of count and n runs along contiguous memory is
-// in bytes, as are xs and ys, the strides that are not 1. Both are positive.
+// A reduceFunc sets out[i] to the sum of products of vector i, for count vectors
+// of n terms. Both are positive, and whichever of them runs along contiguous
+// memory is given in bytes. xs and ys are the other axis's strides, in bytes.
 type reduceFunc[T Scalar] func(out, acc, x, y, sign *T, count, n, xs, ys, depth int)
 
 // An updateFunc applies an Op to count rows of n bytes. outs, as, xs and ys are
 // the bytes from one row to the next, and b has a's stride.
 type updateFunc[T Scalar] func(out, a, x, b, y, sign *T, count, n, outs, as, xs, ys int)
 
-// A table is one instruction set's kernels for one type. Where lanes is zero
-// there are none, and the twins do the work.
+// A table is one instruction set's kernels for one type. If lanes is zero there
+// are none, and the generic versions do the work.
 type table[T Scalar] struct {
 	lanes int
 
-	// rows takes a term from every depth bytes, a power of two that fits a vector.
+	// rows reads one term every depth bytes. depth is a power of two, at most a
+	// register's width.
 	rows reduceFunc[T]
 	// These two need count to be a multiple of lanes. packedRows is indexed by
 	// n, and needs rows that lie end to end.
@@ -69,8 +70,8 @@ type table[T Scalar] struct {
 	// These two add to out, and need whole vectors both ways. n is in bytes.
 	rowsByColumns, columnsByRows reduceFunc[T]
 
-	// These are indexed by Op. They take a coefficient for each row, and for
-	// each element.
+	// These are indexed by Op. The kernels of perRow take one coefficient for each
+	// row, and those of perLane take one for each element.
 	perRow, perLane []updateFunc[T]
 }
 

@@ -2,16 +2,16 @@ package simd
 
 import "github.com/klauspost/cpuid/v2"
 
-// inOrderPays marks processors whose second-level cache is much quicker for two
-// streams than for more. It changes only speed.
+// inOrderPays is set on processors whose L2 cache is much faster for two streams
+// than for more. It changes only speed.
 var inOrderPays = cpuid.CPU.IsVendor(cpuid.AMD)
 
 // These fix the order in which terms are added, and so the bits of results.
 const (
 	// unroll is how many accumulators a kernel keeps, as in tools/asm.
 	unroll = 4
-	// rowChain and columnChain are the most terms that one accumulator takes
-	// before the tree does. 128 roundings of a float32 stay below 4e-6.
+	// rowChain and columnChain are the most terms that one accumulator adds before its
+	// sum goes to the tree. The error of 128 roundings of a float32 is below 4e-6.
 	rowChain    = 128
 	columnChain = 64
 	// shortRowVectors is the longest row, in vectors, that is summed together
@@ -20,9 +20,11 @@ const (
 	// maxFoldBytes is the widest that rows of a few columns become when several
 	// are read as one.
 	maxFoldBytes = 8192
-	// minFoldedRows is how many such rows repay the folding.
+	// minFoldedRows is the fewest such rows for which reading several as one is
+	// faster.
 	minFoldedRows = 8
-	// Past wideFoldBytes, a block may have as few of them as minFoldedChain.
+	// If such a row is wider than wideFoldBytes, a block may have as few as
+	// minFoldedChain of them.
 	wideFoldBytes  = 2048
 	minFoldedChain = 16
 )

@@ -19,8 +19,8 @@ const (
 	Xor                      // x ^ y
 )
 
-// Operands are the arguments of an Op. Those that it lacks are copies of those
-// that it has. Out may be exactly any of the others.
+// Operands are the arguments of an Op. Those that the Op does not use must be
+// copies of those that it does. Out may be exactly any of the others.
 type Operands[T Scalar] struct{ Out, A, X, B, Y Vectors[T] }
 
 // Update applies op to count vectors of n elements, both positive, which the
@@ -37,7 +37,7 @@ func Update[T Scalar](op Op, v *Operands[T], count, n int) {
 		kernels = t.perLane
 	}
 	if int(op) >= len(kernels) || kernels[op] == nil {
-		updateTwin(op, v, count, n)
+		updateGeneric(op, v, count, n)
 		return
 	}
 	size := SizeOf[T]()
@@ -55,8 +55,8 @@ func Add[T Scalar](dst, a, b []T) {
 	}
 }
 
-// Kernel is [Add] for any op of two operands, with Scale as their product. It
-// does nothing, and reports false, where the caller's own loop is the best there is.
+// Kernel is [Add] for any op of two operands, with Scale as their product. It does
+// nothing and reports false if the caller's own loop would be as fast.
 func Kernel[T Scalar](op Op, dst, a, b []T) bool {
 	const short = 8 // a call into assembly costs more than this many operations
 	if len(dst) <= short {

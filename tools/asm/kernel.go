@@ -45,7 +45,8 @@ func (k *kernel) newLabel(stem string) string {
 	return fmt.Sprint(stem, k.labels)
 }
 
-// repeat runs body, takes step from left, and goes round while any is left.
+// repeat emits a loop that runs body, subtracts step from left, and repeats while
+// left is positive.
 func (k *kernel) repeat(left gp, step int, body func()) {
 	top := k.newLabel("repeat")
 	k.label(top)
@@ -54,7 +55,8 @@ func (k *kernel) repeat(left gp, step int, body func()) {
 	k.jumpIf(left, gt, 0, top)
 }
 
-// while runs body and takes step from left for as long as left has that much.
+// while emits a loop that runs body and subtracts step from left, as long as left
+// is at least step.
 func (k *kernel) while(left gp, step int, body func()) {
 	top, done := k.newLabel("while"), k.newLabel("done")
 	k.jumpIf(left, lt, step, done)
@@ -104,7 +106,8 @@ func (k *kernel) loadSign(spare gp) {
 	}
 }
 
-// prepare sets up for products over runs of as many bytes as the argument says.
+// prepare loads the sign and the tail's length for products over runs. bytesArg
+// names the argument that has a run's length in bytes.
 func (k *kernel) prepare(bytesArg string, spare0, spare1 gp) {
 	k.loadSign(spare0)
 	k.arg(spare0, bytesArg)

@@ -123,13 +123,14 @@ type vectorUnit interface {
 	swap(dst, src vec, bytes int)
 	// dup copies part 0 or 1 of each complex element over its other part.
 	dup(dst, src vec, part int)
-	// unzipper sets up for a function that leaves the even elements of a and b,
-	// in order, in a, and the odd ones in b.
+	// unzipper emits any setup, and returns a function that leaves the even elements
+	// of a and b, in order, in a, and the odd ones in b.
 	unzipper() func(a, b vec)
-	// thirder sets up for a function that sets dst to every third element of
-	// three vectors, from the first, second or third on. It may return nil.
-	thirder() func(dst vec, from []vec, first int)
-	// padder sets up for a function that moves each run of n elements to a
-	// multiple of padded, with zeros between. The last lane must be zero.
+	// everyThird emits any setup, and returns a function that sets dst to every third
+	// element of three vectors, starting at index first. It returns nil if the machine
+	// cannot do that.
+	everyThird() func(dst vec, from []vec, first int)
+	// padder emits any setup, and returns a function that moves each run of n elements
+	// to a multiple of padded, with zeros between. The last lane must be zero.
 	padder(n, padded int) func(v vec)
 }

@@ -224,7 +224,7 @@ func (m *neon) unzipper() func(a, b vec) {
 	}
 }
 
-func (m *neon) thirder() func(vec, []vec, int) { return nil }
+func (m *neon) everyThird() func(vec, []vec, int) { return nil }
 
 func (m *neon) padder(int, int) func(vec) {
 	panic("four lanes never hold two rows that need padding")

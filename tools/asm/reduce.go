@@ -81,8 +81,8 @@ func (k *kernel) shortRows() {
 		}
 	}
 	k.repeat(count, k.lanes, func() {
-		k.stridesOn(xNext, x, xs, k.lanes)
-		k.stridesOn(yNext, y, ys, k.lanes)
+		k.addStrides(xNext, x, xs, k.lanes)
+		k.addStrides(yNext, y, ys, k.lanes)
 		k.zeroAll(accs)
 		k.arg(left, "n")
 		k.while(left, k.bytes, func() {
@@ -96,8 +96,8 @@ func (k *kernel) shortRows() {
 	})
 }
 
-// stridesOn sets dst to base + n·stride.
-func (k *kernel) stridesOn(dst, base, stride gp, n int) {
+// addStrides sets dst to base + n·stride.
+func (k *kernel) addStrides(dst, base, stride gp, n int) {
 	k.set(dst, n)
 	k.times(dst, stride)
 	k.add(dst, base)
@@ -137,7 +137,7 @@ func (k *kernel) packedRows(n int) {
 // triples is packedRows for rows of three, by whole vectors, if the machine can
 // take them apart. It reports whether it could.
 func (k *kernel) triples(out, x, y, count gp) bool {
-	third := k.thirder()
+	third := k.everyThird()
 	if third == nil {
 		return false
 	}
@@ -194,7 +194,8 @@ func (k *kernel) columns() {
 		}
 	}
 
-	// shallow is the strips of a sweep of one or two rows, with no loop down them.
+	// shallow emits the strips of a sweep of one or two rows, which needs no loop over
+	// the rows.
 	shallow := func(rows int, resume bool) func() {
 		return func() {
 			pointers := []gp{x, y, src, dst}
@@ -236,7 +237,8 @@ func (k *kernel) columns() {
 		k.arg(dst, "out")
 	})
 	k.arg(left, "count")
-	// Whichever of these runs first leaves no whole strip for the others.
+	// The first of these loops to run handles all whole strips, so the others do
+	// nothing.
 	for rows := 1; rows <= 2; rows++ {
 		k.unless(depth, gt, rows, func() {
 			k.unless(started, eq, 0, shallow(rows, true))
@@ -298,7 +300,7 @@ func (k *kernel) crossed(byRows, byColumns string) {
 		k.sum(accs[0], accs[0], accs[1])
 		k.store(accs[0], out, 0, k.bytes)
 		k.advance(k.bytes, out, c)
-		k.stridesOn(p, r, rs, k.lanes)
+		k.addStrides(p, r, rs, k.lanes)
 		k.move(r, p)
 	})
 }

@@ -47,8 +47,8 @@ func (k *kernel) binary(o op) func(dst, x, y vec) {
 // update applies o along each row. With perRow a row has one coefficient, and
 // without it each element has its own.
 //
-// A row ends in ever narrower moves instead of a masked one: a masked store
-// would stall the next row's load, which it seems to overlap.
+// The end of a row is stored with moves of decreasing width. A masked store would
+// stall the next row's load, because the processor treats the two as overlapping.
 func (k *kernel) update(o op, perRow bool) {
 	count, n, left := k.param("count"), k.param("n"), k.newGP()
 

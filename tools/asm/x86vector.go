@@ -28,8 +28,8 @@ func (m *x86) at(base gp, offset int) operand.Mem {
 	return operand.Mem{Base: m.gps[base], Disp: offset}
 }
 
-// mover returns the instruction that moves so many bytes, and the part of v
-// that it takes.
+// mover returns the instruction that moves the given number of bytes, and the part
+// of v that it takes.
 func (m *x86) mover(v vec, bytes int) (instruction, reg.Register) {
 	switch r := m.vecs[v]; bytes {
 	case 4:
@@ -73,7 +73,7 @@ func (m *x86) splat(dst vec, base gp) {
 	}
 }
 
-// setTail reads the mask through a window on a run of ones followed by zeros.
+// setTail loads the mask from an offset in a table of ones followed by zeros.
 func (m *x86) setTail(bytes, spare gp) {
 	ones := m.table("ones", m.bytes/2, func(i int) int { return i/(m.bytes/4) - 1 })
 	m.c.LEAQ(ones.Offset(m.bytes), m.gps[spare])
@@ -103,7 +103,7 @@ func (m *x86) storeTail(src vec, base gp) {
 	}
 }
 
-// sized picks by the size of the element's real parts.
+// sized returns four or eight, according to the size of the element's real parts.
 func (m *x86) sized(four, eight instruction) instruction {
 	if m.t.part() == 4 {
 		return four
@@ -156,8 +156,8 @@ func (m *x86) mulAdd(acc, a, b vec) {
 	m.sum(acc, acc, product)
 }
 
-// least takes both orders, since VMINPS gives its second operand for a NaN or
-// two zeros. Their union keeps a NaN, and −0.
+// least applies VMINPS in both orders, since it returns its second operand for a
+// NaN or two zeros. The bitwise or of the results keeps a NaN, and −0.
 func (m *x86) least(dst, a, b vec) {
 	if m.t.kind == integer {
 		m.pick(m.sized(m.c.VPMINSD, m.c.VPMINSQ), dst, a, b, b, a)
@@ -183,7 +183,8 @@ func (m *x86) greatest(dst, a, b vec) {
 	m.xor(dst, dst, sign)
 }
 
-// pick is direct, or where AVX2 lacks that, a > b ? then : otherwise.
+// pick emits direct if the machine has it. On AVX2, which may not, it emits a > b
+// ? then : otherwise.
 func (m *x86) pick(direct instruction, dst, a, b, then, otherwise vec) {
 	if m.t.size == 4 || m.wide() {
 		m.binary(direct, dst, a, b)
@@ -273,8 +274,9 @@ func (m *x86) unzipAVX2(a, b vec) {
 	m.c.VPERMPD(operand.U8(0xD8), y, y)
 }
 
-// thirder takes what it can of the first two vectors, and then the rest.
-func (m *x86) thirder() func(dst vec, from []vec, first int) {
+// everyThird permutes twice: once over the first two vectors, and once to add the
+// third.
+func (m *x86) everyThird() func(dst vec, from []vec, first int) {
 	if !m.wide() {
 		return nil
 	}

@@ -32,8 +32,9 @@ func Best(budget time.Duration, f func()) float64 {
 	return best
 }
 
-// Alternate runs the contestants in turn, so many times over, and returns the
-// least that each returned. Taking turns spreads a machine's moods over them all.
+// Alternate runs the functions in turn for a number of rounds, and returns the
+// least result of each. Taking turns spreads changes in the machine's load over
+// all of them.
 func Alternate(rounds int, contestants ...func() (float64, error)) ([]float64, error) {
 	best := make([]float64, len(contestants))
 	for round := range rounds {

@@ -43,26 +43,26 @@ static void recvPacked(int from) {
 }
 
 #define PLAIN(name, body) static void name(void) { body; }
-#define TWINS(name, twin, call, icall, ...) \
+#define BOTH_FORMS(name, iname, call, icall, ...) \
 	PLAIN(name, call(__VA_ARGS__)) \
-	PLAIN(twin, icall(__VA_ARGS__, &request); MPI_Wait(&request, MPI_STATUS_IGNORE))
+	PLAIN(iname, icall(__VA_ARGS__, &request); MPI_Wait(&request, MPI_STATUS_IGNORE))
 
 PLAIN(PingPong, volley(sendPlain, recvPlain))
 PLAIN(PingPongRewritten, volley(sendRewritten, recvPlain))
 PLAIN(Typed, volley(sendType, recvType))
 PLAIN(Packed, volley(sendPacked, recvPacked))
 PLAIN(Sendrecv, MPI_Sendrecv(in, n, D, (rank + 1) % size, 0, out, n, D, (rank + size - 1) % size, 0, W, MPI_STATUS_IGNORE))
-TWINS(Barrier, Ibarrier, MPI_Barrier, MPI_Ibarrier, W)
-TWINS(Bcast, Ibcast, MPI_Bcast, MPI_Ibcast, in, n, D, root, W)
-TWINS(Gather, Igather, MPI_Gather, MPI_Igather, in, n, D, out, n, D, root, W)
-TWINS(Scatter, Iscatter, MPI_Scatter, MPI_Iscatter, in, n, D, out, n, D, root, W)
-TWINS(Allgather, Iallgather, MPI_Allgather, MPI_Iallgather, in, n, D, out, n, D, W)
-TWINS(Alltoall, Ialltoall, MPI_Alltoall, MPI_Ialltoall, in, n, D, out, n, D, W)
-TWINS(Alltoallv, Ialltoallv, MPI_Alltoallv, MPI_Ialltoallv, in, counts, displs, D, out, counts, displs, D, W)
-TWINS(Reduce, Ireduce, MPI_Reduce, MPI_Ireduce, in, out, n, D, MPI_SUM, root, W)
-TWINS(Allreduce, Iallreduce, MPI_Allreduce, MPI_Iallreduce, in, out, n, D, MPI_SUM, W)
-TWINS(ReduceScatter, IreduceScatter, MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, in, out, n, D, MPI_SUM, W)
-TWINS(Scan, Iscan, MPI_Scan, MPI_Iscan, in, out, n, D, MPI_SUM, W)
+BOTH_FORMS(Barrier, Ibarrier, MPI_Barrier, MPI_Ibarrier, W)
+BOTH_FORMS(Bcast, Ibcast, MPI_Bcast, MPI_Ibcast, in, n, D, root, W)
+BOTH_FORMS(Gather, Igather, MPI_Gather, MPI_Igather, in, n, D, out, n, D, root, W)
+BOTH_FORMS(Scatter, Iscatter, MPI_Scatter, MPI_Iscatter, in, n, D, out, n, D, root, W)
+BOTH_FORMS(Allgather, Iallgather, MPI_Allgather, MPI_Iallgather, in, n, D, out, n, D, W)
+BOTH_FORMS(Alltoall, Ialltoall, MPI_Alltoall, MPI_Ialltoall, in, n, D, out, n, D, W)
+BOTH_FORMS(Alltoallv, Ialltoallv, MPI_Alltoallv, MPI_Ialltoallv, in, counts, displs, D, out, counts, displs, D, W)
+BOTH_FORMS(Reduce, Ireduce, MPI_Reduce, MPI_Ireduce, in, out, n, D, MPI_SUM, root, W)
+BOTH_FORMS(Allreduce, Iallreduce, MPI_Allreduce, MPI_Iallreduce, in, out, n, D, MPI_SUM, W)
+BOTH_FORMS(ReduceScatter, IreduceScatter, MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, in, out, n, D, MPI_SUM, W)
+BOTH_FORMS(Scan, Iscan, MPI_Scan, MPI_Iscan, in, out, n, D, MPI_SUM, W)
 
 #define E(name) {#name, name}
 static const struct { const char *name; void (*run)(void); } calls[] = {

@@ -13,8 +13,8 @@ def numbers(n):
     huge = 2 << 20
     if n * 8 < 2 * huge:
         return np.arange(n) % 7.0
-    room = np.empty(n + huge // 8)
-    aligned = room[-room.ctypes.data % huge // 8:][:n]
+    padded = np.empty(n + huge // 8)
+    aligned = padded[-padded.ctypes.data % huge // 8:][:n]
     aligned[:] = np.arange(n) % 7.0
     return aligned
 

@@ -51,11 +51,11 @@ func readGzip(r io.Reader) (*Matrix, error) {
 	return Read(unpacked)
 }
 
-// Read reads a real, integer or pattern matrix, in general or symmetric form.
-// For such values, a hermitian matrix is a symmetric one.
-// A pattern's entries are 1, a symmetric matrix gets both of its triangles,
-// and entries at one place are added up. Errors name the line at fault.
-// Memory follows the entries that are there, whatever the header claims.
+// Read reads a real, integer or pattern matrix, in general or symmetric form. For
+// such values, a hermitian matrix is a symmetric one. A pattern's entries are 1, a
+// symmetric matrix gets both of its triangles, and entries at one place are added
+// up. Errors name the line at fault. Read allocates only for the entries that it
+// finds, whatever the header claims.
 func Read(r io.Reader) (*Matrix, error) {
 	p := parser{lines: bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
 	p.lines.Buffer(nil, maxLine)

@@ -2,16 +2,17 @@ package exact
 
 import "reflect"
 
-// A block is n consecutive values, or one map if n is 0. The plan of values is
-// never an array's: arrays count as their elements, so that slices of an array
-// and pointers to it agree on a type.
+// A block is n consecutive values in memory, or one map if n is 0. Its plan is
+// never that of an array. An array counts as its elements, so that a slice of it
+// and a pointer to it give blocks of the same type.
 type block struct {
 	plan *plan
 	at   addr
 	n    int
 }
 
-func run(p *plan, at addr, n int) block {
+// blockOf returns the block of n values of type p, with arrays flattened.
+func blockOf(p *plan, at addr, n int) block {
 	for p.kind == kindArray {
 		p, n = p.elem, n*p.count
 	}
@@ -20,15 +21,16 @@ func run(p *plan, at addr, n int) block {
 
 func (b block) isMap() bool { return b.n == 0 }
 
-// size gives a map one byte, which is enough to know it by.
+// size returns the bytes that b covers. A map counts as one byte at its address,
+// which is enough to tell it from others.
 func (b block) size() int { return max(1, b.n*b.plan.size) }
 
 func (b block) start() uintptr { return uintptr(b.at) }
 
 func (b block) end() uintptr { return b.start() + uintptr(b.size()) }
 
-// holds reports whether part's values can lie at an offset in b. It is what
-// keeps a decoded pointer from treating memory as another type.
+// holds reports whether b has values of part's type at an offset. The decoder
+// checks this so that no decoded pointer treats memory as another type.
 func (b block) holds(offset int, part block) bool {
 	if b.isMap() || part.isMap() {
 		return b.isMap() && part.isMap() && offset == 0 && alike(b.plan, part.plan)
@@ -47,7 +49,7 @@ func (b block) holds(offset int, part block) bool {
 		if within == nil {
 			return false
 		}
-		b, offset = run(within.plan, nil, 1), offset-within.offset
+		b, offset = blockOf(within.plan, nil, 1), offset-within.offset
 	}
 	return false
 }

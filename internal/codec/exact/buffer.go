@@ -8,17 +8,19 @@ import (
 	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
-// A Buffer collects messages. The zero Buffer grows in scratch memory.
+// A Buffer holds encoded bytes. The zero Buffer takes its memory from the scratch
+// pool.
 type Buffer struct {
-	data []byte // its whole capacity
+	data []byte // all of the memory, of which n bytes are in use
 	n    int
 	// Block is the scratch memory in use, if any, for the owner to release.
-	Block   *scratch.Block
-	callers bool
+	Block *scratch.Block
+	// appending is set if data belongs to the caller, and grows as append would grow it.
+	appending bool
 }
 
 // Appending returns a Buffer that extends dst as append does.
-func Appending(dst []byte) Buffer { return Buffer{data: dst[:cap(dst)], n: len(dst), callers: true} }
+func Appending(dst []byte) Buffer { return Buffer{data: dst[:cap(dst)], n: len(dst), appending: true} }
 
 // Bytes returns what has been written.
 func (b *Buffer) Bytes() []byte { return b.data[:b.n] }
@@ -44,9 +46,10 @@ func (b *Buffer) next(n int) []byte {
 }
 
 func (b *Buffer) grow(n int) {
-	// The slack lets a few fields follow one long run without a second copy.
+	// The extra space lets a few short fields follow one long run without another
+	// copy.
 	size := max(2*len(b.data), b.n+n+n/32+64)
-	if b.callers {
+	if b.appending {
 		b.data = slices.Grow(b.data[:b.n], size-b.n)
 	} else {
 		block := scratch.Get(max(size, 1024))
@@ -71,7 +74,7 @@ func (b *Buffer) number(x uint64) {
 
 func (b *Buffer) text(s string) { b.tagged(uint64(len(s)), textAt(s), len(s)) }
 
-// tagged adds a number, and then n bytes from an address.
+// tagged appends the number tag, followed by the n bytes at from.
 func (b *Buffer) tagged(tag uint64, from addr, n int) {
 	if at := b.n; tag < 0x80 && n <= shortRun && at+1+n < len(b.data) {
 		b.data[at], b.n = byte(tag), at+1+n

@@ -9,23 +9,24 @@ import (
 	"time"
 )
 
-// Short strings and short pointer-free slices are carved from shared slabs,
-// which saves most allocations. Keeping one of them keeps at most one slab.
+// Short strings and short pointer-free slices are cut from shared slabs of memory,
+// which saves most allocations. A program that keeps one of them keeps its whole
+// slab alive.
 const (
 	slabSize  = 4096
-	maxCarved = 512
+	maxInSlab = 512
 )
 
 type decoder struct {
 	reader
 	form  form
 	depth int
-	// budget is the part of the message that no allocated value has a claim on.
-	// Checking each length against the bytes left would not do: nested slices
-	// could all claim the same bytes.
-	budget int
-	slab   []byte
-	carved int
+	// budget is the number of message bytes that allocated values do not yet account
+	// for. It bounds what false lengths can allocate. Comparing each length with the
+	// bytes left would not, since nested slices could all count the same bytes.
+	budget   int
+	slab     []byte
+	slabUsed int
 
 	types  []*plan
 	zones  []*time.Location
@@ -54,15 +55,16 @@ func (d *decoder) message(p *plan, at addr, f form, body []byte) (err error) {
 	return nil
 }
 
-// spend must come before allocating n values that take wire bytes each.
-func (d *decoder) spend(n, wire int) {
-	if n > d.budget/wire {
+// spend takes n values of at least minBytes each from the budget, or fails. It
+// must be called before they are allocated.
+func (d *decoder) spend(n, minBytes int) {
+	if n > d.budget/minBytes {
 		fail(errShort)
 	}
-	d.budget -= n * wire
+	d.budget -= n * minBytes
 }
 
-// values reads n consecutive values of type p over zeros.
+// values reads n consecutive values of type p into zeroed memory.
 func (d *decoder) values(p *plan, first addr, n int) {
 	if p.flat {
 		d.read(first, n*p.size)
@@ -85,7 +87,7 @@ func (d *decoder) values(p *plan, first addr, n int) {
 				}
 			case kindString:
 				if size := d.number(); size > 0 {
-					*as[string](at) = frozen(bytesAt(d.own(size, 1), size))
+					*as[string](at) = stringOf(bytesAt(d.copyNext(size, 1), size))
 				}
 			case kindArray:
 				d.values(s.plan.elem, at, s.plan.count)
@@ -96,13 +98,14 @@ func (d *decoder) values(p *plan, first addr, n int) {
 			case kindMap:
 				d.mapping(s.plan, at)
 			default:
-				d.rare(s.plan, at)
+				d.otherKind(s.plan, at)
 			}
 		}
 	}
 }
 
-func (d *decoder) rare(p *plan, at addr) {
+// otherKind reads the kinds that values leaves out to keep its loop short.
+func (d *decoder) otherKind(p *plan, at addr) {
 	switch p.kind {
 	case kindInterface:
 		d.iface(p, at)
@@ -111,9 +114,9 @@ func (d *decoder) rare(p *plan, at addr) {
 	case kindZone:
 		*as[*time.Location](at) = d.zone()
 	case kindCustom:
-		// The bytes are a copy, since many an UnmarshalBinary keeps them.
+		// The bytes are copied because an UnmarshalBinary method may keep them.
 		n := d.number()
-		p.mustUnmarshal(at, bytesAt(d.own(n, 1), n))
+		p.mustUnmarshal(at, bytesAt(d.copyNext(n, 1), n))
 	default:
 		d.below(1)
 	}
@@ -139,32 +142,32 @@ func checkBools(p *plan, first addr, n int) {
 	}
 }
 
-// own returns a copy of the next n bytes, aligned to 1 or 8.
-func (d *decoder) own(n, align int) addr {
-	start := (d.carved + align - 1) &^ (align - 1)
-	if n > maxCarved || start+n >= len(d.slab) {
-		return d.ownAnew(n)
+// copyNext returns a copy of the next n bytes, aligned to 1 or 8.
+func (d *decoder) copyNext(n, align int) addr {
+	start := (d.slabUsed + align - 1) &^ (align - 1)
+	if n > maxInSlab || start+n >= len(d.slab) {
+		return d.copyNextSlow(n)
 	}
-	d.carved = start + n
+	d.slabUsed = start + n
 	dst := addrOf(&d.slab[start])
 	d.read(dst, n)
 	return dst
 }
 
-func (d *decoder) ownAnew(n int) addr {
-	if n > maxCarved {
+func (d *decoder) copyNextSlow(n int) addr {
+	if n > maxInSlab {
 		// At this size the allocator aligns to 8.
 		return addrOf(&bytes.Clone(d.take(n))[0])
 	}
-	d.slab, d.carved = make([]byte, min(slabSize, (max(n, d.left())+16)&^7)), 0
-	return d.own(n, 1)
+	d.slab, d.slabUsed = make([]byte, min(slabSize, (max(n, d.left())+16)&^7)), 0
+	return d.copyNext(n, 1)
 }
 
 func (d *decoder) pointer(p *plan, at addr) {
 	switch {
 	case d.below(2) == 0:
 	case p.elem.size == 0:
-		*as[addr](at) = nothing
+		*as[addr](at) = zeroBase
 	case d.form == graph:
 		*as[addr](at) = d.target(p.elem, 1)
 	default:
@@ -172,14 +175,14 @@ func (d *decoder) pointer(p *plan, at addr) {
 	}
 }
 
-// fresh reads one value into memory of its own.
+// fresh reads one value into newly allocated memory, and returns its address.
 func (d *decoder) fresh(p *plan) addr {
 	if p.size == 0 {
-		return nothing
+		return zeroBase
 	}
-	d.spend(1, p.wire)
+	d.spend(1, p.minBytes)
 	at := p.allocate(1)
-	deeper(&d.depth)
+	descend(&d.depth)
 	d.values(p, at, 1)
 	d.depth--
 	return at
@@ -191,21 +194,21 @@ func (d *decoder) slice(p *plan, at addr) {
 	case n < 0:
 		return
 	case n == 0 || elem.size == 0:
-		header.data = nothing
+		header.data = zeroBase
 	case d.form == graph:
 		header.data = d.target(elem, n)
 	case elem.flat:
 		if (n|elem.size) >= 1<<15 && n > math.MaxInt/elem.size {
 			fail(errShort)
 		}
-		header.data = d.own(n*elem.size, 8)
+		header.data = d.copyNext(n*elem.size, 8)
 		if elem.bools {
 			checkBools(elem, header.data, n)
 		}
 	default:
-		d.spend(n, elem.wire)
-		p.variable(at).Grow(n) // unlike MakeSlice, one allocation
-		deeper(&d.depth)
+		d.spend(n, elem.minBytes)
+		p.variable(at).Grow(n) // allocates once, where MakeSlice allocates twice
+		descend(&d.depth)
 		d.values(elem, header.data, n)
 		d.depth--
 	}
@@ -219,7 +222,7 @@ func (d *decoder) mapping(p *plan, at addr) {
 		*as[addr](at) = d.sharedMap(p)
 	default:
 		m := d.newMap(p, n)
-		deeper(&d.depth)
+		descend(&d.depth)
 		d.entries(p, m, n)
 		d.depth--
 		*as[addr](at) = m
@@ -230,8 +233,8 @@ func (d *decoder) newMap(p *plan, n int) addr {
 	if p.key.size == 0 && n > 1 {
 		corrupt("a map in it repeats a key")
 	}
-	if wire := p.key.wire + p.elem.wire; wire > 0 {
-		d.spend(n, wire)
+	if minBytes := p.key.minBytes + p.elem.minBytes; minBytes > 0 {
+		d.spend(n, minBytes)
 	}
 	return p.entries.create(n)
 }

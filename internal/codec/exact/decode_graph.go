@@ -1,7 +1,7 @@
 package exact
 
-// graph allocates every block before it reads any, so references need no
-// second pass.
+// graph reads a body in graph form. It allocates every block before it fills any,
+// so each reference can be resolved as soon as it is read.
 func (d *decoder) graph(p *plan, at addr) {
 	if p.size == 0 {
 		corrupt("it has a graph for a value of no size")
@@ -10,7 +10,7 @@ func (d *decoder) graph(p *plan, at addr) {
 		d.learnType()
 	}
 	types, _ := blockTypes(p, d.types)
-	root := run(p, at, 1)
+	root := blockOf(p, at, 1)
 	rootIndex, rootOffset := d.number(), d.number()
 
 	count := d.number()
@@ -29,11 +29,11 @@ func (d *decoder) graph(p *plan, at addr) {
 		case i == rootIndex && b.n == root.n && alike(b.plan, root.plan):
 			b.at = at // so that what pointed at the source points at the destination
 		default:
-			d.spend(b.n, b.plan.wire)
+			d.spend(b.n, b.plan.minBytes)
 			b.at = b.plan.allocate(b.n)
 		}
 	}
-	twin := d.place(rootIndex, rootOffset, root)
+	decoded := d.place(rootIndex, rootOffset, root)
 
 	for _, b := range d.blocks {
 		if b.isMap() {
@@ -43,8 +43,8 @@ func (d *decoder) graph(p *plan, at addr) {
 			d.values(b.plan, b.at, b.n)
 		}
 	}
-	if twin != at { // the source was part of something larger that it refers to
-		p.variable(at).Set(p.variable(twin))
+	if decoded != at { // the source was part of something larger that it refers to
+		p.variable(at).Set(p.variable(decoded))
 	}
 }
 
@@ -54,11 +54,12 @@ func (d *decoder) target(p *plan, n int) addr {
 	if n > d.blocks[i].size()/p.size {
 		fail(errShort)
 	}
-	return d.place(i, offset, run(p, nil, n))
+	return d.place(i, offset, blockOf(p, nil, n))
 }
 
 func (d *decoder) sharedMap(p *plan) addr { return d.place(d.number(), d.number(), block{plan: p}) }
 
+// place returns the address at an offset in block i, which must hold part there.
 func (d *decoder) place(i, offset int, part block) addr {
 	if i >= len(d.blocks) || !d.blocks[i].holds(offset, part) {
 		corrupt("a reference in it points at something else")

@@ -11,15 +11,15 @@ import (
 // A Sum is a 128-bit hash.
 type Sum = xxh3.Uint128
 
-// A StandIn is shown a pointer to each part of a value that cannot travel. It
-// returns a pointer to what should be hashed in its place, or nil.
+// A StandIn is called with a pointer to each part of a value that cannot be sent.
+// It returns a pointer to what should be hashed in its place, or nil.
 type StandIn func(ptr any) (any, error)
 
 // Digest hashes the value that ptr points at, with its type. Equal values have
 // one sum whatever their padding, the order of their maps, and, outside cycles,
 // which of their equal parts share memory. Floats are compared by their bits.
 func Digest(ptr any, standIn StandIn) (Sum, error) {
-	p, at := open(ptr)
+	p, at := pointee(ptr)
 	d := digesters.Get().(*digester)
 	sum, err := d.digest(p, at, standIn)
 	digesters.Put(d)
@@ -34,7 +34,7 @@ const (
 	longRun = 512
 	// A node's text is replaced by its hash when it grows past this.
 	longText = 1 << 15
-	// keptNodes bounds what an idle digester holds on to.
+	// keptNodes is the most nodes that an idle digester keeps for reuse.
 	keptNodes = 64
 )
 
@@ -48,8 +48,8 @@ type digester struct {
 	standIn StandIn
 	depth   int
 
-	// The map being read: the total of its entries that have no edges, and
-	// the nodes of the others.
+	// For the map being read, total is the sum of the entries that have no edges, and
+	// members lists the nodes of the other entries.
 	total   Sum
 	members []int
 }
@@ -74,7 +74,7 @@ func (d *digester) digest(p *plan, at addr, standIn StandIn) (sum Sum, err error
 		}
 	}
 	sum = d.combine()
-	sum.Lo ^= p.identity().print
+	sum.Lo ^= p.identity().fingerprint
 	return sum, nil
 }
 
@@ -205,7 +205,7 @@ func (d *digester) refused(p *plan, at addr) {
 	case other == nil:
 		p.mustBeZero(at)
 	default:
-		d.held(open(other))
+		d.held(pointee(other))
 	}
 }
 
@@ -230,8 +230,8 @@ func (d *digester) held(p *plan, at addr) {
 		return
 	}
 	d.number(1)
-	order.PutUint64(d.next(8), p.identity().print)
-	deeper(&d.depth)
+	order.PutUint64(d.next(8), p.identity().fingerprint)
+	descend(&d.depth)
 	d.values(p, at, 1)
 	d.depth--
 }

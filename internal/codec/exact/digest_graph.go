@@ -19,7 +19,8 @@ type node struct {
 	cyclic            bool // a cycle can be reached from it
 }
 
-// A nodeGraph has its root at index 0. No method recurses, so depth is free.
+// A nodeGraph has its root at index 0. None of its methods recurses, so the graph
+// may have any depth.
 type nodeGraph struct {
 	nodes []node
 	edges []int
@@ -90,7 +91,8 @@ func (g *nodeGraph) foldAcyclic() {
 	}
 }
 
-// refine folds all cyclic nodes at once, a few times over.
+// refine mixes into each cyclic node the sums of the nodes a few references away,
+// so that map entries can be ordered by their sums.
 func (g *nodeGraph) refine() {
 	next := make([]Sum, len(g.nodes))
 	for range refinements {

@@ -18,7 +18,8 @@ type encoder struct {
 	form  form
 	depth int
 	marks marks
-	// types and zones have been spelled out, and are now written as numbers.
+	// types and zones list those already written in full. Later uses write only an
+	// index.
 	types []*plan
 	zones map[*time.Location]int
 
@@ -32,7 +33,7 @@ type encoder struct {
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
-// message writes all but the checksum.
+// message writes a message in form f, leaving its checksum to be filled in.
 func (e *encoder) message(p *plan, at addr, f form) (err error) {
 	defer func() {
 		e.marks.reset()
@@ -41,7 +42,7 @@ func (e *encoder) message(p *plan, at addr, f form) (err error) {
 		err = caught(recover())
 	}()
 	header := e.next(headerSize)
-	order.PutUint64(header[sumSize:], p.identity().print)
+	order.PutUint64(header[sumSize:], p.identity().fingerprint)
 	header[headerSize-1] = byte(f)
 	if e.form = f; f == graph {
 		e.graph(p, at)
@@ -92,13 +93,14 @@ func (e *encoder) values(p *plan, first addr, n int) {
 			case kindMap:
 				e.mapping(s.plan, *as[addr](at))
 			default:
-				e.rare(s.plan, at)
+				e.otherKind(s.plan, at)
 			}
 		}
 	}
 }
 
-func (e *encoder) rare(p *plan, at addr) {
+// otherKind writes the kinds that values leaves out to keep its loop short.
+func (e *encoder) otherKind(p *plan, at addr) {
 	switch p.kind {
 	case kindInterface:
 		e.iface(p, at)
@@ -128,7 +130,7 @@ func (e *encoder) reference(p *plan, target addr, n int, tag uint64) {
 	switch size := n * p.elem.size; {
 	case size == 0:
 	case e.form != tree:
-		e.link(reference{via: p, block: run(p.elem, target, n)})
+		e.link(reference{via: p, block: blockOf(p.elem, target, n)})
 	default:
 		e.enter(target, size)
 		e.values(p.elem, target, n)
@@ -151,22 +153,23 @@ func (e *encoder) mapping(p *plan, m addr) {
 	}
 }
 
-// enter steps into a subtree.
+// enter descends into the target of a reference, and fails if the walk has been
+// there before.
 func (e *encoder) enter(at addr, size int) {
 	if !e.marks.claim(at, size) {
 		fail(errShared)
 	}
-	deeper(&e.depth)
+	descend(&e.depth)
 }
 
-func deeper(depth *int) {
+func descend(depth *int) {
 	if *depth++; *depth > MaxDepth {
 		panic(bailout{errDeep})
 	}
 }
 
-// iface writes 0 for nil, or one more than the type's number. The next unused
-// number is followed by its type's spelling.
+// iface writes an interface. It starts with 0 for nil, or else with one more than
+// the index of its type. The first use of a type is followed by its spelling.
 func (e *encoder) iface(p *plan, at addr) {
 	inner, data := p.held(at)
 	if inner == nil {
@@ -186,7 +189,7 @@ func (e *encoder) iface(p *plan, at addr) {
 		e.number(uint64(len(e.types)))
 		e.text(spelling)
 	}
-	deeper(&e.depth)
+	descend(&e.depth)
 	e.values(inner, data, 1)
 	e.depth--
 }

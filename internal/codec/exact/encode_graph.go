@@ -15,7 +15,7 @@ type reference struct {
 // graph writes the types that interfaces hold, the root's place, the type and
 // length of each block, and then each block's contents.
 func (e *encoder) graph(p *plan, at addr) {
-	root := reference{block: run(p, at, 1)}
+	root := reference{block: blockOf(p, at, 1)}
 	e.survey(root)
 	e.merge()
 	e.form, e.zones = graph, nil
@@ -58,7 +58,7 @@ func (e *encoder) survey(root reference) {
 		if !b.plan.refs {
 			continue
 		}
-		first, last, _ := e.marks.paint(b.start(), b.end())
+		first, last, _ := e.marks.mark(b.start(), b.end())
 		if first >= last {
 			continue
 		}
@@ -73,7 +73,8 @@ func (e *encoder) survey(root reference) {
 
 // merge joins overlapping references into disjoint blocks, in address order.
 func (e *encoder) merge() {
-	// Of references that start together, the one that holds the others is first.
+	// Among references with the same start, the one that contains the others sorts
+	// first.
 	slices.SortFunc(e.refs, func(a, b reference) int {
 		if a.at != b.at {
 			return cmp.Compare(a.start(), b.start())
@@ -86,7 +87,8 @@ func (e *encoder) merge() {
 			e.blocks = append(e.blocks, r.block)
 			continue
 		}
-		// What sticks out in any other way is refused when it is linked.
+		// A reference that runs past the block's end extends it if their types agree.
+		// Otherwise link refuses it.
 		last := &e.blocks[n-1]
 		if offset := int(r.start() - last.start()); r.end() > last.end() && alike(last.plan, r.plan) && offset%r.plan.size == 0 {
 			last.n = offset/r.plan.size + r.n
@@ -95,7 +97,8 @@ func (e *encoder) merge() {
 	e.refs = nil
 }
 
-// link notes a reference in a survey, and writes its place in a graph.
+// link records r during a survey. In the graph form it writes r's block and
+// offset.
 func (e *encoder) link(r reference) {
 	if e.form == survey {
 		e.refs = append(e.refs, r)

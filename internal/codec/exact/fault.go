@@ -10,8 +10,9 @@ import (
 	"unicode"
 )
 
-// A fault is a part of a value that cannot travel. Walks keep no path as they
-// go, so a fault says how to recognize the part, and explain searches for it.
+// A fault is the error for a part of a value that cannot be sent. For speed, walks
+// do not track their path. A fault therefore has a test that recognizes the part,
+// and explain searches the value for it.
 type fault struct {
 	plan *plan
 	why  error
@@ -73,9 +74,9 @@ func misplaced(r reference) *fault {
 
 // explain turns the error of a walk over a value into one that names the part.
 func explain(err error, p *plan, at addr) error {
-	where := &trail{step: p.typ.String()}
+	where := &pathNode{step: p.typ.String()}
 	if f, ok := errors.AsType[*fault](err); ok {
-		s := search{fault: f, seen: map[block]bool{}, queue: []stop{{block{p, at, 1}, where, false}}}
+		s := search{fault: f, seen: map[block]bool{}, queue: []pending{{block{p, at, 1}, where, false}}}
 		if found := s.run(); found != nil {
 			where = found
 		}
@@ -84,12 +85,12 @@ func explain(err error, p *plan, at addr) error {
 	return Refusal(where.steps(), err)
 }
 
-// Refusal is the error for the part of a value at the end of a path.
+// Refusal returns the error for a part of a value that cannot be sent.
 func Refusal(path []string, why error) error {
 	return fmt.Errorf("%s %w: %w", Path(path), ErrUnsupported, why)
 }
 
-// Path joins the steps to a part, leaving out the middle of a long way.
+// Path joins the steps to a part. It leaves out the middle of a long path.
 func Path(steps []string) string {
 	const shown = 12
 	if n := len(steps); n > 2*shown {
@@ -98,7 +99,7 @@ func Path(steps []string) string {
 	return strings.Join(steps, "")
 }
 
-// KeyStep is the step to a map's entry.
+// KeyStep returns the step of a path that selects a map's entry.
 func KeyStep(key reflect.Value) string {
 	if key.Kind() == reflect.Interface && !key.IsNil() {
 		key = key.Elem()
@@ -113,12 +114,13 @@ func KeyStep(key reflect.Value) string {
 	}
 }
 
-type trail struct {
-	parent *trail
+// A pathNode is the last step of a path, and links to the steps before it.
+type pathNode struct {
+	parent *pathNode
 	step   string
 }
 
-func (t *trail) steps() (steps []string) {
+func (t *pathNode) steps() (steps []string) {
 	for ; t != nil; t = t.parent {
 		steps = append(steps, t.step)
 	}
@@ -126,75 +128,76 @@ func (t *trail) steps() (steps []string) {
 	return steps
 }
 
-// A search goes breadth first through references, so that it finds the
-// shortest path and survives cycles.
+// A search finds the path to a fault. It follows references breadth first and
+// visits each target once, so it finds the shortest path and ends on cycles.
 type search struct {
 	*fault
 	seen         map[block]bool
-	queue        []stop
-	here, result *trail
+	queue        []pending
+	here, result *pathNode
 	depth        int
 }
 
-type stop struct {
+// A pending is a block that a search has yet to visit.
+type pending struct {
 	block
-	trail   *trail
+	path    *pathNode
 	indexed bool
 }
 
-func (s *search) run() *trail {
+func (s *search) run() *pathNode {
 	for ; len(s.queue) > 0 && s.result == nil; s.queue = s.queue[1:] {
 		switch next := s.queue[0]; {
 		case next.isMap():
-			s.here = next.trail
+			s.here = next.path
 			next.plan.entries.each(next.at, s)
 		case next.indexed:
-			s.elements(next.plan, next.at, next.n, next.trail)
+			s.elements(next.plan, next.at, next.n, next.path)
 		default:
-			s.value(next.plan, next.at, next.trail)
+			s.value(next.plan, next.at, next.path)
 		}
 	}
 	return s.result
 }
 
 func (s *search) entry(p *plan, key, value addr) {
-	s.value(p.key, key, &trail{s.here, "{key}"})
-	s.value(p.elem, value, &trail{s.here, KeyStep(p.key.variable(key))})
+	s.value(p.key, key, &pathNode{s.here, "{key}"})
+	s.value(p.elem, value, &pathNode{s.here, KeyStep(p.key.variable(key))})
 }
 
-func (s *search) elements(p *plan, first addr, n int, t *trail) {
+func (s *search) elements(p *plan, first addr, n int, t *pathNode) {
 	for i := 0; i < n && !p.flat && s.result == nil; i++ {
-		s.value(p, plus(first, i*p.size), &trail{t, "[" + strconv.Itoa(i) + "]"})
+		s.value(p, plus(first, i*p.size), &pathNode{t, "[" + strconv.Itoa(i) + "]"})
 	}
 }
 
-func (s *search) value(p *plan, at addr, t *trail) {
+func (s *search) value(p *plan, at addr, t *pathNode) {
 	switch {
 	case s.result != nil || p.flat:
 	case p == s.plan && s.is(at):
 		s.result = t
 	case p.kind == kindStruct:
 		for _, f := range p.fields {
-			s.value(f.plan, plus(at, f.offset), &trail{t, "." + f.name})
+			s.value(f.plan, plus(at, f.offset), &pathNode{t, "." + f.name})
 		}
 	case p.kind == kindArray:
 		s.elements(p.elem, at, p.count, t)
 	case p.kind == kindPointer:
-		s.later(stop{block{p.elem, *as[addr](at), 1}, t, false})
+		s.enqueue(pending{block{p.elem, *as[addr](at), 1}, t, false})
 	case p.kind == kindSlice && as[sliceHeader](at).len > 0:
-		s.later(stop{block{p.elem, as[sliceHeader](at).data, as[sliceHeader](at).len}, t, true})
+		s.enqueue(pending{block{p.elem, as[sliceHeader](at).data, as[sliceHeader](at).len}, t, true})
 	case p.kind == kindMap:
-		s.later(stop{block{plan: p, at: *as[addr](at)}, t, false})
+		s.enqueue(pending{block{plan: p, at: *as[addr](at)}, t, false})
 	case p.kind == kindInterface && s.depth < MaxDepth:
 		if inner, data := p.held(at); inner != nil {
 			s.depth++
-			s.value(inner, data, &trail{t, ".(" + inner.typ.String() + ")"})
+			s.value(inner, data, &pathNode{t, ".(" + inner.typ.String() + ")"})
 			s.depth--
 		}
 	}
 }
 
-func (s *search) later(next stop) {
+func (s *search) enqueue(next pending) {
 	if next.at != nil && !next.plan.flat && !s.seen[next.block] {
 		s.seen[next.block] = true
 		s.queue = append(s.queue, next)

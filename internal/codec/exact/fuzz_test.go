@@ -56,7 +56,7 @@ func seeds(t testing.TB) [][]byte {
 
 // forge puts a valid header before a body, as no accident would.
 func forge[T any](body []byte) []byte {
-	data := order.AppendUint64(make([]byte, sumSize), planOf(reflect.TypeFor[T]()).identity().print)
+	data := order.AppendUint64(make([]byte, sumSize), planOf(reflect.TypeFor[T]()).identity().fingerprint)
 	data = append(data, body...)
 	order.PutUint64(data, xxh3.Hash(data[sumSize:]))
 	return data

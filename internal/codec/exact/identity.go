@@ -7,12 +7,14 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// An identity is what two processes agree on if they have the same type.
+// An identity describes a type in a way that is the same in every process that has
+// that type.
 type identity struct {
 	// reach lists the type and all that it is built from, in a fixed order.
 	reach []*plan
-	// print covers their names and layouts, the byte order and the format.
-	print uint64
+	// fingerprint is a hash of their names and layouts, the byte order and the format
+	// version.
+	fingerprint uint64
 }
 
 const formatVersion = 1
@@ -50,7 +52,7 @@ func (p *plan) identify() *identity {
 			mention(f.name, f.offset, f.plan)
 		}
 	}
-	id.print = xxh3.Hash(text)
+	id.fingerprint = xxh3.Hash(text)
 	p.id.Store(id)
 	return id
 }
@@ -59,7 +61,7 @@ func (p *plan) identify() *identity {
 func nameOf(fingerprint uint64) (name string) {
 	plans.Range(func(_, known any) bool {
 		p := known.(*plan)
-		if id := p.id.Load(); id != nil && id.print == fingerprint {
+		if id := p.id.Load(); id != nil && id.fingerprint == fingerprint {
 			name = p.typ.String()
 		}
 		return name == ""

@@ -69,7 +69,7 @@ func asReceived(p *plan, at addr) (changed bool) {
 	case kindTime:
 		changed = replace(as[time.Time](at), as[time.Time](at).Round(0))
 	case kindPointer:
-		changed = *as[addr](at) != nil && replace(as[addr](at), nothing)
+		changed = *as[addr](at) != nil && replace(as[addr](at), zeroBase)
 	case kindLock:
 		changed = !p.variable(at).IsZero()
 		p.variable(at).SetZero()

@@ -5,17 +5,19 @@ import (
 	"sync"
 )
 
-// A mapAccess works on the maps of one type. A map is passed as its one word.
+// A mapAccess creates, reads and fills the maps of one type. A map is passed as
+// the single pointer that a map variable holds.
 type mapAccess interface {
 	create(capacity int) addr
 	length(m addr) int
-	// each shows v a copy of every entry.
+	// each calls v with a copy of every entry, which v may change.
 	each(m addr, v entryVisitor)
-	// fill has v write n zero entries, and adds each to m.
+	// fill adds n entries to m. It calls v to write each one into zeroed memory.
 	fill(m addr, n int, v entryVisitor)
 }
 
-// An entryVisitor keeps neither address after it returns.
+// An entryVisitor is called for each entry of a map. It must not keep either
+// address after it returns.
 type entryVisitor interface {
 	entry(p *plan, key, value addr)
 }
@@ -66,8 +68,8 @@ type pair[K, V any] struct {
 	value V
 }
 
-// pairs are filled several at a time. Hashing a key that has only just been
-// written would have to wait for it.
+// pairs lets fill decode several entries before it inserts any. Hashing a key
+// right after writing it would stall the processor until the write completes.
 type pairs[K, V any] [16]pair[K, V]
 
 func (*compiledMap[K, V]) create(capacity int) addr {

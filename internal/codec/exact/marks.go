@@ -4,20 +4,21 @@ import "math/bits"
 
 const (
 	pageSize = 4096
-	// keptPages bounds what an idle encoder holds on to.
+	// keptPages is the most pages that an idle encoder keeps for reuse.
 	keptPages = 1024
 )
 
 // A page has a bit for each byte.
 type page [pageSize / 64]uint64
 
-// fullPage stands for every page that one range covered, and is never written.
+// fullPage is shared by all pages that one range covers completely. It is never
+// written.
 var fullPage = new(page)
 
-// marks is the set of bytes that a walk has been through. Addresses are stable
-// keys: whatever is encoded has escaped to the heap, where nothing moves.
+// marks is the set of bytes that a walk has visited. Addresses are safe to use as
+// keys, because every encoded value is on the heap, where Go does not move it.
 type marks struct {
-	// few serves small values, which never touch a page.
+	// few holds the first ranges, so that a small value needs no pages.
 	few  [8]struct{ lo, hi uintptr }
 	used int
 
@@ -53,16 +54,16 @@ func (m *marks) claim(at addr, size int) bool {
 	if m.used == len(m.few) {
 		m.used++
 		for _, r := range m.few {
-			m.paint(r.lo, r.hi)
+			m.mark(r.lo, r.hi)
 		}
 	}
-	_, _, overlap := m.paint(lo, hi)
+	_, _, overlap := m.mark(lo, hi)
 	return !overlap
 }
 
-// paint marks the bytes from lo up to hi. Those that were unmarked lie from
-// first up to last, and overlap tells whether there were others.
-func (m *marks) paint(lo, hi uintptr) (first, last uintptr, overlap bool) {
+// mark marks the bytes from lo up to hi. All those that were unmarked lie from
+// first up to last. overlap reports whether any byte was marked already.
+func (m *marks) mark(lo, hi uintptr) (first, last uintptr, overlap bool) {
 	first, last = hi, lo
 	for lo < hi {
 		end := min(hi, lo|(pageSize-1)+1)

@@ -19,8 +19,8 @@ type sliceHeader struct {
 // ifaceHeader is any interface value. Its first word is nil when it is.
 type ifaceHeader struct{ typ, data addr }
 
-// nothing is where empty slices and values of no size point.
-var nothing = addr(new(uint64))
+// zeroBase is the address that decoded empty slices and values of no size get.
+var zeroBase = addr(new(uint64))
 
 func as[T any](at addr) *T { return (*T)(at) }
 
@@ -35,8 +35,9 @@ func textAt(s string) addr { return addr(unsafe.StringData(s)) }
 // shortRun is the most that moveShort moves.
 const shortRun = 32
 
-// moveShort copies n bytes as two pieces that may overlap each other. Values are
-// mostly made of such runs, for which a call to copy takes longer than the work.
+// moveShort copies n bytes as two fixed-size pieces, which may overlap each other.
+// Most fields are this short, and calling copy for them costs more than the
+// copying.
 func moveShort(dst, src addr, n int) {
 	switch {
 	case n >= 16:
@@ -56,13 +57,14 @@ func moveEnds[E any](dst, src addr, last int) {
 	*(*E)(unsafe.Add(dst, last)) = *(*E)(unsafe.Add(src, last))
 }
 
-// frozen returns b as a string. Nothing may write to b afterwards.
-func frozen(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+// stringOf returns b as a string without copying it. Nothing may write to b
+// afterwards.
+func stringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func headerOf(v any) ifaceHeader { return *as[ifaceHeader](addrOf(&v)) }
 
-// open returns the plan and the address of what ptr points at.
-func open(ptr any) (*plan, addr) {
+// pointee returns the plan and the address of what ptr points at.
+func pointee(ptr any) (*plan, addr) {
 	return planOf(reflect.TypeOf(ptr)).elem, headerOf(ptr).data
 }
 

@@ -39,7 +39,8 @@ type form byte
 const (
 	tree form = iota
 	graph
-	// survey is never sent: it is the walk that finds a graph's blocks.
+	// survey is never sent. It is the first walk of the graph form, which finds the
+	// blocks.
 	survey
 )
 
@@ -47,7 +48,7 @@ var order = binary.LittleEndian
 
 // Encode adds the message for the value that ptr points at to out.
 func Encode(out *Buffer, ptr any) error {
-	p, at := open(ptr)
+	p, at := pointee(ptr)
 	start := out.n
 	e := encoders.Get().(*encoder)
 	e.Buffer = *out
@@ -70,11 +71,11 @@ func Encode(out *Buffer, ptr any) error {
 // Decode fills the zero value that ptr points at, and keeps no part of data.
 // After a failure that value is partly filled.
 func Decode(data []byte, ptr any) error {
-	p, at := open(ptr)
+	p, at := pointee(ptr)
 	if len(data) < headerSize || order.Uint64(data) != xxh3.Hash(data[sumSize:]) {
 		return fmt.Errorf("%w: its %d bytes do not match their checksum; was it sent with ser.Serialize?", ErrCorrupt, len(data))
 	}
-	if sent := order.Uint64(data[sumSize:]); sent != p.identity().print {
+	if sent := order.Uint64(data[sumSize:]); sent != p.identity().fingerprint {
 		return wrongType(sent, p)
 	}
 	d := decoders.Get().(*decoder)
@@ -91,7 +92,8 @@ func wrongType(sent uint64, want *plan) error {
 	return fmt.Errorf("%w: it holds %s, and this rank expects %s", ErrType, name, want.typ)
 }
 
-// A bailout unwinds a walk, which keeps error checks out of the inner loops.
+// A bailout is the panic that ends a walk with an error. It keeps error checks out
+// of the inner loops.
 type bailout struct{ err error }
 
 func fail(err error) { panic(bailout{err}) }

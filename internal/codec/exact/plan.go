@@ -36,9 +36,9 @@ type plan struct {
 	typeWord addr
 	kind     kind
 	size     int
-	// wire is the least number of bytes that a value takes in a message, not
+	// minBytes is the least number of bytes that a value takes in a message, not
 	// counting what it refers to. It is zero only if size is.
-	wire int
+	minBytes int
 	// height is how deep structs and arrays nest in a value.
 	height int
 
@@ -105,8 +105,8 @@ func planOf(t reflect.Type) *plan {
 	return p
 }
 
-// A compiler completes a type's own layout before it turns to the types that
-// it refers to, which is how recursive types come to an end.
+// A compiler makes plans. It finishes a type's own layout before it follows the
+// type's pointers, slices and maps, so it terminates on recursive types.
 type compiler struct {
 	made    map[reflect.Type]*plan
 	pending []*plan
@@ -138,14 +138,14 @@ func (c *compiler) layout(t reflect.Type) *plan {
 	if p, ok := c.made[t]; ok {
 		return p
 	}
-	p := &plan{typ: t, typeWord: headerOf(t).data, kind: kindOf(t), size: int(t.Size()), wire: 1}
+	p := &plan{typ: t, typeWord: headerOf(t).data, kind: kindOf(t), size: int(t.Size()), minBytes: 1}
 	c.made[t] = p
 	switch p.kind {
 	case kindRaw:
 		p.traits = traits{flat: true, dense: true, bools: t.Kind() == reflect.Bool}
 	case kindArray:
 		p.elem, p.count = c.layout(t.Elem()), t.Len()
-		p.traits, p.wire, p.height = p.elem.traits, p.count*p.elem.wire, p.elem.height+1
+		p.traits, p.minBytes, p.height = p.elem.traits, p.count*p.elem.minBytes, p.elem.height+1
 	case kindStruct:
 		c.structure(p)
 	case kindPointer, kindSlice, kindMap:
@@ -162,7 +162,7 @@ func (c *compiler) layout(t reflect.Type) *plan {
 	}
 	switch {
 	case p.flat:
-		p.wire, p.steps = p.size, []step{{kind: kindRaw, size: p.size}}
+		p.minBytes, p.steps = p.size, []step{{kind: kindRaw, size: p.size}}
 		if p.bools {
 			p.steps[0].bools = []field{{plan: p}}
 		}
@@ -197,12 +197,12 @@ func (c *compiler) structure(p *plan) {
 		}
 	}
 	p.dense = p.dense && used == p.size
-	p.wire = 0
+	p.minBytes = 0
 	for _, s := range p.steps {
 		if s.kind == kindRaw {
-			p.wire += s.size
+			p.minBytes += s.size
 		} else {
-			p.wire += s.plan.wire
+			p.minBytes += s.plan.minBytes
 		}
 	}
 }
@@ -221,8 +221,8 @@ func (p *plan) addStep(s step, base int) {
 	}
 }
 
-// handles are structs that stand for something in their own process. A copy
-// of their fields would mean something else, or nothing.
+// handles lists the structs that refer to a resource of their own process. A copy
+// of their fields would be meaningless in another.
 var handles = []string{
 	"os.File", "os.Process", "unique.Handle",
 	"mpipe/comm.Comm", "mpipe/dist.Ref", "mpipe/pipe.Buffer", "mpipe/pipe.Sender",
@@ -241,7 +241,7 @@ func kindOf(t reflect.Type) kind {
 	case slices.Contains(handles, strings.TrimPrefix(name, "github.com/mpipe-go/")):
 		return kindRefused
 	case name != "time.Time" && name != "net/url.URL" && methods.Binary(t):
-		return kindCustom // those two lose detail in their own encodings
+		return kindCustom // MarshalBinary of a Time or a URL would lose detail
 	}
 	switch t.Kind() {
 	case reflect.String:

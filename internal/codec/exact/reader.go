@@ -8,7 +8,8 @@ import (
 	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
-// A reader takes a message apart, and bails out where it is malformed.
+// A reader reads the parts of a message in order. It calls fail on malformed
+// input.
 type reader struct {
 	data []byte
 	pos  int
@@ -38,7 +39,7 @@ func (r *reader) read(to addr, n int) {
 	}
 }
 
-// number is never negative.
+// number reads a varint. The result is never negative.
 func (r *reader) number() int {
 	if r.pos < len(r.data) && r.data[r.pos] < 0x80 {
 		r.pos++

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// The type inside an interface is spelled as a registered type under any
-// number of these constructors.
+// A spelling is how a message names the type inside an interface: any number of
+// these constructors, applied to a registered type.
 const (
 	spellRegistered = iota
 	spellPointer
@@ -19,8 +19,8 @@ const (
 	spellMap
 )
 
-// A receiver builds the types that it reads, and Go never frees a type. These
-// keep each one small.
+// A receiver creates the types that a message names, and Go never frees a type.
+// These limits keep each such type small.
 const (
 	maxConstructors = 16
 	maxArrayBytes   = 1 << 16
@@ -28,13 +28,13 @@ const (
 
 var registry struct {
 	sync.RWMutex
-	byPrint    map[uint64]*plan
-	bySpelling map[string]*plan
+	byFingerprint map[uint64]*plan
+	bySpelling    map[string]*plan
 }
 
 // builtIn runs on first use, so that programs without interfaces do not pay.
 var builtIn = sync.OnceFunc(func() {
-	registry.byPrint, registry.bySpelling = map[uint64]*plan{}, map[string]*plan{}
+	registry.byFingerprint, registry.bySpelling = map[uint64]*plan{}, map[string]*plan{}
 	for _, v := range []any{
 		false, "", 0, int8(0), int16(0), int32(0), int64(0),
 		uint(0), uint8(0), uint16(0), uint32(0), uint64(0), uintptr(0),
@@ -48,7 +48,7 @@ var builtIn = sync.OnceFunc(func() {
 			t = t.Elem()
 		}
 		p := planOf(t)
-		registry.byPrint[p.identity().print] = p
+		registry.byFingerprint[p.identity().fingerprint] = p
 	}
 })
 
@@ -62,10 +62,10 @@ func Register(t reflect.Type) error {
 	p := planOf(t)
 	registry.Lock()
 	defer registry.Unlock()
-	if twin := registry.byPrint[p.identity().print]; twin != nil && twin != p {
+	if other := registry.byFingerprint[p.identity().fingerprint]; other != nil && other != p {
 		return fmt.Errorf("another %s with the same fields is registered, and no rank could tell the two apart: rename one", t)
 	}
-	registry.byPrint[p.identity().print] = p
+	registry.byFingerprint[p.identity().fingerprint] = p
 	return nil
 }
 
@@ -73,7 +73,7 @@ func registered(fingerprint uint64) *plan {
 	builtIn()
 	registry.RLock()
 	defer registry.RUnlock()
-	return registry.byPrint[fingerprint]
+	return registry.byFingerprint[fingerprint]
 }
 
 // spell returns p's spelling, or else the part of it that must be registered.
@@ -96,10 +96,10 @@ type speller struct {
 }
 
 func (s *speller) add(t reflect.Type) (missing reflect.Type) {
-	if p := planOf(t); registered(p.identity().print) == p {
+	if p := planOf(t); registered(p.identity().fingerprint) == p {
 		s.number(spellRegistered)
 		s.text(t.String())
-		order.PutUint64(s.next(8), p.identity().print)
+		order.PutUint64(s.next(8), p.identity().fingerprint)
 		return nil
 	}
 	if s.left--; s.left < 0 || t.Name() != "" {

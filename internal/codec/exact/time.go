@@ -2,8 +2,9 @@ package exact
 
 import "time"
 
-// A zone is one of these, or zoneListed plus its number in the message. The
-// next unused number is followed by the zone's rules, as a message of their own.
+// A zone is written as one of these codes, or as zoneListed plus its index in the
+// message. The first use of an index is followed by the zone's rules, as a nested
+// message.
 const (
 	zoneNil = iota
 	zoneUTC
@@ -11,10 +12,12 @@ const (
 	zoneListed
 )
 
-// zoneRules has the fields of a time.Location, and is an ordinary struct.
+// zoneRules has the fields of a time.Location, but is encoded as an ordinary
+// struct.
 type zoneRules time.Location
 
-// time leaves out the monotonic reading, which belongs to one process.
+// time writes t without its monotonic clock reading, which has meaning only in
+// this process.
 func (e *encoder) time(t time.Time) {
 	order.PutUint64(e.next(8), uint64(t.Unix()))
 	e.number(uint64(t.Nanosecond()))

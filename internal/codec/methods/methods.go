@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// A lookup names its method by a constant, which lets the linker go on
-// dropping every other unused method.
+// A lookup finds one method of a type. Each lookup names its method by a constant,
+// because a variable name would make the linker keep every method in the program.
 type lookup func(reflect.Type) (reflect.Method, bool)
 
 // Binary reports whether t declares MarshalBinary and UnmarshalBinary.
@@ -36,8 +36,9 @@ func Text(t reflect.Type) bool {
 		declares(t, func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("UnmarshalText") })
 }
 
-// declares reports whether a method that *t has is t's own. Where an embedded
-// field has it too, only the symbol table can tell, and doubt counts as no.
+// declares reports whether t declares a method that *t is known to have. If an
+// embedded field has the method too, only the symbol table can tell, and an
+// unclear answer counts as no.
 func declares(t reflect.Type, find lookup) bool {
 	if !embeds(t, find) {
 		return true
