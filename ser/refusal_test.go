@@ -63,7 +63,7 @@ func TestRefusalsNameTheField(t *testing.T) {
 	}
 }
 
-type box[T any] struct{ item T }
+type box[T any] struct{ Item T }
 
 func TestAdviceNamesOnlyTypesThatCanBeWritten(t *testing.T) {
 	const general = "call ser.Register for it"

@@ -49,8 +49,8 @@ type genericInherits[T any] struct{ generic[T] }
 
 type genericOverrides[T any] struct{ generic[T] }
 
-func (genericOverrides[T]) MarshalBinary() ([]byte, error) { return nil, nil }
-func (*genericOverrides[T]) UnmarshalBinary([]byte) error  { return nil }
+func (g genericOverrides[T]) MarshalBinary() ([]byte, error) { return g.generic.MarshalBinary() }
+func (*genericOverrides[T]) UnmarshalBinary([]byte) error    { return nil }
 
 func TestOnlyDeclaredPairsCount(t *testing.T) {
 	for _, c := range []struct {
