@@ -11,25 +11,25 @@ import (
 )
 
 // An AbortOption changes how [Abort] ends the job.
-type AbortOption func(*abortion)
+type AbortOption func(*abortOptions)
 
-type abortion struct {
+type abortOptions struct {
 	code  int
 	stack bool
 }
 
 // WithStack prints the caller's stack after the message.
-func WithStack() AbortOption { return func(a *abortion) { a.stack = true } }
+func WithStack() AbortOption { return func(a *abortOptions) { a.stack = true } }
 
 // WithCode sets the exit status, which is otherwise 1. A code that the system
 // would report as success becomes a failing one.
-func WithCode(code int) AbortOption { return func(a *abortion) { a.code = code } }
+func WithCode(code int) AbortOption { return func(a *abortOptions) { a.code = code } }
 
 // Abort prints "[rank N] ERROR: " and message, and ends the whole job. It waits
 // for no other rank, and never returns. Before start-up, with a nil c, and after
 // shutdown, it exits the process.
 func Abort(c *comm.Comm, message string, opts ...AbortOption) {
-	a := abortion{code: 1}
+	a := abortOptions{code: 1}
 	for _, opt := range opts {
 		opt(&a)
 	}
@@ -37,8 +37,8 @@ func Abort(c *comm.Comm, message string, opts ...AbortOption) {
 	c.Abort(a.code, nil)
 }
 
-// report prints for the caller of its caller, in one write, so that the
-// reports of several ranks do not mix.
+// report prints a failure in one write, so that the reports of several ranks do
+// not mix. The stack that it prints begins at the caller of its caller.
 func report(c *comm.Comm, message string, stack bool) {
 	text := fmt.Appendf(nil, "[rank %d] ERROR: %s\n", worldRank(c), message)
 	if stack {
@@ -55,7 +55,7 @@ func report(c *comm.Comm, message string, stack bool) {
 	_, _ = os.Stderr.Write(text)
 }
 
-// worldRank asks the launcher before start-up.
+// worldRank returns the rank in the world. Before start-up the launcher knows it.
 func worldRank(c *comm.Comm) int {
 	if c != nil {
 		return c.World().Rank()

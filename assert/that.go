@@ -1,31 +1,23 @@
 package assert
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"sync/atomic"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/verdict"
+	"github.com/mpipe-go/mpipe/internal/compound"
+	"github.com/mpipe-go/mpipe/internal/ranklist"
 )
 
-// That and Check go on differently after a failure, so each has its own type.
+// With element types of their own, That's exchanges cannot match any other call.
 type (
-	thatFailure  int32
-	checkFailure int32
-	printed      uint8
+	failingRank int32
+	printed     uint8
 )
 
 const nobody = math.MaxInt32
-
-// firstFailure returns the lowest rank on which cond is false, or nobody.
-func firstFailure[F thatFailure | checkFailure](c *comm.Comm, cond bool) (F, error) {
-	rank := F(nobody)
-	if !cond && c != nil {
-		rank = F(c.Rank())
-	}
-	return comm.AllreduceValue(c, rank, comm.Min)
-}
 
 type switchedOff struct{ atomic.Bool }
 
@@ -41,7 +33,8 @@ func Enabled(c *comm.Comm) bool { return c == nil || !comm.Local[switchedOff](c)
 
 // That ends the job with status 1 if cond is false on any rank. No rank gets
 // past it then, and each failing one prints "[rank N] ERROR: ", a message and
-// its stack, N being its rank in the world.
+// its stack, N being its rank in the world. It has no way to say that it has not
+// checked, so it waits for the other ranks even if c's context ends.
 //
 // msgAndArgs is a message, or a format and its arguments. Without it the message
 // has the file and line, and the condition if the source file can be read.
@@ -49,7 +42,14 @@ func That(c *comm.Comm, cond bool, msgAndArgs ...any) {
 	if !Enabled(c) {
 		return
 	}
-	first, err := firstFailure[thatFailure](c, cond)
+	own := failingRank(nobody)
+	if c != nil && c.Context().Done() != nil {
+		c = c.WithContext(context.Background())
+	}
+	if c != nil && !cond {
+		own = failingRank(c.Rank())
+	}
+	first, err := comm.AllreduceValue(c, own, comm.Min)
 	if err == nil && first == nobody {
 		return
 	}
@@ -77,7 +77,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("assert: false on %s: %s", verdict.Ranks(e.Ranks), e.Message)
+	return fmt.Sprintf("assert: false on %s: %s", ranklist.Format(e.Ranks), e.Message)
 }
 
 // Check is [That] for failures that the program handles. If cond is false on
@@ -86,17 +86,27 @@ func Check(c *comm.Comm, cond bool, msgAndArgs ...any) error {
 	if !Enabled(c) {
 		return nil
 	}
-	first, err := firstFailure[checkFailure](c, cond)
-	if err != nil || first == nobody {
-		return err
+	body := check{failed: !cond}
+	if !cond {
+		body.message = describe("Check", msgAndArgs)
 	}
-	var message string
-	if c.Rank() == int(first) {
-		message = describe("Check", msgAndArgs)
+	_, err := compound.Run(c, compound.Opening{Name: "Check", Summary: compound.Summary{Failed: !cond}}, body)
+	return err
+}
+
+// check is the body of Check.
+type check struct {
+	failed  bool
+	message string
+}
+
+func (k check) Run(c *comm.Comm, all compound.Summary) (none struct{}, err error) {
+	if !all.Failed {
+		return none, nil
 	}
-	ranks, message, err := verdict.Share(c, !cond, message)
+	ranks, message, err := ranklist.Gather(c, k.failed, k.message)
 	if err != nil {
-		return err
+		return none, err
 	}
-	return &Error{ranks, message}
+	return none, &Error{ranks, message}
 }

@@ -4,21 +4,14 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/samber/lo"
+
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/codec/exact"
-	"github.com/mpipe-go/mpipe/internal/verdict"
+	"github.com/mpipe-go/mpipe/internal/compound"
+	"github.com/mpipe-go/mpipe/internal/ranklist"
 	"github.com/mpipe-go/mpipe/ser"
 )
-
-// A digest stands for the values of one or more ranks.
-type digest struct {
-	sum             exact.Sum
-	differ, refused bool
-}
-
-var mergeDigests = comm.Func(func(a, b digest) digest {
-	return digest{a.sum, a.differ || b.differ || a.sum != b.sum, a.refused || b.refused}
-})
 
 // Uniform reports on every rank whether v is equal on all. It compares 128-bit
 // hashes, so one small exchange serves a value of any size.
@@ -33,70 +26,91 @@ var mergeDigests = comm.Func(func(a, b digest) digest {
 // If v holds a function or the like on any rank, all get an error that wraps
 // [ser.ErrUnsupported] and has the part's path.
 func Uniform[V any](c *comm.Comm, v V) (bool, error) {
-	own, refusal := digestOf(&v)
-	all, err := comm.AllreduceValue(c, own, mergeDigests)
-	if err != nil {
-		return false, err
+	own := digestOf(&v)
+	return compound.Run(c, own.opening("Uniform"), uniform{own})
+}
+
+// uniform is the body of Uniform.
+type uniform struct{ digest }
+
+func (u uniform) Run(c *comm.Comm, all compound.Summary) (bool, error) {
+	if all.Failed {
+		return false, u.unsupported(c, "Uniform")
 	}
-	if all.refused {
-		return false, shareRefusal(c, "Uniform", refusal)
-	}
-	return !all.differ, nil
+	return !all.Differ, nil
 }
 
 // Differing returns on every rank, in order, the ranks whose v is not the
 // commonest value; of equally common ones, the lowest rank's counts as that.
 // It returns none exactly when [Uniform] is true.
 func Differing[V any](c *comm.Comm, v V) ([]int, error) {
-	own, refusal := digestOf(&v)
-	all, err := comm.AllgatherValue(c, nil, own)
+	own := digestOf(&v)
+	return compound.Run(c, own.opening("Differing"), differing{own})
+}
+
+// differing is the body of Differing.
+type differing struct{ digest }
+
+func (d differing) Run(c *comm.Comm, all compound.Summary) ([]int, error) {
+	switch {
+	case all.Failed:
+		return nil, d.unsupported(c, "Differing")
+	case !all.Differ:
+		return nil, nil
+	}
+	sums, err := comm.AllgatherValue(c, nil, d.sum)
 	if err != nil {
 		return nil, err
 	}
-	votes := map[digest]int{}
-	for _, d := range all {
-		if d.refused {
-			return nil, shareRefusal(c, "Differing", refusal)
-		}
-		votes[d]++
-	}
-	commonest := all[0]
-	for _, d := range all {
-		if votes[d] > votes[commonest] {
-			commonest = d
+	counts, commonest := lo.CountValues(sums), sums[0]
+	for _, sum := range sums {
+		if counts[sum] > counts[commonest] {
+			commonest = sum
 		}
 	}
 	var ranks []int
-	for rank, d := range all {
-		if d != commonest {
+	for rank, sum := range sums {
+		if sum != commonest {
 			ranks = append(ranks, rank)
 		}
 	}
 	return ranks, nil
 }
 
-func digestOf(ptr any) (digest, error) {
-	sum, err := exact.Digest(ptr, contents)
-	return digest{sum: sum, refused: err != nil}, err
+// A digest is the hash of this rank's value, or the reason why it has none.
+type digest struct {
+	sum exact.Sum
+	err error
 }
 
-func shareRefusal(c *comm.Comm, call string, refusal error) error {
+func digestOf(ptr any) digest {
+	sum, err := exact.Digest(ptr, contents)
+	return digest{sum, err}
+}
+
+func (d digest) opening(function string) compound.Opening {
+	return compound.Opening{Name: function, Summary: compound.Summary{Hash: [2]uint64{d.sum.Hi, d.sum.Lo}, Failed: d.err != nil}}
+}
+
+// unsupported returns the same error on all ranks, once some have failed to hash
+// their values. It is collective.
+func (d digest) unsupported(c *comm.Comm, function string) error {
 	var text string
-	if refusal != nil {
-		text = refusal.Error()
+	if d.err != nil {
+		text = d.err.Error()
 	}
-	ranks, text, err := verdict.Share(c, refusal != nil, text)
+	ranks, text, err := ranklist.Gather(c, d.err != nil, text)
 	if err != nil {
 		return err
 	}
-	return &refusedError{fmt.Sprintf("assert: %s cannot compare the value on %s: %s", call, verdict.Ranks(ranks), text)}
+	return &unsupportedError{fmt.Sprintf("assert: %s cannot compare the value on %s: %s", function, ranklist.Format(ranks), text)}
 }
 
-type refusedError struct{ text string }
+type unsupportedError struct{ text string }
 
-func (e *refusedError) Error() string { return e.text }
+func (e *unsupportedError) Error() string { return e.text }
 
-func (*refusedError) Unwrap() error { return ser.ErrUnsupported }
+func (*unsupportedError) Unwrap() error { return ser.ErrUnsupported }
 
 // contents returns what a view, vector or pipe holds. Their element
 // types are not known here, so their methods are found by name.
@@ -116,7 +130,7 @@ func contents(ptr any) (any, error) {
 	if shaped, ok := ptr.(interface{ Extents() []int }); ok {
 		held.extents = shaped.Extents()
 	}
-	elements := hostRun(container)
+	elements := hostElements(container)
 	if !elements.IsValid() {
 		out := toSlice.Call(nil)
 		if err, _ := out[1].Interface().(error); err != nil {
@@ -130,8 +144,8 @@ func contents(ptr any) (any, error) {
 	return &held, nil
 }
 
-// hostRun returns the elements of a view that can be hashed where they lie.
-func hostRun(container reflect.Value) reflect.Value {
+// hostElements returns the elements of a view that can be hashed without a copy.
+func hostElements(container reflect.Value) reflect.Value {
 	view, ok := container.Interface().(interface {
 		Contiguous() bool
 		Err() error

@@ -2,6 +2,9 @@ package comm
 
 import (
 	"context"
+	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -13,25 +16,43 @@ var sparseForm = newForm("AlltoallSparse", transport.Barrier)
 // AlltoallSparse sends each slice to the rank that is its key, and returns what
 // this rank gets, by sender. Empty slices are not sent. No rank need know who
 // will send to it, and the cost follows the number of partners, plus the
-// logarithm of the number of ranks: the ranks take what has come, and sum what
-// is still under way, until that is nothing.
+// logarithm of the number of ranks: the ranks receive what has arrived, and
+// count the messages still under way in a reduction, until there are none.
 func AlltoallSparse[T any](c *Comm, send map[int][]T) (map[int][]T, error) {
 	k := c.collective(sparseForm, 0)
 	defer k.release()
-	k.elem, k.action = elem.Of[T](), openPrivate
+	k.elem = elem.Of[T]()
 	k.bad = argument(k.elem.Err)
 	for to := range send {
 		if k.comm != nil && uint(to) >= uint(c.size) {
 			k.bad = badArgument("the key %d is no rank: the communicator has ranks 0 to %d", to, c.size-1)
 		}
 	}
-	if err := k.do(); err != nil {
-		return nil, err
+	if k.comm == nil || c.cancelable == nil {
+		k.action = openPrivate
+		if err := k.do(); err != nil {
+			return nil, err
+		}
+		return exchangeSparse(c.private, send)
 	}
 
-	// All the ranks are here, and done with the last exchange, so nothing below
-	// can wait for long or meet a stray message.
-	private := c.private
+	copied := lo.MapValues(send, func(s []T, _ int) []T { return slices.Clone(s) })
+	var got map[int][]T
+	err := k.doWithBody(func(who *caller) (err error) {
+		if err = openPrivate(k); err == nil {
+			got, err = exchangeSparse(who.inner(c.private.link), copied)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return got, nil
+}
+
+// exchangeSparse begins once all the ranks are in the call, and so are done with
+// the last exchange. It can therefore neither wait long nor meet a stray message.
+func exchangeSparse[T any](private *Comm, send map[int][]T) (map[int][]T, error) {
 	reqs := make([]*Request, 0, 2*len(send))
 	for to, s := range send {
 		if len(s) > 0 {
@@ -54,7 +75,9 @@ func AlltoallSparse[T any](c *Comm, send map[int][]T) (map[int][]T, error) {
 	return got, WaitAll(reqs...)
 }
 
-// openPrivate makes the communicator for sparse exchanges, if there is none.
+// openPrivate makes the communicator for sparse exchanges, if there is none. It
+// returns only once all ranks have called it, which unchecked ranks need a
+// barrier for.
 func openPrivate(k *collective) error {
 	c := k.comm
 	if c.private != nil {

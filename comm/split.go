@@ -13,24 +13,6 @@ var (
 	splitSharedForm = newForm("SplitShared", transport.Barrier)
 )
 
-// create completes a collective call that makes a communicator.
-func (k *collective) create(make func(transport.Link, *job.Waiter) (transport.Link, error)) (*Comm, error) {
-	defer k.release()
-	c := k.comm
-	var made *Comm
-	k.action = func(k *collective) error {
-		link, err := make(c.link, &k.runner)
-		if err == nil && link != nil {
-			made = c.derive(link)
-		}
-		return err
-	}
-	if err := k.do(); err != nil {
-		return nil, err
-	}
-	return made, nil
-}
-
 func (k *collective) split(color, key int) (*Comm, error) {
 	if color > math.MaxInt32 || key != int(int32(key)) {
 		k.bad = badArgument("color %d and key %d must each fit in 32 bits", color, key)
@@ -40,6 +22,11 @@ func (k *collective) split(color, key int) (*Comm, error) {
 
 // Dup returns a communicator of the same ranks, whose messages never match c's.
 // It is collective.
+//
+// If a member gives up on this or any other call that makes a communicator,
+// because its context ends, the others' calls still succeed. But what they get
+// holds nothing and needs no Free: each call on it fails with [ErrClosed], and
+// names that member.
 func (c *Comm) Dup() (*Comm, error) { return c.collective(dupForm, 0).create(transport.Link.Dup) }
 
 // Split returns a communicator of the ranks that pass the same color, ordered

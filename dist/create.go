@@ -10,7 +10,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/job/site"
-	"github.com/mpipe-go/mpipe/internal/verdict"
+	"github.com/mpipe-go/mpipe/internal/ranklist"
 )
 
 // New hands this rank's part of an object to c's default manager. It is
@@ -89,11 +89,11 @@ func (m *Manager) create(object Destroyer, h *hold) error {
 	case err != nil:
 		return err
 	case all.flags&nilObject != 0:
-		ranks, _, err := verdict.Share(m.c, own.flags&nilObject != 0, "")
+		ranks, _, err := ranklist.Gather(m.c, own.flags&nilObject != 0, "")
 		if err != nil {
 			return err
 		}
-		return fmt.Errorf("dist: New: the object is nil on %s", verdict.Ranks(ranks))
+		return fmt.Errorf("dist: New: the object is nil on %s", ranklist.Format(ranks))
 	case all.flags&(linesDiffer|historiesDiffer) == linesDiffer:
 		// Branches may each have their own New, but these ranks have now run
 		// the same lines.

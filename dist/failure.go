@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/mpipe-go/mpipe/comm"
-	"github.com/mpipe-go/mpipe/internal/verdict"
+	"github.com/mpipe-go/mpipe/internal/ranklist"
 	"github.com/mpipe-go/mpipe/ser"
 )
 
@@ -24,7 +24,7 @@ type DestroyError struct {
 }
 
 func (e *DestroyError) Error() string {
-	return fmt.Sprintf("dist: destroying %s failed on %s: %s", e.Object, verdict.Ranks(e.Ranks), e.Message)
+	return fmt.Sprintf("dist: destroying %s failed on %s: %s", e.Object, ranklist.Format(e.Ranks), e.Message)
 }
 
 // Unwrap returns e.Err.

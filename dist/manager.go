@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/compound"
 	"github.com/mpipe-go/mpipe/internal/job/site"
-	"github.com/mpipe-go/mpipe/pipe"
 )
 
 // DefaultCheckInterval is the number of creations from one safe point to the next.
@@ -120,7 +120,7 @@ func (r *rankState) sweep() {
 		return
 	}
 	maps.DeleteFunc(r.groups, func(_ comm.Comm, g *group) bool {
-		return errors.Is(comm.Send(g.standard.c, pipe.Of[byte](nil), comm.ProcNull, 0), comm.ErrClosed)
+		return errors.Is(compound.Err(g.standard.c), comm.ErrClosed)
 	})
 	r.sweepAt = 2 * len(r.groups)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/compound"
 )
 
 // A block is what ranks tell each other about their views.
@@ -34,30 +35,53 @@ func describe(extents []int, gridAxes int, o options) (block, error) {
 	return b, nil
 }
 
-// agree returns every rank's block, or on all ranks the same reason why they do
-// not form an array. bad is what is wrong with this rank's own arguments.
-func agree(grid *comm.Cart, own block, bad error) ([]block, error) {
-	own.bad = bad != nil
-	blocks, err := comm.AllgatherValue(grid.Comm, nil, own)
+// A setup is the collective part of New, as the body of a compound collective.
+type setup struct {
+	// grid is for its geometry only.
+	grid *comm.Cart
+	own  block
+	// bad is what is wrong with this rank's own arguments.
+	bad error
+}
+
+// A plan is the result of a setup.
+type plan struct {
+	blocks []block // by rank
+	comm   *comm.Comm
+}
+
+func (s setup) Run(c *comm.Comm, _ compound.Summary) (p plan, err error) {
+	if p.blocks, err = s.gatherBlocks(c); err == nil {
+		p.comm, err = c.Dup()
+	}
+	return p, err
+}
+
+// gatherBlocks returns every rank's block, or on all ranks the same reason why
+// they do not form an array.
+func (s setup) gatherBlocks(c *comm.Comm) ([]block, error) {
+	s.own.bad = s.bad != nil
+	blocks, err := comm.AllgatherValue(c, nil, s.own)
 	if err != nil {
 		return nil, err
 	}
 	if rank := slices.IndexFunc(blocks, func(b block) bool { return b.bad }); rank >= 0 {
-		why, err := comm.BcastSlice(grid.Comm, fmt.Append(nil, bad), rank)
+		why, err := comm.BcastSlice(c, fmt.Append(nil, s.bad), rank)
 		if err != nil {
 			return nil, err
 		}
 		return nil, fmt.Errorf("halo: New: %w: on rank %d, %s", comm.ErrArgument, rank, why)
 	}
 	for rank := range blocks {
-		if err := fits(grid, blocks, rank); err != nil {
+		if err := fits(s.grid, blocks, rank); err != nil {
 			return nil, fmt.Errorf("halo: New: %w: %w", comm.ErrMismatch, err)
 		}
 	}
 	return blocks, nil
 }
 
-// fits compares a rank's block with the first that must be like it on each axis.
+// fits checks a rank's block: it must have rank 0's settings, and on each axis the
+// length of the first block that has the same coordinate there.
 func fits(grid *comm.Cart, blocks []block, rank int) error {
 	b, first := &blocks[rank], &blocks[0]
 	if b.axes != first.axes || b.widths != first.widths || b.facesOnly != first.facesOnly {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/compound"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
 )
@@ -26,6 +28,10 @@ type Exchange[T any, B device.Backend] struct {
 	copyErr  error
 	started  bool
 	freed    bool
+	// gaveUp says that a Wait has given up on the exchange that is under way.
+	gaveUp bool
+	// atShutdown says that finishAbandoned will be called at shutdown.
+	atShutdown bool
 }
 
 type message[T any, B device.Backend] struct {
@@ -58,6 +64,8 @@ func FacesOnly() Option { return func(o *options) { o.facesOnly = true } }
 //
 // New is collective. If a rank has a bad argument, or the blocks do not fit
 // together, every rank gets the same [comm.ErrArgument] or [comm.ErrMismatch].
+// If a rank gives up on New because its context ends, the others' calls succeed,
+// but their exchanges fail with [comm.ErrClosed], and need no Free.
 func New[T any, B device.Backend](grid *comm.Cart, field device.View[T, B], opts ...Option) (*Exchange[T, B], error) {
 	if grid == nil {
 		return nil, fmt.Errorf("halo: New: %w: the grid is nil", comm.ErrArgument)
@@ -67,19 +75,13 @@ func New[T any, B device.Backend](grid *comm.Cart, field device.View[T, B], opts
 		opt(&o)
 	}
 	own, bad := describe(field.Extents(), len(grid.Dims()), o)
-	// An empty broadcast has the ranks compare their element types.
-	if err := comm.Bcast(grid.Comm, pipe.Of[T](nil), 0); err != nil {
-		return nil, err
-	}
-	blocks, err := agree(grid, own, cmp.Or(field.Err(), bad))
+	opening := compound.Opening{Name: "halo.New", Elem: elem.Of[T]()}
+	p, err := compound.Run(grid.Comm, opening, setup{grid, own, cmp.Or(field.Err(), bad)})
 	if err != nil {
 		return nil, err
 	}
-	e := &Exchange[T, B]{own: own}
-	if e.comm, err = grid.Dup(); err != nil {
-		return nil, err
-	}
-	for peer, box := range routes(grid, blocks, incoming) {
+	e := &Exchange[T, B]{comm: p.comm, own: own}
+	for peer, box := range routes(grid, p.blocks, incoming) {
 		if cells := cut(field, box); peer == grid.Rank() {
 			e.copies = append(e.copies, selfCopy[T, B]{dst: cells})
 		} else {
@@ -87,7 +89,7 @@ func New[T any, B device.Backend](grid *comm.Cart, field device.View[T, B], opts
 		}
 	}
 	unpaired := e.copies
-	for peer, box := range routes(grid, blocks, outgoing) {
+	for peer, box := range routes(grid, p.blocks, outgoing) {
 		if cells := cut(field, box); peer == grid.Rank() {
 			unpaired[0].src, unpaired = cells, unpaired[1:]
 		} else {
@@ -111,6 +113,9 @@ func (e *Exchange[T, B]) Start() error {
 	if err := e.idle("Start"); err != nil {
 		return err
 	}
+	if err := compound.Err(e.comm); err != nil {
+		return fmt.Errorf("halo: Start: %w", err)
+	}
 	// Both ends list their messages in one order, so one tag serves.
 	e.started, e.requests, e.copyErr = true, e.requests[:0], nil
 	for _, m := range e.recvs {
@@ -127,7 +132,8 @@ func (e *Exchange[T, B]) Start() error {
 
 // Wait returns when later work on the view will see the new ghosts, and reports
 // any failure since Start. If the grid's context ends first, the exchange stays
-// under way. With none under way, Wait does nothing.
+// under way, and keeps using the view: a later Wait, [Exchange.Free] or the rank's
+// shutdown completes it. With none under way, Wait does nothing.
 func (e *Exchange[T, B]) Wait() error {
 	if !e.started {
 		return nil
@@ -135,15 +141,35 @@ func (e *Exchange[T, B]) Wait() error {
 	first := e.copyErr
 	for i := range e.requests {
 		_, err := e.requests[i].Wait()
-		if err != nil && errors.Is(err, e.comm.Context().Err()) {
+		if e.contextEnded(err) {
+			if e.gaveUp = true; !e.atShutdown {
+				e.atShutdown = true
+				e.comm.AtShutdown(e.finishAbandoned)
+			}
 			return err
 		}
 		if first == nil {
 			first = err
 		}
 	}
-	e.started = false
+	e.started, e.gaveUp = false, false
 	return first
+}
+
+func (e *Exchange[T, B]) contextEnded(err error) bool {
+	return err != nil && errors.Is(err, e.comm.Context().Err())
+}
+
+// finishAbandoned completes an exchange that Wait gave up on, if there is one,
+// whatever the context says. The neighbours need this rank's part of it.
+func (e *Exchange[T, B]) finishAbandoned() error {
+	if !e.gaveUp {
+		return nil
+	}
+	for i := range e.requests {
+		compound.IgnoreContext(&e.requests[i])
+	}
+	return e.Wait()
 }
 
 // Update is Start and then Wait.
@@ -156,12 +182,19 @@ func (e *Exchange[T, B]) Update() error {
 
 // Free releases the exchange's communicator, and leaves the view as it is. It is
 // collective. An exchange that lasts as long as the job needs no Free.
+//
+// If a Wait gave up, Free first waits for that exchange, even though the context
+// has ended, so that the view is no longer in use afterwards.
 func (e *Exchange[T, B]) Free() error {
-	if err := e.idle("Free"); err != nil {
+	if err := cmp.Or(e.finishAbandoned(), e.idle("Free")); err != nil {
 		return err
 	}
-	err := e.comm.Free()
-	e.freed = err == nil
+	// The communicator is closed already if a rank gave up on New.
+	var err error
+	if !errors.Is(compound.Err(e.comm), comm.ErrClosed) {
+		err = e.comm.Free()
+	}
+	e.freed = err == nil || e.contextEnded(err)
 	return err
 }
 

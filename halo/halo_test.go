@@ -245,6 +245,38 @@ func TestWaitOutlivesItsContext(t *testing.T) {
 	}, 2)
 }
 
+// Rank 0 returns with an exchange under way, which shutdown must complete.
+func TestShutdownCompletesAnAbandonedExchange(t *testing.T) {
+	if proptest.Launched() {
+		t.Skip("launched tests share one job, which shuts down after them all")
+	}
+	const long = 5000 // too long for a send to be buffered
+	proptest.Run(t, func(c *comm.Comm) error {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		line, err := c.WithContext(ctx).Cart([]int{2}, nil)
+		if err != nil {
+			return err
+		}
+		cells := slices.Repeat([]int{c.Rank()}, 3*long)
+		ghosts, err := halo.New(line, device.ViewOf(cells, 3, long))
+		if err != nil {
+			return err
+		}
+		if c.Rank() == 0 {
+			cancel()
+			if err := ghosts.Update(); !errors.Is(err, context.Canceled) {
+				return errors.Join(err, errors.New("rank 0 did not give up"))
+			}
+			return comm.Barrier(c)
+		}
+		if err := cmp.Or(comm.Barrier(c), ghosts.Update()); err != nil || slices.Max(cells[:long]) != 0 {
+			return errors.Join(err, errors.New("the ghosts were not filled"))
+		}
+		return nil
+	}, 2)
+}
+
 func TestMistakes(t *testing.T) {
 	proptest.Run(t, func(c *comm.Comm) (all error) {
 		want := func(err, class error, text string) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/compound"
 	"github.com/mpipe-go/mpipe/internal/job"
 )
 
@@ -63,7 +64,4 @@ func (j embeddedJob) run(body func(*comm.Comm) error) []failure {
 }
 
 // ending reports whether a failure is already ending c's job.
-func ending(c *comm.Comm) bool {
-	_, _, err := comm.Iprobe[byte](c, comm.ProcNull, 0)
-	return err != nil
-}
+func ending(c *comm.Comm) bool { return compound.Err(c) != nil }

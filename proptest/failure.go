@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mpipe-go/mpipe/internal/verdict"
+	"github.com/mpipe-go/mpipe/internal/ranklist"
 )
 
 // A failure is what went wrong on one rank.
@@ -31,7 +31,7 @@ func summary(failures []failure) string {
 		others = append(others, f.Rank)
 	}
 	if others != nil {
-		text += "\nIt also failed on " + verdict.Ranks(others)
+		text += "\nIt also failed on " + ranklist.Format(others)
 	}
 	return text
 }

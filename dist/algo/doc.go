@@ -9,4 +9,8 @@
 //
 // Every function is collective, and those that take a function need the same
 // one on all ranks. Elements are of any pointer-free type.
+//
+// A call whose context ends returns at once, and leaves the slice to the caller.
+// It completes in the background on a copy, so the other ranks get their results.
+// A function that was passed to it may therefore still be called afterwards.
 package algo

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/compound"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/parallel"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
@@ -12,7 +14,19 @@ import (
 // Rebalance returns this rank's part of the same sequence, cut evenly. If the
 // length does not divide, the first ranks have one element more.
 func Rebalance[T any](c *comm.Comm, part []T) ([]T, error) {
-	old, err := locate(c, len(part), 0)
+	return compound.Run(c, opening[T]("Rebalance"), rebalance[T]{compound.Input(c, part)})
+}
+
+// opening has the ranks check that they call one function on one type.
+func opening[T any](function string) compound.Opening {
+	return compound.Opening{Name: function, Elem: elem.Of[T]()}
+}
+
+// rebalance is the body of Rebalance.
+type rebalance[T any] struct{ part []T }
+
+func (r rebalance[T]) Run(c *comm.Comm, _ compound.Summary) ([]T, error) {
+	old, err := locate(c, len(r.part), 0)
 	if err != nil {
 		return nil, err
 	}
@@ -21,7 +35,7 @@ func Rebalance[T any](c *comm.Comm, part []T) ([]T, error) {
 		even[rank], _ = parallel.Share(total, rank, c.Size())
 	}
 	balanced := make([]T, even[c.Rank()+1]-even[c.Rank()])
-	if err := move(c, balanced, even, part, old); err != nil {
+	if err := move(c, balanced, even, r.part, old); err != nil {
 		return nil, err
 	}
 	return balanced, nil
@@ -32,19 +46,30 @@ func Rebalance[T any](c *comm.Comm, part []T) ([]T, error) {
 // dropped, and fill takes the places left empty. Parts keep their lengths. All
 // ranks must pass the same places.
 func Shift[T any](c *comm.Comm, part []T, places int, fill T) ([]T, error) {
-	fixed, err := locate(c, len(part), places)
+	return compound.Run(c, opening[T]("Shift"), shift[T]{compound.Input(c, part), places, fill})
+}
+
+// shift is the body of Shift.
+type shift[T any] struct {
+	part   []T
+	places int
+	fill   T
+}
+
+func (s shift[T]) Run(c *comm.Comm, _ compound.Summary) ([]T, error) {
+	fixed, err := locate(c, len(s.part), s.places)
 	if err != nil {
 		return nil, err
 	}
 	total, moved := fixed[c.Size()], make(layout, len(fixed))
 	for rank, start := range fixed {
-		moved[rank] = start + min(max(places, -total), total)
+		moved[rank] = start + min(max(s.places, -total), total)
 	}
-	shifted := make([]T, len(part))
+	shifted := make([]T, len(s.part))
 	for i := range shifted {
-		shifted[i] = fill
+		shifted[i] = s.fill
 	}
-	if err := move(c, shifted, fixed, part, moved); err != nil {
+	if err := move(c, shifted, fixed, s.part, moved); err != nil {
 		return nil, err
 	}
 	return shifted, nil
@@ -56,8 +81,8 @@ type layout []int
 // locate returns the layout of parts with the given lengths. The same exchange
 // checks that the ranks agree on how far to shift.
 func locate(c *comm.Comm, length, places int) (layout, error) {
-	type claim struct{ length, places int }
-	all, err := comm.AllgatherValue(c, nil, claim{length, places})
+	type arguments struct{ length, places int }
+	all, err := comm.AllgatherValue(c, nil, arguments{length, places})
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +101,8 @@ func move[T any](c *comm.Comm, dst []T, to layout, src []T, from layout) error {
 	return comm.Alltoallv(c, divide(src, from[c.Rank()], to), divide(dst, to[c.Rank()], from))
 }
 
-// divide gives each rank those elements of part, which begins at index start,
-// that are the rank's own in peers.
+// divide cuts part, which begins at index start of the sequence, into a block for
+// each rank: the elements whose indexes that rank has in the layout peers.
 func divide[T any](part []T, start int, peers layout) *pipe.Buffer[T, []T] {
 	within := func(index int) int { return min(max(index-start, 0), len(part)) }
 	counts, displs := make([]int, len(peers)-1), make([]int, len(peers)-1)

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/compound"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
 )
@@ -18,14 +19,14 @@ import (
 // of part are left in another order.
 func Sort[T comm.Real](c *comm.Comm, part []T) ([]T, error) {
 	slices.Sort(part)
-	return sampleSort(c, part, cmp.Compare[T])
+	return compound.Run(c, opening[T]("Sort"), sampleSort[T]{compound.Input(c, part), cmp.Compare[T]})
 }
 
 // SortFunc is [Sort] in the order of compare, which is as for [slices.SortFunc].
 // It is not stable.
 func SortFunc[T any](c *comm.Comm, part []T, compare func(a, b T) int) ([]T, error) {
 	slices.SortFunc(part, compare)
-	return sampleSort(c, part, compare)
+	return compound.Run(c, opening[T]("Sort"), sampleSort[T]{compound.Input(c, part), compare})
 }
 
 // A sample is an element with its place, which tells equal keys apart.
@@ -34,8 +35,14 @@ type sample[T any] struct {
 	rank, index int
 }
 
-// sampleSort takes parts that are each sorted.
-func sampleSort[T any](c *comm.Comm, part []T, compare func(a, b T) int) ([]T, error) {
+// sampleSort is the body of Sort. Each rank's part is sorted already.
+type sampleSort[T any] struct {
+	part    []T
+	compare func(a, b T) int
+}
+
+func (s sampleSort[T]) Run(c *comm.Comm, _ compound.Summary) ([]T, error) {
+	part, compare := s.part, s.compare
 	order := func(a, b sample[T]) int {
 		return cmp.Or(compare(a.key, b.key), cmp.Compare(a.rank, b.rank), cmp.Compare(a.index, b.index))
 	}
@@ -61,8 +68,8 @@ func sampleSort[T any](c *comm.Comm, part []T, compare func(a, b T) int) ([]T, e
 }
 
 // chooseSplitters returns the first element of each rank's new part but rank
-// 0's, or none for an empty sequence. All ranks sample at one rate, so a long
-// part has its due weight. The draws are seeded, so a sort can be repeated.
+// 0's, or none for an empty sequence. All ranks sample at one rate, so a longer
+// part gives more samples. The draws are seeded, so a sort can be repeated.
 func chooseSplitters[T any](c *comm.Comm, part []T, order func(a, b sample[T]) int) ([]sample[T], error) {
 	total, err := comm.AllreduceValue(c, len(part), comm.Sum)
 	if err != nil {
@@ -122,7 +129,7 @@ func IsSorted[T comm.Real](c *comm.Comm, part []T) (bool, error) {
 	return IsSortedFunc(c, part, cmp.Compare[T])
 }
 
-// A stretch sums up some consecutive elements.
+// A stretch is what IsSorted needs to know of some consecutive elements.
 type stretch[T any] struct {
 	first, last T
 	unsorted    bool

@@ -43,7 +43,8 @@ const (
 	binnedFrom = 1024
 )
 
-// These follow an accumulator's digits, and are positive if it has seen such a term.
+// These index the counters that follow an accumulator's digits. Each is positive
+// if there has been such a term.
 const (
 	sawNaN = digits + iota
 	sawPlusInf
@@ -88,8 +89,8 @@ func split(x float64) (head, significand uint64) {
 	return head, b&fractionMask | leading<<fractionBits
 }
 
-// addBinned sums the significands of each head apart, which takes one addition
-// a term. A bin needs emptying only once in a thousand.
+// addBinned keeps a separate sum of significands for each head, so a term takes
+// one addition. A bin overflows into a at most once in a thousand terms.
 func addBinned[T ~float32 | ~float64](a *accumulator, terms []T) {
 	var bins [2 * signOfHead]uint64
 	for _, x := range terms {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/job/site"
-	"github.com/mpipe-go/mpipe/internal/verdict"
+	"github.com/mpipe-go/mpipe/internal/ranklist"
 )
 
 // An intent is a step on which the ranks must agree: creating an object of a
@@ -80,11 +80,11 @@ func (m *Manager) mismatch(what intent) error {
 	_, line := site.Here()
 	doing += " (" + line + ")"
 
-	_, first, err := verdict.Share(m.c, true, doing)
+	_, first, err := ranklist.Gather(m.c, true, doing)
 	if err != nil {
 		return err
 	}
-	others, other, err := verdict.Share(m.c, doing != first, doing)
+	others, other, err := ranklist.Gather(m.c, doing != first, doing)
 	if err != nil {
 		return err
 	}
