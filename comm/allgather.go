@@ -38,7 +38,7 @@ func Iallgatherv[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, sen
 func AllgatherValue[T any](c *Comm, dst []T, x T) ([]T, error) {
 	k := c.collective(allgatherForm, 0)
 	defer k.release()
-	bind.Value(&k.send, x)
+	bind.Value(&k.SendBuffer.Buffer, x)
 	return collect(k, dst)
 }
 
@@ -47,6 +47,6 @@ func AllgatherValue[T any](c *Comm, dst []T, x T) ([]T, error) {
 func AllgatherSlice[T any](c *Comm, dst, send []T) ([]T, error) {
 	k := c.collective(allgathervForm, 0)
 	defer k.release()
-	bind.Send(&k.send, pipe.Of(send), 0)
+	bind.Slice(&k.SendBuffer.Buffer, send)
 	return collect(k, dst)
 }

@@ -1,6 +1,7 @@
 package comm
 
 import (
+	coll "github.com/mpipe-go/mpipe/internal/collective"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -38,6 +39,6 @@ func Ialltoallv[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, send
 func AlltoallSlices[T any](c *Comm, dst []T, buckets [][]T) ([]T, error) {
 	k := c.collective(alltoallvForm, 0)
 	defer k.release()
-	bindBuckets(k, buckets)
+	coll.BindBuckets(&k.Part, buckets)
 	return collect(k, dst)
 }

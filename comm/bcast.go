@@ -23,9 +23,9 @@ func Ibcast[T any, B pipe.SendRecvBuffer[T]](c *Comm, buf B, root int) *Request 
 func BcastValue[T any](c *Comm, x T, root int) (T, error) {
 	k := c.collective(bcastForm, root)
 	defer k.release()
-	bind.Value(&k.send, x)
+	bind.Value(&k.SendBuffer.Buffer, x)
 	got, err := single[T](k)
-	if k.sends && err == nil {
+	if k.SendBuffer.Used && err == nil {
 		got = x
 	}
 	return got, err
@@ -36,9 +36,9 @@ func BcastValue[T any](c *Comm, x T, root int) (T, error) {
 func BcastSlice[T any](c *Comm, s []T, root int) ([]T, error) {
 	k := c.collective(bcastForm, root)
 	defer k.release()
-	bind.Send(&k.send, pipe.Of(s), 0)
+	bind.Slice(&k.SendBuffer.Buffer, s)
 	got, err := collect(k, s)
-	if k.sends {
+	if k.SendBuffer.Used {
 		got = s
 	}
 	return got, err

@@ -1,71 +1,42 @@
 package comm
 
 import (
-	"strings"
+	"errors"
 	"sync"
 	"sync/atomic"
 
-	"github.com/zeebo/xxh3"
-
-	"github.com/mpipe-go/mpipe/internal/bind"
+	coll "github.com/mpipe-go/mpipe/internal/collective"
 	"github.com/mpipe-go/mpipe/internal/job"
-	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
-// A form is one of the collective functions, short forms aside.
-type form struct {
-	name        string
-	hash        uint64
-	kind        transport.Kind
-	varying     bool
-	nonblocking bool
-}
+var errOverlap = coll.ErrOverlap
 
-func newForm(name string, kind transport.Kind) *form {
-	return &form{name: name, hash: xxh3.HashString(name) | 1, kind: kind}
-}
+// A form is one of the collective functions, such as Gatherv or Igather.
+type form = coll.Form
+
+func newForm(name string, kind transport.Kind) *form { return coll.NewForm(name, kind) }
 
 func newForms(name string, kind transport.Kind, varying bool) (blocking, nonblocking *form) {
-	blocking, nonblocking = newForm(name, kind), newForm("I"+strings.ToLower(name[:1])+name[1:], kind)
-	blocking.varying, nonblocking.varying, nonblocking.nonblocking = varying, varying, true
-	return blocking, nonblocking
+	return coll.NewForms(name, kind, varying)
 }
 
-// A collective is one rank's part in a collective call, blocking or not. It is
-// prepared and finished on the caller's goroutine, and run in its turn.
+// A collective is a collective call, blocking or not. It is prepared and finished on
+// the caller's goroutine, and run in its turn (see schedule.go). Package
+// internal/collective does each of those steps.
 type collective struct {
 	call
-	transport.Collective
-	form            *form
-	send, recv      bind.Buffer
-	sends, receives bool
-	elem            *elem.Type
-	// count is the length of a block if all are alike, or −1 while unknown.
-	count int
-	// infers says that this rank must learn counts from the others.
-	infers bool
-	// keepsOwn marks the root of a Scatter in place, which receives nothing.
-	keepsOwn bool
-	// private says that the caller may give up, so the transport gets copies.
+	coll.Part
+
+	// A call may set these until it is prepared. [coll.Terms] describes them.
+	elem    *elem.Type
+	detail  string
+	bad     error
 	private bool
-	// late receives for a private call that must first learn its counts.
-	late mem.Region
-	// detail is whatever else the ranks must agree on.
-	detail string
-	// action replaces the movement of data, as in Split.
+	// action, if set, replaces the movement of data, as in Split.
 	action func(*collective) error
-
-	// bad is what is wrong on this rank, and other a rank that it concerns.
-	bad   error
-	other int
-
-	agreement, second agreement
-	aux               transport.Collective
-	// ints has the send and receive counts and displacements, and two spares.
-	ints [6][]int
 
 	// runner is the waiter of whichever goroutine runs the collective.
 	runner job.Waiter
@@ -85,43 +56,13 @@ var collectives = sync.Pool{New: func() any {
 // collective begins a call. The caller binds its buffers, and then calls do or post.
 func (c *Comm) collective(f *form, root int) *collective {
 	k := collectives.Get().(*collective)
-	k.form, k.Kind, k.Varying, k.Nonblocking, k.Root = f, f.kind, f.varying, f.nonblocking, root
-	k.sends, k.receives, k.other = false, false, -1
 	if !k.open(c, c.admit()) {
 		return k
 	}
 	k.waiter.Peer, k.waiter.Passive = transport.Nobody, true
 	k.runner.Link, k.runner.Captured = c.link, false
-	k.private = c.cancelable != nil && !f.nonblocking
-	if uint(root) >= uint(c.size) {
-		k.bad = badArgument("there is no rank %d to be the root: the communicator has ranks 0 to %d", root, c.size-1)
-	} else if f.kind != transport.Barrier {
-		k.sends = !f.kind.FromRoot() || c.rank == root
-		k.receives = (!f.kind.ToRoot() || c.rank == root) && (f.kind != transport.Bcast || c.rank != root)
-	}
-	return k
-}
-
-// ranksIf returns the size of the communicator for a side with a block for each rank.
-func (k *collective) ranksIf(blocked bool) int {
-	if blocked && k.comm != nil {
-		return k.comm.size
-	}
-	return 0
-}
-
-// bindBuffers takes the buffers that matter on this rank.
-func bindBuffers[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](k *collective, send S, recv R, op Op[T]) *collective {
-	k.Op = op.resolve()
-	if k.sends {
-		bind.Send(&k.send, send, k.ranksIf(k.Kind.Deals()))
-	}
-	if k.receives {
-		bind.Recv(&k.recv, recv, k.ranksIf(k.Kind.Collects()))
-	} else if _, slice := any(recv).(pipe.Slice[T]); !slice && k.comm != nil && !k.comm.checked {
-		// With no agreement, only this buffer shows whether the receivers infer.
-		bind.Inspect[T](&k.recv, recv, k.ranksIf(k.Kind.Collects()))
-	}
+	k.bad = k.Begin(coll.Member{Link: c.link, Rank: c.rank, Size: c.size, Checked: c.checked}, f, root)
+	k.private = c.cancelable != nil && !k.Nonblocking
 	return k
 }
 
@@ -129,74 +70,69 @@ func bindBuffers[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](k *collectiv
 func blocking[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, f *form, send S, recv R, op Op[T], root int) error {
 	k := c.collective(f, root)
 	defer k.release()
-	return bindBuffers(k, send, recv, op).do()
+	k.Op = op.resolve()
+	coll.Bind(&k.Part, send, recv)
+	return k.do()
 }
 
 // nonblocking is the body of their nonblocking twins.
 func nonblocking[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, f *form, send S, recv R, op Op[T], root int) operation {
-	return bindBuffers(c.collective(f, root), send, recv, op).post()
+	k := c.collective(f, root)
+	k.Op = op.resolve()
+	coll.Bind(&k.Part, send, recv)
+	return k.post()
+}
+
+func (k *collective) prepare() {
+	k.Prepare(coll.Terms{Elem: k.elem, Detail: k.detail, Bad: k.bad, Private: k.private})
+}
+
+// enterOrder has the communicator watch for other goroutines that call collectives
+// during this one, and reports whether it does. Free is exempt: it makes its own
+// check, and must work on a communicator whose collectives are out of order.
+func (k *collective) enterOrder() bool {
+	if k.Form() == freeForm {
+		return false
+	}
+	k.comm.order.Enter(&k.Part)
+	return true
 }
 
 // run does the part that involves the other ranks.
 func (k *collective) run() error {
-	if k.comm.checked {
-		return k.runChecked()
+	if err := k.Agree(&k.runner); err != nil {
+		if f, ok := errors.AsType[*coll.Failure](err); ok {
+			return &Error{Call: f.Call, Ranks: f.Ranks, Err: f.Err}
+		}
+		return err
 	}
-	switch {
-	case k.bad != nil:
-		return k.bad
-	case k.action != nil:
+	if k.action != nil {
 		return k.action(k)
-	case k.infers && k.Varying:
-		if err := k.exchangeCounts(); err != nil {
-			return err
-		}
-	case k.infers && k.Kind.FromRoot():
-		if err := k.broadcastCount(); err != nil {
-			return err
-		}
 	}
-	if k.sizeRecv(); k.bad != nil {
-		return k.bad
-	}
-	return k.comm.link.Collective(&k.runner, &k.Collective)
+	return k.Execute()
 }
 
 func (k *collective) finish() (Status, error) {
 	if k.err != nil {
 		return Status{}, k.err
 	}
-	k.send.Observe(&k.Send)
-	if !k.receives || k.keepsOwn {
-		return Status{}, nil
-	}
-	if k.Kind == transport.Exscan && k.comm.rank == 0 {
-		k.Op.Identity(k.Recv.Ptr, k.count)
-	}
-	if k.late.Loan != nil {
-		if err := k.deliverLate(); err != nil {
-			return Status{}, err
-		}
-	}
-	k.recv.Observe(&k.Recv)
-	n := k.extent()
-	return Status{Count: n}, k.recv.Commit(n)
+	n, err := k.Finish()
+	return Status{Count: n}, err
 }
 
-func (k *collective) bytes() (n int) {
-	if k.queued && !k.done.Load() {
+func (k *collective) bytes() int {
+	if !k.ready() {
 		return 0
 	}
-	for _, b := range []*bind.Buffer{&k.send, &k.recv} {
-		if b.User.Len > 0 && !b.Deferred() {
-			n += b.User.Size()
-		}
-	}
-	return n
+	return k.Bytes()
 }
 
 func (k *collective) release() {
 	k.close()
+	if k.private && k.queued {
+		// The call may still be running, on its copies.
+		k.Disown()
+	}
 	k.leave()
 	if !k.queued || !k.abandon() {
 		k.recycle()
@@ -209,15 +145,9 @@ func (k *collective) recycle() {
 	if k.stopped() {
 		return
 	}
-	k.send.Release()
-	k.recv.Release()
-	if k.late.Loan != nil {
-		k.late.Return()
-		k.late = mem.Region{}
-	}
-	k.Collective = transport.Collective{}
+	k.Release()
 	k.elem, k.detail, k.action, k.bad, k.runner.Link = nil, "", nil, nil, nil
-	k.infers, k.keepsOwn, k.queued, k.abandoned = false, false, false, false
+	k.private, k.queued, k.abandoned = false, false, false
 	k.reset()
 	collectives.Put(k)
 }

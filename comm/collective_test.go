@@ -124,7 +124,7 @@ func (p *pattern) arrange(r *rank, style string, root, n int) (send, recv buffer
 	return send, recv, want
 }
 
-// blockLengths has blocks that ride in the agreement, and ones that do not.
+// blockLengths has blocks that travel inside the agreement, and ones that do not.
 var blockLengths = []int{0, 2, 700}
 
 func TestCollectivePatterns(t *testing.T) {

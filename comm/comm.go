@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	coll "github.com/mpipe-go/mpipe/internal/collective"
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -50,6 +51,7 @@ type core struct {
 	room
 	// backlog counts the collectives that are running or queued.
 	backlog atomic.Int32
+	order   coll.Order
 
 	mu sync.Mutex
 	// queue has the collectives that wait their turn, after the first served.
@@ -72,6 +74,7 @@ func (c *Comm) derive(link transport.Link) *Comm {
 		rank: link.Rank(), size: link.Size(), maxTag: link.MaxTag(), checked: link.Checked(),
 	}
 	k.runner = k.answerSummons
+	k.order.Init(&c.order)
 	c.world.register(k, true)
 	return &Comm{core: k, ctx: c.ctx, cancelable: c.cancelable}
 }

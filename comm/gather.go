@@ -39,7 +39,7 @@ func Igatherv[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, send S
 func GatherValue[T any](c *Comm, dst []T, x T, root int) ([]T, error) {
 	k := c.collective(gatherForm, root)
 	defer k.release()
-	bind.Value(&k.send, x)
+	bind.Value(&k.SendBuffer.Buffer, x)
 	return collect(k, dst)
 }
 
@@ -48,6 +48,6 @@ func GatherValue[T any](c *Comm, dst []T, x T, root int) ([]T, error) {
 func GatherSlice[T any](c *Comm, dst, send []T, root int) ([]T, error) {
 	k := c.collective(gathervForm, root)
 	defer k.release()
-	bind.Send(&k.send, pipe.Of(send), 0)
+	bind.Slice(&k.SendBuffer.Buffer, send)
 	return collect(k, dst)
 }

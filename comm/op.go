@@ -16,17 +16,24 @@ type Op[T any] func() Reduction[T]
 // A Reduction is what an [Op] stands for.
 type Reduction[T any] struct{ op *reduce.Op }
 
-type (
-	// Integer is any integer type.
-	Integer = reduce.Integer
-	// Real is any integer or floating-point type.
-	Real = reduce.Real
-	// Number is any integer, floating-point or complex type.
-	Number = reduce.Number
-)
+// Integer is any integer type.
+type Integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr
+}
+
+// Real is any integer or floating-point type.
+type Real interface{ Integer | ~float32 | ~float64 }
+
+// Number is any integer, floating-point or complex type.
+type Number interface {
+	Real | ~complex64 | ~complex128
+}
 
 // A Loc is a value and where it was found, for [MinLoc] and [MaxLoc].
-type Loc[V Real] reduce.Loc[V]
+type Loc[V Real] struct {
+	Value V
+	Index int
+}
 
 func builtin[T any](code reduce.Code) Reduction[T] {
 	return Reduction[T]{reduce.Builtin(code, elem.Of[T]().Kind)}
@@ -69,8 +76,15 @@ func MinLoc[V Real]() Reduction[Loc[V]] { return Reduction[Loc[V]](builtin[V](re
 func MaxLoc[V Real]() Reduction[Loc[V]] { return Reduction[Loc[V]](builtin[V](reduce.MaxLoc)) }
 
 // Func makes a reduction of f, which must be associative and is applied in rank
-// order. It may be a closure. Ranks know it by the line that defines it, so all
-// must pass the same function. It allocates, so make it outside a hot loop.
+// order. It allocates, so make it outside a hot loop.
+//
+// f may be any function, closure or method value, and need not be written the
+// same way on every rank, but it must compute the same thing. Go cannot compare
+// functions, so the ranks compare results, and fail with [ErrMismatch] if those
+// differ. For that, f may be applied to the same operands more than once. If all
+// the ranks' f come from one place in the source, only the start of a long buffer
+// is compared. Each element of the rest is computed on one rank, so the ranks
+// still get one result.
 func Func[T any](f func(a, b T) T) Op[T] {
 	if f == nil {
 		return nil

@@ -2,6 +2,7 @@ package comm
 
 import (
 	"github.com/mpipe-go/mpipe/internal/bind"
+	coll "github.com/mpipe-go/mpipe/internal/collective"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -37,7 +38,7 @@ func Iscatterv[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, send 
 func ScatterValue[T any](c *Comm, values []T, root int) (T, error) {
 	k := c.collective(scatterForm, root)
 	defer k.release()
-	bind.Send(&k.send, pipe.Of(values), 0)
+	bind.Slice(&k.SendBuffer.Buffer, values)
 	return single[T](k)
 }
 
@@ -46,6 +47,6 @@ func ScatterValue[T any](c *Comm, values []T, root int) (T, error) {
 func ScatterSlices[T any](c *Comm, dst []T, buckets [][]T, root int) ([]T, error) {
 	k := c.collective(scattervForm, root)
 	defer k.release()
-	bindBuckets(k, buckets)
+	coll.BindBuckets(&k.Part, buckets)
 	return collect(k, dst)
 }

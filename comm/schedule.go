@@ -17,6 +17,9 @@ func (k *collective) do() error {
 		return k.wrap(k.err)
 	}
 	k.prepare()
+	if k.enterOrder() {
+		defer c.order.Leave()
+	}
 	if !k.private && c.backlog.CompareAndSwap(0, 1) {
 		k.runInline()
 	} else {
@@ -48,6 +51,9 @@ func (k *collective) post() operation {
 		k.remember()
 	} else {
 		k.prepare()
+		if k.enterOrder() {
+			defer k.comm.order.Leave()
+		}
 		k.submit()
 	}
 	return k.detach()

@@ -6,24 +6,23 @@ import (
 	"reflect"
 )
 
-// Integer is any integer type.
-type Integer interface {
-	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr
-}
-
-// Real is any integer or floating-point type.
-type Real interface{ Integer | ~float32 | ~float64 }
-
-// Number is any numeric type.
-type Number interface {
-	Real | ~complex64 | ~complex128
-}
-
-// Loc is a value and where it was found.
-type Loc[V Real] struct {
-	Value V
-	Index int
-}
+// These mirror comm's Integer, Real, Number and Loc, which comm declares itself
+// so that its documentation shows them.
+type (
+	anyInteger interface {
+		~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr
+	}
+	anyReal interface {
+		anyInteger | ~float32 | ~float64
+	}
+	anyNumber interface {
+		anyReal | ~complex64 | ~complex128
+	}
+	loc[V anyReal] struct {
+		Value V
+		Index int
+	}
+)
 
 func init() {
 	integer[int](math.MinInt, math.MaxInt)
@@ -63,7 +62,7 @@ func define[T any](code Code, kind reflect.Kind, identity T, fold func(dst, a, b
 	builtin[code][kind] = newOp(code, names[code], identity, fold)
 }
 
-func number[T Number]() {
+func number[T anyNumber]() {
 	kind := reflect.TypeFor[T]().Kind()
 	define(Sum, kind, 0, func(dst, a, b []T) {
 		for i := range dst {
@@ -77,7 +76,7 @@ func number[T Number]() {
 	})
 }
 
-func ordered[T Real](lowest, highest T) {
+func ordered[T anyReal](lowest, highest T) {
 	number[T]()
 	kind := reflect.TypeFor[T]().Kind()
 	define(Min, kind, highest, func(dst, a, b []T) {
@@ -90,14 +89,14 @@ func ordered[T Real](lowest, highest T) {
 			dst[i] = max(a[i], b[i])
 		}
 	})
-	define(MinLoc, kind, Loc[T]{highest, -1}, extreme[T](-1))
-	define(MaxLoc, kind, Loc[T]{lowest, -1}, extreme[T](+1))
+	define(MinLoc, kind, loc[T]{highest, -1}, extreme[T](-1))
+	define(MaxLoc, kind, loc[T]{lowest, -1}, extreme[T](+1))
 }
 
 // extreme keeps the value that compares as sign says. NaN wins, as it does in
 // min and max, and a tie goes to the lower index.
-func extreme[T Real](sign int) func(dst, a, b []Loc[T]) {
-	return func(dst, a, b []Loc[T]) {
+func extreme[T anyReal](sign int) func(dst, a, b []loc[T]) {
+	return func(dst, a, b []loc[T]) {
 		for i := range dst {
 			x, y := a[i], b[i]
 			better := sign * cmp.Compare(y.Value, x.Value)
@@ -112,7 +111,7 @@ func extreme[T Real](sign int) func(dst, a, b []Loc[T]) {
 	}
 }
 
-func integer[T Integer](lowest, highest T) {
+func integer[T anyInteger](lowest, highest T) {
 	ordered(lowest, highest)
 	kind := reflect.TypeFor[T]().Kind()
 	define(BitAnd, kind, ^T(0), func(dst, a, b []T) {

@@ -2,11 +2,7 @@
 package reduce
 
 import (
-	"fmt"
-	"path"
 	"reflect"
-	"runtime"
-	"sync"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -38,7 +34,8 @@ var names = [Codes]string{"Func", "Sum", "Prod", "Min", "Max", "And", "Or", "Xor
 // An Op is one reduction on one element type.
 type Op struct {
 	Code Code
-	// Name and its Hash are alike on ranks that mean the same reduction.
+	// Name says what the reduction is, for error messages, and Hash is its hash.
+	// For a Custom reduction they are only a hint: see [Func].
 	Name string
 	Hash uint64
 	// Fold sets dst[i] = a[i] ∘ b[i] for n elements. dst may be a or b. The
@@ -48,6 +45,8 @@ type Op struct {
 	Identity func(dst unsafe.Pointer, n int)
 
 	size int
+	// padding has the offsets of an element's bytes that hold no value.
+	padding []int
 }
 
 var builtin [Codes][reflect.Complex128 + 1]*Op
@@ -56,24 +55,42 @@ var builtin [Codes][reflect.Complex128 + 1]*Op
 // MaxLoc is the kind of the value.
 func Builtin(code Code, kind reflect.Kind) *Op { return builtin[code][kind] }
 
-var funcNames sync.Map // a function's address to its name
-
-// Func returns the reduction f. It is known by the line that defines f.
-func Func[T any](f func(a, b T) T) *Op {
-	pc := reflect.ValueOf(f).Pointer()
-	name, ok := funcNames.Load(pc)
-	if !ok {
-		file, line := runtime.FuncForPC(pc).FileLine(pc)
-		name = fmt.Sprintf("the function at %s:%d", path.Base(file), line)
-		funcNames.Store(pc, name)
-	}
-	var zero T
-	return newOp(Custom, name.(string), zero, func(dst, a, b []T) {
-		for i := range dst {
-			dst[i] = f(a[i], b[i])
+// Total sets dst to the reduction of the ranks' operands, in rank order. dst may
+// be any one of the operands. spare is overwritten with partial results, and may
+// be rank 0's operand.
+func (op *Op) Total(dst, spare []byte, ranks int, operand func(rank int) []byte) {
+	total := operand(0)
+	for rank := 1; rank < ranks; rank++ {
+		next := spare
+		if rank == ranks-1 {
+			next = dst
 		}
-	})
+		op.foldBytes(next, total, operand(rank))
+		total = next
+	}
+	move(dst, total)
 }
+
+// Prefixes sets each rank's prefix to the reduction of the operands up to and
+// including its own. A rank's prefix may be its operand.
+func (op *Op) Prefixes(ranks int, operand, prefix func(rank int) []byte) {
+	if ranks > 0 {
+		move(prefix(0), operand(0))
+	}
+	for rank := 1; rank < ranks; rank++ {
+		op.foldBytes(prefix(rank), prefix(rank-1), operand(rank))
+	}
+}
+
+func (op *Op) foldBytes(dst, a, b []byte) { op.Fold(start(dst), start(a), start(b), len(dst)/op.size) }
+
+func move(dst, src []byte) {
+	if start(dst) != start(src) {
+		copy(dst, src)
+	}
+}
+
+func start(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }
 
 func newOp[T any](code Code, name string, identity T, fold func(dst, a, b []T)) *Op {
 	return &Op{

@@ -39,14 +39,14 @@ func agrees[T comparable](t *testing.T, code Code, operator func(a, b T) T, same
 
 func equal[T comparable](a, b T) bool { return a == b }
 
-func realsAgree[T Real](t *testing.T, same func(a, b T) bool, some ...T) {
+func realsAgree[T anyReal](t *testing.T, same func(a, b T) bool, some ...T) {
 	agrees(t, Sum, func(a, b T) T { return a + b }, same, some...)
 	agrees(t, Prod, func(a, b T) T { return a * b }, same, some...)
 	agrees(t, Min, func(a, b T) T { return min(a, b) }, same, some...)
 	agrees(t, Max, func(a, b T) T { return max(a, b) }, same, some...)
 }
 
-func integersAgree[T Integer](t *testing.T) {
+func integersAgree[T anyInteger](t *testing.T) {
 	top := T(1) << (8*unsafe.Sizeof(T(0)) - 1)
 	some := []T{0, 1, 5, 100, ^T(0), ^T(6), top, top - 1, top / 3}
 	realsAgree(t, equal, some...)

@@ -5,39 +5,6 @@ import (
 	"github.com/mpipe-go/mpipe/internal/reduce"
 )
 
-// A Kind is a collective operation.
-type Kind uint8
-
-// The kinds. Those from Reduce on are reductions.
-const (
-	Barrier Kind = iota
-	Bcast
-	Scatter
-	Gather
-	Allgather
-	Alltoall
-	Reduce
-	Allreduce
-	ReduceScatter
-	Scan
-	Exscan
-)
-
-// FromRoot reports whether the root alone sends.
-func (k Kind) FromRoot() bool { return k == Bcast || k == Scatter }
-
-// ToRoot reports whether the root alone receives.
-func (k Kind) ToRoot() bool { return k == Gather || k == Reduce }
-
-// Deals reports whether a sender has a block for each rank.
-func (k Kind) Deals() bool { return k == Scatter || k == Alltoall || k == ReduceScatter }
-
-// Collects reports whether a receiver has a block from each rank.
-func (k Kind) Collects() bool { return k == Gather || k == Allgather || k == Alltoall }
-
-// Reduces reports whether the operation is a reduction.
-func (k Kind) Reduces() bool { return k >= Reduce }
-
 // A Side is one rank's contiguous send or receive memory. Its Elem is always set.
 type Side struct {
 	mem.Region
@@ -55,6 +22,12 @@ func (s *Side) Span(i int) (lo, n int) {
 		return s.Displs[i], s.Counts[i]
 	}
 	return i * s.Count, s.Count
+}
+
+// BlockLen returns the length of the i-th block.
+func (s *Side) BlockLen(i int) int {
+	_, n := s.Span(i)
+	return n
 }
 
 // BlockBytes returns the memory of a plain side's i-th block.
@@ -81,25 +54,10 @@ type Collective struct {
 	// Huge says that on some rank a buffer has 2³¹ bytes or more. Only an
 	// agreement can know it.
 	Huge bool
-	// Met says that all the ranks have offered their parts, as they are now, and
-	// then ended a Butterfly.
+	// Met says that every rank has called Offer with its part, has not changed the
+	// part since, and has then completed a Butterfly. A transport that reads the
+	// other ranks' buffers needs no further barrier before it does so.
 	Met bool
-}
-
-// SentIndex returns which of a sender's blocks is for rank to.
-func (k Kind) SentIndex(to int) int {
-	if k.Deals() {
-		return to
-	}
-	return 0
-}
-
-// ReceivedIndex returns which of a receiver's blocks is from rank from.
-func (k Kind) ReceivedIndex(from int) int {
-	if k.Collects() {
-		return from
-	}
-	return 0
 }
 
 // Sent returns the block that c's rank has for rank to.

@@ -14,11 +14,12 @@ import (
 const (
 	// foldBytes of each operand stay in the first-level cache while they are folded.
 	foldBytes = 8 << 10
-	// spreadBytes stay in the second while they are copied to every rank.
+	// spreadBytes stay in the second-level cache while they are copied to every rank.
 	spreadBytes = 128 << 10
 )
 
-// Offer writes only a change, which leaves the line in the other ranks' caches.
+// Offer stores c only if it has changed, since a store would evict the pointer
+// from the other ranks' caches.
 func (l *link) Offer(c *transport.Collective) {
 	if l.collective != c {
 		l.collective = c
@@ -26,8 +27,8 @@ func (l *link) Offer(c *transport.Collective) {
 }
 
 // Collective reads and writes the other ranks' buffers where they are, between
-// two barriers. The agreement has shown that all the blocks fit, and is as a
-// rule the first barrier.
+// two barriers. The agreement has shown that all the blocks fit, and usually
+// serves as the first barrier.
 func (l *link) Collective(w *job.Waiter, c *transport.Collective) error {
 	if !c.Met {
 		l.Offer(c)
@@ -101,14 +102,15 @@ func (l *link) broadcast(root int) error {
 			continue
 		}
 		dst := &peer.collective.Recv
-		roots := 0
+		rootShare := 0
 		if src.Size() >= shareBytes && src.Plain() && dst.Plain() {
-			roots = src.Count / len(l.links)
+			rootShare = src.Count / len(l.links)
 		}
-		// As in a letter, the lower rank takes the front.
-		cut := roots
+		// The lower rank copies the front, as it does for a long message, so that
+		// each half tends to stay in one core's cache.
+		cut := rootShare
 		if root > i {
-			cut = src.Count - roots
+			cut = src.Count - rootShare
 		}
 		lo, hi := 0, cut
 		if l.rank == max(root, i) {
@@ -138,65 +140,49 @@ func (g *group) copyBlock(to, from int) error {
 	return mem.Copy(&dst, &src, src.Len)
 }
 
-// reduce folds this rank's share of the elements over all ranks, in rank
-// order, and writes it to everyone who is due it. A piece of an operand is read
-// before the same piece of any result is written, so it may be in place.
+// reduce computes this rank's share of the elements of every result, a piece at
+// a time. A piece of an operand is read before the same piece of that rank's
+// result is written, so the reduction may be in place.
 func (l *link) reduce(c *transport.Collective) {
 	lo, hi := parallel.Share(c.Send.Count, l.rank, len(l.links))
-	if c.Kind == transport.ReduceScatter {
+	if c.Kind.Scatters() {
 		lo, hi = 0, c.Recv.Count
 	}
 	size := c.Send.Elem.Size
 	piece := max(1, foldBytes/size)
-	spare := scratch.Get(2 * piece * size)
+	spare := scratch.Get(piece * size)
 	defer spare.Release()
 	for ; lo < hi; lo += piece {
-		l.fold(c, spare.Bytes, lo*size, min(piece, hi-lo))
+		l.reducePiece(c, lo*size, spare.Bytes[:min(piece, hi-lo)*size])
 	}
 }
 
-// fold does the n elements from byte at of each block.
-func (l *link) fold(c *transport.Collective, spare []byte, at, n int) {
-	size := n * c.Send.Elem.Size
+// reducePiece reduces len(spare) bytes of each block, starting at byte at.
+func (l *link) reducePiece(c *transport.Collective, at int, spare []byte) {
 	operand := func(from int) []byte {
-		return l.links[from].collective.Send.BlockBytes(c.Kind.SentIndex(l.rank))[at:][:size]
+		return l.links[from].collective.Send.BlockBytes(c.Kind.SentIndex(l.rank))[at:][:len(spare)]
 	}
-	result := func(to int) []byte { return l.links[to].collective.Recv.Bytes()[at:][:size] }
-	deliver := func(to int, total []byte) {
-		if dst := result(to); &dst[0] != &total[0] {
-			copy(dst, total)
-		}
-	}
-	owner, last := l.rank, len(l.links)-1
-	if c.Kind == transport.Reduce {
-		owner = c.Root
-	}
-	total := operand(0)
-	if c.Kind == transport.Scan {
-		deliver(0, total)
-	}
-	for from := 1; from <= last; from++ {
-		// A total that is a result is made in its place.
-		next := spare[from%2*size:][:size]
-		if c.Kind == transport.Scan {
-			next = result(from)
-		} else if c.Kind != transport.Exscan && from == last {
-			next = result(owner)
-		}
-		if c.Kind != transport.Exscan || from < last {
-			c.Op.Fold(mem.Start(next), mem.Start(total), mem.Start(operand(from)), n)
-		}
-		if c.Kind == transport.Exscan {
-			deliver(from, total)
-		}
-		total = next
-	}
+	result := func(to int) []byte { return l.links[to].collective.Recv.Bytes()[at:][:len(spare)] }
+	ranks := len(l.links)
 	switch c.Kind {
-	case transport.Reduce, transport.ReduceScatter:
-		deliver(owner, total)
+	case transport.Scan:
+		c.Op.Prefixes(ranks, operand, result)
+	case transport.Exscan:
+		c.Op.Prefixes(ranks-1, operand, result)
+		for to := ranks - 1; to > 0; to-- {
+			copy(result(to), result(to-1))
+		}
+	case transport.Reduce:
+		c.Op.Total(result(c.Root), spare, ranks, operand)
+	case transport.ReduceScatter:
+		c.Op.Total(result(l.rank), spare, ranks, operand)
 	case transport.Allreduce:
-		for to := range l.links {
-			deliver(to, total)
+		total := result(l.rank)
+		c.Op.Total(total, spare, ranks, operand)
+		for to := range ranks {
+			if to != l.rank {
+				copy(result(to), total)
+			}
 		}
 	}
 }

@@ -222,7 +222,7 @@ func (l *link) moveHuge(w *job.Waiter, c *transport.Collective) error {
 			if side == &c.Recv {
 				from, to, block = peer, l.rank, c.Received
 			}
-			if c.Kind.FromRoot() && from != c.Root || c.Kind.ToRoot() && to != c.Root || from == to && l.inPlace(c) {
+			if !c.Kind.Reaches(from, to, c.Root, l.size) || from == to && l.inPlace(c) {
 				continue
 			}
 			if b := block(peer); b.Len > 0 {

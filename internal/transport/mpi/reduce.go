@@ -3,7 +3,6 @@ package mpi
 import (
 	"math"
 	"reflect"
-	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
@@ -120,7 +119,7 @@ func (l *link) reduceScatter(w *job.Waiter, c *transport.Collective, op uintptr)
 		columns, err := l.transpose(w, c, c.Send, c.Recv.Count)
 		defer columns.Return()
 		if err == nil {
-			l.foldColumns(c.Op, &columns, c.Recv.Ptr)
+			c.Op.Total(c.Recv.BlockBytes(0), columns.BlockBytes(0), l.size, columns.BlockBytes)
 		}
 		return err
 	case c.Send.Counts == nil:
@@ -171,13 +170,11 @@ func (l *link) fold(w *job.Waiter, c *transport.Collective) error {
 		back.Recv = transport.Side{Region: c.Recv.Region, Counts: shares.Counts, Displs: shares.Displs}
 		back.Recv.Elem = c.Send.Elem
 	}
-	if c.Kind == transport.Scan || c.Kind == transport.Exscan {
-		for rank := 1; rank < l.size; rank++ {
-			before, own := columns.Block(rank-1), columns.Block(rank)
-			c.Op.Fold(own.Ptr, before.Ptr, own.Ptr, n)
-		}
+	if c.Kind.Scans() {
+		c.Op.Prefixes(l.size, columns.BlockBytes, columns.BlockBytes)
 		if c.Kind == transport.Exscan {
-			// Rank 0 gets some block, which comm overwrites.
+			// Each rank gets the prefix of the rank before it. What rank 0 gets is
+			// replaced by the identity afterwards.
 			copy(columns.Displs[1:], columns.Displs)
 		}
 		back.Kind, back.Send = transport.Alltoall, columns
@@ -187,23 +184,10 @@ func (l *link) fold(w *job.Waiter, c *transport.Collective) error {
 	if back.Recv.Counts != nil {
 		total = back.Recv.Block(l.rank)
 	}
-	l.foldColumns(c.Op, &columns, total.Ptr)
-	if back.Kind = transport.Allgather; c.Kind == transport.Reduce {
+	c.Op.Total(total.Bytes(), columns.BlockBytes(0), l.size, columns.BlockBytes)
+	if back.Kind = transport.Allgather; c.Kind.ToRoot() {
 		back.Kind = transport.Gather
 	}
 	back.Send = transport.Side{Region: total, Count: n}
 	return l.move(w, &back)
-}
-
-// foldColumns leaves the fold of all the blocks in dst.
-func (l *link) foldColumns(op *reduce.Op, columns *transport.Side, dst unsafe.Pointer) {
-	total := columns.Block(0)
-	for rank := 1; rank < l.size; rank++ {
-		op.Fold(dst, total.Ptr, columns.Block(rank).Ptr, total.Len)
-		total.Ptr = dst
-	}
-	result := mem.Region{Ptr: dst, Len: total.Len, Elem: total.Elem}
-	if result.Ptr != total.Ptr {
-		copy(result.Bytes(), total.Bytes())
-	}
 }

@@ -1,0 +1,10 @@
+package comm
+
+import "time"
+
+// AwaitOverlap returns once two goroutines have been in collectives on c at once.
+func AwaitOverlap(c *Comm) {
+	for c.order.Err() == nil {
+		time.Sleep(time.Millisecond)
+	}
+}

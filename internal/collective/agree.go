@@ -1,0 +1,160 @@
+package collective
+
+import (
+	"math"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/reduce"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// Agree does what must come before the data moves, waiting with w. On a checked
+// communicator it returns the same result on all ranks, and a disagreement or a bad
+// argument is a [*Failure].
+//
+// Most calls need one exchange of records. A second one, the confirmation, follows
+// only if something that a rank has found out since could fail the call.
+func (p *Part) Agree(w *job.Waiter) error {
+	p.waiter = w
+	if !p.member.Checked {
+		return p.agreeUnchecked()
+	}
+	p.writeRecord()
+	agreed, err := p.exchange(&p.agreement)
+	if err != nil {
+		return err
+	}
+	p.inline = agreed.flags&notInline == 0
+	// A second caller may have entered while the first waited for the other ranks.
+	confirm := agreed.flags&newCaller != 0
+
+	if learns := agreed.flags&learnsCounts != 0; learns || p.Varying && agreed.count != 0 {
+		if err := p.settleCounts(agreed); err != nil {
+			return err
+		}
+		// With the data inline, a rank that fails to size its buffer can fail alone.
+		confirm = confirm || !p.inline || p.Varying && agreed.flags&checksCounts != 0
+	}
+	if p.inline && p.Kind.Scans() {
+		p.scanInline()
+	}
+	if p.callsUserFunction() && p.member.Size > 1 {
+		if err := p.digestResults(agreed.flags&functionsDiffer != 0); err != nil {
+			return err
+		}
+		confirm = true
+	}
+	if confirm {
+		p.confirmation.begin(header{signature: p.digest, flags: p.flags() | notInline})
+		if agreed, err = p.exchange(&p.confirmation); err != nil {
+			return err
+		}
+	}
+	p.Huge, p.Met = agreed.flags&huge != 0, true
+	return p.terms.Bad
+}
+
+// agreeUnchecked sends only what a C program would: counts, if they are asked for.
+func (p *Part) agreeUnchecked() (err error) {
+	switch {
+	case p.terms.Bad != nil:
+		return p.terms.Bad
+	case p.entry.order.Err() != nil:
+		return p.entry.order.Err()
+	case !p.counts.learns:
+		return nil
+	case p.Varying:
+		err = p.exchangeCounts()
+	case p.Kind.FromRoot():
+		err = p.broadcastCount()
+	}
+	if err != nil {
+		return err
+	}
+	p.sizeRecv()
+	return p.terms.Bad
+}
+
+// writeRecord starts the agreement with this rank's call, and its data if that is short.
+func (p *Part) writeRecord() {
+	h := header{signature: p.signature(), count: int64(p.count), flags: p.flags()}
+	switch {
+	case p.Varying && p.terms.Bad == nil:
+		h.count = p.balance()
+	case p.Send.Counts != nil:
+		// The blocks of this ReduceScatter differ by rank. The signature covers them all.
+		h.count = 0
+	}
+	if p.callsUserFunction() {
+		h.function = uint32(p.Op.Hash)
+	}
+	hasData := p.SendBuffer.Used && h.flags&failed == 0
+	if hasData && !p.fitsInline() {
+		h.flags, hasData = h.flags|notInline, false
+	}
+	r := &p.agreement
+	r.begin(h)
+	if r.sumsCounts, r.op = p.Varying, nil; p.reducesInline() {
+		r.op, r.elem = p.Op, p.terms.Elem
+	}
+	if hasData {
+		p.appendInline()
+	}
+}
+
+// exchange merges all the ranks' records, and fails alike on all if it must.
+func (p *Part) exchange(r *record) (header, error) {
+	p.member.Link.Offer(&p.Collective)
+	if err := transport.Butterfly(p.member.Link, p.waiter, r); err != nil {
+		return header{}, err
+	}
+	h := r.header()
+	if h.flags&failed != 0 {
+		return header{}, p.explain()
+	}
+	return h, nil
+}
+
+// signature sums hashes of all that the ranks must have in common, counts aside.
+func (p *Part) signature() uint64 {
+	sum := p.form.hash * uint64(2*p.Root+1)
+	if p.terms.Elem != nil {
+		sum += p.terms.Elem.Hash
+	}
+	if p.Op != nil {
+		// All functions of the user's have one code. See verify.go.
+		sum += mix(uint64(p.Op.Code))
+	}
+	if p.terms.Detail != "" {
+		sum += mix(xxh3.HashString(p.terms.Detail))
+	}
+	return sum
+}
+
+func mix(x uint64) uint64 {
+	x = (x ^ x>>31 + 0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9
+	return x ^ x>>29
+}
+
+func (p *Part) flags() (f flags) {
+	if p.terms.Bad != nil || p.entry.order.Err() != nil {
+		return failed | notInline
+	}
+	if p.entry.newCaller {
+		f |= newCaller
+	}
+	if p.RecvBuffer.Used && p.counts.learns {
+		f |= learnsCounts
+	}
+	if p.RecvBuffer.Used && p.Varying && p.counts.mayReject {
+		f |= checksCounts
+	}
+	if p.Send.Len > 0 && p.Send.Size() > math.MaxInt32 || p.Recv.Len > 0 && p.Recv.Size() > math.MaxInt32 {
+		f |= huge
+	}
+	return f
+}
+
+func (p *Part) callsUserFunction() bool { return p.Op != nil && p.Op.Code == reduce.Custom }

@@ -1,0 +1,59 @@
+package collective
+
+import (
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// Execute moves the data, after [Part.Agree] has succeeded.
+func (p *Part) Execute() error {
+	if p.inline {
+		return p.takeInline()
+	}
+	return p.member.Link.Collective(p.waiter, &p.Collective)
+}
+
+// runInternal runs a collective that the user did not call, with blocks of count elements.
+func (p *Part) runInternal(kind transport.Kind, send, recv mem.Region, count int) error {
+	p.internal = transport.Collective{
+		Kind: kind, Root: p.Root, Nonblocking: p.Nonblocking,
+		Send: transport.Side{Region: send, Count: count}, Recv: transport.Side{Region: recv, Count: count},
+	}
+	err := p.member.Link.Collective(p.waiter, &p.internal)
+	if err == nil {
+		p.internal = transport.Collective{}
+	}
+	return err
+}
+
+// Finish brings what a successful call received to the user's container, and
+// returns the number of elements.
+func (p *Part) Finish() (int, error) {
+	p.SendBuffer.Observe(&p.Send)
+	if !p.RecvBuffer.Used || p.keepsOwn {
+		return 0, nil
+	}
+	if p.Kind == transport.Exscan && p.member.Rank == 0 {
+		p.Op.Identity(p.Recv.Ptr, p.count)
+	}
+	if p.late.Loan != nil {
+		if err := p.deliverLate(); err != nil {
+			return 0, err
+		}
+	}
+	p.RecvBuffer.Observe(&p.Recv)
+	n := extent(&p.Recv, p.recvBlocks())
+	return n, p.RecvBuffer.Commit(n)
+}
+
+// deliverLate sizes the container of a private call, and copies the blocks in.
+func (p *Part) deliverLate() error {
+	late := p.Recv
+	p.terms.Private = false
+	err := p.stageRecv(true)
+	for i := 0; err == nil && i < p.recvBlocks(); i++ {
+		dst, src := p.Recv.Block(i), late.Block(i)
+		err = mem.Copy(&dst, &src, src.Len)
+	}
+	return argument(err)
+}

@@ -1,0 +1,111 @@
+package collective
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/mpipe-go/mpipe/internal/job/site"
+)
+
+// An Order detects goroutines of one rank that call collectives on one communicator
+// at the same time. Their calls could pair up differently on each rank, which would
+// mix one goroutine's data with the other's.
+//
+// The only proof of that mistake is an overlap: one goroutine enters a call while
+// another is inside one. Calls from different goroutines or lines prove nothing,
+// since the program may order them itself. To catch the overlap before a mixed
+// result is returned, note that the ranks' orders can only begin to differ at a call
+// which, on some rank, comes from another goroutine than the call before it. That
+// rank pauses briefly, so that a competing goroutine has time to enter, and the
+// ranks ask each other about overlaps once more after they have all arrived.
+//
+// After an overlap nobody knows which calls belong together, so all later calls fail.
+type Order struct {
+	// inside is the goroutine that is in a call, or zero, and last is the one that
+	// entered the latest call.
+	inside, last atomic.Uintptr
+	overlap      atomic.Pointer[error]
+	pauses       *pauseBudget
+}
+
+// Init readies the Order of a new communicator. parent is that of the communicator
+// from which it was made, or nil.
+func (o *Order) Init(parent *Order) {
+	o.last.Store(goroutine())
+	if parent != nil && parent.pauses != nil {
+		o.pauses = parent.pauses
+	} else {
+		o.pauses = new(pauseBudget)
+	}
+}
+
+// An entry is what a call knows about its place in an Order.
+type entry struct {
+	order     *Order
+	newCaller bool
+}
+
+// Err returns the error for an overlap, if there has been one. A nil Order has none.
+func (o *Order) Err() error {
+	if o != nil {
+		if err := o.overlap.Load(); err != nil {
+			return *err
+		}
+	}
+	return nil
+}
+
+// Enter records that the calling goroutine is inside p's call until [Order.Leave].
+// That is until it returns, so for a nonblocking call only until it has started.
+func (o *Order) Enter(p *Part) {
+	p.entry.order = o
+	self := goroutine()
+	switch {
+	case o.inside.CompareAndSwap(0, self):
+		if o.last.Load() != self {
+			o.last.Store(self)
+			p.entry.newCaller = true
+			o.pauses.pause()
+		}
+	case o.inside.Load() != self && o.overlap.Load() == nil:
+		call, line := site.Here()
+		err := mismatch("a goroutine called %s (%s) while another was in a collective on the same communicator, "+
+			"whose collectives are now out of order: give each goroutine its own with Dup", site.Short(call), line)
+		o.overlap.CompareAndSwap(nil, &err)
+	}
+}
+
+// Leave undoes Enter.
+func (o *Order) Leave() { o.inside.Store(0) }
+
+const (
+	pauseLength = time.Millisecond
+	// A rank may pause pauseBurst times at once, and regains one pause in each
+	// pausePeriod. Goroutines that take turns correctly thus lose 1% of their time.
+	pauseBurst  = 32
+	pausePeriod = 100 * pauseLength
+)
+
+// A pauseBudget limits the time that a rank spends in pauses.
+type pauseBudget struct {
+	// fullAt is when, as the time since epoch, the budget will be whole again.
+	fullAt atomic.Int64
+}
+
+var epoch = time.Now()
+
+// pause lets other goroutines run.
+func (b *pauseBudget) pause() {
+	if b.take(time.Since(epoch)) {
+		time.Sleep(pauseLength)
+	} else {
+		runtime.Gosched()
+	}
+}
+
+func (b *pauseBudget) take(now time.Duration) bool {
+	old := b.fullAt.Load()
+	fullAt := max(time.Duration(old), now) + pausePeriod
+	return fullAt-now <= pauseBurst*pausePeriod && b.fullAt.CompareAndSwap(old, int64(fullAt))
+}

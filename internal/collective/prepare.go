@@ -1,0 +1,283 @@
+package collective
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+// ErrOverlap is the error for two buffers that share some, but not all, of their memory.
+var ErrOverlap = badArgument("the send and receive buffers overlap: to work in place, pass the same buffer for both")
+
+// Prepare checks this rank's arguments and readies its buffers. It keeps any
+// error for [Part.Agree], since the other ranks must hear of it too.
+func (p *Part) Prepare(terms Terms) {
+	p.terms, p.count, p.counts.blamed = terms, unknown, noRank
+	if terms.Bad == nil && p.Kind != transport.Barrier {
+		if err := p.prepare(); err != nil {
+			p.terms.Bad = argument(err)
+		}
+	}
+}
+
+// argument puts the error of a container or stage in the class ErrArgument.
+func argument(err error) error {
+	if err == nil || job.ClassOf(err) != 0 {
+		return err
+	}
+	return badArgument("%w", err)
+}
+
+func (p *Part) prepare() error {
+	send, recv := &p.SendBuffer, &p.RecvBuffer
+	if err := p.checkElements(); err != nil {
+		return err
+	}
+	if recv.Deferred() || p.Varying {
+		p.counts.prepare(recv, p.Varying, p.capacity(recv))
+	}
+	overlap := send.Used && recv.Used && !recv.Deferred() && mem.Overlap(&send.User, &recv.User)
+	inPlace := overlap && mem.Same(&send.User, &recv.User)
+	if send.partitioned || recv.partitioned {
+		if err := p.checkIgnoredPartitions(inPlace); err != nil {
+			return err
+		}
+	}
+	if err := p.measure(inPlace); err != nil {
+		return err
+	}
+	if overlap && !inPlace && !p.oneIsOwnBlock() {
+		return ErrOverlap
+	}
+	if send.Used {
+		if err := p.stageSend(inPlace); err != nil {
+			return err
+		}
+	}
+	if recv.Used && !p.counts.learns {
+		return p.stageRecv(overlap)
+	}
+	return nil
+}
+
+// checkElements finds the element type, and checks that it suits the call.
+func (p *Part) checkElements() error {
+	send, recv := &p.SendBuffer, &p.RecvBuffer
+	t := recv.User.Elem
+	if send.Used {
+		t = send.User.Elem
+	}
+	p.terms.Elem, p.Send.Elem, p.Recv.Elem = t, t, t
+	switch {
+	case send.Used && send.Err != nil:
+		return send.Err
+	case recv.Used && recv.Err != nil:
+		return recv.Err
+	case recv.Used && recv.User.Elem != t:
+		return mismatch("it sends %s but receives %s", t.Name, recv.User.Elem.Name)
+	case p.Kind.Reduces() && p.Op == nil:
+		return badArgument("the reduction is nil")
+	case p.Kind.Reduces() && send.Retyped():
+		return badArgument("a buffer that travels as another type cannot be reduced")
+	}
+	return nil
+}
+
+// checkIgnoredPartitions refuses counts and displacements on a side that has one block.
+func (p *Part) checkIgnoredPartitions(inPlace bool) error {
+	send, recv := &p.SendBuffer, &p.RecvBuffer
+	// In place, one pipe is both buffers, and its partition is for the other side.
+	// The ranks that lack that side cannot tell whether the call is in place.
+	takesCounts := p.Varying || p.Kind == transport.ReduceScatter
+	if takesCounts && (inPlace || !send.Used || !recv.Used || send.User.Len+recv.User.Len == 0) {
+		return nil
+	}
+	for _, b := range []*buffer{send, recv} {
+		if b.Used && b.partitioned && b.onlyCount != b.User.Len {
+			return badArgument("%s has counts or displacements for each rank, but %s takes it as one block: "+
+				"leave out views.Counts, views.Displs and views.AutoCounts", p.nameOf(b), p.form.name)
+		}
+	}
+	return nil
+}
+
+func (p *Part) nameOf(b *buffer) string {
+	if b == &p.SendBuffer {
+		return "the send buffer"
+	}
+	return "the receive buffer"
+}
+
+// capacity returns how many elements a buffer can hold.
+func (p *Part) capacity(b *buffer) int {
+	if b == &p.RecvBuffer && b.Deferred() {
+		return math.MaxInt / max(1, p.terms.Elem.Size)
+	}
+	return b.User.Len
+}
+
+// measure works out the blocks of both sides, as far as this rank knows them.
+func (p *Part) measure(inPlace bool) error {
+	send, recv, rank := &p.SendBuffer, &p.RecvBuffer, p.member.Rank
+	if send.Used {
+		if p.Send.Count = send.User.Len; p.Kind.Scatters() {
+			if err := p.divide(&p.Send, send); err != nil {
+				return fmt.Errorf("%s %w", p.nameOf(send), err)
+			}
+		}
+	}
+	if recv.Used {
+		if p.Recv.Count = recv.User.Len; recv.Deferred() {
+			p.Recv.Count = unknown
+		}
+		if p.Kind.Gathers() {
+			if err := p.divide(&p.Recv, recv); err != nil {
+				return fmt.Errorf("%s %w", p.nameOf(recv), err)
+			}
+		}
+	}
+	// In place, the side with one block is the rank's own block of the other side.
+	switch {
+	case !inPlace || p.Kind.Scatters() == p.Kind.Gathers():
+	case p.Kind.Scatters():
+		p.Recv.Count, p.keepsOwn = p.Send.BlockLen(rank), !p.Kind.Reduces()
+	case p.counts.learns:
+		return badArgument("in place, the counts cannot be inferred: give them with views.Counts")
+	default:
+		p.Send.Count = p.Recv.BlockLen(rank)
+	}
+	if p.Varying {
+		return nil
+	}
+	if p.count = p.Recv.Count; send.Used {
+		p.count = p.Send.BlockLen(rank)
+	}
+	if p.Send.Counts != nil {
+		p.terms.Detail = fmt.Sprint("counts ", p.Send.Counts)
+	}
+	if recv.Used && !p.counts.learns && p.Recv.Count != p.count {
+		return mismatch("it sends blocks of %d %s, but its receive buffer has blocks of %d", p.count, p.terms.Elem.Name, p.Recv.Count)
+	}
+	return nil
+}
+
+// divide gives s a block for each rank. s.Count starts as the length of the buffer.
+func (p *Part) divide(s *transport.Side, b *buffer) (err error) {
+	size, given, receives := p.member.Size, b.Partition(), b == &p.RecvBuffer
+	switch uneven := given.Counts != nil || given.Displs != nil || given.Infer; {
+	case !uneven && !p.Varying:
+		if s.Count != unknown {
+			if s.Count /= size; s.Count*size != b.User.Len {
+				return badArgument("has %d elements, which do not divide among %d ranks", b.User.Len, size)
+			}
+		}
+		return nil
+	case p.Kind == transport.ReduceScatter && given.Displs != nil:
+		return badArgument("has displacements, but the blocks of %s follow one another: leave out views.Displs", p.form.name)
+	case p.Kind != transport.ReduceScatter && !p.Varying:
+		return badArgument("has counts of its own for each rank: call %sv", p.form.name)
+	case receives && p.counts.learns:
+		return nil
+	case given.Counts == nil:
+		return badArgument("has no counts: add views.Counts or, to a receive buffer, views.AutoCounts or views.Resize")
+	case receives:
+		err = b.layout.setDisjoint(given.Counts, given.Displs, size, p.capacity(b))
+	default:
+		err = b.layout.set(given.Counts, given.Displs, size, p.capacity(b))
+	}
+	if err == nil {
+		b.layout.describe(s)
+	}
+	return err
+}
+
+// oneIsOwnBlock reports whether one buffer is exactly this rank's block of the
+// other, or may turn out to be. That is in place too.
+func (p *Part) oneIsOwnBlock() bool {
+	if p.Kind.Scatters() == p.Kind.Gathers() {
+		return false
+	}
+	whole, block := p.Recv, &p.SendBuffer.User
+	whole.Region = p.RecvBuffer.User
+	if p.Kind.Scatters() {
+		whole, block = p.Send, &p.RecvBuffer.User
+		whole.Region = p.SendBuffer.User
+	}
+	if p.counts.learns || whole.Shape != nil {
+		return p.counts.learns
+	}
+	own := whole.Block(p.member.Rank)
+	return mem.Same(&own, block)
+}
+
+// placement returns where the transport needs a buffer's elements to be.
+func (p *Part) placement(b *buffer) transport.Placement {
+	switch {
+	case p.terms.Private:
+		return transport.OnHost
+	case b.User.Plain():
+		return transport.AsIs
+	case b.User.Size() <= inlineBytes:
+		return transport.OnHost
+	}
+	return b.Place(p.member.Link, transport.Use{Collective: &p.Collective})
+}
+
+// stageSend gives the transport its send memory.
+func (p *Part) stageSend(inPlace bool) error {
+	b := &p.SendBuffer
+	if at := p.placement(b); at != transport.AsIs {
+		if err := b.Stage(at, true); err != nil {
+			return err
+		}
+	}
+	p.Send.Region = *b.Wire()
+	switch {
+	case p.Kind == transport.ReduceScatter:
+		// The ranks agree on the blocks, but not on what lies after them.
+		p.Send.Len = extent(&p.Send, p.member.Size)
+	case inPlace && p.Kind.Gathers() && !p.Kind.Scatters():
+		p.Send.Region = p.Send.Sub(p.Recv.Span(p.member.Rank))
+	}
+	return nil
+}
+
+// stageRecv gives the transport its receive memory, apart from the send memory.
+// mayOverlap is false if the user's buffers are known to be apart.
+func (p *Part) stageRecv(mayOverlap bool) error {
+	b := &p.RecvBuffer
+	if p.keepsOwn {
+		p.Recv.Region = p.Sent(p.member.Rank)
+		return nil
+	}
+	if b.Deferred() {
+		if err := b.Resize(extent(&p.Recv, p.recvBlocks())); err != nil {
+			return err
+		}
+		mayOverlap = true
+	}
+	p.Recv.Region = b.User
+	at := p.placement(b)
+	if at == transport.AsIs {
+		if !mayOverlap || !mem.Overlap(&p.Send.Region, &b.User) || p.worksInPlace() {
+			return nil
+		}
+		at = transport.OnHost
+	}
+	// The copy goes back whole, so it must hold whatever lies between the blocks.
+	err := b.Stage(at, b.Partition().Displs != nil)
+	p.Recv.Region = *b.Wire()
+	return err
+}
+
+// worksInPlace reports whether the transport can work on two sides that overlap.
+func (p *Part) worksInPlace() bool {
+	if p.Kind == transport.Alltoall || p.Kind == transport.ReduceScatter {
+		return false
+	}
+	sent, received := p.Sent(p.member.Rank), p.Received(p.member.Rank)
+	return mem.Same(&sent, &received)
+}
