@@ -50,7 +50,7 @@ func (compounds) Queue(c compound.Comm, opening compound.Opening, body func(comp
 	k := c.(*Comm).opening(opening)
 	defer k.release()
 	if opening.Elem == nil {
-		bind.Value(&k.recv, compound.Summary{})
+		bind.Value(&k.RecvBuffer.Buffer, compound.Summary{})
 	}
 	var own error
 	err := k.doWithBody(func(who *caller) (err error) {
@@ -82,7 +82,7 @@ func (c *Comm) opening(o compound.Opening) (k *collective) {
 	} else {
 		k = c.collective(summaryOpeningForm, 0)
 		k.Op = mergeSummaries.resolve()
-		bind.Value(&k.send, o.Summary)
+		bind.Value(&k.SendBuffer.Buffer, o.Summary)
 	}
 	k.detail = o.Name
 	// A wait would capture too deep a stack to reach the user's line.
@@ -97,7 +97,7 @@ func (k *collective) mergedSummary(inner *Comm, own compound.Summary) (compound.
 	if !inner.checked {
 		return AllreduceValue(inner, own, mergeSummaries)
 	}
-	err := k.alight()
+	err := k.Execute()
 	return *(*compound.Summary)(k.Recv.Ptr), err
 }
 
