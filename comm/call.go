@@ -11,10 +11,12 @@ import (
 // An operation is a transfer or a collective, as a Request sees it.
 type operation interface {
 	common() *call
-	// ready makes progress, and reports whether finish can be called.
+	// ready reports whether finish can be called.
 	ready() bool
-	// linger is ready for a caller that is about to wait, and may do the work.
-	linger() bool
+	// events returns the one or two that make the operation ready.
+	events() [2]*job.Event
+	// await returns when the operation is ready, or the wait is cut short.
+	await() error
 	// finish commits the receive buffer.
 	finish() (Status, error)
 	// release frees the operation for reuse.
@@ -33,8 +35,8 @@ type call struct {
 	waiter job.Waiter
 	err    error
 
-	// seat is nil unless the call is in the communicator's room.
-	seat *seat
+	// slot is nil unless the call is counted among the communicator's active ones.
+	slot *callSlot
 	// began is when the caller came, if it is being traced and is still here.
 	began  time.Time
 	traced bool
@@ -45,8 +47,8 @@ type call struct {
 
 func (x *call) common() *call { return x }
 
-// open ties the call to c, which gave it the seat, and reports whether it could.
-func (x *call) open(c *Comm, s *seat) bool {
+// open ties the call to c, which gave it the slot, and reports whether it could.
+func (x *call) open(c *Comm, s *callSlot) bool {
 	x.waiter.Captured = false
 	if err := c.usable(); err != nil {
 		if x.err = err; s != nil {
@@ -54,12 +56,12 @@ func (x *call) open(c *Comm, s *seat) bool {
 		}
 		return false
 	}
-	x.comm, x.seat, x.waiter.Link, x.waiter.Ctx = c, s, c.link, c.cancelable
+	x.comm, x.slot, x.waiter.Link, x.waiter.Ctx = c, s, c.link, c.cancelable
 	x.startTrace()
 	return true
 }
 
-// reenter enters the communicator again, for a request. It fails once the rank
+// reenter counts the call as active again, for a request. It fails once the rank
 // has stopped, whose shutdown then disposes of the operation.
 func (x *call) reenter() error {
 	c := x.comm
@@ -71,24 +73,43 @@ func (x *call) reenter() error {
 		c.leave(s)
 		return err
 	}
-	x.seat = s
+	x.slot = s
 	x.startTrace()
 	return nil
+}
+
+// notify has op wake w when it is ready.
+func notify(op operation, w *job.Waiter) {
+	for _, e := range op.events() {
+		if e != nil {
+			e.Notify(w)
+		}
+	}
+}
+
+// waitUntilReady is the await of an operation that has nothing to do but wait.
+func (x *call) waitUntilReady() error {
+	op := x.operation
+	if op.ready() {
+		return nil
+	}
+	notify(op, &x.waiter)
+	return x.comm.process.Wait(&x.waiter, op.ready)
 }
 
 // stopped reports whether the rank has stopped. Its operations are then never
 // reused: other ranks, MPI or a forgotten Request may still refer to them.
 func (x *call) stopped() bool { return x.comm != nil && x.comm.process.Err() != nil }
 
-// exit ends the caller's stay in the communicator.
+// exit is called when the program's call returns, though the operation may go on.
 func (x *call) exit() {
 	x.endTrace()
 	x.leave()
 }
 
 func (x *call) leave() {
-	if s := x.seat; s != nil {
-		x.seat = nil
+	if s := x.slot; s != nil {
+		x.slot = nil
 		x.comm.leave(s)
 	}
 }
@@ -113,7 +134,7 @@ func (x *call) detach() operation {
 	return x.operation
 }
 
-// close undoes detach, and ends the trace. The call has yet to leave.
+// close undoes detach, and ends the trace. The call is still counted as active.
 func (x *call) close() {
 	if x.listed {
 		x.unlist()

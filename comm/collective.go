@@ -3,7 +3,6 @@ package comm
 import (
 	"errors"
 	"sync"
-	"sync/atomic"
 
 	coll "github.com/mpipe-go/mpipe/internal/collective"
 	"github.com/mpipe-go/mpipe/internal/job"
@@ -24,7 +23,7 @@ func newForms(name string, kind transport.Kind, varying bool) (blocking, nonbloc
 }
 
 // A collective is a collective call, blocking or not. It is prepared and finished on
-// the caller's goroutine, and run in its turn (see schedule.go). Package
+// the caller's goroutine, and run in its turn (see queue.go). Package
 // internal/collective does each of those steps.
 type collective struct {
 	call
@@ -41,7 +40,7 @@ type collective struct {
 	// runner is the waiter of whichever goroutine runs the collective.
 	runner job.Waiter
 	queued bool
-	done   atomic.Bool
+	done   job.Event
 	// mu decides whether the caller or the runner recycles the collective.
 	mu        sync.Mutex
 	abandoned bool

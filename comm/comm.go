@@ -41,27 +41,20 @@ type Comm struct {
 
 // core is what a communicator's copies under different contexts share.
 type core struct {
-	link               transport.Link
-	process            *job.Process
-	world              *world
-	rank, size, maxTag int
-	checked            bool
+	link                  transport.Link
+	process               *job.Process
+	world                 *world
+	rank, size, maxTag    int
+	checked, cancelsSends bool
 
-	freed atomic.Bool
-	room
-	// backlog counts the collectives that are running or queued.
-	backlog atomic.Int32
-	order   coll.Order
+	state atomic.Int32
+	activeCalls
+	collectiveQueue
+	order coll.Order
 
 	mu sync.Mutex
-	// queue has the collectives that wait their turn, after the first served.
-	queue    []*collective
-	served   int
+	// requests is the head of the list of those that are pending.
 	requests *call
-	// baton says that the queue needs running, and summoned that a goroutine is
-	// on its way. runner is its function, made once so that go does not allocate.
-	baton, summoned atomic.Bool
-	runner          func()
 
 	// private carries sparse exchanges, once there has been one.
 	private *Comm
@@ -69,11 +62,12 @@ type core struct {
 
 // derive returns a communicator over link with c's world and context.
 func (c *Comm) derive(link transport.Link) *Comm {
+	info := link.Info()
 	k := &core{
-		link: link, process: link.Process(), world: c.world,
-		rank: link.Rank(), size: link.Size(), maxTag: link.MaxTag(), checked: link.Checked(),
+		link: link, process: info.Process, world: c.world, rank: link.Rank(), size: link.Size(),
+		maxTag: info.MaxTag, checked: info.Checked, cancelsSends: info.CancelsSends,
 	}
-	k.runner = k.answerSummons
+	k.runner = k.runInBackground
 	k.order.Init(&c.order)
 	c.world.register(k, true)
 	return &Comm{core: k, ctx: c.ctx, cancelable: c.cancelable}
@@ -86,7 +80,7 @@ func (c *Comm) Rank() int { return c.rank }
 func (c *Comm) Size() int { return c.size }
 
 // NodeRank returns the caller's place among the job's ranks on its machine.
-func (c *Comm) NodeRank() int { return c.link.NodeRank() }
+func (c *Comm) NodeRank() int { return c.link.Info().NodeRank }
 
 // WithContext returns the same communicator, with waits that end when ctx does.
 // Communicators made from it inherit ctx.
@@ -94,7 +88,8 @@ func (c *Comm) NodeRank() int { return c.link.NodeRank() }
 // A blocking call that ends so returns the context's error, and its buffers are
 // free at once. A receive has then taken nothing. A send may still arrive. A
 // collective still counts as called, and completes unseen when the other ranks
-// join it. To make that safe, collectives, and sends under MPI, work on copies.
+// join it, even if this rank has returned by then. To make that safe, collectives,
+// and long messages under MPI, work on copies.
 //
 // A [Request.Wait] that ends so leaves its request pending.
 func (c *Comm) WithContext(ctx context.Context) *Comm {

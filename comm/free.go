@@ -3,14 +3,19 @@ package comm
 import (
 	"errors"
 
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
 var freeForm = newForm("Free", transport.Barrier)
 
 // Free releases a communicator that has no calls or requests under way. It is
-// collective. Freeing nil does nothing. MPI has room for only about a thousand
+// collective. Freeing nil does nothing. MPI has room for only a few thousand
 // communicators at once; those that are left are freed when the job ends.
+//
+// If a message was sent to this rank and never received, Free drops it and returns
+// [ErrMismatch], and the job will fail when the rank returns. That does not go for
+// one that a receive could have taken, had it not given up.
 func (c *Comm) Free() error {
 	if c == nil {
 		return nil
@@ -20,29 +25,45 @@ func (c *Comm) Free() error {
 	if k.comm == nil {
 		return k.do()
 	}
-	// Refusing calls first means that none can begin after they are counted.
-	c.freed.Store(true)
-	c.mu.Lock()
-	busy := c.requests != nil || c.occupants() > 1
-	c.mu.Unlock()
-	switch {
-	case c.core == c.world.comm.core:
-		k.bad = badArgument("the world cannot be freed")
-	case busy:
-		k.bad = badArgument("the communicator is in use: wait for its requests and calls first")
+	k.bad = c.beginFreeing()
+	refusedHere := k.bad != nil
+	k.action = func(k *collective) error {
+		c.state.Store(freed)
+		return c.free(&k.runner)
 	}
-	k.action = func(*collective) error { return c.free() }
 	err := k.do()
-	if errors.Is(err, ErrArgument) || errors.Is(err, ErrMismatch) {
-		c.freed.Store(false)
+	if e, ok := errors.AsType[*Error](err); ok && e.Ranks != nil && !refusedHere {
+		c.state.Store(inUse)
+	} else if !refusedHere {
+		c.state.Store(freed)
 	}
 	return err
 }
 
-func (c *core) free() (err error) {
+// beginFreeing holds back new calls, unless c cannot be freed.
+func (c *Comm) beginFreeing() error {
+	if c.core == c.world.comm.core {
+		return badArgument("the world cannot be freed")
+	}
+	// Holding calls back first means that none can begin after they are counted.
+	c.state.Store(freeing)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.requests != nil || c.numActive() > 1 {
+		c.state.Store(inUse)
+		return badArgument("the communicator is in use: wait for its requests and calls first")
+	}
+	return nil
+}
+
+func (c *core) free(w *job.Waiter) (err error) {
 	if c.private != nil {
-		err = c.private.free()
+		err = c.private.free(w)
 	}
 	c.world.register(c, false)
-	return errors.Join(err, c.link.Free())
+	lost, freeErr := c.link.Free(w)
+	c.world.mu.Lock()
+	c.world.lost.Add(lost)
+	c.world.mu.Unlock()
+	return errors.Join(err, freeErr, lost.Err())
 }

@@ -16,19 +16,15 @@ func Probe[T any](c *Comm, from int, tag Tag[T]) (Status, error) {
 
 // Iprobe is [Probe], but reports at once whether there is a message.
 func Iprobe[T any](c *Comm, from int, tag Tag[T]) (status Status, found bool, err error) {
-	if status, found, err = peek(c, from, tag); !found && err == nil {
-		c.process.Engine.Yield()
-	}
-	return status, found, err
-}
-
-func peek[T any](c *Comm, from int, tag Tag[T]) (status Status, found bool, err error) {
 	t := c.probe(elem.Of[T](), from, int(tag))
 	defer t.release()
-	if t.prepare(false) {
+	if t.message.Polls = true; t.prepare(false) {
 		t.start()
 	}
-	if !t.ready() && !t.withdraw() {
+	if found = t.ready() || t.withdraw(); t.comm != nil {
+		c.process.Polled(&t.waiter, found)
+	}
+	if !found {
 		return Status{}, false, nil
 	}
 	status, err = t.wait()

@@ -2,8 +2,6 @@ package comm
 
 import (
 	"errors"
-	"runtime"
-	"slices"
 
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -36,14 +34,11 @@ func (r *Request) Wait() (Status, error) {
 		return Status{}, nil
 	}
 	if x := r.enter(); x != nil {
-		if x.comm == nil || r.op.linger() {
-			r.complete(x)
-		} else if err := x.comm.process.Wait(&x.waiter, r.op.ready); err == nil {
-			r.complete(x)
-		} else {
+		if err := r.op.await(); err != nil {
 			defer x.exit()
 			return Status{}, x.wrap(err)
 		}
+		r.complete(x)
 	}
 	return r.status, r.err
 }
@@ -74,10 +69,7 @@ func (r *Request) complete(x *call) {
 // returns what Wait would.
 func (r *Request) Test() (status Status, done bool, err error) {
 	if x := r.enter(); x != nil {
-		ready := r.op.ready()
-		if !ready {
-			x.comm.process.Engine.Yield()
-		}
+		ready := x.comm == nil || x.poll()
 		if x.exit(); !ready {
 			return Status{}, false, nil
 		}
@@ -86,9 +78,20 @@ func (r *Request) Test() (status Status, done bool, err error) {
 	return status, true, err
 }
 
+// poll makes progress until the operation is ready or there is nothing to do. The
+// bound is for a flood of other messages.
+func (x *call) poll() bool {
+	p, op := x.comm.process, x.operation
+	for polls := 0; !op.ready() && polls < 1<<10 && p.Engine.Progress(); polls++ {
+	}
+	ready := op.ready()
+	p.Polled(&x.waiter, ready)
+	return ready
+}
+
 // Cancel takes back a receive that has not yet matched a message. Wait then
-// returns at once, with [ErrCanceled] if it was in time and with the message if
-// not. Sends and collectives cannot be canceled.
+// returns [ErrCanceled] at once if it was in time, and otherwise waits for the
+// message. Sends and collectives cannot be canceled.
 func (r *Request) Cancel() error {
 	x := r.enter()
 	if x == nil {
@@ -99,8 +102,8 @@ func (r *Request) Cancel() error {
 	if !ok || t.message.Mode != transport.Receive {
 		return x.wrap(job.Errorf(errors.ErrUnsupported, "only a receive can be canceled"))
 	}
-	if t.started {
-		t.withdraw()
+	if !t.ready() {
+		t.comm.link.Cancel(&t.message)
 	}
 	return nil
 }
@@ -116,46 +119,4 @@ func WaitAll(reqs ...*Request) error {
 		}
 	}
 	return all
-}
-
-// WaitAny waits for one of the pending requests, which are of one rank, and
-// returns its index and result. The index is −1 if none is pending, or if the
-// context of the first that is has ended.
-func WaitAny(reqs ...*Request) (int, Status, error) {
-	pending := func(r *Request) bool { return r != nil && r.op != nil }
-	i := slices.IndexFunc(reqs, pending)
-	if i < 0 {
-		return -1, Status{}, nil
-	}
-	if x := reqs[i].enter(); x != nil && x.comm != nil {
-		first := i
-		peer, passive, link := x.waiter.Peer, x.waiter.Passive, x.waiter.Link
-		shared := false // with a goroutine that runs a collective
-		for _, r := range reqs {
-			if !pending(r) {
-				continue
-			}
-			other := &r.op.common().waiter
-			x.waiter.Passive, shared = x.waiter.Passive && other.Passive, shared || other.Passive
-			if other.Link != link || other.Peer != peer {
-				x.waiter.Link, x.waiter.Peer = x.comm.world.comm.link, AnySource
-			}
-		}
-		err := x.comm.process.Wait(&x.waiter, func() bool {
-			i = slices.IndexFunc(reqs, func(r *Request) bool { return pending(r) && r.op.ready() })
-			if i < 0 && shared {
-				runtime.Gosched()
-			}
-			return i >= 0
-		})
-		x.waiter.Peer, x.waiter.Passive, x.waiter.Link = peer, passive, link
-		x.exit()
-		if err != nil && !x.stopped() {
-			return -1, Status{}, x.wrap(err)
-		} else if err != nil {
-			i = first
-		}
-	}
-	status, err := reqs[i].Wait()
-	return i, status, err
 }

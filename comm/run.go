@@ -85,7 +85,7 @@ func run(rank func(*Comm) error, ownsProcess bool, opts []Option) (failure *job.
 		job.TrapExit(true)
 		defer job.TrapExit(false)
 	}
-	body := func(link transport.Link) error { return serve(link, config.Trace, rank) }
+	body := func(link transport.Link) error { return serve(link, config, rank) }
 	if l != nil {
 		if failure, err = mpi.Run(l, config, body); err != nil {
 			err = fmt.Errorf("comm: %w", err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/mpipe-go/mpipe/internal/bind"
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -69,7 +70,7 @@ type exchange struct {
 
 func (e *exchange) ready() bool { return e.out.ready() && e.transfer.ready() }
 
-func (e *exchange) linger() bool { return e.out.linger() && e.transfer.linger() }
+func (e *exchange) events() [2]*job.Event { return [2]*job.Event{&e.message.Done, &e.out.message.Done} }
 
 func (e *exchange) finish() (Status, error) {
 	if _, err := e.out.finish(); err != nil {

@@ -61,7 +61,7 @@ func exchangeSparse[T any](private *Comm, send map[int][]T) (map[int][]T, error)
 	}
 	got, sent := map[int][]T{}, len(reqs)
 	for underWay := 1; underWay != 0; {
-		status, found, err := peek[T](private, AnySource, 0)
+		status, found, err := Iprobe[T](private, AnySource, 0)
 		if found {
 			got[status.Source] = make([]T, status.Count)
 			reqs = append(reqs, Irecv(private, pipe.Of(got[status.Source]), status.Source, 0))

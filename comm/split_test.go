@@ -141,7 +141,12 @@ func TestHandles(t *testing.T) {
 		r.ok(err)
 		adopted, err := r.World().Adopt(handle)
 		r.ok(err)
-		r.ok(comm.SendSlice(r.Comm, block(0, 0, 2), r.right, 0))
+		// Only an unchecked communicator's own messages travel on its handle.
+		sender := adopted
+		if unchecked {
+			sender = r.Comm
+		}
+		r.ok(comm.SendSlice(sender, block(0, 0, 2), r.right, 0))
 		_, err = comm.Recv(adopted, pipe.Of(blank(1)), r.left, 0)
 		r.fails(err, comm.ErrTruncated)
 		r.members(adopted, nil, r.Group())

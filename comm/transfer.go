@@ -1,12 +1,11 @@
 package comm
 
 import (
-	"runtime"
 	"sync"
 
 	"github.com/mpipe-go/mpipe/internal/bind"
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/parallel/publish"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -37,7 +36,7 @@ func (c *Comm) transfer(mode transport.Mode, peer, tag int) *transfer {
 		t = transfers.Get().(*transfer)
 	}
 	m := &t.message
-	m.Mode, m.Peer, m.Tag, m.Bytes = mode, peer, tag, 0
+	m.Mode, m.Peer, m.Tag, m.Bytes, m.Polls = mode, peer, tag, 0, false
 	if !t.open(c, s) {
 		return t
 	}
@@ -62,14 +61,14 @@ func (t *transfer) prepare(mayGiveUp bool) bool {
 	if t.err != nil {
 		return false
 	}
-	switch {
+	switch m.MayGiveUp = mayGiveUp; {
 	case m.Mode == transport.Receive && b.Deferred():
 		m.Sizer, m.Region.Elem = t, b.User.Elem
 		return true
 	case m.Peer == ProcNull:
 	case m.Mode == transport.Receive:
 		t.err = t.stageRecv(t.use())
-	case mayGiveUp && !t.comm.link.Revokes():
+	case mayGiveUp && !t.comm.cancelsSends:
 		t.err = b.Stage(transport.OnHost, true)
 	case !b.User.Plain():
 		t.err = b.Stage(b.Place(t.comm.link, t.use()), true)
@@ -104,7 +103,7 @@ func (t *transfer) Size(n int) (mem.Region, error) {
 func (t *transfer) start() {
 	m := &t.message
 	if m.Peer != ProcNull {
-		m.Done = publish.Flag{}
+		m.Done.Reset()
 		t.started = !t.comm.link.Start(m)
 		return
 	}
@@ -123,8 +122,9 @@ func (t *transfer) do() (Status, error) {
 
 // wait completes a blocking call, or takes it back if the wait is cut short.
 func (t *transfer) wait() (Status, error) {
-	if !t.linger() {
-		if err := t.comm.process.Wait(&t.waiter, t.ready); err != nil && !t.withdraw() {
+	if !t.ready() {
+		t.message.Done.Notify(&t.waiter)
+		if err := t.comm.process.Wait(&t.waiter, t.message.Done.Happened); err != nil && !t.withdraw() {
 			return Status{}, t.wrap(err)
 		}
 	}
@@ -144,19 +144,22 @@ func (t *transfer) post() operation {
 	return t.detach()
 }
 
-func (t *transfer) ready() bool { return !t.started || t.comm.link.Test(&t.message) }
+func (t *transfer) ready() bool { return !t.started || t.message.Done.Happened() }
 
-func (t *transfer) linger() bool { return !t.started || t.comm.link.Linger(&t.message) }
+func (t *transfer) events() [2]*job.Event { return [2]*job.Event{&t.message.Done} }
+
+func (t *transfer) await() error { return t.waitUntilReady() }
 
 // withdraw ends a message that was started, and reports whether it was
 // delivered after all. One that cannot be ended stays started.
 func (t *transfer) withdraw() bool {
-	m, link := &t.message, t.comm.link
-	if !link.Cancel(m) {
+	m, engine := &t.message, t.comm.process.Engine
+	if !t.comm.link.Cancel(m) {
 		return false
 	}
-	for !link.Test(m) {
-		runtime.Gosched()
+	for !m.Done.Happened() {
+		engine.Progress()
+		engine.Yield()
 	}
 	return m.Err != ErrCanceled //nolint:errorlint // transports set this very value
 }
@@ -180,14 +183,14 @@ func (t *transfer) finish() (Status, error) {
 func (t *transfer) bytes() int {
 	if m := &t.message; m.Mode < transport.Receive && m.Peer != ProcNull && m.Region.Len > 0 {
 		return m.Region.Size()
-	} else if m.Mode == transport.Receive && t.started && m.Done.Raised() {
+	} else if m.Mode == transport.Receive && t.started && m.Done.Happened() {
 		return m.Bytes
 	}
 	return 0
 }
 
 func (t *transfer) drop() {
-	if t.started && !t.message.Done.Raised() {
+	if t.started && !t.message.Done.Happened() {
 		t.withdraw()
 	}
 	t.release()
@@ -195,7 +198,7 @@ func (t *transfer) drop() {
 
 func (t *transfer) release() {
 	m := &t.message
-	if t.started && !m.Done.Raised() {
+	if t.started && !m.Done.Happened() {
 		// The transport goes on with the message, so t is never reused.
 		t.comm.link.Abandon(m)
 		t.buffer.Disown()
@@ -210,8 +213,8 @@ func (t *transfer) release() {
 	}
 	m.Region, m.Sizer, m.Err = mem.Region{}, nil, nil
 	t.started, t.avoid = false, nil
-	if c, s := t.comm, t.seat; s != nil && s != &c.floor && s.idle == nil {
-		t.seat, s.idle = nil, t
+	if c, s := t.comm, t.slot; s != nil && s != &c.shared && s.idle == nil {
+		t.slot, s.idle = nil, t
 		t.reset()
 		c.leave(s)
 		return

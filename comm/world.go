@@ -3,12 +3,14 @@ package comm
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"reflect"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mpipe-go/mpipe/internal/job"
@@ -25,18 +27,23 @@ type world struct {
 	comm   *Comm
 	tracer *trace.Recorder
 	locals sync.Map // reflect.Type to a pointer
+	// owed counts the collectives that the rank has given up on, and that go on.
+	owed atomic.Int64
 
 	mu    sync.Mutex
 	cores map[*core]bool
 	hooks []func() error
+	// lost has the messages that were found unreceived when a communicator was freed.
+	lost             transport.Lost
+	freeReportsAlone bool
 }
 
 // serve is the life of a rank.
-func serve(link transport.Link, traceFile string, rank func(*Comm) error) (err error) {
-	w := &world{cores: map[*core]bool{}}
+func serve(link transport.Link, config job.Config, rank func(*Comm) error) (err error) {
+	w := &world{freeReportsAlone: config.FreeReportsAlone, cores: map[*core]bool{}}
 	w.comm = (&Comm{core: &core{world: w}, ctx: context.Background()}).derive(link)
-	if traceFile != "" {
-		w.startTrace(traceFile)
+	if config.Trace != "" {
+		w.startTrace(config.Trace)
 	}
 	succeeded := false
 	defer func() {
@@ -52,8 +59,27 @@ func serve(link transport.Link, traceFile string, rank func(*Comm) error) (err e
 	for hook := w.lastHook(); hook != nil; hook = w.lastHook() {
 		err = errors.Join(err, hook())
 	}
+	if err == nil {
+		err = w.settle()
+	}
 	succeeded = err == nil
 	return err
+}
+
+// settle completes the collectives that the rank has given up on, since the other
+// ranks may still need its part.
+func (w *world) settle() error {
+	if w.owed.Load() == 0 {
+		return nil
+	}
+	return w.comm.process.Settle(func() bool { return w.owed.Load() == 0 })
+}
+
+// paid is called when a collective that was given up on has ended.
+func (w *world) paid() {
+	if p := w.comm.process; w.owed.Add(-1) == 0 && p.Phase() == job.Settling {
+		p.WakeAll()
+	}
 }
 
 func (w *world) register(c *core, live bool) {
@@ -75,7 +101,7 @@ func (w *world) lastHook() (hook func() error) {
 	return hook
 }
 
-// close ends the calls that are under way, and reports a forgotten request.
+// close ends the calls that are under way, and reports a forgotten request or a lost message.
 func (w *world) close() (err error) {
 	w.comm.process.Stop(errOver)
 	w.mu.Lock()
@@ -83,7 +109,7 @@ func (w *world) close() (err error) {
 	w.mu.Unlock()
 	deadline := time.Now().Add(closeTimeout)
 	for _, c := range cores {
-		for c.occupants() != 0 || c.backlog.Load() != 0 {
+		for c.numActive() != 0 || c.backlog.Load() != 0 {
 			if time.Now().After(deadline) {
 				return errors.New("comm: the rank returned during a collective that the other ranks have not joined")
 			}
@@ -94,6 +120,9 @@ func (w *world) close() (err error) {
 			err = forgotten.wrap(badArgument("the rank returned without waiting for this request"))
 			forgotten.operation.drop()
 		}
+	}
+	if lost := w.lost.Err(); err == nil && lost != nil && !w.freeReportsAlone {
+		return fmt.Errorf("comm: on a communicator that has been freed, %w", lost)
 	}
 	return err
 }

@@ -44,7 +44,7 @@ func Main(m *testing.M, opts ...comm.Option) {
 			return err
 		}
 		return runTests(hub, m)
-	}, opts...)
+	}, append(slices.Clip(opts), job.Option[comm.Option](func(c *job.Config) { c.FreeReportsAlone = true }))...)
 }
 
 // Launched reports whether the tests' ranks are MPI processes.

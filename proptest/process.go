@@ -11,7 +11,6 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/job"
-	"github.com/mpipe-go/mpipe/pipe"
 )
 
 // A process is one rank of a test binary that a launcher started.
@@ -48,9 +47,11 @@ func (p *process) run(t testing.TB, body func(*comm.Comm) error, limit time.Dura
 
 	released, err := p.release(c)
 	must(err)
-	must(p.drain(c))
-	if err := c.Free(); own == nil {
-		own = err
+	// What a rank failed to receive is a failure only if nothing else is.
+	lost := c.Free()
+	failed, err := comm.AllreduceValue(p.hub, own != nil, comm.Or)
+	if must(err); !failed {
+		own = lost
 	}
 	var report []byte
 	if own != nil {
@@ -104,22 +105,6 @@ func (p *process) release(c *comm.Comm) (times int, err error) {
 		}
 	}
 	return times, err
-}
-
-// drain discards the messages that nobody received, which MPI would hand to a
-// later communicator with c's context. A word from each rank flushes them out.
-func (p *process) drain(c *comm.Comm) error {
-	var words []*comm.Request
-	for peer := range c.Size() {
-		words = append(words, comm.Isendrecv(p.hub, pipe.Of[byte](nil), peer, 0, pipe.Of[byte](nil), peer, 0))
-	}
-	err := comm.WaitAll(words...)
-	for found := true; found && err == nil; {
-		if _, found, err = comm.Iprobe[byte](c, comm.AnySource, comm.AnyTag); found {
-			_, _, err = comm.RecvSlice[byte](c, nil, comm.AnySource, comm.AnyTag)
-		}
-	}
-	return err
 }
 
 // causes decodes the ranks' failures, less those of ranks that were released:

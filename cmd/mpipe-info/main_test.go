@@ -41,7 +41,7 @@ func expect(t *testing.T, report string, parts ...string) {
 
 func TestFindsTheLaunchersMPI(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
-		want := ")\n  MPICH"
+		want := "; ABI: MPICH"
 		if l.OpenMPI {
 			want = "mpiexec\n  Open MPI v"
 		}

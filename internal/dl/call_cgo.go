@@ -12,23 +12,8 @@ static w call7(w f, w a, w b, w c, w d, w e, w g, w h) {
 static w call15(w f, w a, w b, w c, w d, w e, w g, w h, w i, w j, w k, w l, w m, w n, w o, w p) {
 	return ((w (*)(w, w, w, w, w, w, w, w, w, w, w, w, w, w, w))f)(a, b, c, d, e, g, h, i, j, k, l, m, n, o, p);
 }
-
-typedef struct { w f, a[10], flag, repeats, result; } step;
-
-static void run(step *s, w n) {
-	for (; n--; s++) {
-		w *a = s->a, repeats = s->repeats;
-		do s->result = ((w (*)(w, w, w, w, w, w, w, w, w, w))s->f)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
-		while (!(int)s->result && repeats-- && !*(int *)s->flag);
-		if ((int)s->result) return;
-	}
-}
 */
 import "C"
-
-import "unsafe"
-
-func run(steps []Step) { C.run((*C.step)(unsafe.Pointer(&steps[0])), C.w(len(steps))) }
 
 // call relies on the C ABI letting a caller pass more arguments than are read.
 func call(f Func, args []uintptr) uintptr {

@@ -17,17 +17,3 @@ func call(f Func, args []uintptr) uintptr {
 	argLists.Put(list)
 	return result
 }
-
-func run(steps []Step) {
-	for i := range steps {
-		s := &steps[i]
-		for repeats := s.Repeats; ; repeats-- {
-			if s.Result, _, _ = purego.SyscallN(uintptr(s.F), s.Args[:]...); int32(s.Result) != 0 {
-				return
-			}
-			if repeats == 0 || *(*int32)(Pointer(s.Flag)) != 0 {
-				break
-			}
-		}
-	}
-}

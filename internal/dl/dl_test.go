@@ -3,7 +3,6 @@
 package dl
 
 import (
-	"runtime"
 	"strings"
 	"testing"
 	"unsafe"
@@ -27,36 +26,6 @@ func TestAllArgumentsArrive(t *testing.T) {
 	n := libc(t, "snprintf").Call(uintptr(unsafe.Pointer(&out)), uintptr(len(out)), uintptr(unsafe.Pointer(&format[0])), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)
 	if got := string(out[:int32(n)]); got != "1 2 3 4 5 6 7 8 9 10 11 12 " {
 		t.Error(got)
-	}
-}
-
-func TestStepsRepeatAndStop(t *testing.T) {
-	// sem_post counts its calls in the semaphore's first word, and labs(7) is not zero.
-	post, fails := libc(t, "sem_post"), libc(t, "labs")
-	state := new(struct {
-		count [8]int32
-		flag  int32
-	})
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	pinner.Pin(state)
-	count, flag := uintptr(unsafe.Pointer(&state.count)), uintptr(unsafe.Pointer(&state.flag))
-	posting := func(flag, repeats uintptr) Step {
-		return Step{F: post, Args: [10]uintptr{count}, Flag: flag, Repeats: repeats}
-	}
-	for name, c := range map[string]struct {
-		steps []Step
-		calls int32
-	}{
-		"in order":            {[]Step{posting(0, 0), posting(0, 0)}, 2},
-		"up to the limit":     {[]Step{posting(flag, 4), posting(0, 0)}, 6},
-		"until the flag":      {[]Step{posting(count, 4)}, 1},
-		"not after a failure": {[]Step{posting(0, 0), {F: fails, Args: [10]uintptr{7}, Flag: flag, Repeats: 4}, posting(0, 0)}, 1},
-	} {
-		libc(t, "sem_init").Invoke(count, 0, 0)
-		if Run(c.steps); state.count[0] != c.calls {
-			t.Errorf("%s: %d calls, not %d", name, state.count[0], c.calls)
-		}
 	}
 }
 

@@ -20,5 +20,3 @@ func open(name string) (uintptr, error) {
 func symbol(uintptr, string) uintptr { return 0 }
 
 func call(Func, []uintptr) uintptr { panic("dl: call without a library") }
-
-func run([]Step) { panic("dl: call without a library") }

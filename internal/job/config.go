@@ -11,6 +11,9 @@ type Config struct {
 	// OwnsProcess says that the process ends with the job, and asks for the
 	// failure to be printed.
 	OwnsProcess bool
+	// FreeReportsAlone says that the error of Free is all that comes of a lost
+	// message, so that one failed test leaves the others to run.
+	FreeReportsAlone bool
 	// Patience is how long a rank waits before it reports where it is stuck.
 	Patience time.Duration
 	// Grace is how long embedded ranks stand still before it is a deadlock.

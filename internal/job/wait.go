@@ -1,98 +1,133 @@
 package job
 
 import (
-	"context"
+	"runtime"
 	"slices"
-	"sync/atomic"
 	"time"
-
-	"github.com/mpipe-go/mpipe/internal/job/site"
 )
 
-// Peers with special meanings.
-const (
-	AnySource = -1
-	Nobody    = -2
-)
+// Of all the goroutines that wait in a process, one polls the transport. The
+// others sleep until their own event wakes them, or until the poller leaves and
+// one of them takes over. So a message costs the same however many wait.
 
-// A Group is the ranks of a communicator, as one of them sees it.
-type Group interface {
-	Rank() int
-	Size() int
-	// WorldRank translates a rank of the group.
-	WorldRank(rank int) int
-}
-
-// A Waiter is one goroutine's means of waiting, and what a watcher knows of it.
-type Waiter struct {
-	// Ctx is nil unless it can end the wait.
-	Ctx context.Context
-	// Link and Peer say whose action is awaited: a rank, AnySource or Nobody.
-	Link Group
-	Peer int
-	// Stack is where the call was made. Unless Captured is set, a wait that
-	// turns out long fills it in.
-	Stack    site.Stack
-	Captured bool
-	// Passive says that another goroutine does the work and then calls Wake.
-	Passive bool
-	// Abandoned says that the caller has given up and gone on.
-	Abandoned atomic.Bool
-
-	wake chan struct{}
-	// laps counts polls, so that a watcher can tell a waiter that finds
-	// nothing from one that has not had a processor.
-	laps atomic.Int64
-
-	// The process's mutex guards the rest.
-	listening, asleep, blocked bool
-	seenLaps                   int64
-	age, forsaken              time.Duration
-	reported                   bool
-}
-
-// Wait polls until ready reports true, the process is stopped or w.Ctx ends.
+// Wait returns when ready reports true, the process is stopped or w.Ctx ends.
+// Whoever makes ready true wakes w afterwards, as an [Event] does. ready must be
+// quick, and must not block.
 func (p *Process) Wait(w *Waiter, ready func() bool) error {
 	if ready() {
 		return nil
 	}
-	var canceled <-chan struct{}
-	if w.Ctx != nil {
-		canceled = w.Ctx.Done()
-	}
-	enrolled := false
-	defer func() {
-		if enrolled {
-			p.leave(w)
-		}
-	}()
-	for lap := 1; ; lap++ {
-		if err := p.Err(); err != nil {
-			return err
-		}
-		if canceled != nil && w.Ctx.Err() != nil {
-			return w.Ctx.Err()
-		}
-		awake := !w.Passive && p.Engine.Pause(lap)
-		if !awake || lap >= p.LongWait {
-			if !enrolled {
-				p.enrol(w, false)
-				enrolled = true
-			}
-			w.laps.Add(1)
-		}
-		if !awake {
-			p.listen(w)
+	polling, enrolled := false, false
+	defer func() { p.leave(w, polling, enrolled) }()
+	for polls, idle := 1, 0; ; polls++ {
+		polling = polling || !w.Passive && p.poller.CompareAndSwap(nil, w)
+		if idle++; polling && p.Engine.Progress() {
+			idle = 0
 		}
 		if ready() {
 			return nil
 		}
-		if !awake && p.Err() == nil {
-			p.sleep(w, canceled)
-			if ready() {
-				return nil
-			}
+		if err := p.interruption(w); err != nil {
+			return err
 		}
+
+		sleep := UntilWoken
+		if polling {
+			sleep = p.pause(idle)
+		}
+		if sleep == 0 && polls < p.LongWait {
+			continue
+		}
+		if !enrolled {
+			p.enroll(w, false)
+			enrolled = true
+		}
+		w.polls.Add(1)
+		if w.goroutine.Load() == askedGoroutine {
+			w.identifyGoroutine()
+		}
+		if sleep != 0 {
+			p.sleep(w, polling, sleep, ready)
+		}
+	}
+}
+
+func (p *Process) interruption(w *Waiter) error {
+	if err := p.Err(); err != nil || w.Ctx == nil {
+		return err
+	}
+	return w.Ctx.Err()
+}
+
+// pause lets a goroutine that the poller has woken run at once, which may need
+// the poller's processor.
+func (p *Process) pause(idle int) time.Duration {
+	if p.wokeOne.Load() {
+		p.wokeOne.Store(false)
+		runtime.Gosched()
+	}
+	if idle == 0 {
+		return 0
+	}
+	return p.Engine.Pause(idle)
+}
+
+// sleep takes a last look at everything that could end the wait, and then sleeps.
+func (p *Process) sleep(w *Waiter, polling bool, limit time.Duration, ready func() bool) {
+	w.arm()
+	asleep := false
+	defer func() { // Progress may run a container's code, which may panic
+		if !asleep {
+			w.disarm()
+		}
+	}()
+	if polling {
+		p.sleeper.Store(w)
+		defer p.sleeper.Store(nil)
+		if p.Engine.Progress() {
+			return
+		}
+	} else if !w.Passive && p.poller.Load() == nil {
+		return
+	}
+	if ready() || p.Err() != nil {
+		return
+	}
+	if polling {
+		p.Engine.Idle()
+	}
+	asleep = true
+	w.sleep(limit)
+}
+
+// Wake has the poller, if it sleeps, call Engine.Progress again.
+func (p *Process) Wake() {
+	if w := p.sleeper.Load(); w != nil {
+		w.Wake()
+	}
+}
+
+// Asleep reports whether the process waits, and has nothing to do.
+func (p *Process) Asleep() bool {
+	w := p.sleeper.Load()
+	return w != nil && w.armed.Load()
+}
+
+// leave ends a wait, and wakes another waiter if none is left polling.
+func (p *Process) leave(w *Waiter, polling, enrolled bool) {
+	if polling {
+		p.poller.Store(nil)
+	}
+	if !enrolled && p.candidates.Load() == 0 {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if enrolled {
+		p.remove(w)
+	}
+	if next := p.waiters[0]; len(next) > 0 && p.poller.Load() == nil {
+		next[len(next)-1].Wake()
 	}
 }
 
@@ -101,15 +136,15 @@ func (p *Process) Wait(w *Waiter, ready func() bool) error {
 // of them at a time is only noted, and is enrolled by whoever finds it there.
 func (p *Process) Block(w *Waiter) {
 	w.capture()
-	if !p.noted.CompareAndSwap(nil, w) {
-		p.enrol(w, true)
+	if !p.blocker.CompareAndSwap(nil, w) {
+		p.enroll(w, true)
 	}
 }
 
 // Unblock undoes Block.
 func (p *Process) Unblock(w *Waiter) {
-	if !p.noted.CompareAndSwap(w, nil) {
-		p.leave(w)
+	if !p.blocker.CompareAndSwap(w, nil) {
+		p.leave(w, false, true)
 	}
 }
 
@@ -117,115 +152,61 @@ func (p *Process) Unblock(w *Waiter) {
 func (p *Process) Blocked() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.enrolNoted()
-	return slices.ContainsFunc(p.waiters, func(w *Waiter) bool { return w.blocked })
+	p.enrollBlocker()
+	return slices.ContainsFunc(p.waiters[1], func(w *Waiter) bool { return w.blocked })
 }
 
-func (w *Waiter) capture() {
-	if !w.Captured {
-		w.Stack.Capture()
-	}
-}
-
-func (p *Process) enrol(w *Waiter, blocked bool) {
+func (p *Process) enroll(w *Waiter, blocked bool) {
 	w.capture()
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.add(w, blocked)
-	p.mu.Unlock()
 }
 
-// enrolNoted, like add, needs the mutex.
-func (p *Process) enrolNoted() {
-	if w := p.noted.Swap(nil); w != nil {
+// The methods below need the mutex.
+
+func (p *Process) enrollBlocker() {
+	if w := p.blocker.Swap(nil); w != nil {
 		p.add(w, true)
 	}
 }
 
+func (p *Process) listOf(w *Waiter) *[]*Waiter {
+	if w.Passive || w.blocked {
+		return &p.waiters[1]
+	}
+	return &p.waiters[0]
+}
+
 func (p *Process) add(w *Waiter, blocked bool) {
-	w.blocked, w.age, w.forsaken, w.reported = blocked, 0, 0, false
-	p.waiters = append(p.waiters, w)
-	p.wakes++
+	w.enrolled, w.blocked, w.age, w.forsaken = true, blocked, patienceTimer{}, 0
+	w.goroutine.Store(unknownGoroutine)
+	list := p.listOf(w)
+	w.index, *list = len(*list), append(*list, w)
+	p.changed()
 }
 
-func (p *Process) leave(w *Waiter) {
-	p.mu.Lock()
-	p.deafen(w)
-	i, last := slices.Index(p.waiters, w), len(p.waiters)-1
-	p.waiters[i], p.waiters[last] = p.waiters[last], nil
-	p.waiters = p.waiters[:last]
-	p.wakes++
-	p.mu.Unlock()
+func (p *Process) remove(w *Waiter) {
+	list := p.listOf(w)
+	last := len(*list) - 1
+	moved := (*list)[last]
+	(*list)[w.index], moved.index = moved, w.index
+	(*list)[last], *list = nil, (*list)[:last]
+	w.enrolled = false
+	p.changed()
 }
 
-// listen comes before a last poll: whoever changes the outcome after that
-// poll sees the count and calls Wake.
-func (p *Process) listen(w *Waiter) {
-	if w.wake == nil {
-		w.wake = make(chan struct{}, 1)
-	}
-	p.mu.Lock()
-	if !w.listening {
-		w.listening = true
-		p.listening.Add(1)
-	}
-	p.mu.Unlock()
+func (p *Process) changed() {
+	p.candidates.Store(int32(len(p.waiters[0])))
+	p.activity++
 }
 
-func (p *Process) deafen(w *Waiter) {
-	if w.listening {
-		p.listening.Add(-1)
-	}
-	if w.asleep {
-		p.asleep.Add(-1)
-	}
-	w.listening, w.asleep = false, false
-}
-
-func (p *Process) sleep(w *Waiter, canceled <-chan struct{}) {
-	p.mu.Lock()
-	if !w.listening {
-		p.mu.Unlock()
-		return
-	}
-	w.asleep = true
-	p.asleep.Add(1)
-	p.mu.Unlock()
-	p.Engine.Idle()
-	if canceled == nil {
-		<-w.wake
-		return
-	}
-	select {
-	case <-w.wake:
-	case <-canceled:
-		p.mu.Lock()
-		woken := !w.asleep
-		p.deafen(w)
-		p.mu.Unlock()
-		if woken {
-			<-w.wake
+func (p *Process) allWaiters(yield func(*Waiter) bool) {
+	for _, list := range p.waiters {
+		for _, w := range list {
+			if !yield(w) {
+				return
+			}
 		}
 	}
 }
-
-// Wake has the process's sleeping waiters poll again.
-func (p *Process) Wake() {
-	if p.listening.Load() != 0 {
-		p.wakeAll()
-	}
-}
-
-func (p *Process) wakeAll() {
-	p.mu.Lock()
-	for _, w := range p.waiters {
-		if w.asleep {
-			w.wake <- struct{}{}
-		}
-		p.deafen(w)
-	}
-	p.wakes++
-	p.mu.Unlock()
-}
-
-// Asleep reports whether some waiter has nothing to do.
-func (p *Process) Asleep() bool { return p.asleep.Load() != 0 }

@@ -57,7 +57,7 @@ func partner(rank, round, pairs int) int {
 // Butterfly merges a record from each rank, in rank order, in O(log size)
 // rounds. Every rank ends with the result of the same tree of merges. With a
 // nil merger it is a barrier.
-func Butterfly(l Link, w *job.Waiter, m Merger) error {
+func Butterfly(l Swapper, w *job.Waiter, m Merger) error {
 	rank := l.Rank()
 	rounds, pairs := plan(l.Size())
 	first := true

@@ -23,57 +23,77 @@ const MaxTag = 1<<23 - 1
 // hangs on embedded ranks too.
 const EagerBytes = 4096
 
-// A Link is one rank's end of a communicator. Any goroutine may pass
-// messages; Swap, Collective and the calls that make or free links are made
-// one at a time, and in one order on all ranks.
+// A Link is one rank's end of a communicator. Any goroutine may use it as a
+// Messenger. The calls of its other parts are made one at a time, and in one
+// order on all ranks. What only some transports can do, such as being an
+// [Adopter], is found by assertion.
 type Link interface {
-	Process() *job.Process
-	Rank() int
-	Size() int
-	// WorldRank translates a rank of this link.
-	WorldRank(rank int) int
-	MaxTag() int
-	// Checked reports whether collectives begin with an agreement.
-	Checked() bool
-
+	Swapper
+	Messenger
+	Collector
+	Splitter
+	Info() Info
 	// Place says where r, which is not plain, must be for a use.
 	Place(r *mem.Region, use Use) Placement
+}
 
+// Info is what never changes about a link.
+type Info struct {
+	Process *job.Process
+	// NodeRank is the process's place among those of its machine.
+	NodeRank int
+	MaxTag   int
+	// Checked says that collectives begin with an agreement.
+	Checked bool
+	// CancelsSends says that Cancel can take back a send.
+	CancelsSends bool
+}
+
+// A Messenger passes messages between two ranks. They move when some goroutine
+// calls the process's Engine.Progress, as a wait does.
+type Messenger interface {
 	// Start begins to send, receive or probe. It may report that a send is over
-	// already, and then need not set Done.
+	// already, and then need not signal Done.
 	Start(m *Message) (over bool)
-	// Test makes progress and reports whether m is over.
-	Test(m *Message) bool
-	// Linger is Test for a caller with nothing else to do. It may go on trying
-	// for a few microseconds.
-	Linger(m *Message) bool
-	// Cancel ends m with ErrCanceled if it has not been matched. It reports
-	// false for a send that the transport cannot take back.
-	Cancel(m *Message) bool
-	// Revokes reports whether Cancel can take back a send.
-	Revokes() bool
+	// Cancel ends m with ErrCanceled if it can. Otherwise it reports whether m
+	// will end without any rank's making a further call.
+	Cancel(m *Message) (ending bool)
 	// Abandon takes over a message that nobody will wait for, and its region's loan.
 	Abandon(m *Message)
+}
 
+// A Swapper carries the rounds of a [Butterfly].
+type Swapper interface {
+	job.Group
 	// Swap sends out to one rank and returns what another sent, valid until the
-	// next Swap. Either rank may be Nobody. See [Butterfly], its only caller.
+	// next Swap. Either rank may be Nobody.
 	Swap(w *job.Waiter, step Step, to, from int, out []byte) ([]byte, error)
+}
+
+// A Collector moves the data of collectives.
+type Collector interface {
 	// Offer shows c to the ranks that the next Butterfly meets. See [Collective.Met].
 	Offer(c *Collective)
 	Collective(w *job.Waiter, c *Collective) error
+}
 
+// A Splitter makes links and frees them.
+type Splitter interface {
 	// Split returns a link for each colour, or nil for a negative one.
 	Split(w *job.Waiter, color, key int) (Link, error)
 	// SplitShared returns a link among the ranks that share memory.
 	SplitShared(w *job.Waiter) (Link, error)
 	Dup(w *job.Waiter) (Link, error)
-	Free() error
+	// Free is called after an agreement, with no message of this rank's under way.
+	// It drops the messages that nobody received, and returns them as lost.
+	Free(w *job.Waiter) (lost Lost, err error)
+}
 
+// An Adopter shares communicators with C code.
+type Adopter interface {
 	// Handle returns the link's MPI_Comm, and Adopt makes a link of one.
-	Handle() (uintptr, error)
+	Handle() uintptr
 	Adopt(w *job.Waiter, handle uintptr) (Link, error)
-	// NodeRank returns the process's place among those of its machine.
-	NodeRank() int
 }
 
 // A Use is what a buffer is wanted for. The zero Use is a plain send or receive.

@@ -1,12 +1,9 @@
 package transport
 
 import (
-	"fmt"
-
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
-	"github.com/mpipe-go/mpipe/internal/parallel/publish"
 )
 
 // A Mode is what a Message does.
@@ -25,8 +22,8 @@ type Sizer interface {
 	Size(n int) (mem.Region, error)
 }
 
-// A Message is one point-to-point operation. Its owner reuses it after Test
-// has reported it over.
+// A Message is one point-to-point operation. Its owner may reuse it once Done
+// has happened.
 type Message struct {
 	Mode Mode
 	// Peer and Tag may be wildcards in a receive or probe. They end up as
@@ -35,34 +32,47 @@ type Message struct {
 	// Region has just its Elem set if there is a Sizer.
 	Region mem.Region
 	Sizer  Sizer
+	// MayGiveUp says that the caller may want Region back at any moment.
+	MayGiveUp bool
+	// Polls marks a probe that only looks once, so canceling it is not giving up.
+	Polls bool
 
 	// Bytes is the length of the message that matched.
 	Bytes int
 	Err   error
-	Done  publish.Flag
+	Done  job.Event
 
-	// Next and Native belong to the transport, and Native outlives reuse.
-	Next   *Message
-	Native any
+	// Entry and State belong to the transport while it has the message.
+	Entry Entry[Message]
+	State any
 }
 
-// Matches reports whether a receive or probe accepts an envelope.
-func (m *Message) Matches(source, tag int) bool {
-	return (m.Peer == source || m.Peer == AnySource) && (m.Tag == tag || m.Tag == AnyTag)
+// A Header describes a message that has been sent.
+type Header struct {
+	Envelope
+	// Elem is nil if the message comes without its type.
+	Elem  *elem.Type
+	Bytes int
 }
 
-// Accept records the envelope that a receive matched, and sizes the region.
-// sent is nil if the sender's type is not known. It returns the number of
-// elements, and false after setting Err if they must be dropped.
-func (m *Message) Accept(source, tag, bytes int, sent *elem.Type) (n int, ok bool) {
-	m.Peer, m.Tag, m.Bytes = source, tag, bytes
+// Describe records the message that a receive or probe has matched.
+func (m *Message) Describe(h *Header) { m.Peer, m.Tag, m.Bytes = h.Source, h.Tag, h.Bytes }
+
+// Accept is Describe for a receive, which it also checks and sizes. It returns
+// the number of elements, and false after setting Err if they must be dropped.
+func (m *Message) Accept(h *Header) (n int, ok bool) {
+	m.Describe(h)
 	want := m.Region.Elem
-	n = want.Count(bytes)
+	n = want.Count(h.Bytes)
 	switch {
-	case sent != nil && sent != want && bytes > 0:
-		m.Err = job.Errorf(job.ErrMismatch, "rank %d sent %s with tag %d, but the buffer holds %s", source, sent.Name, tag, want.Name)
-	case n*want.Size != bytes:
-		m.Err = job.Errorf(job.ErrMismatch, "rank %d sent %d bytes with tag %d, which is not a whole number of %s", source, bytes, tag, want.Name)
+	case h.Elem != nil && h.Elem.Hash != want.Hash && h.Bytes > 0:
+		sent := h.Elem.Name
+		if sent == want.Name {
+			sent = "another " + sent
+		}
+		m.Err = job.Errorf(job.ErrMismatch, "rank %d sent %s with tag %d, but the buffer holds %s", h.Source, sent, h.Tag, want.Name)
+	case n*want.Size != h.Bytes:
+		m.Err = job.Errorf(job.ErrMismatch, "rank %d sent %d bytes with tag %d, which is not a whole number of %s", h.Source, h.Bytes, h.Tag, want.Name)
 	case m.Sizer != nil:
 		var region mem.Region
 		if region, m.Err = m.Sizer.Size(n); m.Err == nil {
@@ -70,57 +80,20 @@ func (m *Message) Accept(source, tag, bytes int, sent *elem.Type) (n int, ok boo
 		}
 	}
 	if m.Err == nil && n > m.Region.Len {
-		m.Truncated(fmt.Sprint(n))
+		m.Err = job.Errorf(job.ErrTruncated, "rank %d sent %d %s with tag %d, but the buffer holds %d: enlarge it or add views.Resize()",
+			h.Source, n, want.Name, h.Tag, m.Region.Len)
 	}
 	return n, m.Err == nil
 }
 
-// Truncated fails a receive whose message had count elements.
-func (m *Message) Truncated(count string) {
-	m.Err = job.Errorf(job.ErrTruncated, "rank %d sent %s %s with tag %d, but the buffer holds %d: enlarge it or add views.Resize()",
-		m.Peer, count, m.Region.Elem.Name, m.Tag, m.Region.Len)
-}
+// FillsQuickly reports whether a receive can be filled with a mutex held: that
+// runs none of the program's code, and waits for no device.
+func (m *Message) FillsQuickly() bool { return m.Sizer == nil && m.Region.Device == nil }
 
-// A Queue is messages in the order of their posting.
-type Queue struct{ Head, tail *Message }
-
-// Push adds m at the end.
-func (q *Queue) Push(m *Message) {
-	m.Next = nil
-	if q.Head == nil {
-		q.Head = m
-	} else {
-		q.tail.Next = m
-	}
-	q.tail = m
-}
-
-// Remove takes m out, and reports whether it was there.
-func (q *Queue) Remove(m *Message) bool {
-	var before *Message
-	for at := &q.Head; *at != nil; before, at = *at, &(*at).Next {
-		if *at == m {
-			if *at = m.Next; q.tail == m {
-				q.tail = before
-			}
-			return true
-		}
-	}
-	return false
-}
-
-// Receiver returns the first receive, probes aside, that accepts an envelope.
-func (q *Queue) Receiver(source, tag int) *Message {
-	for m := q.Head; m != nil; m = m.Next {
-		if m.Mode == Receive && m.Matches(source, tag) {
-			return m
-		}
-	}
-	return nil
-}
-
-// All yields the messages in order.
-func (q *Queue) All(yield func(*Message) bool) {
-	for m := q.Head; m != nil && yield(m); m = m.Next {
+// Fill accepts a message whose bytes are at hand, and copies them.
+func (m *Message) Fill(h *Header, data []byte) {
+	if n, ok := m.Accept(h); ok {
+		src := mem.Over(data, m.Region.Elem)
+		m.Err = mem.Copy(&m.Region, &src, n)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -30,11 +31,11 @@ type explorer struct {
 	heldFor time.Duration
 }
 
-func newExplorer(j *world) *explorer {
-	e := &explorer{world: j}
-	for rank := range uint64(j.config.Ranks) {
-		e.sends = append(e.sends, rand.New(rand.NewPCG(j.config.Seed, 2*rank)))
-		e.matches = append(e.matches, rand.New(rand.NewPCG(j.config.Seed, 2*rank+1)))
+func newExplorer(w *world) *explorer {
+	e := &explorer{world: w}
+	for rank := range uint64(w.config.Ranks) {
+		e.sends = append(e.sends, rand.New(rand.NewPCG(w.config.Seed, 2*rank)))
+		e.matches = append(e.matches, rand.New(rand.NewPCG(w.config.Seed, 2*rank+1)))
 	}
 	return e
 }
@@ -50,43 +51,52 @@ func (e *explorer) buffers(rank int) bool {
 	return e.sends[rank].IntN(2) == 0
 }
 
-// candidates returns each source's first letter that m accepts, unless an
-// earlier receive might yet take that letter.
-func candidates(l *link, m *transport.Message) []*letter {
-	var found []*letter
+// candidates returns each source's first message that m accepts, unless an
+// earlier receive might yet take that message.
+func candidates(l *link, m *transport.Message) []*arrival {
+	var found []*arrival
 	seen := map[int]bool{}
-	for t := l.unexpected.head; t != nil; t = t.next {
-		if !m.Matches(t.source, t.tag) || seen[t.source] {
+	for a := range l.matcher.Unexpected.All {
+		if !m.Entry.Accepts(a.Envelope) || seen[a.Source] {
 			continue
 		}
-		seen[t.source] = true
-		if first := l.posted.Receiver(t.source, t.tag); first == nil || first == m {
-			found = append(found, t)
+		seen[a.Source] = true
+		if first := l.matcher.Receives.Accepting(a.Envelope); first == nil || first == m {
+			found = append(found, a)
 		}
 	}
-	slices.SortFunc(found, func(a, b *letter) int { return cmp.Compare(a.source, b.source) })
+	slices.SortFunc(found, func(a, b *arrival) int { return cmp.Compare(a.Source, b.Source) })
 	return found
 }
 
-func take(l *link, m *transport.Message, t *letter) {
-	l.posted.Remove(m)
-	l.unexpected.find(m.Mode == transport.Receive, func(u *letter) bool { return u == t })
-	l.pair(m, t)
+// posted returns l's receives in order, and then its probes.
+func posted(l *link) []*transport.Message {
+	return slices.AppendSeq(slices.Collect(l.matcher.Receives.All), l.matcher.Probes.All)
+}
+
+func take(l *link, m *transport.Message, a *arrival) {
+	if l.matcher.Unpost(m); m.Mode == transport.Probe {
+		m.Describe(&a.Header)
+		l.box.Signal(&m.Done)
+		return
+	}
+	l.matcher.Remove(a)
+	l.pair(m, a)
 }
 
 // settle makes the matches that involve no choice, and notes whether one is
 // left. The caller holds the mailbox's mutex.
 func (e *explorer) settle(l *link) {
 	open := false
-	for m := l.posted.Head; m != nil; {
-		switch found := candidates(l, m); {
+	for rest := posted(l); len(rest) > 0; {
+		switch m, found := rest[0], candidates(l, rest[0]); {
 		case len(found) == 0:
-			m = m.Next
+			rest = rest[1:]
 		case m.Peer == transport.AnySource:
-			m, open = m.Next, true
+			rest, open = rest[1:], true
 		default:
 			take(l, m, found[0])
-			m, open = l.posted.Head, false
+			rest, open = posted(l), false
 		}
 	}
 	e.mu.Lock()
@@ -99,19 +109,19 @@ func (e *explorer) settle(l *link) {
 
 // release matches m now if it can be. The caller holds the mailbox's mutex.
 func (e *explorer) release(l *link, m *transport.Message) {
-	for slices.Contains(slices.Collect(l.posted.All), m) && e.draw(l) {
+	for m.Entry.Queued() && e.draw(l) {
 	}
 }
 
 // draw makes l's first open choice. The caller holds the mailbox's mutex.
 func (e *explorer) draw(l *link) bool {
 	defer e.settle(l)
-	for m := range l.posted.All {
+	for _, m := range posted(l) {
 		if found := candidates(l, m); len(found) > 0 {
 			e.mu.Lock()
-			t := found[e.matches[l.box.Rank].IntN(len(found))]
+			a := found[e.matches[l.box.Rank].IntN(len(found))]
 			e.mu.Unlock()
-			take(l, m, t)
+			take(l, m, a)
 			return true
 		}
 	}
@@ -137,7 +147,7 @@ func (e *explorer) choose() bool {
 func (e *explorer) idle() {
 	e.choosing.Lock()
 	defer e.choosing.Unlock()
-	busy := func(box *mailbox) bool { return !box.Asleep() && !box.returned.Load() }
+	busy := func(box *mailbox) bool { return !box.Asleep() && box.Phase() != job.Finished }
 	for !slices.ContainsFunc(e.world.ranks, busy) && e.choose() {
 	}
 }

@@ -2,7 +2,6 @@ package embedded
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -17,17 +16,18 @@ type group struct{ links []*link }
 // A link is one rank's end of a group.
 type link struct {
 	*group
-	box  *mailbox
-	rank int
-	pegs []peg
+	box   *mailbox
+	rank  int
+	slots []growingSlot
+	// reader is the waiter that last waited for another rank's slot.
+	reader atomic.Pointer[job.Waiter]
 
 	// What follows is written often, so it stays off the line that others read.
 	_ [cacheLine]byte
-	// posted and unexpected are guarded by the mailbox's mutex.
-	posted     transport.Queue
-	unexpected letters
-	// epoch counts this rank's butterflies.
-	epoch uint64
+	// matcher is guarded by the mailbox's mutex.
+	matcher transport.Matcher[body]
+	epoch   transport.Epoch
+	// fence is written only for the memory fence that an atomic write is.
 	fence atomic.Uint32
 	_     [cacheLine]byte
 
@@ -42,22 +42,27 @@ type link struct {
 func newGroup(members []*mailbox) *group {
 	g := new(group)
 	for rank, box := range members {
-		g.links = append(g.links, &link{group: g, box: box, rank: rank, pegs: make([]peg, 2*transport.Steps(len(members)))})
+		l := &link{group: g, box: box, rank: rank, slots: make([]growingSlot, transport.SlotsEach(len(members)))}
+		g.links = append(g.links, l)
+		box.mu.Lock()
+		box.links[l] = struct{}{}
+		box.mu.Unlock()
 	}
 	return g
 }
 
-func (l *link) Process() *job.Process  { return &l.box.Process }
 func (l *link) Rank() int              { return l.rank }
 func (l *link) Size() int              { return len(l.links) }
 func (l *link) WorldRank(rank int) int { return l.links[rank].box.Rank }
-func (l *link) NodeRank() int          { return l.box.Rank }
-func (l *link) MaxTag() int            { return transport.MaxTag }
-func (l *link) Free() error            { return nil }
 
-// Checked is always true: the agreement is how embedded ranks meet, and what
-// makes it safe for them to read each other's memory.
-func (l *link) Checked() bool { return true }
+// Info always says that the link is checked: the agreement is how embedded ranks
+// meet, and what makes it safe for them to read each other's memory.
+func (l *link) Info() transport.Info {
+	return transport.Info{Process: &l.box.Process, NodeRank: l.box.Rank, MaxTag: transport.MaxTag, Checked: true, CancelsSends: true}
+}
+
+// Free has no need to wait: a message has arrived by the time that its send returns.
+func (l *link) Free(*job.Waiter) (transport.Lost, error) { return l.discard(), nil }
 
 func (l *link) Place(r *mem.Region, use transport.Use) transport.Placement {
 	switch c := use.Collective; {
@@ -77,7 +82,7 @@ func (l *link) Split(w *job.Waiter, color, key int) (transport.Link, error) {
 		return nil, err
 	}
 	if l.rank == 0 {
-		l.deal()
+		l.makeChildren()
 	}
 	if err := transport.Butterfly(l, w, nil); err != nil || l.child == nil {
 		return nil, err
@@ -87,8 +92,8 @@ func (l *link) Split(w *job.Waiter, color, key int) (transport.Link, error) {
 	return child, nil
 }
 
-// deal gives each rank its link in the group of its colour.
-func (g *group) deal() {
+// makeChildren gives each rank its link in the group of its colour.
+func (g *group) makeChildren() {
 	colors := map[int][]*link{}
 	for _, l := range g.links {
 		if l.color >= 0 {
@@ -109,9 +114,3 @@ func (g *group) deal() {
 
 func (l *link) Dup(w *job.Waiter) (transport.Link, error)         { return l.Split(w, 0, 0) }
 func (l *link) SplitShared(w *job.Waiter) (transport.Link, error) { return l.Dup(w) }
-
-var errNoMPI = job.Errorf(errors.ErrUnsupported, "embedded ranks have no MPI_Comm: start the program with mpiexec")
-
-func (l *link) Handle() (uintptr, error) { return 0, errNoMPI }
-
-func (l *link) Adopt(*job.Waiter, uintptr) (transport.Link, error) { return nil, errNoMPI }

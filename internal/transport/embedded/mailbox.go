@@ -39,9 +39,8 @@ type mailbox struct {
 	job.Process
 	world *world
 	ring  *[ringSlots]slot
-	// annexes hold what is too long for the slot of the same index.
-	annexes  [ringSlots]*[transport.EagerBytes]byte
-	returned atomic.Bool
+	// overflow holds what is too long for the slot of the same index.
+	overflow [ringSlots]*[transport.EagerBytes]byte
 
 	_ [2 * cacheLine]byte
 	// tail is the next position to fill. Positions below limit are known to be free.
@@ -50,32 +49,34 @@ type mailbox struct {
 	_    [2 * cacheLine]byte
 	mu   sync.Mutex
 	head atomic.Uint64
-	// matched has letters whose delivery waits until the mutex is released.
-	matched letters
+	// matched has the messages whose delivery waits until the mutex is released.
+	matched transport.Deliveries[body]
+	// links has the rank's links that have not been freed.
+	links map[*link]struct{}
 
 	_     [2 * cacheLine]byte
-	chore chore
+	offer copyOffer
 	_     [2 * cacheLine]byte
 }
 
-func newMailbox(j *world, rank int) *mailbox {
-	box := &mailbox{world: j, ring: new([ringSlots]slot)}
-	box.Rank, box.Engine, box.LongWait = rank, j, yieldLaps
+func newMailbox(w *world, rank int) *mailbox {
+	box := &mailbox{world: w, ring: new([ringSlots]slot), links: map[*link]struct{}{}}
+	box.Rank, box.Size, box.Engine, box.LongWait = rank, w.config.Ranks, engine{w, box}, yieldPolls
 	return box
 }
 
-// room returns the n bytes of the message at a position, whose slot the caller has.
-func (b *mailbox) room(at uint64, n int) []byte {
+// bytesAt returns the n bytes of the message at a position, whose slot the caller has.
+func (b *mailbox) bytesAt(at uint64, n int) []byte {
 	if at %= ringSlots; n <= slotBytes {
 		return b.ring[at].data[:n]
-	} else if b.annexes[at] == nil {
-		b.annexes[at] = new([transport.EagerBytes]byte)
+	} else if b.overflow[at] == nil {
+		b.overflow[at] = new([transport.EagerBytes]byte)
 	}
-	return b.annexes[at][:n]
+	return b.overflow[at][:n]
 }
 
-// drop puts a short message from the host in the ring, if there is room.
-func (b *mailbox) drop(to *link, source, tag int, r *mem.Region) bool {
+// put copies a short message from the host to the ring, if there is room.
+func (b *mailbox) put(to *link, source, tag int, r *mem.Region) bool {
 	for {
 		at := b.tail.Load()
 		if at >= b.limit.Load() {
@@ -88,7 +89,7 @@ func (b *mailbox) drop(to *link, source, tag int, r *mem.Region) bool {
 		if b.tail.CompareAndSwap(at, at+1) {
 			s := &b.ring[at%ringSlots]
 			n := r.Size()
-			r.Pack(b.room(at, n))
+			r.Pack(b.bytesAt(at, n))
 			s.to, s.elem, s.envelope = to, r.Elem, (uint64(source)<<tagBits|uint64(tag))<<sizeBits|uint64(n)
 			s.turn.Store(at + 1)
 			b.Wake()
@@ -97,16 +98,16 @@ func (b *mailbox) drop(to *link, source, tag int, r *mem.Region) bool {
 	}
 }
 
-// poll helps with a copy, and empties the ring, if there is need.
-func (b *mailbox) poll() {
-	if b.chore.state.Load() == offered {
-		b.chore.take()
+// progress helps with a copy, and empties the ring.
+func (b *mailbox) progress() bool {
+	helped := b.offer.state.Load() == offered && b.offer.take()
+	if head := b.head.Load(); b.ring[head%ringSlots].turn.Load() != head+1 {
+		return helped
 	}
-	if head := b.head.Load(); b.ring[head%ringSlots].turn.Load() == head+1 {
-		b.mu.Lock()
-		b.drain(0)
-		b.unlock(b)
-	}
+	b.mu.Lock()
+	b.drain(0)
+	b.unlock(b)
+	return true
 }
 
 // drain takes the filled slots, and waits for any below position through that
@@ -121,32 +122,30 @@ func (b *mailbox) drain(through uint64) {
 			runtime.Gosched()
 			continue
 		}
-		data := mem.Over(b.room(head, int(s.envelope%(1<<sizeBits))), s.elem)
-		s.to.arrive(int(s.envelope>>(sizeBits+tagBits)), int(s.envelope>>sizeBits%(1<<tagBits)), &data, nil)
+		source, tag, bytes := int(s.envelope>>(sizeBits+tagBits)), int(s.envelope>>sizeBits%(1<<tagBits)), int(s.envelope%(1<<sizeBits))
+		header := transport.Header{Envelope: transport.Envelope{Source: source, Tag: tag}, Elem: s.elem, Bytes: bytes}
+		s.to.arriveShort(&header, b.bytesAt(head, bytes))
 		head++
 		publish.Uint64(&b.head, head)
 	}
 }
 
+// queueDelivery has a matched message delivered by unlock. Its send can no
+// longer be canceled.
+func (b *mailbox) queueDelivery(a *arrival) {
+	if sender := a.Body.sender; sender != nil {
+		sender.State = nil
+	}
+	b.matched.Push(a)
+}
+
 // unlock releases the mutex, and then does the copying that it has put off.
 // by is the rank whose goroutine this is.
 func (b *mailbox) unlock(by *mailbox) {
-	next := b.matched.head
-	if next == nil {
-		b.mu.Unlock()
-		return
-	}
-	b.matched = letters{}
+	matched := b.matched
+	b.matched = transport.Deliveries[body]{}
 	b.mu.Unlock()
-	for next != nil {
-		t := next
-		next = t.next
-		t.deliver(b, by)
+	for a := matched.Pop(); a != nil; a = matched.Pop() {
+		b.deliver(a, by)
 	}
-}
-
-// finish ends one of the rank's messages.
-func (b *mailbox) finish(m *transport.Message) {
-	m.Done.RaiseNow()
-	b.Wake()
 }

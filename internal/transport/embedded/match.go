@@ -1,10 +1,25 @@
 package embedded
 
 import (
+	"sync"
+
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
+
+// A body is where the elements of a message are.
+type body struct {
+	// data is a copy that the message owns, unless a sender waits.
+	data mem.Region
+	// sender is the send that waits, and from its rank.
+	sender *transport.Message
+	from   *mailbox
+}
+
+type arrival = transport.Arrival[body]
+
+var arrivals = sync.Pool{New: func() any { return new(arrival) }}
 
 func (l *link) Start(m *transport.Message) (over bool) {
 	if m.Mode <= transport.Synchronous {
@@ -12,13 +27,12 @@ func (l *link) Start(m *transport.Message) (over bool) {
 	}
 	b := l.box
 	b.mu.Lock()
-	if b.world.explorer != nil {
-		l.posted.Push(m)
-		b.world.explorer.settle(l)
-	} else if t := l.unexpected.find(m.Mode == transport.Receive, func(t *letter) bool { return m.Matches(t.source, t.tag) }); t != nil {
-		l.pair(m, t)
+	if e := b.world.explorer; e != nil {
+		l.matcher.Post(m)
+		e.settle(l)
+	} else if a := l.matcher.Match(&b.Process, m); a != nil {
+		b.queueDelivery(a)
 	} else {
-		l.posted.Push(m)
 		b.drain(0)
 	}
 	b.unlock(l.box)
@@ -31,127 +45,130 @@ func (l *link) send(m *transport.Message) (over bool) {
 	buffered := m.Mode == transport.Standard && size <= transport.EagerBytes
 	if e := b.world.explorer; e != nil {
 		buffered = m.Mode == transport.Standard && e.buffers(l.box.Rank)
-	} else if buffered && m.Region.Device == nil && b.drop(to, l.rank, m.Tag, &m.Region) {
+	} else if buffered && m.Region.Device == nil && b.put(to, l.rank, m.Tag, &m.Region) {
 		return true
 	}
 
-	data, waiting := m.Region, m
+	sent := body{m.Region, m, l.box}
 	if buffered {
-		waiting = nil
-		if data.Device != nil {
-			// Reading a device is too slow to do under the mutex.
-			data = mem.Scratch(data.Elem, data.Len)
-			defer data.Return()
-			m.Err = mem.Copy(&data, &m.Region, data.Len)
-		}
-	}
-	if m.Err == nil {
-		b.mu.Lock()
-		b.drain(b.tail.Load())
-		if t := to.arrive(l.rank, m.Tag, &data, waiting); t != nil {
-			t.from = l.box
-		}
-		b.unlock(l.box)
-	}
-	return buffered
-}
-
-// arrive matches a message or queues it, and returns its letter if it needs
-// one. If no sender waits, data is host memory that does not outlast the call.
-func (l *link) arrive(source, tag int, data *mem.Region, sender *transport.Message) *letter {
-	explorer := l.box.world.explorer
-	var m *transport.Message
-	if explorer == nil {
-		if m = l.posted.Receiver(source, tag); m != nil {
-			l.posted.Remove(m)
-		}
-	}
-	if m != nil && sender == nil && m.Sizer == nil && m.Region.Device == nil {
-		if n, ok := m.Accept(source, tag, data.Size(), data.Elem); ok {
-			m.Err = mem.Copy(&m.Region, data, n)
-		}
-		l.box.finish(m)
-		return nil
-	}
-
-	t := letterPool.Get().(*letter)
-	t.source, t.tag, t.data, t.sender = source, tag, *data, sender
-	if sender == nil {
-		t.data = mem.Scratch(data.Elem, data.Len)
-		_ = mem.Copy(&t.data, data, data.Len) // host copies cannot fail
-	}
-	if m != nil {
-		l.pair(m, t)
-		return t
-	}
-	l.unexpected.push(t)
-	if explorer != nil {
-		explorer.settle(l)
-		return t
-	}
-	for probe := l.posted.Head; probe != nil; {
-		next := probe.Next
-		if probe.Matches(source, tag) {
-			l.posted.Remove(probe)
-			l.pair(probe, t)
-		}
-		probe = next
-	}
-	return t
-}
-
-// pair answers a probe, or has a letter delivered to a receive.
-func (l *link) pair(m *transport.Message, t *letter) {
-	if m.Mode == transport.Probe {
-		m.Peer, m.Tag, m.Bytes = t.source, t.tag, t.data.Size()
-		l.box.finish(m)
-		return
-	}
-	t.receiver = m
-	l.box.matched.push(t)
-}
-
-func (l *link) Test(m *transport.Message) bool {
-	if m.Done.Raised() {
-		return true
-	}
-	l.box.poll()
-	return m.Done.Raised()
-}
-
-func (l *link) Linger(m *transport.Message) bool {
-	for range l.box.world.lingering {
-		if l.Test(m) {
+		// Reading a device is too slow to do under the mutex.
+		sent = body{data: mem.Scratch(m.Region.Elem, m.Region.Len)}
+		if m.Err = mem.Copy(&sent.data, &m.Region, m.Region.Len); m.Err != nil {
+			sent.data.Return()
 			return true
 		}
 	}
-	return m.Done.Raised()
+	header := transport.Header{Envelope: transport.Envelope{Source: l.rank, Tag: m.Tag}, Elem: m.Region.Elem, Bytes: size}
+	b.mu.Lock()
+	b.drain(b.tail.Load()) // this rank's earlier messages come first
+	to.arrive(&header, &sent, to.takeReceive(header.Envelope))
+	b.unlock(l.box)
+	return buffered
 }
 
-func (l *link) Cancel(m *transport.Message) bool {
-	var withdrawn bool
+// The methods down to pair need the mailbox's mutex.
+
+func (l *link) takeReceive(message transport.Envelope) *transport.Message {
+	if l.box.world.explorer != nil {
+		return nil
+	}
+	return l.matcher.TakeReceive(message)
+}
+
+// arriveShort takes a message whose bytes do not outlast the call.
+func (l *link) arriveShort(h *transport.Header, data []byte) {
+	m := l.takeReceive(h.Envelope)
+	if m != nil && m.FillsQuickly() {
+		m.Fill(h, data)
+		l.box.Signal(&m.Done)
+		return
+	}
+	kept := body{data: mem.Scratch(h.Elem, h.Elem.Count(h.Bytes))}
+	copy(kept.data.Bytes(), data)
+	l.arrive(h, &kept, m)
+}
+
+// arrive has a message delivered to receive m, or keeps it if m is nil.
+func (l *link) arrive(h *transport.Header, sent *body, m *transport.Message) {
+	a := arrivals.Get().(*arrival)
+	if a.Header, a.Body = *h, *sent; m != nil {
+		l.pair(m, a)
+		return
+	}
+	if sent.sender != nil {
+		sent.sender.State = a
+	}
+	l.matcher.Number(a)
+	l.matcher.Keep(a)
+	if e := l.box.world.explorer; e != nil {
+		e.settle(l)
+	} else {
+		l.matcher.AnswerProbes(&l.box.Process, h)
+	}
+}
+
+func (l *link) pair(m *transport.Message, a *arrival) {
+	a.Receiver = m
+	l.box.queueDelivery(a)
+}
+
+// deliver copies a message to its receiver, of mailbox b, and ends both sides. by
+// is the rank whose goroutine this is.
+func (b *mailbox) deliver(a *arrival, by *mailbox) {
+	m := a.Receiver
+	if n, ok := m.Accept(&a.Header); ok && !b.shareCopy(a, by) {
+		m.Err = mem.Copy(&m.Region, &a.Body.data, n)
+	}
+	release(a)
+	b.Signal(&m.Done)
+}
+
+// release ends the sender's side of a message.
+func release(a *arrival) {
+	if sent := &a.Body; sent.sender != nil {
+		sent.from.Signal(&sent.sender.Done)
+	} else {
+		sent.data.Return()
+	}
+	*a = arrival{}
+	arrivals.Put(a)
+}
+
+// Cancel always reports true, since a copy that has begun needs no other rank.
+func (l *link) Cancel(m *transport.Message) (ending bool) {
 	if m.Mode <= transport.Synchronous {
 		to := l.links[m.Peer]
 		to.box.mu.Lock()
-		withdrawn = to.unexpected.find(true, func(t *letter) bool { return t.sender == m }) != nil
-		to.box.unlock(l.box)
-	} else {
-		l.box.mu.Lock()
-		l.box.drain(l.box.tail.Load())
-		if e := l.box.world.explorer; e != nil {
-			e.release(l, m)
+		if a, _ := m.State.(*arrival); a != nil {
+			to.matcher.Remove(a)
+			m.State, m.Err = nil, job.ErrCanceled
+			release(a)
 		}
-		withdrawn = l.posted.Remove(m)
-		l.box.unlock(l.box)
+		to.box.unlock(l.box)
+		return true
 	}
-	if withdrawn {
-		m.Err = job.ErrCanceled
-		l.box.finish(m)
+	b := l.box
+	b.mu.Lock()
+	b.drain(b.tail.Load())
+	if e := b.world.explorer; e != nil {
+		e.release(l, m)
 	}
+	if l.matcher.Unpost(m) {
+		l.matcher.Cancel(&b.Process, m)
+	}
+	b.unlock(b)
 	return true
 }
 
-func (l *link) Revokes() bool { return true }
-
 // Abandon has nothing to do: the collector keeps what a peer still uses.
 func (l *link) Abandon(*transport.Message) {}
+
+// discard drops the messages that have been sent to l and not received.
+func (l *link) discard() transport.Lost {
+	b := l.box
+	b.mu.Lock()
+	defer b.unlock(b)
+	b.drain(b.tail.Load())
+	delete(b.links, l)
+	return l.matcher.Discard(release)
+}

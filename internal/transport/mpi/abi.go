@@ -14,8 +14,6 @@ type abi struct {
 	source, tag int
 	// bytes reads a message's length from its status, if the layout is public.
 	bytes func(*status) int
-	// truncatesSafely says that a too-long message never writes past its buffer.
-	truncatesSafely bool
 }
 
 // A status has room for any family's MPI_Status.

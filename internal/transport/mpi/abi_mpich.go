@@ -10,7 +10,7 @@ var mpich = abi{
 		"MPI_IN_PLACE":         -1,
 		"MPI_THREAD_MULTIPLE":  3,
 		"MPI_COMM_TYPE_SHARED": 1,
-		"MPI_ERR_TRUNCATE":     14,
+		"MPI_STATUSES_IGNORE":  1,
 		"MPI_TAG_UB":           0x64400001,
 		"MPI_COMM_WORLD":       0x44000000,
 		"MPI_COMM_NULL":        0x04000000,
@@ -45,6 +45,5 @@ var mpich = abi{
 	source:     2,
 	tag:        3,
 	// The lowest bit of the second int marks a cancellation.
-	bytes:           func(s *status) int { return int(int64(s.ints[1]>>1)<<32 | int64(uint32(s.ints[0]))) },
-	truncatesSafely: true,
+	bytes: func(s *status) int { return int(int64(s.ints[1]>>1)<<32 | int64(uint32(s.ints[0]))) },
 }

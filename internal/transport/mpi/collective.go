@@ -22,27 +22,16 @@ func (l *link) polls(c *transport.Collective) bool {
 
 // run calls one of a pair of functions. args leaves out the communicator.
 func (l *link) run(w *job.Waiter, c *transport.Collective, f pair, args ...uintptr) error {
-	e, call := l.e, &l.call[0]
-	call.Set(f.blocking, args...)
-	if call.Args[len(args)] = l.comm; !l.polls(c) {
-		return e.blockOn(w, l.call[:1])
+	var all [10]uintptr
+	e, n := l.e, copy(all[:], args)
+	if all[n] = l.comm; !l.polls(c) {
+		return e.block(w, f.blocking, all[:n+1]...)
 	}
-	call.F, call.Args[len(args)+1] = f.nonblocking, at(&l.request.handle)
-	test := &l.call[1]
-	test.Set(e.test, at(&l.request.handle), at(&l.request.flag), at(&l.request.status))
-	if l.request.flag, test.Flag = 0, at(&l.request.flag); e.queued.Load() == 0 {
-		test.Repeats = e.lingering
-	}
-	if e.run(l.call[:]); int32(call.Result) != 0 {
-		return e.err(call.Result)
-	}
-	if l.request.flag != 0 || int32(test.Result) != 0 {
-		return e.err(test.Result)
-	}
+	all[n+1] = at(&l.request.handle)
 	pin(&l.pinner, &c.Send.Region)
 	pin(&l.pinner, &c.Recv.Region)
 	defer l.pinner.Unpin()
-	return e.await(w, &l.request)
+	return e.await(w, &l.request, e.call(f.nonblocking, all[:n+2]...))
 }
 
 // Offer has nothing to do: MPI's own calls show the buffers.

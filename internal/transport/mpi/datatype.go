@@ -42,8 +42,6 @@ type datatypes struct {
 	byte       uintptr
 	predefined [reflect.Complex128 + 1]uintptr
 	ops        [reduce.Codes]uintptr
-	// landing and landingCount describe a message's inline buffer.
-	landing, landingCount uintptr
 
 	mu     sync.Mutex
 	cached map[typeKey]uintptr
@@ -56,13 +54,6 @@ func (d *datatypes) init(lib *library) {
 	}
 	for code, name := range opNames {
 		d.ops[code] = lib.constant(name)
-	}
-	d.landing, d.landingCount = d.byte, inlineBytes+1
-	if !lib.truncatesSafely {
-		// Open MPI overruns only a contiguous buffer. With a gap in it, the
-		// message goes through its bounds-checked unpacker.
-		d.landing, d.landingCount = d.commit(d.structure(
-			[2]int32{inlineBytes, 1}, [2]int64{0, inlineBytes + 1}, [2]uintptr{d.byte, d.byte})), 1
 	}
 }
 
@@ -185,8 +176,5 @@ func (d *datatypes) free(datatype uintptr) { d.typeFree.Call(uintptr(unsafe.Poin
 func (d *datatypes) close() {
 	for _, datatype := range d.cached {
 		d.free(datatype)
-	}
-	if d.landing != d.byte {
-		d.free(d.landing)
 	}
 }

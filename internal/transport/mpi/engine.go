@@ -1,5 +1,9 @@
 // Package mpi is the transport over a real MPI library, loaded at run time.
 //
+// In a checked job every message begins with an envelope, and mpipe does the
+// matching: see envelope.go. Unchecked and adopted communicators send just what a
+// C program would: see probe.go. Collectives are MPI's own.
+//
 // Addresses go to the library as integers. Each is of heap memory, which Go
 // does not move, and whoever starts an operation holds on to that memory until
 // the operation is over. Users' buffers are pinned as well, if MPI keeps them
@@ -18,33 +22,37 @@ import (
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// An engine is the process's MPI while it runs.
+// An engine is the process's MPI while it runs. It implements job.Engine.
 type engine struct {
 	job.Process
 	*library
 	types datatypes
 
-	world, worldGroup, anySource, anyTag, inPlace uintptr
-	size, maxTag, nodeRank                        int
-	checked                                       bool
+	world, worldGroup, anySource, anyTag, inPlace, statusesIgnore uintptr
+	maxTag, nodeRank                                              int
+	checked                                                       bool
 	// crowded says that this machine has more ranks than cores. polling says
 	// that some machine has, so that all ranks make the same choice of call.
 	crowded, polling bool
-	// goroutineLaps, a power of two, is how often a waiter lets goroutines run.
-	goroutineLaps int
-	// lingering is how often a poll is repeated within C before a wait begins.
-	lingering uintptr
+	pacing
 
-	// mu guards the receives that wait for a probe, and orders them with those
-	// that go straight to MPI. queued counts the former.
-	mu      sync.Mutex
-	queued  atomic.Int32
-	probing []*link
-	// MPI may still use the memory of these, which nobody waits for.
-	orphans []*transport.Message
-	dropped []*control
-	// comms has the communicators that only we use.
-	comms map[uintptr]bool
+	// mu guards the fields down to the next blank line, and every endpoint.
+	mu sync.Mutex
+	inbox
+	operations
+	// probing has the endpoints whose receives wait for MPI_Iprobe to succeed.
+	probing []*endpoint
+	probed  request
+	// slotWaits has the agreements that wait for a slot in shared memory.
+	slotWaits []*slotWait
+	// matched has the messages whose delivery waits until the mutex is released.
+	matched transport.Deliveries[body]
+
+	// probers is the length of probing.
+	probers atomic.Int32
+	// sent counts the envelopes that must arrive before the job can end.
+	sent, payloads, adoptions atomic.Int64
+	allReturned               atomic.Bool
 
 	// gpu is the memory whose context MPI needs while gpuUsers is not zero.
 	gpu      atomic.Pointer[mem.Device]
@@ -60,30 +68,15 @@ type engine struct {
 	failures  chan *job.RankError
 }
 
-// call calls an MPI function that may move data.
+// call calls an MPI function that may move data. Any such call may advance a GPU
+// transfer, on whichever thread it is made.
 func (e *engine) call(f dl.Func, args ...uintptr) uintptr {
-	if e.bindGPU() {
+	if e.gpuUsers.Load() != 0 {
+		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
+		_ = (*e.gpu.Load()).Bind() // without a context, MPI reports the failure
 	}
 	return f.Invoke(args...)
-}
-
-// run is call for steps.
-func (e *engine) run(steps []dl.Step) {
-	if e.bindGPU() {
-		defer runtime.UnlockOSThread()
-	}
-	dl.Run(steps)
-}
-
-// bindGPU reports whether it has locked the thread. Any call may advance a GPU
-// transfer, on whichever thread we are on.
-func (e *engine) bindGPU() bool { return e.gpuUsers.Load() != 0 && e.lockToGPU() }
-
-func (e *engine) lockToGPU() bool {
-	runtime.LockOSThread()
-	_ = (*e.gpu.Load()).Bind() // without a context, MPI reports the failure
-	return true
 }
 
 // reaches reports whether MPI can address a device's memory. It asks only once
@@ -101,32 +94,52 @@ func (e *engine) reaches(d mem.Device) bool {
 	return e.gpuAware
 }
 
-// Pause implements job.Engine. MPI moves data only while it is polled,
-// so a waiter never sleeps, but it lets goroutines and other processes run.
-func (e *engine) Pause(lap int) bool {
-	// Linux leaves two processes that yield to each other on one core, even if
-	// another is idle, so with cores enough a waiter yields only after milliseconds.
-	const patientLaps = 1 << 17
-	if e.crowded && lap >= e.LongWait || lap >= patientLaps {
-		yield()
+// Progress returns as soon as it has found something, so that whoever waits for
+// that goes on at once. It does nothing while another goroutine has the mutex.
+func (e *engine) Progress() bool {
+	if !e.mu.TryLock() {
+		return false
 	}
-	if lap&(e.goroutineLaps-1) == 0 {
-		runtime.Gosched()
-	}
-	return true
+	found := e.poll()
+	e.unlock()
+	return found
 }
 
-// Yield implements job.Engine.
-func (e *engine) Yield() {
-	if runtime.Gosched(); e.crowded {
-		yield()
+// poll needs the mutex.
+func (e *engine) poll() bool {
+	if e.dozing.Load() {
+		defer e.timePoll()()
+	}
+	// Each kind is polled every time, so that a flood of one starves no other.
+	found := e.joined.Load() && e.pollInbox()
+	found = e.pollOperations(found) || found
+	found = e.pollProbes() || found
+	return e.pollSlots() || found
+}
+
+// catchUp polls until nothing is left, or for some milliseconds if messages keep coming.
+func (e *engine) catchUp() {
+	for range 1 << 14 {
+		e.mu.Lock()
+		found := e.poll()
+		if e.unlock(); !found {
+			return
+		}
 	}
 }
 
-// Idle implements job.Engine.
-func (e *engine) Idle() {}
+// unlock releases the mutex, and then makes the deliveries that it has put off.
+func (e *engine) unlock() {
+	matched := e.matched
+	e.matched = transport.Deliveries[body]{}
+	e.mu.Unlock()
+	for a := matched.Pop(); a != nil; a = matched.Pop() {
+		e.deliver(a)
+	}
+}
 
-// Fail implements job.Engine.
+func (e *engine) AllReturned() bool { return e.allReturned.Load() }
+
 func (e *engine) Fail(failure *job.RankError) {
 	select {
 	case e.failures <- failure:
@@ -135,57 +148,22 @@ func (e *engine) Fail(failure *job.RankError) {
 	e.Stop(job.Aborted(failure))
 }
 
-// A request is an MPI_Request with room for what testing it returns.
-type request struct {
-	handle uint64
-	flag   int32
-	status status
-}
-
-// done tests r. A request that has failed is done too.
-func (e *engine) done(r *request) (bool, uintptr) {
-	code := e.call(e.test, at(&r.handle), at(&r.flag), at(&r.status))
-	return r.flag != 0 || int32(code) != 0, code
-}
-
-// revoke takes back a short receive, or lets it complete.
-func (e *engine) revoke(r *request) {
-	e.cancel.Call(at(&r.handle))
-	for done := false; !done; {
-		done, _ = e.done(r)
-	}
-}
-
-// await waits for a request that cannot be taken back.
-func (e *engine) await(w *job.Waiter, r *request) error {
-	var code uintptr
-	w.Peer = transport.Nobody
-	err := e.Wait(w, func() (done bool) {
-		e.progress()
-		done, code = e.done(r)
-		return done
-	})
+// failOn ends the job after an error of MPI's that belongs to no call of the program.
+func (e *engine) failOn(err error) {
 	if err != nil {
-		e.entangled.Store(true)
-		return err
+		go e.Fail(job.Failure(e.Rank, 1, err)) // the caller may hold a mutex
 	}
-	return e.err(code)
 }
 
-// block makes a blocking call, while receives that wait for a probe go on.
+// block makes a blocking call. Receives that wait for a probe go on meanwhile,
+// since a C program's would.
 func (e *engine) block(w *job.Waiter, f dl.Func, args ...uintptr) error {
-	call := make([]dl.Step, 1)
-	call[0].Set(f, args...)
-	return e.blockOn(w, call)
-}
-
-func (e *engine) blockOn(w *job.Waiter, call []dl.Step) error {
-	if e.queued.Load() != 0 {
-		defer e.progressBehind()()
+	if e.probers.Load() != 0 {
+		defer e.probeInBackground()()
 	}
 	w.Peer = transport.Nobody
 	e.Block(w)
-	e.run(call)
+	code := e.call(f, args...)
 	e.Unblock(w)
-	return e.err(call[0].Result)
+	return e.err(code)
 }

@@ -19,11 +19,11 @@ type library struct {
 	// where says how the file was found.
 	file, where string
 
-	initThread, initialized, queryThread, finalize, abort, errorString, errorClass, version  dl.Func
+	initThread, initialized, queryThread, finalize, abort, errorString, version              dl.Func
 	commRank, commSize, commDup, commIdup, commSplit, commSplitType, commFree, commTestInter dl.Func
 	commSetErrhandler, commGetAttr, commGroup, groupTranslateRanks, groupFree                dl.Func
-	isend, issend, irecv, iprobe, improbe, imrecv                                            dl.Func
-	test, cancel, testCancelled, requestFree, getElements                                    dl.Func
+	isend, issend, irecv, iprobe                                                             dl.Func
+	test, testsome, cancel, requestFree, getElements                                         dl.Func
 	typeContiguous, typeHvector, typeStruct, typeCommit, typeFree                            dl.Func
 	winAllocateShared, winSharedQuery, winFree                                               dl.Func
 
@@ -69,14 +69,14 @@ func identify() *abi {
 func (lib *library) bind() error {
 	funcs := map[string]*dl.Func{
 		"Init_thread": &lib.initThread, "Initialized": &lib.initialized, "Query_thread": &lib.queryThread,
-		"Finalize": &lib.finalize, "Abort": &lib.abort, "Error_string": &lib.errorString, "Error_class": &lib.errorClass,
+		"Finalize": &lib.finalize, "Abort": &lib.abort, "Error_string": &lib.errorString,
 		"Get_library_version": &lib.version, "Comm_rank": &lib.commRank, "Comm_size": &lib.commSize,
 		"Comm_dup": &lib.commDup, "Comm_idup": &lib.commIdup, "Comm_split": &lib.commSplit, "Comm_split_type": &lib.commSplitType,
 		"Comm_free": &lib.commFree, "Comm_test_inter": &lib.commTestInter, "Comm_set_errhandler": &lib.commSetErrhandler,
 		"Comm_get_attr": &lib.commGetAttr, "Comm_group": &lib.commGroup, "Group_translate_ranks": &lib.groupTranslateRanks,
 		"Group_free": &lib.groupFree, "Isend": &lib.isend, "Issend": &lib.issend, "Irecv": &lib.irecv, "Iprobe": &lib.iprobe,
-		"Improbe": &lib.improbe, "Imrecv": &lib.imrecv, "Test": &lib.test, "Cancel": &lib.cancel,
-		"Test_cancelled": &lib.testCancelled, "Request_free": &lib.requestFree, "Get_elements_x": &lib.getElements,
+		"Testsome": &lib.testsome, "Test": &lib.test, "Cancel": &lib.cancel,
+		"Request_free": &lib.requestFree, "Get_elements_x": &lib.getElements,
 		"Type_contiguous": &lib.typeContiguous, "Type_create_hvector": &lib.typeHvector,
 		"Type_create_struct": &lib.typeStruct, "Type_commit": &lib.typeCommit, "Type_free": &lib.typeFree,
 		"Win_allocate_shared": &lib.winAllocateShared, "Win_shared_query": &lib.winSharedQuery, "Win_free": &lib.winFree,

@@ -4,8 +4,10 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/dl"
+	"github.com/zeebo/xxh3"
+
 	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -14,19 +16,20 @@ type link struct {
 	e          *engine
 	comm       uintptr
 	rank, size int
-	group      uintptr
+	// worldRanks is nil if the ranks are the world's.
+	worldRanks []int32
 	// borrowed marks the world and adopted communicators, which we do not free.
-	// probesFirst marks the latter, on which a truncation could end the process.
-	borrowed, probesFirst bool
+	borrowed bool
+	// id is the same on all the link's ranks, and differs from that of any other
+	// link of theirs. children counts the links that have been made from it.
+	id, children uint64
 
-	// pending has the receives and probes that wait for a probe to succeed.
-	pending transport.Queue
-	probe   request
+	messages *endpoint
+	// swapper is nil in an unchecked job.
+	swapper *swapper
 
 	// One collective runs at a time, and has these to itself.
-	control *control
-	call    [2]dl.Step
-	request request
+	request collectiveRequest
 	made    uint64
 	pinner  runtime.Pinner
 	pace    pace
@@ -34,63 +37,89 @@ type link struct {
 	shares  [4][]int
 }
 
-// newLink wraps comm, and gives it a twin for agreements if the job is checked.
-func (e *engine) newLink(w *job.Waiter, comm uintptr) (*link, error) {
+// The contexts of a link's two endpoints are its id with these low bits. None is zero.
+const (
+	messageContext = 1
+	recordContext  = 2
+	contextBits    = 3
+)
+
+// wrap describes comm, without its endpoints.
+func (e *engine) wrap(comm uintptr) (*link, error) {
 	var rank, size int32
-	var group uint64
 	if err := e.err(e.commRank.Call(comm, uintptr(unsafe.Pointer(&rank)))); err != nil {
 		return nil, err
 	}
 	e.commSize.Call(comm, uintptr(unsafe.Pointer(&size)))
-	e.commGroup.Call(comm, uintptr(unsafe.Pointer(&group)))
-	l := &link{e: e, comm: comm, rank: int(rank), size: int(size), group: uintptr(group)}
+	l := newBuffers[link]()
+	l.e, l.comm, l.rank, l.size = e, comm, int(rank), int(size)
+	return l, nil
+}
+
+// translate sets worldRanks.
+func (l *link) translate() {
+	e, ranks := l.e, make([]int32, l.size)
+	for i := range ranks {
+		ranks[i] = int32(i)
+	}
+	var group uint64
+	l.worldRanks = make([]int32, l.size)
+	e.commGroup.Call(l.comm, uintptr(unsafe.Pointer(&group)))
+	e.groupTranslateRanks.Call(uintptr(group), uintptr(l.size), uintptr(unsafe.Pointer(&ranks[0])), e.worldGroup, at(&l.worldRanks[0]))
+	e.groupFree.Call(uintptr(unsafe.Pointer(&group)))
+}
+
+// open gives the link its endpoints. plain says that C code may share its messages.
+func (l *link) open(w *job.Waiter, id uint64, plain bool) error {
+	e := l.e
+	if l.id = id &^ contextBits; plain || !e.checked {
+		l.messages = &endpoint{plain: true, comm: l.comm}
+	}
 	if !e.checked {
-		return l, nil
+		return nil
 	}
-	twin, err := l.dup(w)
-	l.control = newBuffers[control]()
-	l.control.comm = twin
-	if e.own(twin, err == nil); err == nil && e.window != nil {
-		err = l.shareNotices(w)
-	}
-	return l, err
-}
-
-func (e *engine) own(comm uintptr, live bool) {
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.comms[comm] = true; !live {
-		delete(e.comms, comm)
+	if l.swapper = (&swapper{records: e.endpoint(l.id | recordContext)}); !plain {
+		l.messages = e.endpoint(l.id | messageContext)
 	}
+	e.mu.Unlock()
+	return l.shareSlots(w)
 }
 
-func (l *link) Process() *job.Process    { return &l.e.Process }
-func (l *link) Rank() int                { return l.rank }
-func (l *link) Size() int                { return l.size }
-func (l *link) MaxTag() int              { return l.e.maxTag }
-func (l *link) Checked() bool            { return l.e.checked }
-func (l *link) Handle() (uintptr, error) { return l.comm, nil }
+// hash makes a link's id. Two collide as seldom as two random 62-bit numbers.
+func hash(words ...uint64) uint64 {
+	r := mem.Of(words)
+	return xxh3.Hash(r.Bytes())
+}
+
+func (l *link) Rank() int       { return l.rank }
+func (l *link) Size() int       { return l.size }
+func (l *link) Handle() uintptr { return l.comm }
+
+func (l *link) Info() transport.Info {
+	return transport.Info{Process: &l.e.Process, NodeRank: l.e.nodeRank, MaxTag: l.e.maxTag, Checked: l.e.checked}
+}
 
 func (l *link) WorldRank(rank int) int {
-	if l.comm == l.e.world {
+	if l.worldRanks == nil {
 		return rank
 	}
-	in, out := int32(rank), int32(0)
-	l.e.groupTranslateRanks.Call(l.group, 1, uintptr(unsafe.Pointer(&in)), l.e.worldGroup, uintptr(unsafe.Pointer(&out)))
-	return int(out)
+	return int(l.worldRanks[rank])
 }
 
-func (l *link) NodeRank() int { return l.e.nodeRank }
+// idup leaves a duplicate of the communicator in made.
+func (l *link) idup(w *job.Waiter) error {
+	l.made = 0
+	return l.e.await(w, &l.request, l.e.commIdup.Call(l.comm, at(&l.made), at(&l.request.handle)))
+}
 
-func (l *link) dup(w *job.Waiter) (uintptr, error) {
-	l.request, l.made = request{}, 0
-	if err := l.e.err(l.e.commIdup.Call(l.comm, at(&l.made), at(&l.request.handle))); err != nil {
-		return 0, err
-	}
-	if err := l.e.await(w, &l.request); err != nil {
-		return 0, err
-	}
-	return uintptr(l.made), l.e.returnErrors(uintptr(l.made))
+// maximum returns the greatest of the ranks' numbers, none of which is negative.
+func (l *link) maximum(w *job.Waiter, x uint64) (uint64, error) {
+	e := l.e
+	l.made = x
+	err := e.await(w, &l.request, e.call(e.allreduce.nonblocking,
+		e.inPlace, at(&l.made), 1, e.constant("MPI_INT64_T"), e.constant("MPI_MAX"), l.comm, at(&l.request.handle)))
+	return l.made, err
 }
 
 func (e *engine) returnErrors(comm uintptr) error {
@@ -99,31 +128,37 @@ func (e *engine) returnErrors(comm uintptr) error {
 
 // Dup matches a C program's MPI_Comm_dup unless it has reason to poll.
 func (l *link) Dup(w *job.Waiter) (transport.Link, error) {
-	if !l.e.polling {
-		l.made = 0
-		return l.child(w, l.e.block(w, l.e.commDup, l.comm, at(&l.made)))
+	if l.e.polling {
+		return l.child(w, true, l.idup(w))
 	}
-	_, err := l.dup(w)
-	return l.child(w, err)
+	l.made = 0
+	return l.child(w, true, l.e.block(w, l.e.commDup, l.comm, at(&l.made)))
 }
 
 func (l *link) Split(w *job.Waiter, color, key int) (transport.Link, error) {
-	shade := uintptr(color)
+	mpiColor := uintptr(color)
 	if color < 0 {
-		shade = l.e.constant("MPI_UNDEFINED")
+		mpiColor = l.e.constant("MPI_UNDEFINED")
 	}
 	l.made = 0
-	return l.child(w, l.e.block(w, l.e.commSplit, l.comm, shade, uintptr(key), at(&l.made)))
+	return l.child(w, false, l.e.block(w, l.e.commSplit, l.comm, mpiColor, uintptr(key), at(&l.made)))
 }
 
 func (l *link) SplitShared(w *job.Waiter) (transport.Link, error) {
-	e := l.e
-	l.made = 0
-	return l.child(w, e.block(w, e.commSplitType, l.comm, e.constant("MPI_COMM_TYPE_SHARED"), 0, e.constant("MPI_INFO_NULL"), at(&l.made)))
+	return l.child(w, false, l.splitShared(w))
 }
 
-// child wraps the communicator that has just been made, unless that failed.
-func (l *link) child(w *job.Waiter, err error) (transport.Link, error) {
+// splitShared leaves the communicator of this machine's ranks in made.
+func (l *link) splitShared(w *job.Waiter) error {
+	e := l.e
+	l.made = 0
+	return e.block(w, e.commSplitType, l.comm, e.constant("MPI_COMM_TYPE_SHARED"), 0, e.constant("MPI_INFO_NULL"), at(&l.made))
+}
+
+// child wraps the communicator that has just been made, unless that failed. The
+// children of one call have no rank in common, so they can share an id.
+func (l *link) child(w *job.Waiter, sameRanks bool, err error) (transport.Link, error) {
+	l.children++
 	comm := uintptr(l.made)
 	if err != nil || comm == l.e.constant("MPI_COMM_NULL") {
 		return nil, err
@@ -131,8 +166,14 @@ func (l *link) child(w *job.Waiter, err error) (transport.Link, error) {
 	if err := l.e.returnErrors(comm); err != nil {
 		return nil, err
 	}
-	l.e.own(comm, true)
-	return l.e.newLink(w, comm)
+	child, err := l.e.wrap(comm)
+	if err != nil {
+		return nil, err
+	}
+	if child.worldRanks = l.worldRanks; !sameRanks {
+		child.translate()
+	}
+	return child, child.open(w, hash(l.id, l.children), false)
 }
 
 // Adopt leaves the communicator's error handler as its owner set it.
@@ -146,29 +187,51 @@ func (l *link) Adopt(w *job.Waiter, handle uintptr) (transport.Link, error) {
 		e.err(e.commTestInter.Call(handle, uintptr(unsafe.Pointer(&inter)))) != nil || inter != 0 {
 		return nil, job.Errorf(job.ErrArgument, "handle %#x is not an intracommunicator of %s", handle, e.name)
 	}
-	adopted, err := e.newLink(w, handle)
+	adopted, err := e.wrap(handle)
 	if err != nil {
 		return nil, err
 	}
-	adopted.borrowed, adopted.probesFirst = true, true
-	return adopted, nil
+	adopted.borrowed = true
+	adopted.translate()
+	var unique uint64
+	if e.checked {
+		if unique, err = adopted.maximum(w, uint64(e.adoptions.Add(1))<<32|uint64(e.Rank)); err != nil {
+			return nil, err
+		}
+	}
+	return adopted, adopted.open(w, hash(unique), true)
 }
 
-func (l *link) Free() error {
+func (l *link) Free(w *job.Waiter) (lost transport.Lost, err error) {
 	e := l.e
-	free := func(comm uintptr) error {
-		e.own(comm, false)
-		return e.err(e.commFree.Call(uintptr(unsafe.Pointer(&comm))))
+	if err := l.awaitArrivals(w); err != nil {
+		return lost, err
 	}
-	group := l.group
-	e.groupFree.Call(uintptr(unsafe.Pointer(&group)))
-	if l.control != nil {
-		if err := free(l.control.comm); err != nil {
+	e.mu.Lock()
+	if unreceived := l.messages.matcher.Discard(e.drop); !l.messages.plain {
+		lost = unreceived
+	}
+	delete(e.endpoints, l.id|messageContext)
+	delete(e.endpoints, l.id|recordContext)
+	e.unlock()
+	if l.borrowed {
+		return lost, nil
+	}
+	comm := l.comm
+	return lost, e.err(e.commFree.Call(uintptr(unsafe.Pointer(&comm))))
+}
+
+// awaitArrivals returns when every envelope that was sent on the link has arrived.
+// No rank sends any more, so the counts can only come closer.
+func (l *link) awaitArrivals(w *job.Waiter) error {
+	for inTransit := new(sum); !l.messages.plain; {
+		l.e.catchUp()
+		l.e.mu.Lock()
+		inTransit[0] = l.messages.sent.Load() - l.messages.arrived
+		l.e.mu.Unlock()
+		if err := transport.Butterfly(l, w, inTransit); err != nil || inTransit[0] == 0 {
 			return err
 		}
 	}
-	if l.borrowed {
-		return nil
-	}
-	return free(l.comm)
+	return nil
 }

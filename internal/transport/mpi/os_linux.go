@@ -13,6 +13,12 @@ import (
 // yield gives the core to another process, if one wants it.
 func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
+// sleep is for less than a millisecond. A signal may cut it short.
+func sleep(d time.Duration) {
+	t := unix.NsecToTimespec(int64(d))
+	_ = unix.Nanosleep(&t, nil)
+}
+
 // drainOutput waits briefly for the launcher to read what we have printed,
 // which an abort would otherwise discard.
 func drainOutput() {

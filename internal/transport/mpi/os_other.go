@@ -2,8 +2,11 @@
 
 package mpi
 
+import "time"
+
 // No library loads here, so no job gets as far as needing these.
 
 func yield()                 {}
+func sleep(time.Duration)    {}
 func drainOutput()           {}
 func runExitHandlers(string) {}

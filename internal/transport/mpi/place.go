@@ -10,7 +10,7 @@ import (
 func (l *link) Place(r *mem.Region, use transport.Use) transport.Placement {
 	c := use.Collective
 	if r.Device == nil {
-		if c == nil && r.Len == r.Shape.Len() && (fitsInline(r) && !use.Matched || suitsDatatype(r)) {
+		if c == nil && r.Len == r.Shape.Len() && (isShort(r) && !use.Matched || suitsDatatype(r)) {
 			return transport.AsIs
 		}
 		return transport.OnHost

@@ -1,210 +1,250 @@
 package mpi
 
 import (
-	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// post hands a receive straight to MPI if no message could overrun it, as none
-// can a buffer with gaps, and no earlier receive is held back. Otherwise it
-// waits for a probe to give its size.
-func (l *link) post(m *transport.Message, f *flight) {
-	e, r := l.e, &m.Region
-	sized := m.Mode == transport.Receive && m.Sizer == nil && !l.probesFirst
-	short := sized && fitsInline(r)
+// An endpoint is where the messages of one communicator reach this rank. The
+// engine's mutex guards it.
+type endpoint struct {
+	matcher transport.Matcher[body]
+	// context names the communicator in envelopes, and sent and arrived count those.
+	context uint64
+	sent    atomic.Int64
+	arrived int64
+
+	// A plain endpoint has no envelopes. Its messages travel on comm, as C's do.
+	plain bool
+	comm  uintptr
+	// claimed says that a probe has found a message whose receive is not yet
+	// posted to MPI, and which another probe would therefore find again.
+	claimed bool
+}
+
+// A body is where the elements of a message are.
+type body struct {
+	to *endpoint
+	// payload says what to ask MPI for. For a plain endpoint, that is the envelope.
+	payload payloadKey
+	state   bodyState
+	// data has the bytes, in scratch memory, unless they are with the sender.
+	data    mem.Region
+	err     error
+	dropped bool
+}
+
+type bodyState uint8
+
+const (
+	withSender bodyState = iota
+	fetching
+	here
+)
+
+type arrival = transport.Arrival[body]
+
+var arrivals = sync.Pool{New: func() any { return new(arrival) }}
+
+func release(a *arrival) {
+	a.Body.data.Return()
+	*a = arrival{}
+	arrivals.Put(a)
+}
+
+func (l *link) Start(m *transport.Message) (over bool) {
+	if m.Mode <= transport.Synchronous {
+		return l.send(l.messages, m)
+	}
+	l.e.post(l.messages, m)
+	return false
+}
+
+// post starts a receive or probe.
+func (e *engine) post(to *endpoint, m *transport.Message) {
 	e.mu.Lock()
-	switch source, tag := e.pattern(m); {
-	case l.pending.Head == nil && short:
-		f.inlined = true
-		f.calls[0].Set(e.irecv, at(&f.inline), e.types.landingCount, e.types.landing, source, tag, l.comm, at(&f.handle))
-		e.launch(m, f, false)
-	case l.pending.Head == nil && sized && (e.truncatesSafely || r.Shape != nil && r.Shape.Reach() > r.Len):
-		l.receive(m, f, source, tag)
-	default:
-		if l.pending.Head == nil {
-			e.probing = append(e.probing, l)
+	if a := to.matcher.Match(&e.Process, m); a != nil {
+		e.pair(a, m)
+	} else if to.plain {
+		e.startProbing(to)
+	}
+	e.unlock()
+}
+
+// The methods down to drop need the engine's mutex.
+
+// arriveShort takes a message whose bytes do not outlast the call.
+func (e *engine) arriveShort(to *endpoint, h *transport.Header, data []byte) {
+	m := to.matcher.TakeReceive(h.Envelope)
+	if m != nil && m.FillsQuickly() {
+		m.Fill(h, data)
+		e.Signal(&m.Done)
+		return
+	}
+	a := newArrival(to, h)
+	a.Body.state, a.Body.data = here, mem.Scratch(elem.Byte, len(data))
+	copy(a.Body.data.Bytes(), data)
+	e.route(a, m)
+}
+
+func (e *engine) arriveLong(to *endpoint, h *transport.Header, payload payloadKey) {
+	// Payload tags come round again. MPI gives the first receive the older message.
+	if older := e.unfetched[payload]; older != nil {
+		e.fetch(older)
+	}
+	a := newArrival(to, h)
+	a.Body.payload = payload
+	if e.route(a, to.matcher.TakeReceive(h.Envelope)); a.Unexpected() {
+		e.unfetched[payload] = a
+	}
+}
+
+func newArrival(to *endpoint, h *transport.Header) *arrival {
+	a := arrivals.Get().(*arrival)
+	a.Header, a.Body.to = *h, to
+	to.matcher.Number(a)
+	return a
+}
+
+// route gives a message to receive m, or keeps it if m is nil.
+func (e *engine) route(a *arrival, m *transport.Message) {
+	if m != nil {
+		e.pair(a, m)
+		return
+	}
+	matcher := &a.Body.to.matcher
+	matcher.Keep(a)
+	matcher.AnswerProbes(&e.Process, &a.Header)
+}
+
+// pair has a message delivered to m. MPI cannot take back a receive that has
+// begun, so one that may give up gets the payload by way of scratch memory.
+func (e *engine) pair(a *arrival, m *transport.Message) {
+	a.Receiver = m
+	if a.Body.state == withSender && m.MayGiveUp {
+		e.fetch(a)
+	}
+	if a.Body.state == fetching {
+		m.State = a
+		return
+	}
+	e.forget(a)
+	e.matched.Push(a)
+}
+
+func (e *engine) forget(a *arrival) {
+	if len(e.unfetched) > 0 && e.unfetched[a.Body.payload] == a {
+		delete(e.unfetched, a.Body.payload)
+	}
+}
+
+// fetch starts to receive a payload into scratch memory.
+func (e *engine) fetch(a *arrival) {
+	e.forget(a)
+	a.Body.state, a.Body.data = fetching, mem.Scratch(elem.Byte, a.Bytes)
+	op := newOperation()
+	code := e.receivePayload(op, a, &a.Body.data, a.Bytes)
+	if e.failOn(e.err(code)); int32(code) == 0 {
+		op.arrival = a
+		e.track(op, 0)
+	}
+}
+
+// receivePayload posts a receive of n elements into r.
+func (e *engine) receivePayload(op *operation, a *arrival, r *mem.Region, n int) (code uintptr) {
+	to, from, comm := a.Body.to, a.Body.payload, e.payloadComm
+	if to.plain {
+		comm, to.claimed = to.comm, false
+	}
+	t := e.types.of(r, n)
+	defer e.types.release(t)
+	return e.call(e.irecv, e.use(op, r), t.count, t.datatype, uintptr(from.source), uintptr(from.tag), comm, at(&op.handle))
+}
+
+func (e *engine) fetched(a *arrival, err error) {
+	a.Body.state, a.Body.err = here, err
+	if a.Body.dropped {
+		release(a)
+	} else if a.Receiver != nil {
+		a.Receiver.State = nil
+		e.matched.Push(a)
+	}
+}
+
+// drop disposes of a message that is in no queue. A payload is still received, since
+// its send would otherwise never complete.
+func (e *engine) drop(a *arrival) {
+	switch a.Body.dropped = true; a.Body.state {
+	case withSender:
+		e.fetch(a)
+	case here:
+		release(a)
+	}
+}
+
+// deliver fills a receive, or has MPI do so. It runs outside the mutex, since
+// sizing a buffer runs the program's code.
+func (e *engine) deliver(a *arrival) {
+	m := a.Receiver
+	if a.Body.state == here {
+		if m.Err = a.Body.err; m.Err == nil {
+			m.Fill(&a.Header, a.Body.data.Bytes())
 		}
-		l.pending.Push(m)
-		e.queued.Add(1)
+		release(a)
+		e.Signal(&m.Done)
+		return
 	}
-	e.mu.Unlock()
+	op, r := newOperation(), &m.Region
+	n, ok := m.Accept(&a.Header)
+	if !ok {
+		a.Body.data, n = mem.Scratch(elem.Byte, a.Bytes), a.Bytes
+		r, op.ownsRegion = &a.Body.data, true
+	}
+	op.message = m
+	e.mu.Lock()
+	e.track(op, e.receivePayload(op, a, r, n))
+	e.unlock()
+	a.Body.data = mem.Region{}
+	release(a)
 }
 
-func (e *engine) pattern(m *transport.Message) (source, tag uintptr) {
-	source, tag = uintptr(m.Peer), uintptr(m.Tag)
-	if m.Peer == transport.AnySource {
-		source = e.anySource
-	}
-	if m.Tag == transport.AnyTag {
-		tag = e.anyTag
-	}
-	return source, tag
-}
+// arrivingGrace is how long a receive that gives up still waits for a message
+// that is on its way.
+const arrivingGrace = 20 * time.Millisecond
 
-func (l *link) receive(m *transport.Message, f *flight, source, tag uintptr) {
-	e := l.e
-	t := e.types.of(&m.Region, m.Region.Len)
-	f.calls[0].Set(e.irecv, address(&m.Region), t.count, t.datatype, source, tag, l.comm, at(&f.handle))
-	e.launch(m, f, false)
-	e.types.release(t)
-}
-
-func (l *link) dequeue(m *transport.Message) bool {
-	if !l.pending.Remove(m) {
-		return false
+func (l *link) Cancel(m *transport.Message) (ending bool) {
+	if m.Mode <= transport.Synchronous {
+		return l.e.cancelSend(m)
 	}
-	e := l.e
-	e.queued.Add(-1)
-	if l.pending.Head == nil {
-		i, last := slices.Index(e.probing, l), len(e.probing)-1
-		e.probing[i], e.probing[last] = e.probing[last], nil
-		e.probing = e.probing[:last]
-	}
+	l.e.cancelReceive(l.messages, m)
 	return true
 }
 
-// progress starts the held-back receives whose messages have come.
-func (e *engine) progress() {
-	if e.queued.Load() != 0 {
-		e.advance(0)
-	}
-}
-
-// advance is progress that repeats the probe of a lone receive.
-func (e *engine) advance(repeats uintptr) {
-	for e.queued.Load() != 0 && e.mu.TryLock() {
-		var m *transport.Message
-		var found bool
-		for _, l := range e.probing {
-			if m, found = l.match(repeats); found {
-				break
-			}
-		}
-		e.mu.Unlock()
-		if !found {
-			return
-		}
-		if m != nil {
-			e.fetch(m) // outside the mutex, since sizing runs the user's code
-		}
-	}
-}
-
-// progressBehind makes progress on another goroutine until stop is called.
-func (e *engine) progressBehind() (stop func()) {
-	var stopped atomic.Bool
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for lap := 1; !stopped.Load() && e.queued.Load() != 0; lap++ {
-			e.progress()
-			e.Pause(lap)
-		}
-	}()
-	return func() {
-		stopped.Store(true)
-		<-done
-	}
-}
-
-// match finds one message for a pending receive or probe, as MPI would have
-// had they been posted. It returns a receive that is left to be fetched.
-func (l *link) match(repeats uintptr) (m *transport.Message, found bool) {
-	e := l.e
-	if m = l.pending.Head; m.Next == nil {
-		source, tag := e.pattern(m)
-		return l.take(m, source, tag, repeats)
-	}
-	// One probe usually settles it, however many receives there are.
-	if !l.peek(e.anySource, e.anyTag) {
-		return nil, false
-	}
-	if m, found = l.claim(); found {
-		return m, true
-	}
-	for m := range l.pending.All {
-		if l.peek(e.pattern(m)) {
-			return l.claim()
-		}
-	}
-	return nil, false
-}
-
-func (l *link) peek(source, tag uintptr) bool {
-	l.probe.flag = 0
-	l.e.call(l.e.iprobe, source, tag, l.comm, at(&l.probe.flag), at(&l.probe.status))
-	return l.probe.flag != 0
-}
-
-// claim gives the message just peeked at to the first that accepts it. If that
-// one accepts any tag, it is due the sender's oldest message instead.
-func (l *link) claim() (*transport.Message, bool) {
-	source, tag := l.e.envelope(&l.probe.status)
-	for m := range l.pending.All {
-		if !m.Matches(source, tag) {
+// cancelReceive first takes in what has arrived. If the payload for m is still
+// arriving after that, it goes back to wait for the next receive.
+func (e *engine) cancelReceive(to *endpoint, m *transport.Message) {
+	e.catchUp()
+	for deadline := now() + arrivingGrace; ; e.Yield() {
+		e.mu.Lock()
+		a, arriving := m.State.(*arrival)
+		if arriving && now() < deadline {
+			e.poll()
+			e.unlock()
 			continue
 		}
-		if m.Tag == transport.AnyTag && l.peek(uintptr(source), l.e.anyTag) {
-			if _, oldest := l.e.envelope(&l.probe.status); oldest != tag {
-				return l.claim()
-			}
+		if arriving {
+			a.Receiver, m.State = nil, nil
+			e.route(a, to.matcher.TakeReceive(a.Envelope))
 		}
-		return l.take(m, uintptr(source), uintptr(tag), 0)
-	}
-	return nil, false
-}
-
-func (l *link) take(m *transport.Message, source, tag, repeats uintptr) (*transport.Message, bool) {
-	e, f := l.e, flightOf(m)
-	if m.Mode == transport.Probe || m.Region.Device != nil {
-		if !l.peek(source, tag) {
-			return nil, false
+		if arriving || to.matcher.Unpost(m) {
+			to.matcher.Cancel(&e.Process, m)
 		}
-		from, sentTag := e.envelope(&l.probe.status)
-		source, tag = uintptr(from), uintptr(sentTag)
-		switch bytes := e.length(&l.probe.status); {
-		case m.Mode == transport.Probe:
-			l.dequeue(m)
-			m.Peer, m.Tag, m.Bytes = from, sentTag, bytes
-			m.Done.Raise()
-			return nil, true
-		case bytes <= m.Region.Size():
-			// Device memory needs a plain receive. The mutex keeps the message for it.
-			l.dequeue(m)
-			l.receive(m, f, source, tag)
-			return nil, true
-		}
+		e.unlock()
+		return
 	}
-	f.flag, f.matched = 0, 0
-	f.calls[0].Set(e.improbe, source, tag, l.comm, at(&f.flag), at(&f.matched), at(&f.status))
-	f.calls[0].Repeats = repeats
-	e.run(f.calls[:1])
-	if f.flag == 0 {
-		return nil, false
-	}
-	l.dequeue(m)
-	return m, true
-}
-
-// fetch receives a matched message, into scratch if it does not suit m.
-func (e *engine) fetch(m *transport.Message) {
-	f := flightOf(m)
-	f.probed = true
-	source, tag := e.envelope(&f.status)
-	bytes := e.length(&f.status)
-	var buf uintptr
-	var t typed
-	if n, ok := m.Accept(source, tag, bytes, nil); ok {
-		buf, t = address(&m.Region), e.types.of(&m.Region, n)
-	} else {
-		f.spill = mem.Scratch(elem.Byte, bytes)
-		buf, t = address(&f.spill), e.types.of(&f.spill, bytes)
-	}
-	f.calls[0].Set(e.imrecv, buf, t.count, t.datatype, at(&f.matched), at(&f.handle))
-	e.launch(m, f, true)
-	e.types.release(t)
 }

@@ -3,7 +3,6 @@ package mpi
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -65,30 +64,16 @@ func start(l *launcher.Launcher, config job.Config) (e *engine, owned bool, err 
 		library: lib, checked: !config.Unchecked, failures: make(chan *job.RankError, 1),
 		world: lib.constant("MPI_COMM_WORLD"), inPlace: lib.constant("MPI_IN_PLACE"),
 		anySource: lib.constant("MPI_ANY_SOURCE"), anyTag: lib.constant("MPI_ANY_TAG"),
-		nodeRank: launcher.NodeRank(), comms: map[uintptr]bool{},
+		nodeRank: launcher.NodeRank(), statusesIgnore: lib.constant("MPI_STATUSES_IGNORE"),
 	}
-	e.own(e.world, initialized == 0)
 	lib.commRank.Call(e.world, uintptr(unsafe.Pointer(&rank)))
 	lib.commSize.Call(e.world, uintptr(unsafe.Pointer(&size)))
 	if err := lib.checkSize(l, int(size)); err != nil {
 		return nil, false, err
 	}
-	e.Rank, e.Engine, e.size = int(rank), e, int(size)
+	e.Rank, e.Engine, e.Size = int(rank), e, int(size)
 	e.crowded = l.Crowded()
-	// A wait that yields at once may poll seldom, so it is watched from the start.
-	if e.LongWait, e.lingering = 1<<10, 1<<8; e.crowded {
-		e.LongWait, e.lingering = 2, 0
-	}
-	// With threads to spare, goroutines run by themselves, and each yield would
-	// wake one of those threads to compete with the other ranks for a core.
-	switch {
-	case e.crowded:
-		e.goroutineLaps = 1 << 2
-	case runtime.GOMAXPROCS(0) == 1:
-		e.goroutineLaps = 1 << 7
-	default:
-		e.goroutineLaps = 1 << 13
-	}
+	e.setPace()
 
 	var bound uintptr
 	lib.commGetAttr.Call(e.world, lib.constant("MPI_TAG_UB"), uintptr(unsafe.Pointer(&bound)), uintptr(unsafe.Pointer(&found)))
@@ -99,33 +84,36 @@ func start(l *launcher.Launcher, config job.Config) (e *engine, owned bool, err 
 	return e, initialized == 0, e.returnErrors(e.world)
 }
 
-// join makes the world's link. In a checked job it also makes the communicator
-// on which ranks take their leave, and settles which collectives they call.
-func (e *engine) join(f *farewell) (*link, error) {
+// join makes the world's link. In a checked job it first makes the communicators
+// for envelopes and payloads, and settles which form of collective the ranks call.
+func (e *engine) join() (*link, error) {
 	w := &job.Waiter{Peer: transport.Nobody}
-	world, err := e.newLink(w, e.world)
+	world, err := e.wrap(e.world)
 	if err != nil {
 		return nil, err
 	}
-	world.borrowed = true
-	if !e.checked {
-		return world, nil
+	if world.borrowed = true; !e.checked {
+		return world, world.open(w, 0, true)
 	}
-	comm, err := world.dup(w)
-	if err != nil {
-		return nil, err
+	for _, private := range []*uintptr{&e.envelopes, &e.payloadComm} {
+		if err := world.idup(w); err != nil {
+			return nil, err
+		}
+		*private = uintptr(world.made)
 	}
+	var crowded uint64
 	if e.crowded {
-		f.crowded = 1
+		crowded = 1
 	}
-	code := e.allreduce.nonblocking.Call(e.inPlace, at(&f.crowded), 1, e.constant("MPI_INT64_T"), e.constant("MPI_MAX"), comm, at(&world.request.handle))
-	if err := errors.Join(e.err(code), e.await(w, &world.request)); err != nil {
+	if crowded, err = world.maximum(w, crowded); err != nil {
 		return nil, err
 	}
-	e.polling = f.crowded != 0
-	f.comm.Store(comm)
-	if e.polling {
-		return world, nil // making a window takes blocking calls
+	e.joined.Store(true)
+	// Making a window takes blocking calls.
+	if e.polling = crowded != 0; !e.polling {
+		if err := e.openWindow(w, world); err != nil {
+			return nil, err
+		}
 	}
-	return world, errors.Join(e.openWindow(w), world.shareNotices(w))
+	return world, world.open(w, 0, false)
 }

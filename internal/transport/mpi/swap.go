@@ -1,78 +1,67 @@
 package mpi
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// A control is a link's private communicator, on which ranks agree.
-type control struct {
-	comm       uintptr
-	send, recv request
-	out, in    [transport.MaxRecord]byte
-	noticeboard
+// A swapper carries a checked link's agreements: through slots in shared memory to
+// partners that have them, and otherwise as messages to an endpoint of its own.
+type swapper struct {
+	records    *endpoint
+	send, recv transport.Message
+	in         [transport.MaxRecord]byte
+	slots
 }
 
 func (l *link) Swap(w *job.Waiter, step transport.Step, to, from int, out []byte) ([]byte, error) {
-	if n := &l.control.noticeboard; n.own != nil {
-		if step.First {
-			n.epoch++
-		}
-		if theirs := n.partners[step.Round]; theirs != nil {
-			return l.swapNotices(w, theirs, step, to, from, out)
+	if s := &l.swapper.slots; s.own != nil {
+		index := s.epoch.Slot(step)
+		if theirs := s.partners[step.Round]; theirs != nil {
+			return l.swapSlots(w, s.own[index], theirs[index], to, from, out)
 		}
 	}
 	return l.swapMessages(w, to, from, out)
 }
 
 func (l *link) swapMessages(w *job.Waiter, to, from int, out []byte) ([]byte, error) {
-	e, c := l.e, l.control
-	sent, received := to == transport.Nobody, from == transport.Nobody
-	var sendCode, recvCode uintptr
-	if w.Peer = to; !sent {
-		n := copy(c.out[:], out)
-		sendCode = e.call(e.isend, at(&c.out), uintptr(n), e.types.byte, uintptr(to), 0, c.comm, at(&c.send.handle))
-		sent = int32(sendCode) != 0
+	e, s := l.e, l.swapper
+	prepare := func(m *transport.Message, mode transport.Mode, peer int, data []byte) *transport.Message {
+		m.Mode, m.Peer, m.Tag, m.Region, m.Err = mode, peer, 0, mem.Of(data), nil
+		m.Done.Reset()
+		m.Done.Notify(w)
+		return m
 	}
+	w.Peer = to
+	sent := to == transport.Nobody || l.send(s.records, prepare(&s.send, transport.Standard, to, out))
+	received := from == transport.Nobody
 	if !received {
 		w.Peer = from
-		recvCode = e.call(e.irecv, at(&c.in), transport.MaxRecord, e.types.byte, uintptr(from), 0, c.comm, at(&c.recv.handle))
-		received = int32(recvCode) != 0
+		e.post(s.records, prepare(&s.recv, transport.Receive, from, s.in[:]))
 	}
-	err := e.Wait(w, func() bool {
-		e.progress()
-		if !sent {
-			sent, sendCode = e.done(&c.send)
-		}
-		if !received {
-			received, recvCode = e.done(&c.recv)
-		}
-		return sent && received
-	})
-	switch {
-	case err != nil:
-		l.dropSwap(sent, received)
+	// Only the rank's stopping ends this wait early, and the link is not used again.
+	err := e.Wait(w, func() bool { return (sent || s.send.Done.Happened()) && (received || s.recv.Done.Happened()) })
+	if err != nil {
 		return nil, err
-	case int32(sendCode|recvCode) != 0:
-		return nil, errors.Join(e.err(sendCode), e.err(recvCode))
-	case from == transport.Nobody:
-		return nil, nil
 	}
-	return c.in[:e.length(&c.recv.status)], nil
+	if err := cmp.Or(s.send.Err, s.recv.Err); err != nil || received {
+		return nil, err
+	}
+	return s.in[:s.recv.Bytes], nil
 }
 
-// dropSwap lets MPI finalize with a swap unfinished. The engine keeps its buffers.
-func (l *link) dropSwap(sent, received bool) {
-	e, c := l.e, l.control
-	if !sent {
-		e.requestFree.Call(at(&c.send.handle))
-	}
-	if !received {
-		e.revoke(&c.recv)
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.dropped = append(e.dropped, c)
+// A sum adds up a number from each rank. It implements transport.Merger.
+type sum [1]int64
+
+func (s *sum) Record() []byte { r := mem.Of(s[:]); return r.Bytes() }
+
+func (s *sum) Merge(other []byte, _ bool) {
+	own := s[0]
+	s.Replace(other)
+	s[0] += own
 }
+
+func (s *sum) Replace(all []byte) { copy(s.Record(), all) }

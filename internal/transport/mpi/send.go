@@ -1,0 +1,125 @@
+package mpi
+
+import (
+	"github.com/mpipe-go/mpipe/internal/dl"
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/transport"
+)
+
+func isShort(r *mem.Region) bool { return r.Device == nil && r.Size() <= shortBytes }
+
+// send starts m from an endpoint of the link, and reports whether it is over.
+func (l *link) send(from *endpoint, m *transport.Message) (over bool) {
+	e, r, op := l.e, &m.Region, newOperation()
+	op.pace.step(r.Size())
+	if !from.plain && m.Mode == transport.Standard && isShort(r) {
+		r.Pack(op.buffer.rest[:])
+		l.address(op, from, m, shortMessage)
+		op.message = m
+		return e.sendEnvelope(op, l.WorldRank(m.Peer), op.buffer.describe(r.Elem, r.Size()))
+	}
+
+	op.message = m
+	if m.Peer == l.rank && m.Mode == transport.Standard && r.Size() <= transport.EagerBytes {
+		// MPICH buffers a short message for every rank but the sender itself.
+		buffered := mem.Scratch(r.Elem, r.Len)
+		if m.Err = mem.Copy(&buffered, r, r.Len); m.Err != nil {
+			buffered.Return()
+			e.recycle(op)
+			return true
+		}
+		r, op.message, op.ownsRegion, over = &buffered, nil, true, true
+	}
+	isend := e.isend
+	if m.Mode == transport.Synchronous {
+		isend = e.issend
+	}
+	if from.plain {
+		return e.sendRegion(op, isend, r, m.Peer, m.Tag, l.comm) || over
+	}
+
+	to, first := l.WorldRank(m.Peer), newOperation()
+	op.awaitsReceive, op.payloadTag = true, 1+int(e.payloads.Add(1)%int64(e.maxTag))
+	l.address(first, from, m, longMessage)
+	first.buffer.payloadTag = int32(op.payloadTag)
+	e.sendEnvelope(first, to, first.buffer.describe(r.Elem, 0))
+	return e.sendRegion(op, isend, r, to, op.payloadTag, e.payloadComm) || over
+}
+
+// address begins op's envelope, and counts it as sent.
+func (l *link) address(op *operation, from *endpoint, m *transport.Message, kind envelopeKind) {
+	op.buffer.envelope = envelope{
+		kind: kind, context: from.context, source: int32(l.rank), tag: int32(m.Tag), bytes: int64(m.Region.Size()),
+	}
+	from.sent.Add(1)
+	l.e.sent.Add(1)
+}
+
+func (e *engine) sendEnvelope(op *operation, to, bytes int) (over bool) {
+	op.buffer.worldSource = int32(e.Rank)
+	return e.started(op, e.call(e.isend, at(&op.buffer), uintptr(bytes), e.types.byte, uintptr(to), 0, e.envelopes, at(&op.handle)))
+}
+
+func (e *engine) sendRegion(op *operation, isend dl.Func, r *mem.Region, to, tag int, comm uintptr) (over bool) {
+	t := e.types.of(r, r.Len)
+	code := e.call(isend, e.use(op, r), t.count, t.datatype, uintptr(to), uintptr(tag), comm, at(&op.handle))
+	e.types.release(t)
+	return e.started(op, code)
+}
+
+// started tests a new send, since most are complete at once, and reports whether
+// this one is. Otherwise the engine takes it over.
+func (e *engine) started(op *operation, code uintptr) (over bool) {
+	if int32(code) == 0 {
+		if over, code = e.done(&op.request); over && int32(code) == 0 {
+			e.recycle(op)
+			return true
+		}
+	}
+	e.mu.Lock()
+	e.track(op, code)
+	e.unlock()
+	return false
+}
+
+// notify sends an envelope that is not about any communicator.
+func (e *engine) notify(to int, kind envelopeKind) {
+	op := newOperation()
+	op.buffer.envelope = envelope{kind: kind}
+	e.sendEnvelope(op, to, op.buffer.describe(elem.Byte, 0))
+}
+
+// cancelSend cannot take a send back: Open MPI is unable to, and MPI 4 deprecates
+// it. But a short message has been copied, so its send can succeed now.
+func (e *engine) cancelSend(m *transport.Message) (ending bool) {
+	e.mu.Lock()
+	defer e.unlock()
+	e.testOperations()
+	if op, _ := m.State.(*operation); op != nil && op.region.Elem == nil {
+		op.message, m.State = nil, nil
+		e.Signal(&m.Done)
+	}
+	return m.Done.Happened()
+}
+
+// Abandon tells the receiver of a checked send, which then drops the message
+// unless it has matched it already.
+func (l *link) Abandon(m *transport.Message) {
+	e, payloadTag := l.e, 0
+	e.mu.Lock()
+	op, _ := m.State.(*operation)
+	if op != nil && m.Mode <= transport.Synchronous {
+		op.message, op.ownsRegion, payloadTag = nil, true, op.payloadTag
+	}
+	e.mu.Unlock()
+	if m.Done.Happened() {
+		m.Region.Return()
+	}
+	if payloadTag != 0 {
+		notice := newOperation()
+		l.address(notice, l.messages, m, withdrawal)
+		notice.buffer.payloadTag = int32(payloadTag)
+		e.sendEnvelope(notice, l.WorldRank(m.Peer), notice.buffer.describe(elem.Byte, 0))
+	}
+}
