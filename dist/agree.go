@@ -11,17 +11,18 @@ import (
 	"github.com/mpipe-go/mpipe/internal/ranklist"
 )
 
-// An intent is a step on which the ranks must agree: creating an object of a
-// type and key, or, if it is zero, looking for objects to destroy.
+// An intent is what a rank is about to do, which must be the same on all: create
+// an object of a type and key or, if it is zero, look for objects to destroy.
 type intent struct{ object, key string }
 
-// A ballot is all that ranks tell each other at one step, in one small exchange.
-type ballot struct {
+// A proposal is what a rank tells the others before each step, in one reduction.
+// It has hashes of the intent, of the calling line, and of all such lines so far.
+type proposal struct {
 	intent, line, history uint64
 	flags                 flags
 }
 
-// A merged ballot has a flag if any rank's had it.
+// A flag is set in a merged proposal if it is in any rank's.
 type flags uint64
 
 const (
@@ -29,14 +30,14 @@ const (
 	linesDiffer
 	historiesDiffer
 	nilObject
-	checking // this step looks for objects to destroy
-	due      // this creation is a safe point
-	tooSoon  // for another garbage collection
-	queued   // there are releases to announce
-	failed   // there are failures to announce
+	checking         // this step looks for objects to destroy
+	safePoint        // this creation is a safe point
+	tooSoonToCollect // another garbage collection would cost too much
+	hasReleases      // there are releases that other ranks do not know of
+	hasFailures      // there are failures that other ranks do not know of
 )
 
-var mergeBallots = comm.Func(func(a, b ballot) ballot {
+var mergeProposals = comm.Func(func(a, b proposal) proposal {
 	a.flags |= b.flags
 	if a.intent != b.intent {
 		a.flags |= intentsDiffer
@@ -50,22 +51,23 @@ var mergeBallots = comm.Func(func(a, b ballot) ballot {
 	return a
 })
 
-func (m *Manager) vote(what intent, own ballot) (ballot, error) {
+// agree merges the ranks' proposals, and fails on all if their intents differ.
+func (m *Manager) agree(what intent, own proposal) (proposal, error) {
 	own.intent = xxh3.HashString(what.object) + 3*xxh3.HashString(what.key) + uint64(m.number)
 	m.mu.Lock()
 	if len(m.queue) > 0 {
-		own.flags |= queued
+		own.flags |= hasReleases
 	}
 	m.mu.Unlock()
-	all, err := comm.AllreduceValue(m.c, own, mergeBallots)
-	// Among creations, a nil object has an error of its own.
+	all, err := comm.AllreduceValue(m.c, own, mergeProposals)
+	// If all ranks are creating, create reports a nil object with a better error.
 	if err == nil && all.flags&intentsDiffer != 0 && all.flags&(nilObject|checking) != nilObject {
 		err = m.mismatch(what)
 	}
 	return all, err
 }
 
-// mismatch returns the same account on every rank of how two of them differ.
+// mismatch returns the same error on every rank, which says how two of them differ.
 func (m *Manager) mismatch(what intent) error {
 	doing := "checks for objects to destroy"
 	if what.object != "" {

@@ -15,7 +15,7 @@ type tally struct{ destroyed int }
 
 func (t *tally) Destroy() error { t.destroyed++; return nil }
 
-func TestAnEndedContextKeepsTheBooksAlike(t *testing.T) {
+func TestAnEndedContextIsIgnored(t *testing.T) {
 	proptest.Run(t, func(c *comm.Comm) error {
 		if c.Rank() == 0 {
 			ctx, cancel := context.WithCancel(context.Background())

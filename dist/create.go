@@ -19,6 +19,8 @@ import (
 // if they turn out to have run the same lines in different orders. After an
 // error the object is still the caller's.
 //
+// Like the safe points, New ignores c's context and waits for the other ranks.
+//
 // Every tenth creation is a safe point. It forces a garbage collection only
 // while those take under about 3% of the time, and 0.2 µs a reference.
 // If a Destroy fails there, the next [CheckAndDestroy], or else shutdown,
@@ -33,7 +35,7 @@ func New[T Destroyer](c *comm.Comm, obj T) (*Ref[T], error) {
 // NewIn is [New] for any manager.
 func NewIn[T Destroyer](m *Manager, obj T) (*Ref[T], error) {
 	r := new(Ref[T])
-	if err := m.create(obj, &r.hold); err != nil {
+	if err := m.create(obj, &r.handle); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -41,6 +43,7 @@ func NewIn[T Destroyer](m *Manager, obj T) (*Ref[T], error) {
 
 var errNilComm = errors.New("dist: the communicator is nil")
 
+// A line is a place in the program that creates references.
 type line struct {
 	text string
 	hash uint64
@@ -59,12 +62,12 @@ func (m *Manager) callersLine() line {
 	return l
 }
 
-func (m *Manager) create(object Destroyer, h *hold) error {
+func (m *Manager) create(object Destroyer, h *handle) error {
 	if m.rank.closed.Load() {
 		return fmt.Errorf("dist: New: %w", comm.ErrClosed)
 	}
 	from := m.callersLine()
-	own := ballot{line: from.hash, history: m.history + from.hash}
+	own := proposal{line: from.hash, history: m.history + from.hash}
 	var what intent
 	if v := reflect.ValueOf(object); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		own.flags, what.object = own.flags|nilObject, "nil object"
@@ -75,16 +78,16 @@ func (m *Manager) create(object Destroyer, h *hold) error {
 		}
 	}
 	if interval := int(m.interval.Load()); interval > 0 && (m.creations+1)%interval == 0 && m.mayCollect() {
-		own.flags |= due
-		if m.watch.collected() {
+		own.flags |= safePoint
+		if m.gcWatch.collected() {
 			m.releaseUnreachable()
 		}
 		if !collector.affordable(interval) {
-			own.flags |= tooSoon
+			own.flags |= tooSoonToCollect
 		}
 	}
 
-	all, err := m.vote(what, own)
+	all, err := m.agree(what, own)
 	switch {
 	case err != nil:
 		return err
@@ -95,22 +98,22 @@ func (m *Manager) create(object Destroyer, h *hold) error {
 		}
 		return fmt.Errorf("dist: New: the object is nil on %s", ranklist.Format(ranks))
 	case all.flags&(linesDiffer|historiesDiffer) == linesDiffer:
-		// Branches may each have their own New, but these ranks have now run
-		// the same lines.
+		// Different lines alone are no mistake, since each branch of a program may
+		// have its own New. Equal histories show the same lines in another order.
 		m.history = 0
 		return m.mismatch(what)
 	}
 	m.history = own.history
 	m.creations++
-	if all.flags&due != 0 && (all.flags&queued != 0 || all.flags&tooSoon == 0) {
-		if all.flags&tooSoon == 0 {
+	if all.flags&safePoint != 0 && (all.flags&hasReleases != 0 || all.flags&tooSoonToCollect == 0) {
+		if all.flags&tooSoonToCollect == 0 {
 			m.collectGarbage()
 		}
 		if _, err := m.destroyReleased(); err != nil {
 			return err
 		}
 	}
-	h.entry = &entry{manager: m, serial: m.rank.serial.Add(1), line: from.text, hold: weak.Make(h), object: object}
+	h.entry = &entry{manager: m, serial: m.rank.serial.Add(1), line: from.text, handle: weak.Make(h), object: object}
 	m.add(h.entry)
 	return nil
 }

@@ -13,6 +13,10 @@ import (
 // It collects garbage, destroys every object that all ranks have let go of,
 // newest first, and goes on until no Destroy has let go of any more.
 //
+// A reference that only a destroyed object held is found by one more garbage
+// collection, so a chain of n such objects takes n. A Destroy that calls Release
+// on the references that it holds needs none, and the chain takes linear time.
+//
 // A Destroy that fails does not stop the rest. Every rank then gets a
 // [*DestroyError] for it, joined with any others. Inside a Destroy of the same
 // manager, and during shutdown, CheckAndDestroy does nothing.
@@ -47,7 +51,8 @@ func (m *Manager) check(every int) error {
 	}
 	m.checks = 0
 	for {
-		// A destroyed object may have been all that held other references.
+		// A destroyed object may have been all that held other references. That
+		// cannot be known sooner, since its Destroy may have handed them on.
 		m.collectGarbage()
 		destroyed, err := m.destroyReleased()
 		if err != nil || !destroyed || m.Len() == 0 {
@@ -57,19 +62,20 @@ func (m *Manager) check(every int) error {
 	}
 }
 
-// destroyReleased announces releases and destroys what is ready, until nothing is.
+// destroyReleased destroys the objects that all ranks have released, and then
+// those that their Destroy methods released, until there are none.
 func (m *Manager) destroyReleased() (destroyed bool, err error) {
 	m.collecting = true
 	defer func() { m.collecting = false }()
 	for {
-		all, err := m.settle()
+		all, err := m.agreeToCheck()
 		if destroyed && errors.Is(err, comm.ErrClosed) && m.Len() == 0 {
 			return true, nil // the last object was the communicator itself
 		}
-		if err != nil || all.flags&queued == 0 {
+		if err != nil || all.flags&hasReleases == 0 {
 			return destroyed, err
 		}
-		ready, err := m.announce()
+		ready, err := m.exchangeReleases()
 		if err != nil || len(ready) == 0 {
 			return destroyed, err
 		}
@@ -80,22 +86,23 @@ func (m *Manager) destroyReleased() (destroyed bool, err error) {
 	}
 }
 
-// settle votes, and tells all ranks of the failures so far.
-func (m *Manager) settle() (ballot, error) {
-	own := ballot{flags: checking}
+// agreeToCheck has the ranks agree that they are looking for objects to destroy,
+// and tells them all of the failures so far.
+func (m *Manager) agreeToCheck() (proposal, error) {
+	own := proposal{flags: checking}
 	if len(m.failures.own) > 0 {
-		own.flags |= failed
+		own.flags |= hasFailures
 	}
-	all, err := m.vote(intent{}, own)
-	if err == nil && all.flags&failed != 0 {
+	all, err := m.agree(intent{}, own)
+	if err == nil && all.flags&hasFailures != 0 {
 		err = m.failures.share(m.c)
 	}
 	return all, err
 }
 
-// announce exchanges the queued releases, and returns the entries that every
-// rank has now released.
-func (m *Manager) announce() (ready []*entry, err error) {
+// exchangeReleases tells all ranks of the queued releases, and returns the
+// entries that every rank has now released.
+func (m *Manager) exchangeReleases() (ready []*entry, err error) {
 	m.mu.Lock()
 	m.sent, m.queue = append(m.sent, m.queue...), m.queue[:0]
 	m.mu.Unlock()
@@ -105,7 +112,7 @@ func (m *Manager) announce() (ready []*entry, err error) {
 	m.sent = m.sent[:0]
 	for _, id := range m.received {
 		e := m.entries[id]
-		if e.letGo++; e.letGo == m.c.Size() {
+		if e.releasedBy++; e.releasedBy == m.c.Size() {
 			ready = append(ready, e)
 		}
 	}
@@ -115,7 +122,7 @@ func (m *Manager) announce() (ready []*entry, err error) {
 
 func newestFirst(a, b *entry) int { return cmp.Compare(b.serial, a.serial) }
 
-// destroy needs e to be released and idle.
+// destroy calls Destroy on the object of e, which is released and not in use.
 func (m *Manager) destroy(e *entry) {
 	m.mu.Lock()
 	object := e.object
@@ -123,5 +130,5 @@ func (m *Manager) destroy(e *entry) {
 	m.live--
 	m.mu.Unlock()
 	m.entries[e.id], m.free = nil, append(m.free, e.id)
-	m.failures.note(object.Destroy(), object, e, m.c.Rank())
+	m.failures.record(object.Destroy(), object, e, m.c.Rank())
 }

@@ -159,6 +159,49 @@ func TestCascades(t *testing.T) {
 	})
 }
 
+// A link holds the reference to the next link of a chain.
+type link struct {
+	next      *dist.Ref[*link]
+	onDestroy func(next *dist.Ref[*link])
+}
+
+func (l *link) Destroy() error { l.onDestroy(l.next); return nil }
+
+func forcedCollections() uint32 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.NumForcedGC
+}
+
+func TestAReleasedChainNeedsNoCollectionForEachLink(t *testing.T) {
+	play(t, func(s *scene) {
+		var head *dist.Ref[*link]
+		for range 4000 {
+			head = must(dist.New(s.c, &link{head, (*dist.Ref[*link]).Release}))
+		}
+		head.Release()
+		before := forcedCollections()
+		s.check()
+		if n, left := forcedCollections()-before, dist.Default(s.c).Len(); n > 4 || left != 0 {
+			s.Errorf("%d collections left %d objects", n, left)
+		}
+	}, 2)
+}
+
+func TestADestroyMayHandOnAReference(t *testing.T) {
+	play(t, func(s *scene) {
+		var kept *dist.Ref[*link]
+		keep := func(next *dist.Ref[*link]) { kept = next }
+		must(dist.New(s.c, &link{must(dist.New(s.c, &link{nil, keep})), keep})).Release()
+		s.check()
+		if err := kept.Use(func(*link) error { return nil }); err != nil {
+			s.Error(err)
+		}
+		kept.Release()
+		s.check()
+	})
+}
+
 func TestThrottle(t *testing.T) {
 	play(t, func(s *scene) {
 		for range 2 {

@@ -3,7 +3,7 @@
 //
 // Ranks let go of an object at different times, and a garbage collector runs
 // when it likes, so neither may start a collective. A [Ref] only notes that
-// this rank has let go. At a safe point the ranks compare notes, and destroy
+// this rank has let go. At a safe point the ranks tell each other, and destroy
 // what all have let go of: exactly once, and in the same order everywhere.
 //
 //	ref, err := dist.New(world, grid) // collective
@@ -14,7 +14,7 @@
 // The safe points are [CheckAndDestroy], every tenth creation, and shutdown,
 // which destroys whatever is left, newest first.
 //
-// A [Manager] keeps the books for one communicator. Every rank holds the same
-// copy of them, so there is no root. The functions that take a communicator use
+// A [Manager] tracks the objects of one communicator. Every rank holds the same
+// table of them, so there is no root. The functions that take a communicator use
 // its [Default] manager.
 package dist

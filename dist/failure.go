@@ -30,19 +30,20 @@ func (e *DestroyError) Error() string {
 // Unwrap returns e.Err.
 func (e *DestroyError) Unwrap() error { return e.Err }
 
-// maxReports bounds the memory of a job that never asks for them.
+// maxReports bounds the failures that are kept, for a job that never asks for them.
 const maxReports = 100
 
 // failures are a manager's failed Destroys, until they are reported.
 type failures struct {
-	// destroyed counts all Destroys, so it names one alike on every rank.
+	// destroyed counts all Destroy calls. It is the same on every rank, so it
+	// serves as the key of a failure.
 	destroyed int
 	own       map[int]*DestroyError // not yet shared
 	shared    []error
 	more      int // shared, and past maxReports
 }
 
-func (f *failures) note(err error, object Destroyer, e *entry, rank int) {
+func (f *failures) record(err error, object Destroyer, e *entry, rank int) {
 	if f.destroyed++; err == nil {
 		return
 	}
@@ -52,23 +53,23 @@ func (f *failures) note(err error, object Destroyer, e *entry, rank int) {
 	f.own[f.destroyed] = &DestroyError{fmt.Sprintf("the %T from %s", object, e.line), []int{rank}, err.Error(), err}
 }
 
-type notice struct{ object, message string }
+type failureText struct{ object, message string }
 
-// share is collective.
+// share tells every rank of all ranks' failures. It is collective.
 func (f *failures) share(c *comm.Comm) error {
-	notices := map[int]notice{}
+	texts := map[int]failureText{}
 	for n, e := range f.own {
-		notices[n] = notice{e.Object, e.Message}
+		texts[n] = failureText{e.Object, e.Message}
 	}
-	in := ser.DeserializeEach[map[int]notice]()
-	if err := comm.Allgatherv(c, ser.Const(notices).Then(ser.Serialize()), in); err != nil {
+	in := ser.DeserializeEach[map[int]failureText]()
+	if err := comm.Allgatherv(c, ser.Const(texts).Then(ser.Serialize()), in); err != nil {
 		return err
 	}
 	merged := map[int]*DestroyError{}
-	for rank, notices := range in.Underlying() {
-		for n, notice := range notices {
+	for rank, texts := range in.Underlying() {
+		for n, text := range texts {
 			if merged[n] == nil {
-				merged[n] = &DestroyError{Object: notice.object, Message: notice.message}
+				merged[n] = &DestroyError{Object: text.object, Message: text.message}
 			}
 			merged[n].Ranks = append(merged[n].Ranks, rank)
 		}
@@ -91,7 +92,7 @@ func (f *failures) keep(reports map[int]*DestroyError) {
 	}
 }
 
-// take returns all failures and forgets them, those that could not be shared too.
+// take returns all failures, even those that could not be shared, and forgets them.
 func (f *failures) take() error {
 	f.keep(f.own)
 	if f.more > 0 {

@@ -11,7 +11,7 @@ func TestCollectionsArePaced(t *testing.T) {
 			t.Errorf("%v after a collection of an hour, affordable should be %v", idle, want)
 		}
 	}
-	if p := (&pacer{last: time.Now(), cost: time.Hour}); !p.affordable(int(time.Hour / allowance)) {
+	if p := (&pacer{last: time.Now(), cost: time.Hour}); !p.affordable(int(time.Hour / gcTimePerCreation)) {
 		t.Error("creations did not pay for their collection")
 	}
 }

@@ -15,13 +15,13 @@ import (
 // DefaultCheckInterval is the number of creations from one safe point to the next.
 const DefaultCheckInterval = 10
 
-// An id indexes a manager's entries. As a type of its own, it also keeps their
-// exchange from pairing up with a user's call.
+// An id indexes a manager's entries. It is a type of its own so that an exchange
+// of ids cannot match a user's call.
 type id int32
 
 // A Manager keeps the references of one communicator. Its collective calls are
 // collectives on that communicator, and follow the same rules. They ignore its
-// context, since a rank that gave up would leave the ranks' books different.
+// context, since a rank that gave up would destroy other objects than the rest.
 type Manager struct {
 	c        *comm.Comm
 	rank     *rankState
@@ -38,14 +38,14 @@ type Manager struct {
 	// history sums the hashes of the lines that created references here.
 	history uint64
 	lines   map[site.Stack]line
-	watch   watch
+	gcWatch gcWatch
 	// The buffers of the exchange of ids.
 	sent, received []id
 
 	mu    sync.Mutex
 	live  int
 	held  int  // entries that this rank has not released
-	queue []id // released here, and not yet announced
+	queue []id // released here, and not yet known to other ranks
 }
 
 // Default returns the manager that [New] and [CheckAndDestroy] use for c.
@@ -75,8 +75,8 @@ func (m *Manager) Len() int {
 // A rankState is what one rank of the world knows of all its managers.
 type rankState struct {
 	mu     sync.Mutex
-	groups map[comm.Comm]*group
-	// sweepAt is the number of groups at which the freed ones are next dropped.
+	byComm map[comm.Comm]*commManagers
+	// sweepAt is the length of byComm at which sweep next does its work.
 	sweepAt int
 	// active has the managers that shutdown must visit.
 	active map[*Manager]bool
@@ -85,44 +85,44 @@ type rankState struct {
 	closing, closed atomic.Bool
 }
 
-// A group is the managers of one communicator.
-type group struct {
-	standard *Manager
-	others   int
+// commManagers has the default manager of a communicator, and counts its others.
+type commManagers struct {
+	defaultManager *Manager
+	others         int
 }
 
 func (r *rankState) manager(c *comm.Comm, another bool) *Manager {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.groups == nil {
-		r.groups, r.active = map[comm.Comm]*group{}, map[*Manager]bool{}
+	if r.byComm == nil {
+		r.byComm, r.active = map[comm.Comm]*commManagers{}, map[*Manager]bool{}
 		c.AtShutdown(r.shutdown)
 	}
 	// Under one context, two handles of a communicator are equal.
 	key := *c.WithContext(context.Background())
-	g := r.groups[key]
+	g := r.byComm[key]
 	if g == nil {
 		r.sweep()
-		g = &group{standard: newManager(new(key), r, 0)}
-		r.groups[key] = g
+		g = &commManagers{defaultManager: newManager(new(key), r, 0)}
+		r.byComm[key] = g
 	}
 	if !another {
-		return g.standard
+		return g.defaultManager
 	}
 	g.others++
-	return newManager(g.standard.c, r, g.others)
+	return newManager(g.defaultManager.c, r, g.others)
 }
 
-// sweep forgets the managers of freed communicators, at a constant cost for
-// each that is made. Those with objects left stay active until shutdown.
+// sweep forgets the managers of freed communicators. It runs whenever their
+// number has doubled. Those with objects left stay active until shutdown.
 func (r *rankState) sweep() {
-	if len(r.groups) < max(r.sweepAt, 16) {
+	if len(r.byComm) < max(r.sweepAt, 16) {
 		return
 	}
-	maps.DeleteFunc(r.groups, func(_ comm.Comm, g *group) bool {
-		return errors.Is(compound.Err(g.standard.c), comm.ErrClosed)
+	maps.DeleteFunc(r.byComm, func(_ comm.Comm, g *commManagers) bool {
+		return errors.Is(compound.Err(g.defaultManager.c), comm.ErrClosed)
 	})
-	r.sweepAt = 2 * len(r.groups)
+	r.sweepAt = 2 * len(r.byComm)
 }
 
 func (r *rankState) setActive(m *Manager, active bool) {

@@ -23,14 +23,14 @@ var ErrReleased = errors.New("the reference has been released")
 // A Ref is one rank's hold on a distributed object. The rank lets go by calling
 // Release, or when the Ref becomes unreachable. An object that refers to its
 // own Ref keeps it reachable. Any goroutine may call a Ref's methods.
-type Ref[T Destroyer] struct{ hold hold }
+type Ref[T Destroyer] struct{ handle handle }
 
-// A hold is the part of a Ref whose reachability its manager watches.
-type hold struct {
+// A handle is the part of a Ref whose reachability its manager watches.
+type handle struct {
 	_     noCopy
 	entry *entry
 	// The runtime searches one list for all weak pointers into a span, so the
-	// fewer holds fit in a span the quicker they are made.
+	// fewer handles fit in a span the quicker they are made.
 	_ [120]byte
 }
 
@@ -46,9 +46,9 @@ type entry struct {
 	id      id
 	serial  uint64 // orders this rank's creations across managers
 	line    string
-	hold    weak.Pointer[hold]
-	// letGo counts the ranks known to have let go, alike on all.
-	letGo int
+	handle  weak.Pointer[handle]
+	// releasedBy counts the ranks known to have let go. It is the same on all.
+	releasedBy int
 
 	// These are under the manager's lock.
 	object   Destroyer
@@ -60,19 +60,19 @@ type entry struct {
 // rank. Numbers are used again once their objects are destroyed.
 // A nil reference has −1.
 func (r *Ref[T]) ID() int {
-	if r == nil || r.hold.entry == nil {
+	if r == nil || r.handle.entry == nil {
 		return -1
 	}
-	return int(r.hold.entry.id)
+	return int(r.handle.entry.id)
 }
 
 // Use calls f with the object and returns f's error. The object stays alive
 // until f returns, even if it is released meanwhile. f must not keep it.
 func (r *Ref[T]) Use(f func(T) error) error {
-	if r == nil || r.hold.entry == nil {
+	if r == nil || r.handle.entry == nil {
 		return errors.New("dist: Use: the reference is nil: make one with New")
 	}
-	e := r.hold.entry
+	e := r.handle.entry
 	object := e.enter()
 	runtime.KeepAlive(r)
 	if object == nil {
@@ -85,16 +85,16 @@ func (r *Ref[T]) Use(f func(T) error) error {
 // Release lets go of the object on this rank. It communicates nothing and
 // destroys nothing. Calling it again, or on nil, does nothing.
 func (r *Ref[T]) Release() {
-	if r == nil || r.hold.entry == nil {
+	if r == nil || r.handle.entry == nil {
 		return
 	}
-	e := r.hold.entry
+	e := r.handle.entry
 	e.manager.mu.Lock()
 	defer e.manager.mu.Unlock()
 	e.release()
 }
 
-// enter returns nil if the entry is released.
+// enter begins a Use and returns the object, or nil if the entry is released.
 func (e *entry) enter() Destroyer {
 	e.manager.mu.Lock()
 	defer e.manager.mu.Unlock()

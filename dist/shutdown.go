@@ -13,23 +13,24 @@ import (
 // useGrace is how long shutdown waits for a Use on another goroutine.
 const useGrace = 10 * time.Second
 
-// shutdown destroys the survivors of all managers, newest first. Creation is
+// shutdown destroys the remaining objects of all managers, newest first. Creation is
 // collective, so any two ranks have the objects that they share in one order.
 func (r *rankState) shutdown() error {
 	r.closing.Store(true)
 	defer r.closed.Store(true)
 	var errs []error
-	for survivors := r.survivors(); len(survivors) > 0; survivors = r.survivors() {
-		for _, e := range survivors {
-			if err := e.retire(); err != nil {
+	for remaining := r.remaining(); len(remaining) > 0; remaining = r.remaining() {
+		for _, e := range remaining {
+			if err := e.releaseAndWait(); err != nil {
 				return errors.Join(append(errs, err)...)
 			}
 			m := e.manager
 			if m.destroy(e); m.Len() > 0 {
 				continue
 			}
-			// Now, since an older object may be this manager's communicator.
-			if _, err := m.settle(); !errors.Is(err, comm.ErrClosed) {
+			// The manager's failures are shared now, since destroying an older
+			// object may free its communicator.
+			if _, err := m.agreeToCheck(); !errors.Is(err, comm.ErrClosed) {
 				errs = append(errs, err)
 			}
 			errs = append(errs, m.failures.take())
@@ -47,7 +48,7 @@ func (r *rankState) managers() []*Manager {
 	return slices.Collect(maps.Keys(r.active))
 }
 
-func (r *rankState) survivors() (all []*entry) {
+func (r *rankState) remaining() (all []*entry) {
 	for _, m := range r.managers() {
 		for _, e := range m.entries {
 			if e != nil {
@@ -59,8 +60,8 @@ func (r *rankState) survivors() (all []*entry) {
 	return all
 }
 
-// retire releases e, and waits until nothing is using it.
-func (e *entry) retire() error {
+// releaseAndWait releases e, and waits until nothing is using it.
+func (e *entry) releaseAndWait() error {
 	for start := time.Now(); ; time.Sleep(time.Millisecond) {
 		e.manager.mu.Lock()
 		e.release()

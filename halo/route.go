@@ -7,8 +7,8 @@ import (
 	"github.com/mpipe-go/mpipe/comm"
 )
 
-// A direction is the sign of the step from a rank to its peer, when the cells
-// come from further along an axis than the ghosts that they fill.
+// A direction says whether a rank receives or sends. Its sign orders the segments
+// of an axis, so that sender and receiver list them alike.
 type direction int
 
 const (
@@ -32,7 +32,7 @@ func routes(grid *comm.Cart, blocks []block, way direction) iter.Seq2[int, Box] 
 	facesOnly := blocks[grid.Rank()].facesOnly
 	return func(yield func(int, Box) bool) {
 		peer, box := slices.Clone(coords), Box{make([]int, len(coords)), make([]int, len(coords))}
-		// crossed counts the axes so far on which the peer is not level.
+		// crossed counts the axes so far on which the peer's coordinate differs.
 		var walk func(axis, crossed int) bool
 		walk = func(axis, crossed int) bool {
 			switch {
