@@ -10,6 +10,22 @@ import (
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
+// layouts is the space for counts and displacements that a link's collectives reuse.
+type layouts struct {
+	// send and recv are those of the current call, as MPI takes them.
+	send, recv layout[int32]
+	// shares and columns are for a reduction that is done in Go.
+	shares, columns layout[int]
+}
+
+type layout[N int | int32] struct{ counts, displs []N }
+
+func (l *layout[N]) reset() { l.counts, l.displs = l.counts[:0], l.displs[:0] }
+
+func (l *layout[N]) add(count, displ int) {
+	l.counts, l.displs = append(l.counts, N(count)), append(l.displs, N(displ))
+}
+
 // polls reports whether c takes MPI's nonblocking form. After an agreement all
 // the ranks are present, so the blocking form, which libraries tune, is safe.
 // It spins without yielding, though, which is ruinous on a crowded machine.
@@ -20,7 +36,8 @@ func (l *link) polls(c *transport.Collective) bool {
 	return c.Nonblocking
 }
 
-// run calls one of a pair of functions. args leaves out the communicator.
+// run calls the blocking or the nonblocking form of an MPI collective, and waits
+// for it. args leaves out the communicator and the request.
 func (l *link) run(w *job.Waiter, c *transport.Collective, f pair, args ...uintptr) error {
 	var all [10]uintptr
 	e, n := l.e, copy(all[:], args)
@@ -78,7 +95,7 @@ func (l *link) move(w *job.Waiter, c *transport.Collective) error {
 
 	var s, r arguments
 	err := errDisplacements
-	if l.describe(&s, &c.Send, l.ints[:2]) && l.describe(&r, &c.Recv, l.ints[2:]) {
+	if l.describe(&s, &c.Send, &l.layouts.send) && l.describe(&r, &c.Recv, &l.layouts.recv) {
 		err = l.moveBlocks(w, c, &s, &r)
 	}
 	e.types.release(s.typed)
@@ -154,9 +171,9 @@ type arguments struct {
 }
 
 // describe keeps the side's counts and displacements in ints. If they are too
-// large it counts in multiples of their common factor, which only this rank
-// need know of. It reports whether that was enough.
-func (l *link) describe(a *arguments, s *transport.Side, ints [][]int32) bool {
+// large for a C int it counts in multiples of their common factor, which the other
+// ranks need not know. It reports whether they then fit.
+func (l *link) describe(a *arguments, s *transport.Side, ints *layout[int32]) bool {
 	if a.buf = address(&s.Region); s.Counts == nil {
 		a.typed = l.e.types.of(&s.Region, s.Count)
 		return true
@@ -172,16 +189,16 @@ func (l *link) describe(a *arguments, s *transport.Side, ints [][]int32) bool {
 		a.typed = l.e.types.run(s.Elem, 0, unit)
 	}
 	fits := true
-	for i, values := range [][]int{s.Counts, s.Displs} {
-		ints[i] = ints[i][:0]
-		for _, v := range values {
-			if unit > 1 {
-				v /= unit
-			}
-			ints[i], fits = append(ints[i], int32(v)), fits && v <= math.MaxInt32
+	ints.reset()
+	for i, count := range s.Counts {
+		displ := s.Displs[i]
+		if unit > 1 {
+			count, displ = count/unit, displ/unit
 		}
+		ints.add(count, displ)
+		fits = fits && max(count, displ) <= math.MaxInt32
 	}
-	a.counts, a.displs = at(&ints[0][0]), at(&ints[1][0])
+	a.counts, a.displs = at(&ints.counts[0]), at(&ints.displs[0])
 	return fits
 }
 
@@ -194,33 +211,26 @@ func gcd(a, b int) int {
 
 // moveHuge gives each block a datatype of its own, which has no size limit.
 func (l *link) moveHuge(w *job.Waiter, c *transport.Collective) error {
-	types := &l.e.types
-	zeros := make([]int32, l.size)
-	bases := [2]uintptr{address(&c.Send.Region), address(&c.Recv.Region)}
-	if bases[0] == bases[1] {
-		bases[1] += uintptr(c.Recv.Elem.Size) // Open MPI takes equal ones to mean in place
+	var send, recv hugeSide
+	send.base, recv.base = address(&c.Send.Region), address(&c.Recv.Region)
+	if send.base == recv.base {
+		recv.base += uintptr(c.Recv.Elem.Size) // Open MPI takes equal addresses to mean in place
 	}
-	var counts [2][]int32
-	var handles [2][]byte
-	for i, side := range []*transport.Side{&c.Send, &c.Recv} {
-		counts[i] = make([]int32, l.size)
-		datatypes := make([]uintptr, l.size)
-		for peer := range l.size {
-			datatypes[peer] = types.byte
-			from, to, block := l.rank, peer, c.Sent
-			if side == &c.Recv {
-				from, to, block = peer, l.rank, c.Received
+	types := &l.e.types
+	defer send.release(l.e)
+	defer recv.release(l.e)
+	for peer := range l.size {
+		var out, in mem.Region
+		if peer != l.rank || !l.inPlace(c) {
+			if c.Kind.Reaches(l.rank, peer, c.Root, l.size) {
+				out = c.Sent(peer)
 			}
-			if !c.Kind.Reaches(from, to, c.Root, l.size) || from == to && l.inPlace(c) {
-				continue
-			}
-			if b := block(peer); b.Len > 0 {
-				t := types.run(b.Elem, int(address(&b)-bases[i])/b.Elem.Size, b.Len)
-				defer types.release(t)
-				counts[i][peer], datatypes[peer] = 1, t.datatype
+			if c.Kind.Reaches(peer, l.rank, c.Root, l.size) {
+				in = c.Received(peer)
 			}
 		}
-		handles[i] = types.array(datatypes)
+		send.add(l.e, &out)
+		recv.add(l.e, &in)
 	}
 	// Pinning moves the arrays to the heap.
 	var pinner runtime.Pinner
@@ -229,7 +239,32 @@ func (l *link) moveHuge(w *job.Waiter, c *transport.Collective) error {
 		pinner.Pin(p)
 		return uintptr(p)
 	}
+	zeros := keep(mem.Start(make([]int32, l.size)))
 	return l.run(w, c, l.e.alltoallw,
-		bases[0], keep(unsafe.Pointer(&counts[0][0])), keep(unsafe.Pointer(&zeros[0])), keep(unsafe.Pointer(&handles[0][0])),
-		bases[1], keep(unsafe.Pointer(&counts[1][0])), keep(unsafe.Pointer(&zeros[0])), keep(unsafe.Pointer(&handles[1][0])))
+		send.base, keep(mem.Start(send.counts)), zeros, keep(mem.Start(types.array(send.datatypes))),
+		recv.base, keep(mem.Start(recv.counts)), zeros, keep(mem.Start(types.array(recv.datatypes))))
+}
+
+// A hugeSide is one side of an MPI_Alltoallw. Each block is one item of a datatype
+// that holds its distance from base, or no item if it is empty.
+type hugeSide struct {
+	base      uintptr
+	counts    []int32
+	datatypes []uintptr
+	made      []typed
+}
+
+func (s *hugeSide) add(e *engine, block *mem.Region) {
+	if block.Len == 0 {
+		s.counts, s.datatypes = append(s.counts, 0), append(s.datatypes, e.types.byte)
+		return
+	}
+	t := e.types.run(block.Elem, int(address(block)-s.base)/block.Elem.Size, block.Len)
+	s.counts, s.datatypes, s.made = append(s.counts, 1), append(s.datatypes, t.datatype), append(s.made, t)
+}
+
+func (s *hugeSide) release(e *engine) {
+	for _, t := range s.made {
+		e.types.release(t)
+	}
 }

@@ -33,8 +33,7 @@ type link struct {
 	made    uint64
 	pinner  runtime.Pinner
 	pace    pace
-	ints    [4][]int32
-	shares  [4][]int
+	layouts layouts
 }
 
 // The contexts of a link's two endpoints are its id with these low bits. None is zero.

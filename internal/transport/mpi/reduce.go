@@ -126,29 +126,32 @@ func (l *link) reduceScatter(w *job.Waiter, c *transport.Collective, op uintptr)
 		return l.run(w, c, e.reduceScatterBlock, send, recv, uintptr(c.Recv.Count), e.types.unit(c.Send.Elem), op)
 	}
 	var s arguments
-	l.describe(&s, &c.Send, l.ints[:2])
+	l.describe(&s, &c.Send, &l.layouts.send)
 	return l.run(w, c, e.reduceScatter, send, recv, s.counts, s.datatype, op)
 }
 
-// split divides a side's elements among the ranks, in scratch of the link's.
+// split divides a side's elements evenly among the ranks.
 func (l *link) split(s *transport.Side) transport.Side {
-	l.shares[0], l.shares[1] = l.shares[0][:0], l.shares[1][:0]
+	shares := &l.layouts.shares
+	shares.reset()
 	for rank := range l.size {
 		lo, hi := parallel.Share(s.Count, rank, l.size)
-		l.shares[0], l.shares[1] = append(l.shares[0], hi-lo), append(l.shares[1], lo)
+		shares.add(hi-lo, lo)
 	}
-	return transport.Side{Region: s.Region, Counts: l.shares[0], Displs: l.shares[1]}
+	return transport.Side{Region: s.Region, Counts: shares.counts, Displs: shares.displs}
 }
 
-// transpose brings this rank its block, of n elements, from every rank.
+// transpose brings this rank its block, of n elements, from every rank. The caller
+// returns the result's scratch memory.
 func (l *link) transpose(w *job.Waiter, c *transport.Collective, blocks transport.Side, n int) (transport.Side, error) {
 	columns := transport.Side{Region: mem.Scratch(blocks.Elem, n*l.size), Count: n}
 	if blocks.Counts != nil {
-		l.shares[2], l.shares[3] = l.shares[2][:0], l.shares[3][:0]
+		even := &l.layouts.columns
+		even.reset()
 		for rank := range l.size {
-			l.shares[2], l.shares[3] = append(l.shares[2], n), append(l.shares[3], rank*n)
+			even.add(n, rank*n)
 		}
-		columns.Counts, columns.Displs = l.shares[2], l.shares[3]
+		columns.Counts, columns.Displs = even.counts, even.displs
 	}
 	return columns, l.move(w, &transport.Collective{
 		Kind: transport.Alltoall, Varying: blocks.Counts != nil, Nonblocking: c.Nonblocking, Send: blocks, Recv: columns,
