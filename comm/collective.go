@@ -87,14 +87,12 @@ func (k *collective) prepare() {
 }
 
 // enterOrder has the communicator watch for other goroutines that call collectives
-// during this one, and reports whether it does. Free is exempt: it makes its own
-// check, and must work on a communicator whose collectives are out of order.
-func (k *collective) enterOrder() bool {
-	if k.Form() == freeForm {
-		return false
+// before this call returns. Free is exempt: it makes its own check, and must work on
+// a communicator whose collectives are out of order.
+func (k *collective) enterOrder() {
+	if k.Form() != freeForm {
+		k.EnterOrder(&k.comm.order)
 	}
-	k.comm.order.Enter(&k.Part)
-	return true
 }
 
 // run does the part that involves the other ranks.
@@ -127,6 +125,7 @@ func (k *collective) bytes() int {
 }
 
 func (k *collective) release() {
+	k.LeaveOrder()
 	k.close()
 	if k.private && k.queued {
 		// The call may still be running, on its copies.

@@ -15,7 +15,7 @@ import (
 var (
 	typedOpeningForm   = newForm("a typed opening", transport.Barrier)
 	summaryOpeningForm = newForm("a summary opening", transport.Allreduce)
-	mergeSummaries     = Func(compound.Merge)
+	mergeSummaries     = ownFunc(compound.Merge)
 )
 
 func init() { compound.Impl = compounds{} }

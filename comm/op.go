@@ -90,8 +90,15 @@ func Func[T any](f func(a, b T) T) Op[T] {
 		return nil
 	}
 	op := reduce.Func(f)
-	return func() Reduction[T] { return Reduction[T]{op} }
+	op.FromUser = true
+	return opOf[T](op)
 }
+
+// ownFunc is Func for one of mpipe's own functions. Those are the same on all ranks,
+// so their results need no comparing.
+func ownFunc[T any](f func(a, b T) T) Op[T] { return opOf[T](reduce.Func(f)) }
+
+func opOf[T any](op *reduce.Op) Op[T] { return func() Reduction[T] { return Reduction[T]{op} } }
 
 // Commutative is [Func] for an f that allows its operands in any order. No
 // transport gains from that, so it too is applied in rank order.

@@ -31,9 +31,7 @@ func (k *collective) do() error {
 		return k.wrap(k.err)
 	}
 	k.prepare()
-	if k.enterOrder() {
-		defer c.order.Leave()
-	}
+	k.enterOrder()
 	if !k.private && c.backlog.CompareAndSwap(0, 1) {
 		k.runInline()
 	} else {
@@ -64,10 +62,9 @@ func (k *collective) post() operation {
 		k.remember()
 	} else {
 		k.prepare()
-		if k.enterOrder() {
-			defer k.comm.order.Leave()
-		}
+		k.enterOrder()
 		k.submit()
+		k.LeaveOrder()
 	}
 	return k.detach()
 }

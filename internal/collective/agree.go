@@ -6,7 +6,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/mpipe-go/mpipe/internal/job"
-	"github.com/mpipe-go/mpipe/internal/reduce"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -157,4 +156,4 @@ func (p *Part) flags() (f flags) {
 	return f
 }
 
-func (p *Part) callsUserFunction() bool { return p.Op != nil && p.Op.Code == reduce.Custom }
+func (p *Part) callsUserFunction() bool { return p.Op != nil && p.Op.FromUser }

@@ -29,7 +29,9 @@ func (p *Part) runInternal(kind transport.Kind, send, recv mem.Region, count int
 // Finish brings what a successful call received to the user's container, and
 // returns the number of elements.
 func (p *Part) Finish() (int, error) {
-	p.SendBuffer.Observe(&p.Send)
+	if p.Send.Counts != nil {
+		p.SendBuffer.Observe(&p.Send)
+	}
 	if !p.RecvBuffer.Used || p.keepsOwn {
 		return 0, nil
 	}
@@ -41,7 +43,9 @@ func (p *Part) Finish() (int, error) {
 			return 0, err
 		}
 	}
-	p.RecvBuffer.Observe(&p.Recv)
+	if p.Recv.Counts != nil {
+		p.RecvBuffer.Observe(&p.Recv)
+	}
 	n := extent(&p.Recv, p.recvBlocks())
 	return n, p.RecvBuffer.Commit(n)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mpipe-go/mpipe/internal/job/site"
+	"github.com/mpipe-go/mpipe/internal/parallel/publish"
 )
 
 // An Order detects goroutines of one rank that call collectives on one communicator
@@ -24,7 +25,7 @@ import (
 type Order struct {
 	// inside is the goroutine that is in a call, or zero, and last is the one that
 	// entered the latest call.
-	inside, last atomic.Uintptr
+	inside, last atomic.Uint64
 	overlap      atomic.Pointer[error]
 	pauses       *pauseBudget
 }
@@ -32,7 +33,7 @@ type Order struct {
 // Init readies the Order of a new communicator. parent is that of the communicator
 // from which it was made, or nil.
 func (o *Order) Init(parent *Order) {
-	o.last.Store(goroutine())
+	o.last.Store(uint64(goroutine()))
 	if parent != nil && parent.pauses != nil {
 		o.pauses = parent.pauses
 	} else {
@@ -42,8 +43,9 @@ func (o *Order) Init(parent *Order) {
 
 // An entry is what a call knows about its place in an Order.
 type entry struct {
-	order     *Order
-	newCaller bool
+	order *Order
+	// inside says that this call has set order.inside, and has yet to clear it.
+	inside, newCaller bool
 }
 
 // Err returns the error for an overlap, if there has been one. A nil Order has none.
@@ -56,14 +58,14 @@ func (o *Order) Err() error {
 	return nil
 }
 
-// Enter records that the calling goroutine is inside p's call until [Order.Leave].
-// That is until it returns, so for a nonblocking call only until it has started.
-func (o *Order) Enter(p *Part) {
+// EnterOrder records that the calling goroutine is inside p's call until
+// [Part.LeaveOrder], which for a nonblocking call is as soon as it has started.
+func (p *Part) EnterOrder(o *Order) {
 	p.entry.order = o
-	self := goroutine()
+	self := uint64(goroutine())
 	switch {
 	case o.inside.CompareAndSwap(0, self):
-		if o.last.Load() != self {
+		if p.entry.inside = true; o.last.Load() != self {
 			o.last.Store(self)
 			p.entry.newCaller = true
 			o.pauses.pause()
@@ -76,8 +78,13 @@ func (o *Order) Enter(p *Part) {
 	}
 }
 
-// Leave undoes Enter.
-func (o *Order) Leave() { o.inside.Store(0) }
+// LeaveOrder undoes EnterOrder, unless that has been done.
+func (p *Part) LeaveOrder() {
+	if p.entry.inside {
+		p.entry.inside = false
+		publish.Uint64(&p.entry.order.inside, 0)
+	}
+}
 
 const (
 	pauseLength = time.Millisecond

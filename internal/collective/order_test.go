@@ -20,8 +20,8 @@ func TestOrderNoticesANewCaller(t *testing.T) {
 	o.Init(nil)
 	call := func(want bool) {
 		var p Part
-		o.Enter(&p)
-		if o.Leave(); p.entry.newCaller != want || o.Err() != nil {
+		p.EnterOrder(&o)
+		if p.LeaveOrder(); p.entry.newCaller != want || o.Err() != nil {
 			t.Errorf("newCaller is %t, want %t; the error is %v", p.entry.newCaller, want, o.Err())
 		}
 	}
@@ -33,12 +33,14 @@ func TestOrderNoticesANewCaller(t *testing.T) {
 func TestOnlyAnotherGoroutineOverlaps(t *testing.T) {
 	var o Order
 	o.Init(nil)
-	o.Enter(new(Part))
-	if o.Enter(new(Part)); o.Err() != nil {
+	var outer, nested, other Part
+	outer.EnterOrder(&o)
+	nested.EnterOrder(&o)
+	if nested.LeaveOrder(); o.Err() != nil {
 		t.Errorf("a call from within a call: %v", o.Err())
 	}
-	elsewhere(func() { o.Enter(new(Part)); o.Leave() })
-	if o.Leave(); !errors.Is(o.Err(), job.ErrMismatch) {
+	elsewhere(func() { other.EnterOrder(&o); other.LeaveOrder() })
+	if outer.LeaveOrder(); !errors.Is(o.Err(), job.ErrMismatch) {
 		t.Errorf("after an overlap: %v", o.Err())
 	}
 }

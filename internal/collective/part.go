@@ -132,6 +132,7 @@ func (p *Part) Begin(m Member, f *Form, root int) error {
 	if uint(root) >= uint(m.Size) {
 		return badArgument("there is no rank %d to be the root: the communicator has ranks 0 to %d", root, m.Size-1)
 	}
+	p.SendBuffer.partitioned, p.RecvBuffer.partitioned = false, false
 	p.SendBuffer.Used, p.RecvBuffer.Used = f.kind.Sends(m.Rank, root), f.kind.Receives(m.Rank, root)
 	return nil
 }
@@ -166,16 +167,22 @@ func (b *buffer) disown() {
 
 // Release ends the call, and leaves p ready for another.
 func (p *Part) Release() {
-	p.SendBuffer.release()
-	p.RecvBuffer.release()
+	p.SendBuffer.Used, p.RecvBuffer.Used = false, false
+	if p.SendBuffer.isBound() {
+		p.SendBuffer.release()
+	}
+	if p.RecvBuffer.isBound() {
+		p.RecvBuffer.release()
+	}
 	if p.late.Loan != nil {
 		p.late.Return()
 		p.late = mem.Region{}
 	}
-	p.Collective, p.terms, p.entry = transport.Collective{}, Terms{}, entry{}
-	p.member = Member{}
+	p.Collective, p.terms, p.entry, p.member.Link = transport.Collective{}, Terms{}, entry{}, nil
 	p.keepsOwn, p.inline, p.counts.learns, p.digest = false, false, false, 0
 }
+
+func (b *buffer) isBound() bool { return b.User.Elem != nil || b.copy.Loan != nil }
 
 func (b *buffer) release() {
 	b.Release()
@@ -183,7 +190,6 @@ func (b *buffer) release() {
 		b.copy.Return()
 		b.copy = mem.Region{}
 	}
-	b.Used, b.partitioned = false, false
 }
 
 // sendBlocks and recvBlocks return how many blocks a sender and a receiver have.

@@ -213,14 +213,12 @@ func (p *Part) oneIsOwnBlock() bool {
 	return mem.Same(&own, block)
 }
 
-// placement returns where the transport needs a buffer's elements to be.
+// mayStage reports whether the transport might need a copy of a buffer.
+func (p *Part) mayStage(b *buffer) bool { return p.terms.Private || !b.User.Plain() }
+
+// placement returns where the transport needs the elements of such a buffer.
 func (p *Part) placement(b *buffer) transport.Placement {
-	switch {
-	case p.terms.Private:
-		return transport.OnHost
-	case b.User.Plain():
-		return transport.AsIs
-	case b.User.Size() <= inlineBytes:
+	if p.terms.Private || b.User.Size() <= inlineBytes {
 		return transport.OnHost
 	}
 	return b.Place(p.member.Link, transport.Use{Collective: &p.Collective})
@@ -229,8 +227,8 @@ func (p *Part) placement(b *buffer) transport.Placement {
 // stageSend gives the transport its send memory.
 func (p *Part) stageSend(inPlace bool) error {
 	b := &p.SendBuffer
-	if at := p.placement(b); at != transport.AsIs {
-		if err := b.Stage(at, true); err != nil {
+	if p.mayStage(b) {
+		if err := b.Stage(p.placement(b), true); err != nil {
 			return err
 		}
 	}
@@ -260,7 +258,10 @@ func (p *Part) stageRecv(mayOverlap bool) error {
 		mayOverlap = true
 	}
 	p.Recv.Region = b.User
-	at := p.placement(b)
+	at := transport.AsIs
+	if p.mayStage(b) {
+		at = p.placement(b)
+	}
 	if at == transport.AsIs {
 		if !mayOverlap || !mem.Overlap(&p.Send.Region, &b.User) || p.worksInPlace() {
 			return nil

@@ -38,6 +38,8 @@ type Op struct {
 	// For a Custom reduction they are only a hint: see [Func].
 	Name string
 	Hash uint64
+	// FromUser marks a function that the program passed, which may differ by rank.
+	FromUser bool
 	// Fold sets dst[i] = a[i] ∘ b[i] for n elements. dst may be a or b. The
 	// caller keeps all three alive.
 	Fold func(dst, a, b unsafe.Pointer, n int)
