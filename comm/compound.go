@@ -53,15 +53,16 @@ func (compounds) Queue(c compound.Comm, opening compound.Opening, body func(comp
 		bind.Value(&k.RecvBuffer.Buffer, compound.Summary{})
 	}
 	var own error
-	err := k.doWithBody(func(who *caller) (err error) {
-		inner := who.inner(who.comm.link)
+	err := k.doWithBody(func(who *caller) error {
 		var all compound.Summary
 		if opening.Elem == nil {
-			if all, err = k.mergedSummary(inner, opening.Summary); err != nil {
+			// An action replaces the reduction, so this one has to do it.
+			if err := k.Execute(); err != nil {
 				return err
 			}
+			all = *(*compound.Summary)(k.Recv.Ptr)
 		}
-		err = body(inner, all)
+		err := body(who.inner(who.comm.link), all)
 		if _, ofACall := errors.AsType[*Error](err); !ofACall {
 			// The body made this error, so it must reach the user as it is.
 			own, err = err, nil
@@ -89,16 +90,6 @@ func (c *Comm) opening(o compound.Opening) (k *collective) {
 	k.runner.Stack.Capture()
 	k.runner.Captured = true
 	return k
-}
-
-// mergedSummary completes the reduction that k's action has replaced. A summary
-// is short, so an agreement has merged it already.
-func (k *collective) mergedSummary(inner *Comm, own compound.Summary) (compound.Summary, error) {
-	if !inner.checked {
-		return AllreduceValue(inner, own, mergeSummaries)
-	}
-	err := k.Execute()
-	return *(*compound.Summary)(k.Recv.Ptr), err
 }
 
 // doWithBody is do, with body as k's action. Under a context that can end, body

@@ -27,8 +27,8 @@ func TestGather(t *testing.T) {
 
 func TestFormat(t *testing.T) {
 	for want, ranks := range map[string][]int{
-		"rank 2":                                  {2},
-		"ranks 0, 3":                              {0, 3},
+		"rank 2":     {2},
+		"ranks 0, 3": {0, 3},
 		"ranks 0, 1, 2, 3, 4, 5, 6, 7 and 2 more": {0, 1, 2, 3, 4, 5, 6, 7, 8, 9},
 	} {
 		if got := ranklist.Format(ranks); got != want {
