@@ -82,8 +82,8 @@ func run(rank func(*Comm) error, ownsProcess bool, opts []Option) (failure *job.
 	}
 	l := choice.Launcher
 	if ownsProcess || l != nil {
-		job.TrapExit(true)
-		defer job.TrapExit(false)
+		release := job.TrapExit()
+		defer release()
 	}
 	body := func(link transport.Link) error { return serve(link, config, rank) }
 	if l != nil {

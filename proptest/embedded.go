@@ -3,9 +3,11 @@ package proptest
 import (
 	"cmp"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
+	"weak"
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/compound"
@@ -37,7 +39,8 @@ func (j embeddedJob) run(body func(*comm.Comm) error) []failure {
 	var mu sync.Mutex
 	var all []failure
 	err := comm.Run(func(c *comm.Comm) error {
-		defer time.AfterFunc(*timeout, func() { c.Abort(1, stuck(*timeout)) }).Stop()
+		defer watchdog(c).Stop()
+		defer runtime.KeepAlive(c)
 		err := body(c)
 		if err != nil && !ending(c) {
 			mu.Lock()
@@ -61,6 +64,17 @@ func (j embeddedJob) run(body func(*comm.Comm) error) []failure {
 	failures := append([]failure{first}, slices.DeleteFunc(slices.Clone(all), func(f failure) bool { return f.Rank == first.Rank })...)
 	slices.SortFunc(failures, func(a, b failure) int { return cmp.Compare(a.Rank, b.Rank) })
 	return failures
+}
+
+// watchdog aborts c's job after the timeout. It holds c weakly, since a job
+// that a pending timer can reach is never found deadlocked.
+func watchdog(c *comm.Comm) *time.Timer {
+	target := weak.Make(c)
+	return time.AfterFunc(*timeout, func() {
+		if c := target.Value(); c != nil {
+			c.Abort(1, stuck(*timeout))
+		}
+	})
 }
 
 // ending reports whether a failure is already ending c's job.

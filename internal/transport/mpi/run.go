@@ -20,6 +20,8 @@ func Run(l *launcher.Launcher, config job.Config, body func(transport.Link) erro
 	if err != nil {
 		return nil, err
 	}
+	// Any earlier, every pending timer would seem able to reach the job.
+	defer retained.Store(e)
 	stopRefreshing := regcache.Start()
 	e.inbox.init()
 	label, finished := job.NewLabel(), make(chan struct{})

@@ -80,7 +80,6 @@ func start(l *launcher.Launcher, config job.Config) (e *engine, owned bool, err 
 	e.maxTag = min(int(*(*int32)(dl.Pointer(bound))), transport.MaxTag)
 	lib.commGroup.Call(e.world, at(&e.worldGroup))
 	e.types.init(lib)
-	retained.Store(e)
 	return e, initialized == 0, e.returnErrors(e.world)
 }
 
