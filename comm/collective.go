@@ -60,7 +60,7 @@ func (c *Comm) collective(f *form, root int) *collective {
 	}
 	k.waiter.Peer, k.waiter.Passive = transport.Nobody, true
 	k.runner.Link, k.runner.Captured = c.link, false
-	k.bad = k.Begin(coll.Member{Link: c.link, Rank: c.rank, Size: c.size, Checked: c.checked}, f, root)
+	k.bad = k.Begin(&c.member, f, root)
 	k.private = c.cancelable != nil && !k.Nonblocking
 	return k
 }
@@ -83,7 +83,9 @@ func nonblocking[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, f *
 }
 
 func (k *collective) prepare() {
-	k.Prepare(coll.Terms{Elem: k.elem, Detail: k.detail, Bad: k.bad, Private: k.private})
+	t := &k.Terms
+	t.Elem, t.Detail, t.Bad, t.Private = k.elem, k.detail, k.bad, k.private
+	k.Prepare()
 }
 
 // enterOrder has the communicator watch for other goroutines that call collectives
@@ -91,7 +93,7 @@ func (k *collective) prepare() {
 // a communicator whose collectives are out of order.
 func (k *collective) enterOrder() {
 	if k.Form() != freeForm {
-		k.EnterOrder(&k.comm.order)
+		k.EnterOrder(&k.comm.member.Order)
 	}
 }
 

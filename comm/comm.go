@@ -50,7 +50,7 @@ type core struct {
 	state atomic.Int32
 	activeCalls
 	collectiveQueue
-	order coll.Order
+	member coll.Member
 
 	mu sync.Mutex
 	// requests is the head of the list of those that are pending.
@@ -68,7 +68,7 @@ func (c *Comm) derive(link transport.Link) *Comm {
 		maxTag: info.MaxTag, checked: info.Checked, cancelsSends: info.CancelsSends,
 	}
 	k.runner = k.runInBackground
-	k.order.Init(&c.order)
+	k.member.Init(link, &c.member)
 	c.world.register(k, true)
 	return &Comm{core: k, ctx: c.ctx, cancelable: c.cancelable}
 }

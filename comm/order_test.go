@@ -4,7 +4,7 @@ import "time"
 
 // AwaitOverlap returns once two goroutines have been in collectives on c at once.
 func AwaitOverlap(c *Comm) {
-	for c.order.Err() == nil {
+	for c.member.Order.Err() == nil {
 		time.Sleep(time.Millisecond)
 	}
 }

@@ -17,7 +17,7 @@ import (
 // only if something that a rank has found out since could fail the call.
 func (p *Part) Agree(w *job.Waiter) error {
 	p.waiter = w
-	if !p.member.Checked {
+	if !p.member.checked {
 		return p.agreeUnchecked()
 	}
 	p.writeRecord()
@@ -39,7 +39,7 @@ func (p *Part) Agree(w *job.Waiter) error {
 	if p.inline && p.Kind.Scans() {
 		p.scanInline()
 	}
-	if p.callsUserFunction() && p.member.Size > 1 {
+	if p.callsUserFunction() && p.member.size > 1 {
 		if err := p.digestResults(agreed.flags&functionsDiffer != 0); err != nil {
 			return err
 		}
@@ -52,14 +52,14 @@ func (p *Part) Agree(w *job.Waiter) error {
 		}
 	}
 	p.Huge, p.Met = agreed.flags&huge != 0, true
-	return p.terms.Bad
+	return p.Terms.Bad
 }
 
 // agreeUnchecked sends only what a C program would: counts, if they are asked for.
 func (p *Part) agreeUnchecked() (err error) {
 	switch {
-	case p.terms.Bad != nil:
-		return p.terms.Bad
+	case p.Terms.Bad != nil:
+		return p.Terms.Bad
 	case p.entry.order.Err() != nil:
 		return p.entry.order.Err()
 	case !p.counts.learns:
@@ -73,14 +73,14 @@ func (p *Part) agreeUnchecked() (err error) {
 		return err
 	}
 	p.sizeRecv()
-	return p.terms.Bad
+	return p.Terms.Bad
 }
 
 // writeRecord starts the agreement with this rank's call, and its data if that is short.
 func (p *Part) writeRecord() {
 	h := header{signature: p.signature(), count: int64(p.count), flags: p.flags()}
 	switch {
-	case p.Varying && p.terms.Bad == nil:
+	case p.Varying && p.Terms.Bad == nil:
 		h.count = p.balance()
 	case p.Send.Counts != nil:
 		// The blocks of this ReduceScatter differ by rank. The signature covers them all.
@@ -96,7 +96,7 @@ func (p *Part) writeRecord() {
 	r := &p.agreement
 	r.begin(h)
 	if r.sumsCounts, r.op = p.Varying, nil; p.reducesInline() {
-		r.op, r.elem = p.Op, p.terms.Elem
+		r.op, r.elem = p.Op, p.Terms.Elem
 	}
 	if hasData {
 		p.appendInline()
@@ -105,8 +105,8 @@ func (p *Part) writeRecord() {
 
 // exchange merges all the ranks' records, and fails alike on all if it must.
 func (p *Part) exchange(r *record) (header, error) {
-	p.member.Link.Offer(&p.Collective)
-	if err := transport.Butterfly(p.member.Link, p.waiter, r); err != nil {
+	p.member.link.Offer(&p.Collective)
+	if err := transport.Butterfly(p.member.link, p.waiter, r); err != nil {
 		return header{}, err
 	}
 	h := r.header()
@@ -119,15 +119,15 @@ func (p *Part) exchange(r *record) (header, error) {
 // signature sums hashes of all that the ranks must have in common, counts aside.
 func (p *Part) signature() uint64 {
 	sum := p.form.hash * uint64(2*p.Root+1)
-	if p.terms.Elem != nil {
-		sum += p.terms.Elem.Hash
+	if p.Terms.Elem != nil {
+		sum += p.Terms.Elem.Hash
 	}
 	if p.Op != nil {
 		// All functions of the user's have one code. See verify.go.
 		sum += mix(uint64(p.Op.Code))
 	}
-	if p.terms.Detail != "" {
-		sum += mix(xxh3.HashString(p.terms.Detail))
+	if p.Terms.Detail != "" {
+		sum += mix(xxh3.HashString(p.Terms.Detail))
 	}
 	return sum
 }
@@ -138,7 +138,7 @@ func mix(x uint64) uint64 {
 }
 
 func (p *Part) flags() (f flags) {
-	if p.terms.Bad != nil || p.entry.order.Err() != nil {
+	if p.Terms.Bad != nil || p.entry.order.Err() != nil {
 		return failed | notInline
 	}
 	if p.entry.newCaller {

@@ -21,7 +21,7 @@ func Bind[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](p *Part, send S, re
 		bind.Slice(&p.RecvBuffer.Buffer, s)
 	case p.RecvBuffer.Used:
 		bind.Recv(&p.RecvBuffer.Buffer, recv, partitionRanks[T](p, &p.RecvBuffer, recv, p.Kind.Gathers()))
-	case !isSlice && p.member.Link != nil && !p.member.Checked:
+	case !isSlice && p.member != nil && !p.member.checked:
 		// With no agreement, this unused buffer is the only sign of whether the
 		// receivers will ask for counts.
 		bind.Inspect[T](&p.RecvBuffer.Buffer, recv, partitionRanks[T](p, &p.RecvBuffer, recv, p.Kind.Gathers()))
@@ -33,7 +33,7 @@ func Bind[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](p *Part, send S, re
 // container has counts or displacements that the call would have to ignore.
 func partitionRanks[T, B any](p *Part, b *buffer, container B, perRank bool) int {
 	if perRank {
-		return p.member.Size
+		return p.member.size
 	}
 	// A container that cannot be partitioned for one rank, such as views.Flatten
 	// of several slices, is still a good single block.
@@ -55,8 +55,8 @@ func BindBuckets[T any](p *Part, buckets [][]T) {
 	if b.Empty(elem.Of[T]()); !b.Used || b.Err != nil {
 		return
 	}
-	if len(buckets) != p.member.Size {
-		b.Err = badArgument("there are %d buckets for %d ranks", len(buckets), p.member.Size)
+	if len(buckets) != p.member.size {
+		b.Err = badArgument("there are %d buckets for %d ranks", len(buckets), p.member.size)
 		return
 	}
 	b.layout.counts = b.layout.counts[:0]

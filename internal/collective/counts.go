@@ -44,7 +44,7 @@ func (c *countExchange) prepare(recv *buffer, varying bool, capacity int) {
 // all the ranks it comes to zero if their counts agree, and otherwise almost never
 // does. That checks every pair of ranks in one word.
 func (p *Part) balance() int64 {
-	rank, size := p.member.Rank, p.member.Size
+	rank, size := p.member.rank, p.member.size
 	block := func(from, to, n int) uint64 { return mix(mix(uint64(from)<<32^uint64(to)) + uint64(n)) }
 	var sum uint64
 	for to := range size {
@@ -61,7 +61,7 @@ func (p *Part) balance() int64 {
 }
 
 // settleCounts follows an agreement in which some receiver lacks counts, or has
-// wrong ones. It sizes the receive buffer, or leaves the reason why not in p.terms.Bad.
+// wrong ones. It sizes the receive buffer, or leaves the reason why not in p.Terms.Bad.
 func (p *Part) settleCounts(agreed header) error {
 	switch {
 	case !p.Varying:
@@ -71,7 +71,7 @@ func (p *Part) settleCounts(agreed header) error {
 	case p.inline:
 		p.counts.received = p.counts.received[:0]
 		for _, block := range p.inlineBlocks() {
-			p.counts.received = append(p.counts.received, p.terms.Elem.Count(len(block)))
+			p.counts.received = append(p.counts.received, p.Terms.Elem.Count(len(block)))
 		}
 		p.acceptCounts()
 	default:
@@ -120,7 +120,7 @@ func (p *Part) acceptCounts() {
 		for i, n := range c.received {
 			if want := p.Recv.BlockLen(i); want != n {
 				c.blamed = first + i
-				p.terms.Bad = mismatch("it expects %d %s from rank %d, which sends %d", want, p.terms.Elem.Name, c.blamed, n)
+				p.Terms.Bad = mismatch("it expects %d %s from rank %d, which sends %d", want, p.Terms.Elem.Name, c.blamed, n)
 				return
 			}
 		}
@@ -128,8 +128,8 @@ func (p *Part) acceptCounts() {
 		p.Recv.Count = c.received[0]
 	default:
 		l := &p.RecvBuffer.layout
-		if err := l.setDisjoint(c.received, c.displs, p.member.Size, c.capacity); err != nil {
-			p.terms.Bad = job.Errorf(job.ErrTruncated, "the receive buffer %w", err)
+		if err := l.setDisjoint(c.received, c.displs, p.member.size, c.capacity); err != nil {
+			p.Terms.Bad = job.Errorf(job.ErrTruncated, "the receive buffer %w", err)
 			return
 		}
 		l.describe(&p.Recv)
@@ -138,16 +138,16 @@ func (p *Part) acceptCounts() {
 
 // sizeRecv readies a receive buffer once the counts that it waited for are known.
 func (p *Part) sizeRecv() {
-	if !p.counts.learns || !p.RecvBuffer.Used || p.terms.Bad != nil {
+	if !p.counts.learns || !p.RecvBuffer.Used || p.Terms.Bad != nil {
 		return
 	}
 	if !p.Varying {
 		p.Recv.Count = p.count
 	}
-	if p.terms.Private {
-		p.late = mem.Scratch(p.terms.Elem, extent(&p.Recv, p.recvBlocks()))
+	if p.Terms.Private {
+		p.late = mem.Scratch(p.Terms.Elem, extent(&p.Recv, p.recvBlocks()))
 		p.Recv.Region = p.late
 		return
 	}
-	p.terms.Bad = argument(p.stageRecv(true))
+	p.Terms.Bad = argument(p.stageRecv(true))
 }

@@ -10,7 +10,7 @@ func (p *Part) Execute() error {
 	if p.inline {
 		return p.takeInline()
 	}
-	return p.member.Link.Collective(p.waiter, &p.Collective)
+	return p.member.link.Collective(p.waiter, &p.Collective)
 }
 
 // runInternal runs a collective that the user did not call, with blocks of count elements.
@@ -19,7 +19,7 @@ func (p *Part) runInternal(kind transport.Kind, send, recv mem.Region, count int
 		Kind: kind, Root: p.Root, Nonblocking: p.Nonblocking,
 		Send: transport.Side{Region: send, Count: count}, Recv: transport.Side{Region: recv, Count: count},
 	}
-	err := p.member.Link.Collective(p.waiter, &p.internal)
+	err := p.member.link.Collective(p.waiter, &p.internal)
 	if err == nil {
 		p.internal = transport.Collective{}
 	}
@@ -35,7 +35,7 @@ func (p *Part) Finish() (int, error) {
 	if !p.RecvBuffer.Used || p.keepsOwn {
 		return 0, nil
 	}
-	if p.Kind == transport.Exscan && p.member.Rank == 0 {
+	if p.Kind == transport.Exscan && p.member.rank == 0 {
 		p.Op.Identity(p.Recv.Ptr, p.count)
 	}
 	if p.late.Loan != nil {
@@ -53,7 +53,7 @@ func (p *Part) Finish() (int, error) {
 // deliverLate sizes the container of a private call, and copies the blocks in.
 func (p *Part) deliverLate() error {
 	late := p.Recv
-	p.terms.Private = false
+	p.Terms.Private = false
 	err := p.stageRecv(true)
 	for i := 0; err == nil && i < p.recvBlocks(); i++ {
 		dst, src := p.Recv.Block(i), late.Block(i)

@@ -51,10 +51,10 @@ type report struct {
 func (p *Part) report(problem error) report {
 	clip := func(s string) string { return s[:min(len(s), maxReportText)] }
 	r := report{
-		Rank: p.member.Rank, Form: p.form.name, Root: p.Root, Count: p.count, Detail: clip(p.terms.Detail),
+		Rank: p.member.rank, Form: p.form.name, Root: p.Root, Count: p.count, Detail: clip(p.Terms.Detail),
 		Signature: p.signature(), Digest: p.digest, Blamed: p.counts.blamed,
 	}
-	if t := p.terms.Elem; t != nil {
+	if t := p.Terms.Elem; t != nil {
 		r.Elem, r.ElemHash = t.Name, t.Hash
 	}
 	if p.Op != nil {
@@ -71,7 +71,7 @@ func (p *Part) report(problem error) report {
 
 // explain gathers every rank's report, and makes the same error of them on all.
 func (p *Part) explain() error {
-	overlap, problem := p.entry.order.Err(), p.terms.Bad
+	overlap, problem := p.entry.order.Err(), p.Terms.Bad
 	if overlap != nil {
 		problem = overlap
 	}
@@ -86,7 +86,7 @@ func (p *Part) explain() error {
 		return err
 	}
 
-	sizes := make([]int, p.member.Size)
+	sizes := make([]int, p.member.size)
 	if err := p.runInternal(transport.Allgather, mem.Of([]int{len(text)}), mem.Of(sizes), 1); err != nil {
 		return err
 	}

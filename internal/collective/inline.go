@@ -25,10 +25,10 @@ func (p *Part) fitsInline() bool {
 	case p.Varying:
 		size = p.sendBlocks() * lengthBytes
 		for i := 0; i < p.sendBlocks() && size <= inlineBytes; i++ {
-			size += p.Send.BlockLen(i) * p.terms.Elem.Size
+			size += p.Send.BlockLen(i) * p.Terms.Elem.Size
 		}
 	case !p.reducesInline() && !p.Kind.FromRoot():
-		size *= p.member.Size
+		size *= p.member.size
 	}
 	return size <= inlineBytes && p.Send.Plain()
 }
@@ -50,7 +50,7 @@ func (p *Part) appendInline() {
 // sender's place among the senders.
 func (p *Part) inlineBlocks() iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
-		data, blocks, mine := p.agreement.data(), p.sendBlocks(), p.Kind.SentIndex(p.member.Rank)
+		data, blocks, mine := p.agreement.data(), p.sendBlocks(), p.Kind.SentIndex(p.member.rank)
 		lo, hi := p.sources()
 		for sender := range hi - lo {
 			var block []byte
@@ -68,7 +68,7 @@ func (p *Part) inlineBlocks() iter.Seq2[int, []byte] {
 
 // inlineBlock returns the i-th block of the record, if all have one length.
 func (p *Part) inlineBlock(i int) []byte {
-	size := p.count * p.terms.Elem.Size
+	size := p.count * p.Terms.Elem.Size
 	return p.agreement.data()[i*size:][:size]
 }
 
@@ -89,7 +89,7 @@ func cutBlocks(data []byte, n, i int) (block, rest []byte) {
 func (p *Part) scanInline() {
 	_, ranks := p.sources()
 	if p.callsUserFunction() {
-		ranks = p.member.Size // the ranks compare all the prefixes
+		ranks = p.member.size // the ranks compare all the prefixes
 	}
 	p.Op.Prefixes(ranks, p.inlineBlock, p.inlineBlock)
 }
@@ -105,8 +105,8 @@ func (p *Part) takeInline() error {
 			return fill(&p.Recv, 0, p.inlineBlock(ranks-1))
 		}
 	case p.Kind.Reduces():
-		lo, n := p.Send.Span(p.Kind.SentIndex(p.member.Rank))
-		size := p.terms.Elem.Size
+		lo, n := p.Send.Span(p.Kind.SentIndex(p.member.rank))
+		size := p.Terms.Elem.Size
 		return fill(&p.Recv, 0, p.agreement.data()[lo*size:][:n*size])
 	default:
 		for sender, block := range p.inlineBlocks() {

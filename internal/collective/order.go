@@ -30,13 +30,10 @@ type Order struct {
 	pauses       *pauseBudget
 }
 
-// Init readies the Order of a new communicator. parent is that of the communicator
-// from which it was made, or nil.
-func (o *Order) Init(parent *Order) {
+// init readies the Order of a new communicator, which shares its parent's budget.
+func (o *Order) init(parent *Order) {
 	o.last.Store(uint64(goroutine()))
-	if parent != nil && parent.pauses != nil {
-		o.pauses = parent.pauses
-	} else {
+	if o.pauses = parent.pauses; o.pauses == nil {
 		o.pauses = new(pauseBudget)
 	}
 }

@@ -17,7 +17,7 @@ func elsewhere(f func()) {
 
 func TestOrderNoticesANewCaller(t *testing.T) {
 	var o Order
-	o.Init(nil)
+	o.init(new(Order))
 	call := func(want bool) {
 		var p Part
 		p.EnterOrder(&o)
@@ -32,7 +32,7 @@ func TestOrderNoticesANewCaller(t *testing.T) {
 
 func TestOnlyAnotherGoroutineOverlaps(t *testing.T) {
 	var o Order
-	o.Init(nil)
+	o.init(new(Order))
 	var outer, nested, other Part
 	outer.EnterOrder(&o)
 	nested.EnterOrder(&o)

@@ -52,15 +52,23 @@ func NewForms(name string, kind transport.Kind, varying bool) (blocking, nonbloc
 	return blocking, nonblocking
 }
 
-// A Member is a rank as the member of a communicator.
+// A Member is what a rank keeps for the collectives of one communicator.
 type Member struct {
-	Link       transport.Link
-	Rank, Size int
-	// Checked says that the ranks agree before they move data.
-	Checked bool
+	link       transport.Link
+	rank, size int
+	// checked says that the ranks agree before they move data.
+	checked bool
+	Order   Order
 }
 
-// Terms are what the caller adds to the buffers of a call.
+// Init makes m the member at one end of link. parent is the rank's Member of the
+// communicator from which this one was made, or a zero Member.
+func (m *Member) Init(link transport.Link, parent *Member) {
+	m.link, m.rank, m.size, m.checked = link, link.Rank(), link.Size(), link.Info().Checked
+	m.Order.init(&parent.Order)
+}
+
+// Terms are what the caller adds to the buffers of a call, before [Part.Prepare].
 type Terms struct {
 	// Elem is the element type. A call with buffers takes it from them.
 	Elem *elem.Type
@@ -80,10 +88,10 @@ type Part struct {
 	// Collective is what the transport is given.
 	transport.Collective
 	SendBuffer, RecvBuffer buffer
+	Terms                  Terms
 
 	form   *Form
-	member Member
-	terms  Terms
+	member *Member
 	waiter *job.Waiter
 	entry  entry
 
@@ -126,14 +134,14 @@ const unknown = -1
 
 // Begin starts a call of form f. It returns an error if root is no rank; the rank
 // must still take part, with that error as [Terms.Bad].
-func (p *Part) Begin(m Member, f *Form, root int) error {
+func (p *Part) Begin(m *Member, f *Form, root int) error {
 	p.member, p.form = m, f
 	p.Kind, p.Varying, p.Nonblocking, p.Root = f.kind, f.varying, f.nonblocking, root
-	if uint(root) >= uint(m.Size) {
-		return badArgument("there is no rank %d to be the root: the communicator has ranks 0 to %d", root, m.Size-1)
+	if uint(root) >= uint(m.size) {
+		return badArgument("there is no rank %d to be the root: the communicator has ranks 0 to %d", root, m.size-1)
 	}
 	p.SendBuffer.partitioned, p.RecvBuffer.partitioned = false, false
-	p.SendBuffer.Used, p.RecvBuffer.Used = f.kind.Sends(m.Rank, root), f.kind.Receives(m.Rank, root)
+	p.SendBuffer.Used, p.RecvBuffer.Used = f.kind.Sends(m.rank, root), f.kind.Receives(m.rank, root)
 	return nil
 }
 
@@ -178,7 +186,9 @@ func (p *Part) Release() {
 		p.late.Return()
 		p.late = mem.Region{}
 	}
-	p.Collective, p.terms, p.entry, p.member.Link = transport.Collective{}, Terms{}, entry{}, nil
+	p.Collective = transport.Collective{}
+	p.Terms = Terms{}
+	p.member, p.entry = nil, entry{}
 	p.keepsOwn, p.inline, p.counts.learns, p.digest = false, false, false, 0
 }
 
@@ -198,13 +208,13 @@ func (p *Part) recvBlocks() int { return p.blocks(p.Kind.Gathers()) }
 
 func (p *Part) blocks(perRank bool) int {
 	if perRank {
-		return p.member.Size
+		return p.member.size
 	}
 	return 1
 }
 
 // sources returns the ranks whose data reaches this one, which are lo to hi−1.
-func (p *Part) sources() (lo, hi int) { return p.Kind.Sources(p.member.Rank, p.Root, p.member.Size) }
+func (p *Part) sources() (lo, hi int) { return p.Kind.Sources(p.member.rank, p.Root, p.member.size) }
 
 func badArgument(format string, args ...any) error {
 	return job.Errorf(job.ErrArgument, format, args...)

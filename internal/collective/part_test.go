@@ -28,10 +28,12 @@ func (l *countingLink) Collective(w *job.Waiter, c *transport.Collective) error 
 // allreduce takes a Part through all its steps.
 func allreduce(p *Part, link transport.Link, s pipe.Slice[int]) error {
 	defer p.Release()
-	bad := p.Begin(Member{link, link.Rank(), link.Size(), true}, NewForm("Allreduce", transport.Allreduce), 0)
+	var m Member
+	m.Init(link, new(Member))
+	p.Terms.Bad = p.Begin(&m, NewForm("Allreduce", transport.Allreduce), 0)
 	Bind(p, s, s)
 	p.Op = reduce.Builtin(reduce.Sum, p.SendBuffer.User.Elem.Kind)
-	p.Prepare(Terms{Bad: bad})
+	p.Prepare()
 	err := p.Agree(&job.Waiter{Link: link})
 	if err == nil {
 		err = p.Execute()

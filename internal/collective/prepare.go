@@ -14,11 +14,11 @@ var ErrOverlap = badArgument("the send and receive buffers overlap: to work in p
 
 // Prepare checks this rank's arguments and readies its buffers. It keeps any
 // error for [Part.Agree], since the other ranks must hear of it too.
-func (p *Part) Prepare(terms Terms) {
-	p.terms, p.count, p.counts.blamed = terms, unknown, noRank
-	if terms.Bad == nil && p.Kind != transport.Barrier {
+func (p *Part) Prepare() {
+	p.count, p.counts.blamed = unknown, noRank
+	if p.Terms.Bad == nil && p.Kind != transport.Barrier {
 		if err := p.prepare(); err != nil {
-			p.terms.Bad = argument(err)
+			p.Terms.Bad = argument(err)
 		}
 	}
 }
@@ -70,7 +70,7 @@ func (p *Part) checkElements() error {
 	if send.Used {
 		t = send.User.Elem
 	}
-	p.terms.Elem, p.Send.Elem, p.Recv.Elem = t, t, t
+	p.Terms.Elem, p.Send.Elem, p.Recv.Elem = t, t, t
 	switch {
 	case send.Used && send.Err != nil:
 		return send.Err
@@ -114,14 +114,14 @@ func (p *Part) nameOf(b *buffer) string {
 // capacity returns how many elements a buffer can hold.
 func (p *Part) capacity(b *buffer) int {
 	if b == &p.RecvBuffer && b.Deferred() {
-		return math.MaxInt / max(1, p.terms.Elem.Size)
+		return math.MaxInt / max(1, p.Terms.Elem.Size)
 	}
 	return b.User.Len
 }
 
 // measure works out the blocks of both sides, as far as this rank knows them.
 func (p *Part) measure(inPlace bool) error {
-	send, recv, rank := &p.SendBuffer, &p.RecvBuffer, p.member.Rank
+	send, recv, rank := &p.SendBuffer, &p.RecvBuffer, p.member.rank
 	if send.Used {
 		if p.Send.Count = send.User.Len; p.Kind.Scatters() {
 			if err := p.divide(&p.Send, send); err != nil {
@@ -156,17 +156,17 @@ func (p *Part) measure(inPlace bool) error {
 		p.count = p.Send.BlockLen(rank)
 	}
 	if p.Send.Counts != nil {
-		p.terms.Detail = fmt.Sprint("counts ", p.Send.Counts)
+		p.Terms.Detail = fmt.Sprint("counts ", p.Send.Counts)
 	}
 	if recv.Used && !p.counts.learns && p.Recv.Count != p.count {
-		return mismatch("it sends blocks of %d %s, but its receive buffer has blocks of %d", p.count, p.terms.Elem.Name, p.Recv.Count)
+		return mismatch("it sends blocks of %d %s, but its receive buffer has blocks of %d", p.count, p.Terms.Elem.Name, p.Recv.Count)
 	}
 	return nil
 }
 
 // divide gives s a block for each rank. s.Count starts as the length of the buffer.
 func (p *Part) divide(s *transport.Side, b *buffer) (err error) {
-	size, given, receives := p.member.Size, b.Partition(), b == &p.RecvBuffer
+	size, given, receives := p.member.size, b.Partition(), b == &p.RecvBuffer
 	switch uneven := given.Counts != nil || given.Displs != nil || given.Infer; {
 	case !uneven && !p.Varying:
 		if s.Count != unknown {
@@ -209,19 +209,19 @@ func (p *Part) oneIsOwnBlock() bool {
 	if p.counts.learns || whole.Shape != nil {
 		return p.counts.learns
 	}
-	own := whole.Block(p.member.Rank)
+	own := whole.Block(p.member.rank)
 	return mem.Same(&own, block)
 }
 
 // mayStage reports whether the transport might need a copy of a buffer.
-func (p *Part) mayStage(b *buffer) bool { return p.terms.Private || !b.User.Plain() }
+func (p *Part) mayStage(b *buffer) bool { return p.Terms.Private || !b.User.Plain() }
 
 // placement returns where the transport needs the elements of such a buffer.
 func (p *Part) placement(b *buffer) transport.Placement {
-	if p.terms.Private || b.User.Size() <= inlineBytes {
+	if p.Terms.Private || b.User.Size() <= inlineBytes {
 		return transport.OnHost
 	}
-	return b.Place(p.member.Link, transport.Use{Collective: &p.Collective})
+	return b.Place(p.member.link, transport.Use{Collective: &p.Collective})
 }
 
 // stageSend gives the transport its send memory.
@@ -236,9 +236,9 @@ func (p *Part) stageSend(inPlace bool) error {
 	switch {
 	case p.Kind == transport.ReduceScatter:
 		// The ranks agree on the blocks, but not on what lies after them.
-		p.Send.Len = extent(&p.Send, p.member.Size)
+		p.Send.Len = extent(&p.Send, p.member.size)
 	case inPlace && p.Kind.Gathers() && !p.Kind.Scatters():
-		p.Send.Region = p.Send.Sub(p.Recv.Span(p.member.Rank))
+		p.Send.Region = p.Send.Sub(p.Recv.Span(p.member.rank))
 	}
 	return nil
 }
@@ -248,7 +248,7 @@ func (p *Part) stageSend(inPlace bool) error {
 func (p *Part) stageRecv(mayOverlap bool) error {
 	b := &p.RecvBuffer
 	if p.keepsOwn {
-		p.Recv.Region = p.Sent(p.member.Rank)
+		p.Recv.Region = p.Sent(p.member.rank)
 		return nil
 	}
 	if b.Deferred() {
@@ -279,6 +279,6 @@ func (p *Part) worksInPlace() bool {
 	if p.Kind == transport.Alltoall || p.Kind == transport.ReduceScatter {
 		return false
 	}
-	sent, received := p.Sent(p.member.Rank), p.Received(p.member.Rank)
+	sent, received := p.Sent(p.member.rank), p.Received(p.member.rank)
 	return mem.Same(&sent, &received)
 }

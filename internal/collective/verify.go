@@ -28,9 +28,9 @@ func (p *Part) digestResults(namesDiffer bool) error {
 		p.digest = p.Op.Digest(0, p.agreement.data())
 		return nil
 	default:
-		n = min(n, max(1, sampleBytes/p.terms.Elem.Size))
+		n = min(n, max(1, sampleBytes/p.Terms.Elem.Size))
 	}
-	piece := max(1, gatherBytes/p.member.Size/p.terms.Elem.Size)
+	piece := max(1, gatherBytes/p.member.size/p.Terms.Elem.Size)
 	for lo := 0; lo < n; lo += piece {
 		if err := p.digestPiece(p.Send.Sub(lo, min(piece, n-lo))); err != nil {
 			return err
@@ -42,7 +42,7 @@ func (p *Part) digestResults(namesDiffer bool) error {
 // digestPiece gathers one piece of every rank's operand, and adds what this rank's
 // function makes of them to p.digest.
 func (p *Part) digestPiece(own mem.Region) error {
-	ranks := p.member.Size
+	ranks := p.member.size
 	all := transport.Side{Region: mem.Scratch(own.Elem, own.Len*ranks), Count: own.Len}
 	if err := p.runInternal(transport.Allgather, own, all.Region, own.Len); err != nil {
 		return err // other ranks may still be writing to all, so it is not returned
