@@ -47,6 +47,18 @@ func TestCollectivesRefuseStagesThatTheyWouldIgnore(t *testing.T) {
 	})
 }
 
+func TestAutoDisplsOfEqualBlocks(t *testing.T) {
+	conform(t, func(r *rank) {
+		var sent, received, want []int
+		for rank := range r.size {
+			want = append(want, 3*rank)
+		}
+		r.ok(comm.Alltoall(r.Comm, over(blank(3*r.size)).Then(views.AutoDispls(&sent)), growing().Then(views.AutoDispls(&received))))
+		equal(r, sent, want)
+		equal(r, received, want)
+	})
+}
+
 func TestARefusedPipeIsReadAnew(t *testing.T) {
 	conformChecked(t, func(r *rank) {
 		values := slices.Repeat([]string{"old"}, r.size)

@@ -29,8 +29,8 @@ func (p *Part) runInternal(kind transport.Kind, send, recv mem.Region, count int
 // Finish brings what a successful call received to the user's container, and
 // returns the number of elements.
 func (p *Part) Finish() (int, error) {
-	if p.Send.Counts != nil {
-		p.SendBuffer.Observe(&p.Send)
+	if p.Kind.Scatters() && p.SendBuffer.Used {
+		p.SendBuffer.showBlocks(&p.Send, p.member.size)
 	}
 	if !p.RecvBuffer.Used || p.keepsOwn {
 		return 0, nil
@@ -43,11 +43,23 @@ func (p *Part) Finish() (int, error) {
 			return 0, err
 		}
 	}
-	if p.Recv.Counts != nil {
-		p.RecvBuffer.Observe(&p.Recv)
+	if p.Kind.Gathers() {
+		p.RecvBuffer.showBlocks(&p.Recv, p.member.size)
 	}
 	n := extent(&p.Recv, p.recvBlocks())
 	return n, p.RecvBuffer.Commit(n)
+}
+
+// showBlocks tells a container where each rank's block lay, as views.AutoDispls asks.
+func (b *buffer) showBlocks(s *transport.Side, ranks int) {
+	switch {
+	case b.Simple():
+	case s.Counts != nil:
+		b.Observe(s)
+	default:
+		b.layout.setEven(s.Count, ranks)
+		b.Observe(&transport.Side{Counts: b.layout.counts, Displs: b.layout.displs})
+	}
 }
 
 // deliverLate sizes the container of a private call, and copies the blocks in.

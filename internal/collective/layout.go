@@ -43,6 +43,14 @@ func (l *layout) set(counts, displs []int, ranks, capacity int) error {
 	return nil
 }
 
+// setEven makes blocks of n elements that follow one another.
+func (l *layout) setEven(n, ranks int) {
+	l.counts, l.displs = l.counts[:0], l.displs[:0]
+	for rank := range ranks {
+		l.counts, l.displs = append(l.counts, n), append(l.displs, rank*n)
+	}
+}
+
 // setDisjoint is set for a receive buffer, whose blocks must not overlap.
 func (l *layout) setDisjoint(counts, displs []int, ranks, capacity int) error {
 	if err := l.set(counts, displs, ranks, capacity); err != nil || displs == nil || l.ascends() {
