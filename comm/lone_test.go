@@ -9,7 +9,7 @@ import (
 	"github.com/mpipe-go/mpipe/views"
 )
 
-// The block is too long to ride in the agreement.
+// The block is too long to travel inside the agreement.
 func TestLoneRankKeepsItsDisplacement(t *testing.T) {
 	conform(t, func(r *rank) {
 		alone, err := r.Split(r.me, 0)

@@ -48,7 +48,7 @@ func TestOnlyLongDataReachesTheTransport(t *testing.T) {
 	failure := embedded.Run(job.Config{Ranks: 3, Patience: time.Minute, Grace: time.Second}, func(link transport.Link) error {
 		var p Part
 		if f, ok := errors.AsType[*Failure](allreduce(&p, link, make([]int, 1+link.Rank()/2))); !ok || !slices.Equal(f.Ranks, []int{0, 2}) {
-			return fmt.Errorf("a longer buffer on rank 2 gives %v", f)
+			return fmt.Errorf("a longer buffer on rank 2 gives %w", f)
 		}
 		const fits = inlineBytes / 8
 		for _, c := range []struct{ n, collectives int }{{fits, 0}, {fits + 1, 1}} {
