@@ -115,6 +115,7 @@ func (k *collective) finish() (Status, error) {
 	if k.err != nil {
 		return Status{}, k.err
 	}
+	k.comm.process.Completed()
 	n, err := k.Finish()
 	return Status{Count: n}, err
 }

@@ -55,6 +55,10 @@ func TestAFailureEndsTheJob(t *testing.T) {
 		{program: "forgotten", status: 1, says: []string{"rank 2: comm: Irecv (programs_test.go:", "without waiting"}},
 		{program: "all fail", status: 1, says: []string{"out of cheese"}, needsChecks: true},
 		{program: "early", status: 1, says: []string{"rank 2: returned while others wait", "for rank 2, which has returned"}, needsChecks: true},
+		{program: "early, beside a busy goroutine", status: 1, says: []string{"rank 2: returned while others wait"}, needsChecks: true},
+		{program: "cycle", status: 1, says: []string{"deadlock:", "rank 1 waits in SendSlice (programs_test.go:", ") for rank 1"}, needsChecks: true},
+		{program: "lost", status: 1, says: []string{"rank 2: comm: a message of 1 float64", "with tag 4 was never received, nor were 2 more"}, needsChecks: true},
+		{program: "lost and freed", status: 1, says: []string{"rank 2: comm: on a communicator that has been freed, a message of 1 float64 that rank 0 sent"}, needsChecks: true},
 		{program: "early sender", status: 1, says: []string{"rank 0 waits in RecvValue (programs_test.go:", "for any rank"}, needsChecks: true},
 	}
 	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
@@ -104,12 +108,24 @@ func TestJobsEndCleanly(t *testing.T) {
 	})
 }
 
+func TestListenersAreNoDeadlock(t *testing.T) {
+	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
+		t.Parallel() // they only wait
+		succeeds(t, program(t, l, "listeners", 2))
+	})
+}
+
 func TestALongWaitIsReportedOnce(t *testing.T) {
 	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
 		inBothModes(t, func(t *testing.T, mode string) {
-			r := program(t, l, "slow", 2, mode, "MPIPE_PATIENCE=200ms")
-			if r.Status != 0 || strings.Count(r.Stderr, "after 200ms, rank 0 waits in Barrier (programs_test.go:") != 1 {
-				t.Error(r)
+			for name, report := range map[string]string{
+				"slow":      "after 200ms, rank 0 waits in Barrier (programs_test.go:",
+				"polling":   "after 200ms, rank 0 polls in Iprobe (programs_test.go:",
+				"straggler": "after 200ms, rank 0 has returned and waits for ",
+			} {
+				if r := program(t, l, name, 2, mode, "MPIPE_PATIENCE=200ms"); r.Status != 0 || strings.Count(r.Stderr, report) != 1 {
+					t.Error(name, r)
+				}
 			}
 		})
 	})

@@ -21,10 +21,8 @@ func Iprobe[T any](c *Comm, from int, tag Tag[T]) (status Status, found bool, er
 	if t.message.Polls = true; t.prepare(false) {
 		t.start()
 	}
-	if found = t.ready() || t.withdraw(); t.comm != nil {
-		c.process.Polled(&t.waiter, found)
-	}
-	if !found {
+	if !t.ready() && !t.withdraw() {
+		c.process.PolledInVain(&t.waiter)
 		return Status{}, false, nil
 	}
 	status, err = t.wait()

@@ -34,6 +34,13 @@ var programs = map[string]func(){
 		return comm.WaitAll(comm.Irecv(c, bomb{}, c.Rank(), 0), comm.Isend(c, growing(), c.Rank(), 0))
 	}),
 	"all fail": mainOf(func(*comm.Comm) error { return errors.New("out of cheese") }),
+	"early, beside a busy goroutine": mainOf(func(c *comm.Comm) (err error) {
+		if c.Rank() == 0 {
+			go time.Sleep(time.Hour)
+			_, _, err = comm.RecvValue[int](c, 2, 0)
+		}
+		return err
+	}),
 	"early sender": mainOf(func(c *comm.Comm) (err error) {
 		if c.Rank() == 0 {
 			_, _, err = comm.RecvValue[int](c, comm.AnySource, 0)
@@ -45,6 +52,34 @@ var programs = map[string]func(){
 			time.Sleep(time.Second)
 		}
 		return comm.Barrier(c)
+	}),
+	"cycle": mainOf(func(c *comm.Comm) error {
+		if c.Rank() == 0 {
+			return nil
+		}
+		return comm.SendSlice(c, blank(1<<20), 3-c.Rank(), 0)
+	}),
+	"lost": mainOf(func(c *comm.Comm) error { return comm.SendValue(c, 1.5, 2, 4) }),
+	"lost and freed": mainOf(func(c *comm.Comm) error {
+		dup, err := c.Dup()
+		if c.Rank() == 0 {
+			err = errors.Join(err, comm.SendValue(dup, 1.5, 2, 4))
+		}
+		_ = dup.Free()
+		return err
+	}),
+	"listeners": mainOf(listeners),
+	"polling": mainOf(func(c *comm.Comm) (err error) {
+		for found := c.Rank() == 1; !found && err == nil; {
+			_, found, err = comm.Iprobe[int](c, 1, 0)
+		}
+		time.Sleep(time.Duration(c.Rank()) * time.Second)
+		_, err = comm.Sendrecv(c, growing(), 1-c.Rank(), 0, growing(), 1-c.Rank(), 0)
+		return err
+	}),
+	"straggler": mainOf(func(c *comm.Comm) error {
+		time.Sleep(time.Duration(c.Rank()) * time.Second)
+		return nil
 	}),
 	"unfinished": mainOf(unfinished),
 	"signals":    func() { hangups(); mainOf(signals)() },
@@ -94,6 +129,22 @@ func unfinished(c *comm.Comm) error {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return fmt.Errorf("got %w, want a deadline", err)
 		}
+	}
+	return nil
+}
+
+// listeners waits in several ways for a rank that has returned, for longer than
+// the rank's own goroutine may. None of them is a mistake.
+func listeners(c *comm.Comm) error {
+	if c.Rank() != 0 {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	time.AfterFunc(4*time.Second, cancel)
+	go func() { _, _, _ = comm.RecvValue[int](c, 1, 0) }()
+	go func() { _, _, _ = comm.RecvValue[int](c.WithContext(ctx), 1, 0) }()
+	if err := comm.Barrier(c.WithContext(ctx)); !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("got %w, want it canceled", err)
 	}
 	return nil
 }

@@ -85,7 +85,9 @@ func (x *call) poll() bool {
 	for polls := 0; !op.ready() && polls < 1<<10 && p.Engine.Progress(); polls++ {
 	}
 	ready := op.ready()
-	p.Polled(&x.waiter, ready)
+	if !ready {
+		p.PolledInVain(&x.waiter)
+	}
 	return ready
 }
 

@@ -166,11 +166,11 @@ func (t *transfer) withdraw() bool {
 
 func (t *transfer) finish() (Status, error) {
 	m := &t.message
-	if t.err != nil || m.Mode < transport.Receive {
-		if t.err == nil {
-			return Status{}, m.Err
-		}
+	if t.err != nil {
 		return Status{}, t.err
+	}
+	if t.comm.process.Completed(); m.Mode < transport.Receive {
+		return Status{}, m.Err
 	}
 	status := Status{Source: m.Peer, Tag: m.Tag}
 	if m.Err != nil || !t.started {

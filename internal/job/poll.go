@@ -13,7 +13,7 @@ import (
 type polls struct {
 	// wanted asks the next poll to describe itself, once for each tick.
 	wanted atomic.Bool
-	// inVain says that no poll has succeeded since the last was described.
+	// inVain says that no operation has completed since the last poll was described.
 	inVain atomic.Bool
 
 	// The process's mutex guards the rest.
@@ -26,15 +26,17 @@ type polls struct {
 // pollGap is the longest pause between the polls of one loop.
 const pollGap = 2 * time.Second
 
-// Polled is called with the outcome of each of the program's polls.
-func (p *Process) Polled(w *Waiter, found bool) {
-	s := &p.polls
-	if found {
-		if s.inVain.Load() {
-			s.inVain.Store(false)
-		}
-		return
+// Completed is called when any of the program's operations is complete. A rank
+// that gets something done between its polls is not stuck.
+func (p *Process) Completed() {
+	if p.polls.inVain.Load() {
+		p.polls.inVain.Store(false)
 	}
+}
+
+// PolledInVain is called after each of the program's polls that finds nothing.
+func (p *Process) PolledInVain(w *Waiter) {
+	s := &p.polls
 	if s.wanted.Load() && s.wanted.Swap(false) {
 		w.capture()
 		wait := p.describe(w)

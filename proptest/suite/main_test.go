@@ -23,6 +23,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if seed := os.Getenv(jobVar); seed != "" {
+		runWholeJob(seed)
+		return
+	}
 	for name, value := range map[string]string{"seed": "1", "nofailfile": "true"} {
 		if os.Getenv("RAPID_"+strings.ToUpper(name)) == "" {
 			must(flag.Set("rapid."+name, value))
