@@ -62,6 +62,9 @@ func TestLaunchersThatDoNotGiveTheSize(t *testing.T) {
 		}
 		prints(t, j.Run(t, 2, nil, append(flags, j.whoami)...), joined)
 		prints(t, j.Run(t, 1, nil, append(flags, j.whoami)...), "mpi 0/1")
+		if r := j.Run(t, 2, nil, append(flags, j.whoami, "place")...); !strings.Contains(r.Stdout, "mpi 1/2 1 ") {
+			t.Error(r)
+		}
 	})
 }
 
@@ -156,6 +159,14 @@ func TestFlux(t *testing.T) {
 		j = disguise(t, j, "FLUX_TASK_RANK=$rank FLUX_JOB_SIZE=2 PMI_SIZE=2 FLUX_TASK_LOCAL_ID=$((rank + 4))")
 		r := j.Run(t, 2, nil, j.whoami, "place")
 		if r.Status != 0 || !strings.Contains(r.Stdout, "mpi 0/2 4 ") || !strings.Contains(r.Stdout, "mpi 1/2 5 ") {
+			t.Error(r)
+		}
+	})
+}
+
+func TestMPIGivesThePlaceThatALauncherDoesNot(t *testing.T) {
+	eachMPI(t, func(t *testing.T, j job) {
+		if r := disguise(t, j, "PMI_RANK=$rank").Run(t, 2, nil, j.whoami, "place"); !strings.Contains(r.Stdout, "mpi 1/2 1 ") {
 			t.Error(r)
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 )
 
 // A Family is a set of MPI libraries that launchers treat alike.
@@ -124,10 +125,27 @@ func Rank() int { return lookUp(func(k *Kind) []string { return k.rank }) }
 // NodeRank returns the process's place among the job's on its machine, or 0.
 // Like NodeSize, it also serves launched processes that run embedded ranks,
 // since they too share the machine's GPUs and cores.
-func NodeRank() int { return lookUp(func(k *Kind) []string { return k.nodeRank }) }
+func NodeRank() int {
+	if p := learned.Load(); p != nil {
+		return p.rank
+	}
+	return lookUp(func(k *Kind) []string { return k.nodeRank })
+}
 
 // NodeSize returns how many of the job's processes the machine has, or 0.
-func NodeSize() int { return lookUp(func(k *Kind) []string { return k.nodeSize }) }
+func NodeSize() int {
+	if p := learned.Load(); p != nil {
+		return p.size
+	}
+	return lookUp(func(k *Kind) []string { return k.nodeSize })
+}
+
+type nodePlace struct{ rank, size int }
+
+var learned atomic.Pointer[nodePlace]
+
+// SetNodePlace gives NodeRank and NodeSize what MPI says, where the launcher does not.
+func SetNodePlace(rank, size int) { learned.Store(&nodePlace{rank, size}) }
 
 // lookUp reads the variables of the process's launcher. If there is none, it
 // reads those of any kind.

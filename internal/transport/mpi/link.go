@@ -121,6 +121,15 @@ func (l *link) maximum(w *job.Waiter, x uint64) (uint64, error) {
 	return l.made, err
 }
 
+func (l *link) onAnyRank(w *job.Waiter, holds bool) (bool, error) {
+	var x uint64
+	if holds {
+		x = 1
+	}
+	x, err := l.maximum(w, x)
+	return x != 0, err
+}
+
 func (e *engine) returnErrors(comm uintptr) error {
 	return e.err(e.commSetErrhandler.Call(comm, e.constant("MPI_ERRORS_RETURN")))
 }

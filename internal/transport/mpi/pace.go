@@ -37,12 +37,12 @@ var processStart = time.Now()
 
 func now() time.Duration { return time.Since(processStart) }
 
-func (e *engine) setPace() {
+func (e *engine) setPace(crowded bool) {
 	// A wait that yields at once may poll seldom, so it is watched from the start.
 	// With threads to spare, goroutines run by themselves, and each yield would
 	// wake one of those threads to compete with the other ranks for a core.
-	switch {
-	case e.crowded:
+	switch e.crowded = crowded; {
+	case crowded:
 		e.LongWait, e.goroutinePolls = 2, 1<<2
 	case runtime.GOMAXPROCS(0) == 1:
 		e.LongWait, e.goroutinePolls = 1<<10, 1<<7

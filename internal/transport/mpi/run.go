@@ -28,7 +28,7 @@ func Run(l *launcher.Launcher, config job.Config, body func(transport.Link) erro
 	m := newBuffers[monitor]()
 	m.e, m.voter.e, m.patience, m.detector = e, e, config.Patience, job.Detector{Job: label, Grace: idleAfter}
 	e.Go(label, func() error {
-		world, err := e.join()
+		world, err := e.join(l)
 		if err != nil {
 			return err
 		}

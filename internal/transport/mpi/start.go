@@ -72,8 +72,7 @@ func start(l *launcher.Launcher, config job.Config) (e *engine, owned bool, err 
 		return nil, false, err
 	}
 	e.Rank, e.Engine, e.Size = int(rank), e, int(size)
-	e.crowded = l.Crowded()
-	e.setPace()
+	e.setPace(l.Crowded())
 
 	var bound uintptr
 	lib.commGetAttr.Call(e.world, lib.constant("MPI_TAG_UB"), uintptr(unsafe.Pointer(&bound)), uintptr(unsafe.Pointer(&found)))
@@ -85,7 +84,7 @@ func start(l *launcher.Launcher, config job.Config) (e *engine, owned bool, err 
 
 // join makes the world's link. In a checked job it first makes the communicators
 // for envelopes and payloads, and settles which form of collective the ranks call.
-func (e *engine) join() (*link, error) {
+func (e *engine) join(l *launcher.Launcher) (*link, error) {
 	w := &job.Waiter{Peer: transport.Nobody}
 	world, err := e.wrap(e.world)
 	if err != nil {
@@ -100,19 +99,38 @@ func (e *engine) join() (*link, error) {
 		}
 		*private = uintptr(world.made)
 	}
-	var crowded uint64
-	if e.crowded {
-		crowded = 1
+	if err := e.learnNodePlace(w, world); err != nil {
+		return nil, err
 	}
-	if crowded, err = world.maximum(w, crowded); err != nil {
+	e.setPace(l.Crowded())
+	if e.polling, err = world.onAnyRank(w, e.crowded); err != nil {
 		return nil, err
 	}
 	e.joined.Store(true)
 	// Making a window takes blocking calls.
-	if e.polling = crowded != 0; !e.polling {
+	if !e.polling {
 		if err := e.openWindow(w, world); err != nil {
 			return nil, err
 		}
 	}
 	return world, world.open(w, 0, false)
+}
+
+// learnNodePlace asks MPI which ranks share this machine, if the launcher does not say.
+func (e *engine) learnNodePlace(w *job.Waiter, world *link) error {
+	if unknown, err := world.onAnyRank(w, launcher.NodeSize() == 0); err != nil || !unknown {
+		return err
+	}
+	if err := world.splitShared(w); err != nil {
+		return err
+	}
+	node, err := e.wrap(uintptr(world.made))
+	if err != nil {
+		return err
+	}
+	if launcher.NodeRank() == 0 {
+		e.nodeRank = node.rank
+	}
+	launcher.SetNodePlace(e.nodeRank, node.size)
+	return e.err(e.commFree.Call(at(&node.comm)))
 }
