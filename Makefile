@@ -68,7 +68,7 @@ $(addprefix $(CACHE)/,openmpi-5 mpich-5 impi_rt-2021.17 mvapich-4.1 golangci-lin
 
 # These two run the suites that depend on the library. They need root for a network
 # namespace, since some launchers will not keep to loopback.
-OTHER_MPIS = unshare --net sh -c 'ip link set lo up && $(TEST) -timeout 30m -count 1 ./comm ./internal/transport/mpi ./internal/libmpi/launcher ./cmd/mpipe-info'
+OTHER_MPIS = unshare --net sh -c 'ip link set lo up && $(TEST) -timeout 30m -count 1 ./comm ./internal/libmpi ./internal/libmpi/launcher ./cmd/mpipe-info'
 OVER_UCX := OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any
 
 # conda-forge's Open MPI 5, MPICH 5 and the standard ABI.

@@ -19,9 +19,9 @@ import (
 	"strings"
 
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/libmpi"
 	"github.com/mpipe-go/mpipe/internal/libmpi/launcher"
 	"github.com/mpipe-go/mpipe/internal/simd"
-	"github.com/mpipe-go/mpipe/internal/transport/mpi"
 )
 
 const usage = "usage: mpipe-info\nIt reports which MPI libraries, GPUs and instruction sets mpipe finds."
@@ -75,7 +75,7 @@ func probes() (all []probe) {
 		launchers = []*launcher.Launcher{choice.Launcher}
 	}
 	for _, l := range launchers {
-		all = append(all, probe{"MPI for " + l.Name, func() (string, error) { return mpi.Describe(l) }})
+		all = append(all, probe{"MPI for " + l.Name, func() (string, error) { return libmpi.Describe(l) }})
 	}
 	return append(all, probe{"CUDA", devices[device.CUDA]}, probe{"OpenCL", devices[device.OpenCL]})
 }

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/libmpi"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -38,17 +39,17 @@ func (l *link) polls(c *transport.Collective) bool {
 
 // run calls the blocking or the nonblocking form of an MPI collective, and waits
 // for it. args leaves out the communicator and the request.
-func (l *link) run(w *job.Waiter, c *transport.Collective, f pair, args ...uintptr) error {
+func (l *link) run(w *job.Waiter, c *transport.Collective, f libmpi.Collective, args ...uintptr) error {
 	var all [10]uintptr
 	e, n := l.e, copy(all[:], args)
 	if all[n] = l.comm; !l.polls(c) {
-		return e.block(w, f.blocking, all[:n+1]...)
+		return e.block(w, f.Blocking, all[:n+1]...)
 	}
 	all[n+1] = at(&l.request.handle)
 	pin(&l.pinner, &c.Send.Region)
 	pin(&l.pinner, &c.Recv.Region)
 	defer l.pinner.Unpin()
-	return e.await(w, &l.request, e.call(f.nonblocking, all[:n+2]...))
+	return e.await(w, &l.request, e.call(f.Nonblocking, all[:n+2]...))
 }
 
 // Offer has nothing to do: MPI's own calls show the buffers.
@@ -78,7 +79,7 @@ func (l *link) move(w *job.Waiter, c *transport.Collective) error {
 	e := l.e
 	switch {
 	case c.Kind == transport.Barrier:
-		return l.run(w, c, e.barrier)
+		return l.run(w, c, e.Barrier)
 	case c.Kind == transport.Bcast:
 		return l.broadcast(w, c)
 	case l.size == 1:
@@ -98,8 +99,8 @@ func (l *link) move(w *job.Waiter, c *transport.Collective) error {
 	if l.describe(&s, &c.Send, &l.layouts.send) && l.describe(&r, &c.Recv, &l.layouts.recv) {
 		err = l.moveBlocks(w, c, &s, &r)
 	}
-	e.types.release(s.typed)
-	e.types.release(r.typed)
+	e.types.Release(s.Typed)
+	e.types.Release(r.Typed)
 	return err
 }
 
@@ -118,21 +119,21 @@ func (l *link) moveBlocks(w *job.Waiter, c *transport.Collective, s, r *argument
 
 	switch {
 	case c.Kind == transport.Scatter && c.Varying:
-		return l.run(w, c, e.scatterv, s.buf, s.counts, s.displs, s.datatype, r.buf, r.count, r.datatype, root)
+		return l.run(w, c, e.Scatterv, s.buf, s.counts, s.displs, s.Datatype, r.buf, r.Count, r.Datatype, root)
 	case c.Kind == transport.Scatter:
-		return l.run(w, c, e.scatter, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype, root)
+		return l.run(w, c, e.Scatter, s.buf, s.Count, s.Datatype, r.buf, r.Count, r.Datatype, root)
 	case c.Kind == transport.Gather && c.Varying:
-		return l.run(w, c, e.gatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype, root)
+		return l.run(w, c, e.Gatherv, s.buf, s.Count, s.Datatype, r.buf, r.counts, r.displs, r.Datatype, root)
 	case c.Kind == transport.Gather:
-		return l.run(w, c, e.gather, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype, root)
+		return l.run(w, c, e.Gather, s.buf, s.Count, s.Datatype, r.buf, r.Count, r.Datatype, root)
 	case c.Kind == transport.Allgather && c.Varying:
-		return l.run(w, c, e.allgatherv, s.buf, s.count, s.datatype, r.buf, r.counts, r.displs, r.datatype)
+		return l.run(w, c, e.Allgatherv, s.buf, s.Count, s.Datatype, r.buf, r.counts, r.displs, r.Datatype)
 	case c.Kind == transport.Allgather:
-		return l.run(w, c, e.allgather, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype)
+		return l.run(w, c, e.Allgather, s.buf, s.Count, s.Datatype, r.buf, r.Count, r.Datatype)
 	case c.Varying:
-		return l.run(w, c, e.alltoallv, s.buf, s.counts, s.displs, s.datatype, r.buf, r.counts, r.displs, r.datatype)
+		return l.run(w, c, e.Alltoallv, s.buf, s.counts, s.displs, s.Datatype, r.buf, r.counts, r.displs, r.Datatype)
 	}
-	return l.run(w, c, e.alltoall, s.buf, s.count, s.datatype, r.buf, r.count, r.datatype)
+	return l.run(w, c, e.Alltoall, s.buf, s.Count, s.Datatype, r.buf, r.Count, r.Datatype)
 }
 
 // broadcast sends a huge buffer in pieces, since MPICH 4.0 fails on a whole one.
@@ -146,9 +147,9 @@ func (l *link) broadcast(w *job.Waiter, c *transport.Collective) error {
 		piece = max(1, 1<<30/side.Elem.Size)
 	}
 	for lo := 0; lo == 0 || lo < side.Count; lo += piece {
-		t := l.e.types.of(&side.Region, min(piece, side.Count-lo))
-		err := l.run(w, c, l.e.bcast, address(&side.Region)+uintptr(lo*side.Elem.Size), t.count, t.datatype, uintptr(c.Root))
-		if l.e.types.release(t); err != nil {
+		t := l.e.types.Of(&side.Region, min(piece, side.Count-lo))
+		err := l.run(w, c, l.e.Bcast, address(&side.Region)+uintptr(lo*side.Elem.Size), t.Count, t.Datatype, uintptr(c.Root))
+		if l.e.types.Release(t); err != nil {
 			return err
 		}
 	}
@@ -166,7 +167,7 @@ func (l *link) inPlace(c *transport.Collective) bool {
 
 // arguments are one side of a collective as MPI takes it.
 type arguments struct {
-	typed
+	libmpi.Typed
 	buf, counts, displs uintptr
 }
 
@@ -175,18 +176,18 @@ type arguments struct {
 // ranks need not know. It reports whether they then fit.
 func (l *link) describe(a *arguments, s *transport.Side, ints *layout[int32]) bool {
 	if a.buf = address(&s.Region); s.Counts == nil {
-		a.typed = l.e.types.of(&s.Region, s.Count)
+		a.Typed = l.e.types.Of(&s.Region, s.Count)
 		return true
 	}
 	unit := 1
-	a.datatype = l.e.types.unit(s.Elem)
+	a.Datatype = l.e.types.Unit(s.Elem)
 	if s.Len > math.MaxInt32 {
 		unit = 0
 		for i, n := range s.Counts {
 			unit = gcd(gcd(unit, n), s.Displs[i])
 		}
 		unit = max(unit, 1)
-		a.typed = l.e.types.run(s.Elem, 0, unit)
+		a.Typed = l.e.types.Run(s.Elem, 0, unit)
 	}
 	fits := true
 	ints.reset()
@@ -240,9 +241,9 @@ func (l *link) moveHuge(w *job.Waiter, c *transport.Collective) error {
 		return uintptr(p)
 	}
 	zeros := keep(mem.Start(make([]int32, l.size)))
-	return l.run(w, c, l.e.alltoallw,
-		send.base, keep(mem.Start(send.counts)), zeros, keep(mem.Start(types.array(send.datatypes))),
-		recv.base, keep(mem.Start(recv.counts)), zeros, keep(mem.Start(types.array(recv.datatypes))))
+	return l.run(w, c, l.e.Alltoallw,
+		send.base, keep(mem.Start(send.counts)), zeros, keep(mem.Start(types.Array(send.datatypes))),
+		recv.base, keep(mem.Start(recv.counts)), zeros, keep(mem.Start(types.Array(recv.datatypes))))
 }
 
 // A hugeSide is one side of an MPI_Alltoallw. Each block is one item of a datatype
@@ -251,20 +252,20 @@ type hugeSide struct {
 	base      uintptr
 	counts    []int32
 	datatypes []uintptr
-	made      []typed
+	made      []libmpi.Typed
 }
 
 func (s *hugeSide) add(e *engine, block *mem.Region) {
 	if block.Len == 0 {
-		s.counts, s.datatypes = append(s.counts, 0), append(s.datatypes, e.types.byte)
+		s.counts, s.datatypes = append(s.counts, 0), append(s.datatypes, e.types.Byte)
 		return
 	}
-	t := e.types.run(block.Elem, int(address(block)-s.base)/block.Elem.Size, block.Len)
-	s.counts, s.datatypes, s.made = append(s.counts, 1), append(s.datatypes, t.datatype), append(s.made, t)
+	t := e.types.Run(block.Elem, int(address(block)-s.base)/block.Elem.Size, block.Len)
+	s.counts, s.datatypes, s.made = append(s.counts, 1), append(s.datatypes, t.Datatype), append(s.made, t)
 }
 
 func (s *hugeSide) release(e *engine) {
 	for _, t := range s.made {
-		e.types.release(t)
+		e.types.Release(t)
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/libmpi"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -25,8 +26,8 @@ import (
 // An engine is the process's MPI while it runs. It implements job.Engine.
 type engine struct {
 	job.Process
-	*library
-	types datatypes
+	*libmpi.Library
+	types libmpi.Datatypes
 
 	world, worldGroup, anySource, anyTag, inPlace, statusesIgnore uintptr
 	maxTag, nodeRank                                              int
@@ -88,8 +89,7 @@ func (e *engine) reaches(d mem.Device) bool {
 	e.gpuOnce.Do(func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		query := dl.Func(dl.Global("MPIX_Query_cuda_support"))
-		e.gpuAware = query != 0 && d.Bind() == nil && int32(query.Call()) == 1
+		e.gpuAware = e.QueryCUDASupport != 0 && d.Bind() == nil && int32(e.QueryCUDASupport.Call()) == 1
 	})
 	return e.gpuAware
 }
@@ -165,5 +165,5 @@ func (e *engine) block(w *job.Waiter, f dl.Func, args ...uintptr) error {
 	e.Block(w)
 	code := e.call(f, args...)
 	e.Unblock(w)
-	return e.err(code)
+	return e.Check(code)
 }

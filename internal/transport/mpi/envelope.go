@@ -106,7 +106,7 @@ type inbox struct {
 
 type payloadKey struct{ source, tag int }
 
-func (in *inbox) init() {
+func (in *inbox) initInbox() {
 	in.incoming, in.lastElem, in.lastEndpoint = newBuffers[envelopeBuffer](), elem.Byte, new(endpoint)
 	in.endpoints, in.unfetched = map[uint64]*endpoint{}, map[payloadKey]*arrival{}
 	in.elems, in.finished = map[uint64]*elem.Type{}, map[int]bool{}
@@ -138,9 +138,9 @@ func (in *inbox) elemOf(b *envelopeBuffer) *elem.Type {
 func (e *engine) pollInbox() bool {
 	if !e.posted {
 		size := unsafe.Sizeof(*e.incoming)
-		code := e.call(e.irecv, at(e.incoming), size, e.types.byte, e.anySource, 0, e.envelopes, at(&e.receive.handle))
+		code := e.call(e.Irecv, at(e.incoming), size, e.types.Byte, e.anySource, 0, e.envelopes, at(&e.receive.handle))
 		if e.posted = int32(code) == 0; !e.posted {
-			e.failOn(e.err(code))
+			e.failOn(e.Check(code))
 			return false
 		}
 	}
@@ -149,7 +149,7 @@ func (e *engine) pollInbox() bool {
 		return false
 	}
 	if e.posted = false; int32(code) != 0 {
-		e.failOn(e.err(code))
+		e.failOn(e.Check(code))
 		return false
 	}
 	e.open(e.incoming)
@@ -187,7 +187,7 @@ func (e *engine) open(b *envelopeBuffer) {
 // closeInbox is called once no more messages can come.
 func (e *engine) closeInbox() {
 	if e.joined.Store(false); e.posted {
-		e.cancel.Call(at(&e.receive.handle))
+		e.Cancel.Call(at(&e.receive.handle))
 		for done := false; !done; {
 			done, _ = e.done(&e.receive)
 		}

@@ -46,10 +46,10 @@ const (
 // wrap describes comm, without its endpoints.
 func (e *engine) wrap(comm uintptr) (*link, error) {
 	var rank, size int32
-	if err := e.err(e.commRank.Call(comm, uintptr(unsafe.Pointer(&rank)))); err != nil {
+	if err := e.Check(e.CommRank.Call(comm, uintptr(unsafe.Pointer(&rank)))); err != nil {
 		return nil, err
 	}
-	e.commSize.Call(comm, uintptr(unsafe.Pointer(&size)))
+	e.CommSize.Call(comm, uintptr(unsafe.Pointer(&size)))
 	l := newBuffers[link]()
 	l.e, l.comm, l.rank, l.size = e, comm, int(rank), int(size)
 	return l, nil
@@ -63,9 +63,9 @@ func (l *link) translate() {
 	}
 	var group uint64
 	l.worldRanks = make([]int32, l.size)
-	e.commGroup.Call(l.comm, uintptr(unsafe.Pointer(&group)))
-	e.groupTranslateRanks.Call(uintptr(group), uintptr(l.size), uintptr(unsafe.Pointer(&ranks[0])), e.worldGroup, at(&l.worldRanks[0]))
-	e.groupFree.Call(uintptr(unsafe.Pointer(&group)))
+	e.CommGroup.Call(l.comm, uintptr(unsafe.Pointer(&group)))
+	e.GroupTranslateRanks.Call(uintptr(group), uintptr(l.size), uintptr(unsafe.Pointer(&ranks[0])), e.worldGroup, at(&l.worldRanks[0]))
+	e.GroupFree.Call(uintptr(unsafe.Pointer(&group)))
 }
 
 // open gives the link its endpoints. plain says that C code may share its messages.
@@ -109,15 +109,15 @@ func (l *link) WorldRank(rank int) int {
 // idup leaves a duplicate of the communicator in made.
 func (l *link) idup(w *job.Waiter) error {
 	l.made = 0
-	return l.e.await(w, &l.request, l.e.commIdup.Call(l.comm, at(&l.made), at(&l.request.handle)))
+	return l.e.await(w, &l.request, l.e.CommIdup.Call(l.comm, at(&l.made), at(&l.request.handle)))
 }
 
 // maximum returns the greatest of the ranks' numbers, none of which is negative.
 func (l *link) maximum(w *job.Waiter, x uint64) (uint64, error) {
 	e := l.e
 	l.made = x
-	err := e.await(w, &l.request, e.call(e.allreduce.nonblocking,
-		e.inPlace, at(&l.made), 1, e.constant("MPI_INT64_T"), e.constant("MPI_MAX"), l.comm, at(&l.request.handle)))
+	err := e.await(w, &l.request, e.call(e.Allreduce.Nonblocking,
+		e.inPlace, at(&l.made), 1, e.Constant("MPI_INT64_T"), e.Constant("MPI_MAX"), l.comm, at(&l.request.handle)))
 	return l.made, err
 }
 
@@ -131,7 +131,7 @@ func (l *link) onAnyRank(w *job.Waiter, holds bool) (bool, error) {
 }
 
 func (e *engine) returnErrors(comm uintptr) error {
-	return e.err(e.commSetErrhandler.Call(comm, e.constant("MPI_ERRORS_RETURN")))
+	return e.Check(e.CommSetErrhandler.Call(comm, e.Constant("MPI_ERRORS_RETURN")))
 }
 
 // Dup matches a C program's MPI_Comm_dup unless it has reason to poll.
@@ -140,16 +140,16 @@ func (l *link) Dup(w *job.Waiter) (transport.Link, error) {
 		return l.child(w, true, l.idup(w))
 	}
 	l.made = 0
-	return l.child(w, true, l.e.block(w, l.e.commDup, l.comm, at(&l.made)))
+	return l.child(w, true, l.e.block(w, l.e.CommDup, l.comm, at(&l.made)))
 }
 
 func (l *link) Split(w *job.Waiter, color, key int) (transport.Link, error) {
 	mpiColor := uintptr(color)
 	if color < 0 {
-		mpiColor = l.e.constant("MPI_UNDEFINED")
+		mpiColor = l.e.Constant("MPI_UNDEFINED")
 	}
 	l.made = 0
-	return l.child(w, false, l.e.block(w, l.e.commSplit, l.comm, mpiColor, uintptr(key), at(&l.made)))
+	return l.child(w, false, l.e.block(w, l.e.CommSplit, l.comm, mpiColor, uintptr(key), at(&l.made)))
 }
 
 func (l *link) SplitShared(w *job.Waiter) (transport.Link, error) {
@@ -160,7 +160,7 @@ func (l *link) SplitShared(w *job.Waiter) (transport.Link, error) {
 func (l *link) splitShared(w *job.Waiter) error {
 	e := l.e
 	l.made = 0
-	return e.block(w, e.commSplitType, l.comm, e.constant("MPI_COMM_TYPE_SHARED"), 0, e.constant("MPI_INFO_NULL"), at(&l.made))
+	return e.block(w, e.CommSplitType, l.comm, e.Constant("MPI_COMM_TYPE_SHARED"), 0, e.Constant("MPI_INFO_NULL"), at(&l.made))
 }
 
 // child wraps the communicator that has just been made, unless that failed. The
@@ -168,7 +168,7 @@ func (l *link) splitShared(w *job.Waiter) error {
 func (l *link) child(w *job.Waiter, sameRanks bool, err error) (transport.Link, error) {
 	l.children++
 	comm := uintptr(l.made)
-	if err != nil || comm == l.e.constant("MPI_COMM_NULL") {
+	if err != nil || comm == l.e.Constant("MPI_COMM_NULL") {
 		return nil, err
 	}
 	if err := l.e.returnErrors(comm); err != nil {
@@ -187,13 +187,13 @@ func (l *link) child(w *job.Waiter, sameRanks bool, err error) (transport.Link, 
 // Adopt leaves the communicator's error handler as its owner set it.
 func (l *link) Adopt(w *job.Waiter, handle uintptr) (transport.Link, error) {
 	e := l.e
-	if e.handleSize == 4 {
+	if e.HandleSize == 4 {
 		handle = uintptr(uint32(handle))
 	}
 	var inter int32
-	if handle == 0 || handle == e.constant("MPI_COMM_NULL") ||
-		e.err(e.commTestInter.Call(handle, uintptr(unsafe.Pointer(&inter)))) != nil || inter != 0 {
-		return nil, job.Errorf(job.ErrArgument, "handle %#x is not an intracommunicator of %s", handle, e.name)
+	if handle == 0 || handle == e.Constant("MPI_COMM_NULL") ||
+		e.Check(e.CommTestInter.Call(handle, uintptr(unsafe.Pointer(&inter)))) != nil || inter != 0 {
+		return nil, job.Errorf(job.ErrArgument, "handle %#x is not an intracommunicator of %s", handle, e.Name)
 	}
 	adopted, err := e.wrap(handle)
 	if err != nil {
@@ -226,7 +226,7 @@ func (l *link) Free(w *job.Waiter) (lost transport.Lost, err error) {
 		return lost, nil
 	}
 	comm := l.comm
-	return lost, e.err(e.commFree.Call(uintptr(unsafe.Pointer(&comm))))
+	return lost, e.Check(e.CommFree.Call(uintptr(unsafe.Pointer(&comm))))
 }
 
 // awaitArrivals returns when every envelope that was sent on the link has arrived.

@@ -180,8 +180,8 @@ func (m *monitor) describeDeadlock() *job.RankError {
 	all := slices.Repeat([]byte{' '}, stateBytes*e.Size)
 	copy(all[stateBytes*e.Rank:], text)
 	buffer := mem.Of(all)
-	e.failOn(e.err(e.call(e.allgather.nonblocking,
-		e.inPlace, 0, e.types.byte, address(&buffer), stateBytes, e.types.byte, e.envelopes, at(&m.request.handle))))
+	e.failOn(e.Check(e.call(e.Allgather.Nonblocking,
+		e.inPlace, 0, e.types.Byte, address(&buffer), stateBytes, e.types.Byte, e.envelopes, at(&m.request.handle))))
 	m.complete()
 
 	var waits []*job.Wait

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/libmpi"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -16,12 +17,12 @@ import (
 type request struct {
 	handle uint64
 	flag   int32
-	status status
+	status libmpi.Status
 }
 
 // done tests r. A request that has failed is done too.
 func (e *engine) done(r *request) (bool, uintptr) {
-	code := e.call(e.test, at(&r.handle), at(&r.flag), at(&r.status))
+	code := e.call(e.Test, at(&r.handle), at(&r.flag), at(&r.status))
 	return r.flag != 0 || int32(code) != 0, code
 }
 
@@ -85,7 +86,7 @@ type operations struct {
 // track has the engine complete op, whose request was made with the given result.
 func (e *engine) track(op *operation, code uintptr) {
 	if int32(code) != 0 {
-		e.complete(op, e.err(code))
+		e.complete(op, e.Check(code))
 		return
 	}
 	if op.message != nil {
@@ -93,7 +94,7 @@ func (e *engine) track(op *operation, code uintptr) {
 	}
 	pin(&op.pinner, &op.region)
 	e.active, e.indices = append(e.active, op), append(e.indices, 0)
-	e.handles = binary.LittleEndian.AppendUint64(e.handles, op.handle)[:len(e.active)*e.handleSize]
+	e.handles = binary.LittleEndian.AppendUint64(e.handles, op.handle)[:len(e.active)*e.HandleSize]
 	e.underWay.Add(1)
 }
 
@@ -116,12 +117,12 @@ func (e *engine) testOperations() bool {
 	if e.skipped, e.count = 0, 0; len(e.active) == 0 {
 		return false
 	}
-	err := e.err(e.call(e.testsome, uintptr(len(e.active)), at(&e.handles[0]), at(&e.count), at(&e.indices[0]), e.statusesIgnore))
+	err := e.Check(e.call(e.Testsome, uintptr(len(e.active)), at(&e.handles[0]), at(&e.count), at(&e.indices[0]), e.statusesIgnore))
 	over := e.indices[:max(e.count, 0)]
 	slices.Sort(over)
 	// Going backwards, the last operation can fill each gap.
 	for _, i := range slices.Backward(over) {
-		op, last, size := e.active[i], len(e.active)-1, e.handleSize
+		op, last, size := e.active[i], len(e.active)-1, e.HandleSize
 		e.active[i], e.active[last] = e.active[last], nil
 		copy(e.handles[int(i)*size:][:size], e.handles[last*size:])
 		e.active, e.handles, e.indices = e.active[:last], e.handles[:last*size], e.indices[:last]
@@ -171,7 +172,7 @@ func (e *engine) await(w *job.Waiter, r *collectiveRequest, code uintptr) error 
 		done, code = e.done(&r.request)
 	}
 	if done {
-		return e.err(code)
+		return e.Check(code)
 	}
 	op, m := newOperation(), &r.outcome
 	op.handle, op.message, m.Err = r.handle, m, nil

@@ -6,7 +6,6 @@ import "time"
 
 // No library loads here, so no job gets as far as needing these.
 
-func yield()                 {}
-func sleep(time.Duration)    {}
-func drainOutput()           {}
-func runExitHandlers(string) {}
+func yield()              {}
+func sleep(time.Duration) {}
+func drainOutput()        {}

@@ -61,20 +61,12 @@ func (e *engine) peek(to *endpoint, wanted transport.Envelope) (h transport.Head
 		tag = e.anyTag
 	}
 	r.flag = 0
-	e.failOn(e.err(e.call(e.iprobe, source, tag, to.comm, at(&r.flag), at(&r.status))))
+	e.failOn(e.Check(e.call(e.Iprobe, source, tag, to.comm, at(&r.flag), at(&r.status))))
 	if r.flag == 0 {
 		return h, false
 	}
-	h.Source, h.Tag, h.Bytes = int(r.status.ints[e.source]), int(r.status.ints[e.tag]), e.length(&r.status)
+	h.Source, h.Tag, h.Bytes = e.types.Message(&r.status)
 	return h, true
-}
-
-func (e *engine) length(s *status) int {
-	if e.bytes != nil {
-		return e.bytes(s)
-	}
-	e.getElements.Invoke(at(s), e.types.byte, at(&s.count))
-	return int(s.count)
 }
 
 // claim gives a message that a probe has found to the first receive that accepts

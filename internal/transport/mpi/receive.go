@@ -149,7 +149,7 @@ func (e *engine) fetch(a *arrival) {
 	a.Body.state, a.Body.data = fetching, mem.Scratch(elem.Byte, a.Bytes)
 	op := newOperation()
 	code := e.receivePayload(op, a, &a.Body.data, a.Bytes)
-	if e.failOn(e.err(code)); int32(code) == 0 {
+	if e.failOn(e.Check(code)); int32(code) == 0 {
 		op.arrival = a
 		e.track(op, 0)
 	}
@@ -161,9 +161,9 @@ func (e *engine) receivePayload(op *operation, a *arrival, r *mem.Region, n int)
 	if to.plain {
 		comm, to.claimed = to.comm, false
 	}
-	t := e.types.of(r, n)
-	defer e.types.release(t)
-	return e.call(e.irecv, e.use(op, r), t.count, t.datatype, uintptr(from.source), uintptr(from.tag), comm, at(&op.handle))
+	t := e.types.Of(r, n)
+	defer e.types.Release(t)
+	return e.call(e.Irecv, e.use(op, r), t.Count, t.Datatype, uintptr(from.source), uintptr(from.tag), comm, at(&op.handle))
 }
 
 func (e *engine) fetched(a *arrival, err error) {

@@ -23,7 +23,7 @@ func (l *link) predefined(c *transport.Collective) uintptr {
 	if l.e.checked && !trusted(c.Op.Code, c.Send.Elem.Kind, c.Send.Elem.Size) {
 		return 0
 	}
-	return l.e.types.ops[c.Op.Code]
+	return l.e.types.Ops[c.Op.Code]
 }
 
 // trusted reports whether every MPI gives what Go's operator does. Libraries
@@ -76,10 +76,10 @@ func (l *link) reduce(w *job.Waiter, c *transport.Collective) error {
 func (l *link) reducePiece(w *job.Waiter, c *transport.Collective, op uintptr) error {
 	e := l.e
 	send, recv := address(&c.Send.Region), address(&c.Recv.Region)
-	n, unit := uintptr(c.Send.Count), e.types.unit(c.Send.Elem)
+	n, unit := uintptr(c.Send.Count), e.types.Unit(c.Send.Elem)
 	switch {
 	case send != recv || n == 0:
-	case c.Kind == transport.Reduce && c.Root != 0 && e.abi != &openMPI:
+	case c.Kind == transport.Reduce && c.Root != 0 && !e.IsOpenMPI():
 		// MPICH 4.0 crashes on MPI_IN_PLACE at any other root than 0.
 		operand := mem.Scratch(c.Send.Elem, c.Send.Count)
 		defer operand.Return()
@@ -90,13 +90,13 @@ func (l *link) reducePiece(w *job.Waiter, c *transport.Collective, op uintptr) e
 	}
 	switch c.Kind {
 	case transport.Reduce:
-		return l.run(w, c, e.reduce, send, recv, n, unit, op, uintptr(c.Root))
+		return l.run(w, c, e.Reduce, send, recv, n, unit, op, uintptr(c.Root))
 	case transport.Scan:
-		return l.run(w, c, e.scan, send, recv, n, unit, op)
+		return l.run(w, c, e.Scan, send, recv, n, unit, op)
 	case transport.Exscan:
-		return l.run(w, c, e.exscan, send, recv, n, unit, op)
+		return l.run(w, c, e.Exscan, send, recv, n, unit, op)
 	}
-	return l.run(w, c, e.allreduce, send, recv, n, unit, op)
+	return l.run(w, c, e.Allreduce, send, recv, n, unit, op)
 }
 
 func (l *link) reduceScatter(w *job.Waiter, c *transport.Collective, op uintptr) error {
@@ -123,11 +123,11 @@ func (l *link) reduceScatter(w *job.Waiter, c *transport.Collective, op uintptr)
 		}
 		return err
 	case c.Send.Counts == nil:
-		return l.run(w, c, e.reduceScatterBlock, send, recv, uintptr(c.Recv.Count), e.types.unit(c.Send.Elem), op)
+		return l.run(w, c, e.ReduceScatterBlock, send, recv, uintptr(c.Recv.Count), e.types.Unit(c.Send.Elem), op)
 	}
 	var s arguments
 	l.describe(&s, &c.Send, &l.layouts.send)
-	return l.run(w, c, e.reduceScatter, send, recv, s.counts, s.datatype, op)
+	return l.run(w, c, e.ReduceScatter, send, recv, s.counts, s.Datatype, op)
 }
 
 // split divides a side's elements evenly among the ranks.

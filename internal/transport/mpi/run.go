@@ -23,7 +23,7 @@ func Run(l *launcher.Launcher, config job.Config, body func(transport.Link) erro
 	// Any earlier, every pending timer would seem able to reach the job.
 	defer retained.Store(e)
 	stopRefreshing := regcache.Start()
-	e.inbox.init()
+	e.initInbox()
 	label, finished := job.NewLabel(), make(chan struct{})
 	m := newBuffers[monitor]()
 	m.e, m.voter.e, m.patience, m.detector = e, e, config.Patience, job.Detector{Job: label, Grace: idleAfter}

@@ -31,9 +31,9 @@ func (l *link) send(from *endpoint, m *transport.Message) (over bool) {
 		}
 		r, op.message, op.ownsRegion, over = &buffered, nil, true, true
 	}
-	isend := e.isend
+	isend := e.Isend
 	if m.Mode == transport.Synchronous {
-		isend = e.issend
+		isend = e.Issend
 	}
 	if from.plain {
 		return e.sendRegion(op, isend, r, m.Peer, m.Tag, l.comm) || over
@@ -58,13 +58,13 @@ func (l *link) address(op *operation, from *endpoint, m *transport.Message, kind
 
 func (e *engine) sendEnvelope(op *operation, to, bytes int) (over bool) {
 	op.buffer.worldSource = int32(e.Rank)
-	return e.started(op, e.call(e.isend, at(&op.buffer), uintptr(bytes), e.types.byte, uintptr(to), 0, e.envelopes, at(&op.handle)))
+	return e.started(op, e.call(e.Isend, at(&op.buffer), uintptr(bytes), e.types.Byte, uintptr(to), 0, e.envelopes, at(&op.handle)))
 }
 
 func (e *engine) sendRegion(op *operation, isend dl.Func, r *mem.Region, to, tag int, comm uintptr) (over bool) {
-	t := e.types.of(r, r.Len)
-	code := e.call(isend, e.use(op, r), t.count, t.datatype, uintptr(to), uintptr(tag), comm, at(&op.handle))
-	e.types.release(t)
+	t := e.types.Of(r, r.Len)
+	code := e.call(isend, e.use(op, r), t.Count, t.Datatype, uintptr(to), uintptr(tag), comm, at(&op.handle))
+	e.types.Release(t)
 	return e.started(op, code)
 }
 

@@ -35,7 +35,7 @@ func (e *engine) abortJob(failure *job.RankError) {
 	job.ReportFailure(failure)
 	drainOutput()
 	time.AfterFunc(exitTimeout, func() { os.Exit(failure.Code) })
-	e.abort.Call(e.world, uintptr(failure.Code))
+	e.Abort.Call(e.world, uintptr(failure.Code))
 	os.Exit(failure.Code)
 }
 
@@ -77,7 +77,7 @@ func (m *monitor) shareFailure(print bool) *job.RankError {
 		encode(encoded, m.failure)
 	}
 	buffer := mem.Of(encoded)
-	e.call(e.bcast.nonblocking, address(&buffer), failureBytes, e.types.byte, uintptr(m.culprit), e.envelopes, at(&m.request.handle))
+	e.call(e.Bcast.Nonblocking, address(&buffer), failureBytes, e.types.Byte, uintptr(m.culprit), e.envelopes, at(&m.request.handle))
 	if m.complete(); own {
 		return m.failure
 	}
@@ -135,7 +135,7 @@ func (m *monitor) completeOperations() {
 			}
 		}
 		for _, op := range e.active {
-			e.requestFree.Call(at(&op.handle))
+			e.RequestFree.Call(at(&op.handle))
 		}
 		e.closeInbox()
 		return true
@@ -148,12 +148,9 @@ func (e *engine) finalizeMPI(failure *job.RankError, patience time.Duration) {
 	}
 	defer e.reportAfter(patience, "for the others in MPI_Finalize")()
 	e.closeWindow()
-	e.types.close()
-	if e.abi == &mpich && launcher.NodeSize() != e.Size {
+	e.types.Close()
+	if e.IsMPICH() && launcher.NodeSize() != e.Size {
 		time.Sleep(finalizeDelay)
 	}
-	e.finalize.Call()
-	if e.abi != &openMPI {
-		runExitHandlers("PMPI_Finalize")
-	}
+	e.Close()
 }

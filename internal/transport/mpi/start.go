@@ -10,6 +10,7 @@ import (
 	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/dl/signals"
 	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/libmpi"
 	"github.com/mpipe-go/mpipe/internal/libmpi/launcher"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -30,11 +31,11 @@ func start(l *launcher.Launcher, config job.Config) (e *engine, owned bool, err 
 		return nil, false, err
 	}
 	defer signals.Guard()()
-	lib, err := load(l)
+	lib, err := libmpi.Load(l)
 	if err != nil {
 		return nil, false, err
 	}
-	if err := lib.checkFamily(l); err != nil {
+	if err := lib.CheckFamily(l); err != nil {
 		return nil, false, err
 	}
 	if config.Patience > 0 {
@@ -45,40 +46,40 @@ func start(l *launcher.Launcher, config job.Config) (e *engine, owned bool, err 
 	}
 
 	var initialized, level, rank, size, found int32
-	multiple := lib.constant("MPI_THREAD_MULTIPLE")
+	multiple := lib.Constant("MPI_THREAD_MULTIPLE")
 	// Open MPI drops its GPU transport unless a context is current when it starts.
 	if built := dl.Global("opal_built_with_cuda_support"); built != 0 && *(*bool)(dl.Pointer(built)) {
 		launcher.BindGPU()
 	}
-	lib.initialized.Call(uintptr(unsafe.Pointer(&initialized)))
+	lib.Initialized.Call(uintptr(unsafe.Pointer(&initialized)))
 	if initialized != 0 {
-		lib.queryThread.Call(uintptr(unsafe.Pointer(&level)))
-	} else if err := lib.err(lib.initThread.Call(0, 0, multiple, uintptr(unsafe.Pointer(&level)))); err != nil {
+		lib.QueryThread.Call(uintptr(unsafe.Pointer(&level)))
+	} else if err := lib.Check(lib.InitThread.Call(0, 0, multiple, uintptr(unsafe.Pointer(&level)))); err != nil {
 		return nil, false, err
 	}
 	if uintptr(level) < multiple {
-		return nil, false, fmt.Errorf("%s runs without MPI_THREAD_MULTIPLE, which goroutines need", lib.file)
+		return nil, false, fmt.Errorf("%s runs without MPI_THREAD_MULTIPLE, which goroutines need", lib.File)
 	}
 
 	e = &engine{
-		library: lib, checked: !config.Unchecked, failures: make(chan *job.RankError, 1),
-		world: lib.constant("MPI_COMM_WORLD"), inPlace: lib.constant("MPI_IN_PLACE"),
-		anySource: lib.constant("MPI_ANY_SOURCE"), anyTag: lib.constant("MPI_ANY_TAG"),
-		nodeRank: launcher.NodeRank(), statusesIgnore: lib.constant("MPI_STATUSES_IGNORE"),
+		Library: lib, checked: !config.Unchecked, failures: make(chan *job.RankError, 1),
+		world: lib.Constant("MPI_COMM_WORLD"), inPlace: lib.Constant("MPI_IN_PLACE"),
+		anySource: lib.Constant("MPI_ANY_SOURCE"), anyTag: lib.Constant("MPI_ANY_TAG"),
+		nodeRank: launcher.NodeRank(), statusesIgnore: lib.Constant("MPI_STATUSES_IGNORE"),
 	}
-	lib.commRank.Call(e.world, uintptr(unsafe.Pointer(&rank)))
-	lib.commSize.Call(e.world, uintptr(unsafe.Pointer(&size)))
-	if err := lib.checkSize(l, int(size)); err != nil {
+	lib.CommRank.Call(e.world, uintptr(unsafe.Pointer(&rank)))
+	lib.CommSize.Call(e.world, uintptr(unsafe.Pointer(&size)))
+	if err := lib.CheckSize(l, int(size)); err != nil {
 		return nil, false, err
 	}
 	e.Rank, e.Engine, e.Size = int(rank), e, int(size)
 	e.setPace(l.Crowded())
 
 	var bound uintptr
-	lib.commGetAttr.Call(e.world, lib.constant("MPI_TAG_UB"), uintptr(unsafe.Pointer(&bound)), uintptr(unsafe.Pointer(&found)))
+	lib.CommGetAttr.Call(e.world, lib.Constant("MPI_TAG_UB"), uintptr(unsafe.Pointer(&bound)), uintptr(unsafe.Pointer(&found)))
 	e.maxTag = min(int(*(*int32)(dl.Pointer(bound))), transport.MaxTag)
-	lib.commGroup.Call(e.world, at(&e.worldGroup))
-	e.types.init(lib)
+	lib.CommGroup.Call(e.world, at(&e.worldGroup))
+	e.types.Init(lib)
 	return e, initialized == 0, e.returnErrors(e.world)
 }
 
@@ -108,7 +109,7 @@ func (e *engine) join(l *launcher.Launcher) (*link, error) {
 	}
 	e.joined.Store(true)
 	// Making a window takes blocking calls.
-	if !e.polling {
+	if !e.polling && e.WinAllocateShared != 0 {
 		if err := e.openWindow(w, world); err != nil {
 			return nil, err
 		}
@@ -132,5 +133,5 @@ func (e *engine) learnNodePlace(w *job.Waiter, world *link) error {
 		e.nodeRank = node.rank
 	}
 	launcher.SetNodePlace(e.nodeRank, node.size)
-	return e.err(e.commFree.Call(at(&node.comm)))
+	return e.Check(e.CommFree.Call(at(&node.comm)))
 }

@@ -78,8 +78,8 @@ func (v *voter) cast(own tally, activity uint64) {
 // reduce starts an Allreduce of 64-bit integers in place.
 func (v *voter) reduce(buffer, count uintptr, op string) {
 	e := v.e
-	e.failOn(e.err(e.call(e.allreduce.nonblocking,
-		e.inPlace, buffer, count, e.constant("MPI_INT64_T"), e.constant(op), e.envelopes, at(&v.request.handle))))
+	e.failOn(e.Check(e.call(e.Allreduce.Nonblocking,
+		e.inPlace, buffer, count, e.Constant("MPI_INT64_T"), e.Constant(op), e.envelopes, at(&v.request.handle))))
 }
 
 // count returns the outcome of the open vote, if that has just ended.

@@ -60,7 +60,7 @@ func (e *engine) openWindow(w *job.Waiter, world *link) error {
 	// The one slot more leaves room for alignment. A library that cannot share
 	// memory fails on all the machine's ranks, which then use messages.
 	bytes := uintptr((windowLinks*transport.SlotsEach(e.Size) + 1) * slotWords * 8)
-	if e.block(w, e.winAllocateShared, bytes, 1, e.constant("MPI_INFO_NULL"), node.comm, at(&v.base), at(&v.handle)) != nil {
+	if e.block(w, e.WinAllocateShared, bytes, 1, e.Constant("MPI_INFO_NULL"), node.comm, at(&v.base), at(&v.handle)) != nil {
 		v.handle = 0
 		v.used.Store(windowLinks)
 	}
@@ -70,16 +70,16 @@ func (e *engine) openWindow(w *job.Waiter, world *link) error {
 func (e *engine) closeWindow() {
 	if v := e.window; v != nil {
 		if v.handle != 0 {
-			e.winFree.Call(at(&v.handle))
+			e.WinFree.Call(at(&v.handle))
 		}
-		e.commFree.Call(at(&v.node.comm))
+		e.CommFree.Call(at(&v.node.comm))
 	}
 }
 
 // slotsOf returns the nth set of slots of a rank of this machine.
 func (e *engine) slotsOf(nodeRank, nth int) []transport.Slot {
 	var size, unit, base uint64
-	e.winSharedQuery.Call(uintptr(e.window.handle), uintptr(nodeRank),
+	e.WinSharedQuery.Call(uintptr(e.window.handle), uintptr(nodeRank),
 		uintptr(unsafe.Pointer(&size)), uintptr(unsafe.Pointer(&unit)), uintptr(unsafe.Pointer(&base)))
 	// Mappings begin on a page, so every process rounds to the same line.
 	each := transport.SlotsEach(e.Size) * slotWords

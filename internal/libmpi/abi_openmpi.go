@@ -1,8 +1,8 @@
-package mpi
+package libmpi
 
 // openMPI is the interface of Open MPI 3 to 5 and its derivatives.
 var openMPI = abi{
-	name: "Open MPI",
+	Name: "Open MPI",
 	values: map[string]int{
 		"MPI_ANY_SOURCE":       -1,
 		"MPI_ANY_TAG":          -1,
@@ -43,8 +43,8 @@ var openMPI = abi{
 		"MPI_BOR":              "ompi_mpi_op_bor",
 		"MPI_BXOR":             "ompi_mpi_op_bxor",
 	},
-	handleSize: 8,
+	HandleSize: 8,
 	source:     0,
 	tag:        1,
-	bytes:      func(s *status) int { return int(int64(s.ints[5])<<32 | int64(uint32(s.ints[4]))) },
+	bytes:      func(s *Status) int { return int(int64(s.ints[5])<<32 | int64(uint32(s.ints[4]))) },
 }

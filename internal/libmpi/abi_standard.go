@@ -1,8 +1,8 @@
-package mpi
+package libmpi
 
 // standard is the interface of MPI 5.0, chapter 20.
 var standard = abi{
-	name: "the standard ABI",
+	Name: "the standard ABI",
 	values: map[string]int{
 		"MPI_ANY_SOURCE":       -1,
 		"MPI_ANY_TAG":          -2,
@@ -41,7 +41,7 @@ var standard = abi{
 		"MPI_BOR":              0x29,
 		"MPI_BXOR":             0x2a,
 	},
-	handleSize: 8,
+	HandleSize: 8,
 	source:     0,
 	tag:        1,
 }

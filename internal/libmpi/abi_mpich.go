@@ -1,8 +1,8 @@
-package mpi
+package libmpi
 
 // mpich is the interface that MPICH shares with Intel MPI, MVAPICH and Cray MPICH.
 var mpich = abi{
-	name: "MPICH",
+	Name: "MPICH",
 	values: map[string]int{
 		"MPI_ANY_SOURCE":       -2,
 		"MPI_ANY_TAG":          -1,
@@ -41,9 +41,9 @@ var mpich = abi{
 		"MPI_BOR":              0x58000008,
 		"MPI_BXOR":             0x5800000a,
 	},
-	handleSize: 4,
+	HandleSize: 4,
 	source:     2,
 	tag:        3,
 	// The lowest bit of the second int marks a cancellation.
-	bytes: func(s *status) int { return int(int64(s.ints[1]>>1)<<32 | int64(uint32(s.ints[0]))) },
+	bytes: func(s *Status) int { return int(int64(s.ints[1]>>1)<<32 | int64(uint32(s.ints[0]))) },
 }

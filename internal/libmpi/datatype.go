@@ -1,4 +1,4 @@
-package mpi
+package libmpi
 
 import (
 	"encoding/binary"
@@ -35,91 +35,94 @@ type typeKey struct {
 	shape strided.Shape
 }
 
-// datatypes maps element types and shapes to MPI's. A struct or array travels
+// Datatypes maps element types and shapes to MPI's. A struct or array travels
 // as its bytes.
-type datatypes struct {
-	*library
-	byte       uintptr
+type Datatypes struct {
+	*Library
+	Byte       uintptr
 	predefined [reflect.Complex128 + 1]uintptr
-	ops        [reduce.Codes]uintptr
+	Ops        [reduce.Codes]uintptr
 
 	mu     sync.Mutex
 	cached map[typeKey]uintptr
 }
 
-func (d *datatypes) init(lib *library) {
-	d.library, d.byte, d.cached = lib, lib.constant("MPI_BYTE"), map[typeKey]uintptr{}
+// Init looks up the predefined datatypes and reductions.
+func (d *Datatypes) Init(lib *Library) {
+	d.Library, d.Byte, d.cached = lib, lib.Constant("MPI_BYTE"), map[typeKey]uintptr{}
 	for kind, name := range typeNames {
-		d.predefined[kind] = lib.constant(name)
+		d.predefined[kind] = lib.Constant(name)
 	}
 	for code, name := range opNames {
-		d.ops[code] = lib.constant(name)
+		d.Ops[code] = lib.Constant(name)
 	}
 }
 
-// A typed is a buffer's length as MPI takes it. The holder of a temporary one
+// A Typed is a buffer's length as MPI takes it. The holder of a temporary one
 // releases it as soon as the operation has started.
-type typed struct {
-	count, datatype uintptr
+type Typed struct {
+	Count, Datatype uintptr
 	temporary       bool
 }
 
-func (d *datatypes) release(t typed) {
+// Release frees a temporary datatype.
+func (d *Datatypes) Release(t Typed) {
 	if t.temporary {
-		d.free(t.datatype)
+		d.free(t.Datatype)
 	}
 }
 
-// of describes n elements of r, or all of them if r is strided.
-func (d *datatypes) of(r *mem.Region, n int) typed {
+// Of describes n elements of r, or all of them if r is strided.
+func (d *Datatypes) Of(r *mem.Region, n int) Typed {
 	switch {
 	case r.Shape != nil:
 		return d.lookup(typeKey{r.Elem, r.Shape.Collapsed()})
 	case n > math.MaxInt32:
-		return d.run(r.Elem, 0, n)
+		return d.Run(r.Elem, 0, n)
 	}
-	return typed{count: uintptr(n), datatype: d.unit(r.Elem)}
+	return Typed{Count: uintptr(n), Datatype: d.Unit(r.Elem)}
 }
 
-func (d *datatypes) unit(t *elem.Type) uintptr {
+// Unit returns the datatype of one element.
+func (d *Datatypes) Unit(t *elem.Type) uintptr {
 	if t.Kind <= reflect.Complex128 {
 		return d.predefined[t.Kind]
 	}
-	return d.lookup(typeKey{elem: t}).datatype
+	return d.lookup(typeKey{elem: t}).Datatype
 }
 
-func (d *datatypes) lookup(key typeKey) typed {
+func (d *Datatypes) lookup(key typeKey) Typed {
 	d.mu.Lock()
 	datatype, ok := d.cached[key]
 	d.mu.Unlock()
 	if ok {
-		return typed{count: 1, datatype: datatype}
+		return Typed{Count: 1, Datatype: datatype}
 	}
 	datatype = d.commit(d.build(&key))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if first, ok := d.cached[key]; ok { // another goroutine built it meanwhile
 		d.free(datatype)
-		return typed{count: 1, datatype: first}
+		return Typed{Count: 1, Datatype: first}
 	}
 	// A program has few element types, but may have endless shapes.
 	keep := key.shape.Rank == 0 || len(d.cached) < maxCached
 	if keep {
 		d.cached[key] = datatype
 	}
-	return typed{count: 1, datatype: datatype, temporary: !keep}
+	return Typed{Count: 1, Datatype: datatype, temporary: !keep}
 }
 
-func (d *datatypes) build(key *typeKey) uintptr {
+func (d *Datatypes) build(key *typeKey) uintptr {
 	s := &key.shape
 	if s.Rank == 0 {
-		return d.contiguous(key.elem.Size, d.byte)
+		return d.contiguous(key.elem.Size, d.Byte)
 	}
 	axis, block := s.Rank-1, 1
 	if s.Strides[axis] == 1 && axis > 0 {
 		axis, block = axis-1, s.Extents[axis]
 	}
-	inner := d.unit(key.elem)
+	inner := d.Unit(key.elem)
 	for owned := false; axis >= 0; axis-- {
 		var outer uint64
 		d.typeHvector.Call(uintptr(s.Extents[axis]), uintptr(block), uintptr(s.Strides[axis]*key.elem.Size), inner, uintptr(unsafe.Pointer(&outer)))
@@ -131,49 +134,49 @@ func (d *datatypes) build(key *typeKey) uintptr {
 	return inner
 }
 
-// run describes elements lo to lo+n as one item, for any lo and n.
-func (d *datatypes) run(t *elem.Type, lo, n int) typed {
+// Run describes elements lo to lo+n as one item, for any lo and n.
+func (d *Datatypes) Run(t *elem.Type, lo, n int) Typed {
 	const chunk = 1 << 30
-	unit := d.unit(t)
+	unit := d.Unit(t)
 	chunks := d.contiguous(chunk, unit)
 	defer d.free(chunks)
 	rest := lo + n/chunk*chunk
-	return typed{count: 1, temporary: true, datatype: d.commit(d.structure(
+	return Typed{Count: 1, temporary: true, Datatype: d.commit(d.structure(
 		[2]int32{int32(n / chunk), int32(n % chunk)}, [2]int64{int64(lo * t.Size), int64(rest * t.Size)}, [2]uintptr{chunks, unit}))}
 }
 
-func (d *datatypes) contiguous(n int, unit uintptr) uintptr {
+func (d *Datatypes) contiguous(n int, unit uintptr) uintptr {
 	var made uint64
 	d.typeContiguous.Call(uintptr(n), unit, uintptr(unsafe.Pointer(&made)))
 	return uintptr(made)
 }
 
-func (d *datatypes) structure(counts [2]int32, offsets [2]int64, parts [2]uintptr) uintptr {
+func (d *Datatypes) structure(counts [2]int32, offsets [2]int64, parts [2]uintptr) uintptr {
 	var made uint64
 	d.typeStruct.Call(2, uintptr(unsafe.Pointer(&counts)), uintptr(unsafe.Pointer(&offsets)),
-		uintptr(unsafe.Pointer(&d.array(parts[:])[0])), uintptr(unsafe.Pointer(&made)))
+		uintptr(unsafe.Pointer(&d.Array(parts[:])[0])), uintptr(unsafe.Pointer(&made)))
 	return uintptr(made)
 }
 
-// array lays handles out as C does.
-func (d *datatypes) array(handles []uintptr) []byte {
-	out := make([]byte, len(handles)*d.handleSize+8)
+// Array lays handles out as C does.
+func (d *Datatypes) Array(handles []uintptr) []byte {
+	out := make([]byte, len(handles)*d.HandleSize+8)
 	for i, h := range handles {
-		binary.LittleEndian.PutUint64(out[i*d.handleSize:], uint64(h))
+		binary.LittleEndian.PutUint64(out[i*d.HandleSize:], uint64(h))
 	}
 	return out
 }
 
 // commit leaves a failure to be reported by the call that uses the datatype.
-func (d *datatypes) commit(datatype uintptr) uintptr {
+func (d *Datatypes) commit(datatype uintptr) uintptr {
 	d.typeCommit.Call(uintptr(unsafe.Pointer(&datatype)))
 	return datatype
 }
 
-func (d *datatypes) free(datatype uintptr) { d.typeFree.Call(uintptr(unsafe.Pointer(&datatype))) }
+func (d *Datatypes) free(datatype uintptr) { d.typeFree.Call(uintptr(unsafe.Pointer(&datatype))) }
 
-// close frees what is cached, of which MPICH would otherwise complain.
-func (d *datatypes) close() {
+// Close frees what is cached, of which MPICH would otherwise complain.
+func (d *Datatypes) Close() {
 	for _, datatype := range d.cached {
 		d.free(datatype)
 	}

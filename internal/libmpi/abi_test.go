@@ -1,4 +1,4 @@
-package mpi
+package libmpi
 
 import (
 	"fmt"
@@ -32,8 +32,8 @@ func TestABIsMatchTheirHeaders(t *testing.T) {
 func checkABI(t *testing.T, a *abi, compiler string) {
 	t.Helper()
 	checks := []string{
-		fmt.Sprintf("sizeof(MPI_Datatype) == %d && sizeof(MPI_Request) <= 8 && sizeof(MPI_Aint) == 8", a.handleSize),
-		fmt.Sprintf("sizeof(MPI_Status) <= %d", 4*len(status{}.ints)),
+		fmt.Sprintf("sizeof(MPI_Datatype) == %d && sizeof(MPI_Request) <= 8 && sizeof(MPI_Aint) == 8", a.HandleSize),
+		fmt.Sprintf("sizeof(MPI_Status) <= %d", 4*len(Status{}.ints)),
 		fmt.Sprintf("offsetof(MPI_Status, MPI_SOURCE) == %d && offsetof(MPI_Status, MPI_TAG) == %d", 4*a.source, 4*a.tag),
 	}
 	for name, value := range a.values {
@@ -43,7 +43,7 @@ func checkABI(t *testing.T, a *abi, compiler string) {
 		checks = append(checks, fmt.Sprintf("(void *)%s == (void *)&%s", name, symbol))
 	}
 	if got, want := len(a.values)+len(a.symbols), len(standard.values); got != want {
-		t.Errorf("%s has %d constants, but the standard ABI has %d", a.name, got, want)
+		t.Errorf("%s has %d constants, but the standard ABI has %d", a.Name, got, want)
 	}
 	source := "#include <mpi.h>\n#include <stddef.h>\n#include <stdio.h>\nint main(void) {\n"
 	for _, check := range checks {
@@ -56,6 +56,6 @@ func checkABI(t *testing.T, a *abi, compiler string) {
 		t.Fatalf("%s: %v\n%s", compiler, err, out)
 	}
 	if out, err := exec.Command(program).CombinedOutput(); err != nil || len(out) > 0 {
-		t.Errorf("%s: %v: these are false:\n%s", a.name, err, out)
+		t.Errorf("%s: %v: these are false:\n%s", a.Name, err, out)
 	}
 }

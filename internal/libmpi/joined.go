@@ -1,4 +1,4 @@
-package mpi
+package libmpi
 
 import (
 	"fmt"
@@ -9,10 +9,10 @@ import (
 )
 
 // A library that does not understand the launcher starts each process as a job
-// of its own, with no error. These checks make that one.
+// Of its own, with no error. These checks make that one.
 
-func (lib *library) mismatch(l *launcher.Launcher, what string) error {
-	return fmt.Errorf("started by %s, but %s (%s) %s: %s", l.Name, lib.file, lib.name, what, remedy(l))
+func (lib *Library) mismatch(l *launcher.Launcher, what string) error {
+	return fmt.Errorf("started by %s, but %s (%s) %s: %s", l.Name, lib.File, lib.Name, what, remedy(l))
 }
 
 func remedy(l *launcher.Launcher) string {
@@ -23,17 +23,17 @@ func remedy(l *launcher.Launcher) string {
 	return own + "; " + launcher.Advice
 }
 
-// checkFamily is called before MPI starts.
-func (lib *library) checkFamily(l *launcher.Launcher) error {
+// CheckFamily is called before MPI starts.
+func (lib *Library) CheckFamily(l *launcher.Launcher) error {
 	if lib.abi == &openMPI && l.Family == launcher.MPICH {
 		return lib.mismatch(l, "cannot join its ranks")
 	}
 	return nil
 }
 
-// checkSize is called with the size of MPI_COMM_WORLD. That may be more than the
+// CheckSize is called with the size of MPI_COMM_WORLD. That may be more than the
 // launcher says, which may be one part of a heterogeneous job.
-func (lib *library) checkSize(l *launcher.Launcher, size int) error {
+func (lib *Library) CheckSize(l *launcher.Launcher, size int) error {
 	switch least := max(l.Size(), l.Rank()+1); {
 	case size < least:
 		return lib.mismatch(l, fmt.Sprintf("sees %d of at least %d ranks", size, least))
@@ -45,7 +45,7 @@ func (lib *library) checkSize(l *launcher.Launcher, size int) error {
 
 // hasReachedLauncher reports whether the library speaks a protocol that the
 // launcher offers. Having started, it has then used it.
-func (lib *library) hasReachedLauncher() bool {
+func (lib *Library) hasReachedLauncher() bool {
 	pmix := os.Getenv("PMIX_NAMESPACE") != "" && (lib.abi == &openMPI || dl.Loaded("libpmix.so.2", "PMIx_Init") != 0)
 	pmi := os.Getenv("PMI_FD")+os.Getenv("PMI_PORT") != "" && lib.abi != &openMPI
 	cray := dl.Loaded("libpmi.so.0", "PMI_Init") != 0 && os.Getenv("PALS_APID")+os.Getenv("ALPS_APP_PE") != ""

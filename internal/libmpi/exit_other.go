@@ -1,0 +1,5 @@
+//go:build !linux
+
+package libmpi
+
+func runExitHandlers(string) {}
