@@ -6,10 +6,11 @@ import "sync/atomic"
 // of times. The zero value is ready for use.
 type Barrier struct {
 	arrived atomic.Int32
-	state   signal // twice the rounds so far, plus broken
+	// state is oneRound for each round completed, plus broken once Break is called.
+	state waitWord
 }
 
-const broken = 1
+const broken, oneRound = 1, 2
 
 // Wait returns true once parties goroutines have called it, or false if the
 // barrier is broken first.
@@ -20,16 +21,17 @@ func (b *Barrier) Wait(parties int) bool {
 		return false
 	case int(b.arrived.Add(1)) == parties:
 		b.arrived.Store(0)
-		b.state.value.Add(2)
-		b.state.wake()
+		b.state.value.Add(oneRound)
+		b.state.wakeAll()
 	default:
-		b.state.until(before, false)
+		b.state.awaitChange(before)
 	}
 	return b.state.value.Load()&^broken != before
 }
 
-// Break says that one of the parties will call Wait no more.
+// Break makes the pending and all later calls of Wait return false. A party
+// calls it when it will not reach the barrier, so that the others do not hang.
 func (b *Barrier) Break() {
 	b.state.value.Or(broken)
-	b.state.wake()
+	b.state.wakeAll()
 }

@@ -156,7 +156,7 @@ func TestDispatchDoesNotAllocate(t *testing.T) {
 	}
 }
 
-func TestCeiling(t *testing.T) {
+func TestThreadLimit(t *testing.T) {
 	for _, c := range []struct {
 		env  map[string]string
 		want int
@@ -171,7 +171,7 @@ func TestCeiling(t *testing.T) {
 		for _, name := range []string{"MPIPE_THREADS", "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"} {
 			t.Setenv(name, c.env[name])
 		}
-		if got := ceilingFor(func() int { return 16 }); got != c.want {
+		if got := threadLimitFor(func() int { return 16 }); got != c.want {
 			t.Errorf("%v: %d threads, want %d", c.env, got, c.want)
 		}
 	}

@@ -2,8 +2,8 @@
 //
 // Workers spin briefly between calls and then park, so a run of short calls
 // pays well under a microsecond for each, and an idle program pays nothing.
-// The pool serves one caller at a time. Others, nested calls included, do their
-// work by themselves instead of waiting.
+// The pool serves one caller at a time. Any other caller, and any nested call,
+// does its work without the pool instead of waiting for it.
 package parallel
 
 import (
@@ -24,8 +24,8 @@ var errGoexit = errors.New("mpipe: runtime.Goexit was called inside a parallel r
 
 // The states of a worker.
 const (
-	idle uint32 = iota
-	posted
+	idle     uint32 = iota
+	assigned        // it has been given a part, which the caller may still take back
 	running
 )
 
@@ -34,7 +34,7 @@ type worker struct {
 	task        Task
 	part, parts int
 	failure     any
-	state       signal
+	state       waitWord
 	_           [128]byte
 }
 
@@ -56,12 +56,13 @@ func Run(limit int, task Task) {
 		task.Do(0, 1)
 		return
 	}
-	team := post(task, limit)
+	team := assign(task, limit)
 	defer finish(team, true)
 	task.Do(0, limit)
-	// A worker that has not started by now is asleep or has no core.
+	// A worker that has not started by now is asleep or has no core, so the
+	// caller does its part sooner than it would.
 	for _, w := range team {
-		if w.state.claim(posted, idle) {
+		if w.state.compareAndSwap(assigned, idle) {
 			task.Do(w.part, limit)
 		}
 	}
@@ -74,23 +75,25 @@ func Together(parts int, task Task) {
 	case parts <= 1:
 		task.Do(0, 1)
 	case parts <= Threads() && acquire():
-		defer finish(post(task, parts), false)
+		defer finish(assign(task, parts), false)
 		task.Do(0, parts)
 	default:
 		onGoroutines(parts, task)
 	}
 }
 
-// Share returns the items [lo, hi), of n, that are part's.
+// Share divides n items evenly into parts, and returns the range [lo, hi) of one part.
 func Share(n, part, parts int) (lo, hi int) {
 	each, extra := n/parts, n%parts
 	return part*each + min(part, extra), (part+1)*each + min(part+1, extra)
 }
 
+// acquire takes the pool, unless another caller has it.
 func acquire() bool { return !pool.busy.Load() && pool.busy.CompareAndSwap(false, true) }
 
-// post hands out every part but the first.
-func post(task Task, parts int) []*worker {
+// assign gives each part but the first to a worker, and returns those workers.
+// The caller has acquired the pool.
+func assign(task Task, parts int) []*worker {
 	for len(pool.workers) < parts-1 {
 		w := new(worker)
 		pool.workers = append(pool.workers, w)
@@ -99,17 +102,18 @@ func post(task Task, parts int) []*worker {
 	team := pool.workers[:parts-1]
 	for i, w := range team {
 		w.task, w.part, w.parts = task, i+1, parts
-		w.state.set(posted)
+		w.state.set(assigned)
 	}
 	return team
 }
 
-// finish waits for the team, frees the pool and raises the first worker's
-// panic. With cancel, parts that have not started never do.
+// finish waits for the team and releases the pool. If any worker panicked, it
+// then panics with the first one's value. If cancel is set, it takes back the
+// parts that have not started, which happens when the caller's own part panics.
 func finish(team []*worker, cancel bool) {
 	var failure any
 	for _, w := range team {
-		if !cancel || !w.state.claim(posted, idle) {
+		if !cancel || !w.state.compareAndSwap(assigned, idle) {
 			w.state.await(idle)
 		}
 		if w.failure != nil {
@@ -128,8 +132,10 @@ func finish(team []*worker, cancel bool) {
 	}
 }
 
+// serve is a worker's goroutine.
 func (w *worker) serve() {
-	// Only a panic or Goexit in a task ends the loop.
+	// Only a panic or Goexit in a task ends the loop. The failure goes to the
+	// caller, and a new goroutine takes this one's place.
 	defer func() {
 		if w.failure = recover(); w.failure == nil {
 			w.failure = errGoexit
@@ -138,8 +144,8 @@ func (w *worker) serve() {
 		go w.serve()
 	}()
 	for {
-		w.state.await(posted)
-		if w.state.claim(posted, running) {
+		w.state.await(assigned)
+		if w.state.compareAndSwap(assigned, running) {
 			w.task.Do(w.part, w.parts)
 			w.task = nil
 			w.state.set(idle)
@@ -147,6 +153,7 @@ func (w *worker) serve() {
 	}
 }
 
+// onGoroutines is Together for when the pool is taken or too small.
 func onGoroutines(parts int, task Task) {
 	var done sync.WaitGroup
 	failures := make([]any, parts)

@@ -13,22 +13,24 @@ import (
 
 // Threads returns how many threads may work on one call: GOMAXPROCS, or less
 // if MPIPE_THREADS says so or other ranks' processes share the machine.
-func Threads() int { return min(runtime.GOMAXPROCS(0), ceiling()) }
+func Threads() int { return min(runtime.GOMAXPROCS(0), threadLimit()) }
 
-var ceiling = sync.OnceValue(func() int { return ceilingFor(machineCPUs) })
+var threadLimit = sync.OnceValue(func() int { return threadLimitFor(machineCPUs) })
 
-func ceilingFor(cpus func() int) int {
+// threadLimitFor reads the environment. It calls cpus only if ranks share the machine.
+func threadLimitFor(cpus func() int) int {
 	if n := launcher.Number("MPIPE_THREADS"); n > 0 {
 		return n
 	}
-	// Unbound ranks each see every core, and would spin on each other's.
+	// A rank that is not bound sees every core. If each took them all, their
+	// workers would spin on the cores that the others need.
 	if ranks := launcher.NodeSize(); ranks > 0 {
 		return max(1, cpus()/ranks)
 	}
 	return math.MaxInt
 }
 
-// machineCPUs counts the cores that this process is not bound to as well.
+// machineCPUs counts all the machine's cores, including those that this process may not use.
 func machineCPUs() int {
 	list, _ := os.ReadFile("/sys/devices/system/cpu/online") // "0-7,16-23", on Linux
 	last, _ := strconv.Atoi(strings.TrimSpace(string(list[strings.LastIndexAny(string(list), ",-")+1:])))

@@ -1,12 +1,14 @@
 // Package publish stores to atomic variables without the fence that
-// sync/atomic adds on amd64. Whoever sees the value sees what was written
-// before it. The storing goroutine's later loads may overtake it, though, until
-// that goroutine next writes through sync or sync/atomic.
+// sync/atomic adds on amd64. They are release stores: a goroutine that sees the
+// value also sees what was written before it. But loads that the storing
+// goroutine makes later may take effect before the store does, until that
+// goroutine next writes through sync or sync/atomic.
 package publish
 
 import "sync/atomic"
 
-// A Flag is a boolean that is raised once, and then replaced by a new one.
+// A Flag is a boolean that is set once. To reset it, assign the zero Flag while
+// no other goroutine uses it.
 type Flag struct{ raised atomic.Uint32 }
 
 // Raise sets the flag.
