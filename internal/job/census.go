@@ -16,12 +16,9 @@ var (
 	notifyFunc = census.FuncOf(signal.Notify)
 )
 
-// Background calls f on a new goroutine that a Detector ignores. It is for
-// goroutines of mpipe's own that end no wait unless a message comes. Any other
-// goroutine or timer that can reach a Process keeps its job from being found deadlocked.
-func Background(f func()) { go background(f) }
-
-// background has a frame of its own, by which a census knows the goroutine.
+// background calls f, and makes a Detector ignore the goroutine meanwhile. It is
+// for goroutines of mpipe's own that never end a wait. Any other goroutine or
+// timer that can reach a Process keeps its job from being found deadlocked.
 //
 //go:noinline
 func background(f func()) { f() }

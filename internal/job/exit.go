@@ -30,7 +30,7 @@ func TrapExit() (release func()) {
 	}
 	setPanicOnExit0(true)
 	var released atomic.Bool
-	Background(func() {
+	go background(func() {
 		// Programs set up their handlers early, so most looks come early too.
 		// A look stops the world, and is needless unless a goroutine has started.
 		var looks backoff

@@ -9,7 +9,7 @@ import (
 	"runtime/metrics"
 )
 
-// A dump stops the world for about a second at either of these limits.
+// At either of these limits, writing and reading a dump takes a few seconds.
 const (
 	maxHeapBytes   = 1 << 30
 	maxHeapObjects = 4 << 20
