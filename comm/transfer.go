@@ -58,6 +58,9 @@ func (t *transfer) prepare(mayGiveUp bool) bool {
 	if t.err == nil && b.Err != nil {
 		t.err = argument(b.Err)
 	}
+	if t.err == nil && b.IgnoresPartition() {
+		t.err = badArgument("the buffer %s", bind.IgnoredPartition)
+	}
 	if t.err != nil {
 		return false
 	}

@@ -43,6 +43,11 @@ type state struct {
 	// copy is what the transport works on if staged is set.
 	copy mem.Region
 
+	// partitioned marks a single block whose container has a partition. onlyCount is
+	// its count if that is all there is to it, and otherwise −1.
+	onlyCount   int
+	partitioned bool
+
 	deferred, staged, retyped bool
 	// held says that User.Device has been held, and must be released.
 	held bool
@@ -127,7 +132,8 @@ func (b *Buffer) Release() {
 		b.User.Device.Release()
 	}
 	b.User.Return()
-	b.User, b.Err, b.state = mem.Region{}, nil, state{}
+	b.User, b.Err = mem.Region{}, nil
+	b.state = state{}
 }
 
 // Disown is Release for an operation that the transport goes on with. The

@@ -10,8 +10,8 @@ import (
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
-// Send binds a container for sending. Unless ranks is zero, it also asks for the
-// container's partition among that many. A nil container is empty.
+// Send binds a container for sending, with its partition among a number of ranks.
+// That is zero if the call takes the container as one block. A nil one is empty.
 func Send[T any, S pipe.SendBuffer[T]](b *Buffer, buf S, ranks int) {
 	if s, ok := any(buf).(pipe.Slice[T]); ok {
 		Slice(b, s)
@@ -66,10 +66,31 @@ func (b *Buffer) askCapabilities(ranks int) {
 	if c, ok := b.container.(pipe.Deferrer); ok {
 		b.deferred = c.Deferred()
 	}
-	if c, ok := b.container.(pipe.Partitioner); ok && ranks > 0 && b.Err == nil {
+	c, ok := b.container.(pipe.Partitioner)
+	if !ok || b.Err != nil {
+		return
+	}
+	if ranks > 0 {
 		b.partition, b.Err = c.Partition(ranks)
+		return
+	}
+	// A container that cannot be partitioned for one rank, such as views.Flatten of
+	// several slices, is still a good single block.
+	switch p, _ := c.Partition(1); {
+	case p.Infer || p.Displs != nil || p.Counts != nil && len(p.Counts) != 1:
+		b.partitioned, b.onlyCount = true, -1
+	case p.Counts != nil:
+		b.partitioned, b.onlyCount = true, p.Counts[0]
 	}
 }
+
+// IgnoresPartition reports whether a container that was bound as one block has
+// counts or displacements that say otherwise.
+func (b *Buffer) IgnoresPartition() bool { return b.partitioned && b.onlyCount != b.User.Len }
+
+// IgnoredPartition completes the error for such a buffer.
+const IgnoredPartition = "has counts or displacements for each rank, but the call takes it as one block: " +
+	"leave out views.Counts, views.Displs and views.AutoCounts"
 
 // Empty binds no elements yet, of type t.
 func (b *Buffer) Empty(t *elem.Type) { b.User.Elem, b.Err = t, t.Err }

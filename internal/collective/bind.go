@@ -9,43 +9,24 @@ import (
 
 // Bind takes those of the buffers that this rank uses.
 func Bind[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](p *Part, send S, recv R) {
-	if b := &p.SendBuffer; b.Used {
-		if s, ok := any(send).(pipe.Slice[T]); ok {
-			bind.Slice(&b.Buffer, s)
-		} else {
-			bind.Send(&b.Buffer, send, partitionRanks[T](p, b, send, p.Kind.Scatters()))
-		}
+	if p.SendBuffer.Used {
+		bind.Send(&p.SendBuffer.Buffer, send, p.partitionRanks(p.Kind.Scatters()))
 	}
-	switch s, isSlice := any(recv).(pipe.Slice[T]); {
-	case p.RecvBuffer.Used && isSlice:
-		bind.Slice(&p.RecvBuffer.Buffer, s)
-	case p.RecvBuffer.Used:
-		bind.Recv(&p.RecvBuffer.Buffer, recv, partitionRanks[T](p, &p.RecvBuffer, recv, p.Kind.Gathers()))
-	case !isSlice && p.member != nil && !p.member.checked:
+	if p.RecvBuffer.Used {
+		bind.Recv(&p.RecvBuffer.Buffer, recv, p.partitionRanks(p.Kind.Gathers()))
+	} else if _, isSlice := any(recv).(pipe.Slice[T]); !isSlice && p.member != nil && !p.member.checked {
 		// With no agreement, this unused buffer is the only sign of whether the
 		// receivers will ask for counts.
-		bind.Inspect[T](&p.RecvBuffer.Buffer, recv, partitionRanks[T](p, &p.RecvBuffer, recv, p.Kind.Gathers()))
+		bind.Inspect[T](&p.RecvBuffer.Buffer, recv, p.partitionRanks(p.Kind.Gathers()))
 	}
 }
 
-// partitionRanks returns the number of ranks among which to partition a container,
-// or zero for a side that has one block. For such a side it notes whether the
-// container has counts or displacements that the call would have to ignore.
-func partitionRanks[T, B any](p *Part, b *buffer, container B, perRank bool) int {
+// partitionRanks returns the number of ranks among which to partition a side, or
+// zero if it has one block.
+func (p *Part) partitionRanks(perRank bool) int {
 	if perRank {
 		return p.member.size
 	}
-	// A container that cannot be partitioned for one rank, such as views.Flatten
-	// of several slices, is still a good single block.
-	if bind.Inspect[T](&b.Buffer, container, 1) {
-		asked := b.Partition()
-		if b.partitioned = asked.Infer || asked.Displs != nil || asked.Counts != nil; b.partitioned {
-			if b.onlyCount = unknown; len(asked.Counts) == 1 && asked.Displs == nil && !asked.Infer {
-				b.onlyCount = asked.Counts[0]
-			}
-		}
-	}
-	b.Release()
 	return 0
 }
 

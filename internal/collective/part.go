@@ -119,12 +119,8 @@ type Part struct {
 type buffer struct {
 	bind.Buffer
 	// Used says that this rank has this side at all.
-	Used bool
-	// partitioned marks a side with one block whose container has a partition.
-	// If that is a single count and nothing more, onlyCount is the count.
-	partitioned bool
-	onlyCount   int
-	layout      layout
+	Used   bool
+	layout layout
 	// copy is the staged copy, once the container has been let go.
 	copy mem.Region
 }
@@ -140,7 +136,6 @@ func (p *Part) Begin(m *Member, f *Form, root int) error {
 	if uint(root) >= uint(m.size) {
 		return badArgument("there is no rank %d to be the root: the communicator has ranks 0 to %d", root, m.size-1)
 	}
-	p.SendBuffer.partitioned, p.RecvBuffer.partitioned = false, false
 	p.SendBuffer.Used, p.RecvBuffer.Used = f.kind.Sends(m.rank, root), f.kind.Receives(m.rank, root)
 	return nil
 }

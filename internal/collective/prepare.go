@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -41,7 +42,7 @@ func (p *Part) prepare() error {
 	}
 	overlap := send.Used && recv.Used && !recv.Deferred() && mem.Overlap(&send.User, &recv.User)
 	inPlace := overlap && mem.Same(&send.User, &recv.User)
-	if send.partitioned || recv.partitioned {
+	if send.IgnoresPartition() || recv.IgnoresPartition() {
 		if err := p.checkIgnoredPartitions(inPlace); err != nil {
 			return err
 		}
@@ -96,9 +97,8 @@ func (p *Part) checkIgnoredPartitions(inPlace bool) error {
 		return nil
 	}
 	for _, b := range []*buffer{send, recv} {
-		if b.Used && b.partitioned && b.onlyCount != b.User.Len {
-			return badArgument("%s has counts or displacements for each rank, but %s takes it as one block: "+
-				"leave out views.Counts, views.Displs and views.AutoCounts", p.nameOf(b), p.form.name)
+		if b.Used && b.IgnoresPartition() {
+			return badArgument("%s %s", p.nameOf(b), bind.IgnoredPartition)
 		}
 	}
 	return nil

@@ -92,8 +92,11 @@ func (w *world) watch(label job.Label) {
 		}
 		w.endSettling()
 		s := w.survey(tick)
+		if !detector.Deadlocked(s, int(w.running.Load()), tick) || !detector.Confirm() {
+			continue
+		}
 		// The second survey shows that nothing moved during the census.
-		if detector.Deadlocked(s, int(w.running.Load()), tick) && detector.Confirm() && w.survey(0).Activity == s.Activity {
+		if again := w.survey(0); again.Activity == s.Activity && again.Waiting == s.Waiting {
 			w.Fail(job.Deadlock(s.Stuck, w.hasFinished))
 		}
 	}
