@@ -111,10 +111,21 @@ func (s *store[T, B]) RecvSpan() (pipe.Span[T], error) { return s.backing.span(s
 // span returns the first n elements for one operation. A strided span points at
 // v's shape. The zero View is empty.
 func (v *View[T, B]) span(n int) (pipe.Span[T], error) {
-	r := mem.Region{Ptr: v.data, Len: n, Elem: elem.Of[T]()}
+	r := mem.Region{Elem: elem.Of[T]()}
+	if err := v.locate(&r, n); err != nil {
+		return pipe.Span[T]{}, err
+	}
+	return bridge.Span[T](r), nil
+}
+
+// Locate implements answers.Locator.
+func (s *store[T, B]) Locate(r *mem.Region) error { return s.backing.locate(r, s.n) }
+
+// locate is span into a region that is zero but for its Elem.
+func (v *View[T, B]) locate(r *mem.Region, n int) error {
 	if v.mem != nil {
 		if err := v.check(); err != nil {
-			return pipe.Span[T]{}, fmt.Errorf("device: %w", err)
+			return fmt.Errorf("device: %w", err)
 		}
 		if v.mem.queue.device != nil {
 			v.mem.notePiped()
@@ -124,5 +135,6 @@ func (v *View[T, B]) span(n int) (pipe.Span[T], error) {
 	if !v.shape.Contiguous() {
 		r.Shape = (*strided.Shape)(&v.shape)
 	}
-	return bridge.Span[T](r), nil
+	r.Ptr, r.Len = v.data, n
+	return nil
 }

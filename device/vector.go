@@ -3,6 +3,7 @@ package device
 import (
 	"fmt"
 
+	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
@@ -139,3 +140,4 @@ func (b vectorBuffer[T, B]) Resize(n int) error {
 func (b vectorBuffer[T, B]) Underlying() *Vector[T, B]       { return b.Vector }
 func (b vectorBuffer[T, B]) SendSpan() (pipe.Span[T], error) { return b.store.SendSpan() }
 func (b vectorBuffer[T, B]) RecvSpan() (pipe.Span[T], error) { return b.store.RecvSpan() }
+func (b vectorBuffer[T, B]) Locate(r *mem.Region) error      { return b.store.Locate(r) }

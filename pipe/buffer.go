@@ -1,5 +1,7 @@
 package pipe
 
+import "github.com/mpipe-go/mpipe/internal/bridge/answers"
+
 // A SendContainer can head a send-only pipe.
 type SendContainer[T, C any] interface {
 	SendBuffer[T]
@@ -24,7 +26,8 @@ type chain[T, C any] struct {
 	top    Layer
 	bottom Wrapper[C]
 	// base is the bottom layer, if the chain began here.
-	base base[T]
+	base    base[T]
+	answers answers.Pipe
 }
 
 // New starts a pipe at c.
@@ -43,11 +46,14 @@ func NewSender[T, C any](c SendContainer[T, C]) *Sender[T, C] {
 
 func (c *chain[T, C]) start(container SendContainer[T, C]) {
 	c.base.container, c.bottom, c.top = container, container, &c.base
+	c.answers = containerAnswers(container)
 }
 
 // extend sets c to inner followed by stage. c and inner may be the same chain.
 func (c *chain[T, C]) extend(inner *chain[T, C], stage Stage) {
-	c.top, c.bottom = stage(inner.top), inner.bottom
+	under := inner.top
+	c.top, c.bottom, c.answers = stage(under), inner.bottom, inner.answers
+	c.answers.Has |= answers.Overridden(c.top, under)
 }
 
 // Then returns a longer pipe over the same container. b is unchanged.

@@ -1,5 +1,7 @@
 package pipe
 
+import "github.com/mpipe-go/mpipe/internal/mem"
+
 // A Slice is a plain slice as a buffer, and as the source of a pipe.
 type Slice[T any] []T
 
@@ -29,6 +31,12 @@ func (s Slice[T]) Then(stage Stage) *Buffer[T, []T] {
 type growable[T any] struct{ Slice[T] }
 
 func (g *growable[T]) Underlying() []T { return g.Slice }
+
+// Locate implements answers.Locator.
+func (g *growable[T]) Locate(r *mem.Region) error {
+	r.Ptr, r.Len = mem.Start(g.Slice), len(g.Slice)
+	return nil
+}
 
 func (g *growable[T]) Resize(n int) error {
 	if n > cap(g.Slice) {

@@ -17,13 +17,13 @@ func Displs(displs []int) pipe.Stage {
 // AutoCounts makes a receive learn each rank's count from the senders, and
 // stores them in *into unless into is nil.
 func AutoCounts(into *[]int) pipe.Stage {
-	return partitioned(partition{infer: true, countsInto: into})
+	return observed(partition{infer: true}, into, nil)
 }
 
 // AutoDispls makes the ranks' elements follow one another, and stores where
 // each rank's start in *into unless into is nil.
 func AutoDispls(into *[]int) pipe.Stage {
-	return partitioned(partition{packed: true, displsInto: into})
+	return observed(partition{packed: true}, nil, into)
 }
 
 // nonNil makes a nil list empty. The call then reports its wrong length, where nil
@@ -37,9 +37,8 @@ func nonNil(s []int) []int {
 
 type partition struct {
 	pipe.Layer
-	counts, displs         []int
-	infer, packed          bool
-	countsInto, displsInto *[]int
+	counts, displs []int
+	infer, packed  bool
 }
 
 func partitioned(settings partition) pipe.Stage {
@@ -65,7 +64,24 @@ func (p *partition) Partition(ranks int) (pipe.Partition, error) {
 	return out, err
 }
 
-func (p *partition) ObservePartition(used pipe.Partition) {
+// An observer is a partition that stores what an operation used.
+type observer struct {
+	pipe.Layer
+	partition              partition
+	countsInto, displsInto *[]int
+}
+
+func observed(settings partition, countsInto, displsInto *[]int) pipe.Stage {
+	return func(inner pipe.Layer) pipe.Layer {
+		o := &observer{inner, settings, countsInto, displsInto}
+		o.partition.Layer = inner
+		return o
+	}
+}
+
+func (p *observer) Partition(ranks int) (pipe.Partition, error) { return p.partition.Partition(ranks) }
+
+func (p *observer) ObservePartition(used pipe.Partition) {
 	if p.countsInto != nil {
 		*p.countsInto = append((*p.countsInto)[:0], used.Counts...)
 	}

@@ -14,6 +14,7 @@
 package bind
 
 import (
+	"github.com/mpipe-go/mpipe/internal/bridge/answers"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -37,6 +38,9 @@ type Buffer struct {
 type state struct {
 	// container is set if it has any capability beyond its spans.
 	container any
+	// asks has the questions that it may have an answer to. See package answers.
+	asks      answers.Set
+	locator   answers.Locator
 	partition pipe.Partition
 	// sizer finds the memory of a deferred buffer.
 	sizer sizer
@@ -53,11 +57,8 @@ type state struct {
 	held bool
 }
 
-// Simple reports whether the buffer, if bound at all, is as good as a slice: it
-// needs no sizing, staging or commit.
-func (b *Buffer) Simple() bool {
-	return b.container == nil && !b.deferred && !b.staged && b.Err == nil && b.User.Plain()
-}
+// Observes reports whether [Buffer.Observe] may do anything.
+func (b *Buffer) Observes() bool { return b.asks&answers.ObservePartition != 0 }
 
 // Deferred reports whether the buffer waits for [Buffer.Resize].
 func (b *Buffer) Deferred() bool { return b.deferred }
@@ -106,7 +107,7 @@ func (b *Buffer) Stage(at transport.Placement, load bool) error {
 
 // Observe shows the container the blocks that an operation used.
 func (b *Buffer) Observe(s *transport.Side) {
-	if c, ok := b.container.(pipe.PartitionObserver); ok && s.Counts != nil {
+	if c, ok := capability[pipe.PartitionObserver](b, answers.ObservePartition); ok && s.Counts != nil {
 		c.ObservePartition(pipe.Partition{Counts: s.Counts, Displs: s.Displs})
 	}
 }
@@ -118,7 +119,7 @@ func (b *Buffer) Commit(n int) error {
 			return err
 		}
 	}
-	if c, ok := b.container.(pipe.Committer); ok {
+	if c, ok := capability[pipe.Committer](b, answers.Commit); ok {
 		return c.Commit(n)
 	}
 	return nil

@@ -121,7 +121,7 @@ func TestAReceiveReturnsWhatItTookWhereverItFails(t *testing.T) {
 		b.Release()
 		b.Release()
 		r.expect(t, want)
-		if !b.Simple() || b.User != (mem.Region{}) {
+		if b.Observes() || b.Deferred() || b.Err != nil || b.Wire() != &b.User || b.User != (mem.Region{}) {
 			t.Errorf("failing at %q: the released buffer is %+v", failAt, b)
 		}
 	}
@@ -195,12 +195,12 @@ func TestCapabilitiesAreFound(t *testing.T) {
 	var displs []int
 	bind.Recv(&b, pipe.Pipe(pipe.Of(make([]int32, 2)), views.As[byte](), views.Counts([]int{3, 5}), views.AutoDispls(&displs)), 2)
 	b.Observe(&transport.Side{Counts: []int{3, 5}, Displs: []int{0, 3}})
-	got := fmt.Sprintln(b.Err, b.Simple(), b.Retyped(), b.User.Len, b.User.Elem.Name, b.Partition().Counts, displs)
+	got := fmt.Sprintln(b.Err, !b.Observes(), b.Retyped(), b.User.Len, b.User.Elem.Name, b.Partition().Counts, displs)
 	if want := "<nil> false true 8 uint8 [3 5] [0 3]\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
 	b.Release()
-	if bind.Send(&b, (*recorder)(nil), 2); !b.Simple() || b.User.Len != 0 || b.Retyped() || b.Partition().Counts != nil {
+	if bind.Send(&b, (*recorder)(nil), 2); b.Observes() || b.Err != nil || b.User.Len != 0 || b.Retyped() || b.Partition().Counts != nil {
 		t.Errorf("a nil container is bound as %+v", b)
 	}
 }

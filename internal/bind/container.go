@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/mpipe-go/mpipe/internal/bridge"
+	"github.com/mpipe-go/mpipe/internal/bridge/answers"
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
@@ -17,8 +18,10 @@ func Send[T any, S pipe.SendBuffer[T]](b *Buffer, buf S, ranks int) {
 		Slice(b, s)
 	} else if Inspect[T](b, buf, ranks) {
 		b.deferred = false // only a receive takes its size from the message
-		span, err := buf.SendSpan()
-		b.acquire(bridge.Region(span.Region), err)
+		if !b.locate() {
+			span, err := buf.SendSpan()
+			b.acquire(bridge.Region(span.Region), err)
+		}
 	}
 }
 
@@ -26,7 +29,7 @@ func Send[T any, S pipe.SendBuffer[T]](b *Buffer, buf S, ranks int) {
 func Recv[T any, R pipe.RecvBuffer[T]](b *Buffer, buf R, ranks int) {
 	if s, ok := any(buf).(pipe.Slice[T]); ok {
 		Slice(b, s)
-	} else if Inspect[T](b, buf, ranks) && !b.deferred {
+	} else if Inspect[T](b, buf, ranks) && !b.deferred && !b.locate() {
 		span, err := buf.RecvSpan()
 		b.acquire(bridge.Region(span.Region), err)
 	}
@@ -54,7 +57,11 @@ func isNil[B any](buf B) bool {
 }
 
 func (b *Buffer) askCapabilities(ranks int) {
-	if c, ok := b.container.(pipe.Typer); ok && b.Err == nil {
+	b.asks = answers.All
+	if p := answers.Of(b.container); p != nil {
+		b.asks, b.locator = p.Has, p.Locator
+	}
+	if c, ok := capability[pipe.Typer](b, answers.ElemType); ok && b.Err == nil {
 		wire := bridge.Elem(c.ElemType())
 		if wire == nil {
 			b.Err = job.Errorf(job.ErrArgument, "ElemType returned the zero Type: get one from pipe.TypeOf")
@@ -63,10 +70,10 @@ func (b *Buffer) askCapabilities(ranks int) {
 		b.retyped = wire != b.User.Elem
 		b.Empty(wire)
 	}
-	if c, ok := b.container.(pipe.Deferrer); ok {
+	if c, ok := capability[pipe.Deferrer](b, answers.Deferred); ok {
 		b.deferred = c.Deferred()
 	}
-	c, ok := b.container.(pipe.Partitioner)
+	c, ok := capability[pipe.Partitioner](b, answers.Partition)
 	if !ok || b.Err != nil {
 		return
 	}
@@ -84,6 +91,14 @@ func (b *Buffer) askCapabilities(ranks int) {
 	}
 }
 
+// capability returns the container as a C, if it has anything to say to a question.
+func capability[C any](b *Buffer, question answers.Set) (c C, ok bool) {
+	if b.asks&question != 0 {
+		c, ok = b.container.(C)
+	}
+	return c, ok
+}
+
 // IgnoresPartition reports whether a container that was bound as one block has
 // counts or displacements that say otherwise.
 func (b *Buffer) IgnoresPartition() bool { return b.partitioned && b.onlyCount != b.User.Len }
@@ -95,23 +110,38 @@ const IgnoredPartition = "has counts or displacements for each rank, but the cal
 // Empty binds no elements yet, of type t.
 func (b *Buffer) Empty(t *elem.Type) { b.User.Elem, b.Err = t, t.Err }
 
-// acquire makes r the user's memory, and waits for the device work that is
-// queued on it. After an error it returns r's loan at once.
+// locate acquires the memory of a pipe whose stages leave it as it is, and reports
+// whether this is one.
+func (b *Buffer) locate() bool {
+	if b.locator == nil || b.asks&(answers.Spans|answers.ElemType) != 0 {
+		return false
+	}
+	b.hold(b.locator.Locate(&b.User))
+	return true
+}
+
+// acquire makes r the user's memory.
 func (b *Buffer) acquire(r mem.Region, err error) {
 	want := b.User.Elem
 	if err == nil && r.Elem != want && r.Len > 0 {
 		err = job.Errorf(job.ErrArgument, "a stage gave elements of %s, but its ElemType is %s", r.Elem.Name, want.Name)
 	}
-	if err == nil && r.Device != nil {
-		err = r.Device.Hold()
+	b.User = r
+	b.User.Elem = want
+	b.hold(err)
+}
+
+// hold waits for the device work that is queued on the user's memory. After an
+// error it returns that memory's loan at once.
+func (b *Buffer) hold(err error) {
+	if err == nil && b.User.Device != nil {
+		err = b.User.Device.Hold()
 		b.held = err == nil
 	}
-	if err != nil {
-		r.Return()
-		r = mem.Region{}
+	if b.Err = err; err != nil {
+		b.User.Return()
+		b.User = mem.Region{Elem: b.User.Elem}
 	}
-	b.User, b.Err = r, err
-	b.User.Elem = want
 }
 
 // Resize gives a deferred buffer memory for n elements. Call it once.

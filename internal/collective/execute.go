@@ -53,7 +53,7 @@ func (p *Part) Finish() (int, error) {
 // showBlocks tells a container where each rank's block lay, as views.AutoDispls asks.
 func (b *buffer) showBlocks(s *transport.Side, ranks int) {
 	switch {
-	case b.Simple():
+	case !b.Observes():
 	case s.Counts != nil:
 		b.Observe(s)
 	default:

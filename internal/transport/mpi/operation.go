@@ -26,6 +26,14 @@ func (e *engine) done(r *request) (bool, uintptr) {
 	return r.flag != 0 || int32(code) != 0, code
 }
 
+// firstTest is done for a request that has just been made, with the given result.
+func (e *engine) firstTest(r *request, code uintptr) (bool, uintptr) {
+	if int32(code) != 0 {
+		return true, code
+	}
+	return e.done(r)
+}
+
 // An operation is a request that the engine completes, with what ends when it does.
 type operation struct {
 	request
@@ -83,12 +91,8 @@ type operations struct {
 	underWay atomic.Int32
 }
 
-// track has the engine complete op, whose request was made with the given result.
-func (e *engine) track(op *operation, code uintptr) {
-	if int32(code) != 0 {
-		e.complete(op, e.Check(code))
-		return
-	}
+// track has the engine complete op.
+func (e *engine) track(op *operation) {
 	if op.message != nil {
 		op.message.State = op
 	}
@@ -167,11 +171,7 @@ type collectiveRequest struct {
 // await waits for a request, which was made with the given result, and which
 // cannot be taken back.
 func (e *engine) await(w *job.Waiter, r *collectiveRequest, code uintptr) error {
-	done := true
-	if int32(code) == 0 {
-		done, code = e.done(&r.request)
-	}
-	if done {
+	if done, code := e.firstTest(&r.request, code); done {
 		return e.Check(code)
 	}
 	op, m := newOperation(), &r.outcome
@@ -179,7 +179,7 @@ func (e *engine) await(w *job.Waiter, r *collectiveRequest, code uintptr) error 
 	m.Done.Reset()
 	m.Done.Notify(w)
 	e.mu.Lock()
-	e.track(op, 0)
+	e.track(op)
 	e.mu.Unlock()
 	w.Peer = transport.Nobody
 	if err := e.Wait(w, m.Done.Happened); err != nil {

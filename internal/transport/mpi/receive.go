@@ -151,7 +151,7 @@ func (e *engine) fetch(a *arrival) {
 	code := e.receivePayload(op, a, &a.Body.data, a.Bytes)
 	if e.failOn(e.Check(code)); int32(code) == 0 {
 		op.arrival = a
-		e.track(op, 0)
+		e.track(op)
 	}
 }
 
@@ -207,7 +207,12 @@ func (e *engine) deliver(a *arrival) {
 	}
 	op.message = m
 	e.mu.Lock()
-	e.track(op, e.receivePayload(op, a, r, n))
+	// A payload that has been sent eagerly is complete at once.
+	if done, code := e.firstTest(&op.request, e.receivePayload(op, a, r, n)); done {
+		e.complete(op, e.Check(code))
+	} else {
+		e.track(op)
+	}
 	e.unlock()
 	a.Body.data = mem.Region{}
 	release(a)

@@ -71,15 +71,18 @@ func (e *engine) sendRegion(op *operation, isend dl.Func, r *mem.Region, to, tag
 // started tests a new send, since most are complete at once, and reports whether
 // this one is. Otherwise the engine takes it over.
 func (e *engine) started(op *operation, code uintptr) (over bool) {
-	if int32(code) == 0 {
-		if over, code = e.done(&op.request); over && int32(code) == 0 {
-			e.recycle(op)
-			return true
-		}
+	done, code := e.firstTest(&op.request, code)
+	if done && int32(code) == 0 {
+		e.recycle(op)
+		return true
 	}
 	e.mu.Lock()
-	e.track(op, code)
-	e.unlock()
+	defer e.unlock()
+	if done {
+		e.complete(op, e.Check(code))
+	} else {
+		e.track(op)
+	}
 	return false
 }
 
