@@ -10,6 +10,7 @@ var mpich = abi{
 		"MPI_IN_PLACE":         -1,
 		"MPI_THREAD_MULTIPLE":  3,
 		"MPI_COMM_TYPE_SHARED": 1,
+		"MPI_ERR_TRUNCATE":     14,
 		"MPI_STATUSES_IGNORE":  1,
 		"MPI_TAG_UB":           0x64400001,
 		"MPI_COMM_WORLD":       0x44000000,

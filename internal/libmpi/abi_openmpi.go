@@ -10,6 +10,7 @@ var openMPI = abi{
 		"MPI_IN_PLACE":         1,
 		"MPI_THREAD_MULTIPLE":  3,
 		"MPI_COMM_TYPE_SHARED": 0,
+		"MPI_ERR_TRUNCATE":     15,
 		"MPI_STATUSES_IGNORE":  0,
 		"MPI_TAG_UB":           0,
 	},

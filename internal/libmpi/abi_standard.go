@@ -10,6 +10,7 @@ var standard = abi{
 		"MPI_IN_PLACE":         1,
 		"MPI_THREAD_MULTIPLE":  4096,
 		"MPI_COMM_TYPE_SHARED": 221,
+		"MPI_ERR_TRUNCATE":     15,
 		"MPI_STATUSES_IGNORE":  0,
 		"MPI_TAG_UB":           501,
 		"MPI_COMM_WORLD":       0x101,

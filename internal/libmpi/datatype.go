@@ -58,6 +58,17 @@ func (d *Datatypes) Init(lib *Library) {
 	}
 }
 
+// Guarded describes a buffer for a message of up to n bytes, which a longer one
+// cannot overrun. The buffer has two bytes more. Open MPI overruns only contiguous
+// memory: with a gap in it, the message goes through its bounds-checked unpacker.
+func (d *Datatypes) Guarded(n int) Typed {
+	if d.IsMPICH() {
+		return Typed{Count: uintptr(n + 1), Datatype: d.Byte}
+	}
+	withGap := d.structure([2]int32{int32(n), 1}, [2]int64{0, int64(n + 1)}, [2]uintptr{d.Byte, d.Byte})
+	return Typed{Count: 1, Datatype: d.commit(withGap), temporary: true}
+}
+
 // A Typed is a buffer's length as MPI takes it. The holder of a temporary one
 // releases it as soon as the operation has started.
 type Typed struct {

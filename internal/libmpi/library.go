@@ -24,8 +24,8 @@ type Library struct {
 	InitThread, Initialized, QueryThread, Abort                                              dl.Func
 	CommRank, CommSize, CommDup, CommIdup, CommSplit, CommSplitType, CommFree, CommTestInter dl.Func
 	CommSetErrhandler, CommGetAttr, CommGroup, GroupTranslateRanks, GroupFree                dl.Func
-	Isend, Issend, Irecv, Iprobe, Test, Testsome, Cancel, RequestFree                        dl.Func
-	finalize, errorString, version, getElements                                              dl.Func
+	Isend, Issend, Irecv, Iprobe, Test, Testsome, Cancel, TestCancelled, RequestFree         dl.Func
+	finalize, errorString, errorClass, version, getElements                                  dl.Func
 	typeContiguous, typeHvector, typeStruct, typeCommit, typeFree                            dl.Func
 
 	Barrier, Bcast, Gather, Gatherv, Scatter, Scatterv, Allgather, Allgatherv Collective
@@ -73,13 +73,13 @@ func identify() *abi {
 func (lib *Library) bind() error {
 	funcs := map[string]*dl.Func{
 		"Init_thread": &lib.InitThread, "Initialized": &lib.Initialized, "Query_thread": &lib.QueryThread,
-		"Finalize": &lib.finalize, "Abort": &lib.Abort, "Error_string": &lib.errorString,
+		"Finalize": &lib.finalize, "Abort": &lib.Abort, "Error_string": &lib.errorString, "Error_class": &lib.errorClass,
 		"Get_library_version": &lib.version, "Comm_rank": &lib.CommRank, "Comm_size": &lib.CommSize,
 		"Comm_dup": &lib.CommDup, "Comm_idup": &lib.CommIdup, "Comm_split": &lib.CommSplit, "Comm_split_type": &lib.CommSplitType,
 		"Comm_free": &lib.CommFree, "Comm_test_inter": &lib.CommTestInter, "Comm_set_errhandler": &lib.CommSetErrhandler,
 		"Comm_get_attr": &lib.CommGetAttr, "Comm_group": &lib.CommGroup, "Group_translate_ranks": &lib.GroupTranslateRanks,
 		"Group_free": &lib.GroupFree, "Isend": &lib.Isend, "Issend": &lib.Issend, "Irecv": &lib.Irecv, "Iprobe": &lib.Iprobe,
-		"Testsome": &lib.Testsome, "Test": &lib.Test, "Cancel": &lib.Cancel,
+		"Testsome": &lib.Testsome, "Test": &lib.Test, "Cancel": &lib.Cancel, "Test_cancelled": &lib.TestCancelled,
 		"Request_free": &lib.RequestFree, "Get_elements_x": &lib.getElements,
 		"Type_contiguous": &lib.typeContiguous, "Type_create_hvector": &lib.typeHvector,
 		"Type_create_struct": &lib.typeStruct, "Type_commit": &lib.typeCommit, "Type_free": &lib.typeFree,
@@ -121,6 +121,13 @@ func (lib *Library) Check(code uintptr) error {
 		return nil
 	}
 	return lib.explain(code)
+}
+
+// IsTruncation reports whether a code is that of a message longer than its buffer.
+func (lib *Library) IsTruncation(code uintptr) bool {
+	var class int32
+	lib.errorClass.Call(code, uintptr(unsafe.Pointer(&class)))
+	return uintptr(class) == lib.Constant("MPI_ERR_TRUNCATE")
 }
 
 func (lib *Library) explain(code uintptr) error {

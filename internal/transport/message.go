@@ -1,6 +1,8 @@
 package transport
 
 import (
+	"strconv"
+
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
@@ -80,10 +82,15 @@ func (m *Message) Accept(h *Header) (n int, ok bool) {
 		}
 	}
 	if m.Err == nil && n > m.Region.Len {
-		m.Err = job.Errorf(job.ErrTruncated, "rank %d sent %d %s with tag %d, but the buffer holds %d: enlarge it or add views.Resize()",
-			h.Source, n, want.Name, h.Tag, m.Region.Len)
+		m.Err = m.Truncated(strconv.Itoa(n))
 	}
 	return n, m.Err == nil
+}
+
+// Truncated returns the error of a receive whose message has count elements.
+func (m *Message) Truncated(count string) error {
+	return job.Errorf(job.ErrTruncated, "rank %d sent %s %s with tag %d, but the buffer holds %d: enlarge it or add views.Resize()",
+		m.Peer, count, m.Region.Elem.Name, m.Tag, m.Region.Len)
 }
 
 // FillsQuickly reports whether a receive can be filled with a mutex held: that

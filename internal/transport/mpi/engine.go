@@ -28,6 +28,8 @@ type engine struct {
 	job.Process
 	*libmpi.Library
 	types libmpi.Datatypes
+	// guarded describes the buffer of a direct receive.
+	guarded libmpi.Typed
 
 	world, worldGroup, anySource, anyTag, inPlace, statusesIgnore uintptr
 	maxTag, nodeRank                                              int
@@ -44,6 +46,8 @@ type engine struct {
 	// probing has the endpoints whose receives wait for MPI_Iprobe to succeed.
 	probing []*endpoint
 	probed  request
+	// direct has the short receives that plain endpoints have posted to MPI.
+	direct []*operation
 	// slotWaits has the agreements that wait for a slot in shared memory.
 	slotWaits []*slotWait
 	// matched has the messages whose delivery waits until the mutex is released.
@@ -113,6 +117,7 @@ func (e *engine) poll() bool {
 	// Each kind is polled every time, so that a flood of one starves no other.
 	found := e.joined.Load() && e.pollInbox()
 	found = e.pollOperations(found) || found
+	found = e.pollDirect() || found
 	found = e.pollProbes() || found
 	return e.pollSlots() || found
 }

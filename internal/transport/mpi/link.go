@@ -68,17 +68,17 @@ func (l *link) translate() {
 	e.GroupFree.Call(uintptr(unsafe.Pointer(&group)))
 }
 
-// open gives the link its endpoints. plain says that C code may share its messages.
-func (l *link) open(w *job.Waiter, id uint64, plain bool) error {
+// open gives the link its endpoints.
+func (l *link) open(w *job.Waiter, id uint64, adopted bool) error {
 	e := l.e
-	if l.id = id &^ contextBits; plain || !e.checked {
-		l.messages = &endpoint{plain: true, comm: l.comm}
+	if l.id = id &^ contextBits; adopted || !e.checked {
+		l.messages = &endpoint{plain: true, comm: l.comm, survivesTruncation: !adopted}
 	}
 	if !e.checked {
 		return nil
 	}
 	e.mu.Lock()
-	if l.swapper = (&swapper{records: e.endpoint(l.id | recordContext)}); !plain {
+	if l.swapper = (&swapper{records: e.endpoint(l.id | recordContext)}); !adopted {
 		l.messages = e.endpoint(l.id | messageContext)
 	}
 	e.mu.Unlock()

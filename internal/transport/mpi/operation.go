@@ -50,8 +50,10 @@ type operation struct {
 	awaitsReceive bool
 	// payloadTag is set for the payload of a checked send.
 	payloadTag int
-	pace       pace
-	buffer     envelopeBuffer
+	// canceled marks a direct receive that MPI has been asked to take back.
+	canceled bool
+	pace     pace
+	buffer   envelopeBuffer
 }
 
 var operationPool = sync.Pool{New: func() any { return newBuffers[operation]() }}
@@ -73,7 +75,7 @@ func (e *engine) recycle(op *operation) {
 		}
 		op.region, op.ownsRegion = mem.Region{}, false
 	}
-	op.message, op.arrival, op.awaitsReceive, op.payloadTag = nil, nil, false, 0
+	op.message, op.arrival, op.awaitsReceive, op.payloadTag, op.canceled = nil, nil, false, 0, false
 	operationPool.Put(op)
 }
 
@@ -159,7 +161,7 @@ func (e *engine) complete(op *operation, err error) {
 func (e *engine) moving() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return len(e.probing) > 0 || slices.ContainsFunc(e.active, func(op *operation) bool { return !op.awaitsReceive })
+	return len(e.probing)+len(e.direct) > 0 || slices.ContainsFunc(e.active, func(op *operation) bool { return !op.awaitsReceive })
 }
 
 // A collectiveRequest is the request of a nonblocking collective.

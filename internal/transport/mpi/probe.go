@@ -52,14 +52,21 @@ func (e *engine) probe(to *endpoint) bool {
 	return false
 }
 
-func (e *engine) peek(to *endpoint, wanted transport.Envelope) (h transport.Header, found bool) {
-	source, tag, r := uintptr(wanted.Source), uintptr(wanted.Tag), &e.probed
+// wildcards returns an envelope with MPI's own wildcards.
+func (e *engine) wildcards(wanted transport.Envelope) (source, tag uintptr) {
+	source, tag = uintptr(wanted.Source), uintptr(wanted.Tag)
 	if wanted.Source == transport.AnySource {
 		source = e.anySource
 	}
 	if wanted.Tag == transport.AnyTag {
 		tag = e.anyTag
 	}
+	return source, tag
+}
+
+func (e *engine) peek(to *endpoint, wanted transport.Envelope) (h transport.Header, found bool) {
+	source, tag := e.wildcards(wanted)
+	r := &e.probed
 	r.flag = 0
 	e.failOn(e.Check(e.call(e.Iprobe, source, tag, to.comm, at(&r.flag), at(&r.status))))
 	if r.flag == 0 {

@@ -22,6 +22,9 @@ type endpoint struct {
 	// A plain endpoint has no envelopes. Its messages travel on comm, as C's do.
 	plain bool
 	comm  uintptr
+	// survivesTruncation marks a plain endpoint whose errors return to us. That of
+	// an adopted communicator may end the process.
+	survivesTruncation bool
 	// claimed says that a probe has found a message whose receive is not yet
 	// posted to MPI, and which another probe would therefore find again.
 	claimed bool
@@ -68,12 +71,15 @@ func (l *link) Start(m *transport.Message) (over bool) {
 // post starts a receive or probe.
 func (e *engine) post(to *endpoint, m *transport.Message) {
 	e.mu.Lock()
+	defer e.unlock()
+	if e.postDirect(to, m) {
+		return
+	}
 	if a := to.matcher.Match(&e.Process, m); a != nil {
 		e.pair(a, m)
 	} else if to.plain {
 		e.startProbing(to)
 	}
-	e.unlock()
 }
 
 // The methods down to drop need the engine's mutex.
@@ -249,6 +255,7 @@ func (e *engine) cancelReceive(to *endpoint, m *transport.Message) {
 		if arriving || to.matcher.Unpost(m) {
 			to.matcher.Cancel(&e.Process, m)
 		}
+		e.cancelDirect(m)
 		e.unlock()
 		return
 	}

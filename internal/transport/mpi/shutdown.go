@@ -148,6 +148,7 @@ func (e *engine) finalizeMPI(failure *job.RankError, patience time.Duration) {
 	}
 	defer e.reportAfter(patience, "for the others in MPI_Finalize")()
 	e.closeWindow()
+	e.types.Release(e.guarded)
 	e.types.Close()
 	if e.IsMPICH() && launcher.NodeSize() != e.Size {
 		time.Sleep(finalizeDelay)

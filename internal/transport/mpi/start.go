@@ -80,6 +80,7 @@ func start(l *launcher.Launcher, config job.Config) (e *engine, owned bool, err 
 	e.maxTag = min(int(*(*int32)(dl.Pointer(bound))), transport.MaxTag)
 	lib.CommGroup.Call(e.world, at(&e.worldGroup))
 	e.types.Init(lib)
+	e.guarded = e.types.Guarded(shortBytes)
 	return e, initialized == 0, e.returnErrors(e.world)
 }
 
@@ -92,7 +93,7 @@ func (e *engine) join(l *launcher.Launcher) (*link, error) {
 		return nil, err
 	}
 	if world.borrowed = true; !e.checked {
-		return world, world.open(w, 0, true)
+		return world, world.open(w, 0, false)
 	}
 	for _, private := range []*uintptr{&e.envelopes, &e.payloadComm} {
 		if err := world.idup(w); err != nil {
