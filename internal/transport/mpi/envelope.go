@@ -1,6 +1,9 @@
 package mpi
 
 import (
+	"encoding/binary"
+	"reflect"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -18,19 +21,18 @@ import (
 // a rank knows every message that has reached it. MPI keeps the envelopes from
 // one rank to another in order, which is all that matching needs.
 
-// An envelope is followed by the message if it is short, and then by the name of
-// its element type. All ranks have one byte order.
+// An envelope is followed by its contents: a short message, or the place of a
+// payload. Last come the size and name of the element type, unless Go predeclares
+// it. All ranks have one byte order.
 type envelope struct {
 	// context names the communicator, in which source and tag count.
-	context     uint64
-	elemHash    uint64
-	bytes       int64
-	source, tag int32
-	worldSource int32
-	payloadTag  int32
-	elemSize    uint32
-	kind        envelopeKind
-	nameBytes   uint8
+	context       uint64
+	elemHash      uint64
+	source, tag   int32
+	worldSource   int32
+	contentsBytes uint16
+	kind          envelopeKind
+	typeBytes     uint8
 }
 
 type envelopeKind uint8
@@ -38,7 +40,7 @@ type envelopeKind uint8
 const (
 	shortMessage envelopeKind = iota
 	longMessage
-	// A withdrawal says that the send of the payload with payloadTag has given up.
+	// A withdrawal says that the send of a payload has given up.
 	withdrawal
 	// A question asks for an answer once its receiver has finished. Neither counts
 	// as traffic.
@@ -49,29 +51,55 @@ const (
 const (
 	// shortBytes keeps an envelope under the eager limit of every MPI's
 	// shared-memory path, and lets it carry any record of an agreement.
-	shortBytes   = transport.MaxRecord
-	maxNameBytes = 96
+	shortBytes   = max(3840, transport.MaxRecord)
+	maxTypeBytes = 96
 )
+
+var le = binary.LittleEndian
 
 type envelopeBuffer struct {
 	envelope
-	rest [shortBytes + maxNameBytes]byte
+	rest [shortBytes + maxTypeBytes]byte
 }
 
-// describe completes an envelope that is followed by a message of inline bytes,
-// and returns the number of bytes to send.
-func (b *envelopeBuffer) describe(t *elem.Type, inline int) int {
-	b.elemHash, b.elemSize = t.Hash, uint32(t.Size)
-	b.nameBytes = uint8(copy(b.rest[inline:inline+maxNameBytes], t.Name))
-	return int(unsafe.Sizeof(b.envelope)) + inline + int(b.nameBytes)
+func (b *envelopeBuffer) contents() []byte { return b.rest[:b.contentsBytes] }
+
+// size returns the number of bytes to send.
+func (b *envelopeBuffer) size() uintptr {
+	return unsafe.Sizeof(b.envelope) + uintptr(b.contentsBytes) + uintptr(b.typeBytes)
 }
 
-// data returns the bytes of a short message.
-func (b *envelopeBuffer) data() []byte {
-	if b.kind != shortMessage {
-		return nil
+func (b *envelopeBuffer) setPayload(tag, bytes int) {
+	b.contentsBytes = uint16(len(le.AppendUint64(le.AppendUint64(b.rest[:0], uint64(tag)), uint64(bytes))))
+}
+
+func (b *envelopeBuffer) payload() (key payloadKey, bytes int) {
+	return payloadKey{int(b.worldSource), int(le.Uint64(b.rest[:]))}, int(le.Uint64(b.rest[8:]))
+}
+
+// setElem comes after the contents have been set.
+func (b *envelopeBuffer) setElem(t *elem.Type) {
+	if b.elemHash = t.Hash; predeclared[t.Kind] != t {
+		description := b.rest[b.contentsBytes:][:maxTypeBytes]
+		le.PutUint64(description, uint64(t.Size))
+		b.typeBytes = uint8(8 + copy(description[8:], t.Name))
 	}
-	return b.rest[:b.bytes]
+}
+
+func (b *envelopeBuffer) elem() *elem.Type {
+	if b.typeBytes == 0 {
+		return predeclared[slices.IndexFunc(predeclared[:], func(t *elem.Type) bool { return t != nil && t.Hash == b.elemHash })]
+	}
+	description := b.rest[b.contentsBytes:][:b.typeBytes]
+	return &elem.Type{Size: int(le.Uint64(description)), Name: string(description[8:]), Hash: b.elemHash}
+}
+
+// predeclared has the commonest types by kind. They need no description, which
+// lets a short message fit in a cache line.
+var predeclared = [reflect.Struct + 1]*elem.Type{
+	reflect.Bool: elem.Of[bool](), reflect.Uint8: elem.Byte, reflect.Uint64: elem.Of[uint64](),
+	reflect.Int: elem.Of[int](), reflect.Int32: elem.Of[int32](), reflect.Int64: elem.Of[int64](),
+	reflect.Float32: elem.Of[float32](), reflect.Float64: elem.Of[float64](),
 }
 
 // An inbox takes the envelopes that reach the process. Its methods need the
@@ -125,8 +153,7 @@ func (in *inbox) endpoint(context uint64) *endpoint {
 func (in *inbox) elemOf(b *envelopeBuffer) *elem.Type {
 	if in.lastElem.Hash != b.elemHash {
 		if in.lastElem = in.elems[b.elemHash]; in.lastElem == nil {
-			name := b.rest[len(b.data()):][:b.nameBytes]
-			in.lastElem = &elem.Type{Size: max(1, int(b.elemSize)), Name: string(name), Hash: b.elemHash}
+			in.lastElem = b.elem()
 			in.elems[b.elemHash] = in.lastElem
 		}
 	}
@@ -166,21 +193,20 @@ func (e *engine) open(b *envelopeBuffer) {
 		e.finished[sender] = true
 		return
 	}
-	to, payload := e.endpoint(b.context), payloadKey{sender, int(b.payloadTag)}
+	to := e.endpoint(b.context)
 	e.arrived++
 	to.arrived++
-	if b.kind == withdrawal {
-		if a := e.unfetched[payload]; a != nil {
-			to.matcher.Remove(a)
-			e.drop(a)
-		}
+	h := transport.Header{Envelope: transport.Envelope{Source: int(b.source), Tag: int(b.tag)}, Elem: e.elemOf(b), Bytes: int(b.contentsBytes)}
+	if b.kind == shortMessage {
+		e.arriveShort(to, &h, b.contents())
 		return
 	}
-	h := transport.Header{Envelope: transport.Envelope{Source: int(b.source), Tag: int(b.tag)}, Elem: e.elemOf(b), Bytes: int(b.bytes)}
-	if b.kind == shortMessage {
-		e.arriveShort(to, &h, b.data())
-	} else {
+	var payload payloadKey
+	if payload, h.Bytes = b.payload(); b.kind == longMessage {
 		e.arriveLong(to, &h, payload)
+	} else if a := e.unfetched[payload]; a != nil {
+		to.matcher.Remove(a)
+		e.drop(a)
 	}
 }
 

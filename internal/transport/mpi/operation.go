@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"encoding/binary"
 	"runtime"
 	"slices"
 	"sync"
@@ -100,7 +99,7 @@ func (e *engine) track(op *operation) {
 	}
 	pin(&op.pinner, &op.region)
 	e.active, e.indices = append(e.active, op), append(e.indices, 0)
-	e.handles = binary.LittleEndian.AppendUint64(e.handles, op.handle)[:len(e.active)*e.HandleSize]
+	e.handles = le.AppendUint64(e.handles, op.handle)[:len(e.active)*e.HandleSize]
 	e.underWay.Add(1)
 }
 

@@ -3,7 +3,6 @@ package mpi
 import (
 	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -14,10 +13,8 @@ func (l *link) send(from *endpoint, m *transport.Message) (over bool) {
 	e, r, op := l.e, &m.Region, newOperation()
 	op.pace.step(r.Size())
 	if !from.plain && m.Mode == transport.Standard && isShort(r) {
-		r.Pack(op.buffer.rest[:])
-		l.address(op, from, m, shortMessage)
 		op.message = m
-		return e.sendEnvelope(op, l.WorldRank(m.Peer), op.buffer.describe(r.Elem, r.Size()))
+		return l.sendEnvelope(op, from, m, shortMessage, 0)
 	}
 
 	op.message = m
@@ -39,26 +36,30 @@ func (l *link) send(from *endpoint, m *transport.Message) (over bool) {
 		return e.sendRegion(op, isend, r, m.Peer, m.Tag, l.comm) || over
 	}
 
-	to, first := l.WorldRank(m.Peer), newOperation()
 	op.awaitsReceive, op.payloadTag = true, 1+int(e.payloads.Add(1)%int64(e.maxTag))
-	l.address(first, from, m, longMessage)
-	first.buffer.payloadTag = int32(op.payloadTag)
-	e.sendEnvelope(first, to, first.buffer.describe(r.Elem, 0))
-	return e.sendRegion(op, isend, r, to, op.payloadTag, e.payloadComm) || over
+	l.sendEnvelope(newOperation(), from, m, longMessage, op.payloadTag)
+	return e.sendRegion(op, isend, r, l.WorldRank(m.Peer), op.payloadTag, e.payloadComm) || over
 }
 
-// address begins op's envelope, and counts it as sent.
-func (l *link) address(op *operation, from *endpoint, m *transport.Message, kind envelopeKind) {
-	op.buffer.envelope = envelope{
-		kind: kind, context: from.context, source: int32(l.rank), tag: int32(m.Tag), bytes: int64(m.Region.Size()),
+// sendEnvelope sends an envelope about m from op's buffer, and counts it as sent.
+func (l *link) sendEnvelope(op *operation, from *endpoint, m *transport.Message, kind envelopeKind, payloadTag int) (over bool) {
+	b, r := &op.buffer, &m.Region
+	if b.envelope = (envelope{kind: kind, context: from.context, source: int32(l.rank), tag: int32(m.Tag)}); kind == shortMessage {
+		b.contentsBytes = uint16(r.Size())
+		r.Pack(b.rest[:])
+	} else {
+		b.setPayload(payloadTag, r.Size())
 	}
+	b.setElem(r.Elem)
 	from.sent.Add(1)
 	l.e.sent.Add(1)
+	return l.e.sendToInbox(op, l.WorldRank(m.Peer))
 }
 
-func (e *engine) sendEnvelope(op *operation, to, bytes int) (over bool) {
-	op.buffer.worldSource = int32(e.Rank)
-	return e.started(op, e.call(e.Isend, at(&op.buffer), uintptr(bytes), e.types.Byte, uintptr(to), 0, e.envelopes, at(&op.handle)))
+func (e *engine) sendToInbox(op *operation, to int) (over bool) {
+	b := &op.buffer
+	b.worldSource = int32(e.Rank)
+	return e.started(op, e.call(e.Isend, at(b), b.size(), e.types.Byte, uintptr(to), 0, e.envelopes, at(&op.handle)))
 }
 
 func (e *engine) sendRegion(op *operation, isend dl.Func, r *mem.Region, to, tag int, comm uintptr) (over bool) {
@@ -90,7 +91,7 @@ func (e *engine) started(op *operation, code uintptr) (over bool) {
 func (e *engine) notify(to int, kind envelopeKind) {
 	op := newOperation()
 	op.buffer.envelope = envelope{kind: kind}
-	e.sendEnvelope(op, to, op.buffer.describe(elem.Byte, 0))
+	e.sendToInbox(op, to)
 }
 
 // cancelSend cannot take a send back: Open MPI is unable to, and MPI 4 deprecates
@@ -120,9 +121,6 @@ func (l *link) Abandon(m *transport.Message) {
 		m.Region.Return()
 	}
 	if payloadTag != 0 {
-		notice := newOperation()
-		l.address(notice, l.messages, m, withdrawal)
-		notice.buffer.payloadTag = int32(payloadTag)
-		e.sendEnvelope(notice, l.WorldRank(m.Peer), notice.buffer.describe(elem.Byte, 0))
+		l.sendEnvelope(newOperation(), l.messages, m, withdrawal, payloadTag)
 	}
 }

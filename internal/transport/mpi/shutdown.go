@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -93,14 +92,14 @@ func encode(b []byte, failure *job.RankError) {
 		n = copy(b[failureHeader:], failure.Err.Error())
 	}
 	b[0], b[1] = byte(failure.Code), job.ClassOf(failure.Err)
-	binary.LittleEndian.PutUint16(b[2:], uint16(n))
-	binary.LittleEndian.PutUint32(b[4:], uint32(failure.Rank))
+	le.PutUint16(b[2:], uint16(n))
+	le.PutUint32(b[4:], uint32(failure.Rank))
 }
 
 // decode keeps this rank's own error if it reads the same, for errors.Is.
 func decode(b []byte, own *job.RankError) *job.RankError {
-	failure := job.Failure(int(binary.LittleEndian.Uint32(b[4:])), int(b[0]), nil)
-	switch text := string(b[failureHeader:][:binary.LittleEndian.Uint16(b[2:])]); {
+	failure := job.Failure(int(le.Uint32(b[4:])), int(b[0]), nil)
+	switch text := string(b[failureHeader:][:le.Uint16(b[2:])]); {
 	case own != nil && own.Err != nil && own.Err.Error() == text:
 		failure.Err = own.Err
 	case text != "":

@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"encoding/binary"
 	"slices"
 	"sync/atomic"
 	"unsafe"
@@ -89,7 +88,7 @@ func (e *engine) slotsOf(nodeRank, nth int) []transport.Slot {
 
 // shareSlots tells each of the link's partners where this rank's slots are.
 func (l *link) shareSlots(w *job.Waiter) error {
-	e, v, le := l.e, l.e.window, binary.LittleEndian
+	e, v := l.e, l.e.window
 	if v == nil {
 		return nil
 	}
