@@ -68,7 +68,7 @@ func (t *transfer) prepare(mayGiveUp bool) bool {
 	case m.Mode == transport.Receive && b.Deferred():
 		m.Sizer, m.Region.Elem = t, b.User.Elem
 		return true
-	case m.Peer == ProcNull:
+	case m.Peer == ProcNull, m.Mode == transport.Probe:
 	case m.Mode == transport.Receive:
 		t.err = t.stageRecv(t.use())
 	case mayGiveUp && !t.comm.cancelsSends:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/internal/bridge"
+	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
 )
@@ -57,6 +58,9 @@ func testAllocs[B device.Backend](t *testing.T, q *device.Queue[B]) {
 		}
 	}
 	for name, job := range jobs {
+		for range driver.Marks { // a stream makes each of its events at first use
+			job()
+		}
 		if allocs := testing.AllocsPerRun(20, job); allocs != 0 {
 			t.Errorf("%s: %v allocations", name, allocs)
 		}

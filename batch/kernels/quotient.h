@@ -22,7 +22,9 @@ DEVICE Wide rounded_product(Wide x, Wide y) {
 #ifdef MPIPE_CUDA
 	return __dmul_rn(x, y);
 #else
-	return x * y; // OpenCL fuses only within one expression
+	// NVIDIA's OpenCL fuses even across functions.
+	volatile Wide product = x * y;
+	return product;
 #endif
 }
 
