@@ -70,6 +70,7 @@ $(addprefix $(CACHE)/,openmpi-5 mpich-5 impi_rt-2021.17 mvapich-4.1 golangci-lin
 # namespace, since some launchers will not keep to loopback.
 OTHER_MPIS = unshare --net sh -c 'ip link set lo up && $(TEST) -timeout 30m -count 1 ./comm ./internal/libmpi ./internal/libmpi/launcher ./cmd/mpipe-info'
 OVER_UCX := OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any
+OVER_OFI := OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_opal_common_ofi_provider_include=tcp FI_PROVIDER=tcp
 
 # conda-forge's Open MPI 5, MPICH 5 and the standard ABI.
 test-mpi5: $(CACHE)/openmpi-5 $(CACHE)/mpich-5
@@ -77,10 +78,10 @@ test-mpi5: $(CACHE)/openmpi-5 $(CACHE)/mpich-5
 	MPIPE_TEST_MPIEXEC='$(CACHE)/openmpi-5/bin/mpiexec,$(CACHE)/mpich-5/bin/mpiexec,MPIPE_MPI_LIB=$(CACHE)/mpich-5/lib/libmpi_abi.so.1 $(CACHE)/mpich-5/bin/mpiexec' \
 		$(OTHER_MPIS)
 
-# conda-forge's Intel MPI and MVAPICH, and Open MPI 4 and 5 over UCX.
+# conda-forge's Intel MPI and MVAPICH, Open MPI 4 and 5 over UCX, and 5 over libfabric.
 test-vendors: $(CACHE)/impi_rt-2021.17 $(CACHE)/mvapich-4.1 $(CACHE)/openmpi-5
 	$(call need,$(TEST_DEBS) iproute2)
-	MPIPE_TEST_MPIEXEC='$(CACHE)/impi_rt-2021.17/bin/mpiexec,$(CACHE)/mvapich-4.1/bin/mpiexec,$(OVER_UCX) mpiexec.openmpi,$(OVER_UCX) $(CACHE)/openmpi-5/bin/mpiexec' \
+	MPIPE_TEST_MPIEXEC='$(CACHE)/impi_rt-2021.17/bin/mpiexec,$(CACHE)/mvapich-4.1/bin/mpiexec,$(OVER_UCX) mpiexec.openmpi,$(OVER_UCX) $(CACHE)/openmpi-5/bin/mpiexec,$(OVER_OFI) $(CACHE)/openmpi-5/bin/mpiexec' \
 		$(OTHER_MPIS)
 
 # Starts a one-node Slurm in namespaces, and runs jobs by srun, sbatch and salloc. It needs root.

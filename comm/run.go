@@ -31,15 +31,16 @@ func (o *options) Config() *job.Config { return (*job.Config)(o) }
 // The default is MPIPE_RANKS, or else one for each core.
 func Ranks(n int) Option { return func(o *options) { o.Ranks = n } }
 
-// Unchecked drops the agreement that precedes each collective under MPI, so
-// that the job sends nothing that a C program would not. It is for jobs
-// shared with C or Python ranks, and to save a round of messages across a
-// network. All the Go ranks of a job must choose alike. Embedded ranks always check.
+// Unchecked drops the envelope of each message under MPI, and the agreement that
+// precedes each collective, so that the job sends nothing that a C program would
+// not. It is for jobs shared with C or Python ranks, and to save a round of
+// messages across a network. All the Go ranks of a job must choose alike. Embedded
+// ranks always check.
 //
-// Ranks that disagree may then hang, reductions are MPI's own, and a rank that
-// returns early goes unnoticed. Where a collective must learn sizes, every rank
-// must show it: if one passes a buffer with views.Resize or views.AutoCounts,
-// all do, even those that receive nothing.
+// Element types then go unchecked, ranks that disagree may hang, reductions are
+// MPI's own, and a rank that returns early goes unnoticed. Where a collective must
+// learn sizes, every rank must show it: if one passes a buffer with views.Resize or
+// views.AutoCounts, all do, even those that receive nothing.
 func Unchecked() Option { return func(o *options) { o.Unchecked = true } }
 
 // Main runs the job and exits. If the job fails, Main prints why, once, and

@@ -1,7 +1,10 @@
 package ser_test
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -98,4 +101,20 @@ func ExampleAppend() {
 	_, err := ser.Append(ser.Serialize(), nil, &[]Config{{}, {OnDone: func() {}}})
 	fmt.Printf("%.66s\n", err)
 	// Output: ser: []ser_test.Config[1].OnDone cannot travel: it is a function,
+}
+
+func Example_errors() {
+	_ = comm.Run(func(world *comm.Comm) error {
+		var failure error
+		if world.Rank() == 0 {
+			_, failure = os.Stat("input.dat")
+		}
+		err := comm.Bcast(world, pipe.Pipe(ser.Value(&failure), ser.Serialize()), 0)
+		missing := errors.Is(failure, fs.ErrNotExist) // the same on every rank
+		if world.Rank() == 1 {
+			fmt.Println(missing, err)
+		}
+		return err
+	}, comm.Ranks(2))
+	// Output: true <nil>
 }

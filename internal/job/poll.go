@@ -63,7 +63,7 @@ func (p *Process) watchPolls(tick, patience time.Duration, finished func(int) bo
 	}
 	gone := s.age.elapsed >= askAfter && s.latest.Peer >= 0 && finished(s.latest.Peer)
 	if gone {
-		patience = min(patience, forsakenAfter)
+		patience = min(patience, finishedPeerGrace)
 	}
 	if s.age.runsOut(tick, patience) {
 		Report(fmt.Sprintf("after %v, %s", patience, s.latest.text("polls", gone)))

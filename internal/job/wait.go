@@ -21,7 +21,7 @@ func (p *Process) Wait(w *Waiter, ready func() bool) error {
 	defer func() { p.leave(w, polling, enrolled) }()
 	for polls, idle := 1, 0; ; polls++ {
 		polling = polling || !w.Passive && p.poller.CompareAndSwap(nil, w)
-		if idle++; polling && p.Engine.Progress() {
+		if idle++; !polling || p.Engine.Progress() {
 			idle = 0
 		}
 		if ready() {
@@ -179,7 +179,7 @@ func (p *Process) listOf(w *Waiter) *[]*Waiter {
 }
 
 func (p *Process) add(w *Waiter, blocked bool) {
-	w.enrolled, w.blocked, w.age, w.forsaken = true, blocked, patienceTimer{}, 0
+	w.enrolled, w.blocked, w.age, w.sincePeerFinished = true, blocked, patienceTimer{}, 0
 	w.goroutine.Store(unknownGoroutine)
 	list := p.listOf(w)
 	w.index, *list = len(*list), append(*list, w)

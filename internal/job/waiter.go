@@ -64,8 +64,8 @@ type Waiter struct {
 	index             int
 	seenPolls         int64
 	age               patienceTimer
-	// forsaken is how long the wait has been for a rank that has finished.
-	forsaken time.Duration
+	// sincePeerFinished is how long the wait has been for a rank that has finished.
+	sincePeerFinished time.Duration
 }
 
 // The values of Waiter.goroutine.

@@ -11,9 +11,9 @@ import (
 const (
 	// askAfter is how long a wait lasts before we ask whether its peer has finished.
 	askAfter = 500 * time.Millisecond
-	// forsakenAfter leaves time for what a finished rank sent to arrive, and
+	// finishedPeerGrace leaves time for what a finished rank sent to arrive, and
 	// for a rank that failed to report first.
-	forsakenAfter = 2500 * time.Millisecond
+	finishedPeerGrace = 2500 * time.Millisecond
 	// maxListed bounds a deadlock report.
 	maxListed = 32
 )
@@ -106,10 +106,10 @@ func (p *Process) Watch(s *Survey, tick, patience time.Duration, finished func(w
 		// A passive waiter's delegate has the more useful report.
 		if overdue && (w.Delegate == nil || !w.Delegate.enrolled) && reports < maxListed {
 			reports++
-			Report(fmt.Sprintf("after %v, %s", patience, wait.text("waits", p.isForsaken(wait))))
+			Report(fmt.Sprintf("after %v, %s", patience, wait.text("waits", p.awaitsFinishedRank(wait))))
 		}
-		if forsaken := p.forsakenWait(w, tick, finished); forsaken != nil {
-			failure = Deadlock([]*Wait{forsaken}, finished)
+		if endless := p.waitForFinishedRank(w, tick, finished); endless != nil {
+			failure = Deadlock([]*Wait{endless}, finished)
 		}
 	}
 	p.watchPolls(tick, patience, finished)
@@ -142,13 +142,15 @@ func (p *Process) inspect(w *Waiter, finished func(int) bool) *Wait {
 	return wait
 }
 
-// isForsaken reports whether a wait is for another rank, which has finished.
-func (p *Process) isForsaken(w *Wait) bool { return w.Hopeless && w.Peer >= 0 && w.Peer != p.Rank }
+// awaitsFinishedRank reports whether a wait is for another rank, which has finished.
+func (p *Process) awaitsFinishedRank(w *Wait) bool {
+	return w.Hopeless && w.Peer >= 0 && w.Peer != p.Rank
+}
 
-// forsakenWait returns the wait that keeps the rank's own goroutine for ever, if
+// waitForFinishedRank returns the wait that keeps the rank's own goroutine for ever, if
 // w is that goroutine's and there is one. Any other goroutine may be a listener
 // that the rank means to leave behind.
-func (p *Process) forsakenWait(w *Waiter, tick time.Duration, finished func(int) bool) *Wait {
+func (p *Process) waitForFinishedRank(w *Waiter, tick time.Duration, finished func(int) bool) *Wait {
 	worker := w
 	if w.Delegate != nil && w.Delegate.enrolled {
 		worker = w.Delegate
@@ -157,13 +159,13 @@ func (p *Process) forsakenWait(w *Waiter, tick time.Duration, finished func(int)
 		return nil
 	}
 	wait := p.inspect(worker, finished)
-	if !p.isForsaken(wait) {
+	if !p.awaitsFinishedRank(wait) {
 		return nil
 	}
 	if w.goroutine.CompareAndSwap(unknownGoroutine, askedGoroutine) {
 		w.Wake()
 	}
-	if w.forsaken += tick; w.forsaken < forsakenAfter || w.goroutine.Load() != rankGoroutine {
+	if w.sincePeerFinished += tick; w.sincePeerFinished < finishedPeerGrace || w.goroutine.Load() != rankGoroutine {
 		return nil
 	}
 	return wait

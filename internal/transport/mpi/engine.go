@@ -68,9 +68,9 @@ type engine struct {
 	// window is nil unless the ranks of a machine agree through shared memory.
 	window *window
 
-	// entangled says that a request is left that MPI_Finalize could hang on.
-	entangled atomic.Bool
-	failures  chan *job.RankError
+	// collectivePending says that a request is left that MPI_Finalize could hang on.
+	collectivePending atomic.Bool
+	failures          chan *job.RankError
 }
 
 // call calls an MPI function that may move data. Any such call may advance a GPU
@@ -111,8 +111,8 @@ func (e *engine) Progress() bool {
 
 // poll needs the mutex.
 func (e *engine) poll() bool {
-	if e.dozing.Load() {
-		defer e.timePoll()()
+	if e.sleeps.Load() {
+		defer e.timePoll(now())
 	}
 	// Each kind is polled every time, so that a flood of one starves no other.
 	found := e.joined.Load() && e.pollInbox()

@@ -99,7 +99,7 @@ func (m *monitor) step() (over bool) {
 		return phase == job.Finished && m.failure == nil
 	}
 	// A rank that cannot finalize stays out of the votes, and so comes to abort.
-	if !e.joined.Load() || m.failure != nil && (e.entangled.Load() || e.Blocked()) {
+	if !e.joined.Load() || m.failure != nil && (e.collectivePending.Load() || e.Blocked()) {
 		return false
 	}
 	if phase == job.Finished {

@@ -112,7 +112,7 @@ func (e *engine) pollOperations(busy bool) bool {
 	if busy {
 		due += busyPolls
 	}
-	if e.skipped++; n == 0 || e.skipped <= due && !e.dozing.Load() {
+	if e.skipped++; n == 0 || e.skipped <= due && !e.sleeps.Load() {
 		return false
 	}
 	return e.testOperations()
@@ -184,7 +184,7 @@ func (e *engine) await(w *job.Waiter, r *collectiveRequest, code uintptr) error 
 	e.mu.Unlock()
 	w.Peer = transport.Nobody
 	if err := e.Wait(w, m.Done.Happened); err != nil {
-		e.entangled.Store(true)
+		e.collectivePending.Store(true)
 		return err
 	}
 	return m.Err

@@ -27,9 +27,9 @@ type pacing struct {
 	// goroutinePolls, a power of two, is how often the poller lets goroutines run.
 	goroutinePolls int
 	idleSince      time.Duration
-	// dozing says that the wait has outlasted spinFor, and lastBusy is when a
+	// sleeps says that the wait has outlasted spinFor, and lastBusy is when a
 	// poll last took long since then.
-	dozing   atomic.Bool
+	sleeps   atomic.Bool
 	lastBusy atomic.Int64
 }
 
@@ -53,14 +53,14 @@ func (e *engine) setPace(crowded bool) {
 
 func (e *engine) Pause(idle int) time.Duration {
 	switch {
-	case idle == 1 && e.dozing.Load():
-		e.dozing.Store(false)
+	case idle == 1 && e.sleeps.Load():
+		e.sleeps.Store(false)
 	case idle == clockPolls:
 		e.idleSince = now()
 	case idle%clockPolls == 0 && now()-e.idleSince > spinFor:
-		e.dozing.Store(true)
+		e.sleeps.Store(true)
 	}
-	if e.dozing.Load() {
+	if e.sleeps.Load() {
 		if e.underWay.Load() == 0 {
 			return longSleep
 		}
@@ -79,13 +79,10 @@ func (e *engine) Pause(idle int) time.Duration {
 	return 0
 }
 
-// timePoll returns the function to call when the poll is over.
-func (e *engine) timePoll() func() {
-	start := now()
-	return func() {
-		if end := now(); end-start >= busyPoll {
-			e.lastBusy.Store(int64(end))
-		}
+// timePoll is called when a poll that began at start is over.
+func (e *engine) timePoll(start time.Duration) {
+	if end := now(); end-start >= busyPoll {
+		e.lastBusy.Store(int64(end))
 	}
 }
 
