@@ -70,7 +70,7 @@ $(addprefix $(CACHE)/,openmpi-5 mpich-5 impi_rt-2021.17 mvapich-4.1 golangci-lin
 # namespace, since some launchers will not keep to loopback.
 OTHER_MPIS = unshare --net sh -c 'ip link set lo up && $(TEST) -timeout 30m -count 1 ./comm ./internal/libmpi ./internal/libmpi/launcher ./cmd/mpipe-info'
 OVER_UCX := OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any
-OVER_OFI := OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_opal_common_ofi_provider_include=tcp FI_PROVIDER=tcp
+OVER_OFI := OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_osc=^ucx OMPI_MCA_opal_common_ofi_provider_include=tcp;ofi_rxm
 
 # conda-forge's Open MPI 5, MPICH 5 and the standard ABI.
 test-mpi5: $(CACHE)/openmpi-5 $(CACHE)/mpich-5

@@ -245,15 +245,22 @@ func TestStrayMessagesStayInTheirCase(t *testing.T) {
 	if !proptest.Launched() {
 		t.Skip("embedded ranks share nothing between cases")
 	}
-	for round := range 20 {
-		proptest.Run(t, func(c *comm.Comm) error {
-			next := (c.Rank() + 1) % c.Size()
-			err := errors.Join(comm.SendValue(c, round, next, 0), comm.SendValue(c, -1, next, 0))
-			if got, _, recvErr := comm.RecvValue[int](c, comm.AnySource, 0); got != round {
-				return errors.Join(err, recvErr, fmt.Errorf("got %d in round %d", got, round))
+	pass := func(values ...int) func(*comm.Comm, bool) error {
+		return func(c *comm.Comm, _ bool) (err error) {
+			for _, v := range values {
+				err = errors.Join(err, comm.SendValue(c, v, (c.Rank()+1)%c.Size(), 0))
+			}
+			if got, _, recvErr := comm.RecvValue[int](c, comm.AnySource, 0); got != values[0] {
+				return errors.Join(err, recvErr, fmt.Errorf("got %d, not %d", got, values[0]))
 			}
 			return err
-		})
+		}
+	}
+	s := watch(t)
+	setFlag(t, "rapid.checks", "2")
+	for round := range 10 {
+		check(s, nothing, pass(round, -1)).says("was never received")
+		check(s, nothing, pass(round)).passes()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/mem/strided"
@@ -67,6 +68,14 @@ func (d *Datatypes) Guarded(n int) Typed {
 	}
 	withGap := d.structure([2]int32{int32(n), 1}, [2]int64{0, int64(n + 1)}, [2]uintptr{d.Byte, d.Byte})
 	return Typed{Count: 1, Datatype: d.commit(withGap), temporary: true}
+}
+
+// CanGuard reports whether a guarded buffer is safe. It is not once Open MPI has
+// left matching to the network, as over libfabric, where a truncated message
+// corrupts the library's memory. Call it after MPI_Init.
+func (lib *Library) CanGuard() bool {
+	layer := dl.Global("ompi_mtl")
+	return layer == 0 || *(*uintptr)(dl.Pointer(layer)) == 0
 }
 
 // A Typed is a buffer's length as MPI takes it. The holder of a temporary one

@@ -72,7 +72,7 @@ func (l *link) translate() {
 func (l *link) open(w *job.Waiter, id uint64, adopted bool) error {
 	e := l.e
 	if l.id = id &^ contextBits; adopted || !e.checked {
-		l.messages = &endpoint{plain: true, comm: l.comm, survivesTruncation: !adopted}
+		l.messages = &endpoint{plain: true, comm: l.comm, survivesTruncation: !adopted && e.CanGuard()}
 	}
 	if !e.checked {
 		return nil

@@ -22,8 +22,8 @@ type endpoint struct {
 	// A plain endpoint has no envelopes. Its messages travel on comm, as C's do.
 	plain bool
 	comm  uintptr
-	// survivesTruncation marks a plain endpoint whose errors return to us. That of
-	// an adopted communicator may end the process.
+	// survivesTruncation marks a plain endpoint on which a message that is too long
+	// is only an error. On an adopted communicator it may end the process.
 	survivesTruncation bool
 	// claimed says that a probe has found a message whose receive is not yet
 	// posted to MPI, and which another probe would therefore find again.
