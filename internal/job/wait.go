@@ -12,7 +12,7 @@ import (
 
 // Wait returns when ready reports true, the process is stopped or w.Ctx ends.
 // Whoever makes ready true wakes w afterwards, as an [Event] does. ready must be
-// quick, and must not block.
+// quick, and must not block. It is not asked again once it has reported true.
 func (p *Process) Wait(w *Waiter, ready func() bool) error {
 	if ready() {
 		return nil
@@ -46,8 +46,8 @@ func (p *Process) Wait(w *Waiter, ready func() bool) error {
 		if w.goroutine.Load() == askedGoroutine {
 			w.identifyGoroutine()
 		}
-		if sleep != 0 {
-			p.sleep(w, polling, sleep, ready)
+		if sleep != 0 && p.sleep(w, polling, sleep, ready) {
+			return nil
 		}
 	}
 }
@@ -73,7 +73,8 @@ func (p *Process) pause(idle int) time.Duration {
 }
 
 // sleep takes a last look at everything that could end the wait, and then sleeps.
-func (p *Process) sleep(w *Waiter, polling bool, limit time.Duration, ready func() bool) {
+// It reports whether ready was true at that look.
+func (p *Process) sleep(w *Waiter, polling bool, limit time.Duration, ready func() bool) bool {
 	w.arm()
 	asleep := false
 	defer func() { // Progress may run a container's code, which may panic
@@ -85,19 +86,20 @@ func (p *Process) sleep(w *Waiter, polling bool, limit time.Duration, ready func
 		p.sleeper.Store(w)
 		defer p.sleeper.Store(nil)
 		if p.Engine.Progress() {
-			return
+			return false
 		}
 	} else if !w.Passive && p.poller.Load() == nil {
-		return
+		return false
 	}
-	if ready() || p.Err() != nil {
-		return
+	if done := ready(); done || p.Err() != nil {
+		return done
 	}
 	if polling {
 		p.Engine.Idle()
 	}
 	asleep = true
 	w.sleep(limit)
+	return false
 }
 
 // Wake has the poller, if it sleeps, call Engine.Progress again.

@@ -129,3 +129,19 @@ func TestWaitsThatComeAndGo(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+// WaitAny's ready takes a signal, and so reports each one only once.
+func TestReadyNeedsToBeTrueOnlyOnce(t *testing.T) {
+	e := newQueueEngine(0)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	w, reported := &Waiter{Ctx: ctx, Peer: Nobody}, false
+	err := e.Wait(w, func() bool {
+		first := w.armed.Load() && !reported
+		reported = reported || first
+		return first
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}

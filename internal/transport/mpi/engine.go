@@ -60,7 +60,8 @@ type engine struct {
 	allReturned               atomic.Bool
 
 	// gpu is the memory whose context MPI needs while gpuUsers is not zero.
-	gpu      atomic.Pointer[mem.Device]
+	gpu      mem.Device
+	gpuMu    sync.Mutex
 	gpuUsers atomic.Int32
 	gpuOnce  sync.Once
 	gpuAware bool
@@ -79,7 +80,10 @@ func (e *engine) call(f dl.Func, args ...uintptr) uintptr {
 	if e.gpuUsers.Load() != 0 {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		_ = (*e.gpu.Load()).Bind() // without a context, MPI reports the failure
+		e.gpuMu.Lock()
+		gpu := e.gpu
+		e.gpuMu.Unlock()
+		_ = gpu.Bind() // without a context, MPI reports the failure
 	}
 	return f.Invoke(args...)
 }

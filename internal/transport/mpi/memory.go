@@ -38,8 +38,9 @@ func address(r *mem.Region) uintptr {
 // borrow begins MPI's use of one of the program's buffers, and giveBack ends it.
 func (e *engine) borrow(r *mem.Region) {
 	if r.Device != nil {
-		device := r.Device
-		e.gpu.Store(&device)
+		e.gpuMu.Lock()
+		e.gpu = r.Device
+		e.gpuMu.Unlock()
 		e.gpuUsers.Add(1)
 	}
 }
