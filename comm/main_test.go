@@ -35,6 +35,10 @@ func TestMain(m *testing.M) {
 }
 
 func TestUnderMPI(t *testing.T) {
+	sizes := sizes
+	if testing.Short() {
+		sizes = []int{2, 3}
+	}
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		for _, size := range sizes {
 			l.Test(t, "^Test", size)

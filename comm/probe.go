@@ -18,11 +18,18 @@ func Probe[T any](c *Comm, from int, tag Tag[T]) (Status, error) {
 func Iprobe[T any](c *Comm, from int, tag Tag[T]) (status Status, found bool, err error) {
 	t := c.probe(elem.Of[T](), from, int(tag))
 	defer t.release()
+	if status, found, err = t.peek(); !found && err == nil {
+		c.process.PolledInVain(&t.waiter)
+	}
+	return status, found, err
+}
+
+// peek runs a probe without waiting. Unlike Iprobe, it keeps the processor.
+func (t *transfer) peek() (status Status, found bool, err error) {
 	if t.message.Polls = true; t.prepare(false) {
 		t.start()
 	}
 	if !t.ready() && !t.withdraw() {
-		c.process.PolledInVain(&t.waiter)
 		return Status{}, false, nil
 	}
 	status, err = t.wait()

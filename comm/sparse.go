@@ -61,8 +61,9 @@ func exchangeSparse[T any](private *Comm, send map[int][]T) (map[int][]T, error)
 	}
 	got, sent := map[int][]T{}, len(reqs)
 	for underWay := 1; underWay != 0; {
-		status, found, err := Iprobe[T](private, AnySource, 0)
-		if found {
+		probe := private.probe(elem.Of[T](), AnySource, 0)
+		status, found, err := probe.peek()
+		if probe.release(); found {
 			got[status.Source] = make([]T, status.Count)
 			reqs = append(reqs, Irecv(private, pipe.Of(got[status.Source]), status.Source, 0))
 		} else if err == nil {
