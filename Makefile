@@ -78,11 +78,13 @@ test-mpi5: $(CACHE)/openmpi-5 $(CACHE)/mpich-5
 	MPIPE_TEST_MPIEXEC='$(CACHE)/openmpi-5/bin/mpiexec,$(CACHE)/mpich-5/bin/mpiexec,MPIPE_MPI_LIB=$(CACHE)/mpich-5/lib/libmpi_abi.so.1 $(CACHE)/mpich-5/bin/mpiexec' \
 		$(OTHER_MPIS)
 
-# conda-forge's Intel MPI and MVAPICH, Open MPI 4 and 5 over UCX, and 5 over libfabric.
+# conda-forge's Intel MPI and MVAPICH, Open MPI 4 and 5 over UCX, and 5 over libfabric,
+# whose TCP is too slow for the long tests.
 test-vendors: $(CACHE)/impi_rt-2021.17 $(CACHE)/mvapich-4.1 $(CACHE)/openmpi-5
 	$(call need,$(TEST_DEBS) iproute2)
-	MPIPE_TEST_MPIEXEC='$(CACHE)/impi_rt-2021.17/bin/mpiexec,$(CACHE)/mvapich-4.1/bin/mpiexec,$(OVER_UCX) mpiexec.openmpi,$(OVER_UCX) $(CACHE)/openmpi-5/bin/mpiexec,$(OVER_OFI) $(CACHE)/openmpi-5/bin/mpiexec' \
+	MPIPE_TEST_MPIEXEC='$(CACHE)/impi_rt-2021.17/bin/mpiexec,$(CACHE)/mvapich-4.1/bin/mpiexec,$(OVER_UCX) mpiexec.openmpi,$(OVER_UCX) $(CACHE)/openmpi-5/bin/mpiexec' \
 		$(OTHER_MPIS)
+	GOFLAGS=-short MPIPE_TEST_MPIEXEC='$(OVER_OFI) $(CACHE)/openmpi-5/bin/mpiexec' $(OTHER_MPIS)
 
 # Starts a one-node Slurm in namespaces, and runs jobs by srun, sbatch and salloc. It needs root.
 test-slurm: $(CACHE)/openmpi-5 $(CACHE)/mpich-5

@@ -142,8 +142,10 @@ func TestElementTypes(t *testing.T) {
 	})
 }
 
-func TestEmbeddedMessagesAreTypeChecked(t *testing.T) {
-	skipUnderMPI(t, "MPI's messages carry no type")
+func TestMessagesAreTypeChecked(t *testing.T) {
+	if unchecked {
+		t.Skip("unchecked messages carry no type")
+	}
 	conform(t, func(r *rank) {
 		in := []int64{guard}
 		_, err := comm.Sendrecv(r.Comm, pipe.Of([]float64{1}), r.right, 0, pipe.Of(in), r.left, 0)

@@ -56,7 +56,7 @@ func TestAFailureEndsTheJob(t *testing.T) {
 		{program: "all fail", status: 1, says: []string{"out of cheese"}, needsChecks: true},
 		{program: "early", status: 1, says: []string{"rank 2: returned while others wait", "for rank 2, which has returned"}, needsChecks: true},
 		{program: "early, beside a busy goroutine", status: 1, says: []string{"rank 2: returned while others wait"}, needsChecks: true},
-		{program: "cycle", status: 1, says: []string{"deadlock:", "rank 1 waits in SendSlice (programs_test.go:", ") for rank 1"}, needsChecks: true},
+		{program: "cycle", status: 1, says: []string{"deadlock:", "rank 1 waits in Ssend (programs_test.go:", ") for rank 1"}, needsChecks: true},
 		{program: "lost", status: 1, says: []string{"rank 2: comm: a message of 1 float64", "with tag 4 was never received, nor were 2 more"}, needsChecks: true},
 		{program: "lost and freed", status: 1, says: []string{"rank 2: comm: on a communicator that has been freed, a message of 1 float64 that rank 0 sent"}, needsChecks: true},
 		{program: "early sender", status: 1, says: []string{"rank 0 waits in RecvValue (programs_test.go:", "for any rank"}, needsChecks: true},

@@ -57,7 +57,8 @@ var programs = map[string]func(){
 		if c.Rank() == 0 {
 			return nil
 		}
-		return comm.SendSlice(c, blank(1<<20), 3-c.Rank(), 0)
+		// Intel MPI may buffer a standard send of even this length.
+		return comm.Ssend(c, pipe.Of(blank(1<<20)), 3-c.Rank(), 0)
 	}),
 	"lost": mainOf(func(c *comm.Comm) error { return comm.SendValue(c, 1.5, 2, 4) }),
 	"lost and freed": mainOf(func(c *comm.Comm) error {
