@@ -8,7 +8,7 @@ require (
 	github.com/samber/lo v1.53.0
 	github.com/ugorji/go/codec v1.3.2
 	github.com/zeebo/xxh3 v1.1.0
-	golang.org/x/sys v0.50.0
+	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.48.0
 	golang.org/x/text v0.23.0
 	gonum.org/v1/gonum v0.17.0
@@ -19,4 +19,5 @@ require (
 require (
 	github.com/google/uuid v1.1.1 // indirect
 	github.com/pkg/errors v0.9.1 // indirect
+	golang.org/x/tools v0.54.0 // indirect
 )

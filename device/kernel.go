@@ -38,19 +38,22 @@ type Kernel struct{ id unique.Handle[kernelID] }
 type kernelID struct {
 	program unique.Handle[Program]
 	name    string
+	// generated marks a kernel from mpipe-gen, whose arguments Go's compiler has checked.
+	generated bool
 }
 
 // Kernel returns the program's kernel of that name.
 func (p Program) Kernel(name string) Kernel {
-	return Kernel{unique.Make(kernelID{unique.Make(p), name})}
+	return Kernel{unique.Make(kernelID{program: unique.Make(p), name: name})}
 }
 
 // A Grid is the threads of a launch: Groups groups (CUDA's blocks, OpenCL's
 // work-groups) of Threads each. GroupsY and ThreadsY add a second dimension,
-// and mean 1 when zero. With no Groups nothing runs.
+// and GroupsZ a third. Those mean 1 when zero. With no Groups nothing runs.
 type Grid struct {
 	Groups, Threads   int
 	GroupsY, ThreadsY int
+	GroupsZ           int
 }
 
 // An Arg is an argument of a kernel, from [Value] or [View.Arg].
@@ -194,6 +197,12 @@ func (q *queue) launchHolding(k Kernel, grid Grid, first, args []Arg, from int) 
 		if a.mem != nil && a.mem.queue == q && a.mem.freed.Load() {
 			return fmt.Errorf("argument %d: %w", i, ErrFreed)
 		}
+		if a.rare == faultRecordArg {
+			if err := q.addFaultRecord(); err != nil {
+				return err
+			}
+			continue
+		}
 		q.add(a)
 	}
 	for i := range args {
@@ -201,9 +210,10 @@ func (q *queue) launchHolding(k Kernel, grid Grid, first, args []Arg, from int) 
 			q.timeline.next = append(q.timeline.next, m.allocation)
 		}
 	}
-	err := q.timeline.begin(q.stream)
+	err := q.begin()
 	if err == nil {
 		err = q.run(k, grid)
+		q.faults.unread = q.faults.unread || len(args) > 0 && args[0].rare == faultRecordArg
 	}
 	runtime.KeepAlive(args)
 	return err
@@ -228,9 +238,9 @@ func (q *queue) addView(handle uintptr, offset int) {
 // run launches k with the arguments in q.call. The caller has q to itself.
 func (q *queue) run(k Kernel, g Grid) error {
 	most := q.device.info.MaxThreads
-	if g.Groups < 0 || g.Groups > math.MaxInt32 || g.GroupsY < 0 || g.GroupsY > math.MaxUint16 ||
+	if g.Groups < 0 || g.Groups > math.MaxInt32 || min(g.GroupsY, g.GroupsZ) < 0 || max(g.GroupsY, g.GroupsZ) > math.MaxUint16 ||
 		g.Threads < 1 || g.ThreadsY < 0 || g.Threads > most/max(g.ThreadsY, 1) {
-		return fmt.Errorf("grid %+v is out of range: a group has 1 to %d threads, Groups is below 2³¹ and GroupsY below 2¹⁶", g, most)
+		return fmt.Errorf("grid %+v is out of range: a group has 1 to %d threads, Groups is below 2³¹, and GroupsY and GroupsZ are below 2¹⁶", g, most)
 	}
 	f := q.functions[k]
 	if f == nil {
@@ -247,6 +257,6 @@ func (q *queue) run(k Kernel, g Grid) error {
 	if g.Groups == 0 {
 		return nil
 	}
-	q.call.Groups, q.call.Threads = [2]int{g.Groups, max(g.GroupsY, 1)}, [2]int{g.Threads, max(g.ThreadsY, 1)}
+	q.call.Groups, q.call.Threads = [3]int{g.Groups, max(g.GroupsY, 1), max(g.GroupsZ, 1)}, [3]int{g.Threads, max(g.ThreadsY, 1), 1}
 	return f.Launch(q.native, q.call)
 }

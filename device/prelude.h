@@ -21,8 +21,10 @@ typedef unsigned long u64;
 #define THREADS_Y ((int)get_local_size(1))
 #define GROUP_ID ((i64)get_group_id(0))
 #define GROUP_ID_Y ((i64)get_group_id(1))
+#define GROUP_ID_Z ((i64)get_group_id(2))
 #define GROUPS ((i64)get_num_groups(0))
 #define GROUPS_Y ((i64)get_num_groups(1))
+#define GROUPS_Z ((i64)get_num_groups(2))
 #else
 #define MPIPE_CUDA 1
 #define MPIPE_FLOAT64 1
@@ -41,8 +43,10 @@ typedef unsigned long long u64;
 #define THREADS_Y ((int)blockDim.y)
 #define GROUP_ID ((i64)blockIdx.x)
 #define GROUP_ID_Y ((i64)blockIdx.y)
+#define GROUP_ID_Z ((i64)blockIdx.z)
 #define GROUPS ((i64)gridDim.x)
 #define GROUPS_Y ((i64)gridDim.y)
+#define GROUPS_Z ((i64)gridDim.z)
 #endif
 
 typedef int i32;

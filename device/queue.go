@@ -68,10 +68,15 @@ func (q *Queue[B]) Do(f func() error) error {
 }
 
 // Fence waits for the kernels and copies queued so far, and reports a failure
-// in any of them.
+// in any of them. Once a kernel written in Go has failed on a device, whatever
+// waits for the queue's work returns its error, until Fence has returned it.
 func (q *Queue[B]) Fence() error {
 	defer runtime.KeepAlive(q)
-	return wrap("Fence", q.core.fence())
+	err := q.core.fence()
+	if err != nil {
+		err = errors.Join(err, q.core.clearFault(err))
+	}
+	return wrap("Fence", err)
 }
 
 // Close waits as [Queue.Wait] does, then frees the queue and all memory that
@@ -99,6 +104,7 @@ type queue struct {
 	call      *driver.Call
 	functions map[Kernel]driver.Function
 	timeline  timeline
+	faults    faultRecord
 }
 
 // enqueue calls f, which queues work on the memories, unless one is gone.
@@ -113,7 +119,7 @@ func (q *queue) enqueue(f func() error, memories ...*memory) error {
 	for _, m := range memories {
 		q.timeline.next = append(q.timeline.next, m.allocation)
 	}
-	err := q.timeline.begin(q.stream)
+	err := q.begin()
 	if err == nil {
 		err = f()
 	}
@@ -126,7 +132,7 @@ func (q *queue) close() error {
 	q.mu.Lock()
 	var err error
 	if !q.closed.Swap(true) && q.device != nil {
-		err = errors.Join(q.stream.Sync(), q.stream.Close())
+		err = errors.Join(q.readFaultRecord(), q.stream.Sync(), q.fault(), q.freeFaultRecord(), q.stream.Close())
 		for _, f := range q.functions {
 			f.Close()
 		}

@@ -38,12 +38,15 @@ func (m *memory) notePiped() {
 	}
 }
 
-// begin numbers an operation on the allocations in t.next, which the caller then
-// queues on the stream.
-func (t *timeline) begin(stream driver.Stream) (err error) {
+// begin numbers an operation on the allocations in the timeline's next, which the
+// caller then queues on the stream.
+func (q *queue) begin() (err error) {
+	t := &q.timeline
 	leftBehind := func(a *allocation) bool { return a.piped.Load() && !slices.Contains(t.next, a) }
 	if t.done < t.queued && slices.ContainsFunc(t.last, leftBehind) {
-		err = t.mark(stream)
+		if err = q.readFaultRecord(); err == nil {
+			err = t.mark(q.stream)
+		}
 	}
 	t.queued++
 	for _, a := range t.next {
@@ -82,7 +85,8 @@ func (t *timeline) earliest(suits func(mark) bool) int {
 // fence waits for all the work on the queue, other libraries' too.
 func (q *queue) fence() error { return q.waitFor(nil) }
 
-// waitFor waits for the work queued on a, or for all work if a is nil.
+// waitFor waits for the work queued on a, or for all work if a is nil. It fails if
+// a kernel has.
 func (q *queue) waitFor(a *allocation) error {
 	q.life.RLock()
 	defer q.life.RUnlock()
@@ -95,7 +99,7 @@ func (q *queue) waitFor(a *allocation) error {
 	case q.closed.Load():
 		return ErrClosed
 	case q.stream == nil, tracked && a.lastUse <= t.done:
-		return nil
+		return q.faults.err
 	}
 	slot := -1
 	if tracked {
@@ -106,6 +110,9 @@ func (q *queue) waitFor(a *allocation) error {
 	var err error
 	reached := t.queued
 	if slot < 0 {
+		if err := q.readFaultRecord(); err != nil {
+			return err
+		}
 		q.mu.Unlock()
 		err = q.stream.Sync()
 		q.mu.Lock()
@@ -117,8 +124,9 @@ func (q *queue) waitFor(a *allocation) error {
 		q.mu.Lock()
 		t.marks[slot].waiters--
 	}
-	if err == nil {
-		t.done = max(t.done, reached)
+	if err != nil {
+		return err
 	}
-	return err
+	t.done = max(t.done, reached)
+	return q.fault()
 }

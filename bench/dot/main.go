@@ -7,7 +7,8 @@
 //	go run -C bench ./dot -cases 'standard.*columns' -rounds 10
 //
 // The peers need gcc, g++, and Debian's libopenblas-openmp-dev and
-// libtrilinos-kokkos-kernels-dev. One that does not build is left out, with a note.
+// libtrilinos-kokkos-kernels-dev with libtrilinos-kokkos-dev. One that does not build
+// is left out, with a note.
 package main
 
 import (
@@ -52,7 +53,7 @@ const (
 func programs() []*program {
 	return []*program{
 		{name: "OpenBLAS", needs: "libopenblas-openmp-dev", compiler: "gcc", source: "openblas.c", flags: []string{"-lopenblas"}},
-		{name: "Kokkos", needs: "libtrilinos-kokkos-kernels-dev", compiler: "g++", source: "kokkos.cpp",
+		{name: "Kokkos", needs: "libtrilinos-kokkos-dev and libtrilinos-kokkos-kernels-dev", compiler: "g++", source: "kokkos.cpp",
 			flags: []string{"-std=c++14", "-w", "-DNDEBUG", "-I/usr/include/trilinos", "-ltrilinos_kokkoscore"}},
 		{name: floor, needs: "gcc", compiler: "gcc", source: "floor.c"},
 	}

@@ -28,3 +28,19 @@ func Elem(t pipe.Type) *elem.Type { return *(**elem.Type)(unsafe.Pointer(&t)) }
 // and whether it may still be used. Package device sets it, and package
 // bridge/view calls it.
 var Allocation func(memory unsafe.Pointer) (handle uintptr, usable bool)
+
+// Package device sets these too, for generated kernels. Each unsafe.Pointer points to
+// the type of package device that its name says, which this package cannot import.
+var (
+	// Prelude is the C text that comes before every device.Program.
+	Prelude string
+	// GeneratedKernel sets a kernel to one whose arguments need no checking.
+	GeneratedKernel func(kernel unsafe.Pointer, source, ptx, name string)
+	// WordsArg sets an argument to pass what the words hold at each launch, as one struct.
+	WordsArg func(arg unsafe.Pointer, words []uint64)
+	// FaultRecordArg sets an argument to pass the address of the queue's fault.Record.
+	// It must be a kernel's first.
+	FaultRecordArg func(arg unsafe.Pointer)
+	// WorkspaceMemory returns what a view of a workspace would point to.
+	WorkspaceMemory func(workspace unsafe.Pointer) unsafe.Pointer
+)

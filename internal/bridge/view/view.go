@@ -44,3 +44,23 @@ func Data[T any, B device.Backend](v *device.View[T, B]) []T {
 	}
 	return unsafe.Slice((*T)(f.data), f.shape.Reach())
 }
+
+// OfWorkspace returns n elements of a workspace, from the one at index offset. The
+// view must not be freed, nor used after the workspace's release.
+func OfWorkspace[T any, B device.Backend](w *device.Workspace, offset, n int) (v device.View[T, B]) {
+	f := (*fields)(unsafe.Pointer(&v))
+	f.mem, f.offset = bridge.WorkspaceMemory(unsafe.Pointer(w)), offset
+	f.shape.Rank, f.shape.Extents[0], f.shape.Strides[0] = 1, n, 1
+	return v
+}
+
+// Words returns the memory of a view of rank 1 as a matrix with a row for each element.
+// The size of a W must divide the alignment of a T.
+func Words[W, T any, B device.Backend](v device.View[T, B]) device.View[W, B] {
+	f := *(*fields)(unsafe.Pointer(&v))
+	n := int(unsafe.Sizeof(*new(T)) / unsafe.Sizeof(*new(W)))
+	f.offset *= n
+	f.shape.Rank, f.shape.Extents[1] = 2, n
+	f.shape.Strides[0], f.shape.Strides[1] = f.shape.Strides[0]*n, 1
+	return *(*device.View[W, B])(unsafe.Pointer(&f))
+}

@@ -83,7 +83,7 @@ func (f *function) Launch(stream uintptr, c *driver.Call) error {
 		}
 	}
 	return f.device.call("cuLaunchKernel", api.launch, f.handle,
-		uintptr(c.Groups[0]), uintptr(c.Groups[1]), 1, uintptr(c.Threads[0]), uintptr(c.Threads[1]), 1,
+		uintptr(c.Groups[0]), uintptr(c.Groups[1]), uintptr(c.Groups[2]), uintptr(c.Threads[0]), uintptr(c.Threads[1]), uintptr(c.Threads[2]),
 		0, stream, uintptr(unsafe.Pointer(&c.Pointers)), 0)
 }
 

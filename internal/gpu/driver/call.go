@@ -14,7 +14,7 @@ const (
 // A Call is the grid and the arguments of one launch. It must be on the heap,
 // where it does not move, because Pointers points into it.
 type Call struct {
-	Groups, Threads [2]int
+	Groups, Threads [3]int
 	// Count is the number of parameters. Each has its place, its size, and
 	// whether it is a handle of device memory.
 	Count    int

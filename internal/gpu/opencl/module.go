@@ -34,7 +34,7 @@ func (d *device) Compile(source, _ string) (driver.Module, error) {
 type function struct {
 	handle        uintptr
 	params        []param
-	global, local [2]int
+	global, local [3]int
 }
 
 // A param remembers the small value that the kernel was last given, which it
@@ -92,7 +92,7 @@ func (f *function) Launch(stream uintptr, c *driver.Call) error {
 		}
 		p.lastSize, p.last = size, word
 	}
-	f.global, f.local = [2]int{c.Groups[0] * c.Threads[0], c.Groups[1] * c.Threads[1]}, c.Threads
+	f.global, f.local = [3]int{c.Groups[0] * c.Threads[0], c.Groups[1] * c.Threads[1], c.Groups[2] * c.Threads[2]}, c.Threads
 	return call("clEnqueueNDRangeKernel", api.launch, stream, f.handle, uintptr(len(f.global)), 0,
 		uintptr(unsafe.Pointer(&f.global)), uintptr(unsafe.Pointer(&f.local)), 0, 0, 0)
 }

@@ -1,0 +1,23 @@
+package device
+
+import (
+	"unique"
+	"unsafe"
+
+	"github.com/mpipe-go/mpipe/internal/bridge"
+)
+
+// These give package kernel/launch what it needs to run generated kernels.
+func init() {
+	bridge.Prelude = prelude
+	bridge.GeneratedKernel = func(kernel unsafe.Pointer, source, ptx, name string) {
+		*(*Kernel)(kernel) = Kernel{unique.Make(kernelID{unique.Make(Program{source, ptx}), name, true})}
+	}
+	bridge.WordsArg = func(arg unsafe.Pointer, words []uint64) {
+		*(*Arg)(arg) = Arg{size: 8 * len(words), rare: &rareArg{words: words}}
+	}
+	bridge.FaultRecordArg = func(arg unsafe.Pointer) { *(*Arg)(arg) = Arg{size: 8, rare: faultRecordArg} }
+	bridge.WorkspaceMemory = func(workspace unsafe.Pointer) unsafe.Pointer {
+		return unsafe.Pointer((*Workspace)(workspace).mem)
+	}
+}
