@@ -24,8 +24,10 @@ type activeCalls struct {
 // A callSlot belongs to one call at a time.
 type callSlot struct {
 	taken atomic.Uint32
-	// idle is left by one call for the next, which spares both the pool.
-	idle *transfer
+	// A call leaves its operation here for the next call of its kind, which is
+	// quicker than a sync.Pool. The shared slot holds none.
+	idleTransfer   *transfer
+	idleCollective *collective
 }
 
 func (a *activeCalls) enter() *callSlot {

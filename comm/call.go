@@ -56,7 +56,7 @@ func (x *call) open(c *Comm, s *callSlot) bool {
 		}
 		return false
 	}
-	x.comm, x.slot, x.waiter.Link, x.waiter.Ctx = c, s, c.link, c.cancelable
+	x.comm, x.slot, x.waiter.Link, x.waiter.Ctx = c, s, c.group, c.cancelable
 	x.startTrace()
 	return true
 }
@@ -157,8 +157,17 @@ func (x *call) unlist() {
 	c.mu.Unlock()
 }
 
-func (x *call) reset() {
-	x.comm, x.err, x.waiter.Link, x.waiter.Ctx = nil, nil, nil, nil
+// ownsSlot reports whether the call has a slot to itself.
+func (x *call) ownsSlot() bool { return x.slot != nil && x.slot != &x.comm.shared }
+
+// resetAndLeave readies x for another call. It gives up the slot last, since the
+// slot's next owner may take x from there at once.
+func (x *call) resetAndLeave() {
+	c, s := x.comm, x.slot
+	x.comm, x.slot, x.err, x.waiter.Link, x.waiter.Ctx = nil, nil, nil, nil, nil
+	if s != nil {
+		c.leave(s)
+	}
 }
 
 // wrap adds the call's name and line to err.

@@ -54,12 +54,18 @@ var collectives = sync.Pool{New: func() any {
 
 // collective begins a call. The caller binds its buffers, and then calls do or post.
 func (c *Comm) collective(f *form, root int) *collective {
-	k := collectives.Get().(*collective)
-	if !k.open(c, c.admit()) {
+	var k *collective
+	s := c.admit()
+	if s != nil && s.idleCollective != nil {
+		k, s.idleCollective = s.idleCollective, nil
+	} else {
+		k = collectives.Get().(*collective)
+	}
+	if !k.open(c, s) {
 		return k
 	}
 	k.waiter.Peer, k.waiter.Passive = transport.Nobody, true
-	k.runner.Link, k.runner.Captured = c.link, false
+	k.runner.Link, k.runner.Captured = c.group, false
 	k.bad = k.Begin(&c.member, f, root)
 	k.private = c.cancelable != nil && !k.Nonblocking
 	return k
@@ -130,25 +136,34 @@ func (k *collective) bytes() int {
 func (k *collective) release() {
 	k.LeaveOrder()
 	k.close()
-	if k.private && k.queued {
-		// The call may still be running, on its copies.
-		k.Disown()
+	if k.queued {
+		if k.private {
+			// The call may still be running, on its copies.
+			k.Disown()
+		}
+		// Once k is abandoned it belongs to the runner, so the slot is given up first.
+		if k.leave(); k.abandon() {
+			return
+		}
 	}
-	k.leave()
-	if !k.queued || !k.abandon() {
-		k.recycle()
-	}
+	k.recycle()
 }
 
 func (k *collective) drop() { k.release() }
 
 func (k *collective) recycle() {
 	if k.stopped() {
+		k.leave()
 		return
 	}
 	k.Release()
 	k.elem, k.detail, k.action, k.bad, k.runner.Link = nil, "", nil, nil, nil
 	k.private, k.queued, k.abandoned = false, false, false
-	k.reset()
-	collectives.Put(k)
+	if k.ownsSlot() && k.slot.idleCollective == nil {
+		k.slot.idleCollective = k
+		k.resetAndLeave()
+	} else {
+		k.resetAndLeave()
+		collectives.Put(k)
+	}
 }

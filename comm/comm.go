@@ -41,7 +41,9 @@ type Comm struct {
 
 // core is what a communicator's copies under different contexts share.
 type core struct {
-	link                  transport.Link
+	link transport.Link
+	// group is link, converted once, since each conversion is a lookup.
+	group                 job.Group
 	process               *job.Process
 	world                 *world
 	rank, size, maxTag    int
@@ -64,7 +66,7 @@ type core struct {
 func (c *Comm) derive(link transport.Link) *Comm {
 	info := link.Info()
 	k := &core{
-		link: link, process: info.Process, world: c.world, rank: link.Rank(), size: link.Size(),
+		link: link, group: link, process: info.Process, world: c.world, rank: link.Rank(), size: link.Size(),
 		maxTag: info.MaxTag, checked: info.Checked, cancelsSends: info.CancelsSends,
 	}
 	k.runner = k.runInBackground

@@ -28,7 +28,10 @@ func Sendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 		return Status{}, sendErr
 	}
 	status, err := in.wait()
-	return status, cmp.Or(sendErr, err)
+	if sendErr != nil {
+		return status, sendErr
+	}
+	return status, err
 }
 
 // Isendrecv starts a [Sendrecv].
@@ -49,11 +52,14 @@ func Isendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 // startBoth starts neither transfer unless it can start both.
 func startBoth(out, in *transfer, mayGiveUp bool) {
 	sent, received := &out.buffer.User, &in.buffer.User
-	if out.err == nil && mem.Overlap(sent, received) && !mem.Same(sent, received) &&
-		out.message.Peer != ProcNull && in.message.Peer != ProcNull {
+	overlap := mem.Overlap(sent, received)
+	if out.err == nil && overlap && !mem.Same(sent, received) && out.message.Peer != ProcNull && in.message.Peer != ProcNull {
 		out.err = errOverlap
 	}
-	if in.avoid = sent; !out.prepare(mayGiveUp) || !in.prepare(mayGiveUp) {
+	if overlap || in.buffer.Deferred() {
+		in.avoid = sent
+	}
+	if !out.prepare(mayGiveUp) || !in.prepare(mayGiveUp) {
 		out.err = cmp.Or(out.err, in.err)
 		in.err = out.err
 		return

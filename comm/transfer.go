@@ -16,7 +16,7 @@ type transfer struct {
 	message transport.Message
 	// started says that the transport has the message.
 	started bool
-	// avoid is memory that is being sent at the same time.
+	// avoid is memory that is being sent at the same time, if the receive may overlap it.
 	avoid *mem.Region
 }
 
@@ -30,8 +30,8 @@ var transfers = sync.Pool{New: func() any {
 func (c *Comm) transfer(mode transport.Mode, peer, tag int) *transfer {
 	var t *transfer
 	s := c.admit()
-	if s != nil && s.idle != nil {
-		t, s.idle = s.idle, nil
+	if s != nil && s.idleTransfer != nil {
+		t, s.idleTransfer = s.idleTransfer, nil
 	} else {
 		t = transfers.Get().(*transfer)
 	}
@@ -64,16 +64,20 @@ func (t *transfer) prepare(mayGiveUp bool) bool {
 	if t.err != nil {
 		return false
 	}
-	switch m.MayGiveUp = mayGiveUp; {
+	m.MayGiveUp = mayGiveUp
+	switch {
 	case m.Mode == transport.Receive && b.Deferred():
 		m.Sizer, m.Region.Elem = t, b.User.Elem
 		return true
 	case m.Peer == ProcNull, m.Mode == transport.Probe:
+		// No elements move.
+	case mayGiveUp && m.Mode != transport.Receive && !t.comm.cancelsSends:
+		t.err = b.Stage(transport.OnHost, true)
+	case b.User.Plain() && t.avoid == nil:
+		// Every transport takes this memory as it is.
 	case m.Mode == transport.Receive:
 		t.err = t.stageRecv(t.use())
-	case mayGiveUp && !t.comm.cancelsSends:
-		t.err = b.Stage(transport.OnHost, true)
-	case !b.User.Plain():
+	default:
 		t.err = b.Stage(b.Place(t.comm.link, t.use()), true)
 	}
 	m.Region = *b.Wire()
@@ -216,13 +220,11 @@ func (t *transfer) release() {
 	}
 	m.Region, m.Sizer, m.Err = mem.Region{}, nil, nil
 	t.started, t.avoid = false, nil
-	if c, s := t.comm, t.slot; s != nil && s != &c.shared && s.idle == nil {
-		t.slot, s.idle = nil, t
-		t.reset()
-		c.leave(s)
-		return
+	if t.ownsSlot() && t.slot.idleTransfer == nil {
+		t.slot.idleTransfer = t
+		t.resetAndLeave()
+	} else {
+		t.resetAndLeave()
+		transfers.Put(t)
 	}
-	t.leave()
-	t.reset()
-	transfers.Put(t)
 }

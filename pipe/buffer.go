@@ -45,7 +45,8 @@ func NewSender[T, C any](c SendContainer[T, C]) *Sender[T, C] {
 }
 
 func (c *chain[T, C]) start(container SendContainer[T, C]) {
-	c.base.container, c.bottom, c.top = container, container, &c.base
+	c.base = base[T]{optional{container}, container}
+	c.bottom, c.top = container, &c.base
 	c.answers = containerAnswers(container)
 }
 

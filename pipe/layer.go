@@ -29,10 +29,13 @@ type Layer interface {
 }
 
 // base is the bottom layer: a container with whichever capabilities it has.
-type base[T any] struct{ container SendBuffer[T] }
+type base[T any] struct {
+	optional
+	source SendBuffer[T]
+}
 
 func (b *base[T]) SendRegion() (Region, error) {
-	span, err := b.container.SendSpan()
+	span, err := b.source.SendSpan()
 	return span.Region, err
 }
 
@@ -52,61 +55,65 @@ func (b *base[T]) ElemType() Type {
 	return TypeOf[T]()
 }
 
-func (b *base[T]) Deferred() bool {
-	c, ok := b.container.(Deferrer)
+// optional is the part of base that needs no element type. It is not generic, since
+// each call of a generic method through an interface copies the results once more.
+type optional struct{ container any }
+
+func (o *optional) Deferred() bool {
+	c, ok := o.container.(Deferrer)
 	return ok && c.Deferred()
 }
 
-func (b *base[T]) SetRecvCount(n int) {
-	if c, ok := b.container.(Deferrer); ok {
+func (o *optional) SetRecvCount(n int) {
+	if c, ok := o.container.(Deferrer); ok {
 		c.SetRecvCount(n)
 	}
 }
 
-func (b *base[T]) Materialize() error {
-	if c, ok := b.container.(Materializer); ok {
+func (o *optional) Materialize() error {
+	if c, ok := o.container.(Materializer); ok {
 		return c.Materialize()
 	}
 	return nil
 }
 
-func (b *base[T]) Resizable() error {
-	if _, ok := b.container.(Resizer); !ok {
+func (o *optional) Resizable() error {
+	if _, ok := o.container.(Resizer); !ok {
 		return fmt.Errorf("pipe: %w", ErrNotResizable)
 	}
-	if c, ok := b.container.(interface{ Resizable() error }); ok {
+	if c, ok := o.container.(interface{ Resizable() error }); ok {
 		return c.Resizable()
 	}
 	return nil
 }
 
-func (b *base[T]) Resize(n int) error {
-	c, ok := b.container.(Resizer)
+func (o *optional) Resize(n int) error {
+	c, ok := o.container.(Resizer)
 	switch {
 	case !ok:
-		return b.Resizable()
+		return o.Resizable()
 	case n < 0:
 		return fmt.Errorf("pipe: cannot resize to %d elements", n)
 	}
 	return c.Resize(n)
 }
 
-func (b *base[T]) Commit(n int) error {
-	if c, ok := b.container.(Committer); ok {
+func (o *optional) Commit(n int) error {
+	if c, ok := o.container.(Committer); ok {
 		return c.Commit(n)
 	}
 	return nil
 }
 
-func (b *base[T]) Partition(ranks int) (Partition, error) {
-	if c, ok := b.container.(Partitioner); ok {
+func (o *optional) Partition(ranks int) (Partition, error) {
+	if c, ok := o.container.(Partitioner); ok {
 		return c.Partition(ranks)
 	}
 	return Partition{}, nil
 }
 
-func (b *base[T]) ObservePartition(p Partition) {
-	if c, ok := b.container.(PartitionObserver); ok {
+func (o *optional) ObservePartition(p Partition) {
+	if c, ok := o.container.(PartitionObserver); ok {
 		c.ObservePartition(p)
 	}
 }

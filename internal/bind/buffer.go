@@ -107,7 +107,7 @@ func (b *Buffer) Stage(at transport.Placement, load bool) error {
 
 // Observe shows the container the blocks that an operation used.
 func (b *Buffer) Observe(s *transport.Side) {
-	if c, ok := capability[pipe.PartitionObserver](b, answers.ObservePartition); ok && s.Counts != nil {
+	if c, ok := b.answerer(answers.ObservePartition).(pipe.PartitionObserver); ok && s.Counts != nil {
 		c.ObservePartition(pipe.Partition{Counts: s.Counts, Displs: s.Displs})
 	}
 }
@@ -119,7 +119,7 @@ func (b *Buffer) Commit(n int) error {
 			return err
 		}
 	}
-	if c, ok := capability[pipe.Committer](b, answers.Commit); ok {
+	if c, ok := b.answerer(answers.Commit).(pipe.Committer); ok {
 		return c.Commit(n)
 	}
 	return nil

@@ -51,7 +51,7 @@ func Inspect[T, B any](b *Buffer, buf B, ranks int) bool {
 	return b.Err == nil
 }
 
-func isNil[B any](buf B) bool {
+func isNil(buf any) bool {
 	v := reflect.ValueOf(buf)
 	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }
@@ -61,7 +61,7 @@ func (b *Buffer) askCapabilities(ranks int) {
 	if p := answers.Of(b.container); p != nil {
 		b.asks, b.locator = p.Has, p.Locator
 	}
-	if c, ok := capability[pipe.Typer](b, answers.ElemType); ok && b.Err == nil {
+	if c, ok := b.answerer(answers.ElemType).(pipe.Typer); ok && b.Err == nil {
 		wire := bridge.Elem(c.ElemType())
 		if wire == nil {
 			b.Err = job.Errorf(job.ErrArgument, "ElemType returned the zero Type: get one from pipe.TypeOf")
@@ -70,10 +70,10 @@ func (b *Buffer) askCapabilities(ranks int) {
 		b.retyped = wire != b.User.Elem
 		b.Empty(wire)
 	}
-	if c, ok := capability[pipe.Deferrer](b, answers.Deferred); ok {
+	if c, ok := b.answerer(answers.Deferred).(pipe.Deferrer); ok {
 		b.deferred = c.Deferred()
 	}
-	c, ok := capability[pipe.Partitioner](b, answers.Partition)
+	c, ok := b.answerer(answers.Partition).(pipe.Partitioner)
 	if !ok || b.Err != nil {
 		return
 	}
@@ -91,12 +91,12 @@ func (b *Buffer) askCapabilities(ranks int) {
 	}
 }
 
-// capability returns the container as a C, if it has anything to say to a question.
-func capability[C any](b *Buffer, question answers.Set) (c C, ok bool) {
-	if b.asks&question != 0 {
-		c, ok = b.container.(C)
+// answerer returns the container if it may have an answer to a question, or else nil.
+func (b *Buffer) answerer(question answers.Set) any {
+	if b.asks&question == 0 {
+		return nil
 	}
-	return c, ok
+	return b.container
 }
 
 // IgnoresPartition reports whether a container that was bound as one block has

@@ -106,7 +106,7 @@ func (p *Part) writeRecord() {
 // exchange merges all the ranks' records, and fails alike on all if it must.
 func (p *Part) exchange(r *record) (header, error) {
 	p.member.link.Offer(&p.Collective)
-	if err := transport.Butterfly(p.member.link, p.waiter, r); err != nil {
+	if err := transport.Butterfly(p.member.swapper, p.waiter, r); err != nil {
 		return header{}, err
 	}
 	h := r.header()

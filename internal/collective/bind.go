@@ -40,9 +40,9 @@ func BindBuckets[T any](p *Part, buckets [][]T) {
 		b.Err = badArgument("there are %d buckets for %d ranks", len(buckets), p.member.size)
 		return
 	}
-	b.layout.counts = b.layout.counts[:0]
-	for _, bucket := range buckets {
-		b.layout.counts = append(b.layout.counts, len(bucket))
+	b.layout.resize(len(buckets))
+	for rank, bucket := range buckets {
+		b.layout.counts[rank] = len(bucket)
 	}
 	b.User, b.Partition().Counts = mem.Join(buckets), b.layout.counts
 }

@@ -22,7 +22,7 @@ func (l *layout) set(counts, displs []int, ranks, capacity int) error {
 	if displs != nil && len(displs) != ranks {
 		return badArgument("has %d displacements for %d ranks", len(displs), ranks)
 	}
-	l.counts, l.displs = append(l.counts[:0], counts...), l.displs[:0]
+	l.resize(ranks)
 	end := 0
 	for rank, n := range counts {
 		at := end
@@ -38,17 +38,25 @@ func (l *layout) set(counts, displs []int, ranks, capacity int) error {
 		if n > 0 {
 			end = at + n
 		}
-		l.displs = append(l.displs, min(at, capacity))
+		l.counts[rank], l.displs[rank] = n, min(at, capacity)
 	}
 	return nil
 }
 
 // setEven makes blocks of n elements that follow one another.
 func (l *layout) setEven(n, ranks int) {
-	l.counts, l.displs = l.counts[:0], l.displs[:0]
+	l.resize(ranks)
 	for rank := range ranks {
-		l.counts, l.displs = append(l.counts, n), append(l.displs, rank*n)
+		l.counts[rank], l.displs[rank] = n, rank*n
 	}
+}
+
+// resize makes room for a block for each rank.
+func (l *layout) resize(ranks int) {
+	if cap(l.counts) < ranks {
+		l.counts, l.displs = make([]int, ranks), make([]int, ranks)
+	}
+	l.counts, l.displs = l.counts[:ranks], l.displs[:ranks]
 }
 
 // setDisjoint is set for a receive buffer, whose blocks must not overlap.

@@ -54,7 +54,9 @@ func NewForms(name string, kind transport.Kind, varying bool) (blocking, nonbloc
 
 // A Member is what a rank keeps for the collectives of one communicator.
 type Member struct {
-	link       transport.Link
+	link transport.Link
+	// swapper is link, converted once, since each conversion is a lookup.
+	swapper    transport.Swapper
 	rank, size int
 	// checked says that the ranks agree before they move data.
 	checked bool
@@ -64,7 +66,8 @@ type Member struct {
 // Init makes m the member at one end of link. parent is the rank's Member of the
 // communicator from which this one was made, or a zero Member.
 func (m *Member) Init(link transport.Link, parent *Member) {
-	m.link, m.rank, m.size, m.checked = link, link.Rank(), link.Size(), link.Info().Checked
+	m.link, m.swapper = link, link
+	m.rank, m.size, m.checked = link.Rank(), link.Size(), link.Info().Checked
 	m.Order.init(&parent.Order)
 }
 

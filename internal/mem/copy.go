@@ -34,12 +34,12 @@ func (r *Region) Pack(b []byte) {
 	}
 }
 
-// Unpack copies b to the first elements of a short host region.
+// Unpack copies b, which is no longer than a host region, to its first elements.
 func (r *Region) Unpack(b []byte) {
 	if r.Shape == nil {
-		copy(r.Bytes(), b)
+		strided.Move(r.Bytes()[:len(b)], b)
 	} else {
-		strided.Copy(r.Ptr, r.Shape, Start(b), nil, min(r.Len, r.Elem.Count(len(b))), r.Elem.Size)
+		strided.Copy(r.Ptr, r.Shape, Start(b), nil, r.Elem.Count(len(b)), r.Elem.Size)
 	}
 }
 

@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"iter"
 	"math/bits"
 
 	"github.com/mpipe-go/mpipe/internal/job"
@@ -11,15 +10,54 @@ import (
 // every MPI's shared-memory path.
 const MaxRecord = 2048 + 64
 
-// A Step is one round of a Butterfly. Sender and receiver give it the same
-// number, below Steps(size), and each rank's Butterfly begins at First.
+// A Step is what one rank does in one round of a [Butterfly].
 type Step struct {
+	// Round is the same for the sender and the receiver, and is below [Rounds].
 	Round int
+	// To is the rank that gets this rank's record, and From is the rank whose record
+	// this rank gets. One of them may be Nobody. Otherwise they are equal.
+	To, From int
+	// First marks the step with which the rank begins each Butterfly.
 	First bool
+	// below says that From is a lower rank, and final that its record is the result.
+	below, final bool
 }
 
-// Steps returns the number of rounds among size ranks.
-func Steps(size int) int { return bits.Len(uint(size)) + 1 }
+// Partner returns the other rank of the step.
+func (s *Step) Partner() int { return max(s.To, s.From) }
+
+// Rounds returns how many rounds there can be among size ranks.
+func Rounds(size int) int { return bits.Len(uint(size)) + 1 }
+
+// Schedule returns the steps of one rank among size. The exchange needs a power of
+// two, so the lowest ranks form as many pairs as there are ranks too many. The even
+// rank of a pair gives its record to the odd one at the start, and gets the result
+// from it at the end.
+func Schedule(rank, size int) []Step {
+	rounds := bits.Len(uint(size)) - 1
+	pairs := size - 1<<rounds
+	paired := rank < 2*pairs
+	if paired && rank%2 == 0 {
+		return []Step{
+			{Round: rounds, To: rank + 1, From: Nobody, First: true},
+			{Round: rounds + 1, To: Nobody, From: rank + 1, final: true},
+		}
+	}
+	var steps []Step
+	if paired {
+		steps = append(steps, Step{Round: rounds, To: Nobody, From: rank - 1, First: true, below: true})
+	}
+	for round := range rounds {
+		// A place numbers the ranks that remain, and counts each pair once.
+		place := max(rank/2, rank-pairs) ^ 1<<round
+		partner := place + min(place+1, pairs)
+		steps = append(steps, Step{Round: round, To: partner, From: partner, First: steps == nil, below: partner < rank})
+	}
+	if paired {
+		steps = append(steps, Step{Round: rounds + 1, To: rank - 1, From: Nobody})
+	}
+	return steps
+}
 
 // A Merger accumulates records.
 type Merger interface {
@@ -31,72 +69,26 @@ type Merger interface {
 	Replace(all []byte)
 }
 
-// Partners yields the rounds that a rank takes part in, each with its partner.
-func Partners(rank, size int) iter.Seq2[int, int] {
-	return func(yield func(round, partner int) bool) {
-		rounds, pairs := plan(size)
-		if rank < 2*pairs && (!yield(rounds, rank^1) || !yield(rounds+1, rank^1) || rank%2 == 0) {
-			return
-		}
-		for round := 0; round < rounds && yield(round, partner(rank, round, pairs)); round++ {
-		}
-	}
-}
-
-// plan has the first ranks pair off, to leave a power of two.
-func plan(size int) (rounds, pairs int) {
-	rounds = bits.Len(uint(size)) - 1
-	return rounds, size - 1<<rounds
-}
-
-func partner(rank, round, pairs int) int {
-	place := max(rank/2, rank-pairs) ^ 1<<round
-	return place + min(place+1, pairs)
-}
-
 // Butterfly merges a record from each rank, in rank order, in O(log size)
 // rounds. Every rank ends with the result of the same tree of merges. With a
 // nil merger it is a barrier.
 func Butterfly(l Swapper, w *job.Waiter, m Merger) error {
-	rank := l.Rank()
-	rounds, pairs := plan(l.Size())
-	first := true
-	swap := func(round, to, from int) error {
+	steps := l.Steps()
+	for i := range steps {
+		step := &steps[i]
 		var out []byte
-		if m != nil && to != Nobody {
+		if m != nil && step.To != Nobody {
 			out = m.Record()
 		}
-		in, err := l.Swap(w, Step{round, first}, to, from, out)
-		first = false
-		switch {
-		case err != nil || m == nil || from == Nobody:
-		case round > rounds:
+		switch in, err := l.Swap(w, step, out); {
+		case err != nil:
+			return err
+		case m == nil || step.From == Nobody:
+		case step.final:
 			m.Replace(in)
 		default:
-			m.Merge(in, from < rank)
+			m.Merge(in, step.below)
 		}
-		return err
-	}
-
-	if rank < 2*pairs {
-		if rank%2 == 0 {
-			if err := swap(rounds, rank+1, Nobody); err != nil {
-				return err
-			}
-			return swap(rounds+1, Nobody, rank+1)
-		}
-		if err := swap(rounds, Nobody, rank-1); err != nil {
-			return err
-		}
-	}
-	for round := range rounds {
-		other := partner(rank, round, pairs)
-		if err := swap(round, other, other); err != nil {
-			return err
-		}
-	}
-	if rank < 2*pairs {
-		return swap(rounds+1, rank-1, Nobody)
 	}
 	return nil
 }

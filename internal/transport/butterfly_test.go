@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"testing"
@@ -13,21 +12,18 @@ import (
 type channelRank struct {
 	rank     int
 	channels [][]chan []byte
-	partners map[int]int
 }
 
-func (c *channelRank) Rank() int           { return c.rank }
-func (c *channelRank) Size() int           { return len(c.channels) }
-func (c *channelRank) WorldRank(r int) int { return r }
+func (c *channelRank) Steps() []Step { return Schedule(c.rank, len(c.channels)) }
 
-func (c *channelRank) Swap(_ *job.Waiter, step Step, to, from int, out []byte) ([]byte, error) {
-	if c.partners[step.Round] = max(to, from); to != Nobody {
-		c.channels[c.rank][to] <- slices.Clone(out)
+func (c *channelRank) Swap(_ *job.Waiter, step *Step, out []byte) ([]byte, error) {
+	if step.To != Nobody {
+		c.channels[c.rank][step.To] <- slices.Clone(out)
 	}
-	if from == Nobody {
+	if step.From == Nobody {
 		return nil, nil
 	}
-	return <-c.channels[from][c.rank], nil
+	return <-c.channels[step.From][c.rank], nil
 }
 
 // A joiner merges records by joining them, which shows their order.
@@ -56,12 +52,9 @@ func TestButterflyMergesInRankOrder(t *testing.T) {
 		var wg sync.WaitGroup
 		for rank := range size {
 			wg.Go(func() {
-				c, got := &channelRank{rank, channels, map[int]int{}}, joiner{byte(rank)}
+				c, got := &channelRank{rank, channels}, joiner{byte(rank)}
 				if err := Butterfly(c, nil, &got); err != nil || !slices.Equal(got, want) {
 					t.Errorf("rank %d of %d got %v, %v", rank, size, got, err)
-				}
-				if listed := maps.Collect(Partners(rank, size)); !maps.Equal(listed, c.partners) {
-					t.Errorf("rank %d of %d met %v, but Partners has %v", rank, size, c.partners, listed)
 				}
 			})
 		}
@@ -69,9 +62,22 @@ func TestButterflyMergesInRankOrder(t *testing.T) {
 	}
 }
 
+func TestPartnersMeetInTheSameRound(t *testing.T) {
+	for size := 1; size <= 33; size++ {
+		for rank := range size {
+			for i, step := range Schedule(rank, size) {
+				meets := func(theirs Step) bool { return theirs.Round == step.Round && theirs.Partner() == rank }
+				if step.First != (i == 0) || step.Round >= Rounds(size) || !slices.ContainsFunc(Schedule(step.Partner(), size), meets) {
+					t.Errorf("step %d of rank %d of %d is %+v", i, rank, size, step)
+				}
+			}
+		}
+	}
+}
+
 func TestASlotShowsOnlyItsEpoch(t *testing.T) {
 	var epoch Epoch
-	first, second := epoch.Slot(Step{Round: 1, First: true}), epoch.Slot(Step{Round: 1, First: true})
+	first, second := epoch.Slot(&Step{Round: 1, First: true}), epoch.Slot(&Step{Round: 1, First: true})
 	slot := make(Slot, SlotWords(MaxRecord))
 	record := slices.Repeat([]byte{7}, MaxRecord)
 	slot.Post(epoch, record)

@@ -1,95 +1,78 @@
 package transport
 
-// A Kind is a collective operation. Its row in the table below says how data
-// flows between the ranks.
-type Kind uint8
+// A Kind is a collective operation. Its value is the set of facts that say how data
+// flows between the ranks, so no two kinds may have the same facts.
+type Kind uint16
 
 // The kinds.
 const (
-	Barrier Kind = iota
-	Bcast
-	Scatter
-	Gather
-	Allgather
-	Alltoall
-	Reduce
-	Allreduce
-	ReduceScatter
-	Scan
-	Exscan
+	Barrier       Kind = 0
+	Bcast              = rootSends | othersReceive
+	Scatter            = rootSends | allReceive | scatters
+	Gather             = allSend | rootReceives | gathers
+	Allgather          = allSend | allReceive | gathers
+	Alltoall           = allSend | allReceive | scatters | gathers
+	Reduce             = allSend | rootReceives | reduces
+	Allreduce          = allSend | allReceive | reduces
+	ReduceScatter      = allSend | allReceive | reduces | scatters
+	Scan               = allSend | allReceive | reduces | scans
+	Exscan             = allSend | allReceive | reduces | scans | exclusive
 )
 
-var kinds = [...]struct {
-	senders, receivers rankSet
+// The facts.
+const (
+	rootSends Kind = 1 << iota
+	othersSend
+	rootReceives
+	othersReceive
 	// scatters says that a sender has a block for each rank, and gathers that a
 	// receiver has a block from each rank. Otherwise that side has one block.
-	scatters, gathers bool
+	scatters
+	gathers
 	// reduces says that a receiver gets the reduction of the blocks sent to it.
-	reduces bool
-	sources sources
-}{
-	Barrier:       {senders: noRank, receivers: noRank},
-	Bcast:         {senders: theRoot, receivers: otherRanks},
-	Scatter:       {senders: theRoot, receivers: allRanks, scatters: true},
-	Gather:        {senders: allRanks, receivers: theRoot, gathers: true},
-	Allgather:     {senders: allRanks, receivers: allRanks, gathers: true},
-	Alltoall:      {senders: allRanks, receivers: allRanks, scatters: true, gathers: true},
-	Reduce:        {senders: allRanks, receivers: theRoot, reduces: true},
-	Allreduce:     {senders: allRanks, receivers: allRanks, reduces: true},
-	ReduceScatter: {senders: allRanks, receivers: allRanks, reduces: true, scatters: true},
-	Scan:          {senders: allRanks, receivers: allRanks, reduces: true, sources: lowerRanksAndItself},
-	Exscan:        {senders: allRanks, receivers: allRanks, reduces: true, sources: lowerRanks},
-}
+	reduces
+	// scans says that no data reaches a rank from a higher one, and exclusive that
+	// its own does not either.
+	scans
+	exclusive
 
-// A rankSet is a set of ranks, described by their relation to the root.
-type rankSet uint8
-
-const (
-	noRank     rankSet = 0
-	theRoot    rankSet = 1
-	otherRanks rankSet = 2
-	allRanks           = theRoot | otherRanks
-)
-
-func (s rankSet) has(rank, root int) bool {
-	if rank == root {
-		return s&theRoot != 0
-	}
-	return s&otherRanks != 0
-}
-
-// sources says which senders' data reaches a receiver.
-type sources uint8
-
-const (
-	allSenders sources = iota
-	lowerRanksAndItself
-	lowerRanks
+	allSend    = rootSends | othersSend
+	allReceive = rootReceives | othersReceive
 )
 
 // Sends reports whether a rank has a send buffer.
-func (k Kind) Sends(rank, root int) bool { return kinds[k].senders.has(rank, root) }
+func (k Kind) Sends(rank, root int) bool {
+	if rank == root {
+		return k&rootSends != 0
+	}
+	return k&othersSend != 0
+}
 
 // Receives reports whether a rank has a receive buffer.
-func (k Kind) Receives(rank, root int) bool { return kinds[k].receivers.has(rank, root) }
+func (k Kind) Receives(rank, root int) bool {
+	if rank == root {
+		return k&rootReceives != 0
+	}
+	return k&othersReceive != 0
+}
 
 // FromRoot reports whether the root alone sends.
-func (k Kind) FromRoot() bool { return kinds[k].senders == theRoot }
+func (k Kind) FromRoot() bool { return k&allSend == rootSends }
 
 // ToRoot reports whether the root alone receives.
-func (k Kind) ToRoot() bool { return kinds[k].receivers == theRoot }
+func (k Kind) ToRoot() bool { return k&allReceive == rootReceives }
 
 // Scatters reports whether a sender has a block for each rank.
-func (k Kind) Scatters() bool { return kinds[k].scatters }
+func (k Kind) Scatters() bool { return k&scatters != 0 }
 
 // Gathers reports whether a receiver has a block from each rank.
-func (k Kind) Gathers() bool { return kinds[k].gathers }
+func (k Kind) Gathers() bool { return k&gathers != 0 }
 
 // Reduces reports whether the operation is a reduction.
-func (k Kind) Reduces() bool { return kinds[k].reduces }
+func (k Kind) Reduces() bool { return k&reduces != 0 }
 
 // Scans reports whether each rank gets the reduction over a prefix of the ranks.
-func (k Kind) Scans() bool { return kinds[k].sources != allSenders }
+func (k Kind) Scans() bool { return k&scans != 0 }
 
 // Sources returns the peers whose data reaches a rank, which are lo to hi−1.
 func (k Kind) Sources(rank, root, size int) (lo, hi int) {
@@ -98,10 +81,10 @@ func (k Kind) Sources(rank, root, size int) (lo, hi int) {
 		return 0, 0
 	case k.FromRoot():
 		return root, root + 1
-	case kinds[k].sources == lowerRanksAndItself:
-		return 0, rank + 1
-	case kinds[k].sources == lowerRanks:
+	case k&exclusive != 0:
 		return 0, rank
+	case k.Scans():
+		return 0, rank + 1
 	}
 	return 0, size
 }

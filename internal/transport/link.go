@@ -28,6 +28,7 @@ const EagerBytes = 4096
 // order on all ranks. What only some transports can do, such as being an
 // [Adopter], is found by assertion.
 type Link interface {
+	job.Group
 	Swapper
 	Messenger
 	Collector
@@ -64,10 +65,11 @@ type Messenger interface {
 
 // A Swapper carries the rounds of a [Butterfly].
 type Swapper interface {
-	job.Group
-	// Swap sends out to one rank and returns what another sent, valid until the
-	// next Swap. Either rank may be Nobody.
-	Swap(w *job.Waiter, step Step, to, from int, out []byte) ([]byte, error)
+	// Steps returns the rank's [Schedule].
+	Steps() []Step
+	// Swap sends out to step.To, and returns what step.From sent. That is valid until
+	// the next Swap.
+	Swap(w *job.Waiter, step *Step, out []byte) ([]byte, error)
 }
 
 // A Collector moves the data of collectives.

@@ -99,7 +99,11 @@ func (m *Message) FillsQuickly() bool { return m.Sizer == nil && m.Region.Device
 
 // Fill accepts a message whose bytes are at hand, and copies them.
 func (m *Message) Fill(h *Header, data []byte) {
-	if n, ok := m.Accept(h); ok {
+	switch n, ok := m.Accept(h); {
+	case !ok || n == 0:
+	case m.Region.Device == nil:
+		m.Region.Unpack(data)
+	default:
 		src := mem.Over(data, m.Region.Elem)
 		m.Err = mem.Copy(&m.Region, &src, n)
 	}

@@ -12,13 +12,13 @@ import (
 // every rank has finished reading the one before.
 
 // SlotsEach returns how many slots a rank needs among size ranks.
-func SlotsEach(size int) int { return 2 * Steps(size) }
+func SlotsEach(size int) int { return 2 * Rounds(size) }
 
 // An Epoch counts a link's Butterflies.
 type Epoch uint64
 
 // Slot counts a new Butterfly if step begins one, and returns the step's slot.
-func (e *Epoch) Slot(step Step) (index int) {
+func (e *Epoch) Slot(step *Step) (index int) {
 	if step.First {
 		*e++
 	}

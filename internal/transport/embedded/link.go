@@ -18,6 +18,7 @@ type link struct {
 	*group
 	box   *mailbox
 	rank  int
+	steps []transport.Step
 	slots []growingSlot
 	// reader is the waiter that last waited for another rank's slot.
 	reader atomic.Pointer[job.Waiter]
@@ -43,6 +44,7 @@ func newGroup(members []*mailbox) *group {
 	g := new(group)
 	for rank, box := range members {
 		l := &link{group: g, box: box, rank: rank, slots: make([]growingSlot, transport.SlotsEach(len(members)))}
+		l.steps = transport.Schedule(rank, len(members))
 		g.links = append(g.links, l)
 		box.mu.Lock()
 		box.links[l] = struct{}{}

@@ -29,8 +29,10 @@ func (g *growingSlot) has(epoch transport.Epoch) bool {
 	return s != nil && s.Has(epoch)
 }
 
-func (l *link) Swap(w *job.Waiter, step transport.Step, to, from int, out []byte) ([]byte, error) {
-	index := l.epoch.Slot(step)
+func (l *link) Steps() []transport.Step { return l.steps }
+
+func (l *link) Swap(w *job.Waiter, step *transport.Step, out []byte) ([]byte, error) {
+	index, to, from := l.epoch.Slot(step), step.To, step.From
 	epoch := l.epoch
 	if to != transport.Nobody {
 		l.slots[index].post(epoch, out)

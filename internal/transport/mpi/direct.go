@@ -37,7 +37,8 @@ func (e *engine) postDirect(to *endpoint, m *transport.Message) bool {
 }
 
 func (e *engine) pollDirect() (found bool) {
-	for i, op := range slices.Backward(e.direct) {
+	for i := len(e.direct) - 1; i >= 0; i-- {
+		op := e.direct[i]
 		if done, code := e.done(&op.request); done {
 			e.direct, found = slices.Delete(e.direct, i, i+1), true
 			e.complete(op, e.takeDirect(op, code))

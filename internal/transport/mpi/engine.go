@@ -55,9 +55,10 @@ type engine struct {
 
 	// probers is the length of probing.
 	probers atomic.Int32
-	// sent counts the envelopes that must arrive before the job can end.
-	sent, payloads, adoptions atomic.Int64
-	allReturned               atomic.Bool
+	// payloads and adoptions count the long messages sent and the communicators
+	// adopted, to give each a number of its own.
+	payloads, adoptions atomic.Int64
+	allReturned         atomic.Bool
 
 	// gpu is the memory whose context MPI needs while gpuUsers is not zero.
 	gpu      mem.Device

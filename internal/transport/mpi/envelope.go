@@ -113,8 +113,9 @@ type inbox struct {
 	receive  request
 	// posted says that receive is under way.
 	posted bool
-	// arrived counts what the other ranks' engine.sent does.
-	arrived int64
+	// arrived counts the envelopes that have reached any endpoint, and sentByClosed
+	// those that were sent from endpoints that are now closed.
+	arrived, sentByClosed int64
 
 	// endpoints has an entry for each context that is in use or has a message,
 	// which may come before this rank has made the communicator.
@@ -148,6 +149,22 @@ func (in *inbox) endpoint(context uint64) *endpoint {
 		}
 	}
 	return in.lastEndpoint
+}
+
+func (in *inbox) closeEndpoint(context uint64) {
+	if closed := in.endpoints[context]; closed != nil {
+		in.sentByClosed += closed.sent.Load()
+		delete(in.endpoints, context)
+	}
+}
+
+// sent counts the envelopes of this process that must arrive before the job can end.
+func (in *inbox) sent() int64 {
+	n := in.sentByClosed
+	for _, from := range in.endpoints {
+		n += from.sent.Load()
+	}
+	return n
 }
 
 func (in *inbox) elemOf(b *envelopeBuffer) *elem.Type {

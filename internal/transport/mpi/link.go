@@ -77,8 +77,9 @@ func (l *link) open(w *job.Waiter, id uint64, adopted bool) error {
 	if !e.checked {
 		return nil
 	}
+	l.swapper = &swapper{steps: transport.Schedule(l.rank, l.size)}
 	e.mu.Lock()
-	if l.swapper = (&swapper{records: e.endpoint(l.id | recordContext)}); !adopted {
+	if l.swapper.records = e.endpoint(l.id | recordContext); !adopted {
 		l.messages = e.endpoint(l.id | messageContext)
 	}
 	e.mu.Unlock()
@@ -219,8 +220,8 @@ func (l *link) Free(w *job.Waiter) (lost transport.Lost, err error) {
 	if unreceived := l.messages.matcher.Discard(e.drop); !l.messages.plain {
 		lost = unreceived
 	}
-	delete(e.endpoints, l.id|messageContext)
-	delete(e.endpoints, l.id|recordContext)
+	e.closeEndpoint(l.id | messageContext)
+	e.closeEndpoint(l.id | recordContext)
 	e.unlock()
 	if l.borrowed {
 		return lost, nil

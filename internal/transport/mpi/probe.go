@@ -23,7 +23,8 @@ func (e *engine) startProbing(to *endpoint) {
 }
 
 func (e *engine) pollProbes() (found bool) {
-	for i, to := range slices.Backward(e.probing) {
+	for i := len(e.probing) - 1; i >= 0; i-- {
+		to := e.probing[i]
 		found = !to.claimed && e.probe(to) || found
 		if to.matcher.Receives.Len()+to.matcher.Probes.Len() == 0 {
 			e.probing = slices.Delete(e.probing, i, i+1)

@@ -12,12 +12,11 @@ func isShort(r *mem.Region) bool { return r.Device == nil && r.Size() <= shortBy
 func (l *link) send(from *endpoint, m *transport.Message) (over bool) {
 	e, r, op := l.e, &m.Region, newOperation()
 	op.pace.step(r.Size())
+	op.message = m
 	if !from.plain && m.Mode == transport.Standard && isShort(r) {
-		op.message = m
 		return l.sendEnvelope(op, from, m, shortMessage, 0)
 	}
 
-	op.message = m
 	if m.Peer == l.rank && m.Mode == transport.Standard && r.Size() <= transport.EagerBytes {
 		// MPICH buffers a short message for every rank but the sender itself.
 		buffered := mem.Scratch(r.Elem, r.Len)
@@ -52,7 +51,6 @@ func (l *link) sendEnvelope(op *operation, from *endpoint, m *transport.Message,
 	}
 	b.setElem(r.Elem)
 	from.sent.Add(1)
-	l.e.sent.Add(1)
 	return l.e.sendToInbox(op, l.WorldRank(m.Peer))
 }
 

@@ -11,20 +11,23 @@ import (
 // A swapper carries a checked link's agreements: through slots in shared memory to
 // partners that have them, and otherwise as messages to an endpoint of its own.
 type swapper struct {
+	steps      []transport.Step
 	records    *endpoint
 	send, recv transport.Message
 	in         [transport.MaxRecord]byte
 	slots
 }
 
-func (l *link) Swap(w *job.Waiter, step transport.Step, to, from int, out []byte) ([]byte, error) {
+func (l *link) Steps() []transport.Step { return l.swapper.steps }
+
+func (l *link) Swap(w *job.Waiter, step *transport.Step, out []byte) ([]byte, error) {
 	if s := &l.swapper.slots; s.own != nil {
 		index := s.epoch.Slot(step)
 		if theirs := s.partners[step.Round]; theirs != nil {
-			return l.swapSlots(w, s.own[index], theirs[index], to, from, out)
+			return l.swapSlots(w, s.own[index], theirs[index], step, out)
 		}
 	}
-	return l.swapMessages(w, to, from, out)
+	return l.swapMessages(w, step.To, step.From, out)
 }
 
 func (l *link) swapMessages(w *job.Waiter, to, from int, out []byte) ([]byte, error) {

@@ -64,7 +64,7 @@ func (v *voter) mayVote() bool { return !v.open && now() >= v.nextVote }
 func (v *voter) cast(own tally, activity uint64) {
 	e := v.e
 	e.mu.Lock()
-	sent, arrived := e.sent.Load(), e.arrived
+	sent, arrived := e.sent(), e.arrived
 	e.mu.Unlock()
 	// The first vote always counts as a change.
 	if activity += 1 + uint64(sent+arrived); activity != v.activity {

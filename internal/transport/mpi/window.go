@@ -109,14 +109,14 @@ func (l *link) shareSlots(w *job.Waiter) error {
 			location = le.AppendUint32(le.AppendUint32(le.AppendUint32(nil, machine), uint32(v.node.rank)), uint32(nth))
 		}
 	}
-	partners := make([][]transport.Slot, transport.Steps(l.size))
-	for round, partner := range transport.Partners(l.rank, l.size) {
-		theirs, err := l.swapMessages(w, partner, partner, location)
+	partners := make([][]transport.Slot, transport.Rounds(l.size))
+	for _, step := range l.Steps() {
+		theirs, err := l.swapMessages(w, step.Partner(), step.Partner(), location)
 		if err != nil {
 			return err
 		}
 		if own != nil && len(theirs) > 0 && le.Uint32(theirs) == machine {
-			partners[round] = e.slotsOf(int(le.Uint32(theirs[4:])), int(le.Uint32(theirs[8:])))
+			partners[step.Round] = e.slotsOf(int(le.Uint32(theirs[4:])), int(le.Uint32(theirs[8:])))
 		}
 	}
 	l.swapper.own, l.swapper.partners = own, partners
@@ -126,13 +126,13 @@ func (l *link) shareSlots(w *job.Waiter) error {
 // firstLooks is a microsecond or so of looking at a slot, with no call into MPI.
 const firstLooks = 1 << 11
 
-func (l *link) swapSlots(w *job.Waiter, own, theirs transport.Slot, to, from int, out []byte) ([]byte, error) {
+func (l *link) swapSlots(w *job.Waiter, own, theirs transport.Slot, step *transport.Step, out []byte) ([]byte, error) {
 	e, s := l.e, l.swapper
 	epoch := s.epoch
-	if to != transport.Nobody {
+	if step.To != transport.Nobody {
 		own.Post(epoch, out)
 	}
-	if from == transport.Nobody {
+	if step.From == transport.Nobody {
 		return nil, nil
 	}
 	for range firstLooks {
@@ -147,7 +147,7 @@ func (l *link) swapSlots(w *job.Waiter, own, theirs transport.Slot, to, from int
 	wait.slot, wait.epoch = theirs, epoch
 	e.slotWaits = append(e.slotWaits, wait)
 	e.mu.Unlock()
-	w.Peer = from
+	w.Peer = step.From
 	if err := e.Wait(w, wait.posted.Happened); err != nil {
 		return nil, err
 	}
@@ -156,8 +156,8 @@ func (l *link) swapSlots(w *job.Waiter, own, theirs transport.Slot, to, from int
 
 // pollSlots needs the engine's mutex.
 func (e *engine) pollSlots() (found bool) {
-	for i, wait := range slices.Backward(e.slotWaits) {
-		if wait.slot.Has(wait.epoch) {
+	for i := len(e.slotWaits) - 1; i >= 0; i-- {
+		if wait := e.slotWaits[i]; wait.slot.Has(wait.epoch) {
 			e.slotWaits, found = slices.Delete(e.slotWaits, i, i+1), true
 			e.Signal(&wait.posted)
 		}
