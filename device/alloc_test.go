@@ -34,6 +34,10 @@ func testAllocs[B device.Backend](t *testing.T, q *device.Queue[B]) {
 		},
 	}
 	if !device.IsHost[B]() {
+		jobs["strided launch"] = func() {
+			check(t, q.For(8, nil, addKernel, v.Index(1, 0).Arg(), device.Value(40), device.Value(2)))
+			check(t, q.For(8, nil, addKernel, v.Index(1, 0).Arg(), device.Value(uint64(40)), device.Value(int64(2))))
+		}
 		jobs["launch"] = func() {
 			space := must(q.Workspace("test", 64))
 			check(t, q.Launch(addKernel, device.Grid{Groups: 1, Threads: 8}, device.Value(8), space.Arg(0), device.Value(1), device.Value(2)))

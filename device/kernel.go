@@ -7,9 +7,7 @@ import (
 	"math"
 	"runtime"
 	"unique"
-	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/parallel"
 )
 
@@ -44,7 +42,9 @@ type kernelID struct {
 
 // Kernel returns the program's kernel of that name.
 func (p Program) Kernel(name string) Kernel {
-	return Kernel{unique.Make(kernelID{program: unique.Make(p), name: name})}
+	k := Kernel{unique.Make(kernelID{program: unique.Make(p), name: name})}
+	declare(k)
+	return k
 }
 
 // A Grid is the threads of a launch: Groups groups (CUDA's blocks, OpenCL's
@@ -56,51 +56,12 @@ type Grid struct {
 	GroupsZ           int
 }
 
-// An Arg is an argument of a kernel, from [Value] or [View.Arg].
-type Arg struct {
-	// mem is set for a view, whose offset is then words[0].
-	mem   *memory
-	words [2]uint64
-	size  int
-	rare  *rareArg
-}
-
-type rareArg struct {
-	words []uint64
-	err   error
-}
-
-// Value passes x to a parameter of the same size and layout. Go's int is i64.
-// It allocates only if x takes more than 16 bytes.
-func Value[T any](x T) Arg {
-	a := Arg{size: int(unsafe.Sizeof(x))}
-	switch t := elem.Of[T](); {
-	case t.Err != nil:
-		a.rare = &rareArg{err: t.Err}
-	case a.size <= int(unsafe.Sizeof(a.words)):
-		*(*T)(unsafe.Pointer(&a.words)) = x
-	default:
-		a.rare = &rareArg{words: make([]uint64, (a.size+7)/8)}
-		*(*T)(unsafe.Pointer(&a.rare.words[0])) = x
-	}
-	return a
-}
-
-var notOnDevice = &rareArg{err: errors.New("the view is not in device memory")}
-
-// Arg passes the view to a VIEW(T, name) of a kernel: a pointer to the
-// allocation, and the 64-bit index in it of the first element. Pass the extents
-// and strides that the kernel needs as values.
-func (v View[T, B]) Arg() Arg {
-	if v.mem == nil {
-		return Arg{rare: notOnDevice}
-	}
-	return Arg{mem: v.mem, words: [2]uint64{uint64(v.offset)}}
-}
-
 // Launch queues a kernel on a CUDA or OpenCL queue, and allocates nothing. The
 // views must be on q's device. If one belongs to another queue, Launch waits
 // for the work queued on it first, and for the kernel after.
+//
+// The arguments must have the types of the kernel's parameters, except that
+// integers may differ in sign.
 func (q *Queue[B]) Launch(k Kernel, grid Grid, args ...Arg) error {
 	err := q.core.launch(k, grid, nil, args)
 	runtime.KeepAlive(q)
@@ -110,7 +71,8 @@ func (q *Queue[B]) Launch(k Kernel, grid Grid, args ...Arg) error {
 // For runs a loop from 0 to n on any backend. Host calls host on parts of the
 // range, from several goroutines, and returns when they are done. A device
 // queues k, whose first parameter is i64 n and whose others are args, on a
-// grid that suits FOR_EACH(i, n).
+// grid that suits FOR_EACH(i, n). Host too checks args against k's parameters,
+// unless k is the zero Kernel.
 func (q *Queue[B]) For(n int, host func(lo, hi int), k Kernel, args ...Arg) error {
 	if n < 0 {
 		return fmt.Errorf("device: For: the count is %d", n)
@@ -130,6 +92,9 @@ func (q *Queue[B]) For(n int, host func(lo, hi int), k Kernel, args ...Arg) erro
 	}
 	if host == nil {
 		return errors.New("device: For: there is no function for the host")
+	}
+	if err := k.check(nil, &arguments{[]Arg{Value(int64(n))}, args}); err != nil {
+		return k.annotate(err)
 	}
 	if n > 0 {
 		parallel.Run(n, &hostLoop{n, host})
@@ -155,7 +120,7 @@ func (q *queue) launch(k Kernel, grid Grid, first, args []Arg) error {
 		return errors.New("device: the zero Kernel cannot be launched: get one from a Program")
 	}
 	if err := q.launchHolding(k, grid, first, args, 0); err != nil {
-		return fmt.Errorf("device: kernel %s: %w", k.id.Value().name, err)
+		return k.annotate(err)
 	}
 	return nil
 }
@@ -182,6 +147,9 @@ func (q *queue) launchHolding(k Kernel, grid Grid, first, args []Arg, from int) 
 			a.mem.Release()
 			return err
 		}
+	}
+	if err := k.check(q.device, &arguments{first, args}); err != nil {
+		return err
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()

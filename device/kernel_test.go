@@ -114,10 +114,11 @@ func TestLaunchMistakes(t *testing.T) { onEach(t, nil, testLaunchMistakes, testL
 
 func testLaunchMistakes[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	v, one, grid := viewWith(q, []int64{5}), device.Value(1), device.Grid{Groups: 1, Threads: 1}
-	wantErr(t, q.Launch(addKernel, grid, one, v.Arg(), one), nil, "add", "5 parameters", "given 4")
-	wantErr(t, q.Launch(addKernel, grid, one, v.Arg(), one, device.Value(int32(1))), nil, "parameter 4")
+	wantErr(t, q.Launch(addKernel, grid, one, v.Arg(), one), nil, "add", "4 parameters", "given 3")
+	wantErr(t, q.Launch(addKernel, grid, one, v.Arg(), one, device.Value(int32(1))), nil, "argument 3", "i64 a")
 	wantErr(t, q.Launch(addKernel, grid, one, v.Arg(), one, device.Value("a")), nil, "pointer")
-	wantErr(t, q.Launch(addKernel, grid, one, v.Arg(), one, device.Value([200]int64{})), nil, "1024 bytes")
+	large := device.Program{Source: "typedef struct { i64 a[200]; } Large; KERNEL k(Large x) {}"}.Kernel("k")
+	wantErr(t, q.Launch(large, grid, device.Value([200]int64{})), nil, "1024 bytes")
 	wantErr(t, q.Launch(addKernel, grid, one, v.Arg(), one, device.Arg{}), nil, "zero Arg")
 	wantErr(t, q.Launch(addKernel, grid, one, device.ViewOf([]int64{1}).Arg(), one, one), nil, "argument 1")
 	wantErr(t, q.Launch(addKernel, grid, one, viewWith(open[device.Host](t), []int64{1}).Arg(), one, one), nil, "argument 1")
@@ -126,10 +127,8 @@ func testLaunchMistakes[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	}
 	wantErr(t, q.Launch(device.Kernel{}, grid), nil, "zero Kernel")
 	wantErr(t, q.Launch(kernels.Kernel("absent"), grid), nil, "absent")
-	wantErr(t, q.Launch(device.Program{Source: "\nKERNEL k() { misspelt = 1; }"}.Kernel("k"), grid), nil, "misspelt", "does not compile")
-	if _, opaque := any(q).(*device.Queue[device.OpenCL]); opaque {
-		wantErr(t, q.Launch(addKernel, grid, one, one, one, one, one), nil, "VIEW")
-	}
+	wantErr(t, q.Launch(device.Program{Source: "\nKERNEL k() { misspelt = 1; }"}.Kernel("k"), grid), nil, "misspelt", "does not compile", "kernel_test.go:")
+	wantErr(t, q.Launch(addKernel, grid, one, one, one, one), nil, "VIEW")
 	check(t, addTo(v, 1))
 	wantView(t, v, 6)
 }
