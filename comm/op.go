@@ -1,6 +1,9 @@
 package comm
 
 import (
+	"reflect"
+	"sync"
+
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/reduce"
 )
@@ -74,6 +77,43 @@ func MinLoc[V Real]() Reduction[Loc[V]] { return Reduction[Loc[V]](builtin[V](re
 
 // MaxLoc keeps the greatest value, or a NaN, and among equals the least index.
 func MaxLoc[V Real]() Reduction[Loc[V]] { return Reduction[Loc[V]](builtin[V](reduce.MaxLoc)) }
+
+// Each applies op to each element of an array. Go cannot infer the types here:
+//
+//	momentum, err := comm.AllreduceValue(c, mine, comm.Each[[3]float64](comm.Sum[float64]))
+//
+// Go cannot write "an array of any length" either, so the length is at most 32. Reduce
+// a longer array as a slice. With a built-in op, only the first call allocates.
+func Each[A interface {
+	~[1]E | ~[2]E | ~[3]E | ~[4]E | ~[5]E | ~[6]E | ~[7]E | ~[8]E |
+		~[9]E | ~[10]E | ~[11]E | ~[12]E | ~[13]E | ~[14]E | ~[15]E | ~[16]E |
+		~[17]E | ~[18]E | ~[19]E | ~[20]E | ~[21]E | ~[22]E | ~[23]E | ~[24]E |
+		~[25]E | ~[26]E | ~[27]E | ~[28]E | ~[29]E | ~[30]E | ~[31]E | ~[32]E
+}, E any](op Op[E]) Op[A] {
+	inner := op.resolve()
+	if inner == nil {
+		return nil
+	}
+	var array A
+	if inner.Code == reduce.Custom {
+		return opOf[A](inner.Each(len(array)))
+	}
+	key := arrayOp{inner, reflect.TypeFor[A]()}
+	each, ok := arrayOps.Load(key)
+	if !ok {
+		each, _ = arrayOps.LoadOrStore(key, opOf[A](inner.Each(len(array))))
+	}
+	return each.(Op[A])
+}
+
+type arrayOp struct {
+	inner *reduce.Op
+	array reflect.Type
+}
+
+// arrayOps maps an arrayOp to its Op. It leaves out the user's functions, of which
+// there may be any number.
+var arrayOps sync.Map
 
 // Func makes a reduction of f, which must be associative and is applied in rank
 // order. It allocates, so make it outside a hot loop.

@@ -26,10 +26,14 @@ const (
 	BitXor
 	MinLoc
 	MaxLoc
-	Codes
+	// onArrays is added to the code of a built-in reduction that is applied to each
+	// element of an array. MPI has no operation under such a code, so Go does the work.
+	onArrays
+	// Codes is more than any code.
+	Codes = 2 * onArrays
 )
 
-var names = [Codes]string{"Func", "Sum", "Prod", "Min", "Max", "And", "Or", "Xor", "BitAnd", "BitOr", "BitXor", "MinLoc", "MaxLoc"}
+var names = [onArrays]string{"Func", "Sum", "Prod", "Min", "Max", "And", "Or", "Xor", "BitAnd", "BitOr", "BitXor", "MinLoc", "MaxLoc"}
 
 // An Op is one reduction on one element type.
 type Op struct {
@@ -51,7 +55,7 @@ type Op struct {
 	padding []int
 }
 
-var builtin [Codes][reflect.Complex128 + 1]*Op
+var builtin [onArrays][reflect.Complex128 + 1]*Op
 
 // Builtin returns a reduction for elements of a kind, which for MinLoc and
 // MaxLoc is the kind of the value.
