@@ -24,17 +24,17 @@ func TestArgumentsAreChecked(t *testing.T) { onEach(t, testArguments, testArgume
 
 func testArguments[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	type particle struct {
-		kind, id int32
-		x        float64
+		Kind, ID int32
+		X        float64
 	}
 	type wide struct {
-		kind int32
-		id   int
-		x    float64
+		Kind int32
+		ID   int
+		X    float64
 	}
 	type reordered struct {
-		x        float64
-		kind, id int32
+		X        float64
+		Kind, ID int32
 	}
 	// A count of zero runs nothing, so the drivers compile little.
 	call := func(n int, name string, args ...device.Arg) error {

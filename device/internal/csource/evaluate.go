@@ -45,7 +45,7 @@ func (e *expression) binary(least int) int64 {
 }
 
 func (e *expression) operand() (value int64) {
-	ok := false
+	var ok bool
 	switch text := e.next(); {
 	case text == "+" || text == "-":
 		return apply(text, 0, e.operand())
