@@ -3,6 +3,7 @@ package batch
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mpipe-go/mpipe/device"
 )
@@ -23,8 +24,8 @@ func (o *operand[T, B]) checkFirst(p *problem, columns bool) error {
 	if err := o.read(p, columns); err != nil {
 		return err
 	}
-	if o.rank > 2 || o.rank == 0 && p.op < opMul {
-		return p.fail(ErrShape, "%s: pass one vector at rank 1, or a batch at rank 2", o.describe())
+	if o.rank == 0 && p.op.reduces() {
+		return p.fail(ErrShape, "%s: pass one vector at rank 1, a batch at rank 2, or a field at any higher rank", o.describe())
 	}
 	p.batch, p.length = o.batch, o.length
 	return nil
@@ -35,25 +36,31 @@ func (o *operand[T, B]) checkAlike(p *problem, x *operand[T, B], columns bool) e
 	if err := o.read(p, columns); err != nil {
 		return err
 	}
-	if o.rank != x.rank || o.batch != x.batch || o.length != x.length {
+	if o.rank != x.rank || o.batch != x.batch || o.length != x.length ||
+		o.rank > 2 && !slices.Equal(shapeOf(o.view).Extents[:o.rank], shapeOf(x.view).Extents[:o.rank]) {
 		return p.fail(ErrShape, "%s but %s", x.describe(), o.describe())
 	}
 	return nil
 }
 
-// checkOneEach fails unless o has one element for each vector of x. It then treats
-// o as that many vectors of length 1.
+// checkOneEach fails unless o has one element for each vector of x, or has rank 0.
+// It then treats o as vectors of length 1.
 func (o *operand[T, B]) checkOneEach(p *problem, x *operand[T, B], columns bool) error {
 	if err := o.read(p, columns); err != nil {
 		return err
 	}
-	if o.rank <= 1 && o.length == x.batch {
+	switch {
+	case o.rank == 0:
+		return nil
+	case x.rank > 2:
+		return p.fail(ErrShape, "%s but %s: above rank 2 it needs rank 0, one number for all the elements", o.describe(), x.describe())
+	case o.rank == 1 && o.length == x.batch:
 		o.batch, o.length, o.at = x.batch, 1, stride{batch: o.at.elem}
 		return nil
 	}
 	each := "row"
 	switch {
-	case x.rank == 1:
+	case x.rank <= 1:
 		each = "vector"
 	case columns:
 		each = "column"
@@ -76,7 +83,7 @@ func (o *operand[T, B]) checkInterleaved(p *problem, in *operand[T, B]) error {
 	return nil
 }
 
-// A reduceCall holds the views of a Dot or a Norm. For a Norm, y is x.
+// A reduceCall holds the views of a reduction. For all but Dot, y is x.
 type reduceCall[T Scalar, B device.Backend] struct{ x, y, out operand[T, B] }
 
 // check validates the options and the views, and fills in the rest of p.
@@ -95,7 +102,7 @@ func (c *reduceCall[T, B]) check(p *problem, opts []Option) error {
 	if err := c.out.checkOneEach(p, &c.x, columns); err != nil {
 		return err
 	}
-	p.x, p.y, p.out = c.x.at, c.y.at, c.out.at
+	p.x, p.y, p.out, p.whole = c.x.at, c.y.at, c.out.at, c.out.rank == 0 && c.x.rank > 1
 	if err := c.out.checkApart(p, &c.x); err != nil {
 		return err
 	}
@@ -103,7 +110,7 @@ func (c *reduceCall[T, B]) check(p *problem, opts []Option) error {
 }
 
 // An updateCall holds the views of an elementwise op. Views that the op does not
-// take are nil.
+// take, or for which it was given a number, are nil.
 type updateCall[T Scalar, B device.Backend] struct{ alpha, x, beta, y, out operand[T, B] }
 
 // check validates the options and the views, and fills in the rest of p.
@@ -139,5 +146,6 @@ func (c *updateCall[T, B]) check(p *problem, opts []Option) error {
 		}
 	}
 	p.alpha, p.x, p.beta, p.y, p.out = c.alpha.at, c.x.at, c.beta.at, c.y.at, c.out.at
+	p.whole = c.x.rank > 2 || c.x.rank == 2 && p.op.scaled() && c.alpha.rank == 0 && c.beta.rank == 0
 	return nil
 }

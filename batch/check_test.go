@@ -81,7 +81,7 @@ func checkAllocations[B device.Backend](t *testing.T, q *device.Queue[B]) {
 	if underRace() {
 		t.Skip("the race detector allocates")
 	}
-	value := exactValues[float64](seeded())
+	value, cube := exactValues[float64](seeded()), clone(t, q, make([]float64, 64000), 40, 40, 40).Slice(1, 1, 39).Slice(2, 1, 39)
 	for _, s := range []size{{64, 64}, {3, 20000}} {
 		for _, l := range []layout{packedAlong, packedAcross} {
 			x, y := newFixture(t, q, s, l, value), newFixture(t, q, s, l, value)
@@ -91,6 +91,11 @@ func checkAllocations[B device.Backend](t *testing.T, q *device.Queue[B]) {
 				require(t, batch.Norm(x.view.Transpose(), out.view, batch.Transpose, batch.Team))
 				require(t, batch.DivOrZero(out.view, out.view, out.view))
 				require(t, batch.Axpy(out.view, x.view, y.view, batch.Subtract))
+				require(t, batch.Axpby(2, x.view, 0.5, y.view))
+				require(t, batch.Max(x.view, out.view))
+				require(t, batch.Sum(x.view.Slice(1, 1, s.length), out.view.Index(0, 0)))
+				require(t, batch.Scale(2.5, cube, cube))
+				require(t, batch.Min(cube, out.view.Index(0, 0)))
 			})
 			if allocations != 0 {
 				t.Errorf("%v, %v: %v allocations", s, l, allocations)

@@ -10,8 +10,9 @@ import "github.com/mpipe-go/mpipe/device"
 //	out[i] = Σⱼ conj(x[j,i])·y[j,i]    ConjTranspose
 //
 // x and y have one shape, but need not have one layout, and out has an element
-// for each vector. A rank-1 x and y are one vector, whose out may have rank 0.
-// Empty vectors give zero.
+// for each vector. A rank-1 x and y are one vector. If out has rank 0, it gets
+// the sum over all the elements, and x and y may have any rank from 1 up. Empty
+// vectors give zero.
 //
 // Terms are added in blocks, and the blocks in a fixed tree. So accuracy does
 // not decay with length, and the same views and options give the same bits

@@ -45,6 +45,8 @@ type schedule struct {
 	tile                         tile
 	// piece is the length of the pieces that vectors are cut into.
 	piece, pieces int
+	// planes is the number of batches that a launch does side by side.
+	planes int
 }
 
 // An adjacency says which are closer in memory: neighbouring elements of one
@@ -70,7 +72,7 @@ func (s stride) adjacency() adjacency {
 
 // newSchedule returns a schedule that does not split vectors.
 func newSchedule(mode Option, g adjacency, batch, length, size, threads int) schedule {
-	s := schedule{threads: threads, batch: batch, length: length, size: size, adjacency: g, piece: length, pieces: 1}
+	s := schedule{threads: threads, batch: batch, length: length, size: size, adjacency: g, piece: length, pieces: 1, planes: 1}
 	// More lanes than this would have less than a burst each.
 	useful := min(ceilPow2(ceilDiv(length, min(burstTerms, burstBytes/size))), threads)
 	switch {
@@ -114,8 +116,8 @@ func (s *schedule) tileAcross(useful int) {
 	s.tile = tile{vectors: int32(vectors), lanes: int32(min(useful, s.threads/vectors)), across: 1}
 }
 
-// groups returns how many groups cover the batch once.
-func (s *schedule) groups() int { return ceilDiv(s.batch, int(s.tile.vectors)) }
+// groups returns how many groups cover every plane once.
+func (s *schedule) groups() int { return ceilDiv(s.batch, int(s.tile.vectors)) * s.planes }
 
 // split cuts each vector into at most n pieces. In each piece, a lane has a
 // multiple of terms elements.

@@ -19,6 +19,16 @@ import (
 //go:generate ptx -D BATCH_FLOAT64 -o ptx/norm_float64.ptx ../../device/prelude.h norm.cu
 //go:generate ptx -D BATCH_COMPLEX64 -o ptx/norm_complex64.ptx ../../device/prelude.h norm.cu
 //go:generate ptx -D BATCH_COMPLEX128 -o ptx/norm_complex128.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -D BATCH_FLOAT32 -o ptx/sum_float32.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -D BATCH_FLOAT64 -o ptx/sum_float64.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -D BATCH_COMPLEX64 -o ptx/sum_complex64.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -D BATCH_COMPLEX128 -o ptx/sum_complex128.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -D BATCH_INT32 -o ptx/sum_int32.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -D BATCH_INT64 -o ptx/sum_int64.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -D BATCH_FLOAT32 -o ptx/extreme_float32.ptx ../../device/prelude.h extreme.cu
+//go:generate ptx -D BATCH_FLOAT64 -o ptx/extreme_float64.ptx ../../device/prelude.h extreme.cu
+//go:generate ptx -D BATCH_INT32 -o ptx/extreme_int32.ptx ../../device/prelude.h extreme.cu
+//go:generate ptx -D BATCH_INT64 -o ptx/extreme_int64.ptx ../../device/prelude.h extreme.cu
 //go:generate ptx -D BATCH_FLOAT32 -o ptx/update_float32.ptx ../../device/prelude.h update.cu
 //go:generate ptx -D BATCH_FLOAT64 -o ptx/update_float64.ptx ../../device/prelude.h update.cu
 //go:generate ptx -D BATCH_COMPLEX64 -o ptx/update_complex64.ptx ../../device/prelude.h update.cu
@@ -35,6 +45,16 @@ import (
 //go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_FLOAT64 -o ptx/norm_float64_streaming.ptx ../../device/prelude.h norm.cu
 //go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_COMPLEX64 -o ptx/norm_complex64_streaming.ptx ../../device/prelude.h norm.cu
 //go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_COMPLEX128 -o ptx/norm_complex128_streaming.ptx ../../device/prelude.h norm.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_FLOAT32 -o ptx/sum_float32_streaming.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_FLOAT64 -o ptx/sum_float64_streaming.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_COMPLEX64 -o ptx/sum_complex64_streaming.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_COMPLEX128 -o ptx/sum_complex128_streaming.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_INT32 -o ptx/sum_int32_streaming.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_INT64 -o ptx/sum_int64_streaming.ptx ../../device/prelude.h sum.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_FLOAT32 -o ptx/extreme_float32_streaming.ptx ../../device/prelude.h extreme.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_FLOAT64 -o ptx/extreme_float64_streaming.ptx ../../device/prelude.h extreme.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_INT32 -o ptx/extreme_int32_streaming.ptx ../../device/prelude.h extreme.cu
+//go:generate ptx -arch 80 -D BATCH_STREAMS -D BATCH_INT64 -o ptx/extreme_int64_streaming.ptx ../../device/prelude.h extreme.cu
 
 //go:embed kernels
 var kernelFiles embed.FS
@@ -48,15 +68,15 @@ var kernelFiles embed.FS
 // with a macro such as BATCH_FLOAT64 defined.
 func DeviceSource[T Scalar]() string { return gpuTypeOf[T]().source("dot.h") }
 
-// A gpuType has the kernels for one element type. Dot, Norm and the updates are
+// A gpuType has the kernels for one element type. Each reduction and the updates are
 // separate programs, so that a driver compiles little more than is used.
 type gpuType struct {
-	name              string
-	size              int
-	doubles           bool
-	dot, norm, update func() [2]device.Kernel
-	// These are for GPUs from streamingCapability on.
-	streamingDot, streamingNorm func() [2]device.Kernel
+	name    string
+	size    int
+	doubles bool
+	update  func() [2]device.Kernel
+	// These are indexed by op. The second are for GPUs from streamingCapability on.
+	reductions, streamingReductions [opMax + 1]func() [2]device.Kernel
 }
 
 // streamingCapability is the least compute capability that can run kernels/burst.h
@@ -90,8 +110,9 @@ func gpuTypeOf[T Scalar]() *gpuType {
 
 func newGPUType(name string, size int, doubles bool) *gpuType {
 	t := &gpuType{name: name, size: size, doubles: doubles}
-	t.dot, t.streamingDot = t.family("dot", false, "reduce", "finish"), t.family("dot", true, "reduce", "finish")
-	t.norm, t.streamingNorm = t.family("norm", false, "reduce", "finish"), t.family("norm", true, "reduce", "finish")
+	for o, file := range [...]string{opDot: "dot", opNorm: "norm", opSum: "sum", opMin: "extreme", opMax: "extreme"} {
+		t.reductions[o], t.streamingReductions[o] = t.family(file, false, "reduce", "finish"), t.family(file, true, "reduce", "finish")
+	}
 	t.update = t.family("update", false, "multiply", "divide")
 	return t
 }

@@ -32,6 +32,7 @@ func threadsFor[T Scalar](p *problem, passes int) int {
 type job[T Scalar] struct {
 	reduction   reduction[T]
 	elementwise elementwise[T]
+	planewise   planewise[T]
 }
 
 var jobs [reflect.Complex128 + 1]sync.Pool

@@ -7,7 +7,7 @@ import (
 	"github.com/mpipe-go/mpipe/internal/simd"
 )
 
-// A reduction is a Dot or a Norm on the host.
+// A reduction is a Dot, a Norm, a Sum, a Min or a Max on the host.
 //
 // Each vector's blocks are the leaves of one binary tree, whose left subtrees
 // are complete. Threads take either whole vectors or whole subtrees, so every
@@ -17,6 +17,10 @@ type reduction[T Scalar] struct {
 	batch, length int
 	x, out        simd.Vectors[T]
 	norm          bool
+	// conj says that the results are to be conjugated.
+	conj bool
+	// empty is the result for a vector with no elements.
+	empty T
 
 	// When vectors lo to hi-1 are split among threads, chunk is the number of terms in
 	// each part, and each part has pitch elements of partials. chunk is zero when
@@ -56,7 +60,13 @@ func hostReduce[T Scalar](p *problem, x, y, out []T) {
 func (r *reduction[T]) init(p *problem, x, y, out []T) {
 	r.batch, r.length, r.norm = p.batch, p.length, p.op == opNorm
 	r.x, r.out = vectors(x, p.x), vectors(out, p.out)
-	if p.length > 0 {
+	switch unary := p.op >= opSum; {
+	case unary && p.length == 0:
+		r.empty = simd.Identity[T](simdOps[p.op])
+	case unary:
+		r.conj = p.conj
+		r.dot.InitUnary(simdOps[p.op], r.x, p.batch, p.length)
+	case p.length > 0:
 		r.dot.Init(r.x, vectors(y, p.y), p.batch, p.length, p.conj || r.norm)
 	}
 }
@@ -144,7 +154,7 @@ func (r *reduction[T]) spareFor(count, n int) int {
 func (r *reduction[T]) whole(lo, hi int) {
 	if r.length == 0 || lo == hi {
 		for i := lo; i < hi; i++ {
-			r.out.Data[i*r.out.Batch] = 0
+			r.out.Data[i*r.out.Batch] = r.empty
 		}
 		return
 	}
@@ -167,9 +177,7 @@ func (r *reduction[T]) whole(lo, hi int) {
 		}
 		sums := r.out.Data[i : i+count]
 		d.Sum(sums, spare, i, 0, r.length)
-		if r.norm {
-			roots(sums, r.x.From(i, 0), r.length)
-		}
+		r.finish(sums, i)
 	}
 }
 
@@ -182,15 +190,36 @@ func (r *reduction[T]) tree(sums, spare []T, i, j, n int) {
 	left, right := r.leftOf(n), spare[:len(sums)]
 	r.tree(sums, spare, i, j, left)
 	r.tree(right, spare[wholeLines[T](len(sums)):], i, j+left, n-left)
-	simd.Add(sums, sums, right)
+	r.dot.Combine(sums, right)
+}
+
+// finish turns the sums of the vectors from the ith on into their results.
+func (r *reduction[T]) finish(sums []T, i int) {
+	switch {
+	case r.norm:
+		roots(sums, r.x.From(i, 0), r.length)
+	case r.conj:
+		conjugate(sums)
+	}
+}
+
+func conjugate[T Scalar](values []T) {
+	switch s := any(values).(type) {
+	case []complex64:
+		for i, z := range s {
+			s[i] = complex(real(z), -imag(z))
+		}
+	case []complex128:
+		for i, z := range s {
+			s[i] = complex(real(z), -imag(z))
+		}
+	}
 }
 
 // store finishes the sums of the vectors from the ith on, and stores them.
 func (r *reduction[T]) store(sums []T, i int) {
 	sums = r.dot.Fold(sums)
-	if r.norm {
-		roots(sums, r.x.From(i, 0), r.length)
-	}
+	r.finish(sums, i)
 	out := r.out.From(i, 0)
 	if out.Batch == 1 {
 		copy(out.Data, sums)
@@ -222,7 +251,7 @@ func (r *reduction[T]) combine() {
 	for step := 1; step < chunks; step *= 2 {
 		for c := 0; c+step < chunks; c += 2 * step {
 			sums := r.partials[c*r.pitch:][:width]
-			simd.Add(sums, sums, r.partials[(c+step)*r.pitch:])
+			r.dot.Combine(sums, r.partials[(c+step)*r.pitch:])
 		}
 	}
 	r.store(r.partials[:width], r.lo)

@@ -21,6 +21,7 @@ type elementwise[T Scalar] struct {
 }
 
 var simdOps = [...]simd.Op{
+	opSum: simd.Sum, opMin: simd.Least, opMax: simd.Greatest,
 	opScale: simd.Scale, opAxpy: simd.Axpy, opAypx: simd.Axpy, opAxpby: simd.Axpby,
 	opMul: simd.Scale, opDiv: simd.Quotient, opDivOrZero: simd.QuotientOrZero,
 }
@@ -67,13 +68,16 @@ func (s *elementwise[T]) init(p *problem, alpha, x, beta, y, out []T) {
 	case !packed(&v.Out) || !packed(&v.X) || !packed(&v.Y):
 	case !p.op.scaled():
 		s.rows, s.width = 1, s.rows*s.width
-	case v.A.Elem != 0 && s.width <= maxFoldedRow && s.rows*s.width >= 4*foldedRow:
+	case !s.perRow() && s.width <= maxFoldedRow && s.rows*s.width >= 4*foldedRow:
 		total := s.rows * s.width
 		s.width *= wholeLines[T](ceilDiv(foldedRow, s.width))
 		s.rows, s.rest, s.staged = total/s.width, total%s.width, true
 		v.Out.Batch, v.X.Batch, v.Y.Batch = s.width, s.width, s.width
 	}
 }
+
+// perRow reports whether the coefficients stay the same along a row.
+func (s *elementwise[T]) perRow() bool { return s.v.A.Elem == 0 && s.v.B.Elem == 0 }
 
 func (s *elementwise[T]) operands() [5]*simd.Vectors[T] {
 	return [...]*simd.Vectors[T]{&s.v.Out, &s.v.A, &s.v.X, &s.v.B, &s.v.Y}
@@ -107,7 +111,7 @@ func (s *elementwise[T]) rectangle(spare []T, top, bottom, left, right int) {
 	}
 	v := &s.v
 	most := simd.CallBytes / simd.SizeOf[T]()
-	tileWidth, perRow := most, v.A.Elem == 0
+	tileWidth, perRow := most, s.perRow()
 	switch {
 	case s.rows > 1 && (v.X.Elem > v.X.Batch || v.Y.Elem > v.Y.Batch):
 		tileWidth, most = crossedWidth, crossedWidth*crossedWidth

@@ -13,6 +13,11 @@ type Scalar interface {
 	Floating | int32 | int64
 }
 
+// Real is the element types that have an order.
+type Real interface {
+	float32 | float64 | int32 | int64
+}
+
 // An Option changes how a call reads its views or schedules its work. A call
 // takes at most one form and one mode.
 type Option uint8
@@ -74,7 +79,7 @@ func (p *problem) apply(opts []Option) (columns bool, err error) {
 			p.negate = true
 			continue
 		case o < NoTranspose || o >= Subtract,
-			(o == ConjNoTranspose || o == ConjTranspose) && p.op != opDot && p.op != opNorm:
+			(o == ConjNoTranspose || o == ConjTranspose) && !p.op.reduces():
 			return false, p.fail(ErrOption, "it does not take %v", o)
 		case o >= Auto:
 			slot = &mode
@@ -85,6 +90,6 @@ func (p *problem) apply(opts []Option) (columns bool, err error) {
 		*slot = o
 	}
 	p.mode = max(mode, Auto)
-	p.conj = p.op == opDot && (form == ConjNoTranspose || form == ConjTranspose)
+	p.conj = (p.op == opDot || p.op == opSum) && (form == ConjNoTranspose || form == ConjTranspose)
 	return form == Transpose || form == ConjTranspose, nil
 }

@@ -30,8 +30,16 @@ func teamDot[T Scalar](mode Option, m *device.Member, x, y, out *device.View[T, 
 	p := problem{op: opDot, mode: mode}
 	var c reduceCall[T, device.Host]
 	c.x.view, c.y.view, c.out.view = x, y, out
-	if err := c.check(&p, opts); err != nil || p.batch == 0 {
+	if err := c.check(&p, opts); err != nil || p.batch == 0 && !p.whole {
 		return err
+	}
+	if p.whole {
+		var f field
+		f.init(shapeOf(c.x.view), shapeOf(c.y.view), nil)
+		if f.describePlane(&p); f.rank > 1 {
+			teamDotField(m, &p, &f, view.Data(x), view.Data(y), view.Data(out))
+			return nil
+		}
 	}
 	var r reduction[T]
 	r.init(&p, view.Data(x), view.Data(y), view.Data(out))
@@ -60,4 +68,32 @@ func teamDot[T Scalar](mode Option, m *device.Member, x, y, out *device.View[T, 
 		block.Release()
 	}
 	return nil
+}
+
+// teamDotField shares out a field that is not one vector. The members take whole
+// planes, or if there is only one, whole vectors.
+func teamDotField[T Scalar](m *device.Member, p *problem, f *field, x, y, out []T) {
+	n, rank := f.packResults(), m.TeamRank()
+	f.describePlane(p)
+	p.mode = Serial
+	var block *scratch.Block
+	if rank == 0 {
+		_, block = borrow[T](n)
+	}
+	results := elementsOf[T](device.TeamBroadcast(m, block, 0))
+	if f.planes() > 1 {
+		w := planewise[T]{plane: *p, field: *f, x: x, y: y, out: results}
+		w.Do(rank, m.TeamSize())
+	} else {
+		var r reduction[T]
+		r.init(p, x, y, results)
+		r.Do(rank, m.TeamSize())
+	}
+	m.Barrier()
+	if rank == 0 {
+		last := p.overResults(n)
+		hostReduce(&last, results, results, out)
+		block.Release()
+	}
+	m.Barrier()
 }

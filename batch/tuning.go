@@ -36,3 +36,12 @@ const (
 	// crossedWidth is the width of a tile of operands whose layouts differ.
 	crossedWidth = 32
 )
+
+// These decide how a field is cut into planes and vectors, on every backend. They fix
+// the order of its sum.
+const (
+	// A plane of fewer than smallPlane elements is not worth the cost of starting on it.
+	smallPlane = 1024
+	// Each vector leaves a result in memory, so those below shortVector are avoided.
+	shortVector = 64
+)

@@ -36,3 +36,9 @@ DEVICE Work my_work(Range range, Cut cut, Tile tile) {
 // FIRST points at a thread's first element of an operand.
 #define OPERAND(T, name) VIEW(T, name), Stride name##_stride
 #define FIRST(name, w) (DATA(name) + w.vector * name##_stride.batch + w.start * name##_stride.elem)
+
+// A launch does the same to several planes, one for each GROUP_ID_Z. PLANE is how many
+// elements after an operand's first the group's plane starts.
+typedef struct { i64 first, step; } Planes;
+#define STACKED(T, name) OPERAND(T, name), Planes name##_planes
+#define PLANE(name) (name##_planes.first + GROUP_ID_Z * name##_planes.step)

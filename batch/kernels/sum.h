@@ -1,5 +1,7 @@
 // Sums within a thread and across a group, in an order that depends on nothing
-// but the shape of the group.
+// but the shape of the group. A file that joins its terms by something other than
+// addition defines BATCH_OWN_TOTAL, and everything that it guards.
+#ifndef BATCH_OWN_TOTAL
 #include "burst.h"
 
 // A BatchTotal is BATCH_PARTS numbers that are summed side by side.
@@ -37,6 +39,7 @@ DEVICE void batch_accumulate(BatchTotal *sum, BatchTotal *excess, BatchTotal ter
 		sum->part[p] = next;
 	}
 }
+#endif
 
 #define BATCH_FAN_IN 16
 

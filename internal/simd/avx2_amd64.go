@@ -11,6 +11,21 @@ var avx2 = set{
 		columns:       avx2Float32Columns,
 		rowsByColumns: avx2Float32RowsByColumns,
 		columnsByRows: avx2Float32ColumnsByRows,
+		reduceRows: []reduceFunc[float32]{
+			Sum:      avx2Float32SumRows,
+			Least:    avx2Float32LeastRows,
+			Greatest: avx2Float32GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[float32]{
+			Sum:      avx2Float32SumShortRows,
+			Least:    avx2Float32LeastShortRows,
+			Greatest: avx2Float32GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[float32]{
+			Sum:      avx2Float32SumColumns,
+			Least:    avx2Float32LeastColumns,
+			Greatest: avx2Float32GreatestColumns,
+		},
 		packedRows: []reduceFunc[float32]{
 			2: avx2Float32PackedRows2,
 			3: avx2Float32PackedRows3,
@@ -39,6 +54,21 @@ var avx2 = set{
 		columns:       avx2Float64Columns,
 		rowsByColumns: avx2Float64RowsByColumns,
 		columnsByRows: avx2Float64ColumnsByRows,
+		reduceRows: []reduceFunc[float64]{
+			Sum:      avx2Float64SumRows,
+			Least:    avx2Float64LeastRows,
+			Greatest: avx2Float64GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[float64]{
+			Sum:      avx2Float64SumShortRows,
+			Least:    avx2Float64LeastShortRows,
+			Greatest: avx2Float64GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[float64]{
+			Sum:      avx2Float64SumColumns,
+			Least:    avx2Float64LeastColumns,
+			Greatest: avx2Float64GreatestColumns,
+		},
 		packedRows: []reduceFunc[float64]{
 			2: avx2Float64PackedRows2,
 		},
@@ -65,6 +95,15 @@ var avx2 = set{
 		columns:       avx2Complex64Columns,
 		rowsByColumns: avx2Complex64RowsByColumns,
 		columnsByRows: avx2Complex64ColumnsByRows,
+		reduceRows: []reduceFunc[complex64]{
+			Sum: avx2Complex64SumRows,
+		},
+		reduceShortRows: []reduceFunc[complex64]{
+			Sum: avx2Complex64SumShortRows,
+		},
+		reduceColumns: []reduceFunc[complex64]{
+			Sum: avx2Complex64SumColumns,
+		},
 		packedRows: []reduceFunc[complex64]{
 			2: avx2Complex64PackedRows2,
 		},
@@ -87,6 +126,15 @@ var avx2 = set{
 		columns:       avx2Complex128Columns,
 		rowsByColumns: avx2Complex128RowsByColumns,
 		columnsByRows: avx2Complex128ColumnsByRows,
+		reduceRows: []reduceFunc[complex128]{
+			Sum: avx2Complex128SumRows,
+		},
+		reduceShortRows: []reduceFunc[complex128]{
+			Sum: avx2Complex128SumShortRows,
+		},
+		reduceColumns: []reduceFunc[complex128]{
+			Sum: avx2Complex128SumColumns,
+		},
 		perRow: []updateFunc[complex128]{
 			Scale: avx2Complex128ScalePerRow,
 			Axpy:  avx2Complex128AxpyPerRow,
@@ -106,6 +154,21 @@ var avx2 = set{
 		columns:       avx2Int32Columns,
 		rowsByColumns: avx2Int32RowsByColumns,
 		columnsByRows: avx2Int32ColumnsByRows,
+		reduceRows: []reduceFunc[int32]{
+			Sum:      avx2Int32SumRows,
+			Least:    avx2Int32LeastRows,
+			Greatest: avx2Int32GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[int32]{
+			Sum:      avx2Int32SumShortRows,
+			Least:    avx2Int32LeastShortRows,
+			Greatest: avx2Int32GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[int32]{
+			Sum:      avx2Int32SumColumns,
+			Least:    avx2Int32LeastColumns,
+			Greatest: avx2Int32GreatestColumns,
+		},
 		packedRows: []reduceFunc[int32]{
 			2: avx2Int32PackedRows2,
 			3: avx2Int32PackedRows3,
@@ -135,6 +198,21 @@ var avx2 = set{
 		columns:       avx2Int64Columns,
 		rowsByColumns: avx2Int64RowsByColumns,
 		columnsByRows: avx2Int64ColumnsByRows,
+		reduceRows: []reduceFunc[int64]{
+			Sum:      avx2Int64SumRows,
+			Least:    avx2Int64LeastRows,
+			Greatest: avx2Int64GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[int64]{
+			Sum:      avx2Int64SumShortRows,
+			Least:    avx2Int64LeastShortRows,
+			Greatest: avx2Int64GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[int64]{
+			Sum:      avx2Int64SumColumns,
+			Least:    avx2Int64LeastColumns,
+			Greatest: avx2Int64GreatestColumns,
+		},
 		packedRows: []reduceFunc[int64]{
 			2: avx2Int64PackedRows2,
 		},
@@ -168,6 +246,33 @@ func avx2Float32RowsByColumns(out, acc, x, y, sign *float32, count, n, xs, ys, d
 
 //go:noescape
 func avx2Float32ColumnsByRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float32SumRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float32LeastRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float32GreatestRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float32SumShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float32LeastShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float32GreatestShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float32SumColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float32LeastColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float32GreatestColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
 
 //go:noescape
 func avx2Float32PackedRows2(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
@@ -227,6 +332,33 @@ func avx2Float64RowsByColumns(out, acc, x, y, sign *float64, count, n, xs, ys, d
 func avx2Float64ColumnsByRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
 
 //go:noescape
+func avx2Float64SumRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float64LeastRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float64GreatestRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float64SumShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float64LeastShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float64GreatestShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float64SumColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float64LeastColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Float64GreatestColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
 func avx2Float64PackedRows2(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -278,6 +410,15 @@ func avx2Complex64RowsByColumns(out, acc, x, y, sign *complex64, count, n, xs, y
 func avx2Complex64ColumnsByRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
 
 //go:noescape
+func avx2Complex64SumRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Complex64SumShortRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Complex64SumColumns(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+
+//go:noescape
 func avx2Complex64PackedRows2(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -317,6 +458,15 @@ func avx2Complex128RowsByColumns(out, acc, x, y, sign *complex128, count, n, xs,
 func avx2Complex128ColumnsByRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
 
 //go:noescape
+func avx2Complex128SumRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Complex128SumShortRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Complex128SumColumns(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+
+//go:noescape
 func avx2Complex128ScalePerRow(out, a, x, b, y, sign *complex128, count, n, outs, as, xs, ys int)
 
 //go:noescape
@@ -351,6 +501,33 @@ func avx2Int32RowsByColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth
 
 //go:noescape
 func avx2Int32ColumnsByRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int32SumRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int32LeastRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int32GreatestRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int32SumShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int32LeastShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int32GreatestShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int32SumColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int32LeastColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int32GreatestColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
 
 //go:noescape
 func avx2Int32PackedRows2(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
@@ -411,6 +588,33 @@ func avx2Int64RowsByColumns(out, acc, x, y, sign *int64, count, n, xs, ys, depth
 
 //go:noescape
 func avx2Int64ColumnsByRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int64SumRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int64LeastRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int64GreatestRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int64SumShortRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int64LeastShortRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int64GreatestShortRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int64SumColumns(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int64LeastColumns(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx2Int64GreatestColumns(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
 
 //go:noescape
 func avx2Int64PackedRows2(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)

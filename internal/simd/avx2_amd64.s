@@ -914,6 +914,2376 @@ repeat2:
 	VZEROUPPER
 	RET
 
+// func avx2Float32SumRows(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float32SumRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    n+48(FP), SI
+	MOVQ    xs+56(FP), DI
+	MOVQ    ys+64(FP), R8
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_4<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y1
+
+repeat1:
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	CMPQ   R12, $+128
+	JLT    done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R10), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(R10), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(R10), Y0
+	VADDPS  Y0, Y5, Y5
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VADDPS  Y0, Y5, Y5
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VADDPS  Y0, Y3, Y3
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VADDPS     Y0, Y2, Y2
+
+skip7:
+skip4:
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPS     Y0, Y2, Y2
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y2, Y0
+	VADDPS    Y0, Y2, Y2
+
+skip9:
+	CMPQ      R9, $+4
+	JGT       skip10
+	VPERMILPS $0xb1, Y2, Y0
+	VADDPS    Y0, Y2, Y2
+
+skip10:
+	VMOVSS X2, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float32LeastRows(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float32LeastRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       n+48(FP), SI
+	MOVQ       xs+56(FP), DI
+	MOVQ       ys+64(FP), R8
+	MOVQ       depth+72(FP), R9
+	MOVQ       n+48(FP), R10
+	ANDQ       $+31, R10
+	LEAQ       ones_4<>+32(SB), R11
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       sign+32(FP), R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (R10), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  CX, R10
+	MOVQ  DX, R11
+	MOVQ  SI, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	CMPQ  R12, $+128
+	JLT   done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VMINPS  Y4, Y0, Y8
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VMINPS  Y5, Y0, Y8
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(R10), Y0
+	VMINPS  Y6, Y0, Y8
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(R10), Y0
+	VMINPS  Y7, Y0, Y8
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VMINPS  Y6, Y0, Y8
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 32(R10), Y0
+	VMINPS  Y7, Y0, Y8
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VMINPS  Y5, Y0, Y8
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y4, Y0, Y8
+	VMINPS     Y0, Y4, Y4
+	VORPS      Y8, Y4, Y4
+
+skip7:
+skip4:
+	VMINPS     Y4, Y6, Y0
+	VMINPS     Y6, Y4, Y4
+	VORPS      Y0, Y4, Y4
+	VMINPS     Y5, Y7, Y0
+	VMINPS     Y7, Y5, Y5
+	VORPS      Y0, Y5, Y5
+	VMINPS     Y4, Y5, Y0
+	VMINPS     Y5, Y4, Y4
+	VORPS      Y0, Y4, Y4
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VMINPS     Y4, Y0, Y5
+	VMINPS     Y0, Y4, Y4
+	VORPS      Y5, Y4, Y4
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y4, Y0
+	VMINPS    Y4, Y0, Y5
+	VMINPS    Y0, Y4, Y4
+	VORPS     Y5, Y4, Y4
+
+skip9:
+	CMPQ      R9, $+4
+	JGT       skip10
+	VPERMILPS $0xb1, Y4, Y0
+	VMINPS    Y4, Y0, Y5
+	VMINPS    Y0, Y4, Y4
+	VORPS     Y5, Y4, Y4
+
+skip10:
+	VMOVSS X4, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float32GreatestRows(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float32GreatestRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       n+48(FP), SI
+	MOVQ       xs+56(FP), DI
+	MOVQ       ys+64(FP), R8
+	MOVQ       depth+72(FP), R9
+	MOVQ       n+48(FP), R10
+	ANDQ       $+31, R10
+	LEAQ       ones_4<>+32(SB), R11
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       sign+32(FP), R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (R10), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  CX, R10
+	MOVQ  DX, R11
+	MOVQ  SI, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	CMPQ  R12, $+128
+	JLT   done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y4, Y0, Y9
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y5, Y0, Y9
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(R10), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y6, Y0, Y9
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(R10), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y7, Y0, Y9
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y6, Y0, Y9
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 32(R10), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y7, Y0, Y9
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y5, Y0, Y9
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y8
+	VXORPS     Y8, Y4, Y4
+	VXORPS     Y8, Y0, Y0
+	VMINPS     Y4, Y0, Y9
+	VMINPS     Y0, Y4, Y4
+	VORPS      Y9, Y4, Y4
+	VXORPS     Y8, Y4, Y4
+
+skip7:
+skip4:
+	VMOVUPS    sign_4<>+0(SB), Y0
+	VXORPS     Y0, Y4, Y4
+	VXORPS     Y0, Y6, Y6
+	VMINPS     Y4, Y6, Y8
+	VMINPS     Y6, Y4, Y4
+	VORPS      Y8, Y4, Y4
+	VXORPS     Y0, Y4, Y4
+	VMOVUPS    sign_4<>+0(SB), Y0
+	VXORPS     Y0, Y5, Y5
+	VXORPS     Y0, Y7, Y6
+	VMINPS     Y5, Y6, Y7
+	VMINPS     Y6, Y5, Y5
+	VORPS      Y7, Y5, Y5
+	VXORPS     Y0, Y5, Y5
+	VMOVUPS    sign_4<>+0(SB), Y0
+	VXORPS     Y0, Y4, Y4
+	VXORPS     Y0, Y5, Y5
+	VMINPS     Y4, Y5, Y6
+	VMINPS     Y5, Y4, Y4
+	VORPS      Y6, Y4, Y4
+	VXORPS     Y0, Y4, Y4
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VMOVUPS    sign_4<>+0(SB), Y5
+	VXORPS     Y5, Y4, Y4
+	VXORPS     Y5, Y0, Y0
+	VMINPS     Y4, Y0, Y6
+	VMINPS     Y0, Y4, Y4
+	VORPS      Y6, Y4, Y4
+	VXORPS     Y5, Y4, Y4
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y4, Y0
+	VMOVUPS   sign_4<>+0(SB), Y5
+	VXORPS    Y5, Y4, Y4
+	VXORPS    Y5, Y0, Y0
+	VMINPS    Y4, Y0, Y6
+	VMINPS    Y0, Y4, Y4
+	VORPS     Y6, Y4, Y4
+	VXORPS    Y5, Y4, Y4
+
+skip9:
+	CMPQ      R9, $+4
+	JGT       skip10
+	VPERMILPS $0xb1, Y4, Y0
+	VMOVUPS   sign_4<>+0(SB), Y5
+	VXORPS    Y5, Y4, Y4
+	VXORPS    Y5, Y0, Y0
+	VMINPS    Y4, Y0, Y6
+	VMINPS    Y0, Y4, Y4
+	VORPS     Y6, Y4, Y4
+	VXORPS    Y5, Y4, Y4
+
+skip10:
+	VMOVSS X4, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+DATA sign_4<>+0(SB)/4, $0x80000000
+DATA sign_4<>+4(SB)/4, $0x80000000
+DATA sign_4<>+8(SB)/4, $0x80000000
+DATA sign_4<>+12(SB)/4, $0x80000000
+DATA sign_4<>+16(SB)/4, $0x80000000
+DATA sign_4<>+20(SB)/4, $0x80000000
+DATA sign_4<>+24(SB)/4, $0x80000000
+DATA sign_4<>+28(SB)/4, $0x80000000
+GLOBL sign_4<>(SB), RODATA|NOPTR, $32
+
+// func avx2Float32SumShortRows(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Float32SumShortRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    xs+56(FP), SI
+	MOVQ    ys+64(FP), DI
+	MOVQ    n+48(FP), R8
+	ANDQ    $+31, R8
+	LEAQ    ones_4<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y1
+
+repeat1:
+	MOVQ   $+8, R11
+	IMULQ  SI, R11
+	ADDQ   CX, R11
+	MOVQ   $+8, R12
+	IMULQ  DI, R12
+	ADDQ   DX, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   n+48(FP), R10
+	CMPQ   R10, $+32
+	JLT    done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y2, Y2
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y3, Y3
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y5, Y5
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y6, Y6
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y7, Y7
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y8, Y8
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y9, Y9
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y2, Y2
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y3, Y3
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y5, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y6, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y7, Y7
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y8, Y8
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y9, Y9
+
+skip4:
+	VSHUFPS $0x88, Y3, Y2, Y0
+	VSHUFPS $0xdd, Y3, Y2, Y3
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VSHUFPS $0x88, Y5, Y4, Y0
+	VSHUFPS $0xdd, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VSHUFPS $0x88, Y7, Y6, Y0
+	VSHUFPS $0xdd, Y7, Y6, Y7
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y7, Y7
+	VADDPS  Y7, Y6, Y6
+	VSHUFPS $0x88, Y9, Y8, Y0
+	VSHUFPS $0xdd, Y9, Y8, Y9
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y9, Y9
+	VADDPS  Y9, Y8, Y8
+	VSHUFPS $0x88, Y4, Y2, Y0
+	VSHUFPS $0xdd, Y4, Y2, Y4
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VSHUFPS $0x88, Y8, Y6, Y0
+	VSHUFPS $0xdd, Y8, Y6, Y8
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y8, Y8
+	VADDPS  Y8, Y6, Y6
+	VSHUFPS $0x88, Y6, Y2, Y0
+	VSHUFPS $0xdd, Y6, Y2, Y6
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y6, Y6
+	VADDPS  Y6, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float32LeastShortRows(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Float32LeastShortRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       xs+56(FP), SI
+	MOVQ       ys+64(FP), DI
+	MOVQ       n+48(FP), R8
+	ANDQ       $+31, R8
+	LEAQ       ones_4<>+32(SB), R9
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y1
+	MOVQ       sign+32(FP), R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (R8), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  $+8, R11
+	IMULQ SI, R11
+	ADDQ  CX, R11
+	MOVQ  $+8, R12
+	IMULQ DI, R12
+	ADDQ  DX, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	VORPS Y2, Y2, Y8
+	VORPS Y2, Y2, Y9
+	VORPS Y2, Y2, Y10
+	VORPS Y2, Y2, Y11
+	MOVQ  n+48(FP), R10
+	CMPQ  R10, $+32
+	JLT   done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VMINPS  Y4, Y0, Y12
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y12, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPS  Y5, Y0, Y12
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y12, Y5, Y5
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPS  Y6, Y0, Y12
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y12, Y6, Y6
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPS  Y7, Y0, Y12
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y12, Y7, Y7
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPS  Y8, Y0, Y12
+	VMINPS  Y0, Y8, Y8
+	VORPS   Y12, Y8, Y8
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPS  Y9, Y0, Y12
+	VMINPS  Y0, Y9, Y9
+	VORPS   Y12, Y9, Y9
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPS  Y10, Y0, Y12
+	VMINPS  Y0, Y10, Y10
+	VORPS   Y12, Y10, Y10
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPS  Y11, Y0, Y12
+	VMINPS  Y0, Y11, Y11
+	VORPS   Y12, Y11, Y11
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y4, Y0, Y12
+	VMINPS     Y0, Y4, Y4
+	VORPS      Y12, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y5, Y0, Y12
+	VMINPS     Y0, Y5, Y5
+	VORPS      Y12, Y5, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y6, Y0, Y12
+	VMINPS     Y0, Y6, Y6
+	VORPS      Y12, Y6, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y7, Y0, Y12
+	VMINPS     Y0, Y7, Y7
+	VORPS      Y12, Y7, Y7
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y8, Y0, Y12
+	VMINPS     Y0, Y8, Y8
+	VORPS      Y12, Y8, Y8
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y9, Y0, Y12
+	VMINPS     Y0, Y9, Y9
+	VORPS      Y12, Y9, Y9
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y10, Y0, Y12
+	VMINPS     Y0, Y10, Y10
+	VORPS      Y12, Y10, Y10
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y11, Y0, Y12
+	VMINPS     Y0, Y11, Y11
+	VORPS      Y12, Y11, Y11
+
+skip4:
+	VSHUFPS $0x88, Y5, Y4, Y0
+	VSHUFPS $0xdd, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VMINPS  Y4, Y5, Y0
+	VMINPS  Y5, Y4, Y4
+	VORPS   Y0, Y4, Y4
+	VSHUFPS $0x88, Y7, Y6, Y0
+	VSHUFPS $0xdd, Y7, Y6, Y7
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y7, Y7
+	VMINPS  Y6, Y7, Y0
+	VMINPS  Y7, Y6, Y6
+	VORPS   Y0, Y6, Y6
+	VSHUFPS $0x88, Y9, Y8, Y0
+	VSHUFPS $0xdd, Y9, Y8, Y9
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y9, Y9
+	VMINPS  Y8, Y9, Y0
+	VMINPS  Y9, Y8, Y8
+	VORPS   Y0, Y8, Y8
+	VSHUFPS $0x88, Y11, Y10, Y0
+	VSHUFPS $0xdd, Y11, Y10, Y11
+	VPERMPD $0xd8, Y0, Y10
+	VPERMPD $0xd8, Y11, Y11
+	VMINPS  Y10, Y11, Y0
+	VMINPS  Y11, Y10, Y10
+	VORPS   Y0, Y10, Y10
+	VSHUFPS $0x88, Y6, Y4, Y0
+	VSHUFPS $0xdd, Y6, Y4, Y6
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y6, Y6
+	VMINPS  Y4, Y6, Y0
+	VMINPS  Y6, Y4, Y4
+	VORPS   Y0, Y4, Y4
+	VSHUFPS $0x88, Y10, Y8, Y0
+	VSHUFPS $0xdd, Y10, Y8, Y10
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y10, Y10
+	VMINPS  Y8, Y10, Y0
+	VMINPS  Y10, Y8, Y8
+	VORPS   Y0, Y8, Y8
+	VSHUFPS $0x88, Y8, Y4, Y0
+	VSHUFPS $0xdd, Y8, Y4, Y8
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y8, Y8
+	VMINPS  Y4, Y8, Y0
+	VMINPS  Y8, Y4, Y4
+	VORPS   Y0, Y4, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float32GreatestShortRows(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Float32GreatestShortRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       xs+56(FP), SI
+	MOVQ       ys+64(FP), DI
+	MOVQ       n+48(FP), R8
+	ANDQ       $+31, R8
+	LEAQ       ones_4<>+32(SB), R9
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y1
+	MOVQ       sign+32(FP), R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (R8), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  $+8, R11
+	IMULQ SI, R11
+	ADDQ  CX, R11
+	MOVQ  $+8, R12
+	IMULQ DI, R12
+	ADDQ  DX, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	VORPS Y2, Y2, Y8
+	VORPS Y2, Y2, Y9
+	VORPS Y2, Y2, Y10
+	VORPS Y2, Y2, Y11
+	MOVQ  n+48(FP), R10
+	CMPQ  R10, $+32
+	JLT   done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_4<>+0(SB), Y12
+	VXORPS  Y12, Y4, Y4
+	VXORPS  Y12, Y0, Y0
+	VMINPS  Y4, Y0, Y13
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y13, Y4, Y4
+	VXORPS  Y12, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_4<>+0(SB), Y12
+	VXORPS  Y12, Y5, Y5
+	VXORPS  Y12, Y0, Y0
+	VMINPS  Y5, Y0, Y13
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y13, Y5, Y5
+	VXORPS  Y12, Y5, Y5
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_4<>+0(SB), Y12
+	VXORPS  Y12, Y6, Y6
+	VXORPS  Y12, Y0, Y0
+	VMINPS  Y6, Y0, Y13
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y13, Y6, Y6
+	VXORPS  Y12, Y6, Y6
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_4<>+0(SB), Y12
+	VXORPS  Y12, Y7, Y7
+	VXORPS  Y12, Y0, Y0
+	VMINPS  Y7, Y0, Y13
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y13, Y7, Y7
+	VXORPS  Y12, Y7, Y7
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_4<>+0(SB), Y12
+	VXORPS  Y12, Y8, Y8
+	VXORPS  Y12, Y0, Y0
+	VMINPS  Y8, Y0, Y13
+	VMINPS  Y0, Y8, Y8
+	VORPS   Y13, Y8, Y8
+	VXORPS  Y12, Y8, Y8
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_4<>+0(SB), Y12
+	VXORPS  Y12, Y9, Y9
+	VXORPS  Y12, Y0, Y0
+	VMINPS  Y9, Y0, Y13
+	VMINPS  Y0, Y9, Y9
+	VORPS   Y13, Y9, Y9
+	VXORPS  Y12, Y9, Y9
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_4<>+0(SB), Y12
+	VXORPS  Y12, Y10, Y10
+	VXORPS  Y12, Y0, Y0
+	VMINPS  Y10, Y0, Y13
+	VMINPS  Y0, Y10, Y10
+	VORPS   Y13, Y10, Y10
+	VXORPS  Y12, Y10, Y10
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_4<>+0(SB), Y12
+	VXORPS  Y12, Y11, Y11
+	VXORPS  Y12, Y0, Y0
+	VMINPS  Y11, Y0, Y13
+	VMINPS  Y0, Y11, Y11
+	VORPS   Y13, Y11, Y11
+	VXORPS  Y12, Y11, Y11
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y12
+	VXORPS     Y12, Y4, Y4
+	VXORPS     Y12, Y0, Y0
+	VMINPS     Y4, Y0, Y13
+	VMINPS     Y0, Y4, Y4
+	VORPS      Y13, Y4, Y4
+	VXORPS     Y12, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y12
+	VXORPS     Y12, Y5, Y5
+	VXORPS     Y12, Y0, Y0
+	VMINPS     Y5, Y0, Y13
+	VMINPS     Y0, Y5, Y5
+	VORPS      Y13, Y5, Y5
+	VXORPS     Y12, Y5, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y12
+	VXORPS     Y12, Y6, Y6
+	VXORPS     Y12, Y0, Y0
+	VMINPS     Y6, Y0, Y13
+	VMINPS     Y0, Y6, Y6
+	VORPS      Y13, Y6, Y6
+	VXORPS     Y12, Y6, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y12
+	VXORPS     Y12, Y7, Y7
+	VXORPS     Y12, Y0, Y0
+	VMINPS     Y7, Y0, Y13
+	VMINPS     Y0, Y7, Y7
+	VORPS      Y13, Y7, Y7
+	VXORPS     Y12, Y7, Y7
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y12
+	VXORPS     Y12, Y8, Y8
+	VXORPS     Y12, Y0, Y0
+	VMINPS     Y8, Y0, Y13
+	VMINPS     Y0, Y8, Y8
+	VORPS      Y13, Y8, Y8
+	VXORPS     Y12, Y8, Y8
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y12
+	VXORPS     Y12, Y9, Y9
+	VXORPS     Y12, Y0, Y0
+	VMINPS     Y9, Y0, Y13
+	VMINPS     Y0, Y9, Y9
+	VORPS      Y13, Y9, Y9
+	VXORPS     Y12, Y9, Y9
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y12
+	VXORPS     Y12, Y10, Y10
+	VXORPS     Y12, Y0, Y0
+	VMINPS     Y10, Y0, Y13
+	VMINPS     Y0, Y10, Y10
+	VORPS      Y13, Y10, Y10
+	VXORPS     Y12, Y10, Y10
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y12
+	VXORPS     Y12, Y11, Y11
+	VXORPS     Y12, Y0, Y0
+	VMINPS     Y11, Y0, Y13
+	VMINPS     Y0, Y11, Y11
+	VORPS      Y13, Y11, Y11
+	VXORPS     Y12, Y11, Y11
+
+skip4:
+	VSHUFPS $0x88, Y5, Y4, Y0
+	VSHUFPS $0xdd, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VMOVUPS sign_4<>+0(SB), Y0
+	VXORPS  Y0, Y4, Y4
+	VXORPS  Y0, Y5, Y5
+	VMINPS  Y4, Y5, Y12
+	VMINPS  Y5, Y4, Y4
+	VORPS   Y12, Y4, Y4
+	VXORPS  Y0, Y4, Y4
+	VSHUFPS $0x88, Y7, Y6, Y0
+	VSHUFPS $0xdd, Y7, Y6, Y7
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y7, Y7
+	VMOVUPS sign_4<>+0(SB), Y0
+	VXORPS  Y0, Y6, Y5
+	VXORPS  Y0, Y7, Y6
+	VMINPS  Y5, Y6, Y7
+	VMINPS  Y6, Y5, Y6
+	VORPS   Y7, Y6, Y6
+	VXORPS  Y0, Y6, Y6
+	VSHUFPS $0x88, Y9, Y8, Y0
+	VSHUFPS $0xdd, Y9, Y8, Y9
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y9, Y9
+	VMOVUPS sign_4<>+0(SB), Y0
+	VXORPS  Y0, Y8, Y5
+	VXORPS  Y0, Y9, Y8
+	VMINPS  Y5, Y8, Y7
+	VMINPS  Y8, Y5, Y8
+	VORPS   Y7, Y8, Y8
+	VXORPS  Y0, Y8, Y8
+	VSHUFPS $0x88, Y11, Y10, Y0
+	VSHUFPS $0xdd, Y11, Y10, Y11
+	VPERMPD $0xd8, Y0, Y10
+	VPERMPD $0xd8, Y11, Y11
+	VMOVUPS sign_4<>+0(SB), Y0
+	VXORPS  Y0, Y10, Y5
+	VXORPS  Y0, Y11, Y9
+	VMINPS  Y5, Y9, Y7
+	VMINPS  Y9, Y5, Y10
+	VORPS   Y7, Y10, Y10
+	VXORPS  Y0, Y10, Y10
+	VSHUFPS $0x88, Y6, Y4, Y0
+	VSHUFPS $0xdd, Y6, Y4, Y6
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y6, Y6
+	VMOVUPS sign_4<>+0(SB), Y0
+	VXORPS  Y0, Y4, Y4
+	VXORPS  Y0, Y6, Y5
+	VMINPS  Y4, Y5, Y6
+	VMINPS  Y5, Y4, Y4
+	VORPS   Y6, Y4, Y4
+	VXORPS  Y0, Y4, Y4
+	VSHUFPS $0x88, Y10, Y8, Y0
+	VSHUFPS $0xdd, Y10, Y8, Y10
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y10, Y10
+	VMOVUPS sign_4<>+0(SB), Y0
+	VXORPS  Y0, Y8, Y5
+	VXORPS  Y0, Y10, Y7
+	VMINPS  Y5, Y7, Y6
+	VMINPS  Y7, Y5, Y8
+	VORPS   Y6, Y8, Y8
+	VXORPS  Y0, Y8, Y8
+	VSHUFPS $0x88, Y8, Y4, Y0
+	VSHUFPS $0xdd, Y8, Y4, Y8
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y8, Y8
+	VMOVUPS sign_4<>+0(SB), Y0
+	VXORPS  Y0, Y4, Y4
+	VXORPS  Y0, Y8, Y5
+	VMINPS  Y4, Y5, Y6
+	VMINPS  Y5, Y4, Y4
+	VORPS   Y6, Y4, Y4
+	VXORPS  Y0, Y4, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float32SumColumns(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float32SumColumns(SB), NOSPLIT, $0-80
+	MOVQ    x+16(FP), AX
+	MOVQ    y+24(FP), CX
+	MOVQ    n+48(FP), DX
+	MOVQ    xs+56(FP), BX
+	MOVQ    ys+64(FP), SI
+	MOVQ    count+40(FP), R12
+	ANDQ    $+31, R12
+	LEAQ    ones_4<>+32(SB), R13
+	SUBQ    R12, R13
+	VMOVUPS (R13), Y1
+	MOVQ    $+0, R11
+	MOVQ    depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPS  Y0, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPS  Y0, Y3, Y3
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VXORPS  Y2, Y2, Y2
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y2
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VXORPS     Y2, Y2, Y2
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y2
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VADDPS     Y0, Y2, Y2
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y2, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
+// func avx2Float32LeastColumns(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float32LeastColumns(SB), NOSPLIT, $0-80
+	MOVQ       x+16(FP), AX
+	MOVQ       y+24(FP), CX
+	MOVQ       n+48(FP), DX
+	MOVQ       xs+56(FP), BX
+	MOVQ       ys+64(FP), SI
+	MOVQ       count+40(FP), R12
+	ANDQ       $+31, R12
+	LEAQ       ones_4<>+32(SB), R13
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       sign+32(FP), R12
+	VMOVUPS    (R12), Y2
+	VMASKMOVPS (R12), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+	MOVQ       $+0, R11
+	MOVQ       depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VMINPS  Y4, Y0, Y8
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMINPS  Y5, Y0, Y8
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMINPS  Y6, Y0, Y8
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMINPS  Y7, Y0, Y8
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VMINPS  Y4, Y0, Y8
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMINPS  Y5, Y0, Y8
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMINPS  Y6, Y0, Y8
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMINPS  Y7, Y0, Y8
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VMINPS  Y4, Y0, Y8
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMINPS  Y5, Y0, Y8
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMINPS  Y6, Y0, Y8
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMINPS  Y7, Y0, Y8
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS (R12), Y0
+	VMINPS  Y4, Y0, Y8
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMINPS  Y5, Y0, Y8
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMINPS  Y6, Y0, Y8
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMINPS  Y7, Y0, Y8
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VMINPS  Y4, Y0, Y8
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMINPS  Y5, Y0, Y8
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMINPS  Y6, Y0, Y8
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMINPS  Y7, Y0, Y8
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS (R12), Y0
+	VMINPS  Y4, Y0, Y8
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMINPS  Y5, Y0, Y8
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMINPS  Y6, Y0, Y8
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMINPS  Y7, Y0, Y8
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VMINPS  Y4, Y0, Y8
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMINPS  Y5, Y0, Y8
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMINPS  Y6, Y0, Y8
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMINPS  Y7, Y0, Y8
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VMINPS  Y4, Y0, Y6
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y6, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMINPS  Y5, Y0, Y6
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y6, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VORPS   Y2, Y2, Y4
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y4
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VMINPS  Y4, Y0, Y5
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y5, Y4, Y4
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VORPS      Y2, Y2, Y4
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y4
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPS     Y4, Y0, Y5
+	VMINPS     Y0, Y4, Y4
+	VORPS      Y5, Y4, Y4
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y4, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
+// func avx2Float32GreatestColumns(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float32GreatestColumns(SB), NOSPLIT, $0-80
+	MOVQ       x+16(FP), AX
+	MOVQ       y+24(FP), CX
+	MOVQ       n+48(FP), DX
+	MOVQ       xs+56(FP), BX
+	MOVQ       ys+64(FP), SI
+	MOVQ       count+40(FP), R12
+	ANDQ       $+31, R12
+	LEAQ       ones_4<>+32(SB), R13
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       sign+32(FP), R12
+	VMOVUPS    (R12), Y2
+	VMASKMOVPS (R12), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+	MOVQ       $+0, R11
+	MOVQ       depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y4, Y0, Y9
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y5, Y0, Y9
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y6, Y0, Y9
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y7, Y0, Y9
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y4, Y0, Y9
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y5, Y0, Y9
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y6, Y0, Y9
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y7, Y0, Y9
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y4, Y0, Y9
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y5, Y0, Y9
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y6, Y0, Y9
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y7, Y0, Y9
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y4, Y0, Y9
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y5, Y0, Y9
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y6, Y0, Y9
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y7, Y0, Y9
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y4, Y0, Y9
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y5, Y0, Y9
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y6, Y0, Y9
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y7, Y0, Y9
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y4, Y0, Y9
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y5, Y0, Y9
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y6, Y0, Y9
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y7, Y0, Y9
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y4, Y0, Y9
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y5, Y0, Y9
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y6, Y0, Y9
+	VMINPS  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPS  Y7, Y0, Y9
+	VMINPS  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y6
+	VXORPS  Y6, Y4, Y4
+	VXORPS  Y6, Y0, Y0
+	VMINPS  Y4, Y0, Y7
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y7, Y4, Y4
+	VXORPS  Y6, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y6
+	VXORPS  Y6, Y5, Y5
+	VXORPS  Y6, Y0, Y0
+	VMINPS  Y5, Y0, Y7
+	VMINPS  Y0, Y5, Y5
+	VORPS   Y7, Y5, Y5
+	VXORPS  Y6, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VORPS   Y2, Y2, Y4
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y4
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_4<>+0(SB), Y5
+	VXORPS  Y5, Y4, Y4
+	VXORPS  Y5, Y0, Y0
+	VMINPS  Y4, Y0, Y6
+	VMINPS  Y0, Y4, Y4
+	VORPS   Y6, Y4, Y4
+	VXORPS  Y5, Y4, Y4
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VORPS      Y2, Y2, Y4
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y4
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_4<>+0(SB), Y5
+	VXORPS     Y5, Y4, Y4
+	VXORPS     Y5, Y0, Y0
+	VMINPS     Y4, Y0, Y6
+	VMINPS     Y0, Y4, Y4
+	VORPS      Y6, Y4, Y4
+	VXORPS     Y5, Y4, Y4
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y4, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
 // func avx2Float32PackedRows2(out *float32, acc *float32, x *float32, y *float32, sign *float32, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, AVX2
 TEXT ·avx2Float32PackedRows2(SB), NOSPLIT, $0-80
@@ -2553,16 +4923,6 @@ skip8:
 	VZEROUPPER
 	RET
 
-DATA sign_4<>+0(SB)/4, $0x80000000
-DATA sign_4<>+4(SB)/4, $0x80000000
-DATA sign_4<>+8(SB)/4, $0x80000000
-DATA sign_4<>+12(SB)/4, $0x80000000
-DATA sign_4<>+16(SB)/4, $0x80000000
-DATA sign_4<>+20(SB)/4, $0x80000000
-DATA sign_4<>+24(SB)/4, $0x80000000
-DATA sign_4<>+28(SB)/4, $0x80000000
-GLOBL sign_4<>(SB), RODATA|NOPTR, $32
-
 // func avx2Float64Rows(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, FMA3
 TEXT ·avx2Float64Rows(SB), NOSPLIT, $0-80
@@ -3298,6 +5658,2078 @@ repeat2:
 	ADDQ        $-4, CX
 	CMPQ        CX, $+0
 	JGT         repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float64SumRows(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float64SumRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    n+48(FP), SI
+	MOVQ    xs+56(FP), DI
+	MOVQ    ys+64(FP), R8
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_8<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y1
+
+repeat1:
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	CMPQ   R12, $+128
+	JLT    done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R10), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(R10), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(R10), Y0
+	VADDPD  Y0, Y5, Y5
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VADDPD  Y0, Y5, Y5
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VADDPD  Y0, Y3, Y3
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VADDPD     Y0, Y2, Y2
+
+skip7:
+skip4:
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPD     Y0, Y2, Y2
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y2, Y0
+	VADDPD    Y0, Y2, Y2
+
+skip9:
+	VMOVSD X2, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float64LeastRows(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float64LeastRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       n+48(FP), SI
+	MOVQ       xs+56(FP), DI
+	MOVQ       ys+64(FP), R8
+	MOVQ       depth+72(FP), R9
+	MOVQ       n+48(FP), R10
+	ANDQ       $+31, R10
+	LEAQ       ones_8<>+32(SB), R11
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       sign+32(FP), R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (R10), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  CX, R10
+	MOVQ  DX, R11
+	MOVQ  SI, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	CMPQ  R12, $+128
+	JLT   done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VMINPD  Y4, Y0, Y8
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(R10), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(R10), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 32(R10), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPD     Y4, Y0, Y8
+	VMINPD     Y0, Y4, Y4
+	VORPS      Y8, Y4, Y4
+
+skip7:
+skip4:
+	VMINPD     Y4, Y6, Y0
+	VMINPD     Y6, Y4, Y4
+	VORPS      Y0, Y4, Y4
+	VMINPD     Y5, Y7, Y0
+	VMINPD     Y7, Y5, Y5
+	VORPS      Y0, Y5, Y5
+	VMINPD     Y4, Y5, Y0
+	VMINPD     Y5, Y4, Y4
+	VORPS      Y0, Y4, Y4
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VMINPD     Y4, Y0, Y5
+	VMINPD     Y0, Y4, Y4
+	VORPS      Y5, Y4, Y4
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y4, Y0
+	VMINPD    Y4, Y0, Y5
+	VMINPD    Y0, Y4, Y4
+	VORPS     Y5, Y4, Y4
+
+skip9:
+	VMOVSD X4, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float64GreatestRows(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float64GreatestRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       n+48(FP), SI
+	MOVQ       xs+56(FP), DI
+	MOVQ       ys+64(FP), R8
+	MOVQ       depth+72(FP), R9
+	MOVQ       n+48(FP), R10
+	ANDQ       $+31, R10
+	LEAQ       ones_8<>+32(SB), R11
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       sign+32(FP), R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (R10), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  CX, R10
+	MOVQ  DX, R11
+	MOVQ  SI, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	CMPQ  R12, $+128
+	JLT   done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y4, Y0, Y9
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(R10), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(R10), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 32(R10), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_8<>+0(SB), Y8
+	VXORPS     Y8, Y4, Y4
+	VXORPS     Y8, Y0, Y0
+	VMINPD     Y4, Y0, Y9
+	VMINPD     Y0, Y4, Y4
+	VORPS      Y9, Y4, Y4
+	VXORPS     Y8, Y4, Y4
+
+skip7:
+skip4:
+	VMOVUPS    sign_8<>+0(SB), Y0
+	VXORPS     Y0, Y4, Y4
+	VXORPS     Y0, Y6, Y6
+	VMINPD     Y4, Y6, Y8
+	VMINPD     Y6, Y4, Y4
+	VORPS      Y8, Y4, Y4
+	VXORPS     Y0, Y4, Y4
+	VMOVUPS    sign_8<>+0(SB), Y0
+	VXORPS     Y0, Y5, Y5
+	VXORPS     Y0, Y7, Y6
+	VMINPD     Y5, Y6, Y7
+	VMINPD     Y6, Y5, Y5
+	VORPS      Y7, Y5, Y5
+	VXORPS     Y0, Y5, Y5
+	VMOVUPS    sign_8<>+0(SB), Y0
+	VXORPS     Y0, Y4, Y4
+	VXORPS     Y0, Y5, Y5
+	VMINPD     Y4, Y5, Y6
+	VMINPD     Y5, Y4, Y4
+	VORPS      Y6, Y4, Y4
+	VXORPS     Y0, Y4, Y4
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VMOVUPS    sign_8<>+0(SB), Y5
+	VXORPS     Y5, Y4, Y4
+	VXORPS     Y5, Y0, Y0
+	VMINPD     Y4, Y0, Y6
+	VMINPD     Y0, Y4, Y4
+	VORPS      Y6, Y4, Y4
+	VXORPS     Y5, Y4, Y4
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y4, Y0
+	VMOVUPS   sign_8<>+0(SB), Y5
+	VXORPS    Y5, Y4, Y4
+	VXORPS    Y5, Y0, Y0
+	VMINPD    Y4, Y0, Y6
+	VMINPD    Y0, Y4, Y4
+	VORPS     Y6, Y4, Y4
+	VXORPS    Y5, Y4, Y4
+
+skip9:
+	VMOVSD X4, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+DATA sign_8<>+0(SB)/4, $0x00000000
+DATA sign_8<>+4(SB)/4, $0x80000000
+DATA sign_8<>+8(SB)/4, $0x00000000
+DATA sign_8<>+12(SB)/4, $0x80000000
+DATA sign_8<>+16(SB)/4, $0x00000000
+DATA sign_8<>+20(SB)/4, $0x80000000
+DATA sign_8<>+24(SB)/4, $0x00000000
+DATA sign_8<>+28(SB)/4, $0x80000000
+GLOBL sign_8<>(SB), RODATA|NOPTR, $32
+
+// func avx2Float64SumShortRows(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Float64SumShortRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    xs+56(FP), SI
+	MOVQ    ys+64(FP), DI
+	MOVQ    n+48(FP), R8
+	ANDQ    $+31, R8
+	LEAQ    ones_8<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y1
+
+repeat1:
+	MOVQ   $+4, R11
+	IMULQ  SI, R11
+	ADDQ   CX, R11
+	MOVQ   $+4, R12
+	IMULQ  DI, R12
+	ADDQ   DX, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   n+48(FP), R10
+	CMPQ   R10, $+32
+	JLT    done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VADDPD  Y0, Y2, Y2
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPD  Y0, Y3, Y3
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPD  Y0, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPD  Y0, Y5, Y5
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPD     Y0, Y2, Y2
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPD     Y0, Y3, Y3
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPD     Y0, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPD     Y0, Y5, Y5
+
+skip4:
+	VSHUFPS $0x44, Y3, Y2, Y0
+	VSHUFPS $0xee, Y3, Y2, Y3
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VSHUFPS $0x44, Y5, Y4, Y0
+	VSHUFPS $0xee, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VADDPD  Y5, Y4, Y4
+	VSHUFPS $0x44, Y4, Y2, Y0
+	VSHUFPS $0xee, Y4, Y2, Y4
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y4, Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float64LeastShortRows(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Float64LeastShortRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       xs+56(FP), SI
+	MOVQ       ys+64(FP), DI
+	MOVQ       n+48(FP), R8
+	ANDQ       $+31, R8
+	LEAQ       ones_8<>+32(SB), R9
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y1
+	MOVQ       sign+32(FP), R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (R8), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  $+4, R11
+	IMULQ SI, R11
+	ADDQ  CX, R11
+	MOVQ  $+4, R12
+	IMULQ DI, R12
+	ADDQ  DX, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	MOVQ  n+48(FP), R10
+	CMPQ  R10, $+32
+	JLT   done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VMINPD  Y4, Y0, Y8
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPD     Y4, Y0, Y8
+	VMINPD     Y0, Y4, Y4
+	VORPS      Y8, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPD     Y5, Y0, Y8
+	VMINPD     Y0, Y5, Y5
+	VORPS      Y8, Y5, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPD     Y6, Y0, Y8
+	VMINPD     Y0, Y6, Y6
+	VORPS      Y8, Y6, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPD     Y7, Y0, Y8
+	VMINPD     Y0, Y7, Y7
+	VORPS      Y8, Y7, Y7
+
+skip4:
+	VSHUFPS $0x44, Y5, Y4, Y0
+	VSHUFPS $0xee, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VMINPD  Y4, Y5, Y0
+	VMINPD  Y5, Y4, Y4
+	VORPS   Y0, Y4, Y4
+	VSHUFPS $0x44, Y7, Y6, Y0
+	VSHUFPS $0xee, Y7, Y6, Y7
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y7, Y7
+	VMINPD  Y6, Y7, Y0
+	VMINPD  Y7, Y6, Y6
+	VORPS   Y0, Y6, Y6
+	VSHUFPS $0x44, Y6, Y4, Y0
+	VSHUFPS $0xee, Y6, Y4, Y6
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y6, Y6
+	VMINPD  Y4, Y6, Y0
+	VMINPD  Y6, Y4, Y4
+	VORPS   Y0, Y4, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float64GreatestShortRows(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Float64GreatestShortRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       xs+56(FP), SI
+	MOVQ       ys+64(FP), DI
+	MOVQ       n+48(FP), R8
+	ANDQ       $+31, R8
+	LEAQ       ones_8<>+32(SB), R9
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y1
+	MOVQ       sign+32(FP), R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (R8), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  $+4, R11
+	IMULQ SI, R11
+	ADDQ  CX, R11
+	MOVQ  $+4, R12
+	IMULQ DI, R12
+	ADDQ  DX, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	MOVQ  n+48(FP), R10
+	CMPQ  R10, $+32
+	JLT   done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y4, Y0, Y9
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_8<>+0(SB), Y8
+	VXORPS     Y8, Y4, Y4
+	VXORPS     Y8, Y0, Y0
+	VMINPD     Y4, Y0, Y9
+	VMINPD     Y0, Y4, Y4
+	VORPS      Y9, Y4, Y4
+	VXORPS     Y8, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_8<>+0(SB), Y8
+	VXORPS     Y8, Y5, Y5
+	VXORPS     Y8, Y0, Y0
+	VMINPD     Y5, Y0, Y9
+	VMINPD     Y0, Y5, Y5
+	VORPS      Y9, Y5, Y5
+	VXORPS     Y8, Y5, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_8<>+0(SB), Y8
+	VXORPS     Y8, Y6, Y6
+	VXORPS     Y8, Y0, Y0
+	VMINPD     Y6, Y0, Y9
+	VMINPD     Y0, Y6, Y6
+	VORPS      Y9, Y6, Y6
+	VXORPS     Y8, Y6, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_8<>+0(SB), Y8
+	VXORPS     Y8, Y7, Y7
+	VXORPS     Y8, Y0, Y0
+	VMINPD     Y7, Y0, Y9
+	VMINPD     Y0, Y7, Y7
+	VORPS      Y9, Y7, Y7
+	VXORPS     Y8, Y7, Y7
+
+skip4:
+	VSHUFPS $0x44, Y5, Y4, Y0
+	VSHUFPS $0xee, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VMOVUPS sign_8<>+0(SB), Y0
+	VXORPS  Y0, Y4, Y4
+	VXORPS  Y0, Y5, Y5
+	VMINPD  Y4, Y5, Y8
+	VMINPD  Y5, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VXORPS  Y0, Y4, Y4
+	VSHUFPS $0x44, Y7, Y6, Y0
+	VSHUFPS $0xee, Y7, Y6, Y7
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y7, Y7
+	VMOVUPS sign_8<>+0(SB), Y0
+	VXORPS  Y0, Y6, Y5
+	VXORPS  Y0, Y7, Y6
+	VMINPD  Y5, Y6, Y7
+	VMINPD  Y6, Y5, Y6
+	VORPS   Y7, Y6, Y6
+	VXORPS  Y0, Y6, Y6
+	VSHUFPS $0x44, Y6, Y4, Y0
+	VSHUFPS $0xee, Y6, Y4, Y6
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y6, Y6
+	VMOVUPS sign_8<>+0(SB), Y0
+	VXORPS  Y0, Y4, Y4
+	VXORPS  Y0, Y6, Y5
+	VMINPD  Y4, Y5, Y6
+	VMINPD  Y5, Y4, Y4
+	VORPS   Y6, Y4, Y4
+	VXORPS  Y0, Y4, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Float64SumColumns(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float64SumColumns(SB), NOSPLIT, $0-80
+	MOVQ    x+16(FP), AX
+	MOVQ    y+24(FP), CX
+	MOVQ    n+48(FP), DX
+	MOVQ    xs+56(FP), BX
+	MOVQ    ys+64(FP), SI
+	MOVQ    count+40(FP), R12
+	ANDQ    $+31, R12
+	LEAQ    ones_8<>+32(SB), R13
+	SUBQ    R12, R13
+	VMOVUPS (R13), Y1
+	MOVQ    $+0, R11
+	MOVQ    depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPD  Y0, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPD  Y0, Y3, Y3
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VXORPS  Y2, Y2, Y2
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y2
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VXORPS     Y2, Y2, Y2
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y2
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VADDPD     Y0, Y2, Y2
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y2, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
+// func avx2Float64LeastColumns(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float64LeastColumns(SB), NOSPLIT, $0-80
+	MOVQ       x+16(FP), AX
+	MOVQ       y+24(FP), CX
+	MOVQ       n+48(FP), DX
+	MOVQ       xs+56(FP), BX
+	MOVQ       ys+64(FP), SI
+	MOVQ       count+40(FP), R12
+	ANDQ       $+31, R12
+	LEAQ       ones_8<>+32(SB), R13
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       sign+32(FP), R12
+	VMOVUPS    (R12), Y2
+	VMASKMOVPS (R12), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+	MOVQ       $+0, R11
+	MOVQ       depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VMINPD  Y4, Y0, Y8
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VMINPD  Y4, Y0, Y8
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VMINPD  Y4, Y0, Y8
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS (R12), Y0
+	VMINPD  Y4, Y0, Y8
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VMINPD  Y4, Y0, Y8
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS (R12), Y0
+	VMINPD  Y4, Y0, Y8
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VMINPD  Y4, Y0, Y8
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMINPD  Y5, Y0, Y8
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMINPD  Y6, Y0, Y8
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMINPD  Y7, Y0, Y8
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y8, Y7, Y7
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VMINPD  Y4, Y0, Y6
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y6, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMINPD  Y5, Y0, Y6
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y6, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VORPS   Y2, Y2, Y4
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y4
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VMINPD  Y4, Y0, Y5
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y5, Y4, Y4
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VORPS      Y2, Y2, Y4
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y4
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMINPD     Y4, Y0, Y5
+	VMINPD     Y0, Y4, Y4
+	VORPS      Y5, Y4, Y4
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y4, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
+// func avx2Float64GreatestColumns(out *float64, acc *float64, x *float64, y *float64, sign *float64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Float64GreatestColumns(SB), NOSPLIT, $0-80
+	MOVQ       x+16(FP), AX
+	MOVQ       y+24(FP), CX
+	MOVQ       n+48(FP), DX
+	MOVQ       xs+56(FP), BX
+	MOVQ       ys+64(FP), SI
+	MOVQ       count+40(FP), R12
+	ANDQ       $+31, R12
+	LEAQ       ones_8<>+32(SB), R13
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       sign+32(FP), R12
+	VMOVUPS    (R12), Y2
+	VMASKMOVPS (R12), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+	MOVQ       $+0, R11
+	MOVQ       depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y4, Y0, Y9
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y4, Y0, Y9
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y4, Y0, Y9
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y4, Y0, Y9
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y4, Y0, Y9
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y4, Y0, Y9
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y4, Y4
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y4, Y0, Y9
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y9, Y4, Y4
+	VXORPS  Y8, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y5, Y5
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y5, Y0, Y9
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y9, Y5, Y5
+	VXORPS  Y8, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y6, Y6
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y6, Y0, Y9
+	VMINPD  Y0, Y6, Y6
+	VORPS   Y9, Y6, Y6
+	VXORPS  Y8, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y8
+	VXORPS  Y8, Y7, Y7
+	VXORPS  Y8, Y0, Y0
+	VMINPD  Y7, Y0, Y9
+	VMINPD  Y0, Y7, Y7
+	VORPS   Y9, Y7, Y7
+	VXORPS  Y8, Y7, Y7
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y6
+	VXORPS  Y6, Y4, Y4
+	VXORPS  Y6, Y0, Y0
+	VMINPD  Y4, Y0, Y7
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y7, Y4, Y4
+	VXORPS  Y6, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y6
+	VXORPS  Y6, Y5, Y5
+	VXORPS  Y6, Y0, Y0
+	VMINPD  Y5, Y0, Y7
+	VMINPD  Y0, Y5, Y5
+	VORPS   Y7, Y5, Y5
+	VXORPS  Y6, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VORPS   Y2, Y2, Y4
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y4
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VMOVUPS sign_8<>+0(SB), Y5
+	VXORPS  Y5, Y4, Y4
+	VXORPS  Y5, Y0, Y0
+	VMINPD  Y4, Y0, Y6
+	VMINPD  Y0, Y4, Y4
+	VORPS   Y6, Y4, Y4
+	VXORPS  Y5, Y4, Y4
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VORPS      Y2, Y2, Y4
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y4
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VMOVUPS    sign_8<>+0(SB), Y5
+	VXORPS     Y5, Y4, Y4
+	VXORPS     Y5, Y0, Y0
+	VMINPD     Y4, Y0, Y6
+	VMINPD     Y0, Y4, Y4
+	VORPS      Y6, Y4, Y4
+	VXORPS     Y5, Y4, Y4
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y4, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
 	VZEROUPPER
 	RET
 
@@ -4667,16 +9099,6 @@ skip7:
 	VZEROUPPER
 	RET
 
-DATA sign_8<>+0(SB)/4, $0x00000000
-DATA sign_8<>+4(SB)/4, $0x80000000
-DATA sign_8<>+8(SB)/4, $0x00000000
-DATA sign_8<>+12(SB)/4, $0x80000000
-DATA sign_8<>+16(SB)/4, $0x00000000
-DATA sign_8<>+20(SB)/4, $0x80000000
-DATA sign_8<>+24(SB)/4, $0x00000000
-DATA sign_8<>+28(SB)/4, $0x80000000
-GLOBL sign_8<>(SB), RODATA|NOPTR, $32
-
 // func avx2Complex64Rows(out *complex64, acc *complex64, x *complex64, y *complex64, sign *complex64, count int, n int, xs int, ys int, depth int)
 // Requires: AVX, FMA3
 TEXT ·avx2Complex64Rows(SB), NOSPLIT, $0-80
@@ -5684,6 +10106,532 @@ repeat2:
 	ADDQ        $-4, CX
 	CMPQ        CX, $+0
 	JGT         repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Complex64SumRows(out *complex64, acc *complex64, x *complex64, y *complex64, sign *complex64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Complex64SumRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    n+48(FP), SI
+	MOVQ    xs+56(FP), DI
+	MOVQ    ys+64(FP), R8
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_8<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y1
+
+repeat1:
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	CMPQ   R12, $+128
+	JLT    done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R10), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(R10), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(R10), Y0
+	VADDPS  Y0, Y5, Y5
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VADDPS  Y0, Y5, Y5
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VADDPS  Y0, Y3, Y3
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VADDPS     Y0, Y2, Y2
+
+skip7:
+skip4:
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPS     Y0, Y2, Y2
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y2, Y0
+	VADDPS    Y0, Y2, Y2
+
+skip9:
+	VMOVSD X2, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Complex64SumShortRows(out *complex64, acc *complex64, x *complex64, y *complex64, sign *complex64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Complex64SumShortRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    xs+56(FP), SI
+	MOVQ    ys+64(FP), DI
+	MOVQ    n+48(FP), R8
+	ANDQ    $+31, R8
+	LEAQ    ones_8<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y1
+
+repeat1:
+	MOVQ   $+4, R11
+	IMULQ  SI, R11
+	ADDQ   CX, R11
+	MOVQ   $+4, R12
+	IMULQ  DI, R12
+	ADDQ   DX, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   n+48(FP), R10
+	CMPQ   R10, $+32
+	JLT    done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y2, Y2
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y3, Y3
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPS  Y0, Y5, Y5
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y2, Y2
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y3, Y3
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPS     Y0, Y5, Y5
+
+skip4:
+	VSHUFPS $0x44, Y3, Y2, Y0
+	VSHUFPS $0xee, Y3, Y2, Y3
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VSHUFPS $0x44, Y5, Y4, Y0
+	VSHUFPS $0xee, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VSHUFPS $0x44, Y4, Y2, Y0
+	VSHUFPS $0xee, Y4, Y2, Y4
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Complex64SumColumns(out *complex64, acc *complex64, x *complex64, y *complex64, sign *complex64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Complex64SumColumns(SB), NOSPLIT, $0-80
+	MOVQ    x+16(FP), AX
+	MOVQ    y+24(FP), CX
+	MOVQ    n+48(FP), DX
+	MOVQ    xs+56(FP), BX
+	MOVQ    ys+64(FP), SI
+	MOVQ    count+40(FP), R12
+	ANDQ    $+31, R12
+	LEAQ    ones_8<>+32(SB), R13
+	SUBQ    R12, R13
+	VMOVUPS (R13), Y1
+	MOVQ    $+0, R11
+	MOVQ    depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPS  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPS  Y0, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPS  Y0, Y3, Y3
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VXORPS  Y2, Y2, Y2
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y2
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VADDPS  Y0, Y2, Y2
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VXORPS     Y2, Y2, Y2
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y2
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VADDPS     Y0, Y2, Y2
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y2, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
 	VZEROUPPER
 	RET
 
@@ -7817,6 +12765,497 @@ repeat2:
 	VZEROUPPER
 	RET
 
+// func avx2Complex128SumRows(out *complex128, acc *complex128, x *complex128, y *complex128, sign *complex128, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Complex128SumRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    n+48(FP), SI
+	MOVQ    xs+56(FP), DI
+	MOVQ    ys+64(FP), R8
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_16<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y1
+
+repeat1:
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	CMPQ   R12, $+128
+	JLT    done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R10), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(R10), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(R10), Y0
+	VADDPD  Y0, Y5, Y5
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VADDPD  Y0, Y5, Y5
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VADDPD  Y0, Y3, Y3
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VADDPD     Y0, Y2, Y2
+
+skip7:
+skip4:
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y3, Y2, Y2
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPD     Y0, Y2, Y2
+
+skip8:
+	VMOVUPS X2, (AX)
+	ADDQ    $+16, AX
+	ADDQ    DI, CX
+	ADDQ    R8, DX
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Complex128SumShortRows(out *complex128, acc *complex128, x *complex128, y *complex128, sign *complex128, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Complex128SumShortRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    xs+56(FP), SI
+	MOVQ    ys+64(FP), DI
+	MOVQ    n+48(FP), R8
+	ANDQ    $+31, R8
+	LEAQ    ones_16<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y1
+
+repeat1:
+	MOVQ   $+2, R11
+	IMULQ  SI, R11
+	ADDQ   CX, R11
+	MOVQ   $+2, R12
+	IMULQ  DI, R12
+	ADDQ   DX, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   n+48(FP), R10
+	CMPQ   R10, $+32
+	JLT    done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VADDPD  Y0, Y2, Y2
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VADDPD  Y0, Y3, Y3
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPD     Y0, Y2, Y2
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VADDPD     Y0, Y3, Y3
+
+skip4:
+	VPERM2F128 $0x20, Y3, Y2, Y0
+	VPERM2F128 $0x31, Y3, Y2, Y3
+	VMOVAPS    Y0, Y2
+	VADDPD     Y3, Y2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	MOVQ       R11, CX
+	MOVQ       R12, DX
+	ADDQ       $-2, BX
+	CMPQ       BX, $+0
+	JGT        repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Complex128SumColumns(out *complex128, acc *complex128, x *complex128, y *complex128, sign *complex128, count int, n int, xs int, ys int, depth int)
+// Requires: AVX
+TEXT ·avx2Complex128SumColumns(SB), NOSPLIT, $0-80
+	MOVQ    x+16(FP), AX
+	MOVQ    y+24(FP), CX
+	MOVQ    n+48(FP), DX
+	MOVQ    xs+56(FP), BX
+	MOVQ    ys+64(FP), SI
+	MOVQ    count+40(FP), R12
+	ANDQ    $+31, R12
+	LEAQ    ones_16<>+32(SB), R13
+	SUBQ    R12, R13
+	VMOVUPS (R13), Y1
+	MOVQ    $+0, R11
+	MOVQ    depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VADDPD  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VADDPD  Y0, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VADDPD  Y0, Y3, Y3
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VXORPS  Y2, Y2, Y2
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y2
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VADDPD  Y0, Y2, Y2
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VXORPS     Y2, Y2, Y2
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y2
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VADDPD     Y0, Y2, Y2
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y2, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
 // func avx2Complex128ScalePerRow(out *complex128, a *complex128, x *complex128, b *complex128, y *complex128, sign *complex128, count int, n int, outs int, as int, xs int, ys int)
 // Requires: AVX, FMA3
 TEXT ·avx2Complex128ScalePerRow(SB), NOSPLIT, $0-96
@@ -9826,6 +15265,1814 @@ repeat2:
 	ADDQ    $-8, CX
 	CMPQ    CX, $+0
 	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32SumRows(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32SumRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    n+48(FP), SI
+	MOVQ    xs+56(FP), DI
+	MOVQ    ys+64(FP), R8
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_4<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y1
+
+repeat1:
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	CMPQ   R12, $+128
+	JLT    done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VPADDD  Y0, Y2, Y2
+	VMOVUPS 32(R10), Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 64(R10), Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 96(R10), Y0
+	VPADDD  Y0, Y5, Y5
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VPADDD  Y0, Y5, Y5
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VPADDD  Y0, Y3, Y3
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VPADDD     Y0, Y2, Y2
+
+skip7:
+skip4:
+	VPADDD     Y4, Y2, Y2
+	VPADDD     Y5, Y3, Y3
+	VPADDD     Y3, Y2, Y2
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VPADDD     Y0, Y2, Y2
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y2, Y0
+	VPADDD    Y0, Y2, Y2
+
+skip9:
+	CMPQ      R9, $+4
+	JGT       skip10
+	VPERMILPS $0xb1, Y2, Y0
+	VPADDD    Y0, Y2, Y2
+
+skip10:
+	VMOVSS X2, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32LeastRows(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32LeastRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       n+48(FP), SI
+	MOVQ       xs+56(FP), DI
+	MOVQ       ys+64(FP), R8
+	MOVQ       depth+72(FP), R9
+	MOVQ       n+48(FP), R10
+	ANDQ       $+31, R10
+	LEAQ       ones_4<>+32(SB), R11
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       sign+32(FP), R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (R10), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  CX, R10
+	MOVQ  DX, R11
+	MOVQ  SI, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	CMPQ  R12, $+128
+	JLT   done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VPMINSD Y0, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VPMINSD Y0, Y5, Y5
+	VMOVUPS 64(R10), Y0
+	VPMINSD Y0, Y6, Y6
+	VMOVUPS 96(R10), Y0
+	VPMINSD Y0, Y7, Y7
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VPMINSD Y0, Y6, Y6
+	VMOVUPS 32(R10), Y0
+	VPMINSD Y0, Y7, Y7
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VPMINSD Y0, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y4, Y4
+
+skip7:
+skip4:
+	VPMINSD    Y6, Y4, Y4
+	VPMINSD    Y7, Y5, Y5
+	VPMINSD    Y5, Y4, Y4
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VPMINSD    Y0, Y4, Y4
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y4, Y0
+	VPMINSD   Y0, Y4, Y4
+
+skip9:
+	CMPQ      R9, $+4
+	JGT       skip10
+	VPERMILPS $0xb1, Y4, Y0
+	VPMINSD   Y0, Y4, Y4
+
+skip10:
+	VMOVSS X4, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32GreatestRows(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32GreatestRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       n+48(FP), SI
+	MOVQ       xs+56(FP), DI
+	MOVQ       ys+64(FP), R8
+	MOVQ       depth+72(FP), R9
+	MOVQ       n+48(FP), R10
+	ANDQ       $+31, R10
+	LEAQ       ones_4<>+32(SB), R11
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       sign+32(FP), R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (R10), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  CX, R10
+	MOVQ  DX, R11
+	MOVQ  SI, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	CMPQ  R12, $+128
+	JLT   done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VPMAXSD Y0, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VPMAXSD Y0, Y5, Y5
+	VMOVUPS 64(R10), Y0
+	VPMAXSD Y0, Y6, Y6
+	VMOVUPS 96(R10), Y0
+	VPMAXSD Y0, Y7, Y7
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VPMAXSD Y0, Y6, Y6
+	VMOVUPS 32(R10), Y0
+	VPMAXSD Y0, Y7, Y7
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VPMAXSD Y0, Y5, Y5
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y4, Y4
+
+skip7:
+skip4:
+	VPMAXSD    Y6, Y4, Y4
+	VPMAXSD    Y7, Y5, Y5
+	VPMAXSD    Y5, Y4, Y4
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VPMAXSD    Y0, Y4, Y4
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y4, Y0
+	VPMAXSD   Y0, Y4, Y4
+
+skip9:
+	CMPQ      R9, $+4
+	JGT       skip10
+	VPERMILPS $0xb1, Y4, Y0
+	VPMAXSD   Y0, Y4, Y4
+
+skip10:
+	VMOVSS X4, (AX)
+	ADDQ   $+4, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32SumShortRows(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32SumShortRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    xs+56(FP), SI
+	MOVQ    ys+64(FP), DI
+	MOVQ    n+48(FP), R8
+	ANDQ    $+31, R8
+	LEAQ    ones_4<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y1
+
+repeat1:
+	MOVQ   $+8, R11
+	IMULQ  SI, R11
+	ADDQ   CX, R11
+	MOVQ   $+8, R12
+	IMULQ  DI, R12
+	ADDQ   DX, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   n+48(FP), R10
+	CMPQ   R10, $+32
+	JLT    done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VPADDD  Y0, Y2, Y2
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDD  Y0, Y3, Y3
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDD  Y0, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDD  Y0, Y5, Y5
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDD  Y0, Y6, Y6
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDD  Y0, Y7, Y7
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDD  Y0, Y8, Y8
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDD  Y0, Y9, Y9
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDD     Y0, Y2, Y2
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDD     Y0, Y3, Y3
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDD     Y0, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDD     Y0, Y5, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDD     Y0, Y6, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDD     Y0, Y7, Y7
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDD     Y0, Y8, Y8
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDD     Y0, Y9, Y9
+
+skip4:
+	VSHUFPS $0x88, Y3, Y2, Y0
+	VSHUFPS $0xdd, Y3, Y2, Y3
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y3, Y3
+	VPADDD  Y3, Y2, Y2
+	VSHUFPS $0x88, Y5, Y4, Y0
+	VSHUFPS $0xdd, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VPADDD  Y5, Y4, Y4
+	VSHUFPS $0x88, Y7, Y6, Y0
+	VSHUFPS $0xdd, Y7, Y6, Y7
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y7, Y7
+	VPADDD  Y7, Y6, Y6
+	VSHUFPS $0x88, Y9, Y8, Y0
+	VSHUFPS $0xdd, Y9, Y8, Y9
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y9, Y9
+	VPADDD  Y9, Y8, Y8
+	VSHUFPS $0x88, Y4, Y2, Y0
+	VSHUFPS $0xdd, Y4, Y2, Y4
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y4, Y4
+	VPADDD  Y4, Y2, Y2
+	VSHUFPS $0x88, Y8, Y6, Y0
+	VSHUFPS $0xdd, Y8, Y6, Y8
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y8, Y8
+	VPADDD  Y8, Y6, Y6
+	VSHUFPS $0x88, Y6, Y2, Y0
+	VSHUFPS $0xdd, Y6, Y2, Y6
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y6, Y6
+	VPADDD  Y6, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32LeastShortRows(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32LeastShortRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       xs+56(FP), SI
+	MOVQ       ys+64(FP), DI
+	MOVQ       n+48(FP), R8
+	ANDQ       $+31, R8
+	LEAQ       ones_4<>+32(SB), R9
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y1
+	MOVQ       sign+32(FP), R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (R8), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  $+8, R11
+	IMULQ SI, R11
+	ADDQ  CX, R11
+	MOVQ  $+8, R12
+	IMULQ DI, R12
+	ADDQ  DX, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	VORPS Y2, Y2, Y8
+	VORPS Y2, Y2, Y9
+	VORPS Y2, Y2, Y10
+	VORPS Y2, Y2, Y11
+	MOVQ  n+48(FP), R10
+	CMPQ  R10, $+32
+	JLT   done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VPMINSD Y0, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMINSD Y0, Y5, Y5
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMINSD Y0, Y6, Y6
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMINSD Y0, Y7, Y7
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMINSD Y0, Y8, Y8
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMINSD Y0, Y9, Y9
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMINSD Y0, Y10, Y10
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMINSD Y0, Y11, Y11
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y5, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y6, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y7, Y7
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y8, Y8
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y9, Y9
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y10, Y10
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y11, Y11
+
+skip4:
+	VSHUFPS $0x88, Y5, Y4, Y0
+	VSHUFPS $0xdd, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VPMINSD Y5, Y4, Y4
+	VSHUFPS $0x88, Y7, Y6, Y0
+	VSHUFPS $0xdd, Y7, Y6, Y7
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y7, Y7
+	VPMINSD Y7, Y6, Y6
+	VSHUFPS $0x88, Y9, Y8, Y0
+	VSHUFPS $0xdd, Y9, Y8, Y9
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y9, Y9
+	VPMINSD Y9, Y8, Y8
+	VSHUFPS $0x88, Y11, Y10, Y0
+	VSHUFPS $0xdd, Y11, Y10, Y11
+	VPERMPD $0xd8, Y0, Y10
+	VPERMPD $0xd8, Y11, Y11
+	VPMINSD Y11, Y10, Y10
+	VSHUFPS $0x88, Y6, Y4, Y0
+	VSHUFPS $0xdd, Y6, Y4, Y6
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y6, Y6
+	VPMINSD Y6, Y4, Y4
+	VSHUFPS $0x88, Y10, Y8, Y0
+	VSHUFPS $0xdd, Y10, Y8, Y10
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y10, Y10
+	VPMINSD Y10, Y8, Y8
+	VSHUFPS $0x88, Y8, Y4, Y0
+	VSHUFPS $0xdd, Y8, Y4, Y8
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y8, Y8
+	VPMINSD Y8, Y4, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32GreatestShortRows(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32GreatestShortRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       xs+56(FP), SI
+	MOVQ       ys+64(FP), DI
+	MOVQ       n+48(FP), R8
+	ANDQ       $+31, R8
+	LEAQ       ones_4<>+32(SB), R9
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y1
+	MOVQ       sign+32(FP), R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (R8), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  $+8, R11
+	IMULQ SI, R11
+	ADDQ  CX, R11
+	MOVQ  $+8, R12
+	IMULQ DI, R12
+	ADDQ  DX, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	VORPS Y2, Y2, Y8
+	VORPS Y2, Y2, Y9
+	VORPS Y2, Y2, Y10
+	VORPS Y2, Y2, Y11
+	MOVQ  n+48(FP), R10
+	CMPQ  R10, $+32
+	JLT   done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VPMAXSD Y0, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMAXSD Y0, Y5, Y5
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMAXSD Y0, Y6, Y6
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMAXSD Y0, Y7, Y7
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMAXSD Y0, Y8, Y8
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMAXSD Y0, Y9, Y9
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMAXSD Y0, Y10, Y10
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPMAXSD Y0, Y11, Y11
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y5, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y6, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y7, Y7
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y8, Y8
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y9, Y9
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y10, Y10
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y11, Y11
+
+skip4:
+	VSHUFPS $0x88, Y5, Y4, Y0
+	VSHUFPS $0xdd, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VSHUFPS $0x88, Y7, Y6, Y0
+	VSHUFPS $0xdd, Y7, Y6, Y7
+	VPERMPD $0xd8, Y0, Y6
+	VPERMPD $0xd8, Y7, Y7
+	VPMAXSD Y7, Y6, Y6
+	VSHUFPS $0x88, Y9, Y8, Y0
+	VSHUFPS $0xdd, Y9, Y8, Y9
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y9, Y9
+	VPMAXSD Y9, Y8, Y8
+	VSHUFPS $0x88, Y11, Y10, Y0
+	VSHUFPS $0xdd, Y11, Y10, Y11
+	VPERMPD $0xd8, Y0, Y10
+	VPERMPD $0xd8, Y11, Y11
+	VPMAXSD Y11, Y10, Y10
+	VSHUFPS $0x88, Y6, Y4, Y0
+	VSHUFPS $0xdd, Y6, Y4, Y6
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y6, Y6
+	VPMAXSD Y6, Y4, Y4
+	VSHUFPS $0x88, Y10, Y8, Y0
+	VSHUFPS $0xdd, Y10, Y8, Y10
+	VPERMPD $0xd8, Y0, Y8
+	VPERMPD $0xd8, Y10, Y10
+	VPMAXSD Y10, Y8, Y8
+	VSHUFPS $0x88, Y8, Y4, Y0
+	VSHUFPS $0xdd, Y8, Y4, Y8
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y8, Y8
+	VPMAXSD Y8, Y4, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int32SumColumns(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32SumColumns(SB), NOSPLIT, $0-80
+	MOVQ    x+16(FP), AX
+	MOVQ    y+24(FP), CX
+	MOVQ    n+48(FP), DX
+	MOVQ    xs+56(FP), BX
+	MOVQ    ys+64(FP), SI
+	MOVQ    count+40(FP), R12
+	ANDQ    $+31, R12
+	LEAQ    ones_4<>+32(SB), R13
+	SUBQ    R12, R13
+	VMOVUPS (R13), Y1
+	MOVQ    $+0, R11
+	MOVQ    depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VPADDD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VPADDD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VPADDD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VPADDD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VPADDD  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VPADDD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VPADDD  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VPADDD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VPADDD  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VPADDD  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VPADDD  Y0, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VPADDD  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VPADDD  Y0, Y3, Y3
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VXORPS  Y2, Y2, Y2
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y2
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VPADDD  Y0, Y2, Y2
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VXORPS     Y2, Y2, Y2
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y2
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VPADDD     Y0, Y2, Y2
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y2, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
+// func avx2Int32LeastColumns(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32LeastColumns(SB), NOSPLIT, $0-80
+	MOVQ       x+16(FP), AX
+	MOVQ       y+24(FP), CX
+	MOVQ       n+48(FP), DX
+	MOVQ       xs+56(FP), BX
+	MOVQ       ys+64(FP), SI
+	MOVQ       count+40(FP), R12
+	ANDQ       $+31, R12
+	LEAQ       ones_4<>+32(SB), R13
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       sign+32(FP), R12
+	VMOVUPS    (R12), Y2
+	VMASKMOVPS (R12), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+	MOVQ       $+0, R11
+	MOVQ       depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VPMINSD Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VPMINSD Y0, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VPMINSD Y0, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VPMINSD Y0, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VPMINSD Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VPMINSD Y0, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VPMINSD Y0, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VPMINSD Y0, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VPMINSD Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VPMINSD Y0, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VPMINSD Y0, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VPMINSD Y0, Y7, Y7
+	VMOVUPS (R12), Y0
+	VPMINSD Y0, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VPMINSD Y0, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VPMINSD Y0, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VPMINSD Y0, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VPMINSD Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VPMINSD Y0, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VPMINSD Y0, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VPMINSD Y0, Y7, Y7
+	VMOVUPS (R12), Y0
+	VPMINSD Y0, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VPMINSD Y0, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VPMINSD Y0, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VPMINSD Y0, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VPMINSD Y0, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VPMINSD Y0, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VPMINSD Y0, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VPMINSD Y0, Y7, Y7
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VPMINSD Y0, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VPMINSD Y0, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VORPS   Y2, Y2, Y4
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y4
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VPMINSD Y0, Y4, Y4
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VORPS      Y2, Y2, Y4
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y4
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMINSD    Y0, Y4, Y4
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y4, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
+// func avx2Int32GreatestColumns(out *int32, acc *int32, x *int32, y *int32, sign *int32, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int32GreatestColumns(SB), NOSPLIT, $0-80
+	MOVQ       x+16(FP), AX
+	MOVQ       y+24(FP), CX
+	MOVQ       n+48(FP), DX
+	MOVQ       xs+56(FP), BX
+	MOVQ       ys+64(FP), SI
+	MOVQ       count+40(FP), R12
+	ANDQ       $+31, R12
+	LEAQ       ones_4<>+32(SB), R13
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       sign+32(FP), R12
+	VMOVUPS    (R12), Y2
+	VMASKMOVPS (R12), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+	MOVQ       $+0, R11
+	MOVQ       depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VPMAXSD Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VPMAXSD Y0, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VPMAXSD Y0, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VPMAXSD Y0, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VPMAXSD Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VPMAXSD Y0, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VPMAXSD Y0, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VPMAXSD Y0, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	VMOVUPS (AX), Y0
+	VPMAXSD Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VPMAXSD Y0, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VPMAXSD Y0, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VPMAXSD Y0, Y7, Y7
+	VMOVUPS (R12), Y0
+	VPMAXSD Y0, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VPMAXSD Y0, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VPMAXSD Y0, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VPMAXSD Y0, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	VMOVUPS (AX), Y0
+	VPMAXSD Y0, Y4, Y4
+	VMOVUPS 32(AX), Y0
+	VPMAXSD Y0, Y5, Y5
+	VMOVUPS 64(AX), Y0
+	VPMAXSD Y0, Y6, Y6
+	VMOVUPS 96(AX), Y0
+	VPMAXSD Y0, Y7, Y7
+	VMOVUPS (R12), Y0
+	VPMAXSD Y0, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VPMAXSD Y0, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VPMAXSD Y0, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VPMAXSD Y0, Y7, Y7
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VPMAXSD Y0, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VPMAXSD Y0, Y5, Y5
+	VMOVUPS 64(R12), Y0
+	VPMAXSD Y0, Y6, Y6
+	VMOVUPS 96(R12), Y0
+	VPMAXSD Y0, Y7, Y7
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	VMOVUPS Y6, 64(R8)
+	VMOVUPS Y7, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VPMAXSD Y0, Y4, Y4
+	VMOVUPS 32(R12), Y0
+	VPMAXSD Y0, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VORPS   Y2, Y2, Y4
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y4
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VPMAXSD Y0, Y4, Y4
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VORPS      Y2, Y2, Y4
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y4
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPMAXSD    Y0, Y4, Y4
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y4, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
 	VZEROUPPER
 	RET
 
@@ -12672,6 +19919,1732 @@ repeat2:
 	ADDQ     $-4, CX
 	CMPQ     CX, $+0
 	JGT      repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int64SumRows(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64SumRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    n+48(FP), SI
+	MOVQ    xs+56(FP), DI
+	MOVQ    ys+64(FP), R8
+	MOVQ    depth+72(FP), R9
+	MOVQ    n+48(FP), R10
+	ANDQ    $+31, R10
+	LEAQ    ones_8<>+32(SB), R11
+	SUBQ    R10, R11
+	VMOVUPS (R11), Y1
+
+repeat1:
+	MOVQ   CX, R10
+	MOVQ   DX, R11
+	MOVQ   SI, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	CMPQ   R12, $+128
+	JLT    done3
+
+while2:
+	VMOVUPS (R10), Y0
+	VPADDQ  Y0, Y2, Y2
+	VMOVUPS 32(R10), Y0
+	VPADDQ  Y0, Y3, Y3
+	VMOVUPS 64(R10), Y0
+	VPADDQ  Y0, Y4, Y4
+	VMOVUPS 96(R10), Y0
+	VPADDQ  Y0, Y5, Y5
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-128, R12
+	CMPQ    R12, $+128
+	JGE     while2
+
+done3:
+	CMPQ    R12, $+0
+	JEQ     skip4
+	TESTQ   $+64, R12
+	JEQ     skip5
+	VMOVUPS (R10), Y0
+	VPADDQ  Y0, Y4, Y4
+	VMOVUPS 32(R10), Y0
+	VPADDQ  Y0, Y5, Y5
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+
+skip5:
+	TESTQ   $+32, R12
+	JEQ     skip6
+	VMOVUPS (R10), Y0
+	VPADDQ  Y0, Y3, Y3
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VPADDQ     Y0, Y2, Y2
+
+skip7:
+skip4:
+	VPADDQ     Y4, Y2, Y2
+	VPADDQ     Y5, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VPADDQ     Y0, Y2, Y2
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y2, Y0
+	VPADDQ    Y0, Y2, Y2
+
+skip9:
+	VMOVSD X2, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int64LeastRows(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64LeastRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       n+48(FP), SI
+	MOVQ       xs+56(FP), DI
+	MOVQ       ys+64(FP), R8
+	MOVQ       depth+72(FP), R9
+	MOVQ       n+48(FP), R10
+	ANDQ       $+31, R10
+	LEAQ       ones_8<>+32(SB), R11
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       sign+32(FP), R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (R10), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  CX, R10
+	MOVQ  DX, R11
+	MOVQ  SI, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	CMPQ  R12, $+128
+	JLT   done3
+
+while2:
+	VMOVUPS   (R10), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y0, Y4, Y4
+	VMOVUPS   32(R10), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	VMOVUPS   64(R10), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	VMOVUPS   96(R10), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	ADDQ      $+128, R10
+	ADDQ      $+128, R11
+	ADDQ      $-128, R12
+	CMPQ      R12, $+128
+	JGE       while2
+
+done3:
+	CMPQ      R12, $+0
+	JEQ       skip4
+	TESTQ     $+64, R12
+	JEQ       skip5
+	VMOVUPS   (R10), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	VMOVUPS   32(R10), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	ADDQ      $+64, R10
+	ADDQ      $+64, R11
+
+skip5:
+	TESTQ     $+32, R12
+	JEQ       skip6
+	VMOVUPS   (R10), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	ADDQ      $+32, R10
+	ADDQ      $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y4, Y8
+	VBLENDVPD  Y8, Y0, Y4, Y4
+
+skip7:
+skip4:
+	VPCMPGTQ   Y6, Y4, Y0
+	VBLENDVPD  Y0, Y6, Y4, Y4
+	VPCMPGTQ   Y7, Y5, Y0
+	VBLENDVPD  Y0, Y7, Y5, Y5
+	VPCMPGTQ   Y5, Y4, Y0
+	VBLENDVPD  Y0, Y5, Y4, Y4
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VPCMPGTQ   Y0, Y4, Y5
+	VBLENDVPD  Y5, Y0, Y4, Y4
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y4, Y0
+	VPCMPGTQ  Y0, Y4, Y5
+	VBLENDVPD Y5, Y0, Y4, Y4
+
+skip9:
+	VMOVSD X4, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int64GreatestRows(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64GreatestRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       n+48(FP), SI
+	MOVQ       xs+56(FP), DI
+	MOVQ       ys+64(FP), R8
+	MOVQ       depth+72(FP), R9
+	MOVQ       n+48(FP), R10
+	ANDQ       $+31, R10
+	LEAQ       ones_8<>+32(SB), R11
+	SUBQ       R10, R11
+	VMOVUPS    (R11), Y1
+	MOVQ       sign+32(FP), R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (R10), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  CX, R10
+	MOVQ  DX, R11
+	MOVQ  SI, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	CMPQ  R12, $+128
+	JLT   done3
+
+while2:
+	VMOVUPS   (R10), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y4, Y0, Y4
+	VMOVUPS   32(R10), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	VMOVUPS   64(R10), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	VMOVUPS   96(R10), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	ADDQ      $+128, R10
+	ADDQ      $+128, R11
+	ADDQ      $-128, R12
+	CMPQ      R12, $+128
+	JGE       while2
+
+done3:
+	CMPQ      R12, $+0
+	JEQ       skip4
+	TESTQ     $+64, R12
+	JEQ       skip5
+	VMOVUPS   (R10), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	VMOVUPS   32(R10), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	ADDQ      $+64, R10
+	ADDQ      $+64, R11
+
+skip5:
+	TESTQ     $+32, R12
+	JEQ       skip6
+	VMOVUPS   (R10), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	ADDQ      $+32, R10
+	ADDQ      $+32, R11
+
+skip6:
+	ANDQ       $+31, R12
+	CMPQ       R12, $+0
+	JEQ        skip7
+	VMASKMOVPS (R10), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y4, Y8
+	VBLENDVPD  Y8, Y4, Y0, Y4
+
+skip7:
+skip4:
+	VPCMPGTQ   Y6, Y4, Y0
+	VBLENDVPD  Y0, Y4, Y6, Y4
+	VPCMPGTQ   Y7, Y5, Y0
+	VBLENDVPD  Y0, Y5, Y7, Y5
+	VPCMPGTQ   Y5, Y4, Y0
+	VBLENDVPD  Y0, Y4, Y5, Y4
+	CMPQ       R9, $+16
+	JGT        skip8
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VPCMPGTQ   Y0, Y4, Y5
+	VBLENDVPD  Y5, Y4, Y0, Y4
+
+skip8:
+	CMPQ      R9, $+8
+	JGT       skip9
+	VPERMILPS $0x4e, Y4, Y0
+	VPCMPGTQ  Y0, Y4, Y5
+	VBLENDVPD Y5, Y4, Y0, Y4
+
+skip9:
+	VMOVSD X4, (AX)
+	ADDQ   $+8, AX
+	ADDQ   DI, CX
+	ADDQ   R8, DX
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
+	JGT    repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int64SumShortRows(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64SumShortRows(SB), NOSPLIT, $0-80
+	MOVQ    out+0(FP), AX
+	MOVQ    x+16(FP), CX
+	MOVQ    y+24(FP), DX
+	MOVQ    count+40(FP), BX
+	MOVQ    xs+56(FP), SI
+	MOVQ    ys+64(FP), DI
+	MOVQ    n+48(FP), R8
+	ANDQ    $+31, R8
+	LEAQ    ones_8<>+32(SB), R9
+	SUBQ    R8, R9
+	VMOVUPS (R9), Y1
+
+repeat1:
+	MOVQ   $+4, R11
+	IMULQ  SI, R11
+	ADDQ   CX, R11
+	MOVQ   $+4, R12
+	IMULQ  DI, R12
+	ADDQ   DX, R12
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   n+48(FP), R10
+	CMPQ   R10, $+32
+	JLT    done3
+
+while2:
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	VMOVUPS (R8), Y0
+	VPADDQ  Y0, Y2, Y2
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDQ  Y0, Y3, Y3
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDQ  Y0, Y4, Y4
+	ADDQ    SI, R8
+	ADDQ    DI, R9
+	VMOVUPS (R8), Y0
+	VPADDQ  Y0, Y5, Y5
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDQ     Y0, Y2, Y2
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDQ     Y0, Y3, Y3
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDQ     Y0, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VPADDQ     Y0, Y5, Y5
+
+skip4:
+	VSHUFPS $0x44, Y3, Y2, Y0
+	VSHUFPS $0xee, Y3, Y2, Y3
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y3, Y3
+	VPADDQ  Y3, Y2, Y2
+	VSHUFPS $0x44, Y5, Y4, Y0
+	VSHUFPS $0xee, Y5, Y4, Y5
+	VPERMPD $0xd8, Y0, Y4
+	VPERMPD $0xd8, Y5, Y5
+	VPADDQ  Y5, Y4, Y4
+	VSHUFPS $0x44, Y4, Y2, Y0
+	VSHUFPS $0xee, Y4, Y2, Y4
+	VPERMPD $0xd8, Y0, Y2
+	VPERMPD $0xd8, Y4, Y4
+	VPADDQ  Y4, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	MOVQ    R11, CX
+	MOVQ    R12, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+0
+	JGT     repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int64LeastShortRows(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64LeastShortRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       xs+56(FP), SI
+	MOVQ       ys+64(FP), DI
+	MOVQ       n+48(FP), R8
+	ANDQ       $+31, R8
+	LEAQ       ones_8<>+32(SB), R9
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y1
+	MOVQ       sign+32(FP), R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (R8), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  $+4, R11
+	IMULQ SI, R11
+	ADDQ  CX, R11
+	MOVQ  $+4, R12
+	IMULQ DI, R12
+	ADDQ  DX, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	MOVQ  n+48(FP), R10
+	CMPQ  R10, $+32
+	JLT   done3
+
+while2:
+	MOVQ      CX, R8
+	MOVQ      DX, R9
+	VMOVUPS   (R8), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y0, Y4, Y4
+	ADDQ      SI, R8
+	ADDQ      DI, R9
+	VMOVUPS   (R8), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	ADDQ      SI, R8
+	ADDQ      DI, R9
+	VMOVUPS   (R8), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	ADDQ      SI, R8
+	ADDQ      DI, R9
+	VMOVUPS   (R8), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $-32, R10
+	CMPQ      R10, $+32
+	JGE       while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y4, Y8
+	VBLENDVPD  Y8, Y0, Y4, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y5, Y8
+	VBLENDVPD  Y8, Y0, Y5, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y6, Y8
+	VBLENDVPD  Y8, Y0, Y6, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y7, Y8
+	VBLENDVPD  Y8, Y0, Y7, Y7
+
+skip4:
+	VSHUFPS   $0x44, Y5, Y4, Y0
+	VSHUFPS   $0xee, Y5, Y4, Y5
+	VPERMPD   $0xd8, Y0, Y4
+	VPERMPD   $0xd8, Y5, Y5
+	VPCMPGTQ  Y5, Y4, Y0
+	VBLENDVPD Y0, Y5, Y4, Y4
+	VSHUFPS   $0x44, Y7, Y6, Y0
+	VSHUFPS   $0xee, Y7, Y6, Y7
+	VPERMPD   $0xd8, Y0, Y6
+	VPERMPD   $0xd8, Y7, Y7
+	VPCMPGTQ  Y7, Y6, Y0
+	VBLENDVPD Y0, Y7, Y6, Y6
+	VSHUFPS   $0x44, Y6, Y4, Y0
+	VSHUFPS   $0xee, Y6, Y4, Y6
+	VPERMPD   $0xd8, Y0, Y4
+	VPERMPD   $0xd8, Y6, Y6
+	VPCMPGTQ  Y6, Y4, Y0
+	VBLENDVPD Y0, Y6, Y4, Y4
+	VMOVUPS   Y4, (AX)
+	ADDQ      $+32, AX
+	MOVQ      R11, CX
+	MOVQ      R12, DX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+0
+	JGT       repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int64GreatestShortRows(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64GreatestShortRows(SB), NOSPLIT, $0-80
+	MOVQ       out+0(FP), AX
+	MOVQ       x+16(FP), CX
+	MOVQ       y+24(FP), DX
+	MOVQ       count+40(FP), BX
+	MOVQ       xs+56(FP), SI
+	MOVQ       ys+64(FP), DI
+	MOVQ       n+48(FP), R8
+	ANDQ       $+31, R8
+	LEAQ       ones_8<>+32(SB), R9
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y1
+	MOVQ       sign+32(FP), R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (R8), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+
+repeat1:
+	MOVQ  $+4, R11
+	IMULQ SI, R11
+	ADDQ  CX, R11
+	MOVQ  $+4, R12
+	IMULQ DI, R12
+	ADDQ  DX, R12
+	VORPS Y2, Y2, Y4
+	VORPS Y2, Y2, Y5
+	VORPS Y2, Y2, Y6
+	VORPS Y2, Y2, Y7
+	MOVQ  n+48(FP), R10
+	CMPQ  R10, $+32
+	JLT   done3
+
+while2:
+	MOVQ      CX, R8
+	MOVQ      DX, R9
+	VMOVUPS   (R8), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y4, Y0, Y4
+	ADDQ      SI, R8
+	ADDQ      DI, R9
+	VMOVUPS   (R8), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	ADDQ      SI, R8
+	ADDQ      DI, R9
+	VMOVUPS   (R8), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	ADDQ      SI, R8
+	ADDQ      DI, R9
+	VMOVUPS   (R8), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $-32, R10
+	CMPQ      R10, $+32
+	JGE       while2
+
+done3:
+	ANDQ       $+31, R10
+	CMPQ       R10, $+0
+	JEQ        skip4
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y4, Y8
+	VBLENDVPD  Y8, Y4, Y0, Y4
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y5, Y8
+	VBLENDVPD  Y8, Y5, Y0, Y5
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y6, Y8
+	VBLENDVPD  Y8, Y6, Y0, Y6
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	VMASKMOVPS (R8), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y7, Y8
+	VBLENDVPD  Y8, Y7, Y0, Y7
+
+skip4:
+	VSHUFPS   $0x44, Y5, Y4, Y0
+	VSHUFPS   $0xee, Y5, Y4, Y5
+	VPERMPD   $0xd8, Y0, Y4
+	VPERMPD   $0xd8, Y5, Y5
+	VPCMPGTQ  Y5, Y4, Y0
+	VBLENDVPD Y0, Y4, Y5, Y4
+	VSHUFPS   $0x44, Y7, Y6, Y0
+	VSHUFPS   $0xee, Y7, Y6, Y7
+	VPERMPD   $0xd8, Y0, Y6
+	VPERMPD   $0xd8, Y7, Y7
+	VPCMPGTQ  Y7, Y6, Y0
+	VBLENDVPD Y0, Y6, Y7, Y6
+	VSHUFPS   $0x44, Y6, Y4, Y0
+	VSHUFPS   $0xee, Y6, Y4, Y6
+	VPERMPD   $0xd8, Y0, Y4
+	VPERMPD   $0xd8, Y6, Y6
+	VPCMPGTQ  Y6, Y4, Y0
+	VBLENDVPD Y0, Y4, Y6, Y4
+	VMOVUPS   Y4, (AX)
+	ADDQ      $+32, AX
+	MOVQ      R11, CX
+	MOVQ      R12, DX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+0
+	JGT       repeat1
+	VZEROUPPER
+	RET
+
+// func avx2Int64SumColumns(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64SumColumns(SB), NOSPLIT, $0-80
+	MOVQ    x+16(FP), AX
+	MOVQ    y+24(FP), CX
+	MOVQ    n+48(FP), DX
+	MOVQ    xs+56(FP), BX
+	MOVQ    ys+64(FP), SI
+	MOVQ    count+40(FP), R12
+	ANDQ    $+31, R12
+	LEAQ    ones_8<>+32(SB), R13
+	SUBQ    R12, R13
+	VMOVUPS (R13), Y1
+	MOVQ    $+0, R11
+	MOVQ    depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VPADDQ  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VPADDQ  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VPADDQ  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VPADDQ  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VPADDQ  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VPADDQ  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VPADDQ  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VPADDQ  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+	VMOVUPS (AX), Y0
+	VPADDQ  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VPADDQ  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VPADDQ  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VPADDQ  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VPADDQ  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VPADDQ  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VPADDQ  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VPADDQ  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VMOVUPS (AX), Y0
+	VPADDQ  Y0, Y2, Y2
+	VMOVUPS 32(AX), Y0
+	VPADDQ  Y0, Y3, Y3
+	VMOVUPS 64(AX), Y0
+	VPADDQ  Y0, Y4, Y4
+	VMOVUPS 96(AX), Y0
+	VPADDQ  Y0, Y5, Y5
+	VMOVUPS (R12), Y0
+	VPADDQ  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VPADDQ  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VPADDQ  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VPADDQ  Y0, Y5, Y5
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R12
+	ADDQ    $+128, R13
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+	VMOVUPS 64(DI), Y4
+	VMOVUPS 96(DI), Y5
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS (R12), Y0
+	VPADDQ  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VPADDQ  Y0, Y3, Y3
+	VMOVUPS 64(R12), Y0
+	VPADDQ  Y0, Y4, Y4
+	VMOVUPS 96(R12), Y0
+	VPADDQ  Y0, Y5, Y5
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat18
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	VMOVUPS Y4, 64(R8)
+	VMOVUPS Y5, 96(R8)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DI
+	ADDQ    $+128, R8
+	ADDQ    $-128, R9
+	CMPQ    R9, $+128
+	JGE     while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS (R12), Y0
+	VPADDQ  Y0, Y2, Y2
+	VMOVUPS 32(R12), Y0
+	VPADDQ  Y0, Y3, Y3
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat21
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VXORPS  Y2, Y2, Y2
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y2
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS (R12), Y0
+	VPADDQ  Y0, Y2, Y2
+	ADDQ    BX, R12
+	ADDQ    SI, R13
+	ADDQ    $-1, R14
+	CMPQ    R14, $+0
+	JGT     repeat24
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VXORPS     Y2, Y2, Y2
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y2
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VPADDQ     Y0, Y2, Y2
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y2, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
+// func avx2Int64LeastColumns(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64LeastColumns(SB), NOSPLIT, $0-80
+	MOVQ       x+16(FP), AX
+	MOVQ       y+24(FP), CX
+	MOVQ       n+48(FP), DX
+	MOVQ       xs+56(FP), BX
+	MOVQ       ys+64(FP), SI
+	MOVQ       count+40(FP), R12
+	ANDQ       $+31, R12
+	LEAQ       ones_8<>+32(SB), R13
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       sign+32(FP), R12
+	VMOVUPS    (R12), Y2
+	VMASKMOVPS (R12), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+	MOVQ       $+0, R11
+	MOVQ       depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS   (DI), Y4
+	VMOVUPS   32(DI), Y5
+	VMOVUPS   64(DI), Y6
+	VMOVUPS   96(DI), Y7
+	VMOVUPS   (AX), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y0, Y4, Y4
+	VMOVUPS   32(AX), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	VMOVUPS   64(AX), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	VMOVUPS   96(AX), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VORPS     Y2, Y2, Y4
+	VORPS     Y2, Y2, Y5
+	VORPS     Y2, Y2, Y6
+	VORPS     Y2, Y2, Y7
+	VMOVUPS   (AX), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y0, Y4, Y4
+	VMOVUPS   32(AX), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	VMOVUPS   64(AX), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	VMOVUPS   96(AX), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS   (DI), Y4
+	VMOVUPS   32(DI), Y5
+	VMOVUPS   64(DI), Y6
+	VMOVUPS   96(DI), Y7
+	VMOVUPS   (AX), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y0, Y4, Y4
+	VMOVUPS   32(AX), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	VMOVUPS   64(AX), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	VMOVUPS   96(AX), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y0, Y4, Y4
+	VMOVUPS   32(R12), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	VMOVUPS   64(R12), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	VMOVUPS   96(R12), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R12
+	ADDQ      $+128, R13
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VORPS     Y2, Y2, Y4
+	VORPS     Y2, Y2, Y5
+	VORPS     Y2, Y2, Y6
+	VORPS     Y2, Y2, Y7
+	VMOVUPS   (AX), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y0, Y4, Y4
+	VMOVUPS   32(AX), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	VMOVUPS   64(AX), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	VMOVUPS   96(AX), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y0, Y4, Y4
+	VMOVUPS   32(R12), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	VMOVUPS   64(R12), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	VMOVUPS   96(R12), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R12
+	ADDQ      $+128, R13
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y0, Y4, Y4
+	VMOVUPS   32(R12), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y0, Y5, Y5
+	VMOVUPS   64(R12), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y0, Y6, Y6
+	VMOVUPS   96(R12), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y0, Y7, Y7
+	ADDQ      BX, R12
+	ADDQ      SI, R13
+	ADDQ      $-1, R14
+	CMPQ      R14, $+0
+	JGT       repeat18
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y6
+	VBLENDVPD Y6, Y0, Y4, Y4
+	VMOVUPS   32(R12), Y0
+	VPCMPGTQ  Y0, Y5, Y6
+	VBLENDVPD Y6, Y0, Y5, Y5
+	ADDQ      BX, R12
+	ADDQ      SI, R13
+	ADDQ      $-1, R14
+	CMPQ      R14, $+0
+	JGT       repeat21
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DI
+	ADDQ      $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VORPS   Y2, Y2, Y4
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y4
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y5
+	VBLENDVPD Y5, Y0, Y4, Y4
+	ADDQ      BX, R12
+	ADDQ      SI, R13
+	ADDQ      $-1, R14
+	CMPQ      R14, $+0
+	JGT       repeat24
+	VMOVUPS   Y4, (R8)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+32, DI
+	ADDQ      $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VORPS      Y2, Y2, Y4
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y4
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y4, Y5
+	VBLENDVPD  Y5, Y0, Y4, Y4
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y4, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
+	VZEROUPPER
+	RET
+
+// func avx2Int64GreatestColumns(out *int64, acc *int64, x *int64, y *int64, sign *int64, count int, n int, xs int, ys int, depth int)
+// Requires: AVX, AVX2
+TEXT ·avx2Int64GreatestColumns(SB), NOSPLIT, $0-80
+	MOVQ       x+16(FP), AX
+	MOVQ       y+24(FP), CX
+	MOVQ       n+48(FP), DX
+	MOVQ       xs+56(FP), BX
+	MOVQ       ys+64(FP), SI
+	MOVQ       count+40(FP), R12
+	ANDQ       $+31, R12
+	LEAQ       ones_8<>+32(SB), R13
+	SUBQ       R12, R13
+	VMOVUPS    (R13), Y1
+	MOVQ       sign+32(FP), R12
+	VMOVUPS    (R12), Y2
+	VMASKMOVPS (R12), Y1, Y3
+	VXORPS     Y2, Y3, Y3
+	MOVQ       $+0, R11
+	MOVQ       depth+72(FP), R10
+
+sweep1:
+	MOVQ acc+8(FP), DI
+	MOVQ DI, R8
+	SUBQ R10, DX
+	CMPQ DX, $+0
+	JGT  skip2
+	ADDQ DX, R10
+	MOVQ out+0(FP), R8
+
+skip2:
+	MOVQ count+40(FP), R9
+	CMPQ R10, $+1
+	JGT  skip3
+	CMPQ R11, $+0
+	JEQ  skip4
+	CMPQ R9, $+128
+	JLT  done6
+
+while5:
+	VMOVUPS   (DI), Y4
+	VMOVUPS   32(DI), Y5
+	VMOVUPS   64(DI), Y6
+	VMOVUPS   96(DI), Y7
+	VMOVUPS   (AX), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y4, Y0, Y4
+	VMOVUPS   32(AX), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	VMOVUPS   64(AX), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	VMOVUPS   96(AX), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while5
+
+done6:
+skip4:
+	CMPQ R9, $+128
+	JLT  done8
+
+while7:
+	VORPS     Y2, Y2, Y4
+	VORPS     Y2, Y2, Y5
+	VORPS     Y2, Y2, Y6
+	VORPS     Y2, Y2, Y7
+	VMOVUPS   (AX), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y4, Y0, Y4
+	VMOVUPS   32(AX), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	VMOVUPS   64(AX), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	VMOVUPS   96(AX), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while7
+
+done8:
+skip3:
+	CMPQ R10, $+2
+	JGT  skip9
+	CMPQ R11, $+0
+	JEQ  skip10
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done12
+
+while11:
+	VMOVUPS   (DI), Y4
+	VMOVUPS   32(DI), Y5
+	VMOVUPS   64(DI), Y6
+	VMOVUPS   96(DI), Y7
+	VMOVUPS   (AX), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y4, Y0, Y4
+	VMOVUPS   32(AX), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	VMOVUPS   64(AX), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	VMOVUPS   96(AX), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y4, Y0, Y4
+	VMOVUPS   32(R12), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	VMOVUPS   64(R12), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	VMOVUPS   96(R12), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R12
+	ADDQ      $+128, R13
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while11
+
+done12:
+skip10:
+	MOVQ AX, R12
+	ADDQ BX, R12
+	MOVQ CX, R13
+	ADDQ SI, R13
+	CMPQ R9, $+128
+	JLT  done14
+
+while13:
+	VORPS     Y2, Y2, Y4
+	VORPS     Y2, Y2, Y5
+	VORPS     Y2, Y2, Y6
+	VORPS     Y2, Y2, Y7
+	VMOVUPS   (AX), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y4, Y0, Y4
+	VMOVUPS   32(AX), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	VMOVUPS   64(AX), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	VMOVUPS   96(AX), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y4, Y0, Y4
+	VMOVUPS   32(R12), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	VMOVUPS   64(R12), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	VMOVUPS   96(R12), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $+128, R12
+	ADDQ      $+128, R13
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while13
+
+done14:
+skip9:
+	CMPQ R9, $+128
+	JLT  done16
+
+while15:
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	VORPS   Y2, Y2, Y6
+	VORPS   Y2, Y2, Y7
+	CMPQ    R11, $+0
+	JEQ     skip17
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+
+skip17:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat18:
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y8
+	VBLENDVPD Y8, Y4, Y0, Y4
+	VMOVUPS   32(R12), Y0
+	VPCMPGTQ  Y0, Y5, Y8
+	VBLENDVPD Y8, Y5, Y0, Y5
+	VMOVUPS   64(R12), Y0
+	VPCMPGTQ  Y0, Y6, Y8
+	VBLENDVPD Y8, Y6, Y0, Y6
+	VMOVUPS   96(R12), Y0
+	VPCMPGTQ  Y0, Y7, Y8
+	VBLENDVPD Y8, Y7, Y0, Y7
+	ADDQ      BX, R12
+	ADDQ      SI, R13
+	ADDQ      $-1, R14
+	CMPQ      R14, $+0
+	JGT       repeat18
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	VMOVUPS   Y6, 64(R8)
+	VMOVUPS   Y7, 96(R8)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DI
+	ADDQ      $+128, R8
+	ADDQ      $-128, R9
+	CMPQ      R9, $+128
+	JGE       while15
+
+done16:
+	TESTQ   $+64, R9
+	JEQ     skip19
+	VORPS   Y2, Y2, Y4
+	VORPS   Y2, Y2, Y5
+	CMPQ    R11, $+0
+	JEQ     skip20
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+
+skip20:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat21:
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y6
+	VBLENDVPD Y6, Y4, Y0, Y4
+	VMOVUPS   32(R12), Y0
+	VPCMPGTQ  Y0, Y5, Y6
+	VBLENDVPD Y6, Y5, Y0, Y5
+	ADDQ      BX, R12
+	ADDQ      SI, R13
+	ADDQ      $-1, R14
+	CMPQ      R14, $+0
+	JGT       repeat21
+	VMOVUPS   Y4, (R8)
+	VMOVUPS   Y5, 32(R8)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DI
+	ADDQ      $+64, R8
+
+skip19:
+	TESTQ   $+32, R9
+	JEQ     skip22
+	VORPS   Y2, Y2, Y4
+	CMPQ    R11, $+0
+	JEQ     skip23
+	VMOVUPS (DI), Y4
+
+skip23:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat24:
+	VMOVUPS   (R12), Y0
+	VPCMPGTQ  Y0, Y4, Y5
+	VBLENDVPD Y5, Y4, Y0, Y4
+	ADDQ      BX, R12
+	ADDQ      SI, R13
+	ADDQ      $-1, R14
+	CMPQ      R14, $+0
+	JGT       repeat24
+	VMOVUPS   Y4, (R8)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+32, DI
+	ADDQ      $+32, R8
+
+skip22:
+	ANDQ       $+31, R9
+	CMPQ       R9, $+0
+	JEQ        skip25
+	VORPS      Y2, Y2, Y4
+	CMPQ       R11, $+0
+	JEQ        skip26
+	VMASKMOVPS (DI), Y1, Y4
+
+skip26:
+	MOVQ AX, R12
+	MOVQ CX, R13
+	MOVQ R10, R14
+
+repeat27:
+	VMASKMOVPS (R12), Y1, Y0
+	VORPS      Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y4, Y5
+	VBLENDVPD  Y5, Y4, Y0, Y4
+	ADDQ       BX, R12
+	ADDQ       SI, R13
+	ADDQ       $-1, R14
+	CMPQ       R14, $+0
+	JGT        repeat27
+	VMASKMOVPS Y4, Y1, (R8)
+
+skip25:
+	MOVQ  count+40(FP), R9
+	ANDQ  $-32, R9
+	MOVQ  BX, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, AX
+	MOVQ  SI, R12
+	IMULQ R10, R12
+	SUBQ  R9, R12
+	ADDQ  R12, CX
+	MOVQ  $+1, R11
+	CMPQ  DX, $+0
+	JGT   sweep1
 	VZEROUPPER
 	RET
 

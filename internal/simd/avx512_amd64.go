@@ -11,6 +11,21 @@ var avx512 = set{
 		columns:       avx512Float32Columns,
 		rowsByColumns: avx512Float32RowsByColumns,
 		columnsByRows: avx512Float32ColumnsByRows,
+		reduceRows: []reduceFunc[float32]{
+			Sum:      avx512Float32SumRows,
+			Least:    avx512Float32LeastRows,
+			Greatest: avx512Float32GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[float32]{
+			Sum:      avx512Float32SumShortRows,
+			Least:    avx512Float32LeastShortRows,
+			Greatest: avx512Float32GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[float32]{
+			Sum:      avx512Float32SumColumns,
+			Least:    avx512Float32LeastColumns,
+			Greatest: avx512Float32GreatestColumns,
+		},
 		packedRows: []reduceFunc[float32]{
 			2: avx512Float32PackedRows2,
 			3: avx512Float32PackedRows3,
@@ -43,6 +58,21 @@ var avx512 = set{
 		columns:       avx512Float64Columns,
 		rowsByColumns: avx512Float64RowsByColumns,
 		columnsByRows: avx512Float64ColumnsByRows,
+		reduceRows: []reduceFunc[float64]{
+			Sum:      avx512Float64SumRows,
+			Least:    avx512Float64LeastRows,
+			Greatest: avx512Float64GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[float64]{
+			Sum:      avx512Float64SumShortRows,
+			Least:    avx512Float64LeastShortRows,
+			Greatest: avx512Float64GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[float64]{
+			Sum:      avx512Float64SumColumns,
+			Least:    avx512Float64LeastColumns,
+			Greatest: avx512Float64GreatestColumns,
+		},
 		packedRows: []reduceFunc[float64]{
 			2: avx512Float64PackedRows2,
 			3: avx512Float64PackedRows3,
@@ -71,6 +101,15 @@ var avx512 = set{
 		columns:       avx512Complex64Columns,
 		rowsByColumns: avx512Complex64RowsByColumns,
 		columnsByRows: avx512Complex64ColumnsByRows,
+		reduceRows: []reduceFunc[complex64]{
+			Sum: avx512Complex64SumRows,
+		},
+		reduceShortRows: []reduceFunc[complex64]{
+			Sum: avx512Complex64SumShortRows,
+		},
+		reduceColumns: []reduceFunc[complex64]{
+			Sum: avx512Complex64SumColumns,
+		},
 		packedRows: []reduceFunc[complex64]{
 			2: avx512Complex64PackedRows2,
 			3: avx512Complex64PackedRows3,
@@ -95,6 +134,15 @@ var avx512 = set{
 		columns:       avx512Complex128Columns,
 		rowsByColumns: avx512Complex128RowsByColumns,
 		columnsByRows: avx512Complex128ColumnsByRows,
+		reduceRows: []reduceFunc[complex128]{
+			Sum: avx512Complex128SumRows,
+		},
+		reduceShortRows: []reduceFunc[complex128]{
+			Sum: avx512Complex128SumShortRows,
+		},
+		reduceColumns: []reduceFunc[complex128]{
+			Sum: avx512Complex128SumColumns,
+		},
 		packedRows: []reduceFunc[complex128]{
 			2: avx512Complex128PackedRows2,
 		},
@@ -117,6 +165,21 @@ var avx512 = set{
 		columns:       avx512Int32Columns,
 		rowsByColumns: avx512Int32RowsByColumns,
 		columnsByRows: avx512Int32ColumnsByRows,
+		reduceRows: []reduceFunc[int32]{
+			Sum:      avx512Int32SumRows,
+			Least:    avx512Int32LeastRows,
+			Greatest: avx512Int32GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[int32]{
+			Sum:      avx512Int32SumShortRows,
+			Least:    avx512Int32LeastShortRows,
+			Greatest: avx512Int32GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[int32]{
+			Sum:      avx512Int32SumColumns,
+			Least:    avx512Int32LeastColumns,
+			Greatest: avx512Int32GreatestColumns,
+		},
 		packedRows: []reduceFunc[int32]{
 			2: avx512Int32PackedRows2,
 			3: avx512Int32PackedRows3,
@@ -150,6 +213,21 @@ var avx512 = set{
 		columns:       avx512Int64Columns,
 		rowsByColumns: avx512Int64RowsByColumns,
 		columnsByRows: avx512Int64ColumnsByRows,
+		reduceRows: []reduceFunc[int64]{
+			Sum:      avx512Int64SumRows,
+			Least:    avx512Int64LeastRows,
+			Greatest: avx512Int64GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[int64]{
+			Sum:      avx512Int64SumShortRows,
+			Least:    avx512Int64LeastShortRows,
+			Greatest: avx512Int64GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[int64]{
+			Sum:      avx512Int64SumColumns,
+			Least:    avx512Int64LeastColumns,
+			Greatest: avx512Int64GreatestColumns,
+		},
 		packedRows: []reduceFunc[int64]{
 			2: avx512Int64PackedRows2,
 			3: avx512Int64PackedRows3,
@@ -185,6 +263,33 @@ func avx512Float32RowsByColumns(out, acc, x, y, sign *float32, count, n, xs, ys,
 
 //go:noescape
 func avx512Float32ColumnsByRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float32SumRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float32LeastRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float32GreatestRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float32SumShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float32LeastShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float32GreatestShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float32SumColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float32LeastColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float32GreatestColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
 
 //go:noescape
 func avx512Float32PackedRows2(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
@@ -256,6 +361,33 @@ func avx512Float64RowsByColumns(out, acc, x, y, sign *float64, count, n, xs, ys,
 func avx512Float64ColumnsByRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
 
 //go:noescape
+func avx512Float64SumRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float64LeastRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float64GreatestRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float64SumShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float64LeastShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float64GreatestShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float64SumColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float64LeastColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Float64GreatestColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
 func avx512Float64PackedRows2(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -313,6 +445,15 @@ func avx512Complex64RowsByColumns(out, acc, x, y, sign *complex64, count, n, xs,
 func avx512Complex64ColumnsByRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
 
 //go:noescape
+func avx512Complex64SumRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Complex64SumShortRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Complex64SumColumns(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+
+//go:noescape
 func avx512Complex64PackedRows2(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -358,6 +499,15 @@ func avx512Complex128RowsByColumns(out, acc, x, y, sign *complex128, count, n, x
 func avx512Complex128ColumnsByRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
 
 //go:noescape
+func avx512Complex128SumRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Complex128SumShortRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Complex128SumColumns(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+
+//go:noescape
 func avx512Complex128PackedRows2(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
 
 //go:noescape
@@ -395,6 +545,33 @@ func avx512Int32RowsByColumns(out, acc, x, y, sign *int32, count, n, xs, ys, dep
 
 //go:noescape
 func avx512Int32ColumnsByRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int32SumRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int32LeastRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int32GreatestRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int32SumShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int32LeastShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int32GreatestShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int32SumColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int32LeastColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int32GreatestColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
 
 //go:noescape
 func avx512Int32PackedRows2(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
@@ -467,6 +644,33 @@ func avx512Int64RowsByColumns(out, acc, x, y, sign *int64, count, n, xs, ys, dep
 
 //go:noescape
 func avx512Int64ColumnsByRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int64SumRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int64LeastRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int64GreatestRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int64SumShortRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int64LeastShortRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int64GreatestShortRows(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int64SumColumns(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int64LeastColumns(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
+
+//go:noescape
+func avx512Int64GreatestColumns(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)
 
 //go:noescape
 func avx512Int64PackedRows2(out, acc, x, y, sign *int64, count, n, xs, ys, depth int)

@@ -11,10 +11,10 @@ const (
 	crossed // one of each
 )
 
-// A Dot is a plan for the dot products of two batches. The caller cuts the work
-// into pieces as the fields say, calls [Dot.Sum] for each, and adds up the
-// results. A sum then has the same bits whichever thread computes it and whichever
-// tile it is in.
+// A Dot is a plan for the dot products of two batches, or for the sums, minima or
+// maxima of one. The caller cuts the work into pieces as the fields say, calls
+// [Dot.Sum] for each, and joins the results with [Dot.Combine]. A sum then has the
+// same bits whichever thread computes it and whichever tile it is in.
 type Dot[T Scalar] struct {
 	// Block is the number of terms in a piece. Only a vector's last piece may have
 	// fewer.
@@ -33,6 +33,8 @@ type Dot[T Scalar] struct {
 	x, y         Vectors[T]
 	layout       layout
 	conj         bool
+	unary        bool // x alone is reduced, by op
+	op           Op
 	folded       bool // several rows are read as one, and Grain is the whole batch
 	sign         *T
 	batch, depth int
@@ -47,7 +49,11 @@ type Dot[T Scalar] struct {
 func (d *Dot[T]) Init(x, y Vectors[T], batch, length int, conj bool) {
 	d.x, d.y, d.Ways, d.sign, d.table = x, y, 1, signOf[T](conj), tableOf[T]()
 	d.conj = conj && d.sign != nil
-	xRows, yRows := x.Elem <= x.Batch, y.Elem <= y.Batch
+	d.plan(batch, length)
+}
+
+func (d *Dot[T]) plan(batch, length int) {
+	xRows, yRows := d.x.Elem <= d.x.Batch, d.y.Elem <= d.y.Batch
 	switch {
 	case batch == 1 || length > 1 && xRows && yRows:
 		d.planRows(length)
@@ -81,13 +87,13 @@ func (d *Dot[T]) planRows(length int) {
 	// If the step divides a register's lanes, the gaps always fall in the same lanes,
 	// which the kernel ignores.
 	if e := d.x.Elem; e == d.y.Elem && e > 0 && e <= t.lanes && e&(e-1) == 0 {
-		d.kernel, lanes, step = t.rows, t.lanes>>bits.TrailingZeros(uint(e)), e
+		d.kernel, lanes, step = d.pick(t.rows, t.reduceRows), t.lanes>>bits.TrailingZeros(uint(e)), e
 		switch {
 		case step > 1:
-		case length < len(t.packedRows) && length > 1 && d.x.Batch == length && d.y.Batch == length:
+		case !d.unary && length < len(t.packedRows) && length > 1 && d.x.Batch == length && d.y.Batch == length:
 			d.grouped, d.Grain = t.packedRows[length], lanes
 		case length <= shortRowVectors*lanes:
-			d.grouped, d.Grain = t.shortRows, lanes
+			d.grouped, d.Grain = d.pick(t.shortRows, t.reduceShortRows), lanes
 		}
 	}
 	d.Block, d.Tile = unroll*lanes*rowChain, 1
@@ -107,7 +113,7 @@ func (d *Dot[T]) planColumns(batch, length int) {
 	if step != d.y.Batch || step > d.table.lanes {
 		return
 	}
-	d.kernel, d.Ways = d.table.columns, step
+	d.kernel, d.Ways = d.pick(d.table.columns, d.table.reduceColumns), step
 	strip, row := unroll*d.table.lanes*size, batch*step*size
 	if step > 1 {
 		d.Tile = d.Tile / step &^ (d.Grain - 1)
@@ -156,6 +162,8 @@ func (d *Dot[T]) NeedsSpare() bool { return d.layout == byColumns }
 // It has Ways elements for each vector, and spare has as many.
 func (d *Dot[T]) Sum(sums, spare []T, i, j, n int) {
 	switch {
+	case d.unary && d.kernel == nil:
+		d.unaryWithoutKernel(sums, i, j, n)
 	case d.layout == byColumns && d.kernel == nil:
 		columnsGeneric(spare[:len(sums)], d.x.From(i, j), d.y.From(i, j), n, d.conj)
 		copy(sums, spare)
@@ -205,11 +213,11 @@ func (d *Dot[T]) foldedColumns(sums, spare []T, j, n int) {
 	if rows > 0 {
 		d.kernel(&sums[0], &spare[0], &xs[0], &ys[0], d.sign, width*size, rows, width*size, width*size, d.depth)
 	} else {
-		clear(sums)
+		d.reset(sums)
 	}
 	if left := len(xs) - rows*width; left > 0 {
 		d.kernel(&spare[0], nil, &xs[rows*width], &ys[rows*width], d.sign, left*size, 1, 0, 0, 1)
-		Add(sums[:left], sums[:left], spare[:left])
+		d.Combine(sums[:left], spare[:left])
 	}
 }
 
@@ -246,7 +254,7 @@ func (d *Dot[T]) Fold(sums []T) []T {
 	}
 	for ways := d.Ways; ways > 1; ways /= 2 {
 		half := len(sums) / 2
-		Add(sums[:half], sums[:half], sums[half:])
+		d.Combine(sums[:half], sums[half:])
 		sums = sums[:half]
 	}
 	return sums

@@ -11,6 +11,21 @@ var neon = set{
 		columns:       neonFloat32Columns,
 		rowsByColumns: neonFloat32RowsByColumns,
 		columnsByRows: neonFloat32ColumnsByRows,
+		reduceRows: []reduceFunc[float32]{
+			Sum:      neonFloat32SumRows,
+			Least:    neonFloat32LeastRows,
+			Greatest: neonFloat32GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[float32]{
+			Sum:      neonFloat32SumShortRows,
+			Least:    neonFloat32LeastShortRows,
+			Greatest: neonFloat32GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[float32]{
+			Sum:      neonFloat32SumColumns,
+			Least:    neonFloat32LeastColumns,
+			Greatest: neonFloat32GreatestColumns,
+		},
 		packedRows: []reduceFunc[float32]{
 			2: neonFloat32PackedRows2,
 		},
@@ -37,6 +52,21 @@ var neon = set{
 		columns:       neonFloat64Columns,
 		rowsByColumns: neonFloat64RowsByColumns,
 		columnsByRows: neonFloat64ColumnsByRows,
+		reduceRows: []reduceFunc[float64]{
+			Sum:      neonFloat64SumRows,
+			Least:    neonFloat64LeastRows,
+			Greatest: neonFloat64GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[float64]{
+			Sum:      neonFloat64SumShortRows,
+			Least:    neonFloat64LeastShortRows,
+			Greatest: neonFloat64GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[float64]{
+			Sum:      neonFloat64SumColumns,
+			Least:    neonFloat64LeastColumns,
+			Greatest: neonFloat64GreatestColumns,
+		},
 		perRow: []updateFunc[float64]{
 			Scale: neonFloat64ScalePerRow,
 			Axpy:  neonFloat64AxpyPerRow,
@@ -60,6 +90,15 @@ var neon = set{
 		columns:       neonComplex64Columns,
 		rowsByColumns: neonComplex64RowsByColumns,
 		columnsByRows: neonComplex64ColumnsByRows,
+		reduceRows: []reduceFunc[complex64]{
+			Sum: neonComplex64SumRows,
+		},
+		reduceShortRows: []reduceFunc[complex64]{
+			Sum: neonComplex64SumShortRows,
+		},
+		reduceColumns: []reduceFunc[complex64]{
+			Sum: neonComplex64SumColumns,
+		},
 		perRow: []updateFunc[complex64]{
 			Scale: neonComplex64ScalePerRow,
 			Axpy:  neonComplex64AxpyPerRow,
@@ -79,6 +118,15 @@ var neon = set{
 		columns:       neonComplex128Columns,
 		rowsByColumns: neonComplex128RowsByColumns,
 		columnsByRows: neonComplex128ColumnsByRows,
+		reduceRows: []reduceFunc[complex128]{
+			Sum: neonComplex128SumRows,
+		},
+		reduceShortRows: []reduceFunc[complex128]{
+			Sum: neonComplex128SumShortRows,
+		},
+		reduceColumns: []reduceFunc[complex128]{
+			Sum: neonComplex128SumColumns,
+		},
 		perRow: []updateFunc[complex128]{
 			Scale: neonComplex128ScalePerRow,
 			Axpy:  neonComplex128AxpyPerRow,
@@ -98,6 +146,21 @@ var neon = set{
 		columns:       neonInt32Columns,
 		rowsByColumns: neonInt32RowsByColumns,
 		columnsByRows: neonInt32ColumnsByRows,
+		reduceRows: []reduceFunc[int32]{
+			Sum:      neonInt32SumRows,
+			Least:    neonInt32LeastRows,
+			Greatest: neonInt32GreatestRows,
+		},
+		reduceShortRows: []reduceFunc[int32]{
+			Sum:      neonInt32SumShortRows,
+			Least:    neonInt32LeastShortRows,
+			Greatest: neonInt32GreatestShortRows,
+		},
+		reduceColumns: []reduceFunc[int32]{
+			Sum:      neonInt32SumColumns,
+			Least:    neonInt32LeastColumns,
+			Greatest: neonInt32GreatestColumns,
+		},
 		packedRows: []reduceFunc[int32]{
 			2: neonInt32PackedRows2,
 		},
@@ -134,6 +197,33 @@ func neonFloat32RowsByColumns(out, acc, x, y, sign *float32, count, n, xs, ys, d
 
 //go:noescape
 func neonFloat32ColumnsByRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat32SumRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat32LeastRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat32GreatestRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat32SumShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat32LeastShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat32GreatestShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat32SumColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat32LeastColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat32GreatestColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
 
 //go:noescape
 func neonFloat32PackedRows2(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
@@ -187,6 +277,33 @@ func neonFloat64RowsByColumns(out, acc, x, y, sign *float64, count, n, xs, ys, d
 func neonFloat64ColumnsByRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
 
 //go:noescape
+func neonFloat64SumRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat64LeastRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat64GreatestRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat64SumShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat64LeastShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat64GreatestShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat64SumColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat64LeastColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonFloat64GreatestColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+
+//go:noescape
 func neonFloat64ScalePerRow(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
 
 //go:noescape
@@ -235,6 +352,15 @@ func neonComplex64RowsByColumns(out, acc, x, y, sign *complex64, count, n, xs, y
 func neonComplex64ColumnsByRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
 
 //go:noescape
+func neonComplex64SumRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonComplex64SumShortRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonComplex64SumColumns(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+
+//go:noescape
 func neonComplex64ScalePerRow(out, a, x, b, y, sign *complex64, count, n, outs, as, xs, ys int)
 
 //go:noescape
@@ -271,6 +397,15 @@ func neonComplex128RowsByColumns(out, acc, x, y, sign *complex128, count, n, xs,
 func neonComplex128ColumnsByRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
 
 //go:noescape
+func neonComplex128SumRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonComplex128SumShortRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonComplex128SumColumns(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+
+//go:noescape
 func neonComplex128ScalePerRow(out, a, x, b, y, sign *complex128, count, n, outs, as, xs, ys int)
 
 //go:noescape
@@ -305,6 +440,33 @@ func neonInt32RowsByColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth
 
 //go:noescape
 func neonInt32ColumnsByRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonInt32SumRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonInt32LeastRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonInt32GreatestRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonInt32SumShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonInt32LeastShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonInt32GreatestShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonInt32SumColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonInt32LeastColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+
+//go:noescape
+func neonInt32GreatestColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
 
 //go:noescape
 func neonInt32PackedRows2(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)

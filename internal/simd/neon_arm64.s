@@ -836,6 +836,1878 @@ repeat2:
 	BGT repeat1
 	RET
 
+// func neonFloat32SumRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+TEXT ·neonFloat32SumRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R8), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R8), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	TBZ $3, R19, one1
+	FMOVD 0(R8), F0
+	TBZ $2, R19, moved1
+	ADD $8, R8, R20
+	VLD1 (R20), V0.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R8), F0
+
+moved1:
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+
+skip7:
+
+skip4:
+	WORD $0x4e24d442 // VFADD V4.S4, V2.S4, V2.S4
+	WORD $0x4e25d463 // VFADD V5.S4, V3.S4, V3.S4
+	WORD $0x4e23d442 // VFADD V3.S4, V2.S4, V2.S4
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V2.B16, V2.B16, V0.B16
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+
+skip8:
+	CMP $4, R7
+	BGT skip9
+	VREV64 V2.S4, V0.S4
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+
+skip9:
+	FMOVS F2, 0(R0)
+	ADD $4, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat32LeastRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+TEXT ·neonFloat32LeastRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+	MOVD sign+32(FP), R8
+	FMOVQ 0(R8), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R8), F3
+	TBZ $2, R19, moved1
+	ADD $8, R8, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R8), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R8), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R8), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	TBZ $3, R19, one2
+	FMOVD 0(R8), F0
+	TBZ $2, R19, moved2
+	ADD $8, R8, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R8), F0
+
+moved2:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+
+skip7:
+
+skip4:
+	WORD $0x4ea6f484 // VFMIN V6.S4, V4.S4, V4.S4
+	WORD $0x4ea7f4a5 // VFMIN V7.S4, V5.S4, V5.S4
+	WORD $0x4ea5f484 // VFMIN V5.S4, V4.S4, V4.S4
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V4.B16, V4.B16, V0.B16
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+
+skip8:
+	CMP $4, R7
+	BGT skip9
+	VREV64 V4.S4, V0.S4
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+
+skip9:
+	FMOVS F4, 0(R0)
+	ADD $4, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat32GreatestRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+TEXT ·neonFloat32GreatestRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+	MOVD sign+32(FP), R8
+	FMOVQ 0(R8), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R8), F3
+	TBZ $2, R19, moved1
+	ADD $8, R8, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R8), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R8), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R8), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	TBZ $3, R19, one2
+	FMOVD 0(R8), F0
+	TBZ $2, R19, moved2
+	ADD $8, R8, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R8), F0
+
+moved2:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+
+skip7:
+
+skip4:
+	WORD $0x4e26f484 // VFMAX V6.S4, V4.S4, V4.S4
+	WORD $0x4e27f4a5 // VFMAX V7.S4, V5.S4, V5.S4
+	WORD $0x4e25f484 // VFMAX V5.S4, V4.S4, V4.S4
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V4.B16, V4.B16, V0.B16
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+
+skip8:
+	CMP $4, R7
+	BGT skip9
+	VREV64 V4.S4, V0.S4
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+
+skip9:
+	FMOVS F4, 0(R0)
+	ADD $4, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat32SumShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+TEXT ·neonFloat32SumShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+
+repeat1:
+	MOVD $4, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $4, R10
+	MUL R5, R10
+	ADD R2, R10
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	TBZ $3, R19, one1
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved1
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R6), F0
+
+moved1:
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one2
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved2
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R6), F0
+
+moved2:
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one3
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved3
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R6), F0
+
+moved3:
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one4
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved4
+
+one4:
+	FMOVS 0(R6), F0
+
+moved4:
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+
+skip4:
+	VUZP1 V3.S4, V2.S4, V31.S4
+	VUZP2 V3.S4, V2.S4, V3.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x4e23d442 // VFADD V3.S4, V2.S4, V2.S4
+	VUZP1 V5.S4, V4.S4, V31.S4
+	VUZP2 V5.S4, V4.S4, V5.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x4e25d484 // VFADD V5.S4, V4.S4, V4.S4
+	VUZP1 V4.S4, V2.S4, V31.S4
+	VUZP2 V4.S4, V2.S4, V4.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x4e24d442 // VFADD V4.S4, V2.S4, V2.S4
+	FMOVQ F2, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $4, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat32LeastShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+TEXT ·neonFloat32LeastShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+	MOVD sign+32(FP), R6
+	FMOVQ 0(R6), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R6), F3
+	TBZ $2, R19, moved1
+	ADD $8, R6, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R6), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD $4, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $4, R10
+	MUL R5, R10
+	ADD R2, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	TBZ $3, R19, one2
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved2
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R6), F0
+
+moved2:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one3
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved3
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R6), F0
+
+moved3:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one4
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved4
+
+one4:
+	FMOVS 0(R6), F0
+
+moved4:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one5
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved5
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved5
+
+one5:
+	FMOVS 0(R6), F0
+
+moved5:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+
+skip4:
+	VUZP1 V5.S4, V4.S4, V31.S4
+	VUZP2 V5.S4, V4.S4, V5.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x4ea5f484 // VFMIN V5.S4, V4.S4, V4.S4
+	VUZP1 V7.S4, V6.S4, V31.S4
+	VUZP2 V7.S4, V6.S4, V7.S4
+	VMOV V31.B16, V6.B16
+	WORD $0x4ea7f4c6 // VFMIN V7.S4, V6.S4, V6.S4
+	VUZP1 V6.S4, V4.S4, V31.S4
+	VUZP2 V6.S4, V4.S4, V6.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x4ea6f484 // VFMIN V6.S4, V4.S4, V4.S4
+	FMOVQ F4, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $4, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat32GreatestShortRows(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+TEXT ·neonFloat32GreatestShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+	MOVD sign+32(FP), R6
+	FMOVQ 0(R6), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R6), F3
+	TBZ $2, R19, moved1
+	ADD $8, R6, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R6), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD $4, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $4, R10
+	MUL R5, R10
+	ADD R2, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	TBZ $3, R19, one2
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved2
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R6), F0
+
+moved2:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one3
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved3
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R6), F0
+
+moved3:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one4
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved4
+
+one4:
+	FMOVS 0(R6), F0
+
+moved4:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one5
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved5
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved5
+
+one5:
+	FMOVS 0(R6), F0
+
+moved5:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+
+skip4:
+	VUZP1 V5.S4, V4.S4, V31.S4
+	VUZP2 V5.S4, V4.S4, V5.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x4e25f484 // VFMAX V5.S4, V4.S4, V4.S4
+	VUZP1 V7.S4, V6.S4, V31.S4
+	VUZP2 V7.S4, V6.S4, V7.S4
+	VMOV V31.B16, V6.B16
+	WORD $0x4e27f4c6 // VFMAX V7.S4, V6.S4, V6.S4
+	VUZP1 V6.S4, V4.S4, V31.S4
+	VUZP2 V6.S4, V4.S4, V6.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x4e26f484 // VFMAX V6.S4, V4.S4, V4.S4
+	FMOVQ F4, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $4, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat32SumColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+TEXT ·neonFloat32SumColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+	FMOVQ 0(R0), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+	FMOVQ 0(R0), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4e20d484 // VFADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20d463 // VFADD V0.S4, V3.S4, V3.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VMOVI $0, V2.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F2
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F2, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VMOVI $0, V2.B16
+	CMP $0, R9
+	BEQ skip26
+	TBZ $3, R19, one1
+	FMOVD 0(R5), F2
+	TBZ $2, R19, moved1
+	ADD $8, R5, R20
+	VLD1 (R20), V2.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R5), F2
+
+moved1:
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	TBZ $3, R19, one2
+	FMOVD 0(R10), F0
+	TBZ $2, R19, moved2
+	ADD $8, R10, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R10), F0
+
+moved2:
+	WORD $0x4e20d442 // VFADD V0.S4, V2.S4, V2.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	TBZ $3, R19, one3
+	FMOVD F2, 0(R6)
+	TBZ $2, R19, moved3
+	ADD $8, R6, R20
+	VST1 V2.S[2], (R20)
+	B moved3
+
+one3:
+	FMOVS F2, 0(R6)
+
+moved3:
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
+	RET
+
+// func neonFloat32LeastColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+TEXT ·neonFloat32LeastColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD sign+32(FP), R10
+	FMOVQ 0(R10), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R10), F3
+	TBZ $2, R19, moved1
+	ADD $8, R10, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R10), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4ea0f4c6 // VFMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4ea0f4e7 // VFMIN V0.S4, V7.S4, V7.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea0f4a5 // VFMIN V0.S4, V5.S4, V5.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F4
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F4, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip26
+	TBZ $3, R19, one2
+	FMOVD 0(R5), F4
+	TBZ $2, R19, moved2
+	ADD $8, R5, R20
+	VLD1 (R20), V4.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R5), F4
+
+moved2:
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	TBZ $3, R19, one3
+	FMOVD 0(R10), F0
+	TBZ $2, R19, moved3
+	ADD $8, R10, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R10), F0
+
+moved3:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea0f484 // VFMIN V0.S4, V4.S4, V4.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	TBZ $3, R19, one4
+	FMOVD F4, 0(R6)
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VST1 V4.S[2], (R20)
+	B moved4
+
+one4:
+	FMOVS F4, 0(R6)
+
+moved4:
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
+	RET
+
+// func neonFloat32GreatestColumns(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
+TEXT ·neonFloat32GreatestColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD sign+32(FP), R10
+	FMOVQ 0(R10), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R10), F3
+	TBZ $2, R19, moved1
+	ADD $8, R10, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R10), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4e20f4c6 // VFMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4e20f4e7 // VFMAX V0.S4, V7.S4, V7.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20f4a5 // VFMAX V0.S4, V5.S4, V5.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F4
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F4, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip26
+	TBZ $3, R19, one2
+	FMOVD 0(R5), F4
+	TBZ $2, R19, moved2
+	ADD $8, R5, R20
+	VLD1 (R20), V4.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R5), F4
+
+moved2:
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	TBZ $3, R19, one3
+	FMOVD 0(R10), F0
+	TBZ $2, R19, moved3
+	ADD $8, R10, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R10), F0
+
+moved3:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e20f484 // VFMAX V0.S4, V4.S4, V4.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	TBZ $3, R19, one4
+	FMOVD F4, 0(R6)
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VST1 V4.S[2], (R20)
+	B moved4
+
+one4:
+	FMOVS F4, 0(R6)
+
+moved4:
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
+	RET
+
 // func neonFloat32PackedRows2(out, acc, x, y, sign *float32, count, n, xs, ys, depth int)
 TEXT ·neonFloat32PackedRows2(SB), NOSPLIT, $0-80
 	MOVD out+0(FP), R0
@@ -2640,6 +4512,1478 @@ repeat2:
 	SUB $2, R1
 	CMP $0, R1
 	BGT repeat1
+	RET
+
+// func neonFloat64SumRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+TEXT ·neonFloat64SumRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	FMOVQ 16(R8), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	FMOVQ 32(R8), F0
+	WORD $0x4e60d484 // VFADD V0.D2, V4.D2, V4.D2
+	FMOVQ 48(R8), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4e60d484 // VFADD V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R8), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	FMOVD 0(R8), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+
+skip7:
+
+skip4:
+	WORD $0x4e64d442 // VFADD V4.D2, V2.D2, V2.D2
+	WORD $0x4e65d463 // VFADD V5.D2, V3.D2, V3.D2
+	WORD $0x4e63d442 // VFADD V3.D2, V2.D2, V2.D2
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V2.B16, V2.B16, V0.B16
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+
+skip8:
+	FMOVD F2, 0(R0)
+	ADD $8, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat64LeastRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+TEXT ·neonFloat64LeastRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+	MOVD sign+32(FP), R8
+	FMOVQ 0(R8), F2
+	FMOVD 0(R8), F3
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R8), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R8), F0
+	WORD $0x4ee0f4c6 // VFMIN V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R8), F0
+	WORD $0x4ee0f4e7 // VFMIN V0.D2, V7.D2, V7.D2
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4ee0f4c6 // VFMIN V0.D2, V6.D2, V6.D2
+	FMOVQ 16(R8), F0
+	WORD $0x4ee0f4e7 // VFMIN V0.D2, V7.D2, V7.D2
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	FMOVD 0(R8), F0
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+
+skip7:
+
+skip4:
+	WORD $0x4ee6f484 // VFMIN V6.D2, V4.D2, V4.D2
+	WORD $0x4ee7f4a5 // VFMIN V7.D2, V5.D2, V5.D2
+	WORD $0x4ee5f484 // VFMIN V5.D2, V4.D2, V4.D2
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V4.B16, V4.B16, V0.B16
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+
+skip8:
+	FMOVD F4, 0(R0)
+	ADD $8, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat64GreatestRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+TEXT ·neonFloat64GreatestRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+	MOVD sign+32(FP), R8
+	FMOVQ 0(R8), F2
+	FMOVD 0(R8), F3
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R8), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R8), F0
+	WORD $0x4e60f4c6 // VFMAX V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R8), F0
+	WORD $0x4e60f4e7 // VFMAX V0.D2, V7.D2, V7.D2
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4e60f4c6 // VFMAX V0.D2, V6.D2, V6.D2
+	FMOVQ 16(R8), F0
+	WORD $0x4e60f4e7 // VFMAX V0.D2, V7.D2, V7.D2
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	FMOVD 0(R8), F0
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+
+skip7:
+
+skip4:
+	WORD $0x4e66f484 // VFMAX V6.D2, V4.D2, V4.D2
+	WORD $0x4e67f4a5 // VFMAX V7.D2, V5.D2, V5.D2
+	WORD $0x4e65f484 // VFMAX V5.D2, V4.D2, V4.D2
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V4.B16, V4.B16, V0.B16
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+
+skip8:
+	FMOVD F4, 0(R0)
+	ADD $8, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat64SumShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+TEXT ·neonFloat64SumShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+
+repeat1:
+	MOVD $2, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $2, R10
+	MUL R5, R10
+	ADD R2, R10
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVD 0(R6), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	ADD R4, R6
+	ADD R5, R7
+	FMOVD 0(R6), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+
+skip4:
+	VUZP1 V3.D2, V2.D2, V31.D2
+	VUZP2 V3.D2, V2.D2, V3.D2
+	VMOV V31.B16, V2.B16
+	WORD $0x4e63d442 // VFADD V3.D2, V2.D2, V2.D2
+	FMOVQ F2, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $2, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat64LeastShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+TEXT ·neonFloat64LeastShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+	MOVD sign+32(FP), R6
+	FMOVQ 0(R6), F2
+	FMOVD 0(R6), F3
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD $2, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $2, R10
+	MUL R5, R10
+	ADD R2, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVD 0(R6), F0
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	ADD R4, R6
+	ADD R5, R7
+	FMOVD 0(R6), F0
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+
+skip4:
+	VUZP1 V5.D2, V4.D2, V31.D2
+	VUZP2 V5.D2, V4.D2, V5.D2
+	VMOV V31.B16, V4.B16
+	WORD $0x4ee5f484 // VFMIN V5.D2, V4.D2, V4.D2
+	FMOVQ F4, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $2, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat64GreatestShortRows(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+TEXT ·neonFloat64GreatestShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+	MOVD sign+32(FP), R6
+	FMOVQ 0(R6), F2
+	FMOVD 0(R6), F3
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD $2, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $2, R10
+	MUL R5, R10
+	ADD R2, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVD 0(R6), F0
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	ADD R4, R6
+	ADD R5, R7
+	FMOVD 0(R6), F0
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+
+skip4:
+	VUZP1 V5.D2, V4.D2, V31.D2
+	VUZP2 V5.D2, V4.D2, V5.D2
+	VMOV V31.B16, V4.B16
+	WORD $0x4e65f484 // VFMAX V5.D2, V4.D2, V4.D2
+	FMOVQ F4, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $2, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonFloat64SumColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+TEXT ·neonFloat64SumColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+	FMOVQ 0(R0), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60d484 // VFADD V0.D2, V4.D2, V4.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60d484 // VFADD V0.D2, V4.D2, V4.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+	FMOVQ 0(R0), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60d484 // VFADD V0.D2, V4.D2, V4.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4e60d484 // VFADD V0.D2, V4.D2, V4.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60d484 // VFADD V0.D2, V4.D2, V4.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4e60d484 // VFADD V0.D2, V4.D2, V4.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4e60d484 // VFADD V0.D2, V4.D2, V4.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60d463 // VFADD V0.D2, V3.D2, V3.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VMOVI $0, V2.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F2
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F2, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VMOVI $0, V2.B16
+	CMP $0, R9
+	BEQ skip26
+	FMOVD 0(R5), F2
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	FMOVD 0(R10), F0
+	WORD $0x4e60d442 // VFADD V0.D2, V2.D2, V2.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	FMOVD F2, 0(R6)
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
+	RET
+
+// func neonFloat64LeastColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+TEXT ·neonFloat64LeastColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD sign+32(FP), R10
+	FMOVQ 0(R10), F2
+	FMOVD 0(R10), F3
+	VEOR V2.B16, V3.B16, V3.B16
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4ee0f4c6 // VFMIN V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4ee0f4e7 // VFMIN V0.D2, V7.D2, V7.D2
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4ee0f4c6 // VFMIN V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4ee0f4e7 // VFMIN V0.D2, V7.D2, V7.D2
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4ee0f4c6 // VFMIN V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4ee0f4e7 // VFMIN V0.D2, V7.D2, V7.D2
+	FMOVQ 0(R10), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4ee0f4c6 // VFMIN V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4ee0f4e7 // VFMIN V0.D2, V7.D2, V7.D2
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4ee0f4c6 // VFMIN V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4ee0f4e7 // VFMIN V0.D2, V7.D2, V7.D2
+	FMOVQ 0(R10), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4ee0f4c6 // VFMIN V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4ee0f4e7 // VFMIN V0.D2, V7.D2, V7.D2
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4ee0f4c6 // VFMIN V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4ee0f4e7 // VFMIN V0.D2, V7.D2, V7.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4ee0f4a5 // VFMIN V0.D2, V5.D2, V5.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F4
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F4, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip26
+	FMOVD 0(R5), F4
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	FMOVD 0(R10), F0
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ee0f484 // VFMIN V0.D2, V4.D2, V4.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	FMOVD F4, 0(R6)
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
+	RET
+
+// func neonFloat64GreatestColumns(out, acc, x, y, sign *float64, count, n, xs, ys, depth int)
+TEXT ·neonFloat64GreatestColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD sign+32(FP), R10
+	FMOVQ 0(R10), F2
+	FMOVD 0(R10), F3
+	VEOR V2.B16, V3.B16, V3.B16
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60f4c6 // VFMAX V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60f4e7 // VFMAX V0.D2, V7.D2, V7.D2
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60f4c6 // VFMAX V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60f4e7 // VFMAX V0.D2, V7.D2, V7.D2
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60f4c6 // VFMAX V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60f4e7 // VFMAX V0.D2, V7.D2, V7.D2
+	FMOVQ 0(R10), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4e60f4c6 // VFMAX V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4e60f4e7 // VFMAX V0.D2, V7.D2, V7.D2
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60f4c6 // VFMAX V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60f4e7 // VFMAX V0.D2, V7.D2, V7.D2
+	FMOVQ 0(R10), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4e60f4c6 // VFMAX V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4e60f4e7 // VFMAX V0.D2, V7.D2, V7.D2
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4e60f4c6 // VFMAX V0.D2, V6.D2, V6.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4e60f4e7 // VFMAX V0.D2, V7.D2, V7.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60f4a5 // VFMAX V0.D2, V5.D2, V5.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F4
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F4, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip26
+	FMOVD 0(R5), F4
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	FMOVD 0(R10), F0
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4e60f484 // VFMAX V0.D2, V4.D2, V4.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	FMOVD F4, 0(R6)
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
 	RET
 
 // func neonFloat64ScalePerRow(out, a, x, b, y, sign *float64, count, n, outs, as, xs, ys int)
@@ -4551,6 +7895,486 @@ repeat2:
 	BGT repeat1
 	RET
 
+// func neonComplex64SumRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+TEXT ·neonComplex64SumRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	FMOVQ 32(R8), F0
+	WORD $0x4e20d4e7 // VFADD V0.S4, V7.S4, V7.S4
+	FMOVQ 48(R8), F0
+	WORD $0x4e20d508 // VFADD V0.S4, V8.S4, V8.S4
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4e20d4e7 // VFADD V0.S4, V7.S4, V7.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4e20d508 // VFADD V0.S4, V8.S4, V8.S4
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	FMOVD 0(R8), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+
+skip7:
+
+skip4:
+	WORD $0x4e27d4a5 // VFADD V7.S4, V5.S4, V5.S4
+	WORD $0x4e28d4c6 // VFADD V8.S4, V6.S4, V6.S4
+	WORD $0x4e26d4a5 // VFADD V6.S4, V5.S4, V5.S4
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V5.B16, V5.B16, V0.B16
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+
+skip8:
+	FMOVD F5, 0(R0)
+	ADD $8, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonComplex64SumShortRows(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+TEXT ·neonComplex64SumShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+
+repeat1:
+	MOVD $2, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $2, R10
+	MUL R5, R10
+	ADD R2, R10
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVD 0(R6), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVD 0(R6), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+
+skip4:
+	VUZP1 V6.D2, V5.D2, V31.D2
+	VUZP2 V6.D2, V5.D2, V6.D2
+	VMOV V31.B16, V5.B16
+	WORD $0x4e26d4a5 // VFADD V6.S4, V5.S4, V5.S4
+	FMOVQ F5, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $2, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonComplex64SumColumns(out, acc, x, y, sign *complex64, count, n, xs, ys, depth int)
+TEXT ·neonComplex64SumColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+	FMOVQ 32(R5), F7
+	FMOVQ 48(R5), F8
+	FMOVQ 0(R0), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20d4e7 // VFADD V0.S4, V7.S4, V7.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20d508 // VFADD V0.S4, V8.S4, V8.S4
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20d4e7 // VFADD V0.S4, V7.S4, V7.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20d508 // VFADD V0.S4, V8.S4, V8.S4
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+	FMOVQ 32(R5), F7
+	FMOVQ 48(R5), F8
+	FMOVQ 0(R0), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20d4e7 // VFADD V0.S4, V7.S4, V7.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20d508 // VFADD V0.S4, V8.S4, V8.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4e20d4e7 // VFADD V0.S4, V7.S4, V7.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4e20d508 // VFADD V0.S4, V8.S4, V8.S4
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4e20d4e7 // VFADD V0.S4, V7.S4, V7.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4e20d508 // VFADD V0.S4, V8.S4, V8.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4e20d4e7 // VFADD V0.S4, V7.S4, V7.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4e20d508 // VFADD V0.S4, V8.S4, V8.S4
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+	FMOVQ 32(R5), F7
+	FMOVQ 48(R5), F8
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4e20d4e7 // VFADD V0.S4, V7.S4, V7.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4e20d508 // VFADD V0.S4, V8.S4, V8.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4e20d4c6 // VFADD V0.S4, V6.S4, V6.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VMOVI $0, V5.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F5
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F5, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VMOVI $0, V5.B16
+	CMP $0, R9
+	BEQ skip26
+	FMOVD 0(R5), F5
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	FMOVD 0(R10), F0
+	WORD $0x4e20d4a5 // VFADD V0.S4, V5.S4, V5.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	FMOVD F5, 0(R6)
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
+	RET
+
 // func neonComplex64ScalePerRow(out, a, x, b, y, sign *complex64, count, n, outs, as, xs, ys int)
 TEXT ·neonComplex64ScalePerRow(SB), NOSPLIT, $0-96
 	MOVD count+48(FP), R0
@@ -6301,6 +10125,427 @@ repeat2:
 	BGT repeat1
 	RET
 
+// func neonComplex128SumRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+TEXT ·neonComplex128SumRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 16(R8), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	FMOVQ 32(R8), F0
+	WORD $0x4e60d4e7 // VFADD V0.D2, V7.D2, V7.D2
+	FMOVQ 48(R8), F0
+	WORD $0x4e60d508 // VFADD V0.D2, V8.D2, V8.D2
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4e60d4e7 // VFADD V0.D2, V7.D2, V7.D2
+	FMOVQ 16(R8), F0
+	WORD $0x4e60d508 // VFADD V0.D2, V8.D2, V8.D2
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+
+skip4:
+	WORD $0x4e67d4a5 // VFADD V7.D2, V5.D2, V5.D2
+	WORD $0x4e68d4c6 // VFADD V8.D2, V6.D2, V6.D2
+	WORD $0x4e66d4a5 // VFADD V6.D2, V5.D2, V5.D2
+	FMOVQ F5, 0(R0)
+	ADD $16, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonComplex128SumShortRows(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+TEXT ·neonComplex128SumShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+
+repeat1:
+	MOVD $1, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $1, R10
+	MUL R5, R10
+	ADD R2, R10
+	VMOVI $0, V5.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	FMOVQ F5, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonComplex128SumColumns(out, acc, x, y, sign *complex128, count, n, xs, ys, depth int)
+TEXT ·neonComplex128SumColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+	FMOVQ 32(R5), F7
+	FMOVQ 48(R5), F8
+	FMOVQ 0(R0), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60d4e7 // VFADD V0.D2, V7.D2, V7.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60d508 // VFADD V0.D2, V8.D2, V8.D2
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60d4e7 // VFADD V0.D2, V7.D2, V7.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60d508 // VFADD V0.D2, V8.D2, V8.D2
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+	FMOVQ 32(R5), F7
+	FMOVQ 48(R5), F8
+	FMOVQ 0(R0), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60d4e7 // VFADD V0.D2, V7.D2, V7.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60d508 // VFADD V0.D2, V8.D2, V8.D2
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4e60d4e7 // VFADD V0.D2, V7.D2, V7.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4e60d508 // VFADD V0.D2, V8.D2, V8.D2
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 16(R0), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	FMOVQ 32(R0), F0
+	WORD $0x4e60d4e7 // VFADD V0.D2, V7.D2, V7.D2
+	FMOVQ 48(R0), F0
+	WORD $0x4e60d508 // VFADD V0.D2, V8.D2, V8.D2
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4e60d4e7 // VFADD V0.D2, V7.D2, V7.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4e60d508 // VFADD V0.D2, V8.D2, V8.D2
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+	FMOVQ 32(R5), F7
+	FMOVQ 48(R5), F8
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	FMOVQ 32(R10), F0
+	WORD $0x4e60d4e7 // VFADD V0.D2, V7.D2, V7.D2
+	FMOVQ 48(R10), F0
+	WORD $0x4e60d508 // VFADD V0.D2, V8.D2, V8.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F8, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	FMOVQ 16(R10), F0
+	WORD $0x4e60d4c6 // VFADD V0.D2, V6.D2, V6.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VMOVI $0, V5.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F5
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4e60d4a5 // VFADD V0.D2, V5.D2, V5.D2
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F5, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
+	RET
+
 // func neonComplex128ScalePerRow(out, a, x, b, y, sign *complex128, count, n, outs, as, xs, ys int)
 TEXT ·neonComplex128ScalePerRow(SB), NOSPLIT, $0-96
 	MOVD count+48(FP), R0
@@ -8012,6 +12257,1878 @@ repeat2:
 	SUB $4, R1
 	CMP $0, R1
 	BGT repeat1
+	RET
+
+// func neonInt32SumRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+TEXT ·neonInt32SumRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	VADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R8), F0
+	VADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R8), F0
+	VADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R8), F0
+	VADD V0.S4, V5.S4, V5.S4
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	VADD V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R8), F0
+	VADD V0.S4, V5.S4, V5.S4
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	VADD V0.S4, V3.S4, V3.S4
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	TBZ $3, R19, one1
+	FMOVD 0(R8), F0
+	TBZ $2, R19, moved1
+	ADD $8, R8, R20
+	VLD1 (R20), V0.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R8), F0
+
+moved1:
+	VADD V0.S4, V2.S4, V2.S4
+
+skip7:
+
+skip4:
+	VADD V4.S4, V2.S4, V2.S4
+	VADD V5.S4, V3.S4, V3.S4
+	VADD V3.S4, V2.S4, V2.S4
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V2.B16, V2.B16, V0.B16
+	VADD V0.S4, V2.S4, V2.S4
+
+skip8:
+	CMP $4, R7
+	BGT skip9
+	VREV64 V2.S4, V0.S4
+	VADD V0.S4, V2.S4, V2.S4
+
+skip9:
+	FMOVS F2, 0(R0)
+	ADD $4, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonInt32LeastRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+TEXT ·neonInt32LeastRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+	MOVD sign+32(FP), R8
+	FMOVQ 0(R8), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R8), F3
+	TBZ $2, R19, moved1
+	ADD $8, R8, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R8), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R8), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R8), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	TBZ $3, R19, one2
+	FMOVD 0(R8), F0
+	TBZ $2, R19, moved2
+	ADD $8, R8, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R8), F0
+
+moved2:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+
+skip7:
+
+skip4:
+	WORD $0x4ea66c84 // VSMIN V6.S4, V4.S4, V4.S4
+	WORD $0x4ea76ca5 // VSMIN V7.S4, V5.S4, V5.S4
+	WORD $0x4ea56c84 // VSMIN V5.S4, V4.S4, V4.S4
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V4.B16, V4.B16, V0.B16
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+
+skip8:
+	CMP $4, R7
+	BGT skip9
+	VREV64 V4.S4, V0.S4
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+
+skip9:
+	FMOVS F4, 0(R0)
+	ADD $4, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonInt32GreatestRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+TEXT ·neonInt32GreatestRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD n+48(FP), R4
+	MOVD xs+56(FP), R5
+	MOVD ys+64(FP), R6
+	MOVD depth+72(FP), R7
+	MOVD n+48(FP), R8
+	AND $15, R8
+	MOVD R8, R19
+	MOVD sign+32(FP), R8
+	FMOVQ 0(R8), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R8), F3
+	TBZ $2, R19, moved1
+	ADD $8, R8, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R8), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD R1, R8
+	MOVD R2, R9
+	MOVD R4, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $64, R10
+	BLT done3
+
+while2:
+	FMOVQ 0(R8), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R8), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R8), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	ADD $64, R8
+	ADD $64, R9
+	SUB $64, R10
+	CMP $64, R10
+	BGE while2
+
+done3:
+	CMP $0, R10
+	BEQ skip4
+	TBZ $5, R10, skip5
+	FMOVQ 0(R8), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 16(R8), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	ADD $32, R8
+	ADD $32, R9
+
+skip5:
+	TBZ $4, R10, skip6
+	FMOVQ 0(R8), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	ADD $16, R8
+	ADD $16, R9
+
+skip6:
+	AND $15, R10
+	CMP $0, R10
+	BEQ skip7
+	TBZ $3, R19, one2
+	FMOVD 0(R8), F0
+	TBZ $2, R19, moved2
+	ADD $8, R8, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R8), F0
+
+moved2:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+
+skip7:
+
+skip4:
+	WORD $0x4ea66484 // VSMAX V6.S4, V4.S4, V4.S4
+	WORD $0x4ea764a5 // VSMAX V7.S4, V5.S4, V5.S4
+	WORD $0x4ea56484 // VSMAX V5.S4, V4.S4, V4.S4
+	CMP $8, R7
+	BGT skip8
+	VEXT $8, V4.B16, V4.B16, V0.B16
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+
+skip8:
+	CMP $4, R7
+	BGT skip9
+	VREV64 V4.S4, V0.S4
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+
+skip9:
+	FMOVS F4, 0(R0)
+	ADD $4, R0
+	ADD R5, R1
+	ADD R6, R2
+	SUB $1, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonInt32SumShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+TEXT ·neonInt32SumShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+
+repeat1:
+	MOVD $4, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $4, R10
+	MUL R5, R10
+	ADD R2, R10
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	VADD V0.S4, V2.S4, V2.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	VADD V0.S4, V3.S4, V3.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	VADD V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	VADD V0.S4, V5.S4, V5.S4
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	TBZ $3, R19, one1
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved1
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R6), F0
+
+moved1:
+	VADD V0.S4, V2.S4, V2.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one2
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved2
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R6), F0
+
+moved2:
+	VADD V0.S4, V3.S4, V3.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one3
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved3
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R6), F0
+
+moved3:
+	VADD V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one4
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved4
+
+one4:
+	FMOVS 0(R6), F0
+
+moved4:
+	VADD V0.S4, V5.S4, V5.S4
+
+skip4:
+	VUZP1 V3.S4, V2.S4, V31.S4
+	VUZP2 V3.S4, V2.S4, V3.S4
+	VMOV V31.B16, V2.B16
+	VADD V3.S4, V2.S4, V2.S4
+	VUZP1 V5.S4, V4.S4, V31.S4
+	VUZP2 V5.S4, V4.S4, V5.S4
+	VMOV V31.B16, V4.B16
+	VADD V5.S4, V4.S4, V4.S4
+	VUZP1 V4.S4, V2.S4, V31.S4
+	VUZP2 V4.S4, V2.S4, V4.S4
+	VMOV V31.B16, V2.B16
+	VADD V4.S4, V2.S4, V2.S4
+	FMOVQ F2, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $4, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonInt32LeastShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+TEXT ·neonInt32LeastShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+	MOVD sign+32(FP), R6
+	FMOVQ 0(R6), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R6), F3
+	TBZ $2, R19, moved1
+	ADD $8, R6, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R6), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD $4, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $4, R10
+	MUL R5, R10
+	ADD R2, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	TBZ $3, R19, one2
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved2
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R6), F0
+
+moved2:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one3
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved3
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R6), F0
+
+moved3:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one4
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved4
+
+one4:
+	FMOVS 0(R6), F0
+
+moved4:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one5
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved5
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved5
+
+one5:
+	FMOVS 0(R6), F0
+
+moved5:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+
+skip4:
+	VUZP1 V5.S4, V4.S4, V31.S4
+	VUZP2 V5.S4, V4.S4, V5.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x4ea56c84 // VSMIN V5.S4, V4.S4, V4.S4
+	VUZP1 V7.S4, V6.S4, V31.S4
+	VUZP2 V7.S4, V6.S4, V7.S4
+	VMOV V31.B16, V6.B16
+	WORD $0x4ea76cc6 // VSMIN V7.S4, V6.S4, V6.S4
+	VUZP1 V6.S4, V4.S4, V31.S4
+	VUZP2 V6.S4, V4.S4, V6.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x4ea66c84 // VSMIN V6.S4, V4.S4, V4.S4
+	FMOVQ F4, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $4, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonInt32GreatestShortRows(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+TEXT ·neonInt32GreatestShortRows(SB), NOSPLIT, $0-80
+	MOVD out+0(FP), R0
+	MOVD x+16(FP), R1
+	MOVD y+24(FP), R2
+	MOVD count+40(FP), R3
+	MOVD xs+56(FP), R4
+	MOVD ys+64(FP), R5
+	MOVD n+48(FP), R6
+	AND $15, R6
+	MOVD R6, R19
+	MOVD sign+32(FP), R6
+	FMOVQ 0(R6), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R6), F3
+	TBZ $2, R19, moved1
+	ADD $8, R6, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R6), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+
+repeat1:
+	MOVD $4, R9
+	MUL R4, R9
+	ADD R1, R9
+	MOVD $4, R10
+	MUL R5, R10
+	ADD R2, R10
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	MOVD n+48(FP), R8
+	CMP $16, R8
+	BLT done3
+
+while2:
+	MOVD R1, R6
+	MOVD R2, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	ADD R4, R6
+	ADD R5, R7
+	FMOVQ 0(R6), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R8
+	CMP $16, R8
+	BGE while2
+
+done3:
+	AND $15, R8
+	CMP $0, R8
+	BEQ skip4
+	MOVD R1, R6
+	MOVD R2, R7
+	TBZ $3, R19, one2
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved2
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R6), F0
+
+moved2:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one3
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved3
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R6), F0
+
+moved3:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one4
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved4
+
+one4:
+	FMOVS 0(R6), F0
+
+moved4:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	ADD R4, R6
+	ADD R5, R7
+	TBZ $3, R19, one5
+	FMOVD 0(R6), F0
+	TBZ $2, R19, moved5
+	ADD $8, R6, R20
+	VLD1 (R20), V0.S[2]
+	B moved5
+
+one5:
+	FMOVS 0(R6), F0
+
+moved5:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+
+skip4:
+	VUZP1 V5.S4, V4.S4, V31.S4
+	VUZP2 V5.S4, V4.S4, V5.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x4ea56484 // VSMAX V5.S4, V4.S4, V4.S4
+	VUZP1 V7.S4, V6.S4, V31.S4
+	VUZP2 V7.S4, V6.S4, V7.S4
+	VMOV V31.B16, V6.B16
+	WORD $0x4ea764c6 // VSMAX V7.S4, V6.S4, V6.S4
+	VUZP1 V6.S4, V4.S4, V31.S4
+	VUZP2 V6.S4, V4.S4, V6.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x4ea66484 // VSMAX V6.S4, V4.S4, V4.S4
+	FMOVQ F4, 0(R0)
+	ADD $16, R0
+	MOVD R9, R1
+	MOVD R10, R2
+	SUB $4, R3
+	CMP $0, R3
+	BGT repeat1
+	RET
+
+// func neonInt32SumColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+TEXT ·neonInt32SumColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+	FMOVQ 0(R0), F0
+	VADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R0), F0
+	VADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R0), F0
+	VADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R0), F0
+	VADD V0.S4, V5.S4, V5.S4
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	FMOVQ 0(R0), F0
+	VADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R0), F0
+	VADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R0), F0
+	VADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R0), F0
+	VADD V0.S4, V5.S4, V5.S4
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+	FMOVQ 0(R0), F0
+	VADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R0), F0
+	VADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R0), F0
+	VADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R0), F0
+	VADD V0.S4, V5.S4, V5.S4
+	FMOVQ 0(R10), F0
+	VADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R10), F0
+	VADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R10), F0
+	VADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R10), F0
+	VADD V0.S4, V5.S4, V5.S4
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	FMOVQ 0(R0), F0
+	VADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R0), F0
+	VADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R0), F0
+	VADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R0), F0
+	VADD V0.S4, V5.S4, V5.S4
+	FMOVQ 0(R10), F0
+	VADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R10), F0
+	VADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R10), F0
+	VADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R10), F0
+	VADD V0.S4, V5.S4, V5.S4
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F4
+	FMOVQ 48(R5), F5
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	VADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R10), F0
+	VADD V0.S4, V3.S4, V3.S4
+	FMOVQ 32(R10), F0
+	VADD V0.S4, V4.S4, V4.S4
+	FMOVQ 48(R10), F0
+	VADD V0.S4, V5.S4, V5.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F5, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F2
+	FMOVQ 16(R5), F3
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	VADD V0.S4, V2.S4, V2.S4
+	FMOVQ 16(R10), F0
+	VADD V0.S4, V3.S4, V3.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VMOVI $0, V2.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F2
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	VADD V0.S4, V2.S4, V2.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F2, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VMOVI $0, V2.B16
+	CMP $0, R9
+	BEQ skip26
+	TBZ $3, R19, one1
+	FMOVD 0(R5), F2
+	TBZ $2, R19, moved1
+	ADD $8, R5, R20
+	VLD1 (R20), V2.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R5), F2
+
+moved1:
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	TBZ $3, R19, one2
+	FMOVD 0(R10), F0
+	TBZ $2, R19, moved2
+	ADD $8, R10, R20
+	VLD1 (R20), V0.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R10), F0
+
+moved2:
+	VADD V0.S4, V2.S4, V2.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	TBZ $3, R19, one3
+	FMOVD F2, 0(R6)
+	TBZ $2, R19, moved3
+	ADD $8, R6, R20
+	VST1 V2.S[2], (R20)
+	B moved3
+
+one3:
+	FMOVS F2, 0(R6)
+
+moved3:
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
+	RET
+
+// func neonInt32LeastColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+TEXT ·neonInt32LeastColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD sign+32(FP), R10
+	FMOVQ 0(R10), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R10), F3
+	TBZ $2, R19, moved1
+	ADD $8, R10, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R10), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4ea06cc6 // VSMIN V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4ea06ce7 // VSMIN V0.S4, V7.S4, V7.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea06ca5 // VSMIN V0.S4, V5.S4, V5.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F4
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F4, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip26
+	TBZ $3, R19, one2
+	FMOVD 0(R5), F4
+	TBZ $2, R19, moved2
+	ADD $8, R5, R20
+	VLD1 (R20), V4.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R5), F4
+
+moved2:
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	TBZ $3, R19, one3
+	FMOVD 0(R10), F0
+	TBZ $2, R19, moved3
+	ADD $8, R10, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R10), F0
+
+moved3:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea06c84 // VSMIN V0.S4, V4.S4, V4.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	TBZ $3, R19, one4
+	FMOVD F4, 0(R6)
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VST1 V4.S[2], (R20)
+	B moved4
+
+one4:
+	FMOVS F4, 0(R6)
+
+moved4:
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
+	RET
+
+// func neonInt32GreatestColumns(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)
+TEXT ·neonInt32GreatestColumns(SB), NOSPLIT, $0-80
+	MOVD x+16(FP), R0
+	MOVD y+24(FP), R1
+	MOVD n+48(FP), R2
+	MOVD xs+56(FP), R3
+	MOVD ys+64(FP), R4
+	MOVD count+40(FP), R10
+	AND $15, R10
+	MOVD R10, R19
+	MOVD sign+32(FP), R10
+	FMOVQ 0(R10), F2
+	TBZ $3, R19, one1
+	FMOVD 0(R10), F3
+	TBZ $2, R19, moved1
+	ADD $8, R10, R20
+	VLD1 (R20), V3.S[2]
+	B moved1
+
+one1:
+	FMOVS 0(R10), F3
+
+moved1:
+	VEOR V2.B16, V3.B16, V3.B16
+	MOVD $0, R9
+	MOVD depth+72(FP), R8
+
+sweep1:
+	MOVD acc+8(FP), R5
+	MOVD R5, R6
+	SUB R8, R2
+	CMP $0, R2
+	BGT skip2
+	ADD R2, R8
+	MOVD out+0(FP), R6
+
+skip2:
+	MOVD count+40(FP), R7
+	CMP $1, R8
+	BGT skip3
+	CMP $0, R9
+	BEQ skip4
+	CMP $64, R7
+	BLT done6
+
+while5:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while5
+
+done6:
+
+skip4:
+	CMP $64, R7
+	BLT done8
+
+while7:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while7
+
+done8:
+
+skip3:
+	CMP $2, R8
+	BGT skip9
+	CMP $0, R9
+	BEQ skip10
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done12
+
+while11:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R0), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while11
+
+done12:
+
+skip10:
+	MOVD R0, R10
+	ADD R3, R10
+	MOVD R1, R11
+	ADD R4, R11
+	CMP $64, R7
+	BLT done14
+
+while13:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	FMOVQ 0(R0), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R0), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R0), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R0), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R10
+	ADD $64, R11
+	SUB $64, R7
+	CMP $64, R7
+	BGE while13
+
+done14:
+
+skip9:
+	CMP $64, R7
+	BLT done16
+
+while15:
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	CMP $0, R9
+	BEQ skip17
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+
+skip17:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat18:
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	FMOVQ 32(R10), F0
+	WORD $0x4ea064c6 // VSMAX V0.S4, V6.S4, V6.S4
+	FMOVQ 48(R10), F0
+	WORD $0x4ea064e7 // VSMAX V0.S4, V7.S4, V7.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat18
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R5
+	ADD $64, R6
+	SUB $64, R7
+	CMP $64, R7
+	BGE while15
+
+done16:
+	TBZ $5, R7, skip19
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	CMP $0, R9
+	BEQ skip20
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+
+skip20:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat21:
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	FMOVQ 16(R10), F0
+	WORD $0x4ea064a5 // VSMAX V0.S4, V5.S4, V5.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat21
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $32, R5
+	ADD $32, R6
+
+skip19:
+	TBZ $4, R7, skip22
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip23
+	FMOVQ 0(R5), F4
+
+skip23:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat24:
+	FMOVQ 0(R10), F0
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat24
+	FMOVQ F4, 0(R6)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R5
+	ADD $16, R6
+
+skip22:
+	AND $15, R7
+	CMP $0, R7
+	BEQ skip25
+	VORR V2.B16, V2.B16, V4.B16
+	CMP $0, R9
+	BEQ skip26
+	TBZ $3, R19, one2
+	FMOVD 0(R5), F4
+	TBZ $2, R19, moved2
+	ADD $8, R5, R20
+	VLD1 (R20), V4.S[2]
+	B moved2
+
+one2:
+	FMOVS 0(R5), F4
+
+moved2:
+
+skip26:
+	MOVD R0, R10
+	MOVD R1, R11
+	MOVD R8, R12
+
+repeat27:
+	TBZ $3, R19, one3
+	FMOVD 0(R10), F0
+	TBZ $2, R19, moved3
+	ADD $8, R10, R20
+	VLD1 (R20), V0.S[2]
+	B moved3
+
+one3:
+	FMOVS 0(R10), F0
+
+moved3:
+	VORR V3.B16, V0.B16, V0.B16
+	WORD $0x4ea06484 // VSMAX V0.S4, V4.S4, V4.S4
+	ADD R3, R10
+	ADD R4, R11
+	SUB $1, R12
+	CMP $0, R12
+	BGT repeat27
+	TBZ $3, R19, one4
+	FMOVD F4, 0(R6)
+	TBZ $2, R19, moved4
+	ADD $8, R6, R20
+	VST1 V4.S[2], (R20)
+	B moved4
+
+one4:
+	FMOVS F4, 0(R6)
+
+moved4:
+
+skip25:
+	MOVD count+40(FP), R7
+	AND $-16, R7
+	MOVD R3, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R0
+	MOVD R4, R10
+	MUL R8, R10
+	SUB R7, R10
+	ADD R10, R1
+	MOVD $1, R9
+	CMP $0, R2
+	BGT sweep1
 	RET
 
 // func neonInt32PackedRows2(out, acc, x, y, sign *int32, count, n, xs, ys, depth int)

@@ -69,6 +69,9 @@ type table[T Scalar] struct {
 	columns reduceFunc[T]
 	// These two add to out, and need whole vectors both ways. n is in bytes.
 	rowsByColumns, columnsByRows reduceFunc[T]
+	// These are rows, shortRows and columns for x alone, indexed by the Op that reduces
+	// it. For Least and Greatest, sign points at a register's worth of the identity.
+	reduceRows, reduceShortRows, reduceColumns []reduceFunc[T]
 
 	// These are indexed by Op. The kernels of perRow take one coefficient for each
 	// row, and those of perLane take one for each element.

@@ -15,6 +15,9 @@ type kernel struct {
 	vx, vy       vec // operands just loaded
 	sign, t0, t1 vec // for complex products
 	labels       int
+	// reducer is set in a kernel that reduces x alone. See loadIdentity for the rest.
+	reducer           op
+	identity, padding vec
 }
 
 func newKernel(m machine, t element) *kernel {
@@ -100,7 +103,7 @@ func (k *kernel) advance(bytes int, pointers ...gp) {
 
 // loadSign prepares for complex products.
 func (k *kernel) loadSign(spare gp) {
-	if k.t.kind == complexPair {
+	if k.t.kind == complexPair && k.reducer == "" {
 		k.arg(spare, "sign")
 		k.splat(k.sign, spare)
 	}
@@ -113,6 +116,9 @@ func (k *kernel) prepare(bytesArg string, spare0, spare1 gp) {
 	k.arg(spare0, bytesArg)
 	k.andImm(spare0, k.bytes-1)
 	k.setTail(spare0, spare1)
+	if !k.startsAtZero() {
+		k.loadIdentity(spare0)
+	}
 }
 
 // product sets dst to a·b, or with accumulate adds a·b to it.
@@ -136,10 +142,15 @@ func (k *kernel) product(dst, a, b vec, accumulate bool) {
 	k.mulAdd(dst, k.t0, k.t1)
 }
 
-// terms adds the products of consecutive vectors at x and y to accs.
+// terms adds the products of consecutive vectors at x and y to accs, or with a
+// reducer joins those at x to them.
 func (k *kernel) terms(accs []vec, x, y gp) {
 	for i, acc := range accs {
 		k.load(k.vx, x, i*k.bytes, k.bytes)
+		if k.reducer != "" {
+			k.combine(acc, acc, k.vx)
+			continue
+		}
 		k.load(k.vy, y, i*k.bytes, k.bytes)
 		k.product(acc, k.vx, k.vy, true)
 	}
@@ -148,12 +159,13 @@ func (k *kernel) terms(accs []vec, x, y gp) {
 // tailTerms is terms for the part of a vector that ends a run.
 func (k *kernel) tailTerms(accs []vec, x, y gp) {
 	k.loadTail(k.vx, x, 0)
+	if !k.startsAtZero() {
+		k.or(k.vx, k.vx, k.padding)
+	}
+	if k.reducer != "" {
+		k.combine(accs[0], accs[0], k.vx)
+		return
+	}
 	k.loadTail(k.vy, y, 0)
 	k.product(accs[0], k.vx, k.vy, true)
-}
-
-func (k *kernel) zeroAll(vs []vec) {
-	for _, v := range vs {
-		k.zero(v)
-	}
 }

@@ -78,6 +78,11 @@ func entries(t element, lanes int) []entry {
 		{"rowsByColumns", "", "RowsByColumns", reduceParams, func(k *kernel) { k.crossed("x", "y") }},
 		{"columnsByRows", "", "ColumnsByRows", reduceParams, func(k *kernel) { k.crossed("y", "x") }},
 	}
+	for _, e := range list[:3] {
+		for _, o := range unaryOps(t) {
+			list = append(list, entry{"reduce" + e.name, string(o), string(o) + e.name, reduceParams, unary(o, e.emit)})
+		}
+	}
 	for n := 2; n <= lanes/2; n++ {
 		list = append(list, entry{"packedRows", fmt.Sprint(n), fmt.Sprint("PackedRows", n), reduceParams, func(k *kernel) { k.packedRows(n) }})
 	}

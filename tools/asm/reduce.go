@@ -20,7 +20,7 @@ func (k *kernel) rows() {
 		k.move(px, x)
 		k.move(py, y)
 		k.move(left, n)
-		k.zeroAll(accs)
+		k.reset(accs...)
 		k.while(left, unroll*k.bytes, whole(accs))
 		k.unless(left, eq, 0, func() {
 			for m := unroll / 2; m > 0; m /= 2 {
@@ -30,13 +30,13 @@ func (k *kernel) rows() {
 		})
 		for m := unroll / 2; m > 0; m /= 2 {
 			for i := range m {
-				k.sum(accs[i], accs[i], accs[i+m])
+				k.combine(accs[i], accs[i], accs[i+m])
 			}
 		}
 		for half := k.bytes / 2; half >= k.t.size; half /= 2 {
 			k.unless(step, gt, half, func() {
 				k.swap(k.vx, accs[0], half)
-				k.sum(accs[0], accs[0], k.vx)
+				k.combine(accs[0], accs[0], k.vx)
 			})
 		}
 		k.store(accs[0], out, 0, k.t.size)
@@ -53,7 +53,7 @@ func (k *kernel) storeSums(out gp, vs []vec, unzip func(a, b vec)) {
 	for step := 1; step < len(vs); step *= 2 {
 		for i := 0; i < len(vs); i += 2 * step {
 			unzip(vs[i], vs[i+step])
-			k.sum(vs[i], vs[i], vs[i+step])
+			k.combine(vs[i], vs[i], vs[i+step])
 		}
 	}
 	k.store(vs[0], out, 0, k.bytes)
@@ -83,7 +83,7 @@ func (k *kernel) shortRows() {
 	k.repeat(count, k.lanes, func() {
 		k.addStrides(xNext, x, xs, k.lanes)
 		k.addStrides(yNext, y, ys, k.lanes)
-		k.zeroAll(accs)
+		k.reset(accs...)
 		k.arg(left, "n")
 		k.while(left, k.bytes, func() {
 			down(k.terms)
@@ -169,7 +169,7 @@ func (k *kernel) columns() {
 	k.prepare("count", px, py)
 	accs := k.newVecs(unroll)
 	down := func(accs []vec, terms func(accs []vec, x, y gp), resume func()) {
-		k.zeroAll(accs)
+		k.reset(accs...)
 		k.unless(started, eq, 0, resume)
 		k.move(px, x)
 		k.move(py, y)
@@ -211,7 +211,7 @@ func (k *kernel) columns() {
 					if resume {
 						k.load(acc, src, i*k.bytes, k.bytes)
 					} else {
-						k.zero(acc)
+						k.reset(acc)
 					}
 				}
 				if k.terms(accs, x, y); rows == 2 {
