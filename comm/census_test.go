@@ -264,6 +264,7 @@ func TestAPackageVariableAloneDoesNotHideADeadlock(t *testing.T) {
 
 func TestATimerCountsOnlyIfItCanReachTheJob(t *testing.T) {
 	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
+		t.Parallel() // they mostly wait
 		endsInFailure(t, program(t, l, "deadlock with a watchdog", 2), "deadlock:")
 		succeeds(t, program(t, l, "timers send", 2))
 	})

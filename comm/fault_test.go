@@ -19,63 +19,77 @@ func skipUnderMPI(t *testing.T, why string) {
 	}
 }
 
+// jobs limits how many programs run at once. They mostly wait, but too many would
+// keep each other's ranks from meeting their deadlines.
+var jobs = make(chan struct{}, 4)
+
 func program(t *testing.T, l mpitest.Launcher, name string, ranks int, env ...string) mpitest.Result {
 	t.Helper()
+	jobs <- struct{}{}
+	defer func() { <-jobs }()
 	return l.Run(t, ranks, append(env, "TEST_PROGRAM="+name), os.Args[0])
 }
 
-// inBothModes runs f checked and unchecked, side by side since both mostly wait.
-func inBothModes(t *testing.T, f func(t *testing.T, mode string)) {
+// sideBySide runs a subtest for each case, all at once. t.Parallel would run no more
+// of them than there are cores.
+func sideBySide[C any](t *testing.T, cases map[string]C, f func(t *testing.T, name string, c C)) {
 	t.Helper()
 	var wg sync.WaitGroup
-	for name, mode := range map[string]string{"checked": "TEST_UNCHECKED=", "unchecked": "TEST_UNCHECKED=1"} {
-		wg.Go(func() { t.Run(name, func(t *testing.T) { f(t, mode) }) })
+	for name, c := range cases {
+		wg.Go(func() { t.Run(name, func(t *testing.T) { f(t, name, c) }) })
 	}
 	wg.Wait()
 }
 
+// inBothModes runs f checked and unchecked.
+func inBothModes(t *testing.T, f func(t *testing.T, mode string)) {
+	t.Helper()
+	modes := map[string]string{"checked": "TEST_UNCHECKED=", "unchecked": "TEST_UNCHECKED=1"}
+	sideBySide(t, modes, func(t *testing.T, _, mode string) { f(t, mode) })
+}
+
 func TestAFailureEndsTheJob(t *testing.T) {
 	const nonzero = -1
-	cases := []struct {
-		program string
-		status  int
+	type ending struct {
+		status int
 		// says must appear exactly once.
 		says        []string
 		needsChecks bool
-	}{
-		{program: "error", status: 1, says: []string{"rank 2: out of cheese"}},
-		{program: "panic", status: 1, says: []string{"rank 2: panic: runtime error: invalid memory address"}},
-		{program: "panic in a request", status: 1, says: []string{"rank 2: panic: boom"}},
-		{program: "goexit", status: 1, says: []string{"rank 2: the rank's goroutine exited"}},
-		{program: "exit 0", status: 1, says: []string{"rank 2: os.Exit(0) was called"}},
-		{program: "exit 3", status: nonzero},
-		{program: "killed", status: nonzero},
-		{program: "abort 7", status: 7, says: []string{"rank 2: giving up"}},
-		{program: "abort 256", status: 1, says: []string{"rank 2: giving up"}},
-		{program: "forgotten", status: 1, says: []string{"rank 2: comm: Irecv (programs_test.go:", "without waiting"}},
-		{program: "all fail", status: 1, says: []string{"out of cheese"}, needsChecks: true},
-		{program: "early", status: 1, says: []string{"rank 2: returned while others wait", "for rank 2, which has returned"}, needsChecks: true},
-		{program: "early, beside a busy goroutine", status: 1, says: []string{"rank 2: returned while others wait"}, needsChecks: true},
-		{program: "cycle", status: 1, says: []string{"deadlock:", "rank 1 waits in Ssend (programs_test.go:", ") for rank 1"}, needsChecks: true},
-		{program: "lost", status: 1, says: []string{"rank 2: comm: a message of 1 float64", "with tag 4 was never received, nor were 2 more"}, needsChecks: true},
-		{program: "lost and freed", status: 1, says: []string{"rank 2: comm: on a communicator that has been freed, a message of 1 float64 that rank 0 sent"}, needsChecks: true},
-		{program: "early sender", status: 1, says: []string{"rank 0 waits in RecvValue (programs_test.go:", "for any rank"}, needsChecks: true},
+	}
+	cases := map[string]ending{
+		"error":                          {status: 1, says: []string{"rank 2: out of cheese"}},
+		"panic":                          {status: 1, says: []string{"rank 2: panic: runtime error: invalid memory address"}},
+		"panic in a request":             {status: 1, says: []string{"rank 2: panic: boom"}},
+		"goexit":                         {status: 1, says: []string{"rank 2: the rank's goroutine exited"}},
+		"exit 0":                         {status: 1, says: []string{"rank 2: os.Exit(0) was called"}},
+		"exit 3":                         {status: nonzero},
+		"killed":                         {status: nonzero},
+		"abort 7":                        {status: 7, says: []string{"rank 2: giving up"}},
+		"abort 256":                      {status: 1, says: []string{"rank 2: giving up"}},
+		"forgotten":                      {status: 1, says: []string{"rank 2: comm: Irecv (programs_test.go:", "without waiting"}},
+		"all fail":                       {status: 1, says: []string{"out of cheese"}, needsChecks: true},
+		"early":                          {status: 1, says: []string{"rank 2: returned while others wait", "for rank 2, which has returned"}, needsChecks: true},
+		"early, beside a busy goroutine": {status: 1, says: []string{"rank 2: returned while others wait"}, needsChecks: true},
+		"cycle":                          {status: 1, says: []string{"deadlock:", "rank 1 waits in Ssend (programs_test.go:", ") for rank 1"}, needsChecks: true},
+		"lost":                           {status: 1, says: []string{"rank 2: comm: a message of 1 float64", "with tag 4 was never received, nor were 2 more"}, needsChecks: true},
+		"lost and freed":                 {status: 1, says: []string{"rank 2: comm: on a communicator that has been freed, a message of 1 float64 that rank 0 sent"}, needsChecks: true},
+		"early sender":                   {status: 1, says: []string{"rank 0 waits in RecvValue (programs_test.go:", "for any rank"}, needsChecks: true},
 	}
 	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
 		inBothModes(t, func(t *testing.T, mode string) {
-			for _, c := range cases {
+			sideBySide(t, cases, func(t *testing.T, name string, c ending) {
 				if c.needsChecks && mode == "TEST_UNCHECKED=1" && l.Path != "" {
-					continue // unchecked ranks tell each other nothing
+					return // unchecked ranks tell each other nothing
 				}
-				r := program(t, l, c.program, 3, mode)
+				r := program(t, l, name, 3, mode)
 				ok := r.Status != 0 && (c.status == nonzero || r.Status == c.status)
 				for _, phrase := range c.says {
 					ok = ok && strings.Count(r.Stderr, phrase) == 1
 				}
 				if !ok {
-					t.Errorf("%s: want status %d and %q once, got %v", c.program, c.status, c.says, r)
+					t.Errorf("want status %d and %q once, got %v", c.status, c.says, r)
 				}
-			}
+			})
 		})
 	})
 }
@@ -118,15 +132,15 @@ func TestListenersAreNoDeadlock(t *testing.T) {
 func TestALongWaitIsReportedOnce(t *testing.T) {
 	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
 		inBothModes(t, func(t *testing.T, mode string) {
-			for name, report := range map[string]string{
+			sideBySide(t, map[string]string{
 				"slow":      "after 200ms, rank 0 waits in Barrier (programs_test.go:",
 				"polling":   "after 200ms, rank 0 polls in Iprobe (programs_test.go:",
 				"straggler": "after 200ms, rank 0 has returned and waits for ",
-			} {
+			}, func(t *testing.T, name, report string) {
 				if r := program(t, l, name, 2, mode, "MPIPE_PATIENCE=200ms"); r.Status != 0 || strings.Count(r.Stderr, report) != 1 {
-					t.Error(name, r)
+					t.Error(r)
 				}
-			}
+			})
 		})
 	})
 }
@@ -140,12 +154,13 @@ func TestAWrongLibraryIsAnError(t *testing.T) {
 		if filepath.Dir(l.Path) == "." {
 			succeeds(t, program(t, l, "hello", 2, "MPIPE_MPI_LIB="+own), "rank 1 of 2")
 		}
-		for _, library := range []string{other, "libabsent.so", "libm.so.6"} {
+		wrong := map[string]string{"another MPI": other, "absent": "libabsent.so", "no MPI": "libm.so.6"}
+		sideBySide(t, wrong, func(t *testing.T, _, library string) {
 			r := program(t, l, "hello", 2, "MPIPE_MPI_LIB="+library)
 			if r.Status == 0 || strings.Contains(r.Stdout, "rank 0 of") || !strings.Contains(r.Stderr, library) {
 				t.Errorf("%s: %v", library, r)
 			}
-		}
+		})
 	})
 }
 

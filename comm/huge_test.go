@@ -38,6 +38,7 @@ func TestHuge(t *testing.T) {
 	proptest.Run(t, func(c *comm.Comm) error {
 		r := &rank{Comm: c, me: c.Rank(), size: c.Size()}
 		s := make([]byte, []int{3 * third, 3 * third, third}[r.me])
+		preferHugePages(s)
 		mark := func(value byte) {
 			for i, at := range marks {
 				if at < len(s) {

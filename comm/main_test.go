@@ -31,6 +31,11 @@ func TestMain(m *testing.M) {
 		programs[name]()
 		return
 	}
+	// The race detector would keep each job that the tests start alive for a second
+	// after its end. A job needs far less to show a race among its last goroutines.
+	if err := os.Setenv("GORACE", "atexit_sleep_ms=50 "+os.Getenv("GORACE")); err != nil {
+		panic(err)
+	}
 	proptest.Main(m, options()...)
 }
 

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package comm_test
+
+func preferHugePages([]byte) {}
