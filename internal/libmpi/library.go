@@ -25,6 +25,7 @@ type Library struct {
 	CommRank, CommSize, CommDup, CommIdup, CommSplit, CommSplitType, CommFree, CommTestInter dl.Func
 	CommSetErrhandler, CommGetAttr, CommGroup, GroupTranslateRanks, GroupFree                dl.Func
 	Isend, Issend, Irecv, Iprobe, Test, Testsome, Cancel, TestCancelled, RequestFree         dl.Func
+	RecvInit, Start                                                                          dl.Func
 	finalize, errorString, errorClass, version, getElements                                  dl.Func
 	typeContiguous, typeHvector, typeStruct, typeCommit, typeFree                            dl.Func
 
@@ -80,7 +81,7 @@ func (lib *Library) bind() error {
 		"Comm_get_attr": &lib.CommGetAttr, "Comm_group": &lib.CommGroup, "Group_translate_ranks": &lib.GroupTranslateRanks,
 		"Group_free": &lib.GroupFree, "Isend": &lib.Isend, "Issend": &lib.Issend, "Irecv": &lib.Irecv, "Iprobe": &lib.Iprobe,
 		"Testsome": &lib.Testsome, "Test": &lib.Test, "Cancel": &lib.Cancel, "Test_cancelled": &lib.TestCancelled,
-		"Request_free": &lib.RequestFree, "Get_elements_x": &lib.getElements,
+		"Recv_init": &lib.RecvInit, "Start": &lib.Start, "Request_free": &lib.RequestFree, "Get_elements_x": &lib.getElements,
 		"Type_contiguous": &lib.typeContiguous, "Type_create_hvector": &lib.typeHvector,
 		"Type_create_struct": &lib.typeStruct, "Type_commit": &lib.typeCommit, "Type_free": &lib.typeFree,
 	}

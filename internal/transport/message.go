@@ -60,8 +60,9 @@ type Header struct {
 // Describe records the message that a receive or probe has matched.
 func (m *Message) Describe(h *Header) { m.Peer, m.Tag, m.Bytes = h.Source, h.Tag, h.Bytes }
 
-// Accept is Describe for a receive, which it also checks and sizes. It returns
-// the number of elements, and false after setting Err if they must be dropped.
+// Accept records the message that a receive has matched, checks its type and length,
+// and has any Sizer find the memory. It returns the number of elements. If they must
+// be dropped, it sets Err and returns false.
 func (m *Message) Accept(h *Header) (n int, ok bool) {
 	m.Describe(h)
 	want := m.Region.Elem

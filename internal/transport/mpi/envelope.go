@@ -77,7 +77,7 @@ func (b *envelopeBuffer) payload() (key payloadKey, bytes int) {
 	return payloadKey{int(b.worldSource), int(le.Uint64(b.rest[:]))}, int(le.Uint64(b.rest[8:]))
 }
 
-// setElem comes after the contents have been set.
+// setElem writes the element type after the contents, which must have been set.
 func (b *envelopeBuffer) setElem(t *elem.Type) {
 	if b.elemHash = t.Hash; predeclared[t.Kind] != t {
 		description := b.rest[b.contentsBytes:][:maxTypeBytes]
@@ -177,12 +177,20 @@ func (in *inbox) elemOf(b *envelopeBuffer) *elem.Type {
 	return in.lastElem
 }
 
-// pollInbox takes one envelope, if one has come. The receive for the next is left
-// to the next poll, when nobody is waiting to use this one.
+// openInbox makes the receive for envelopes. It is persistent, so MPI need not make
+// and free a request for each message.
+func (e *engine) openInbox() error {
+	size := unsafe.Sizeof(*e.incoming)
+	err := e.Check(e.RecvInit.Call(at(e.incoming), size, e.types.Byte, e.anySource, 0, e.envelopes, at(&e.receive.handle)))
+	e.joined.Store(err == nil)
+	return err
+}
+
+// pollInbox takes one envelope, if one has come. It leaves starting the receive again
+// to the next poll, so that this envelope's receiver is not kept waiting.
 func (e *engine) pollInbox() bool {
 	if !e.posted {
-		size := unsafe.Sizeof(*e.incoming)
-		code := e.call(e.Irecv, at(e.incoming), size, e.types.Byte, e.anySource, 0, e.envelopes, at(&e.receive.handle))
+		code := e.call(e.Start, at(&e.receive.handle))
 		if e.posted = int32(code) == 0; !e.posted {
 			e.failOn(e.Check(code))
 			return false
@@ -196,11 +204,12 @@ func (e *engine) pollInbox() bool {
 		e.failOn(e.Check(code))
 		return false
 	}
-	e.open(e.incoming)
+	e.readEnvelope(e.incoming)
 	return true
 }
 
-func (e *engine) open(b *envelopeBuffer) {
+// readEnvelope passes an envelope that has arrived to its endpoint.
+func (e *engine) readEnvelope(b *envelopeBuffer) {
 	sender := int(b.worldSource)
 	switch b.kind {
 	case question:
@@ -229,10 +238,14 @@ func (e *engine) open(b *envelopeBuffer) {
 
 // closeInbox is called once no more messages can come.
 func (e *engine) closeInbox() {
-	if e.joined.Store(false); e.posted {
+	if !e.joined.Swap(false) {
+		return
+	}
+	if e.posted {
 		e.Cancel.Call(at(&e.receive.handle))
 		for done := false; !done; {
 			done, _ = e.done(&e.receive)
 		}
 	}
+	e.RequestFree.Call(at(&e.receive.handle))
 }

@@ -107,6 +107,14 @@ func (l *link) WorldRank(rank int) int {
 	return int(l.worldRanks[rank])
 }
 
+func (l *link) Start(m *transport.Message) (over bool) {
+	if m.Mode <= transport.Synchronous {
+		return l.send(l.messages, m)
+	}
+	l.e.post(l.messages, m)
+	return false
+}
+
 // idup leaves a duplicate of the communicator in made.
 func (l *link) idup(w *job.Waiter) error {
 	l.made = 0

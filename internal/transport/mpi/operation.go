@@ -19,13 +19,13 @@ type request struct {
 	status libmpi.Status
 }
 
-// done tests r. A request that has failed is done too.
+// done calls MPI_Test, and returns its code too. A request that has failed is done.
 func (e *engine) done(r *request) (bool, uintptr) {
 	code := e.call(e.Test, at(&r.handle), at(&r.flag), at(&r.status))
 	return r.flag != 0 || int32(code) != 0, code
 }
 
-// firstTest is done for a request that has just been made, with the given result.
+// firstTest tests a new request, unless code says that the call that made it failed.
 func (e *engine) firstTest(r *request, code uintptr) (bool, uintptr) {
 	if int32(code) != 0 {
 		return true, code
@@ -33,12 +33,12 @@ func (e *engine) firstTest(r *request, code uintptr) (bool, uintptr) {
 	return e.done(r)
 }
 
-// An operation is a request that the engine completes, with what ends when it does.
+// An operation is a request that the engine completes, and what waits for it.
 type operation struct {
 	request
 	// message is nil if nobody waits for the operation.
 	message *transport.Message
-	// arrival is set instead while a payload is being received for nobody in particular.
+	// arrival is set instead while a payload is being received into scratch memory.
 	arrival *arrival
 	// region is the memory in use, unless that is buffer. If ownsRegion is set, the
 	// operation returns its loan.
@@ -169,8 +169,8 @@ type collectiveRequest struct {
 	outcome transport.Message
 }
 
-// await waits for a request, which was made with the given result, and which
-// cannot be taken back.
+// await waits for a request that cannot be canceled. code is what the call that
+// made it returned.
 func (e *engine) await(w *job.Waiter, r *collectiveRequest, code uintptr) error {
 	if done, code := e.firstTest(&r.request, code); done {
 		return e.Check(code)

@@ -60,14 +60,6 @@ func release(a *arrival) {
 	arrivals.Put(a)
 }
 
-func (l *link) Start(m *transport.Message) (over bool) {
-	if m.Mode <= transport.Synchronous {
-		return l.send(l.messages, m)
-	}
-	l.e.post(l.messages, m)
-	return false
-}
-
 // post starts a receive or probe.
 func (e *engine) post(to *endpoint, m *transport.Message) {
 	e.mu.Lock()

@@ -6,9 +6,12 @@ import (
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
+// isShort reports whether the elements can travel inside an envelope.
 func isShort(r *mem.Region) bool { return r.Device == nil && r.Size() <= shortBytes }
 
-// send starts m from an endpoint of the link, and reports whether it is over.
+// send starts m from an endpoint of the link, and reports whether it is over. A
+// checked message is an envelope, and then a payload unless it fits inside. A plain
+// endpoint sends only the elements.
 func (l *link) send(from *endpoint, m *transport.Message) (over bool) {
 	e, r, op := l.e, &m.Region, newOperation()
 	op.pace.step(r.Size())
@@ -57,19 +60,19 @@ func (l *link) sendEnvelope(op *operation, from *endpoint, m *transport.Message,
 func (e *engine) sendToInbox(op *operation, to int) (over bool) {
 	b := &op.buffer
 	b.worldSource = int32(e.Rank)
-	return e.started(op, e.call(e.Isend, at(b), b.size(), e.types.Byte, uintptr(to), 0, e.envelopes, at(&op.handle)))
+	return e.testOrTrack(op, e.call(e.Isend, at(b), b.size(), e.types.Byte, uintptr(to), 0, e.envelopes, at(&op.handle)))
 }
 
 func (e *engine) sendRegion(op *operation, isend dl.Func, r *mem.Region, to, tag int, comm uintptr) (over bool) {
 	t := e.types.Of(r, r.Len)
 	code := e.call(isend, e.use(op, r), t.Count, t.Datatype, uintptr(to), uintptr(tag), comm, at(&op.handle))
 	e.types.Release(t)
-	return e.started(op, code)
+	return e.testOrTrack(op, code)
 }
 
-// started tests a new send, since most are complete at once, and reports whether
-// this one is. Otherwise the engine takes it over.
-func (e *engine) started(op *operation, code uintptr) (over bool) {
+// testOrTrack tests a new send, since most are complete at once, and reports whether
+// this one is. Otherwise the engine takes it over. code is what MPI_Isend returned.
+func (e *engine) testOrTrack(op *operation, code uintptr) (over bool) {
 	done, code := e.firstTest(&op.request, code)
 	if done && int32(code) == 0 {
 		e.recycle(op)

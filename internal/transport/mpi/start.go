@@ -108,7 +108,9 @@ func (e *engine) join(l *launcher.Launcher) (*link, error) {
 	if e.polling, err = world.onAnyRank(w, e.crowded); err != nil {
 		return nil, err
 	}
-	e.joined.Store(true)
+	if err := e.openInbox(); err != nil {
+		return nil, err
+	}
 	// Making a window takes blocking calls.
 	if !e.polling && e.WinAllocateShared != 0 {
 		if err := e.openWindow(w, world); err != nil {

@@ -115,6 +115,19 @@ int MPI_Irecv(void *r, int n, MPI_Datatype t, int from, int tag, MPI_Comm c, MPI
 	return PMPI_Irecv(r, n, t, from, tag, c, q);
 }
 
+// mpipe has one persistent receive, whose buffer is used anew at each start.
+static struct { void *buffer; int count; MPI_Datatype type; } persistent;
+
+int MPI_Recv_init(void *r, int n, MPI_Datatype t, int from, int tag, MPI_Comm c, MPI_Request *q) {
+	persistent.buffer = r, persistent.count = n, persistent.type = t;
+	return PMPI_Recv_init(r, n, t, from, tag, c, q);
+}
+
+int MPI_Start(MPI_Request *q) {
+	use(persistent.buffer, 0, persistent.count, persistent.type);
+	return PMPI_Start(q);
+}
+
 int MPI_Imrecv(void *r, int n, MPI_Datatype t, MPI_Message *m, MPI_Request *q) {
 	use(r, 0, n, t);
 	return PMPI_Imrecv(r, n, t, m, q);
