@@ -87,7 +87,8 @@ func (c *Comm) usable() error {
 	}
 }
 
-// admit counts a call on c, unless c is nil. The slot is for [call.open].
+// admit counts a call as active, and returns its slot for [call.open]. If c is nil,
+// so is the slot.
 func (c *Comm) admit() *callSlot {
 	if c.isNil() {
 		return nil

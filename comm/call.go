@@ -134,7 +134,8 @@ func (x *call) detach() operation {
 	return x.operation
 }
 
-// close undoes detach, and ends the trace. The call is still counted as active.
+// close takes a request off the communicator's list, and ends the trace. The call is
+// still counted as active.
 func (x *call) close() {
 	if x.listed {
 		x.unlist()

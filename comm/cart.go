@@ -29,11 +29,11 @@ func (c *Comm) Cart(dims []int, periodic []bool) (*Cart, error) {
 		periodic = make([]bool, len(dims))
 	}
 	if k.comm != nil {
-		if dims, k.bad = fillDims(c.size, dims); k.bad == nil && len(periodic) != len(dims) {
-			k.bad = badArgument("dims has %d axes, but periodic has %d", len(dims), len(periodic))
+		if dims, k.Terms.Bad = fillDims(c.size, dims); k.Terms.Bad == nil && len(periodic) != len(dims) {
+			k.Terms.Bad = badArgument("dims has %d axes, but periodic has %d", len(dims), len(periodic))
 		}
 	}
-	k.detail = fmt.Sprint("dims ", dims, " and periodic ", periodic)
+	k.Terms.Detail = fmt.Sprint("dims ", dims, " and periodic ", periodic)
 	dup, err := k.create(transport.Link.Dup)
 	if err != nil {
 		return nil, err
@@ -132,9 +132,9 @@ func (g *Cart) Shift(axis, steps int) (from, to int) {
 // to keep, such as its row or its column. It is collective.
 func (g *Cart) Sub(keep ...bool) (*Cart, error) {
 	k := g.collective(subForm, 0)
-	k.detail = fmt.Sprint("axes ", keep)
+	k.Terms.Detail = fmt.Sprint("axes ", keep)
 	if len(keep) != len(g.dims) {
-		k.bad, keep = badArgument("%d axes to keep or drop, but the grid has %d", len(keep), len(g.dims)), nil
+		k.Terms.Bad, keep = badArgument("%d axes to keep or drop, but the grid has %d", len(keep), len(g.dims)), nil
 	}
 	sub, corner := new(Cart), g.Coords(g.rank)
 	for axis, kept := range keep {

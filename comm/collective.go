@@ -6,7 +6,6 @@ import (
 
 	coll "github.com/mpipe-go/mpipe/internal/collective"
 	"github.com/mpipe-go/mpipe/internal/job"
-	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -29,11 +28,6 @@ type collective struct {
 	call
 	coll.Part
 
-	// A call may set these until it is prepared. [coll.Terms] describes them.
-	elem    *elem.Type
-	detail  string
-	bad     error
-	private bool
 	// action, if set, replaces the movement of data, as in Split.
 	action func(*collective) error
 
@@ -52,7 +46,8 @@ var collectives = sync.Pool{New: func() any {
 	return k
 }}
 
-// collective begins a call. The caller binds its buffers, and then calls do or post.
+// collective begins a call. The caller binds its buffers, may add to its Terms, and
+// then calls do or post.
 func (c *Comm) collective(f *form, root int) *collective {
 	var k *collective
 	s := c.admit()
@@ -66,8 +61,8 @@ func (c *Comm) collective(f *form, root int) *collective {
 	}
 	k.waiter.Peer, k.waiter.Passive = transport.Nobody, true
 	k.runner.Link, k.runner.Captured = c.group, false
-	k.bad = k.Begin(&c.member, f, root)
-	k.private = c.cancelable != nil && !k.Nonblocking
+	k.Terms.Bad = k.Begin(&c.member, f, root)
+	k.Terms.Private = c.cancelable != nil && !k.Nonblocking
 	return k
 }
 
@@ -86,12 +81,6 @@ func nonblocking[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, f *
 	k.Op = op.resolve()
 	coll.Bind(&k.Part, send, recv)
 	return k.post()
-}
-
-func (k *collective) prepare() {
-	t := &k.Terms
-	t.Elem, t.Detail, t.Bad, t.Private = k.elem, k.detail, k.bad, k.private
-	k.Prepare()
 }
 
 // enterOrder has the communicator watch for other goroutines that call collectives
@@ -137,7 +126,7 @@ func (k *collective) release() {
 	k.LeaveOrder()
 	k.close()
 	if k.queued {
-		if k.private {
+		if k.Terms.Private {
 			// The call may still be running, on its copies.
 			k.Disown()
 		}
@@ -157,8 +146,7 @@ func (k *collective) recycle() {
 		return
 	}
 	k.Release()
-	k.elem, k.detail, k.action, k.bad, k.runner.Link = nil, "", nil, nil, nil
-	k.private, k.queued, k.abandoned = false, false, false
+	k.action, k.runner.Link, k.queued, k.abandoned = nil, nil, false, false
 	if k.ownsSlot() && k.slot.idleCollective == nil {
 		k.slot.idleCollective = k
 		k.resetAndLeave()

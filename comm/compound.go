@@ -79,13 +79,13 @@ func (compounds) Queue(c compound.Comm, opening compound.Opening, body func(comp
 func (c *Comm) opening(o compound.Opening) (k *collective) {
 	if o.Elem != nil {
 		k = c.collective(typedOpeningForm, 0)
-		k.elem, k.bad = o.Elem, argument(o.Elem.Err)
+		k.Terms.Elem, k.Terms.Bad = o.Elem, argument(o.Elem.Err)
 	} else {
 		k = c.collective(summaryOpeningForm, 0)
 		k.Op = mergeSummaries.resolve()
 		bind.Value(&k.SendBuffer.Buffer, o.Summary)
 	}
-	k.detail = o.Name
+	k.Terms.Detail = o.Name
 	// A wait would capture too deep a stack to reach the user's line.
 	k.runner.Stack.Capture()
 	k.runner.Captured = true

@@ -25,8 +25,8 @@ func (c *Comm) Free() error {
 	if k.comm == nil {
 		return k.do()
 	}
-	k.bad = c.beginFreeing()
-	refusedHere := k.bad != nil
+	k.Terms.Bad = c.beginFreeing()
+	refusedHere := k.Terms.Bad != nil
 	k.action = func(k *collective) error {
 		c.state.Store(freed)
 		return c.free(&k.runner)

@@ -54,11 +54,11 @@ func (c *Comm) Create(g Group) (*Comm, error) {
 	if k.comm == nil {
 		return k.split(0, 0)
 	}
-	k.detail = fmt.Sprint("group ", g)
+	k.Terms.Detail = fmt.Sprint("group ", g)
 	if strangers := g.Difference(c.Group()); len(strangers) > 0 {
-		k.bad = badArgument("world rank %d is not in the communicator", strangers[0])
+		k.Terms.Bad = badArgument("world rank %d is not in the communicator", strangers[0])
 	} else if twice := lo.FindDuplicates(g); len(twice) > 0 {
-		k.bad = badArgument("world rank %d is in the group twice", twice[0])
+		k.Terms.Bad = badArgument("world rank %d is in the group twice", twice[0])
 	}
 	place := slices.Index(g, c.process.Rank)
 	return k.split(min(place, 0), place)

@@ -16,20 +16,21 @@ func Probe[T any](c *Comm, from int, tag Tag[T]) (Status, error) {
 
 // Iprobe is [Probe], but reports at once whether there is a message.
 func Iprobe[T any](c *Comm, from int, tag Tag[T]) (status Status, found bool, err error) {
-	t := c.probe(elem.Of[T](), from, int(tag))
-	defer t.release()
-	if status, found, err = t.peek(); !found && err == nil {
-		c.process.PolledInVain(&t.waiter)
-	}
-	return status, found, err
+	return c.probeOnce(elem.Of[T](), from, int(tag), true)
 }
 
-// peek runs a probe without waiting. Unlike Iprobe, it keeps the processor.
-func (t *transfer) peek() (status Status, found bool, err error) {
+// probeOnce looks for a message without waiting. If it finds none and byUser is set,
+// it yields the processor, and tells the watcher that the program is polling.
+func (c *Comm) probeOnce(of *elem.Type, from, tag int, byUser bool) (status Status, found bool, err error) {
+	t := c.probe(of, from, tag)
+	defer t.release()
 	if t.message.Polls = true; t.prepare(false) {
 		t.start()
 	}
 	if !t.ready() && !t.withdraw() {
+		if byUser {
+			c.process.PolledInVain(&t.waiter)
+		}
 		return Status{}, false, nil
 	}
 	status, err = t.wait()

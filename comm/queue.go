@@ -13,8 +13,8 @@ import (
 type collectiveQueue struct {
 	// backlog counts the collectives that are running or queued.
 	backlog atomic.Int32
-	// queue has those that wait their turn, after the first served. The
-	// communicator's mutex guards both.
+	// queue[served:] are the collectives that wait their turn. The communicator's
+	// mutex guards both fields.
 	queue  []*collective
 	served int
 	// needsRunner says that nobody is running the queue, and runnerStarting that a
@@ -30,10 +30,10 @@ func (k *collective) do() error {
 	if c == nil {
 		return k.wrap(k.err)
 	}
-	k.prepare()
+	k.Prepare()
 	k.enterOrder()
-	if !k.private && c.backlog.CompareAndSwap(0, 1) {
-		k.runInline()
+	if !k.Terms.Private && c.backlog.CompareAndSwap(0, 1) {
+		k.runOnCaller()
 	} else {
 		k.submit()
 		if err := k.await(); err != nil {
@@ -46,7 +46,9 @@ func (k *collective) do() error {
 	return nil
 }
 
-func (k *collective) runInline() {
+// runOnCaller runs a collective that has none ahead of it, and then starts the runner
+// for any that have queued meanwhile.
+func (k *collective) runOnCaller() {
 	c := k.comm.core
 	defer func() {
 		if c.backlog.Add(-1) != 0 {
@@ -61,7 +63,7 @@ func (k *collective) post() operation {
 	if k.comm == nil {
 		k.remember()
 	} else {
-		k.prepare()
+		k.Prepare()
 		k.enterOrder()
 		k.submit()
 		k.LeaveOrder()
@@ -69,6 +71,7 @@ func (k *collective) post() operation {
 	return k.detach()
 }
 
+// submit adds k to the queue. Its runner reports waits under the caller's line.
 func (k *collective) submit() {
 	c := k.comm.core
 	k.remember()
@@ -125,7 +128,7 @@ func (c *core) runQueue(last *collective) {
 		if abandoned {
 			k.runner.Abandoned.Store(false)
 			k.recycle()
-			c.world.paid()
+			c.world.abandonedEnded()
 		}
 		if more && k == last {
 			c.startRunner()
@@ -164,7 +167,7 @@ func (k *collective) abandon() bool {
 	defer k.mu.Unlock()
 	if k.abandoned = !k.done.Happened(); k.abandoned {
 		k.runner.Abandoned.Store(true)
-		k.comm.world.owed.Add(1)
+		k.comm.world.numAbandoned.Add(1)
 	}
 	return k.abandoned
 }

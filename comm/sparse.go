@@ -21,14 +21,16 @@ var sparseForm = newForm("AlltoallSparse", transport.Barrier)
 func AlltoallSparse[T any](c *Comm, send map[int][]T) (map[int][]T, error) {
 	k := c.collective(sparseForm, 0)
 	defer k.release()
-	k.elem = elem.Of[T]()
-	k.bad = argument(k.elem.Err)
+	k.Terms.Elem = elem.Of[T]()
+	k.Terms.Bad = argument(k.Terms.Elem.Err)
 	for to := range send {
 		if k.comm != nil && uint(to) >= uint(c.size) {
-			k.bad = badArgument("the key %d is no rank: the communicator has ranks 0 to %d", to, c.size-1)
+			k.Terms.Bad = badArgument("the key %d is no rank: the communicator has ranks 0 to %d", to, c.size-1)
 		}
 	}
-	if k.comm == nil || c.cancelable == nil {
+	// This is compound.Run's choice. Run itself would not do: its body has no way to
+	// keep a communicator from one call to the next.
+	if !k.Terms.Private {
 		k.action = openPrivate
 		if err := k.do(); err != nil {
 			return nil, err
@@ -36,6 +38,7 @@ func AlltoallSparse[T any](c *Comm, send map[int][]T) (map[int][]T, error) {
 		return exchangeSparse(c.private, send)
 	}
 
+	// The exchange may outlive the caller, so it sends copies.
 	copied := lo.MapValues(send, func(s []T, _ int) []T { return slices.Clone(s) })
 	var got map[int][]T
 	err := k.doWithBody(func(who *caller) (err error) {
@@ -61,9 +64,10 @@ func exchangeSparse[T any](private *Comm, send map[int][]T) (map[int][]T, error)
 	}
 	got, sent := map[int][]T{}, len(reqs)
 	for underWay := 1; underWay != 0; {
-		probe := private.probe(elem.Of[T](), AnySource, 0)
-		status, found, err := probe.peek()
-		if probe.release(); found {
+		// The reduction does the waiting. To yield after each probe as well would make
+		// the exchange several times slower where ranks share cores.
+		status, found, err := private.probeOnce(elem.Of[T](), AnySource, 0, false)
+		if found {
 			got[status.Source] = make([]T, status.Count)
 			reqs = append(reqs, Irecv(private, pipe.Of(got[status.Source]), status.Source, 0))
 		} else if err == nil {

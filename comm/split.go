@@ -15,7 +15,7 @@ var (
 
 func (k *collective) split(color, key int) (*Comm, error) {
 	if color > math.MaxInt32 || key != int(int32(key)) {
-		k.bad = badArgument("color %d and key %d must each fit in 32 bits", color, key)
+		k.Terms.Bad = badArgument("color %d and key %d must each fit in 32 bits", color, key)
 	}
 	return k.create(func(l transport.Link, w *job.Waiter) (transport.Link, error) { return l.Split(w, color, key) })
 }

@@ -84,10 +84,13 @@ func (t *transfer) prepare(mayGiveUp bool) bool {
 	return t.err == nil
 }
 
+// use tells the transport what the buffer is wanted for.
 func (t *transfer) use() transport.Use {
 	return transport.Use{Own: t.message.Peer == t.comm.rank || t.message.Peer == AnySource}
 }
 
+// stageRecv gives a receive a copy to work on, if the transport wants one or if the
+// buffer is still being sent.
 func (t *transfer) stageRecv(use transport.Use) error {
 	b := &t.buffer
 	at := b.Place(t.comm.link, use)
@@ -157,8 +160,8 @@ func (t *transfer) events() [2]*job.Event { return [2]*job.Event{&t.message.Done
 
 func (t *transfer) await() error { return t.waitUntilReady() }
 
-// withdraw ends a message that was started, and reports whether it was
-// delivered after all. One that cannot be ended stays started.
+// withdraw cancels a message that was started, and reports whether it was delivered
+// all the same. If the transport cannot cancel it, it stays under way.
 func (t *transfer) withdraw() bool {
 	m, engine := &t.message, t.comm.process.Engine
 	if !t.comm.link.Cancel(m) {

@@ -27,8 +27,8 @@ type world struct {
 	comm   *Comm
 	tracer *trace.Recorder
 	locals sync.Map // reflect.Type to a pointer
-	// owed counts the collectives that the rank has given up on, and that go on.
-	owed atomic.Int64
+	// numAbandoned counts the collectives that the rank has given up on, and that go on.
+	numAbandoned atomic.Int64
 
 	mu    sync.Mutex
 	cores map[*core]bool
@@ -69,15 +69,15 @@ func serve(link transport.Link, config job.Config, rank func(*Comm) error) (err 
 // settle completes the collectives that the rank has given up on, since the other
 // ranks may still need its part.
 func (w *world) settle() error {
-	if w.owed.Load() == 0 {
+	if w.numAbandoned.Load() == 0 {
 		return nil
 	}
-	return w.comm.process.Settle(func() bool { return w.owed.Load() == 0 })
+	return w.comm.process.Settle(func() bool { return w.numAbandoned.Load() == 0 })
 }
 
-// paid is called when a collective that was given up on has ended.
-func (w *world) paid() {
-	if p := w.comm.process; w.owed.Add(-1) == 0 && p.Phase() == job.Settling {
+// abandonedEnded is called when a collective that was given up on has ended.
+func (w *world) abandonedEnded() {
+	if p := w.comm.process; w.numAbandoned.Add(-1) == 0 && p.Phase() == job.Settling {
 		p.WakeAll()
 	}
 }
