@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -23,7 +24,8 @@ type nvrtc struct {
 var loadCompiler = sync.OnceValues(func() (*nvrtc, error) {
 	lib := findCompiler()
 	if lib == nil {
-		return nil, fmt.Errorf("NVRTC is %w: install the CUDA toolkit, set MPIPE_NVRTC to the directory of libnvrtc.so, or give the Program its PTX", driver.ErrUnavailable)
+		return nil, fmt.Errorf("NVRTC is %w, and a kernel without PTX needs it: install the CUDA toolkit, or set MPIPE_NVRTC to the directory of libnvrtc.so. "+
+			"To need only the driver, generate a Go kernel with mpipe-gen -ptx, or give a Program its PTX", driver.ErrUnavailable)
 	}
 	c := new(nvrtc)
 	return c, lib.Bind(map[string]*dl.Func{
@@ -70,8 +72,33 @@ func compile(source string, capability int) (ptx, image string, err error) {
 		return "", "", err
 	}
 	target := c.target(capability)
+	return c.compile(source, target, target == capability)
+}
+
+// oldestPortable is the first architecture that can add a float64 atomically.
+const oldestPortable = 60
+
+// PortablePTX compiles for the oldest GPUs that NVRTC knows, from Pascal on, and leaves out
+// comments and indentation. It needs no GPU.
+func PortablePTX(source string) (string, error) {
+	c, err := loadCompiler()
+	if err != nil {
+		return "", err
+	}
+	ptx, _, err := c.compile(source, max(int(c.architectures()[0]), oldestPortable), false)
+	var out strings.Builder
+	for line := range strings.Lines(ptx) {
+		// NVRTC adds the constants of nv::target to every program.
+		if words := strings.Fields(line); len(words) > 0 && !strings.HasPrefix(words[0], "//") && !strings.Contains(line, "2nv6target") {
+			out.WriteString(strings.Join(words, " ") + "\n")
+		}
+	}
+	return out.String(), err
+}
+
+func (c *nvrtc) compile(source string, target int, machineCode bool) (ptx, image string, err error) {
 	option := fmt.Sprint("--gpu-architecture=compute_", target)
-	if target == capability {
+	if machineCode {
 		option = fmt.Sprint("--gpu-architecture=sm_", target)
 	}
 	var program uintptr
@@ -86,7 +113,7 @@ func compile(source string, capability int) (ptx, image string, err error) {
 		err = errors.New("the program does not compile:\n" + driver.GoString(output(program, c.logSize, c.log)))
 	} else {
 		ptx = driver.GoString(output(program, c.ptxSize, c.ptx))
-		if image = ptx; target == capability {
+		if image = ptx; machineCode {
 			image = string(output(program, c.cubinSize, c.cubin))
 		}
 	}
@@ -94,13 +121,18 @@ func compile(source string, capability int) (ptx, image string, err error) {
 	return ptx, image, err
 }
 
-// target returns the newest architecture that NVRTC knows and the GPU runs.
-func (c *nvrtc) target(capability int) int {
+// architectures returns those that NVRTC knows, from the oldest.
+func (c *nvrtc) architectures() []int32 {
 	var count int32
 	c.archCount.Call(uintptr(unsafe.Pointer(&count)))
 	archs := make([]int32, count+1)
 	c.archs.Call(uintptr(unsafe.Pointer(&archs[0])))
-	for _, arch := range slices.Backward(archs[:count]) {
+	return archs[:count]
+}
+
+// target returns the newest architecture that NVRTC knows and the GPU runs.
+func (c *nvrtc) target(capability int) int {
+	for _, arch := range slices.Backward(c.architectures()) {
 		if int(arch) <= capability {
 			return int(arch)
 		}

@@ -59,3 +59,11 @@ func (r *Record) Err() error {
 	}
 	return registry.sites[r.Site-1].Err(int(r.Index), int(r.Length))
 }
+
+// Where words the line that failed, and the kernel's own line if a helper has the other.
+func Where(file string, line int, kernelFile string, kernelLine int) string {
+	if file == kernelFile && line == kernelLine {
+		return fmt.Sprintf("%s:%d", file, line)
+	}
+	return fmt.Sprintf("%s:%d, called from %s:%d", file, line, kernelFile, kernelLine)
+}

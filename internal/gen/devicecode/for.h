@@ -1,0 +1,2 @@
+
+KERNEL run(PARAMS) { each(NAMES); }

@@ -1,0 +1,7 @@
+
+// The box has the league's size. SCRATCH declares the team's memory, which OpenCL allows
+// only here.
+KERNEL run(PARAMS) {
+	SCRATCH
+	body(NAMES, box.lo[0] + GROUP_ID, THREAD_ID, THREADS, box.count[0] SCRATCH_NAMES);
+}

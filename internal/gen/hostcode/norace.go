@@ -1,0 +1,5 @@
+//go:build !race
+
+package hostcode
+
+const race = false

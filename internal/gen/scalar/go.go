@@ -1,0 +1,270 @@
+package scalar
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mpipe-go/mpipe/internal/gen/ir"
+	"github.com/mpipe-go/mpipe/internal/gen/lower"
+)
+
+// The Go functions that this file prints all have the type func(*launch.Tile).
+
+type goWriter struct {
+	writer
+	in    *lower.Instance
+	whole map[*ir.Memory]bool
+	// done has the values that have been printed outside the innermost loop.
+	done map[*ir.Node]bool
+	used map[*ir.Node]bool
+}
+
+func newGoWriter(name string, in *lower.Instance) *goWriter {
+	g := &goWriter{in: in, done: map[*ir.Node]bool{}, used: map[*ir.Node]bool{}}
+	g.line("func %s(t *launch.Tile) {", name)
+	return g
+}
+
+// GoFunc prints a list that runs once. Its indices are the tile's Lo, and then its Hi.
+func GoFunc(name string, in *lower.Instance, list []*ir.Node) string {
+	g := newGoWriter(name, in)
+	g.withVariables(list, func() {
+		for n := range ir.All(list) {
+			if n.Op == ir.Index {
+				g.line("i%d := t.%s[%d]", n.Offset, [...]string{"Lo", "Hi"}[n.Offset/ir.MaxRank], n.Offset%ir.MaxRank)
+			}
+		}
+		g.list(list)
+	})
+	return g.String()
+}
+
+// GoLoop prints the loops over a tile, from the outermost of the axes, round a body.
+func GoLoop(name string, in *lower.Instance, axes []int, body []*ir.Node) string {
+	g := newGoWriter(name, in)
+	inner := axes[len(axes)-1]
+	g.withVariables(body, func() {
+		g.loops(axes, func(ready func(*ir.Node) bool) {
+			for n := range ir.All(body) {
+				if n.IsPure() && ready(n) {
+					g.define(n)
+				}
+			}
+		}, func() {
+			g.line("for i%d := lo%[1]d; i%[1]d < hi%[1]d; i%[1]d++ {", inner)
+			g.list(body)
+			g.line("}")
+		})
+	})
+	return g.String()
+}
+
+// An Input is a word of a vector routine's frame that Go computes: a value, the address
+// of an array, or their sum. Integers are extended, and true is all ones.
+type Input struct {
+	Offset int
+	Array  *ir.Memory
+	Value  *ir.Node
+}
+
+// GoRows is like [GoLoop], but leaves each row to a vector routine. If aligned is not
+// nil, the routine's vectors are aligned to that address.
+func GoRows(name string, in *lower.Instance, axes []int, inputs []Input, aligned *Input) string {
+	g := newGoWriter(name, in)
+	g.line("frame := t.Frame")
+	g.line("_ = frame")
+	written := map[Input]bool{}
+	g.loops(axes, func(ready func(*ir.Node) bool) {
+		for _, input := range inputs {
+			if !written[input] && (input.Value == nil || ready(input.Value)) {
+				written[input] = true
+				g.line("*(*uint64)(unsafe.Add(frame, %d)) = %s", input.Offset, g.word(input))
+			}
+		}
+	}, func() {
+		address := "0"
+		if aligned != nil {
+			address = displaced(g.word(*aligned), aligned.Offset)
+		}
+		g.line("if !t.Row(lo%d, hi%[1]d, %s) {", axes[len(axes)-1], address)
+		g.line("return")
+		g.line("}")
+	})
+	g.line("}")
+	return g.String()
+}
+
+func (g *goWriter) word(input Input) string {
+	var terms []string
+	if input.Array != nil {
+		terms = append(terms, fmt.Sprintf("uint64(uintptr(%s))", g.arrayAddress(input.Array)))
+	}
+	switch x := input.Value; {
+	case x == nil:
+	case x.Op == ir.Const && x.Type == ir.Bool:
+		terms = append(terms, fmt.Sprintf("%#x", -x.Bits))
+	case x.Op == ir.Const:
+		terms = append(terms, fmt.Sprintf("%#x", x.Raw()))
+	case x.Type == ir.Bool:
+		terms = append(terms, fmt.Sprintf("launch.Mask(%s)", g.define(x)))
+	case x.Type.IsFloat():
+		terms = append(terms, fmt.Sprintf("uint64(%s)", goBits(x.Type, g.define(x))))
+	default:
+		terms = append(terms, fmt.Sprintf("uint64(%s)", g.define(x)))
+	}
+	return strings.Join(terms, " + ")
+}
+
+// loops prints all the loops but the innermost. Before each, and before the innermost, it
+// calls outside to print what no longer changes.
+func (g *goWriter) loops(axes []int, outside func(ready func(*ir.Node) bool), innermost func()) {
+	for _, axis := range axes {
+		g.line("lo%d, hi%[1]d := t.Lo[%[1]d], t.Hi[%[1]d]", axis)
+	}
+	for depth, axis := range axes {
+		outside(func(n *ir.Node) bool { return n.Needs&ir.Effects == 0 && !slices.ContainsFunc(axes[depth:], n.Varies) })
+		if depth < len(axes)-1 {
+			g.line("for i%d := lo%[1]d; i%[1]d < hi%[1]d; i%[1]d++ {", axis)
+		}
+	}
+	innermost()
+	for range len(axes) - 1 {
+		g.line("}")
+	}
+}
+
+// define prints a pure value and those that it needs, unless they have been, and returns its name.
+func (g *goWriter) define(n *ir.Node) string {
+	if !g.done[n] {
+		g.done[n] = true
+		for _, a := range n.Args {
+			g.define(a)
+		}
+		g.pure(n)
+	}
+	return g.value(n)
+}
+
+func (g *goWriter) arrayAddress(m *ir.Memory) string {
+	return fmt.Sprintf("*(*unsafe.Pointer)(unsafe.Add(t.Args, %d))", g.in.Arrays[m.ID].Offset)
+}
+
+// withVariables declares what a list accesses, prints the rest, and ends the function.
+func (g *goWriter) withVariables(list []*ir.Node, rest func()) {
+	g.whole = inMemory(list)
+	for n := range ir.All(list) {
+		for _, a := range n.Args {
+			g.used[a] = true
+		}
+	}
+	var writeBack []string
+	for _, n := range g.accesses(list) {
+		switch m := n.Memory; {
+		case m.Space == ir.Global:
+			g.line("%s := %s", g.memory(m), g.arrayAddress(m))
+		case g.whole[m]:
+			g.line("var %s [%d]uint64", g.memory(m), words(m.Size))
+		case m.Space == ir.Operand:
+			place := fmt.Sprintf("*(*%v)(unsafe.Add(t.Operands[%d], %d))", n.Accessed(), m.ID, n.Offset)
+			if g.line("%s := %s", g.variable(n), place); m.ID == 0 {
+				writeBack = append(writeBack, place+" = "+g.variable(n))
+			}
+		default:
+			g.line("var %s %v", g.variable(n), n.Accessed())
+		}
+	}
+	rest()
+	for _, text := range writeBack {
+		g.line("%s", text)
+	}
+	g.line("}")
+}
+
+func (g *goWriter) list(list []*ir.Node) {
+	for _, n := range list {
+		switch {
+		case g.done[n], n.Op == ir.Barrier:
+		case n.IsPure():
+			g.pure(n)
+		case n.Memory != nil:
+			g.access(n)
+		case n.Op == ir.Check:
+			g.check(n, "!"+g.value(n.Args[0]), "0, 0")
+		case n.Op == ir.CheckIndex:
+			g.check(n, fmt.Sprintf("%s >= %s", g.converted(ir.Uint64, n.Args[0]), g.converted(ir.Uint64, n.Args[1])), g.join(n.Args))
+		case n.Op == ir.CheckRange:
+			g.line("t.CheckRange(%d, %s)", n.Offset, g.join(n.Args))
+		case n.Op == ir.Work:
+			g.line("t.Work(%s)", g.join(n.Args))
+		case n.Op == ir.Break:
+			g.line("break %s", g.label(n.Target))
+		default:
+			g.control(n)
+		}
+	}
+}
+
+func (g *goWriter) check(n *ir.Node, failed, numbers string) {
+	g.line("if %s {", failed)
+	g.line("t.Fail(%d, %s)", n.Offset, numbers)
+	g.line("return")
+	g.line("}")
+}
+
+func (g *goWriter) control(n *ir.Node) {
+	if isLeft(n) {
+		g.line("%s:", g.label(n))
+	}
+	switch n.Op {
+	case ir.If:
+		g.line("if %s {", g.value(n.Args[0]))
+	case ir.Block:
+		g.line("switch {")
+		g.line("default:")
+	case ir.Loop:
+		g.line("for {")
+	case ir.For:
+		g.line("for %s := %s; %[1]s < %[3]s; %[1]s++ {", g.name(n), g.value(n.Args[0]), g.value(n.Args[1]))
+	}
+	g.list(n.Body)
+	if len(n.Else) > 0 {
+		g.line("} else {")
+		g.list(n.Else)
+	}
+	g.line("}")
+}
+
+func (g *goWriter) access(n *ir.Node) {
+	m, t := n.Memory, n.Accessed()
+	base, at := g.memory(m), fmt.Sprint(n.Offset)
+	if m.Space != ir.Global {
+		base = "unsafe.Pointer(&" + base + ")"
+	}
+	if !n.Args[0].Is(0) {
+		at = displaced(g.value(n.Args[0]), n.Offset)
+	}
+	pointer := func(t ir.Type) string { return fmt.Sprintf("(*%v)(unsafe.Add(%s, %s))", t, base, at) }
+	place := "*" + pointer(t)
+	if !g.whole[m] {
+		place = g.variable(n)
+	}
+	result := "_ = "
+	if g.used[n] {
+		result = g.name(n) + " := "
+	}
+	switch u, bits := t.Unsigned(), 8*t.Size(); {
+	case n.Op == ir.Store:
+		g.line("%s = %s", place, g.value(n.Args[1]))
+	case n.Op == ir.Load:
+		g.line("%s%s", result, place)
+	case n.Op == ir.AtomicLoad:
+		g.line("%s%s", result, goFromBits(t, fmt.Sprintf("atomic.LoadUint%d(%s)", bits, pointer(u))))
+	case n.Op == ir.CompareAndSwap:
+		g.line("%satomic.CompareAndSwapUint%d(%s, %s, %s)", result, bits, pointer(u), g.bits(n.Args[1]), g.bits(n.Args[2]))
+	case t.IsFloat():
+		g.line("%skernel.AtomicAdd(%s, %s)", result, pointer(t), g.value(n.Args[1]))
+	default:
+		g.line("%s%v(atomic.AddUint%d(%s, %s)) - %s", result, t, bits, pointer(u), g.bits(n.Args[1]), g.value(n.Args[1]))
+	}
+}

@@ -1,0 +1,55 @@
+package kernels
+
+import (
+	"github.com/mpipe-go/mpipe/internal/testing/kernels/shapes"
+	"github.com/mpipe-go/mpipe/kernel"
+)
+
+//mpipe:kernel
+func affine(i int, out, x kernel.Array1[float64], step, offset, terms int) {
+	for j := range terms {
+		*out.Ref(i) += x.At(step*i + offset + j) // affine
+	}
+}
+
+//mpipe:kernel
+func lookup(i int, out, x kernel.Array1[float64], at kernel.Array1[int32]) {
+	if at.At(i) != -1 {
+		out.Set(i, x.At(int(at.At(i)))) // lookup
+	}
+}
+
+//mpipe:kernel
+func trouble(i int, out kernel.Array1[float64], which, zero int) {
+	if i != 5 {
+		return
+	}
+	switch which {
+	case 0:
+		out.Set(i, float64(i/zero)) // divide
+	case 1:
+		out.Set(i, float64(i<<(zero-1))) // shift
+	case 2:
+		out.Set(i, shapes.Corner(i)) // helper
+	case 3:
+		panic("100% `wrong` */ \"here\"") // panic
+	case 4:
+		out.Slice(3, zero).Set(0, 1) // slice
+	}
+}
+
+// teamLookup has one member fail while the others go on to wait for it.
+//
+//mpipe:kernel
+func teamLookup(t kernel.Team, out, x kernel.Array1[float64], bad int) {
+	sum := 0.0
+	if t.LeagueRank() == 1 && t.TeamRank() == t.TeamSize()-1 {
+		for j := bad; sum == 0; j++ {
+			sum = x.At(j) // team
+		}
+	}
+	sum = kernel.TeamReduce(t, sum, func(a, b float64) float64 { return a + b })
+	if t.TeamRank() == 0 {
+		out.Set(t.LeagueRank(), sum)
+	}
+}

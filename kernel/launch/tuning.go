@@ -1,0 +1,38 @@
+package launch
+
+// The host's thresholds. Work is counted in a kernel's operations.
+const (
+	// tileWork is the least that is worth a thread's while.
+	tileWork = 100_000
+	// maxTiles limits the partial results of a reduction or a scan. Their number depends on
+	// the box alone, so that the bits of the result do not depend on the threads.
+	maxTiles = 256
+	// minVectorRow is the shortest row that is worth a call into assembly.
+	minVectorRow = 4
+	// Go cannot preempt assembly, so a call of it does at most about callWork. A kernel in
+	// which one vector takes more than maxVectorWork runs as Go.
+	callWork      = 1 << 20
+	maxVectorWork = 1 << 25
+	// minAlignedRow is the fewest vectors in a row that is worth aligning.
+	minAlignedRow = 4
+	// streamBytes is how much an array must be written for its stores to bypass the cache.
+	streamBytes = 16 << 20
+	// blockBytes is how much of each plane a tile of three axes or four takes at a time, so
+	// that the planes round it stay in the cache.
+	blockBytes = 128 << 10
+)
+
+// A device's thresholds.
+const (
+	groupThreads = 256
+	// rowThreads is the most threads along x, in a group of two dimensions.
+	rowThreads = 64
+	// cpuThreads is the size of a group on a processor, whose driver compiles for each size.
+	cpuThreads = 32
+	// residentGroups is the groups for each multiprocessor in a reduction or a scan.
+	residentGroups = 8
+	// A thread of a loop takes up to maxDepth indices along z, as long as that leaves
+	// each multiprocessor loopGroups groups.
+	maxDepth   = 8
+	loopGroups = 8
+)
