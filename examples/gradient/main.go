@@ -19,6 +19,7 @@ import (
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/examples/internal/cli"
+	"github.com/mpipe-go/mpipe/kernel"
 	"github.com/mpipe-go/mpipe/views"
 )
 
@@ -37,12 +38,12 @@ func main() {
 type model[B device.Backend] struct {
 	x, y, residual    device.View[float64, B]
 	weights, gradient device.View[float64, B]
-	rate              device.View[float64, B]
+	rate              float64
 }
 
 // forward sets the residual to x·weights − y.
 func (m *model[B]) forward() error {
-	return cmp.Or(device.Copy(m.residual, m.y), gemv(1, m.x, m.weights, -1, m.residual))
+	return cmp.Or(device.Copy(m.residual, m.y), runGemv(m.x.Queue(), kernel.Range(m.y.Len()), 1, m.x, m.weights, -1, m.residual))
 }
 
 // step moves the weights against the gradient's mean over all samples.
@@ -54,14 +55,14 @@ func (m *model[B]) step(world *comm.Comm) error {
 		bucket := m.gradient.Slice(0, lo, hi)
 		// Dividing by the number of all samples makes the sum over ranks a mean, however
 		// the samples are divided.
-		err = gemv(1/float64(*samples), m.x.Transpose().Slice(0, lo, hi), m.residual, 0, bucket)
+		err = runGemv(m.x.Queue(), kernel.Range(hi-lo), 1/float64(*samples), m.x.Transpose().Slice(0, lo, hi), m.residual, 0, bucket)
 		inPlace := bucket.Then(views.Kokkos())
 		averaging = append(averaging, comm.Iallreduce(world, inPlace, inPlace, comm.Sum))
 	}
 	if err != nil {
 		return err
 	}
-	return cmp.Or(comm.WaitAll(averaging...), batch.Axpy(m.rate, m.gradient, m.weights, batch.Subtract))
+	return cmp.Or(comm.WaitAll(averaging...), batch.Axpy(-m.rate, m.gradient, m.weights))
 }
 
 // loss returns the mean squared error over all samples.
@@ -93,15 +94,13 @@ func newModel[B device.Backend](world *comm.Comm, q *device.Queue[B]) (*model[B]
 		xs, ys = append(xs, x...), append(ys, y)
 	}
 	// The curvature is at most about (1 + √(features/samples))²/3, so this rate is stable.
-	rate := 2 / math.Pow(1+math.Sqrt(float64(*features)/float64(*samples)), 2)
-	var m model[B]
-	var errs [6]error
+	m := model[B]{rate: 2 / math.Pow(1+math.Sqrt(float64(*features)/float64(*samples)), 2)}
+	var errs [5]error
 	m.x, errs[0] = device.Clone(q, device.ViewOf(xs, len(ys), *features))
 	m.y, errs[1] = device.Clone(q, device.ViewOf(ys))
-	m.rate, errs[2] = device.Clone(q, device.ViewOf([]float64{rate}))
-	m.residual, errs[3] = device.NewView[float64](q, len(ys))
-	m.weights, errs[4] = device.NewView[float64](q, *features)
-	m.gradient, errs[5] = device.NewView[float64](q, *features)
+	m.residual, errs[2] = device.NewView[float64](q, len(ys))
+	m.weights, errs[3] = device.NewView[float64](q, *features)
+	m.gradient, errs[4] = device.NewView[float64](q, *features)
 	return &m, cmp.Or(errs[:]...)
 }
 

@@ -3,9 +3,9 @@
 //	heat -n 96 -steps 300 -o heat.png -ranks 8
 //	mpiexec -n 2 heat -backend cuda
 //
-// The cube is cut into a block for each rank. Each step updates the core of the
-// block while the ghosts travel, and then its rim. The last line of output has
-// the heat that is left, whose digits do not depend on the number of ranks.
+// The cube is cut into a block for each rank. Each step refreshes the block's
+// ghosts, and runs the kernel in diffuse.go. The last line of output has the heat
+// that is left, whose digits depend on neither the number of ranks nor the backend.
 package main
 
 import (
@@ -56,14 +56,10 @@ func newField[B device.Backend](grid *comm.Cart, q *device.Queue[B], from device
 
 // advance sets next to f one step later.
 func (f field[B]) advance(next field[B]) error {
-	if err := f.ghosts.Start(); err != nil {
+	if err := f.ghosts.Update(); err != nil {
 		return err
 	}
-	err := cmp.Or(diffuse(next.cells, f.cells, f.ghosts.Core()), f.ghosts.Wait())
-	for _, box := range f.ghosts.Rim() {
-		err = cmp.Or(err, diffuse(next.cells, f.cells, box))
-	}
-	return err
+	return runDiffuse(f.cells.Queue(), f.ghosts.Interior(), next.cells, f.cells)
 }
 
 func run[B device.Backend](world *comm.Comm) error {
