@@ -13,8 +13,13 @@ require (
 	github.com/klauspost/cpuid/v2 v2.2.10 // indirect
 	github.com/ugorji/go/codec v1.3.2 // indirect
 	github.com/zeebo/xxh3 v1.1.0 // indirect
+	golang.org/x/mod v0.44.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.23.0 // indirect
+	golang.org/x/tools v0.54.0 // indirect
 )
 
 replace github.com/mpipe-go/mpipe => ../
+
+tool github.com/mpipe-go/mpipe/cmd/mpipe-gen

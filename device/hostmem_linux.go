@@ -3,6 +3,7 @@ package device
 import (
 	"sync"
 	"syscall"
+	"unsafe"
 )
 
 // hostMemory returns the machine's memory and swap. The kernel refuses a larger
@@ -14,3 +15,13 @@ var hostMemory = sync.OnceValue(func() int64 {
 	}
 	return (int64(info.Totalram) + int64(info.Totalswap)) * int64(info.Unit)
 })
+
+// adviseHugePages asks for huge pages for an array that has room for some. Loops over large
+// arrays otherwise spend much of their time on the page tables.
+func adviseHugePages(data unsafe.Pointer, bytes int) {
+	const hugePage = 2 << 20
+	if skip := int(-uintptr(data) % hugePage); bytes >= 2*hugePage {
+		// It is only advice, and the kernel may lack it.
+		_ = syscall.Madvise(unsafe.Slice((*byte)(data), bytes)[skip:][:(bytes-skip)&^(hugePage-1)], syscall.MADV_HUGEPAGE)
+	}
+}

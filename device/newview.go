@@ -61,6 +61,7 @@ func newView[T any, B Backend](q *Queue[B], op string, shape Shape) (View[T, B],
 		err = fmt.Errorf("%d %s: %w", n, t.Name, ErrOutOfMemory)
 	case IsHost[B]():
 		v.mem, v.data = &memory{newAllocation(q.core, driver.Block{}), q}, unsafe.Pointer(&make([]T, n)[0])
+		adviseHugePages(v.data, n*t.Size)
 	default:
 		v.mem, err = q.allocate(n * t.Size)
 	}

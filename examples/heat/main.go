@@ -47,8 +47,8 @@ type field[B device.Backend] struct {
 	ghosts *halo.Exchange[float64, B]
 }
 
-func newField[B device.Backend](grid *comm.Cart, q *device.Queue[B], from device.View[float64, device.Host]) (f field[B], err error) {
-	if f.cells, err = device.Clone(q, from); err == nil {
+func newField[B device.Backend](grid *comm.Cart, q *device.Queue[B], size [3]int) (f field[B], err error) {
+	if f.cells, err = halo.NewField[float64](q, 1, size[:]...); err == nil {
 		f.ghosts, err = halo.New(grid, f.cells, halo.FacesOnly())
 	}
 	return f, err
@@ -81,9 +81,9 @@ func run[B device.Backend](world *comm.Comm) error {
 		own.Set(initial(first[0]+i, first[1]+j, first[2]+k), i, j, k)
 	}
 
-	now, errNow := newField(grid, q, host)
-	next, errNext := newField(grid, q, host)
-	err := cmp.Or(errNow, errNext)
+	now, errNow := newField(grid, q, size)
+	next, errNext := newField(grid, q, size)
+	err := cmp.Or(errNow, errNext, device.Copy(now.cells, host))
 	for step := 0; step < *steps && err == nil; step++ {
 		err, now, next = now.advance(next), next, now
 	}

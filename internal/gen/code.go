@@ -124,6 +124,7 @@ func (t *translation) function(suffix string, list []*ir.Node) string {
 func (t *translation) write() (string, error) {
 	in := t.in
 	body, guard := ir.HoistChecks(in.Body, t.rank())
+	body = ir.CheckLoopEnds(body)
 	var b strings.Builder
 	fmt.Fprintf(&b, "{\nName: %q, Pattern: %q, Rank: %d, ArgsSize: %d, Cost: %d,\n", t.k.Func.Name(), t.pattern(), t.rank(), in.ArgsSize, cost(body))
 	list := func(field, element string, n int, item func(i int) string) {

@@ -73,7 +73,7 @@ func (t *translation) vectorize(name, layout string, axes []int, body []*ir.Node
 	if t.in.Reduction != nil && !t.k.Scan {
 		totals = t.in.Slots
 	}
-	plan, err := vector.New(body, axes[len(axes)-1], totals)
+	plan, err := vector.New(body, axes, totals)
 	if err != nil {
 		return err
 	}
@@ -94,14 +94,11 @@ func (t *translation) vectorize(name, layout string, axes []int, body []*ir.Node
 	}
 	t.report(layout, "%s", strings.Join(made, ", "))
 
-	streamed, fields := -1, ""
-	if plan.Streams {
-		streamed = plan.Aligned.Array.ID
-	}
+	var fields string
 	for _, s := range totals {
 		fields += fmt.Sprintf("{Offset: %d, Size: %d, IsBool: %v},\n", s.Offset, s.Type.Size(), s.Type == ir.Bool)
 	}
 	t.printf("host.go", "\n%s\nvar %s_vector = launch.Vector{\nRows: %[2]s_rows, Lane: %d, FrameSize: %d, Streamed: %d,\nRoutines: map[string]func(unsafe.Pointer){},\nTotals: []launch.Field{\n%s},\n}\n",
-		scalar.GoRows(name+"_rows", t.in, axes, plan.Inputs, plan.Aligned), name, plan.Lane, plan.FrameSize, streamed, fields)
+		scalar.GoRows(name+"_rows", t.in, axes, plan.Inputs, plan.Steps), name, plan.Lane, plan.FrameSize, plan.Streamed, fields)
 	return nil
 }

@@ -18,6 +18,9 @@ type hostState struct {
 	rows rowState
 	// The box is cut into tiles along one axis.
 	tiles, cut int
+	// backwards is set in every other run of a loop, which then starts with the data that the
+	// last run left in the cache.
+	backwards bool
 	// step is what each tile does next.
 	step    func(l *Launch, t *Tile, tile int)
 	threads []*Tile
@@ -33,7 +36,11 @@ func (l *Launch) runOnHost(asWritten bool, results []byte) error {
 	h.asWritten = asWritten
 	l.chooseLoop()
 	work := float64(l.box.cells()) * float64(k.Cost) * float64(1+l.box.trips/4)
+	if h.rows.routine != nil {
+		work /= vectorGain
+	}
 	if k.Identity == "" {
+		h.backwards = !h.backwards
 		l.divide(int(min(work/tileWork, float64(parallel.Threads()))))
 		return l.each((*Launch).runTile)
 	}
@@ -174,17 +181,26 @@ func (l *Launch) runTile(t *Tile, tile int) {
 	}
 }
 
-// inBlocks runs a tile a few rows of each plane at a time.
+// inBlocks runs a tile a few rows at a time, through all its planes, so that a stencil finds
+// the neighbouring planes in the cache. Backwards, it starts with the last rows.
 func (l *Launch) inBlocks(t *Tile, run func(*Tile)) {
-	rank := l.kernel.Rank
-	if rank < 3 {
-		run(t)
-		return
+	h, rank := &l.host, l.kernel.Rank
+	axis, rows := h.axes[max(rank-2, 0)], blockCells
+	if rank > 1 {
+		rows = blockCells / t.length(h.axes[rank-1])
+		if t.cells() >= minBlocks*blockCells {
+			rows = min(rows, t.length(axis)/minBlocks)
+		}
+		rows = max(rows, minBlockRows)
 	}
-	axis := l.host.axes[rank-2]
-	rows := max(blockBytes/8/t.length(l.host.axes[rank-1]), 16)
-	for end := t.Hi[axis]; t.Lo[axis] < end && t.err == nil; t.Lo[axis] = t.Hi[axis] {
-		t.Hi[axis] = t.Lo[axis] + min(rows, end-t.Lo[axis])
+	start, n := t.Lo[axis], t.length(axis)
+	blocks, backwards := ceilDiv(n, rows), h.backwards && t.cells() <= maxCachedCells
+	for i := 0; i < blocks && t.err == nil; i++ {
+		block := i
+		if backwards {
+			block = blocks - 1 - i
+		}
+		t.Lo[axis], t.Hi[axis] = start+block*rows, start+min((block+1)*rows, n)
 		run(t)
 	}
 }

@@ -94,7 +94,7 @@ type Loop struct {
 
 // A Vector is a loop on vector instructions.
 type Vector struct {
-	// Rows fills in the frame for each row, and calls [Tile.Row].
+	// Rows fills in the frame and calls [Tile.Rows].
 	Rows func(*Tile)
 	// Routines has the assembly for each instruction set of this architecture.
 	Routines        map[string]func(frame unsafe.Pointer)

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/gen/hostcode"
@@ -15,8 +16,8 @@ type rowState struct {
 	// width is the bytes in a vector, and lanes is its indices.
 	width, lanes int
 	// most is the indices for one call, and a multiple of lanes.
-	most   int
-	stream bool
+	most            int
+	aligned, stream bool
 }
 
 var vectorWidths = map[string]int{"avx512": 64, "avx2": 32, "neon": 16}
@@ -32,12 +33,27 @@ func (l *Launch) planRows(inner int) {
 	*r = rowState{routine: v.Routines[set], vector: v, width: vectorWidths[set]}
 	r.lanes = r.width / v.Lane
 	r.most = max(callWork/work, 1) * r.lanes
-	if r.stream = v.Streamed >= 0 && l.box.cells() >= streamBytes/v.Lane; r.stream {
+	// Aligning costs a partial vector. In a short row that pays only if the loads are then aligned too.
+	r.aligned = l.box.length(inner) >= minAlignedRow*r.lanes || l.box.length(inner) >= minPaddedRow*r.lanes && l.isPadded(r.width)
+	if r.stream = v.Streamed >= 0 && l.box.cells() >= streamBytes/v.Lane && l.box.length(inner) >= minStreamedRow*r.lanes; r.stream {
+		// A slice that another language made may not be aligned to its elements.
+		r.aligned, r.stream = true, uintptr(l.views[v.Streamed].data)%uintptr(v.Lane) == 0
 		// An array that is updated in place has just been read into the cache.
 		for i, other := range l.views {
 			r.stream = r.stream && (i == v.Streamed || other.data != l.views[v.Streamed].data)
 		}
 	}
+}
+
+// isPadded reports whether all rows of each array start at the same place in a vector.
+func (l *Launch) isPadded(width int) bool {
+	for _, a := range l.kernel.Arrays {
+		_, strides := l.shape(a)
+		if slices.ContainsFunc(strides, func(stride int) bool { return stride > 1 && stride*a.ElementSize&(width-1) != 0 }) {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *Tile) header() *hostcode.Header { return (*hostcode.Header)(t.Frame) }
@@ -61,6 +77,7 @@ func (t *Tile) startRows(r *rowState) {
 		t.Frame = unsafe.Add(start, -uintptr(start)%hostcode.VectorBytes)
 	}
 	h := t.header()
+	h.Alignment, h.Stream = int(Mask(r.aligned))&(r.width-1), int(Mask(r.stream))
 	h.Lanes = [hostcode.VectorBytes]byte{}
 	for lane := range r.lanes {
 		h.Lanes[lane*v.Lane] = byte(lane)
@@ -93,27 +110,25 @@ func (t *Tile) endRows(total []byte) {
 	}
 }
 
-// Row runs the vector routine from lo to hi−1, and reports whether it succeeded. If
-// aligned is not zero, it is the address at index zero of what should be stored aligned.
-func (t *Tile) Row(lo, hi int, aligned uint64) bool {
+// Rows runs the vector routine from lo to hi−1 on some rows, and reports whether it
+// succeeded. With a count of zero it runs one, and the frame stays at that row.
+func (t *Tile) Rows(count, lo, hi int) bool {
 	r, h := &t.rows, t.header()
-	h.Aligned, h.Stream = lo, 0
-	if aligned != 0 && hi-lo >= minAlignedRow*r.lanes {
-		// A lane has 4 bytes or 8. A slice that is not aligned to its elements cannot stream.
-		shift := uint(r.vector.Lane/4 + 1)
-		h.Aligned += int(-(aligned + uint64(lo)<<shift) & uint64(r.width-1) >> shift)
-		if r.stream && aligned&(1<<shift-1) == 0 {
-			h.Stream = 1
+	for atOnce := max(r.most/(hi-lo), 1); ; {
+		rows := min(count, atOnce)
+		for h.Lo = lo; h.Lo < hi; h.Lo = h.Hi {
+			if h.Hi, h.Rows = hi, rows; hi-h.Lo > r.most {
+				h.Hi, h.Rows = h.Lo+r.most, 0
+			}
+			if r.routine(t.Frame); h.Site != 0 {
+				t.failInLane()
+				return false
+			}
+		}
+		if count -= rows; count == 0 {
+			return true
 		}
 	}
-	for h.Lo = lo; h.Lo < hi; h.Lo, h.Aligned = h.Hi, h.Hi {
-		h.Hi = h.Aligned + min(r.most, hi-h.Aligned)
-		if r.routine(t.Frame); h.Site != 0 {
-			t.failInLane()
-			return false
-		}
-	}
-	return true
 }
 
 func (t *Tile) failInLane() {

@@ -3,7 +3,9 @@ package launch
 // The host's thresholds. Work is counted in a kernel's operations.
 const (
 	// tileWork is the least that is worth a thread's while.
-	tileWork = 100_000
+	tileWork = 15_000
+	// vectorGain is about how many times quicker a vector routine does the same work.
+	vectorGain = 6
 	// maxTiles limits the partial results of a reduction or a scan. Their number depends on
 	// the box alone, so that the bits of the result do not depend on the threads.
 	maxTiles = 256
@@ -13,13 +15,20 @@ const (
 	// which one vector takes more than maxVectorWork runs as Go.
 	callWork      = 1 << 20
 	maxVectorWork = 1 << 25
-	// minAlignedRow is the fewest vectors in a row that is worth aligning.
-	minAlignedRow = 4
+	// These are the fewest vectors in a row that is worth aligning, that is worth it if it is
+	// padded, and that is worth streaming.
+	minAlignedRow  = 16
+	minPaddedRow   = 4
+	minStreamedRow = 8
 	// streamBytes is how much an array must be written for its stores to bypass the cache.
 	streamBytes = 16 << 20
-	// blockBytes is how much of each plane a tile of three axes or four takes at a time, so
-	// that the planes round it stay in the cache.
-	blockBytes = 128 << 10
+	// A block has so many indices in each plane that a few planes fit the second cache, and a
+	// tile has at least minBlocks if its rows allow.
+	blockCells   = 16 << 10
+	minBlocks    = 4
+	minBlockRows = 8
+	// Of a tile beyond maxCachedCells, too little stays in any cache for the order to matter.
+	maxCachedCells = 4 << 20
 )
 
 // A device's thresholds.

@@ -16,7 +16,7 @@ import (
 	"syscall"
 )
 
-// Compile builds main, one of the sources, for this processor, and returns the
+// Compile builds main, one of the sources, for this processor or GPU, and returns the
 // program's path, which is under dir. flags follow the source on the command line.
 func Compile(dir string, sources fs.FS, compiler, main string, flags ...string) (string, error) {
 	dir, err := os.MkdirTemp(dir, "peer")
@@ -27,7 +27,11 @@ func Compile(dir string, sources fs.FS, compiler, main string, flags ...string) 
 		return "", err
 	}
 	program := filepath.Join(dir, "program")
-	args := append([]string{"-O3", "-march=native", "-o", program, filepath.Join(dir, main)}, flags...)
+	native := "-march=native"
+	if compiler == "nvcc" {
+		native = "-arch=native"
+	}
+	args := append([]string{"-O3", native, "-o", program, filepath.Join(dir, main)}, flags...)
 	if output, err := exec.Command(compiler, args...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%s %s: %w\n%s", compiler, main, err, output)
 	}

@@ -26,14 +26,18 @@ const VectorBytes = 64
 // a vector for each number of a reduction's result, the values that Go computes for
 // each row, and the routine's own variables.
 type Header struct {
-	// The routine runs the indices from Lo to Hi−1. Those before Aligned are fewer than a
-	// vector. If there are none at all, it waits for its streaming stores instead.
-	Lo, Hi, Aligned int
-	// Stream is not zero if the aligned stores should bypass the cache.
-	Stream int
+	// The routine runs the indices from Lo to Hi−1. If there are none, it waits for its
+	// streaming stores instead.
+	Lo, Hi int
+	// Rows is how many rows it runs. After each it moves the frame's words on to the next.
+	// Zero stands for one row, after which they stay as they are.
+	Rows int
+	// Alignment is one less than a vector's bytes if a row's whole vectors should be stored
+	// aligned, and otherwise zero. Stream is not zero if they should also bypass the cache.
+	Alignment, Stream int
 	// Site is one more than the site that failed, or zero.
 	Site int
-	_    [3]int
+	_    [2]int
 	// Lanes has each lane's number.
 	Lanes [VectorBytes]byte
 	// After a failure, Failed is the mask of the lanes that did. Until then the routine

@@ -22,16 +22,23 @@ func Optimize(list []*Node) []*Node {
 }
 
 // Rebuild returns a simplified copy of a list, with a rule applied if it is not nil.
-func Rebuild(list []*Node, rule Rule) []*Node {
-	r := rebuilder{b: NewBuilder(), rule: rule, copies: map[*Node]*Node{}, unrolled: 1}
+func Rebuild(list []*Node, rule Rule) []*Node { return newRebuilder(rule).rebuild(list) }
+
+func newRebuilder(rule Rule) *rebuilder {
+	return &rebuilder{b: NewBuilder(), rule: rule, copies: map[*Node]*Node{}, targets: map[*Node]*Node{}, unrolled: 1}
+}
+
+func (r *rebuilder) rebuild(list []*Node) []*Node {
 	r.list(list)
 	return Prune(flatten(r.b.List()))
 }
 
 type rebuilder struct {
-	b      *Builder
-	rule   Rule
-	copies map[*Node]*Node
+	b    *Builder
+	rule Rule
+	// beforeLoop may build statements before a For, and returns the body to give it.
+	beforeLoop func(old, lo, hi *Node) []*Node
+	copies     map[*Node]*Node
 	// targets maps a block or loop to its copy, which for an unrolled loop is not its value.
 	targets  map[*Node]*Node
 	unrolled int
@@ -78,6 +85,8 @@ func (r *rebuilder) node(old *Node) *Node {
 		b.Block(func(block *Node) { r.enter(old, block, old.Body) })
 	case n.Op == Break:
 		b.Break(r.targets[old.Target])
+	case n.Op == For && r.beforeLoop != nil:
+		r.counted(old, old, n.Args[0], n.Args[1], r.beforeLoop(old, n.Args[0], n.Args[1]))
 	case n.Op == For:
 		r.counted(old, old, n.Args[0], n.Args[1], old.Body)
 	case n.Op == Loop:
@@ -93,9 +102,6 @@ func (r *rebuilder) node(old *Node) *Node {
 }
 
 func (r *rebuilder) enter(old, target *Node, body []*Node) {
-	if r.targets == nil {
-		r.targets = map[*Node]*Node{}
-	}
 	r.targets[old] = target
 	r.list(body)
 }

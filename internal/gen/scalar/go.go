@@ -52,7 +52,7 @@ func GoLoop(name string, in *lower.Instance, axes []int, body []*ir.Node) string
 				}
 			}
 		}, func() {
-			g.line("for i%d := lo%[1]d; i%[1]d < hi%[1]d; i%[1]d++ {", inner)
+			g.loop(inner)
 			g.list(body)
 			g.line("}")
 		})
@@ -68,31 +68,50 @@ type Input struct {
 	Value  *ir.Node
 }
 
-// GoRows is like [GoLoop], but leaves each row to a vector routine. If aligned is not
-// nil, the routine's vectors are aligned to that address.
-func GoRows(name string, in *lower.Instance, axes []int, inputs []Input, aligned *Input) string {
+// GoRows is like [GoLoop], but leaves the innermost loop to a vector routine. If steps is
+// set, the routine also runs the loop round that.
+func GoRows(name string, in *lower.Instance, axes []int, inputs []Input, steps bool) string {
 	g := newGoWriter(name, in)
-	g.line("frame := t.Frame")
-	g.line("_ = frame")
-	written := map[Input]bool{}
-	g.loops(axes, func(ready func(*ir.Node) bool) {
+	inner, rows, written := axes[len(axes)-1], "0", map[Input]bool{}
+	if steps {
+		axes = axes[:len(axes)-1]
+		rows = fmt.Sprintf("t.Hi[%d]-t.Lo[%[1]d]", axes[len(axes)-1])
+	}
+	write := func(ready func(*ir.Node) bool) {
 		for _, input := range inputs {
+			if input.Value != nil {
+				g.defineParts(input.Value, ready, map[*ir.Node]bool{})
+			}
 			if !written[input] && (input.Value == nil || ready(input.Value)) {
 				written[input] = true
-				g.line("*(*uint64)(unsafe.Add(frame, %d)) = %s", input.Offset, g.word(input))
+				g.line("*(*uint64)(unsafe.Add(t.Frame, %d)) = %s", input.Offset, g.word(input))
 			}
 		}
-	}, func() {
-		address := "0"
-		if aligned != nil {
-			address = displaced(g.word(*aligned), aligned.Offset)
+	}
+	g.loops(axes, write, func() {
+		if steps {
+			g.line("i%d := t.Lo[%[1]d]", axes[len(axes)-1])
+			g.line("_ = i%d", axes[len(axes)-1])
+			write(func(*ir.Node) bool { return true })
 		}
-		g.line("if !t.Row(lo%d, hi%[1]d, %s) {", axes[len(axes)-1], address)
+		g.line("if !t.Rows(%s, t.Lo[%d], t.Hi[%[2]d]) {", rows, inner)
 		g.line("return")
 		g.line("}")
 	})
 	g.line("}")
 	return g.String()
+}
+
+// defineParts prints what is ready of the values that a pure one needs.
+func (g *goWriter) defineParts(n *ir.Node, ready func(*ir.Node) bool, seen map[*ir.Node]bool) {
+	if ready(n) {
+		g.define(n)
+	} else if !seen[n] {
+		seen[n] = true
+		for _, a := range n.Args {
+			g.defineParts(a, ready, seen)
+		}
+	}
 }
 
 func (g *goWriter) word(input Input) string {
@@ -119,19 +138,20 @@ func (g *goWriter) word(input Input) string {
 // loops prints all the loops but the innermost. Before each, and before the innermost, it
 // calls outside to print what no longer changes.
 func (g *goWriter) loops(axes []int, outside func(ready func(*ir.Node) bool), innermost func()) {
-	for _, axis := range axes {
-		g.line("lo%d, hi%[1]d := t.Lo[%[1]d], t.Hi[%[1]d]", axis)
-	}
 	for depth, axis := range axes {
 		outside(func(n *ir.Node) bool { return n.Needs&ir.Effects == 0 && !slices.ContainsFunc(axes[depth:], n.Varies) })
 		if depth < len(axes)-1 {
-			g.line("for i%d := lo%[1]d; i%[1]d < hi%[1]d; i%[1]d++ {", axis)
+			g.loop(axis)
 		}
 	}
 	innermost()
 	for range len(axes) - 1 {
 		g.line("}")
 	}
+}
+
+func (g *goWriter) loop(axis int) {
+	g.line("for i%d, end := t.Lo[%[1]d], t.Hi[%[1]d]; i%[1]d < end; i%[1]d++ {", axis)
 }
 
 // define prints a pure value and those that it needs, unless they have been, and returns its name.

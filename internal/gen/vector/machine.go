@@ -37,7 +37,11 @@ type machine interface {
 	// shiftLeft multiplies by a power of two.
 	shiftLeft(t ir.Type, count int) string
 	move() string
-	// load and store take a mask as their last operand if masked is set. A stream store has none.
+	// opFromMemory is op with its second operand at an address, or "" if there is no such form.
+	opFromMemory(op ir.Op, t ir.Type, at address) string
+	// useMask makes {a} the mask of the accesses that follow.
+	useMask() string
+	// load and store also take that mask as their last operand if masked is set. A stream store has none.
 	load(t ir.Type, at address, masked bool) string
 	store(t ir.Type, at address, masked bool) string
 	stream(at address) string
@@ -51,8 +55,11 @@ type machine interface {
 
 // A controlUnit has the scalar operations and the jumps.
 type controlUnit interface {
-	// enter reads the header. If there are no indices it fences and returns.
+	// enter starts the routine. If there are no indices it fences and returns.
 	enter() string
+	startRow() string
+	// align ends the first partial vector where the address is aligned, if the header asks for that.
+	align(at address) string
 	leave() string
 	setPointer(register, word int) string
 	// The row's index and the end of a partial vector are in registers. These keep them.
@@ -60,9 +67,10 @@ type controlUnit interface {
 	saveRemaining(word int) string
 	jumpIfAligned(label string) string
 	endPartial() string
-	jumpIfUnderOneVector(label string) string
-	advance() string
-	// startTail makes the rest of the row the partial vector, and jumps unless that is empty.
+	// jumpIfLeft jumps if the row has that many more indices.
+	jumpIfLeft(indices int, label string) string
+	advance(indices int) string
+	// startTail makes up to a vector of the rest the partial one, and jumps unless that is empty.
 	startTail(label string) string
 
 	scalarOp(op ir.Op, result, a, b int) string
@@ -87,16 +95,19 @@ type address struct {
 
 // The words of the header.
 const (
-	wordLo      = int(unsafe.Offsetof(hostcode.Header{}.Lo))
-	wordHi      = int(unsafe.Offsetof(hostcode.Header{}.Hi))
-	wordAligned = int(unsafe.Offsetof(hostcode.Header{}.Aligned))
-	wordStream  = int(unsafe.Offsetof(hostcode.Header{}.Stream))
-	wordSite    = int(unsafe.Offsetof(hostcode.Header{}.Site))
-	wordLanes   = int(unsafe.Offsetof(hostcode.Header{}.Lanes))
-	wordIndex   = int(unsafe.Offsetof(hostcode.Header{}.Index))
-	wordLength  = int(unsafe.Offsetof(hostcode.Header{}.Length))
-	wordFailed  = int(unsafe.Offsetof(hostcode.Header{}.Failed))
+	wordLo        = int(unsafe.Offsetof(hostcode.Header{}.Lo))
+	wordHi        = int(unsafe.Offsetof(hostcode.Header{}.Hi))
+	wordRows      = int(unsafe.Offsetof(hostcode.Header{}.Rows))
+	wordAlignment = int(unsafe.Offsetof(hostcode.Header{}.Alignment))
+	wordStream    = int(unsafe.Offsetof(hostcode.Header{}.Stream))
+	wordSite      = int(unsafe.Offsetof(hostcode.Header{}.Site))
+	wordLanes     = int(unsafe.Offsetof(hostcode.Header{}.Lanes))
+	wordIndex     = int(unsafe.Offsetof(hostcode.Header{}.Index))
+	wordLength    = int(unsafe.Offsetof(hostcode.Header{}.Length))
+	wordFailed    = int(unsafe.Offsetof(hostcode.Header{}.Failed))
 )
+
+var laneShift = map[int]int{4: 2, 8: 3}
 
 // laneType returns the type that stands for t in vectors: a mask is an integer as wide as a lane.
 func laneType(t ir.Type, lane int) ir.Type {

@@ -109,6 +109,9 @@ func (neon) shiftLeft(t ir.Type, count int) string {
 	return fmt.Sprintf("VSHL $%d, V{a}.%s%d, V{d}.%[2]s%[3]d", count, neonLanes[t.Size()], 16/t.Size())
 }
 
+func (neon) opFromMemory(ir.Op, ir.Type, address) string { return "" }
+func (neon) useMask() string                             { return "" }
+
 func (neon) move() string { return "VMOV V{a}.B16, V{d}.B16" }
 func (neon) save(register string, word int) string {
 	return fmt.Sprintf("FMOVQ F%s, %d(R0)", register, word)
@@ -132,7 +135,7 @@ func (neon) at(a address) (text string) {
 		text += fmt.Sprintf("MOVD %d(R0), R5; ADD R5, R4; ", a.plus)
 	}
 	if a.step != 0 {
-		text += fmt.Sprintf("ADD R1<<%d, R4; ", map[int]int{4: 2, 8: 3}[a.step])
+		text += fmt.Sprintf("ADD R1<<%d, R4; ", laneShift[a.step])
 	}
 	return text
 }
@@ -188,7 +191,13 @@ func (m neon) gather(t ir.Type, a address, masked bool) string {
 }
 
 func (neon) enter() string {
-	return fmt.Sprintf("MOVD frame+0(FP), R0; MOVD %d(R0), R1; MOVD %d(R0), R2; MOVD %d(R0), R3; CMP R2, R1; BLT start; RET; start:", wordLo, wordHi, wordAligned)
+	return fmt.Sprintf("MOVD frame+0(FP), R0; MOVD %d(R0), R1; MOVD %d(R0), R2; CMP R2, R1; BLT row; RET", wordLo, wordHi)
+}
+
+func (neon) startRow() string { return fmt.Sprintf("MOVD %d(R0), R1; MOVD R1, R3", wordLo) }
+
+func (m neon) align(a address) string {
+	return m.at(a) + fmt.Sprintf("NEG R4, R4; MOVD %d(R0), R5; AND R5, R4; ADD R4>>%d, R1, R3; CMP R2, R3; CSEL GT, R2, R3, R3", wordAlignment, laneShift[m.lane])
 }
 
 func (neon) leave() string { return "RET" }
@@ -203,12 +212,15 @@ func (neon) saveRemaining(word int) string {
 }
 func (neon) jumpIfAligned(label string) string { return "CMP R3, R1; BGE " + label }
 func (neon) endPartial() string                { return "MOVD R3, R1" }
-func (m neon) advance() string                 { return fmt.Sprintf("ADD $%d, R1", 16/m.lane) }
-func (neon) startTail(label string) string     { return "MOVD R2, R3; CMP R2, R1; BLT " + label }
+func (neon) advance(indices int) string        { return fmt.Sprintf("ADD $%d, R1", indices) }
 func (neon) jump(label string) string          { return "B " + label }
 
-func (m neon) jumpIfUnderOneVector(label string) string {
-	return fmt.Sprintf("SUB R1, R2, R4; CMP $%d, R4; BLT %s", 16/m.lane, label)
+func (m neon) startTail(label string) string {
+	return fmt.Sprintf("ADD $%d, R1, R3; CMP R2, R3; CSEL GT, R2, R3, R3; CMP R2, R1; BLT %s", 16/m.lane, label)
+}
+
+func (neon) jumpIfLeft(indices int, label string) string {
+	return fmt.Sprintf("SUB R1, R2, R4; CMP $%d, R4; BGE %s", indices, label)
 }
 
 func (neon) scalarOp(op ir.Op, result, a, b int) string {

@@ -24,21 +24,29 @@ type Plan struct {
 	// Lane is the bytes in a lane.
 	Lane   int
 	Inputs []scalar.Input
-	// Aligned is the store whose address the vectors are aligned to, or nil. Its Offset
-	// is added to the address. Streams says that nothing in the loop reads that array.
-	Aligned *scalar.Input
-	Streams bool
+	// Steps says that the routines can run several rows, since each input grows by a fixed
+	// step from one to the next.
+	Steps bool
+	// Streamed is the array that the routines can write past the cache, or −1.
+	Streamed int
 	// FrameSize is enough for the routines made so far.
 	FrameSize int
 
-	body    []*ir.Node
-	axis    int
+	body []*ir.Node
+	axis int
+	// across is the axis from one row to the next, or −1.
+	across  int
+	steps   [][2]int
+	stepped bool
 	totals  []lower.Slot
 	needed  map[*ir.Node]bool
 	scalars map[*ir.Node]bool
+	// deferred has the loads that can be left to their only use.
+	deferred map[*ir.Node]bool
 	// words has the place in the frame of each input and scalar. end is the first free place.
-	words   map[word]int
-	end     int
+	words map[word]int
+	end   int
+	// aligned is the store whose address the vectors are aligned to, or nil.
 	aligned *ir.Node
 }
 
@@ -49,10 +57,15 @@ type word struct {
 
 const firstTotal = int(unsafe.Sizeof(hostcode.Header{}))
 
-// New plans the loop over an axis, or says why it cannot run on vectors. totals has the
-// numbers of a reduction's result.
-func New(body []*ir.Node, axis int, totals []lower.Slot) (*Plan, error) {
+// New plans the loop over the last of the axes, or says why it cannot run on vectors.
+// totals has the numbers of a reduction's result.
+func New(body []*ir.Node, axes []int, totals []lower.Slot) (*Plan, error) {
+	axis, across := axes[len(axes)-1], -1
+	if len(axes) > 1 {
+		across = axes[len(axes)-2]
+	}
 	p := &Plan{
+		Streamed: -1, across: across,
 		Lane: 4, body: ir.SplitAddresses(ir.Rebuild(body, expand), axis), axis: axis, totals: totals,
 		needed: map[*ir.Node]bool{}, scalars: map[*ir.Node]bool{}, words: map[word]int{}, end: firstTotal + len(totals)*hostcode.VectorBytes,
 	}
@@ -80,6 +93,7 @@ func New(body []*ir.Node, axis int, totals []lower.Slot) (*Plan, error) {
 		}
 	}
 	p.chooseAligned()
+	p.findDeferred()
 	return p, nil
 }
 
@@ -176,9 +190,45 @@ func (p *Plan) chooseAligned() {
 			continue
 		}
 		if base, _ := p.contiguous(n); base == nil || p.isInput(base) {
-			p.aligned, p.Aligned = n, &scalar.Input{Offset: n.Offset, Array: n.Memory, Value: base}
-			p.Streams = ir.Count(p.body, func(m *ir.Node) bool { return m.Memory == n.Memory }) == 1
+			if p.aligned = n; ir.Count(p.body, func(m *ir.Node) bool { return m.Memory == n.Memory }) == 1 {
+				p.Streamed = n.Memory.ID
+			}
 			return
+		}
+	}
+}
+
+// isStraight reports whether the body has no branch and no state that two copies would share.
+func (p *Plan) isStraight() bool {
+	return !slices.ContainsFunc(p.body, func(n *ir.Node) bool {
+		return p.needed[n] && !p.isInput(n) && (p.scalars[n] || n.Op == ir.Index || !n.IsPure() && (n.Memory == nil || n.Memory.Space != ir.Global))
+	})
+}
+
+// findDeferred finds the contiguous loads whose one use is an operation that follows with
+// no store or branch between.
+func (p *Plan) findDeferred() {
+	p.deferred = map[*ir.Node]bool{}
+	uses, lists := map[*ir.Node]int{}, [][]*ir.Node{p.body}
+	for n := range ir.All(p.body) {
+		lists = append(lists, n.Body, n.Else)
+		for _, a := range n.Args {
+			uses[a]++
+		}
+	}
+	for _, list := range lists {
+		pending := map[*ir.Node]bool{}
+		for _, n := range list {
+			switch {
+			case n.IsPure():
+				for _, a := range n.Args {
+					p.deferred[a] = pending[a] && uses[a] == 1 && n.Type.IsFloat()
+				}
+			case n.Op != ir.Load:
+				clear(pending)
+			case n.Memory.Space == ir.Global:
+				_, pending[n] = p.contiguous(n)
+			}
 		}
 	}
 }
@@ -193,6 +243,21 @@ func (p *Plan) place(w word) int {
 		}
 	}
 	return p.words[w]
+}
+
+// rowSteps returns the word of each input that changes between rows, with that of its step.
+// It is called once all the inputs are known.
+func (p *Plan) rowSteps() [][2]int {
+	if p.stepped || p.across < 0 {
+		return p.steps
+	}
+	p.stepped = true
+	varying := slices.DeleteFunc(slices.Clone(p.Inputs), func(in scalar.Input) bool { return in.Value == nil || !in.Value.Varies(p.across) })
+	p.Steps = !slices.ContainsFunc(varying, func(in scalar.Input) bool { return ir.Step(in.Value, p.across) == nil })
+	for i := 0; i < len(varying) && p.Steps; i++ {
+		p.steps = append(p.steps, [2]int{varying[i].Offset, p.place(word{value: ir.Step(varying[i].Value, p.across)})})
+	}
+	return p.steps
 }
 
 // describe names an operation that an instruction set lacks.

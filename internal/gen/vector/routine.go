@@ -40,36 +40,49 @@ type routine struct {
 	// mask has the lanes that are running, or is zero if all are. row is the mask that
 	// the body began with.
 	mask, row vreg
+	// ahead is how many indices the copy is past the row's index.
+	ahead int
 }
 
 // Routine returns the assembly of the loop, or says what the instruction set lacks.
 func (p *Plan) Routine(name string, set Set) (string, error) {
 	r := &routine{Plan: p, m: set.machine(p.Lane), inputs: map[*ir.Node]vreg{}, pointers: map[int]int{}, sums: map[int]vreg{}}
 	m := r.m
-	r.emit(m.enter())
+	r.emit(m.enter() + "; row:; " + m.startRow())
 	for i, s := range p.totals {
 		r.sums[s.Offset] = r.define(m.restore("{d}", firstTotal+i*hostcode.VectorBytes))
 	}
 	r.entry, r.code = r.code, nil
 
 	// The body stands twice: for a part of a vector at either end of the row, and for whole ones.
-	r.emit(m.jumpIfAligned("whole"))
+	if p.aligned != nil {
+		r.emit(m.align(r.contiguousAddress(p.aligned)))
+	}
+	r.emit(m.jumpIfAligned("aligned"))
 	r.loop("partial", func() {
 		remaining, lanes := r.place(word{}), laneType(ir.Bool, p.Lane)
 		r.emit(m.saveRemaining(remaining))
 		r.copyOfBody(r.define(m.op(ir.Less, "", ir.Bool, lanes), r.lanes(), r.broadcastWord(lanes, remaining)))
 		r.emit(m.endPartial())
+		indices, body := m.width()/p.Lane, func() { r.copyOfBody(0) }
+		if p.isStraight() {
+			indices, body = 2*indices, r.pairOfBodies
+		}
+		r.emit("aligned:; " + m.jumpIfLeft(indices, "whole") + "; " + m.jump("tail"))
 		r.loop("whole", func() {
-			r.emit(m.jumpIfUnderOneVector("tail"))
-			r.copyOfBody(0)
-			r.emit(m.advance() + "; " + m.jump("whole"))
+			body()
+			r.emit(m.advance(indices) + "; " + m.jumpIfLeft(indices, "whole"))
 		})
 		r.emit("tail:; " + m.startTail("partial"))
 	})
 	for i, s := range p.totals {
 		r.emit(m.save("{a}", firstTotal+i*hostcode.VectorBytes), r.sums[s.Offset])
 	}
-	r.emit(m.leave())
+	r.emit(m.jumpIfZero(wordRows, "done"))
+	for _, words := range p.rowSteps() {
+		r.emit(m.scalarOp(ir.Add, words[0], words[0], words[1]))
+	}
+	r.emit(m.scalarAdd(wordRows, wordRows, -1) + "; " + m.jumpIfZero(wordRows, "done") + "; " + m.jump("row") + "; done:; " + m.leave())
 	if r.err != nil {
 		return "", r.err
 	}
@@ -130,8 +143,28 @@ func (r *routine) vector(n *ir.Node) vreg {
 		return r.inputs[n]
 	case r.scalars[n]:
 		return r.broadcastWord(n.Type, r.word(n))
+	case r.values[n] == 0: // a load that was left to its use
+		r.values[n] = r.define(r.m.load(n.Type, r.contiguousAddress(n), false))
 	}
 	return r.values[n]
+}
+
+func (r *routine) contiguousAddress(n *ir.Node) address {
+	base, _ := r.contiguous(n)
+	return r.address(n, base, n.Accessed().Size())
+}
+
+// fromMemory emits an operation together with the load of an operand, if it can.
+func (r *routine) fromMemory(n *ir.Node) vreg {
+	for _, i := range []int{1, 0} {
+		if len(n.Args) != 2 || !r.deferred[n.Args[i]] || r.values[n.Args[i]] != 0 || i == 0 && n.Op != ir.Add && n.Op != ir.Mul {
+			continue
+		}
+		if text := r.m.opFromMemory(n.Op, n.Type, r.contiguousAddress(n.Args[i])); text != "" {
+			return r.define(text, r.vector(n.Args[1-i]))
+		}
+	}
+	return 0
 }
 
 func (r *routine) op(op ir.Op, t ir.Type, operands ...vreg) vreg {
@@ -152,8 +185,31 @@ func (r *routine) running(mask vreg, complement bool) vreg {
 var allLanes = ir.NewBuilder().Bool(true)
 
 func (r *routine) copyOfBody(mask vreg) {
-	r.values, r.variables, r.mask, r.row = map[*ir.Node]vreg{}, map[ir.Place]vreg{}, mask, mask
+	r.values, r.variables, r.row = map[*ir.Node]vreg{}, map[ir.Place]vreg{}, mask
+	r.setMask(mask)
 	r.list(r.body)
+}
+
+// pairOfBodies interleaves the bodies of two vectors, so that the processor has one to work
+// on while the other waits for a result.
+func (r *routine) pairOfBodies() {
+	before := r.code
+	var copies [2][]instruction
+	for i := range copies {
+		r.code, r.ahead = nil, i*r.m.width()/r.Lane
+		r.copyOfBody(0)
+		copies[i] = r.code
+	}
+	r.code, r.ahead = before, 0
+	for i := range copies[0] {
+		r.code = append(r.code, copies[0][i], copies[1][i])
+	}
+}
+
+func (r *routine) setMask(mask vreg) {
+	if r.mask = mask; mask != 0 {
+		r.emit(r.m.useMask(), mask)
+	}
 }
 
 func (r *routine) list(list []*ir.Node) {
@@ -201,6 +257,9 @@ func (r *routine) pure(n *ir.Node) vreg {
 	case n.Op == ir.Mul && n.Type.IsInteger() && last.Op == ir.Const && last.Int() > 0 && bits.OnesCount64(last.Bits) == 1:
 		return r.define(r.m.shiftLeft(n.Type, bits.TrailingZeros64(last.Bits)), r.vector(n.Args[0]))
 	}
+	if v := r.fromMemory(n); v != 0 {
+		return v
+	}
 	text := r.m.op(n.Op, n.Name, n.Type, last.Type)
 	if text == "" && r.err == nil {
 		r.err = errors.New(describe(n))
@@ -214,7 +273,7 @@ func (r *routine) pure(n *ir.Node) vreg {
 
 // address returns that of an access's array, plus a base that the lanes share, which may be nil.
 func (r *routine) address(n, base *ir.Node, step int) address {
-	at := address{offset: n.Offset, step: step}
+	at := address{offset: n.Offset + r.ahead*step, step: step}
 	if base != nil && r.scalars[base] && !r.isInput(base) {
 		at.plus, base = r.word(base), nil
 	}
@@ -240,18 +299,20 @@ func (r *routine) access(n *ir.Node) {
 		}
 		return operands
 	}
-	base, contiguous := r.contiguous(n)
+	_, contiguous := r.contiguous(n)
 	switch {
 	case n.Op == ir.Store:
-		x, at := r.vector(n.Args[1]), r.address(n, base, t.Size())
+		x, at := r.vector(n.Args[1]), r.contiguousAddress(n)
 		store := r.m.store(t, at, masked)
-		if n == r.aligned && r.Streams && !masked {
+		if n == r.aligned && r.Streamed >= 0 && !masked {
 			cached, done := r.newLabel("cached"), r.newLabel("stored")
 			store = fmt.Sprintf("%s; %s; %s; %s:; %s; %s:", r.m.jumpIfZero(wordStream, cached), r.m.stream(at), r.m.jump(done), cached, store, done)
 		}
 		r.emit(store, withMask(x)...)
+	case contiguous && !masked && r.deferred[n]:
+		r.values[n] = 0
 	case contiguous:
-		r.values[n] = r.define(r.m.load(t, r.address(n, base, t.Size()), masked), withMask()...)
+		r.values[n] = r.define(r.m.load(t, r.contiguousAddress(n), masked), withMask()...)
 	case r.isUniform(n.Args[0]):
 		r.values[n] = r.define(r.m.broadcast(t, r.address(n, n.Args[0], 0)))
 	default:
@@ -295,7 +356,7 @@ func (r *routine) branch(n *ir.Node) {
 		if len(list) == 0 {
 			continue
 		}
-		r.mask = r.running(r.vector(n.Args[0]), i == 1)
+		r.setMask(r.running(r.vector(n.Args[0]), i == 1))
 		// Scalar loads and checks are right only if some lane is running. Plain arithmetic
 		// costs less than the branch would.
 		skip := r.newLabel("skip")
@@ -304,7 +365,7 @@ func (r *routine) branch(n *ir.Node) {
 		}
 		r.list(list)
 		r.emit(skip + ":")
-		r.mask = outer
+		r.setMask(outer)
 	}
 }
 

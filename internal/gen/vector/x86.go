@@ -36,11 +36,19 @@ func narrow(from, to string) string {
 	return fmt.Sprintf("VEXTRACTF128 $1, Y%s, X%s; VSHUFPS $0x88, X%[2]s, X%[1]s, X%[2]s; ", from, to)
 }
 
-// maskFor makes a mask usable for numbers of type t, and returns its name.
+// useMask keeps the mask in K2 on AVX-512. K1 is a temporary.
+func (m x86) useMask() string {
+	if m.wide() {
+		return m.spell(ir.Bool, "VPMOV^2M F{a}, K2")
+	}
+	return ""
+}
+
+// maskFor makes the mask in use ready for numbers of type t, and returns its name.
 func (m x86) maskFor(t ir.Type, mask string) (setup, name string) {
 	switch {
 	case m.wide():
-		return m.spell(ir.Bool, "VPMOV^2M F%s, K1; ", mask), "K1"
+		return "", "K2"
 	case m.isHalf(t):
 		return narrow(mask, "{t}"), "X{t}"
 	}
@@ -71,7 +79,7 @@ func (m x86) op(op ir.Op, name string, result, operand ir.Type) string {
 		setup, mask := m.maskFor(t, "{a}")
 		text = setup + "VBLENDVPS " + mask + ", T{b}, T{c}, T{d}"
 		if m.wide() {
-			text = setup + "VPBLENDM^ T{b}, T{c}, K1, T{d}"
+			text = m.spell(ir.Bool, "VPMOV^2M F{a}, K1; ") + "VPBLENDM^ T{b}, T{c}, K1, T{d}"
 		}
 	case name == "Sqrt":
 		text = "VSQRT~ T{a}, T{d}"
@@ -92,6 +100,14 @@ func (m x86) op(op ir.Op, name string, result, operand ir.Type) string {
 		text = x86Integers[op] + " T{b}, T{a}, T{d}"
 	}
 	return m.spell(t, "%s", text)
+}
+
+func (m x86) opFromMemory(op ir.Op, t ir.Type, a address) string {
+	if !t.IsFloat() || op == ir.Min || x86Floats[op] == "" {
+		return ""
+	}
+	setup, at := m.at(a)
+	return m.spell(t, "%s%s", setup, strings.Replace(x86Floats[op], "T{b}", at, 1))
 }
 
 func (m x86) compare(op ir.Op, t ir.Type) string {
@@ -190,7 +206,7 @@ func (m x86) load(t ir.Type, a address, masked bool) string {
 	case !masked:
 		return m.spell(t, "%sVMOVUPS %s, T{d}", setup, at)
 	case m.wide():
-		return m.spell(t, "%s%sVMOVU~.Z %s, K1, T{d}", setup, maskSetup, at)
+		return m.spell(t, "%s%sVMOVU~.Z %s, K2, T{d}", setup, maskSetup, at)
 	}
 	return m.spell(t, "%s%sVMASKMOV~ %s, %s, T{d}", setup, maskSetup, at, mask)
 }
@@ -217,14 +233,14 @@ func (m x86) broadcast(t ir.Type, a address) string {
 func (m x86) gather(t ir.Type, a address, masked bool) string {
 	setup, at := m.at(a)
 	setup += "VXORPS T{d}, T{d}, T{d}; " // so that the gather does not wait for the old value
+	// A gather clears its mask, so it gets a copy.
 	maskSetup, mask := m.maskFor(t, "{b}")
 	if m.wide() {
-		if !masked {
+		if maskSetup = "KMOVW K2, K1; "; !masked {
 			maskSetup = "KXNORW K0, K0, K1; "
 		}
 		return m.spell(t, "%s%sVPGATHERQ^ %s(Z{a}*1), K1, T{d}", setup, maskSetup, at)
 	}
-	// The gather clears its mask.
 	if maskSetup += "VMOVAPS " + mask + ", T{u}; "; !masked {
 		maskSetup = "VPCMPEQD T{u}, T{u}, T{u}; "
 	}
@@ -232,7 +248,14 @@ func (m x86) gather(t ir.Type, a address, masked bool) string {
 }
 
 func (x86) enter() string {
-	return fmt.Sprintf("MOVQ frame+0(FP), DI; MOVQ %d(DI), SI; MOVQ %d(DI), DX; MOVQ %d(DI), CX; CMPQ SI, DX; JLT start; SFENCE; RET; start:", wordLo, wordHi, wordAligned)
+	return fmt.Sprintf("MOVQ frame+0(FP), DI; MOVQ %d(DI), DX; CMPQ %d(DI), DX; JLT row; SFENCE; RET", wordHi, wordLo)
+}
+
+func (x86) startRow() string { return fmt.Sprintf("MOVQ %d(DI), SI; MOVQ SI, CX", wordLo) }
+
+func (m x86) align(a address) string {
+	setup, at := m.at(a)
+	return fmt.Sprintf("%sLEAQ %s, CX; NEGQ CX; ANDQ %d(DI), CX; SHRQ $%d, CX; ADDQ SI, CX; CMPQ CX, DX; CMOVQGT DX, CX", setup, at, wordAlignment, laneShift[m.lane])
 }
 
 func (x86) leave() string { return "VZEROUPPER; RET" }
@@ -247,12 +270,15 @@ func (x86) saveRemaining(word int) string {
 }
 func (x86) jumpIfAligned(label string) string { return "CMPQ SI, CX; JGE " + label }
 func (x86) endPartial() string                { return "MOVQ CX, SI" }
-func (m x86) advance() string                 { return fmt.Sprintf("ADDQ $%d, SI", m.bytes/m.lane) }
-func (x86) startTail(label string) string     { return "MOVQ DX, CX; CMPQ SI, DX; JLT " + label }
+func (x86) advance(indices int) string        { return fmt.Sprintf("ADDQ $%d, SI", indices) }
 func (x86) jump(label string) string          { return "JMP " + label }
 
-func (m x86) jumpIfUnderOneVector(label string) string {
-	return fmt.Sprintf("MOVQ DX, AX; SUBQ SI, AX; CMPQ AX, $%d; JLT %s", m.bytes/m.lane, label)
+func (m x86) startTail(label string) string {
+	return fmt.Sprintf("LEAQ %d(SI), CX; CMPQ CX, DX; CMOVQGT DX, CX; CMPQ SI, DX; JLT %s", m.bytes/m.lane, label)
+}
+
+func (x86) jumpIfLeft(indices int, label string) string {
+	return fmt.Sprintf("MOVQ DX, AX; SUBQ SI, AX; CMPQ AX, $%d; JGE %s", indices, label)
 }
 
 func (x86) scalarOp(op ir.Op, result, a, b int) string {

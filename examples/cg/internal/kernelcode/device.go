@@ -13,9 +13,10 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array1 = view1_base + view1_offset * 4;
 	GLOBAL char *array3 = view3_base + view3_offset * 8;
 	GLOBAL char *array4 = view4_base + view4_offset * 8;
-	i32 v24;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v22, v23, v25, v26, v27, v28, v34, v35, v36, v37, v38;
-	f64 v21, v29, v30, v31, v32, v33;
+	u8 v19, v20;
+	i32 v30;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v21, v22, v23, v24, v25, v26, v28, v29, v31, v32, v33, v34, v40, v41, v42, v43, v44;
+	f64 v27, v35, v36, v37, v38, v39;
 	v0 = (i64)(args.word[3] >> 0);
 	v1 = (i64)(args.word[6] >> 0);
 	v2 = (i64)(args.word[7] >> 0);
@@ -33,36 +34,48 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v13 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v12));
 	v14 = (i64)((u64)v11 + (u64)v12);
 	v15 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v14));
-	v16 = (i64)((u64)v8 * (u64)(i64)8);
-	v17 = (i64)((u64)i1 * (u64)v16);
-	for (v18 = v13; v18 < v15; v18++) {
-		if ((u64)v18 >= (u64)v3) { fail(record, box.first_site + 1, v18, v3); return; }
-		v19 = (i64)((u64)v18 * (u64)v4);
-		v20 = (i64)((u64)v19 * (u64)(i64)8);
-		v21 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v20));
-		if ((u64)v18 >= (u64)v1) { fail(record, box.first_site + 1, v18, v1); return; }
-		v22 = (i64)((u64)v18 * (u64)v2);
-		v23 = (i64)((u64)v22 * (u64)(i64)4);
-		v24 = *(GLOBAL i32 *)((GLOBAL char *)array1 + (v23));
-		v25 = (i64)v24;
-		if ((u64)v25 >= (u64)v5) { fail(record, box.first_site + 1, v25, v5); return; }
-		if ((u64)i1 >= (u64)v6) { fail(record, box.first_site + 1, i1, v6); return; }
-		v26 = (i64)((u64)v25 * (u64)v7);
-		v27 = (i64)((u64)v26 * (u64)(i64)8);
-		v28 = (i64)((u64)v27 + (u64)v17);
-		v29 = *(GLOBAL f64 *)((GLOBAL char *)array3 + (v28));
-		v30 = MUL_f64(v21, v29);
-		v31 = local0_0_float64;
-		v32 = v31 + v30;
-		local0_0_float64 = v32;
+	v16 = v3 < v1 ? v3 : v1;
+	v17 = (i64)((u64)v16 - (u64)v15);
+	v18 = v13 | v17;
+	v19 = v18 < (i64)0;
+	if (v19) {
+		v20 = v13 < v15;
+		if (v20) {
+			if ((u64)v13 >= (u64)v3) { fail(record, box.first_site + 1, v13, v3); return; }
+			v21 = (i64)((u64)v15 + (u64)(i64)(0xffffffffffffffffUL));
+			if ((u64)v21 >= (u64)v3) { fail(record, box.first_site + 1, v21, v3); return; }
+			if ((u64)v13 >= (u64)v1) { fail(record, box.first_site + 1, v13, v1); return; }
+			if ((u64)v21 >= (u64)v1) { fail(record, box.first_site + 1, v21, v1); return; }
+		}
 	}
-	v33 = local0_0_float64;
-	v34 = (i64)((u64)v9 * (u64)(i64)8);
-	v35 = (i64)((u64)i0 * (u64)v34);
-	v36 = (i64)((u64)v10 * (u64)(i64)8);
-	v37 = (i64)((u64)i1 * (u64)v36);
-	v38 = (i64)((u64)v35 + (u64)v37);
-	*(GLOBAL f64 *)((GLOBAL char *)array4 + (v38)) = v33;
+	v22 = (i64)((u64)v8 * (u64)(i64)8);
+	v23 = (i64)((u64)i1 * (u64)v22);
+	for (v24 = v13; v24 < v15; v24++) {
+		v25 = (i64)((u64)v24 * (u64)v4);
+		v26 = (i64)((u64)v25 * (u64)(i64)8);
+		v27 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v26));
+		v28 = (i64)((u64)v24 * (u64)v2);
+		v29 = (i64)((u64)v28 * (u64)(i64)4);
+		v30 = *(GLOBAL i32 *)((GLOBAL char *)array1 + (v29));
+		v31 = (i64)v30;
+		if ((u64)v31 >= (u64)v5) { fail(record, box.first_site + 1, v31, v5); return; }
+		if ((u64)i1 >= (u64)v6) { fail(record, box.first_site + 1, i1, v6); return; }
+		v32 = (i64)((u64)v31 * (u64)v7);
+		v33 = (i64)((u64)v32 * (u64)(i64)8);
+		v34 = (i64)((u64)v33 + (u64)v23);
+		v35 = *(GLOBAL f64 *)((GLOBAL char *)array3 + (v34));
+		v36 = MUL_f64(v27, v35);
+		v37 = local0_0_float64;
+		v38 = v37 + v36;
+		local0_0_float64 = v38;
+	}
+	v39 = local0_0_float64;
+	v40 = (i64)((u64)v9 * (u64)(i64)8);
+	v41 = (i64)((u64)i0 * (u64)v40);
+	v42 = (i64)((u64)v10 * (u64)(i64)8);
+	v43 = (i64)((u64)i1 * (u64)v42);
+	v44 = (i64)((u64)v41 + (u64)v43);
+	*(GLOBAL f64 *)((GLOBAL char *)array4 + (v44)) = v39;
 }
 `
 
@@ -85,325 +98,400 @@ const k_product_ptx = `.version 8.0
 .param .u64 run_param_12
 )
 {
-.reg .pred %p<27>;
-.reg .b32 %r<33>;
+.reg .pred %p<41>;
+.reg .b32 %r<45>;
 .reg .f64 %fd<21>;
-.reg .b64 %rd<187>;
-ld.param.u64 %rd88, [run_param_0];
-mov.b64 %rd82, run_param_2;
-ld.param.u64 %rd89, [run_param_3];
-ld.param.u64 %rd83, [run_param_4];
-ld.param.u64 %rd90, [run_param_5];
-ld.param.u64 %rd84, [run_param_6];
-ld.param.u64 %rd91, [run_param_7];
-ld.param.u64 %rd85, [run_param_8];
-ld.param.u64 %rd92, [run_param_9];
-ld.param.u64 %rd86, [run_param_10];
-ld.param.u64 %rd93, [run_param_11];
-ld.param.u64 %rd87, [run_param_12];
-ld.param.u64 %rd81, [run_param_1+80];
-ld.param.u64 %rd76, [run_param_1+40];
-ld.param.u64 %rd75, [run_param_1+32];
-ld.param.u64 %rd72, [run_param_1+8];
-cvta.to.global.u64 %rd1, %rd92;
-cvta.to.global.u64 %rd2, %rd90;
-cvta.to.global.u64 %rd3, %rd91;
-cvta.to.global.u64 %rd4, %rd88;
-cvta.to.global.u64 %rd5, %rd93;
-cvta.to.global.u64 %rd6, %rd89;
+.reg .b64 %rd<202>;
+ld.param.u64 %rd91, [run_param_0];
+mov.b64 %rd85, run_param_2;
+ld.param.u64 %rd92, [run_param_3];
+ld.param.u64 %rd86, [run_param_4];
+ld.param.u64 %rd93, [run_param_5];
+ld.param.u64 %rd87, [run_param_6];
+ld.param.u64 %rd94, [run_param_7];
+ld.param.u64 %rd88, [run_param_8];
+ld.param.u64 %rd95, [run_param_9];
+ld.param.u64 %rd89, [run_param_10];
+ld.param.u64 %rd96, [run_param_11];
+ld.param.u64 %rd90, [run_param_12];
+ld.param.u64 %rd84, [run_param_1+80];
+ld.param.u64 %rd79, [run_param_1+40];
+ld.param.u64 %rd78, [run_param_1+32];
+ld.param.u64 %rd75, [run_param_1+8];
+cvta.to.global.u64 %rd1, %rd95;
+cvta.to.global.u64 %rd2, %rd93;
+cvta.to.global.u64 %rd3, %rd94;
+cvta.to.global.u64 %rd4, %rd96;
+cvta.to.global.u64 %rd5, %rd91;
+cvta.to.global.u64 %rd6, %rd92;
 mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd94, %r1;
+cvt.u64.u32 %rd97, %r1;
 mov.u32 %r2, %ntid.x;
 cvt.s64.s32 %rd11, %r2;
-mul.lo.s64 %rd95, %rd94, %rd11;
+mul.lo.s64 %rd98, %rd97, %rd11;
 mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd96, %r3;
-add.s64 %rd180, %rd95, %rd96;
-setp.ge.s64 %p1, %rd180, %rd75;
-@%p1 bra $L__BB0_41;
-mov.u64 %rd97, %rd82;
+cvt.s64.s32 %rd99, %r3;
+add.s64 %rd195, %rd98, %rd99;
+setp.ge.s64 %p1, %rd195, %rd78;
+@%p1 bra $L__BB0_55;
+mov.u64 %rd100, %rd85;
 mov.u32 %r4, %ctaid.y;
-cvt.u64.u32 %rd98, %r4;
+cvt.u64.u32 %rd101, %r4;
 mov.u32 %r5, %ntid.y;
-cvt.s64.s32 %rd99, %r5;
-mul.lo.s64 %rd100, %rd98, %rd99;
+cvt.s64.s32 %rd102, %r5;
+mul.lo.s64 %rd103, %rd101, %rd102;
 mov.u32 %r6, %tid.y;
-cvt.s64.s32 %rd101, %r6;
-add.s64 %rd17, %rd100, %rd101;
-ld.param.u64 %rd18, [%rd97+48];
-ld.param.u64 %rd19, [%rd97+80];
-ld.param.u64 %rd20, [%rd97+112];
-ld.param.u64 %rd21, [%rd97+120];
-ld.param.u64 %rd22, [%rd97+128];
-ld.param.u64 %rd23, [%rd97+136];
-ld.param.u64 %rd24, [%rd97+176];
-ld.param.u64 %rd25, [%rd97+184];
-ld.param.u64 %rd102, [%rd97+24];
-shl.b64 %rd26, %rd102, 3;
-shl.b64 %rd27, %rd83, 3;
-add.s64 %rd28, %rd26, %rd27;
+cvt.s64.s32 %rd104, %r6;
+add.s64 %rd17, %rd103, %rd104;
+ld.param.u64 %rd18, [%rd100+112];
+ld.param.u64 %rd19, [%rd100+120];
+ld.param.u64 %rd20, [%rd100+128];
+ld.param.u64 %rd21, [%rd100+136];
+ld.param.u64 %rd22, [%rd100+176];
+ld.param.u64 %rd23, [%rd100+184];
+ld.param.u64 %rd105, [%rd100+24];
+shl.b64 %rd24, %rd105, 3;
+shl.b64 %rd25, %rd86, 3;
+add.s64 %rd26, %rd24, %rd25;
+ld.param.u64 %rd27, [%rd100+80];
+ld.param.u64 %rd28, [%rd100+48];
+min.s64 %rd29, %rd27, %rd28;
 mov.u32 %r7, %nctaid.y;
-cvt.u64.u32 %rd103, %r7;
-mul.lo.s64 %rd29, %rd103, %rd99;
-add.s64 %rd30, %rd81, 1;
+cvt.u64.u32 %rd106, %r7;
+mul.lo.s64 %rd30, %rd106, %rd102;
+add.s64 %rd31, %rd84, 1;
 mov.u32 %r8, %nctaid.x;
-cvt.u64.u32 %rd104, %r8;
-mul.lo.s64 %rd31, %rd104, %rd11;
-shl.b64 %rd105, %rd85, 3;
-add.s64 %rd32, %rd3, %rd105;
-ld.param.u64 %rd33, [%rd97+88];
-shl.b64 %rd34, %rd33, 3;
-shl.b64 %rd106, %rd84, 2;
-add.s64 %rd35, %rd2, %rd106;
-ld.param.u64 %rd36, [%rd97+56];
-shl.b64 %rd37, %rd36, 2;
+cvt.u64.u32 %rd107, %r8;
+mul.lo.s64 %rd32, %rd107, %rd11;
+shl.b64 %rd108, %rd88, 3;
+add.s64 %rd33, %rd3, %rd108;
+ld.param.u64 %rd34, [%rd100+88];
+shl.b64 %rd35, %rd34, 3;
+shl.b64 %rd109, %rd87, 2;
+add.s64 %rd36, %rd2, %rd109;
+ld.param.u64 %rd37, [%rd100+56];
+shl.b64 %rd38, %rd37, 2;
 $L__BB0_2:
 .pragma "nounroll";
-setp.ge.s64 %p2, %rd17, %rd76;
-@%p2 bra $L__BB0_40;
-ld.param.u64 %rd158, [run_param_1];
-ld.param.u64 %rd157, [run_param_1+64];
-setp.eq.s64 %p3, %rd157, 0;
-add.s64 %rd40, %rd180, %rd158;
-@%p3 bra $L__BB0_22;
-mov.u64 %rd181, %rd17;
-bra.uni $L__BB0_5;
-$L__BB0_8:
-add.s64 %rd113, %rd4, 24;
-mov.u32 %r9, 1;
-mov.u32 %r10, 0;
-atom.global.cas.b32 %r11, [%rd113], %r10, %r9;
-setp.ne.s32 %p6, %r11, 0;
-@%p6 bra $L__BB0_21;
-st.global.u64 [%rd4], %rd30;
-st.global.u64 [%rd4+8], %rd53;
-st.global.u64 [%rd4+16], %rd19;
-bra.uni $L__BB0_21;
-$L__BB0_11:
-add.s64 %rd114, %rd4, 24;
-mov.u32 %r12, 1;
-mov.u32 %r13, 0;
-atom.global.cas.b32 %r14, [%rd114], %r13, %r12;
-setp.ne.s32 %p8, %r14, 0;
-@%p8 bra $L__BB0_21;
-st.global.u64 [%rd4], %rd30;
-st.global.u64 [%rd4+8], %rd53;
-st.global.u64 [%rd4+16], %rd18;
-bra.uni $L__BB0_21;
-$L__BB0_14:
-add.s64 %rd115, %rd4, 24;
-mov.u32 %r15, 1;
-mov.u32 %r16, 0;
-atom.global.cas.b32 %r17, [%rd115], %r16, %r15;
-setp.ne.s32 %p10, %r17, 0;
-@%p10 bra $L__BB0_21;
-st.global.u64 [%rd4], %rd30;
-st.global.u64 [%rd4+8], %rd54;
-st.global.u64 [%rd4+16], %rd20;
-bra.uni $L__BB0_21;
-$L__BB0_17:
-add.s64 %rd116, %rd4, 24;
-mov.u32 %r18, 1;
-mov.u32 %r19, 0;
-atom.global.cas.b32 %r20, [%rd116], %r19, %r18;
-setp.ne.s32 %p12, %r20, 0;
-@%p12 bra $L__BB0_21;
-add.s64 %rd177, %rd181, %rd72;
-st.global.u64 [%rd4], %rd30;
-st.global.u64 [%rd4+8], %rd177;
-st.global.u64 [%rd4+16], %rd21;
-bra.uni $L__BB0_21;
+setp.ge.s64 %p2, %rd17, %rd79;
+@%p2 bra $L__BB0_54;
+ld.param.u64 %rd170, [run_param_1];
+ld.param.u64 %rd169, [run_param_1+64];
+setp.eq.s64 %p3, %rd169, 0;
+add.s64 %rd41, %rd195, %rd170;
+@%p3 bra $L__BB0_29;
+mov.u64 %rd196, %rd17;
 $L__BB0_5:
 .pragma "nounroll";
-ld.param.u64 %rd170, [run_param_1];
-add.s64 %rd169, %rd180, %rd170;
-mul.lo.s64 %rd168, %rd26, %rd169;
-add.s64 %rd167, %rd168, %rd27;
-add.s64 %rd166, %rd6, %rd167;
-add.s64 %rd165, %rd28, %rd168;
-add.s64 %rd164, %rd6, %rd165;
-ld.global.u64 %rd46, [%rd164];
-ld.global.u64 %rd53, [%rd166];
-setp.ge.s64 %p4, %rd53, %rd46;
+ld.param.u64 %rd182, [run_param_1];
+add.s64 %rd181, %rd195, %rd182;
+mul.lo.s64 %rd180, %rd24, %rd181;
+add.s64 %rd179, %rd180, %rd25;
+add.s64 %rd178, %rd6, %rd179;
+add.s64 %rd177, %rd26, %rd180;
+add.s64 %rd176, %rd6, %rd177;
+ld.global.u64 %rd47, [%rd176];
+sub.s64 %rd113, %rd29, %rd47;
+ld.global.u64 %rd55, [%rd178];
+or.b64 %rd114, %rd113, %rd55;
+setp.gt.s64 %p4, %rd114, -1;
+setp.ge.s64 %p5, %rd55, %rd47;
+or.pred %p6, %p5, %p4;
+@%p6 bra $L__BB0_18;
+setp.lt.u64 %p7, %rd55, %rd27;
+@%p7 bra $L__BB0_9;
+bra.uni $L__BB0_7;
+$L__BB0_9:
+add.s64 %rd49, %rd47, -1;
+setp.lt.u64 %p9, %rd49, %rd27;
+@%p9 bra $L__BB0_12;
+bra.uni $L__BB0_10;
+$L__BB0_12:
+setp.lt.u64 %p11, %rd55, %rd28;
+@%p11 bra $L__BB0_15;
+bra.uni $L__BB0_13;
+$L__BB0_15:
+setp.lt.u64 %p13, %rd49, %rd28;
+@%p13 bra $L__BB0_18;
+bra.uni $L__BB0_16;
+$L__BB0_18:
 mov.f64 %fd1, 0d0000000000000000;
-@%p4 bra $L__BB0_20;
-add.s64 %rd175, %rd181, %rd72;
-mul.lo.s64 %rd111, %rd34, %rd53;
-add.s64 %rd52, %rd32, %rd111;
-mul.lo.s64 %rd112, %rd37, %rd53;
-add.s64 %rd51, %rd35, %rd112;
-$L__BB0_7:
-setp.lt.u64 %p5, %rd53, %rd19;
-@%p5 bra $L__BB0_10;
-bra.uni $L__BB0_8;
-$L__BB0_10:
-setp.lt.u64 %p7, %rd53, %rd18;
-@%p7 bra $L__BB0_13;
-bra.uni $L__BB0_11;
-$L__BB0_13:
-ld.global.s32 %rd54, [%rd51];
-setp.gt.u64 %p9, %rd20, %rd54;
-@%p9 bra $L__BB0_16;
-bra.uni $L__BB0_14;
-$L__BB0_16:
-add.s64 %rd176, %rd181, %rd72;
-setp.gt.u64 %p11, %rd21, %rd176;
-@%p11 bra $L__BB0_19;
-bra.uni $L__BB0_17;
-$L__BB0_19:
-mul.lo.s64 %rd179, %rd23, %rd175;
-add.s64 %rd178, %rd179, %rd86;
-ld.global.f64 %fd9, [%rd52];
-mul.lo.s64 %rd117, %rd22, %rd54;
-add.s64 %rd118, %rd178, %rd117;
-shl.b64 %rd119, %rd118, 3;
-add.s64 %rd120, %rd1, %rd119;
-ld.global.f64 %fd10, [%rd120];
+@%p5 bra $L__BB0_27;
+add.s64 %rd187, %rd196, %rd75;
+mul.lo.s64 %rd120, %rd35, %rd55;
+add.s64 %rd54, %rd33, %rd120;
+mul.lo.s64 %rd121, %rd38, %rd55;
+add.s64 %rd53, %rd36, %rd121;
+$L__BB0_20:
+ld.global.s32 %rd56, [%rd53];
+setp.gt.u64 %p16, %rd18, %rd56;
+@%p16 bra $L__BB0_23;
+bra.uni $L__BB0_21;
+$L__BB0_23:
+add.s64 %rd188, %rd196, %rd75;
+setp.gt.u64 %p18, %rd19, %rd188;
+@%p18 bra $L__BB0_26;
+bra.uni $L__BB0_24;
+$L__BB0_26:
+mul.lo.s64 %rd191, %rd21, %rd187;
+add.s64 %rd190, %rd191, %rd89;
+ld.global.f64 %fd9, [%rd54];
+mul.lo.s64 %rd124, %rd20, %rd56;
+add.s64 %rd125, %rd190, %rd124;
+shl.b64 %rd126, %rd125, 3;
+add.s64 %rd127, %rd1, %rd126;
+ld.global.f64 %fd10, [%rd127];
 mul.rn.f64 %fd11, %fd9, %fd10;
 add.f64 %fd1, %fd1, %fd11;
-add.s64 %rd52, %rd52, %rd34;
-add.s64 %rd51, %rd51, %rd37;
-add.s64 %rd53, %rd53, 1;
-setp.lt.s64 %p13, %rd53, %rd46;
-@%p13 bra $L__BB0_7;
-$L__BB0_20:
-ld.param.u64 %rd174, [run_param_1];
-add.s64 %rd173, %rd180, %rd174;
-mul.lo.s64 %rd172, %rd24, %rd173;
-add.s64 %rd171, %rd181, %rd72;
-mul.lo.s64 %rd121, %rd25, %rd171;
-add.s64 %rd122, %rd121, %rd87;
-add.s64 %rd123, %rd122, %rd172;
-shl.b64 %rd124, %rd123, 3;
-add.s64 %rd125, %rd5, %rd124;
-st.global.f64 [%rd125], %fd1;
+add.s64 %rd54, %rd54, %rd35;
+add.s64 %rd53, %rd53, %rd38;
+add.s64 %rd55, %rd55, 1;
+setp.lt.s64 %p20, %rd55, %rd47;
+@%p20 bra $L__BB0_20;
+$L__BB0_27:
+ld.param.u64 %rd186, [run_param_1];
+add.s64 %rd185, %rd195, %rd186;
+mul.lo.s64 %rd184, %rd22, %rd185;
+add.s64 %rd183, %rd196, %rd75;
+mul.lo.s64 %rd128, %rd23, %rd183;
+add.s64 %rd129, %rd128, %rd90;
+add.s64 %rd130, %rd129, %rd184;
+shl.b64 %rd131, %rd130, 3;
+add.s64 %rd132, %rd4, %rd131;
+st.global.f64 [%rd132], %fd1;
+bra.uni $L__BB0_28;
+$L__BB0_7:
+add.s64 %rd115, %rd5, 24;
+mov.u32 %r9, 1;
+mov.u32 %r10, 0;
+atom.global.cas.b32 %r11, [%rd115], %r10, %r9;
+setp.ne.s32 %p8, %r11, 0;
+@%p8 bra $L__BB0_28;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd55;
+st.global.u64 [%rd5+16], %rd27;
+bra.uni $L__BB0_28;
+$L__BB0_10:
+add.s64 %rd116, %rd5, 24;
+mov.u32 %r12, 1;
+mov.u32 %r13, 0;
+atom.global.cas.b32 %r14, [%rd116], %r13, %r12;
+setp.ne.s32 %p10, %r14, 0;
+@%p10 bra $L__BB0_28;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd49;
+st.global.u64 [%rd5+16], %rd27;
+bra.uni $L__BB0_28;
 $L__BB0_21:
-add.s64 %rd181, %rd181, %rd29;
-setp.lt.s64 %p14, %rd181, %rd76;
-@%p14 bra $L__BB0_5;
-bra.uni $L__BB0_40;
-$L__BB0_22:
-mov.u64 %rd185, %rd17;
-bra.uni $L__BB0_23;
-$L__BB0_26:
-add.s64 %rd133, %rd4, 24;
+add.s64 %rd122, %rd5, 24;
 mov.u32 %r21, 1;
 mov.u32 %r22, 0;
-atom.global.cas.b32 %r23, [%rd133], %r22, %r21;
+atom.global.cas.b32 %r23, [%rd122], %r22, %r21;
 setp.ne.s32 %p17, %r23, 0;
-@%p17 bra $L__BB0_39;
-st.global.u64 [%rd4], %rd30;
-st.global.u64 [%rd4+8], %rd65;
-st.global.u64 [%rd4+16], %rd19;
-bra.uni $L__BB0_39;
-$L__BB0_29:
-add.s64 %rd134, %rd4, 24;
+@%p17 bra $L__BB0_28;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd56;
+st.global.u64 [%rd5+16], %rd18;
+bra.uni $L__BB0_28;
+$L__BB0_24:
+add.s64 %rd123, %rd5, 24;
 mov.u32 %r24, 1;
 mov.u32 %r25, 0;
-atom.global.cas.b32 %r26, [%rd134], %r25, %r24;
+atom.global.cas.b32 %r26, [%rd123], %r25, %r24;
 setp.ne.s32 %p19, %r26, 0;
-@%p19 bra $L__BB0_39;
-st.global.u64 [%rd4], %rd30;
-st.global.u64 [%rd4+8], %rd65;
-st.global.u64 [%rd4+16], %rd18;
-bra.uni $L__BB0_39;
+@%p19 bra $L__BB0_28;
+add.s64 %rd189, %rd196, %rd75;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd189;
+st.global.u64 [%rd5+16], %rd19;
+bra.uni $L__BB0_28;
+$L__BB0_13:
+add.s64 %rd117, %rd5, 24;
+mov.u32 %r15, 1;
+mov.u32 %r16, 0;
+atom.global.cas.b32 %r17, [%rd117], %r16, %r15;
+setp.ne.s32 %p12, %r17, 0;
+@%p12 bra $L__BB0_28;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd55;
+st.global.u64 [%rd5+16], %rd28;
+bra.uni $L__BB0_28;
+$L__BB0_16:
+add.s64 %rd118, %rd5, 24;
+mov.u32 %r18, 1;
+mov.u32 %r19, 0;
+atom.global.cas.b32 %r20, [%rd118], %r19, %r18;
+setp.ne.s32 %p14, %r20, 0;
+@%p14 bra $L__BB0_28;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd49;
+st.global.u64 [%rd5+16], %rd28;
+$L__BB0_28:
+add.s64 %rd196, %rd196, %rd30;
+setp.lt.s64 %p21, %rd196, %rd79;
+@%p21 bra $L__BB0_5;
+bra.uni $L__BB0_54;
+$L__BB0_29:
+mov.u64 %rd200, %rd17;
+$L__BB0_30:
+.pragma "nounroll";
+add.s64 %rd64, %rd200, %rd75;
+mul.lo.s64 %rd135, %rd24, %rd64;
+add.s64 %rd136, %rd135, %rd25;
+add.s64 %rd137, %rd6, %rd136;
+add.s64 %rd138, %rd26, %rd135;
+add.s64 %rd139, %rd6, %rd138;
+ld.global.u64 %rd65, [%rd139];
+sub.s64 %rd140, %rd29, %rd65;
+ld.global.u64 %rd68, [%rd137];
+or.b64 %rd141, %rd140, %rd68;
+setp.gt.s64 %p22, %rd141, -1;
+setp.ge.s64 %p23, %rd68, %rd65;
+or.pred %p24, %p23, %p22;
+@%p24 bra $L__BB0_43;
+setp.lt.u64 %p25, %rd68, %rd27;
+@%p25 bra $L__BB0_34;
+bra.uni $L__BB0_32;
+$L__BB0_34:
+add.s64 %rd67, %rd65, -1;
+setp.lt.u64 %p27, %rd67, %rd27;
+@%p27 bra $L__BB0_37;
+bra.uni $L__BB0_35;
+$L__BB0_37:
+setp.lt.u64 %p29, %rd68, %rd28;
+@%p29 bra $L__BB0_40;
+bra.uni $L__BB0_38;
+$L__BB0_40:
+add.s64 %rd193, %rd65, -1;
+setp.lt.u64 %p31, %rd193, %rd28;
+@%p31 bra $L__BB0_43;
+bra.uni $L__BB0_41;
+$L__BB0_43:
+mov.f64 %fd4, 0d0000000000000000;
+@%p23 bra $L__BB0_52;
+$L__BB0_45:
+ld.param.u64 %rd172, [run_param_6];
+ld.param.u64 %rd171, [run_param_8];
+mul.lo.s64 %rd146, %rd68, %rd34;
+add.s64 %rd147, %rd146, %rd171;
+shl.b64 %rd148, %rd147, 3;
+add.s64 %rd69, %rd3, %rd148;
+mul.lo.s64 %rd149, %rd68, %rd37;
+add.s64 %rd150, %rd149, %rd172;
+shl.b64 %rd151, %rd150, 2;
+add.s64 %rd152, %rd2, %rd151;
+ld.global.s32 %rd70, [%rd152];
+setp.gt.u64 %p34, %rd18, %rd70;
+@%p34 bra $L__BB0_48;
+bra.uni $L__BB0_46;
+$L__BB0_48:
+setp.gt.u64 %p36, %rd19, %rd41;
+@%p36 bra $L__BB0_51;
+bra.uni $L__BB0_49;
+$L__BB0_51:
+add.s64 %rd175, %rd195, %rd170;
+mul.lo.s64 %rd174, %rd21, %rd175;
+add.s64 %rd173, %rd174, %rd89;
+ld.global.f64 %fd14, [%rd69];
+mul.lo.s64 %rd155, %rd20, %rd70;
+add.s64 %rd156, %rd173, %rd155;
+shl.b64 %rd157, %rd156, 3;
+add.s64 %rd158, %rd1, %rd157;
+ld.global.f64 %fd15, [%rd158];
+mul.rn.f64 %fd16, %fd14, %fd15;
+add.f64 %fd4, %fd4, %fd16;
+add.s64 %rd68, %rd68, 1;
+setp.lt.s64 %p38, %rd68, %rd65;
+@%p38 bra $L__BB0_45;
+$L__BB0_52:
+ld.param.u64 %rd167, [run_param_1];
+add.s64 %rd166, %rd195, %rd167;
+mul.lo.s64 %rd165, %rd23, %rd166;
+add.s64 %rd164, %rd165, %rd90;
+add.s64 %rd163, %rd200, %rd75;
+mul.lo.s64 %rd159, %rd22, %rd163;
+add.s64 %rd160, %rd164, %rd159;
+shl.b64 %rd161, %rd160, 3;
+add.s64 %rd162, %rd4, %rd161;
+st.global.f64 [%rd162], %fd4;
+bra.uni $L__BB0_53;
 $L__BB0_32:
-add.s64 %rd142, %rd4, 24;
+add.s64 %rd142, %rd5, 24;
 mov.u32 %r27, 1;
 mov.u32 %r28, 0;
 atom.global.cas.b32 %r29, [%rd142], %r28, %r27;
-setp.ne.s32 %p21, %r29, 0;
-@%p21 bra $L__BB0_39;
-st.global.u64 [%rd4], %rd30;
-st.global.u64 [%rd4+8], %rd67;
-st.global.u64 [%rd4+16], %rd20;
-bra.uni $L__BB0_39;
+setp.ne.s32 %p26, %r29, 0;
+@%p26 bra $L__BB0_53;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd68;
+st.global.u64 [%rd5+16], %rd27;
+bra.uni $L__BB0_53;
 $L__BB0_35:
-add.s64 %rd143, %rd4, 24;
+add.s64 %rd143, %rd5, 24;
 mov.u32 %r30, 1;
 mov.u32 %r31, 0;
 atom.global.cas.b32 %r32, [%rd143], %r31, %r30;
-setp.ne.s32 %p23, %r32, 0;
-@%p23 bra $L__BB0_39;
-st.global.u64 [%rd4], %rd30;
-st.global.u64 [%rd4+8], %rd40;
-st.global.u64 [%rd4+16], %rd21;
-bra.uni $L__BB0_39;
-$L__BB0_23:
-.pragma "nounroll";
-add.s64 %rd62, %rd185, %rd72;
-mul.lo.s64 %rd128, %rd26, %rd62;
-add.s64 %rd129, %rd128, %rd27;
-add.s64 %rd130, %rd6, %rd129;
-add.s64 %rd131, %rd28, %rd128;
-add.s64 %rd132, %rd6, %rd131;
-ld.global.u64 %rd63, [%rd132];
-ld.global.u64 %rd65, [%rd130];
-setp.ge.s64 %p15, %rd65, %rd63;
-mov.f64 %fd4, 0d0000000000000000;
-@%p15 bra $L__BB0_38;
-$L__BB0_25:
-setp.lt.u64 %p16, %rd65, %rd19;
-@%p16 bra $L__BB0_28;
-bra.uni $L__BB0_26;
-$L__BB0_28:
-setp.lt.u64 %p18, %rd65, %rd18;
-@%p18 bra $L__BB0_31;
-bra.uni $L__BB0_29;
-$L__BB0_31:
-ld.param.u64 %rd160, [run_param_6];
-ld.param.u64 %rd159, [run_param_8];
-mul.lo.s64 %rd135, %rd65, %rd33;
-add.s64 %rd136, %rd135, %rd159;
-shl.b64 %rd137, %rd136, 3;
-add.s64 %rd66, %rd3, %rd137;
-mul.lo.s64 %rd138, %rd65, %rd36;
-add.s64 %rd139, %rd138, %rd160;
-shl.b64 %rd140, %rd139, 2;
-add.s64 %rd141, %rd2, %rd140;
-ld.global.s32 %rd67, [%rd141];
-setp.gt.u64 %p20, %rd20, %rd67;
-@%p20 bra $L__BB0_34;
-bra.uni $L__BB0_32;
-$L__BB0_34:
-setp.gt.u64 %p22, %rd21, %rd40;
-@%p22 bra $L__BB0_37;
-bra.uni $L__BB0_35;
-$L__BB0_37:
-add.s64 %rd163, %rd180, %rd158;
-mul.lo.s64 %rd162, %rd23, %rd163;
-add.s64 %rd161, %rd162, %rd86;
-ld.global.f64 %fd14, [%rd66];
-mul.lo.s64 %rd144, %rd22, %rd67;
-add.s64 %rd145, %rd161, %rd144;
-shl.b64 %rd146, %rd145, 3;
-add.s64 %rd147, %rd1, %rd146;
-ld.global.f64 %fd15, [%rd147];
-mul.rn.f64 %fd16, %fd14, %fd15;
-add.f64 %fd4, %fd4, %fd16;
-add.s64 %rd65, %rd65, 1;
-setp.lt.s64 %p24, %rd65, %rd63;
-@%p24 bra $L__BB0_25;
+setp.ne.s32 %p28, %r32, 0;
+@%p28 bra $L__BB0_53;
+add.s64 %rd192, %rd65, -1;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd192;
+st.global.u64 [%rd5+16], %rd27;
+bra.uni $L__BB0_53;
+$L__BB0_46:
+add.s64 %rd153, %rd5, 24;
+mov.u32 %r39, 1;
+mov.u32 %r40, 0;
+atom.global.cas.b32 %r41, [%rd153], %r40, %r39;
+setp.ne.s32 %p35, %r41, 0;
+@%p35 bra $L__BB0_53;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd70;
+st.global.u64 [%rd5+16], %rd18;
+bra.uni $L__BB0_53;
+$L__BB0_49:
+add.s64 %rd154, %rd5, 24;
+mov.u32 %r42, 1;
+mov.u32 %r43, 0;
+atom.global.cas.b32 %r44, [%rd154], %r43, %r42;
+setp.ne.s32 %p37, %r44, 0;
+@%p37 bra $L__BB0_53;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd41;
+st.global.u64 [%rd5+16], %rd19;
+bra.uni $L__BB0_53;
 $L__BB0_38:
-ld.param.u64 %rd155, [run_param_1];
-add.s64 %rd154, %rd180, %rd155;
-mul.lo.s64 %rd153, %rd25, %rd154;
-add.s64 %rd152, %rd153, %rd87;
-mul.lo.s64 %rd148, %rd24, %rd62;
-add.s64 %rd149, %rd152, %rd148;
-shl.b64 %rd150, %rd149, 3;
-add.s64 %rd151, %rd5, %rd150;
-st.global.f64 [%rd151], %fd4;
-$L__BB0_39:
-add.s64 %rd185, %rd185, %rd29;
-setp.lt.s64 %p25, %rd185, %rd76;
-@%p25 bra $L__BB0_23;
-$L__BB0_40:
-ld.param.u64 %rd156, [run_param_1+32];
-add.s64 %rd180, %rd180, %rd31;
-setp.lt.s64 %p26, %rd180, %rd156;
-@%p26 bra $L__BB0_2;
+add.s64 %rd144, %rd5, 24;
+mov.u32 %r33, 1;
+mov.u32 %r34, 0;
+atom.global.cas.b32 %r35, [%rd144], %r34, %r33;
+setp.ne.s32 %p30, %r35, 0;
+@%p30 bra $L__BB0_53;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd68;
+st.global.u64 [%rd5+16], %rd28;
+bra.uni $L__BB0_53;
 $L__BB0_41:
+add.s64 %rd145, %rd5, 24;
+mov.u32 %r36, 1;
+mov.u32 %r37, 0;
+atom.global.cas.b32 %r38, [%rd145], %r37, %r36;
+setp.ne.s32 %p32, %r38, 0;
+@%p32 bra $L__BB0_53;
+add.s64 %rd194, %rd65, -1;
+st.global.u64 [%rd5], %rd31;
+st.global.u64 [%rd5+8], %rd194;
+st.global.u64 [%rd5+16], %rd28;
+$L__BB0_53:
+add.s64 %rd200, %rd200, %rd30;
+setp.lt.s64 %p39, %rd200, %rd79;
+@%p39 bra $L__BB0_30;
+$L__BB0_54:
+ld.param.u64 %rd168, [run_param_1+32];
+add.s64 %rd195, %rd195, %rd32;
+setp.lt.s64 %p40, %rd195, %rd168;
+@%p40 bra $L__BB0_2;
+$L__BB0_55:
 ret;
 }
 `

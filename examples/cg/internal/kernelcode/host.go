@@ -29,115 +29,138 @@ func k_product_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array4 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 144))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
 	v4 := *(*int)(unsafe.Add(t.Args, 128))
 	v5 := *(*int)(unsafe.Add(t.Args, 176))
-	for i0 := lo0; i0 < hi0; i0++ {
-		v6 := i0 * int(8)
-		v7 := i0 * v5
-		v8 := v7 * int(8)
-		for i1 := lo1; i1 < hi1; i1++ {
+	v6 := min(v1, v0)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v7 := i0 * int(8)
+		v8 := i0 * v5
+		v9 := v8 * int(8)
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			local0_0_float64 = float64(0)
-			v9 := *(*int)(unsafe.Add(array0, v6))
-			v10 := *(*int)(unsafe.Add(array0, v6+8))
-			v11 := i1 * int(8)
-			for v12 := v9; v12 < v10; v12++ {
-				if uint64(v12) >= uint64(v1) {
-					t.Fail(1, v12, v1)
-					return
+			v10 := *(*int)(unsafe.Add(array0, v7))
+			v11 := *(*int)(unsafe.Add(array0, v7+8))
+			v12 := v6 - v11
+			v13 := v10 | v12
+			v14 := v13 < int(0)
+			if v14 {
+				v15 := v10 < v11
+				if v15 {
+					if uint64(v10) >= uint64(v1) {
+						t.Fail(1, v10, v1)
+						return
+					}
+					v16 := v11 + int(-1)
+					if uint64(v16) >= uint64(v1) {
+						t.Fail(1, v16, v1)
+						return
+					}
+					if uint64(v10) >= uint64(v0) {
+						t.Fail(1, v10, v0)
+						return
+					}
+					if uint64(v16) >= uint64(v0) {
+						t.Fail(1, v16, v0)
+						return
+					}
 				}
-				v13 := v12 * int(8)
-				v14 := *(*float64)(unsafe.Add(array2, v13))
-				if uint64(v12) >= uint64(v0) {
-					t.Fail(1, v12, v0)
-					return
-				}
-				v15 := v12 * int(4)
-				v16 := *(*int32)(unsafe.Add(array1, v15))
-				v17 := int(v16)
-				if uint64(v17) >= uint64(v2) {
-					t.Fail(1, v17, v2)
+			}
+			v17 := i1 * int(8)
+			for v18 := v10; v18 < v11; v18++ {
+				v19 := v18 * int(8)
+				v20 := *(*float64)(unsafe.Add(array2, v19))
+				v21 := v18 * int(4)
+				v22 := *(*int32)(unsafe.Add(array1, v21))
+				v23 := int(v22)
+				if uint64(v23) >= uint64(v2) {
+					t.Fail(1, v23, v2)
 					return
 				}
 				if uint64(i1) >= uint64(v3) {
 					t.Fail(1, i1, v3)
 					return
 				}
-				v18 := v17 * v4
-				v19 := v18 * int(8)
-				v20 := v19 + v11
-				v21 := *(*float64)(unsafe.Add(array3, v20))
-				v22 := float64(v14 * v21)
-				v23 := local0_0_float64
-				v24 := v23 + v22
-				local0_0_float64 = v24
+				v24 := v23 * v4
+				v25 := v24 * int(8)
+				v26 := v25 + v17
+				v27 := *(*float64)(unsafe.Add(array3, v26))
+				v28 := float64(v20 * v27)
+				v29 := local0_0_float64
+				v30 := v29 + v28
+				local0_0_float64 = v30
 			}
-			v25 := local0_0_float64
-			v26 := v8 + v11
-			*(*float64)(unsafe.Add(array4, v26)) = v25
+			v31 := local0_0_float64
+			v32 := v9 + v17
+			*(*float64)(unsafe.Add(array4, v32)) = v31
 		}
 	}
 }
 
 func k_product_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	*(*uint64)(unsafe.Add(frame, 328)) = 0x0
-	*(*uint64)(unsafe.Add(frame, 360)) = 0x8000000000000000
-	v0 := *(*int)(unsafe.Add(t.Args, 120))
-	v1 := uint64(v0)
-	v2 := int(v1)
-	v3 := v2 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 368)) = uint64(v3)
-	v4 := *(*int)(unsafe.Add(t.Args, 80))
-	v5 := uint64(v4)
+	v0 := *(*int)(unsafe.Add(t.Args, 176))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x0
+	v1 := *(*int)(unsafe.Add(t.Args, 80))
+	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	v3 := v1 < v2
+	v4 := v2
+	if v3 {
+		v4 = v1
+	}
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v4)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 440)) = 0x8000000000000000
+	v5 := uint64(v1)
 	v6 := int(v5)
 	v7 := v6 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 416)) = uint64(v7)
-	*(*uint64)(unsafe.Add(frame, 424)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 432)) = uint64(v4)
-	*(*uint64)(unsafe.Add(frame, 448)) = 0x8
-	*(*uint64)(unsafe.Add(frame, 456)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64))))
-	v8 := *(*int)(unsafe.Add(t.Args, 48))
-	v9 := uint64(v8)
-	v10 := int(v9)
-	v11 := v10 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 472)) = uint64(v11)
-	*(*uint64)(unsafe.Add(frame, 480)) = uint64(v8)
-	*(*uint64)(unsafe.Add(frame, 496)) = 0x4
-	*(*uint64)(unsafe.Add(frame, 512)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
-	v12 := *(*int)(unsafe.Add(t.Args, 112))
-	v13 := uint64(v12)
-	v14 := int(v13)
-	v15 := v14 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 560)) = uint64(v15)
-	*(*uint64)(unsafe.Add(frame, 568)) = uint64(v12)
-	*(*uint64)(unsafe.Add(frame, 576)) = uint64(v0)
-	v16 := *(*int)(unsafe.Add(t.Args, 128))
-	*(*uint64)(unsafe.Add(frame, 592)) = uint64(v16)
-	*(*uint64)(unsafe.Add(frame, 608)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
-	for i0 := lo0; i0 < hi0; i0++ {
-		v17 := i0 * int(8)
-		*(*uint64)(unsafe.Add(frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v17)
-		v18 := *(*int)(unsafe.Add(t.Args, 176))
-		v19 := i0 * v18
-		v20 := v19 * int(8)
-		*(*uint64)(unsafe.Add(frame, 616)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 144)))) + uint64(v20)
-		if !t.Row(lo1, hi1, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 144))))+uint64(v20)) {
-			return
-		}
+	*(*uint64)(unsafe.Add(t.Frame, 456)) = uint64(v7)
+	*(*uint64)(unsafe.Add(t.Frame, 464)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 472)) = uint64(v1)
+	*(*uint64)(unsafe.Add(t.Frame, 488)) = 0xffffffffffffffff
+	v8 := uint64(v2)
+	v9 := int(v8)
+	v10 := v9 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 536)) = uint64(v10)
+	*(*uint64)(unsafe.Add(t.Frame, 544)) = uint64(v2)
+	v11 := *(*int)(unsafe.Add(t.Args, 120))
+	v12 := uint64(v11)
+	v13 := int(v12)
+	v14 := v13 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 560)) = uint64(v14)
+	*(*uint64)(unsafe.Add(t.Frame, 584)) = 0x8
+	*(*uint64)(unsafe.Add(t.Frame, 592)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64))))
+	*(*uint64)(unsafe.Add(t.Frame, 608)) = 0x4
+	*(*uint64)(unsafe.Add(t.Frame, 624)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
+	v15 := *(*int)(unsafe.Add(t.Args, 112))
+	v16 := uint64(v15)
+	v17 := int(v16)
+	v18 := v17 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 672)) = uint64(v18)
+	*(*uint64)(unsafe.Add(t.Frame, 680)) = uint64(v15)
+	*(*uint64)(unsafe.Add(t.Frame, 688)) = uint64(v11)
+	v19 := *(*int)(unsafe.Add(t.Args, 128))
+	*(*uint64)(unsafe.Add(t.Frame, 704)) = uint64(v19)
+	*(*uint64)(unsafe.Add(t.Frame, 720)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
+	v20 := v0 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 728)) = uint64(v20)
+	*(*uint64)(unsafe.Add(t.Frame, 736)) = 0x8
+	i0 := t.Lo[0]
+	_ = i0
+	v21 := i0 * v0
+	v22 := v21 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 144)))) + uint64(v22)
+	v23 := i0 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v23)
+	if !t.Rows(t.Hi[0]-t.Lo[0], t.Lo[1], t.Hi[1]) {
+		return
 	}
 }
 
 var k_product_RowMajor_vector = launch.Vector{
-	Rows: k_product_RowMajor_rows, Lane: 8, FrameSize: 704, Streamed: 4,
+	Rows: k_product_RowMajor_rows, Lane: 8, FrameSize: 832, Streamed: 4,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
@@ -149,56 +172,72 @@ func k_product_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array4 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 144))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
 	v4 := *(*int)(unsafe.Add(t.Args, 136))
 	v5 := *(*int)(unsafe.Add(t.Args, 184))
-	for i1 := lo1; i1 < hi1; i1++ {
-		v6 := i1 * v4
-		v7 := i1 * v5
-		v8 := v7 * int(8)
-		for i0 := lo0; i0 < hi0; i0++ {
+	v6 := min(v1, v0)
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+		v7 := i1 * v4
+		v8 := i1 * v5
+		v9 := v8 * int(8)
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			local0_0_float64 = float64(0)
-			v9 := i0 * int(8)
-			v10 := *(*int)(unsafe.Add(array0, v9))
-			v11 := *(*int)(unsafe.Add(array0, v9+8))
-			for v12 := v10; v12 < v11; v12++ {
-				if uint64(v12) >= uint64(v1) {
-					t.Fail(1, v12, v1)
-					return
+			v10 := i0 * int(8)
+			v11 := *(*int)(unsafe.Add(array0, v10))
+			v12 := *(*int)(unsafe.Add(array0, v10+8))
+			v13 := v6 - v12
+			v14 := v11 | v13
+			v15 := v14 < int(0)
+			if v15 {
+				v16 := v11 < v12
+				if v16 {
+					if uint64(v11) >= uint64(v1) {
+						t.Fail(1, v11, v1)
+						return
+					}
+					v17 := v12 + int(-1)
+					if uint64(v17) >= uint64(v1) {
+						t.Fail(1, v17, v1)
+						return
+					}
+					if uint64(v11) >= uint64(v0) {
+						t.Fail(1, v11, v0)
+						return
+					}
+					if uint64(v17) >= uint64(v0) {
+						t.Fail(1, v17, v0)
+						return
+					}
 				}
-				v13 := v12 * int(8)
-				v14 := *(*float64)(unsafe.Add(array2, v13))
-				if uint64(v12) >= uint64(v0) {
-					t.Fail(1, v12, v0)
-					return
-				}
-				v15 := v12 * int(4)
-				v16 := *(*int32)(unsafe.Add(array1, v15))
-				v17 := int(v16)
-				if uint64(v17) >= uint64(v2) {
-					t.Fail(1, v17, v2)
+			}
+			for v18 := v11; v18 < v12; v18++ {
+				v19 := v18 * int(8)
+				v20 := *(*float64)(unsafe.Add(array2, v19))
+				v21 := v18 * int(4)
+				v22 := *(*int32)(unsafe.Add(array1, v21))
+				v23 := int(v22)
+				if uint64(v23) >= uint64(v2) {
+					t.Fail(1, v23, v2)
 					return
 				}
 				if uint64(i1) >= uint64(v3) {
 					t.Fail(1, i1, v3)
 					return
 				}
-				v18 := v17 + v6
-				v19 := v18 * int(8)
-				v20 := *(*float64)(unsafe.Add(array3, v19))
-				v21 := float64(v14 * v20)
-				v22 := local0_0_float64
-				v23 := v22 + v21
-				local0_0_float64 = v23
+				v24 := v23 + v7
+				v25 := v24 * int(8)
+				v26 := *(*float64)(unsafe.Add(array3, v25))
+				v27 := float64(v20 * v26)
+				v28 := local0_0_float64
+				v29 := v28 + v27
+				local0_0_float64 = v29
 			}
-			v24 := local0_0_float64
-			v25 := v8 + v9
-			*(*float64)(unsafe.Add(array4, v25)) = v24
+			v30 := local0_0_float64
+			v31 := v9 + v10
+			*(*float64)(unsafe.Add(array4, v31)) = v30
 		}
 	}
 }
@@ -210,8 +249,6 @@ func k_product_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array4 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 144))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
@@ -223,65 +260,83 @@ func k_product_AnyStrides(t *launch.Tile) {
 	v8 := *(*int)(unsafe.Add(t.Args, 136))
 	v9 := *(*int)(unsafe.Add(t.Args, 176))
 	v10 := *(*int)(unsafe.Add(t.Args, 184))
-	v11 := v8 * int(8)
-	v12 := v10 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
-		v13 := i0 * v0
-		v14 := v13 * int(8)
-		v15 := i0 + int(1)
-		v16 := v15 * v0
-		v17 := v16 * int(8)
-		v18 := i0 * v9
-		v19 := v18 * int(8)
-		for i1 := lo1; i1 < hi1; i1++ {
+	v11 := min(v3, v1)
+	v12 := v8 * int(8)
+	v13 := v10 * int(8)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v14 := i0 * v0
+		v15 := v14 * int(8)
+		v16 := i0 + int(1)
+		v17 := v16 * v0
+		v18 := v17 * int(8)
+		v19 := i0 * v9
+		v20 := v19 * int(8)
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			local0_0_float64 = float64(0)
-			v20 := *(*int)(unsafe.Add(array0, v14))
-			v21 := *(*int)(unsafe.Add(array0, v17))
-			v22 := i1 * v11
-			for v23 := v20; v23 < v21; v23++ {
-				if uint64(v23) >= uint64(v3) {
-					t.Fail(1, v23, v3)
-					return
+			v21 := *(*int)(unsafe.Add(array0, v15))
+			v22 := *(*int)(unsafe.Add(array0, v18))
+			v23 := v11 - v22
+			v24 := v21 | v23
+			v25 := v24 < int(0)
+			if v25 {
+				v26 := v21 < v22
+				if v26 {
+					if uint64(v21) >= uint64(v3) {
+						t.Fail(1, v21, v3)
+						return
+					}
+					v27 := v22 + int(-1)
+					if uint64(v27) >= uint64(v3) {
+						t.Fail(1, v27, v3)
+						return
+					}
+					if uint64(v21) >= uint64(v1) {
+						t.Fail(1, v21, v1)
+						return
+					}
+					if uint64(v27) >= uint64(v1) {
+						t.Fail(1, v27, v1)
+						return
+					}
 				}
-				v24 := v23 * v4
-				v25 := v24 * int(8)
-				v26 := *(*float64)(unsafe.Add(array2, v25))
-				if uint64(v23) >= uint64(v1) {
-					t.Fail(1, v23, v1)
-					return
-				}
-				v27 := v23 * v2
-				v28 := v27 * int(4)
-				v29 := *(*int32)(unsafe.Add(array1, v28))
-				v30 := int(v29)
-				if uint64(v30) >= uint64(v5) {
-					t.Fail(1, v30, v5)
+			}
+			v28 := i1 * v12
+			for v29 := v21; v29 < v22; v29++ {
+				v30 := v29 * v4
+				v31 := v30 * int(8)
+				v32 := *(*float64)(unsafe.Add(array2, v31))
+				v33 := v29 * v2
+				v34 := v33 * int(4)
+				v35 := *(*int32)(unsafe.Add(array1, v34))
+				v36 := int(v35)
+				if uint64(v36) >= uint64(v5) {
+					t.Fail(1, v36, v5)
 					return
 				}
 				if uint64(i1) >= uint64(v6) {
 					t.Fail(1, i1, v6)
 					return
 				}
-				v31 := v30 * v7
-				v32 := v31 * int(8)
-				v33 := v32 + v22
-				v34 := *(*float64)(unsafe.Add(array3, v33))
-				v35 := float64(v26 * v34)
-				v36 := local0_0_float64
-				v37 := v36 + v35
-				local0_0_float64 = v37
+				v37 := v36 * v7
+				v38 := v37 * int(8)
+				v39 := v38 + v28
+				v40 := *(*float64)(unsafe.Add(array3, v39))
+				v41 := float64(v32 * v40)
+				v42 := local0_0_float64
+				v43 := v42 + v41
+				local0_0_float64 = v43
 			}
-			v38 := local0_0_float64
-			v39 := i1 * v12
-			v40 := v19 + v39
-			*(*float64)(unsafe.Add(array4, v40)) = v38
+			v44 := local0_0_float64
+			v45 := i1 * v13
+			v46 := v20 + v45
+			*(*float64)(unsafe.Add(array4, v46)) = v44
 		}
 	}
 }
 
 var Kernel_product = []*launch.Kernel{
 	{
-		Name: "product", Pattern: "for", Rank: 2, ArgsSize: 192, Cost: 71,
+		Name: "product", Pattern: "for", Rank: 2, ArgsSize: 192, Cost: 75,
 		Arrays: []launch.Array{
 			{Name: "starts", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "cols", Offset: 32, Rank: 1, ElementSize: 4},

@@ -28,13 +28,12 @@ func k_gemv_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 8))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 56))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*float64)(unsafe.Add(t.Args, 0))
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
 	v3 := *(*float64)(unsafe.Add(t.Args, 88))
 	v4 := v1 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
 		v5 := i0 * v4
 		for v6 := int(0); v6 < v2; v6++ {
@@ -58,25 +57,22 @@ func k_gemv_RowMajor(t *launch.Tile) {
 }
 
 func k_gemv_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x0
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
 	v1 := v0 * int(8)
-	*(*uint64)(unsafe.Add(frame, 336)) = uint64(v1)
-	*(*uint64)(unsafe.Add(frame, 352)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(v1)
+	*(*uint64)(unsafe.Add(t.Frame, 360)) = 0x0
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
-	*(*uint64)(unsafe.Add(frame, 360)) = uint64(v2)
-	*(*uint64)(unsafe.Add(frame, 376)) = 0x8
-	*(*uint64)(unsafe.Add(frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 8))))
-	*(*uint64)(unsafe.Add(frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 56))))
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v2)
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = 0x8
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 8))))
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 56))))
 	v3 := *(*float64)(unsafe.Add(t.Args, 0))
-	*(*uint64)(unsafe.Add(frame, 400)) = uint64(math.Float64bits(v3))
-	*(*uint64)(unsafe.Add(frame, 408)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
+	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(math.Float64bits(v3))
 	v4 := *(*float64)(unsafe.Add(t.Args, 88))
-	*(*uint64)(unsafe.Add(frame, 416)) = uint64(math.Float64bits(v4))
-	if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))) {
+	*(*uint64)(unsafe.Add(t.Frame, 416)) = uint64(math.Float64bits(v4))
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -92,12 +88,11 @@ func k_gemv_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 8))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 56))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*float64)(unsafe.Add(t.Args, 0))
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
 	v3 := *(*float64)(unsafe.Add(t.Args, 88))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
 		v4 := i0 * int(8)
 		for v5 := int(0); v5 < v2; v5++ {
@@ -122,24 +117,21 @@ func k_gemv_ColumnMajor(t *launch.Tile) {
 }
 
 func k_gemv_ColumnMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = 0x0
-	*(*uint64)(unsafe.Add(frame, 344)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x0
 	v0 := *(*int)(unsafe.Add(t.Args, 72))
-	*(*uint64)(unsafe.Add(frame, 352)) = uint64(v0)
+	*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(v0)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
-	*(*uint64)(unsafe.Add(frame, 368)) = uint64(v1)
-	*(*uint64)(unsafe.Add(frame, 384)) = 0x8
-	*(*uint64)(unsafe.Add(frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 8))))
-	*(*uint64)(unsafe.Add(frame, 408)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 56))))
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v1)
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = 0x8
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 8))))
+	*(*uint64)(unsafe.Add(t.Frame, 416)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 56))))
 	v2 := *(*float64)(unsafe.Add(t.Args, 0))
-	*(*uint64)(unsafe.Add(frame, 416)) = uint64(math.Float64bits(v2))
-	*(*uint64)(unsafe.Add(frame, 424)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
+	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(math.Float64bits(v2))
 	v3 := *(*float64)(unsafe.Add(t.Args, 88))
-	*(*uint64)(unsafe.Add(frame, 432)) = uint64(math.Float64bits(v3))
-	if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))) {
+	*(*uint64)(unsafe.Add(t.Frame, 432)) = uint64(math.Float64bits(v3))
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -155,7 +147,6 @@ func k_gemv_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 8))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 56))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*float64)(unsafe.Add(t.Args, 0))
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
@@ -165,7 +156,7 @@ func k_gemv_AnyStrides(t *launch.Tile) {
 	v6 := *(*int)(unsafe.Add(t.Args, 120))
 	v7 := v1 * int(8)
 	v8 := v6 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
 		v9 := i0 * v7
 		for v10 := int(0); v10 < v3; v10++ {

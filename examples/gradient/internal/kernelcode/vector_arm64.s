@@ -7,33 +7,42 @@ TEXT ·k_gemv_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	ADD $328, R0, R4
-	VLD1R (R4), [V0.D2]
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
 	ADD $336, R0, R4
+	VLD1R (R4), [V0.D2]
+	ADD $344, R0, R4
 	VLD1R (R4), [V1.D2]
-	MOVD 384(R0), R7
 	MOVD 392(R0), R8
-	ADD $400, R0, R4
+	MOVD 400(R0), R9
+	ADD $408, R0, R4
 	VLD1R (R4), [V2.D2]
-	MOVD 408(R0), R9
 	ADD $416, R0, R4
 	VLD1R (R4), [V3.D2]
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F4
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V5.D2]
 	WORD $(0x4ee03400 | 6<<0 | 5<<5 | 4<<16) // CMGT
-	MOVD R1, 320(R0)
-	ADD $320, R0, R4
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
 	VLD1R (R4), [V4.D2]
 	FMOVQ 64(R0), F5
 	WORD $(0x4ee08400 | 7<<0 | 4<<5 | 5<<16) // ADD
@@ -46,22 +55,22 @@ partial:
 	VMOV V1.D[1], R5
 	MUL R5, R4
 	VMOV R4, V5.D[1]
-	MOVD 352(R0), R4
+	MOVD 360(R0), R4
 	ADD $0, R4
-	MOVD R4, 344(R0)
+	MOVD R4, 352(R0)
 for11:
-	MOVD 344(R0), R4
-	MOVD 360(R0), R5
+	MOVD 352(R0), R4
+	MOVD 368(R0), R5
 	CMP R5, R4
 	BGE end12
-	MOVD 344(R0), R4
-	MOVD 376(R0), R5
+	MOVD 352(R0), R4
+	MOVD 384(R0), R5
 	MUL R5, R4
-	MOVD R4, 368(R0)
-	ADD $368, R0, R4
+	MOVD R4, 376(R0)
+	ADD $376, R0, R4
 	VLD1R (R4), [V7.D2]
 	WORD $(0x4ee08400 | 8<<0 | 7<<5 | 5<<16) // ADD
-	ADD $0, R7, R4
+	ADD $0, R8, R4
 	VMOV V8.D[0], R6
 	ADD R4, R6
 	VMOV V6.D[0], R5
@@ -72,22 +81,22 @@ for11:
 	VMOV V6.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V7.D[1]
-	ADD $0, R8, R4
-	MOVD 368(R0), R5
+	ADD $0, R9, R4
+	MOVD 376(R0), R5
 	ADD R5, R4
 	VLD1R (R4), [V8.D2]
 	WORD $(0x6e60dc00 | 9<<0 | 7<<5 | 8<<16) // FMUL
 	VMOV V4.B16, V7.B16
 	WORD $(0x4e60d400 | 8<<0 | 7<<5 | 9<<16) // FADD
 	VMOV V8.B16, V4.B16
-	MOVD 344(R0), R4
+	MOVD 352(R0), R4
 	ADD $1, R4
-	MOVD R4, 344(R0)
+	MOVD R4, 352(R0)
 	B for11
 end12:
 	VMOV V4.B16, V5.B16
 	WORD $(0x6e60dc00 | 4<<0 | 2<<5 | 5<<16) // FMUL
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V6.D[0], R5
@@ -99,7 +108,7 @@ end12:
 	VLD1 (R6), V5.D[1]
 	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
 	WORD $(0x4e60d400 | 5<<0 | 4<<5 | 7<<16) // FADD
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V6.D[0], R5
@@ -110,12 +119,14 @@ end12:
 	CBZ R5, 2(PC)
 	VST1 V5.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
-	MOVD R1, 320(R0)
-	ADD $320, R0, R4
+	BGE whole
+	B tail
+whole:
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
 	VLD1R (R4), [V4.D2]
 	FMOVQ 64(R0), F5
 	WORD $(0x4ee08400 | 6<<0 | 4<<5 | 5<<16) // ADD
@@ -128,57 +139,70 @@ whole:
 	VMOV V1.D[1], R5
 	MUL R5, R4
 	VMOV R4, V5.D[1]
-	MOVD 352(R0), R4
+	MOVD 360(R0), R4
 	ADD $0, R4
-	MOVD R4, 344(R0)
+	MOVD R4, 352(R0)
 for32:
-	MOVD 344(R0), R4
-	MOVD 360(R0), R5
+	MOVD 352(R0), R4
+	MOVD 368(R0), R5
 	CMP R5, R4
 	BGE end33
-	MOVD 344(R0), R4
-	MOVD 376(R0), R5
+	MOVD 352(R0), R4
+	MOVD 384(R0), R5
 	MUL R5, R4
-	MOVD R4, 368(R0)
-	ADD $368, R0, R4
+	MOVD R4, 376(R0)
+	ADD $376, R0, R4
 	VLD1R (R4), [V6.D2]
 	WORD $(0x4ee08400 | 7<<0 | 6<<5 | 5<<16) // ADD
-	ADD $0, R7, R4
+	ADD $0, R8, R4
 	VMOV V7.D[0], R6
 	ADD R4, R6
 	VLD1 (R6), V6.D[0]
 	VMOV V7.D[1], R6
 	ADD R4, R6
 	VLD1 (R6), V6.D[1]
-	ADD $0, R8, R4
-	MOVD 368(R0), R5
+	ADD $0, R9, R4
+	MOVD 376(R0), R5
 	ADD R5, R4
 	VLD1R (R4), [V7.D2]
 	WORD $(0x6e60dc00 | 8<<0 | 6<<5 | 7<<16) // FMUL
 	VMOV V4.B16, V6.B16
 	WORD $(0x4e60d400 | 7<<0 | 6<<5 | 8<<16) // FADD
 	VMOV V7.B16, V4.B16
-	MOVD 344(R0), R4
+	MOVD 352(R0), R4
 	ADD $1, R4
-	MOVD R4, 344(R0)
+	MOVD R4, 352(R0)
 	B for32
 end33:
 	VMOV V4.B16, V5.B16
 	WORD $(0x6e60dc00 | 4<<0 | 2<<5 | 5<<16) // FMUL
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F5
 	WORD $(0x6e60dc00 | 6<<0 | 3<<5 | 5<<16) // FMUL
 	WORD $(0x4e60d400 | 5<<0 | 4<<5 | 6<<16) // FADD
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F5, (R4)
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_gemv_ColumnMajor_neon(frame unsafe.Pointer)
@@ -186,48 +210,57 @@ TEXT ·k_gemv_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	ADD $328, R0, R4
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
+	ADD $336, R0, R4
 	VLD1R (R4), [V0.D2]
-	MOVD 392(R0), R7
-	MOVD 408(R0), R8
-	ADD $416, R0, R4
+	MOVD 400(R0), R8
+	MOVD 416(R0), R9
+	ADD $424, R0, R4
 	VLD1R (R4), [V1.D2]
-	MOVD 424(R0), R9
 	ADD $432, R0, R4
 	VLD1R (R4), [V2.D2]
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F3
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V4.D2]
 	WORD $(0x4ee03400 | 5<<0 | 4<<5 | 3<<16) // CMGT
 	VMOV V0.B16, V3.B16
-	MOVD 344(R0), R4
+	MOVD 352(R0), R4
 	ADD $0, R4
-	MOVD R4, 336(R0)
+	MOVD R4, 344(R0)
 for6:
-	MOVD 336(R0), R4
-	MOVD 352(R0), R5
+	MOVD 344(R0), R4
+	MOVD 360(R0), R5
 	CMP R5, R4
 	BGE end7
-	MOVD 336(R0), R4
-	MOVD 368(R0), R5
-	MUL R5, R4
-	MOVD R4, 360(R0)
-	MOVD 360(R0), R4
-	MOVD 384(R0), R5
-	MUL R5, R4
-	MOVD R4, 376(R0)
-	ADD $0, R7, R4
+	MOVD 344(R0), R4
 	MOVD 376(R0), R5
+	MUL R5, R4
+	MOVD R4, 368(R0)
+	MOVD 368(R0), R4
+	MOVD 392(R0), R5
+	MUL R5, R4
+	MOVD R4, 384(R0)
+	ADD $0, R8, R4
+	MOVD 384(R0), R5
 	ADD R5, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -238,26 +271,26 @@ for6:
 	VMOV V5.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V4.D[1]
-	MOVD 336(R0), R4
-	MOVD 384(R0), R5
+	MOVD 344(R0), R4
+	MOVD 392(R0), R5
 	MUL R5, R4
-	MOVD R4, 400(R0)
-	ADD $0, R8, R4
-	MOVD 400(R0), R5
+	MOVD R4, 408(R0)
+	ADD $0, R9, R4
+	MOVD 408(R0), R5
 	ADD R5, R4
 	VLD1R (R4), [V6.D2]
 	WORD $(0x6e60dc00 | 7<<0 | 4<<5 | 6<<16) // FMUL
 	VMOV V3.B16, V4.B16
 	WORD $(0x4e60d400 | 6<<0 | 4<<5 | 7<<16) // FADD
 	VMOV V6.B16, V3.B16
-	MOVD 336(R0), R4
+	MOVD 344(R0), R4
 	ADD $1, R4
-	MOVD R4, 336(R0)
+	MOVD R4, 344(R0)
 	B for6
 end7:
 	VMOV V3.B16, V4.B16
 	WORD $(0x6e60dc00 | 3<<0 | 1<<5 | 4<<16) // FMUL
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V5.D[0], R5
@@ -269,7 +302,7 @@ end7:
 	VLD1 (R6), V4.D[1]
 	WORD $(0x6e60dc00 | 6<<0 | 2<<5 | 4<<16) // FMUL
 	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 6<<16) // FADD
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V5.D[0], R5
@@ -280,63 +313,78 @@ end7:
 	CBZ R5, 2(PC)
 	VST1 V4.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	VMOV V0.B16, V3.B16
-	MOVD 344(R0), R4
+	MOVD 352(R0), R4
 	ADD $0, R4
-	MOVD R4, 336(R0)
+	MOVD R4, 344(R0)
 for21:
-	MOVD 336(R0), R4
-	MOVD 352(R0), R5
+	MOVD 344(R0), R4
+	MOVD 360(R0), R5
 	CMP R5, R4
 	BGE end22
-	MOVD 336(R0), R4
-	MOVD 368(R0), R5
-	MUL R5, R4
-	MOVD R4, 360(R0)
-	MOVD 360(R0), R4
-	MOVD 384(R0), R5
-	MUL R5, R4
-	MOVD R4, 376(R0)
-	ADD $0, R7, R4
+	MOVD 344(R0), R4
 	MOVD 376(R0), R5
+	MUL R5, R4
+	MOVD R4, 368(R0)
+	MOVD 368(R0), R4
+	MOVD 392(R0), R5
+	MUL R5, R4
+	MOVD R4, 384(R0)
+	MOVD 344(R0), R4
+	MOVD 392(R0), R5
+	MUL R5, R4
+	MOVD R4, 408(R0)
+	ADD $0, R9, R4
+	MOVD 408(R0), R5
+	ADD R5, R4
+	VLD1R (R4), [V4.D2]
+	ADD $0, R8, R4
+	MOVD 384(R0), R5
 	ADD R5, R4
 	ADD R1<<3, R4
-	FMOVQ (R4), F4
-	MOVD 336(R0), R4
-	MOVD 384(R0), R5
-	MUL R5, R4
-	MOVD R4, 400(R0)
-	ADD $0, R8, R4
-	MOVD 400(R0), R5
-	ADD R5, R4
-	VLD1R (R4), [V5.D2]
-	WORD $(0x6e60dc00 | 6<<0 | 4<<5 | 5<<16) // FMUL
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 6<<0 | 5<<5 | 4<<16) // FMUL
 	VMOV V3.B16, V4.B16
 	WORD $(0x4e60d400 | 5<<0 | 4<<5 | 6<<16) // FADD
 	VMOV V5.B16, V3.B16
-	MOVD 336(R0), R4
+	MOVD 344(R0), R4
 	ADD $1, R4
-	MOVD R4, 336(R0)
+	MOVD R4, 344(R0)
 	B for21
 end22:
 	VMOV V3.B16, V4.B16
 	WORD $(0x6e60dc00 | 3<<0 | 1<<5 | 4<<16) // FMUL
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F4
 	WORD $(0x6e60dc00 | 5<<0 | 2<<5 | 4<<16) // FMUL
 	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 5<<16) // FADD
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F4, (R4)
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET

@@ -38,21 +38,18 @@ func k_diffuse_guard(t *launch.Tile) {
 func k_diffuse_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
 	v2 := *(*int)(unsafe.Add(t.Args, 104))
 	v3 := *(*int)(unsafe.Add(t.Args, 112))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 + int(-1)
 		v5 := v4 * v2
 		v6 := i0 + int(1)
 		v7 := v6 * v2
 		v8 := i0 * v2
 		v9 := i0 * v0
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v10 := i1 * v3
 			v11 := v5 + v10
 			v12 := v11 * int(8)
@@ -71,7 +68,7 @@ func k_diffuse_RowMajor(t *launch.Tile) {
 			v25 := i1 * v1
 			v26 := v9 + v25
 			v27 := v26 * int(8)
-			for i2 := lo2; i2 < hi2; i2++ {
+			for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 				v28 := i2 * int(8)
 				v29 := v12 + v28
 				v30 := *(*float64)(unsafe.Add(array1, v29))
@@ -101,52 +98,59 @@ func k_diffuse_RowMajor(t *launch.Tile) {
 }
 
 func k_diffuse_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	*(*uint64)(unsafe.Add(frame, 368)) = 0x3fd0000000000000
-	*(*uint64)(unsafe.Add(frame, 376)) = 0x3fc0000000000000
-	for i0 := lo0; i0 < hi0; i0++ {
-		for i1 := lo1; i1 < hi1; i1++ {
-			v0 := i0 + int(-1)
-			v1 := *(*int)(unsafe.Add(t.Args, 104))
-			v2 := v0 * v1
-			v3 := *(*int)(unsafe.Add(t.Args, 112))
-			v4 := i1 * v3
-			v5 := v2 + v4
-			v6 := v5 * int(8)
-			*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v6)
-			v7 := i0 + int(1)
-			v8 := v7 * v1
-			v9 := v8 + v4
-			v10 := v9 * int(8)
-			*(*uint64)(unsafe.Add(frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v10)
-			v11 := i0 * v1
-			v12 := i1 + int(-1)
-			v13 := v12 * v3
-			v14 := v11 + v13
-			v15 := v14 * int(8)
-			*(*uint64)(unsafe.Add(frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v15)
-			v16 := i1 + int(1)
-			v17 := v16 * v3
-			v18 := v11 + v17
-			v19 := v18 * int(8)
-			*(*uint64)(unsafe.Add(frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v19)
-			v20 := v11 + v4
-			v21 := v20 * int(8)
-			*(*uint64)(unsafe.Add(frame, 360)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v21)
-			v22 := *(*int)(unsafe.Add(t.Args, 40))
-			v23 := i0 * v22
-			v24 := *(*int)(unsafe.Add(t.Args, 48))
-			v25 := i1 * v24
-			v26 := v23 + v25
-			v27 := v26 * int(8)
-			*(*uint64)(unsafe.Add(frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v27)
-			if !t.Row(lo2, hi2, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))+uint64(v27)) {
-				return
-			}
+	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	v2 := *(*int)(unsafe.Add(t.Args, 104))
+	v3 := *(*int)(unsafe.Add(t.Args, 112))
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x3fd0000000000000
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = 0x3fc0000000000000
+	v4 := v1 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v4)
+	v5 := v3 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(v5)
+	v6 := v3 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(v6)
+	v7 := v3 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 416)) = uint64(v7)
+	v8 := v3 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(v8)
+	v9 := v3 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 432)) = uint64(v9)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v10 := i0 * v0
+		v11 := i0 + int(-1)
+		v12 := v11 * v2
+		v13 := i0 + int(1)
+		v14 := v13 * v2
+		v15 := i0 * v2
+		i1 := t.Lo[1]
+		_ = i1
+		v16 := i1 * v1
+		v17 := v10 + v16
+		v18 := v17 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v18)
+		v19 := i1 * v3
+		v20 := v12 + v19
+		v21 := v20 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v21)
+		v22 := v14 + v19
+		v23 := v22 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v23)
+		v24 := i1 + int(-1)
+		v25 := v24 * v3
+		v26 := v15 + v25
+		v27 := v26 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v27)
+		v28 := i1 + int(1)
+		v29 := v28 * v3
+		v30 := v15 + v29
+		v31 := v30 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v31)
+		v32 := v15 + v19
+		v33 := v32 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v33)
+		if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[2], t.Hi[2]) {
+			return
 		}
 	}
 }
@@ -160,21 +164,18 @@ var k_diffuse_RowMajor_vector = launch.Vector{
 func k_diffuse_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
-	for i2 := lo2; i2 < hi2; i2++ {
+	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 		v4 := i2 * v3
 		v5 := i2 + int(-1)
 		v6 := v5 * v3
 		v7 := i2 + int(1)
 		v8 := v7 * v3
 		v9 := i2 * v1
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v10 := i1 * v2
 			v11 := v10 + v4
 			v12 := v11 * int(8)
@@ -193,7 +194,7 @@ func k_diffuse_ColumnMajor(t *launch.Tile) {
 			v25 := i1 * v0
 			v26 := v25 + v9
 			v27 := v26 * int(8)
-			for i0 := lo0; i0 < hi0; i0++ {
+			for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 				v28 := i0 * int(8)
 				v29 := v12 + v28
 				v30 := *(*float64)(unsafe.Add(array1, v29-8))
@@ -223,52 +224,59 @@ func k_diffuse_ColumnMajor(t *launch.Tile) {
 }
 
 func k_diffuse_ColumnMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 368)) = 0x3fd0000000000000
-	*(*uint64)(unsafe.Add(frame, 376)) = 0x3fc0000000000000
-	for i2 := lo2; i2 < hi2; i2++ {
-		for i1 := lo1; i1 < hi1; i1++ {
-			v0 := *(*int)(unsafe.Add(t.Args, 112))
-			v1 := i1 * v0
-			v2 := *(*int)(unsafe.Add(t.Args, 120))
-			v3 := i2 * v2
-			v4 := v1 + v3
-			v5 := v4 * int(8)
-			*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v5)
-			v6 := i1 + int(-1)
-			v7 := v6 * v0
-			v8 := v7 + v3
-			v9 := v8 * int(8)
-			*(*uint64)(unsafe.Add(frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v9)
-			v10 := i1 + int(1)
-			v11 := v10 * v0
-			v12 := v11 + v3
-			v13 := v12 * int(8)
-			*(*uint64)(unsafe.Add(frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v13)
-			v14 := i2 + int(-1)
-			v15 := v14 * v2
-			v16 := v1 + v15
-			v17 := v16 * int(8)
-			*(*uint64)(unsafe.Add(frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v17)
-			v18 := i2 + int(1)
-			v19 := v18 * v2
-			v20 := v1 + v19
-			v21 := v20 * int(8)
-			*(*uint64)(unsafe.Add(frame, 360)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v21)
-			v22 := *(*int)(unsafe.Add(t.Args, 48))
-			v23 := i1 * v22
-			v24 := *(*int)(unsafe.Add(t.Args, 56))
-			v25 := i2 * v24
-			v26 := v23 + v25
-			v27 := v26 * int(8)
-			*(*uint64)(unsafe.Add(frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v27)
-			if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))+uint64(v27)) {
-				return
-			}
+	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x3fd0000000000000
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = 0x3fc0000000000000
+	v4 := v0 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v4)
+	v5 := v2 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(v5)
+	v6 := v2 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(v6)
+	v7 := v2 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 416)) = uint64(v7)
+	v8 := v2 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(v8)
+	v9 := v2 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 432)) = uint64(v9)
+	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+		v10 := i2 * v1
+		v11 := i2 * v3
+		v12 := i2 + int(-1)
+		v13 := v12 * v3
+		v14 := i2 + int(1)
+		v15 := v14 * v3
+		i1 := t.Lo[1]
+		_ = i1
+		v16 := i1 * v0
+		v17 := v16 + v10
+		v18 := v17 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v18)
+		v19 := i1 * v2
+		v20 := v19 + v11
+		v21 := v20 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v21)
+		v22 := i1 + int(-1)
+		v23 := v22 * v2
+		v24 := v23 + v11
+		v25 := v24 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v25)
+		v26 := i1 + int(1)
+		v27 := v26 * v2
+		v28 := v27 + v11
+		v29 := v28 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v29)
+		v30 := v19 + v13
+		v31 := v30 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v31)
+		v32 := v19 + v15
+		v33 := v32 * int(8)
+		*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v33)
+		if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[0], t.Hi[0]) {
+			return
 		}
 	}
 }
@@ -282,9 +290,6 @@ var k_diffuse_ColumnMajor_vector = launch.Vector{
 func k_diffuse_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
@@ -294,14 +299,14 @@ func k_diffuse_AnyStrides(t *launch.Tile) {
 	v6 := v5 * int(8)
 	v7 := v5 * int(-1)
 	v8 := v2 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v9 := i0 + int(-1)
 		v10 := v9 * v3
 		v11 := i0 + int(1)
 		v12 := v11 * v3
 		v13 := i0 * v3
 		v14 := i0 * v0
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v15 := i1 * v4
 			v16 := v10 + v15
 			v17 := v16 * int(8)
@@ -324,7 +329,7 @@ func k_diffuse_AnyStrides(t *launch.Tile) {
 			v34 := i1 * v1
 			v35 := v14 + v34
 			v36 := v35 * int(8)
-			for i2 := lo2; i2 < hi2; i2++ {
+			for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 				v37 := i2 * v6
 				v38 := v17 + v37
 				v39 := *(*float64)(unsafe.Add(array1, v38))

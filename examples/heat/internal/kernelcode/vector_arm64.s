@@ -7,31 +7,40 @@ TEXT ·k_diffuse_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
 	MOVD 336(R0), R8
 	MOVD 344(R0), R9
 	MOVD 352(R0), R10
 	MOVD 360(R0), R11
-	ADD $368, R0, R4
-	VLD1R (R4), [V0.D2]
+	MOVD 368(R0), R12
 	ADD $376, R0, R4
+	VLD1R (R4), [V0.D2]
+	ADD $384, R0, R4
 	VLD1R (R4), [V1.D2]
-	MOVD 384(R0), R12
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F2
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V3.D2]
 	WORD $(0x4ee03400 | 4<<0 | 3<<5 | 2<<16) // CMGT
-	ADD $0, R7, R4
+	ADD $0, R8, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -41,7 +50,7 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
-	ADD $0, R8, R4
+	ADD $0, R9, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -52,17 +61,6 @@ partial:
 	CBZ R5, 2(PC)
 	VLD1 (R6), V3.D[1]
 	WORD $(0x4e60d400 | 5<<0 | 2<<5 | 3<<16) // FADD
-	ADD $0, R9, R4
-	ADD R1<<3, R4
-	ADD $0, R4, R6
-	VMOV V4.D[0], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
-	ADD $8, R4, R6
-	VMOV V4.D[1], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
 	ADD $0, R10, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -73,8 +71,19 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
+	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
+	ADD $0, R11, R4
+	ADD R1<<3, R4
+	ADD $0, R4, R6
+	VMOV V4.D[0], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V2.D[0]
+	ADD $8, R4, R6
+	VMOV V4.D[1], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V2.D[1]
 	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
-	ADD $-8, R11, R4
+	ADD $-8, R12, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -85,7 +94,7 @@ partial:
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
 	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
-	ADD $8, R11, R4
+	ADD $8, R12, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -96,7 +105,7 @@ partial:
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
 	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
-	ADD $0, R11, R4
+	ADD $0, R12, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -109,7 +118,7 @@ partial:
 	WORD $(0x6e60dc00 | 3<<0 | 2<<5 | 0<<16) // FMUL
 	WORD $(0x6e60dc00 | 2<<0 | 5<<5 | 1<<16) // FMUL
 	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
-	ADD $0, R12, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -120,56 +129,135 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V5.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
-	CMP $2, R4
-	BLT tail
-	ADD $0, R7, R4
-	ADD R1<<3, R4
-	FMOVQ (R4), F2
+	CMP $4, R4
+	BGE whole
+	B tail
+whole:
 	ADD $0, R8, R4
 	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	ADD $16, R8, R4
+	ADD R1<<3, R4
 	FMOVQ (R4), F3
-	WORD $(0x4e60d400 | 4<<0 | 2<<5 | 3<<16) // FADD
 	ADD $0, R9, R4
 	ADD R1<<3, R4
-	FMOVQ (R4), F2
-	WORD $(0x4e60d400 | 3<<0 | 4<<5 | 2<<16) // FADD
+	FMOVQ (R4), F4
+	ADD $16, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x4e60d400 | 6<<0 | 2<<5 | 4<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 3<<5 | 5<<16) // FADD
 	ADD $0, R10, R4
 	ADD R1<<3, R4
-	FMOVQ (R4), F2
-	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
-	ADD $-8, R11, R4
+	FMOVQ (R4), F3
+	ADD $16, R10, R4
 	ADD R1<<3, R4
-	FMOVQ (R4), F2
-	WORD $(0x4e60d400 | 3<<0 | 4<<5 | 2<<16) // FADD
-	ADD $8, R11, R4
-	ADD R1<<3, R4
-	FMOVQ (R4), F2
-	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
+	FMOVQ (R4), F4
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 3<<16) // FADD
+	WORD $(0x4e60d400 | 3<<0 | 2<<5 | 4<<16) // FADD
 	ADD $0, R11, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F2
-	WORD $(0x6e60dc00 | 3<<0 | 2<<5 | 0<<16) // FMUL
-	WORD $(0x6e60dc00 | 2<<0 | 4<<5 | 1<<16) // FMUL
-	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
-	MOVD 24(R0), R5
-	CBZ R5, cached36
+	ADD $16, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F4
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 2<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 3<<5 | 4<<16) // FADD
+	ADD $-8, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F3
+	ADD $8, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F4
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 3<<16) // FADD
+	WORD $(0x4e60d400 | 3<<0 | 2<<5 | 4<<16) // FADD
+	ADD $8, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	ADD $24, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F4
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 2<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 3<<5 | 4<<16) // FADD
 	ADD $0, R12, R4
 	ADD R1<<3, R4
-	FMOVQ F4, (R4)
+	FMOVQ (R4), F3
+	ADD $16, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F4
+	WORD $(0x6e60dc00 | 5<<0 | 3<<5 | 0<<16) // FMUL
+	WORD $(0x6e60dc00 | 3<<0 | 4<<5 | 0<<16) // FMUL
+	WORD $(0x6e60dc00 | 4<<0 | 6<<5 | 1<<16) // FMUL
+	WORD $(0x6e60dc00 | 6<<0 | 2<<5 | 1<<16) // FMUL
+	WORD $(0x4e60d400 | 2<<0 | 5<<5 | 4<<16) // FADD
+	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 6<<16) // FADD
+	MOVD 32(R0), R5
+	CBZ R5, cached36
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F2, (R4)
 	B stored37
 cached36:
-	ADD $0, R12, R4
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F2, (R4)
+stored37:
+	MOVD 32(R0), R5
+	CBZ R5, cached53
+	ADD $16, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F4, (R4)
-stored37:
-	ADD $2, R1
-	B whole
+	B stored54
+cached53:
+	ADD $16, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F4, (R4)
+stored54:
+	ADD $4, R1
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 320(R0), R4
+	MOVD 392(R0), R5
+	ADD R5, R4
+	MOVD R4, 320(R0)
+	MOVD 336(R0), R4
+	MOVD 400(R0), R5
+	ADD R5, R4
+	MOVD R4, 336(R0)
+	MOVD 344(R0), R4
+	MOVD 408(R0), R5
+	ADD R5, R4
+	MOVD R4, 344(R0)
+	MOVD 352(R0), R4
+	MOVD 416(R0), R5
+	ADD R5, R4
+	MOVD R4, 352(R0)
+	MOVD 360(R0), R4
+	MOVD 424(R0), R5
+	ADD R5, R4
+	MOVD R4, 360(R0)
+	MOVD 368(R0), R4
+	MOVD 432(R0), R5
+	ADD R5, R4
+	MOVD R4, 368(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_diffuse_ColumnMajor_neon(frame unsafe.Pointer)
@@ -177,31 +265,40 @@ TEXT ·k_diffuse_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
 	MOVD 336(R0), R8
 	MOVD 344(R0), R9
 	MOVD 352(R0), R10
 	MOVD 360(R0), R11
-	ADD $368, R0, R4
-	VLD1R (R4), [V0.D2]
+	MOVD 368(R0), R12
 	ADD $376, R0, R4
+	VLD1R (R4), [V0.D2]
+	ADD $384, R0, R4
 	VLD1R (R4), [V1.D2]
-	MOVD 384(R0), R12
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F2
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V3.D2]
 	WORD $(0x4ee03400 | 4<<0 | 3<<5 | 2<<16) // CMGT
-	ADD $-8, R7, R4
+	ADD $-8, R8, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -211,7 +308,7 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
-	ADD $8, R7, R4
+	ADD $8, R8, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -222,17 +319,6 @@ partial:
 	CBZ R5, 2(PC)
 	VLD1 (R6), V3.D[1]
 	WORD $(0x4e60d400 | 5<<0 | 2<<5 | 3<<16) // FADD
-	ADD $0, R8, R4
-	ADD R1<<3, R4
-	ADD $0, R4, R6
-	VMOV V4.D[0], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
-	ADD $8, R4, R6
-	VMOV V4.D[1], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
 	ADD $0, R9, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -243,7 +329,7 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
+	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
 	ADD $0, R10, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -254,7 +340,7 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
+	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
 	ADD $0, R11, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -265,8 +351,19 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
+	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
+	ADD $0, R12, R4
+	ADD R1<<3, R4
+	ADD $0, R4, R6
+	VMOV V4.D[0], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V2.D[0]
+	ADD $8, R4, R6
+	VMOV V4.D[1], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V2.D[1]
 	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
-	ADD $0, R7, R4
+	ADD $0, R8, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -279,7 +376,7 @@ partial:
 	WORD $(0x6e60dc00 | 3<<0 | 2<<5 | 0<<16) // FMUL
 	WORD $(0x6e60dc00 | 2<<0 | 5<<5 | 1<<16) // FMUL
 	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
-	ADD $0, R12, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
@@ -290,54 +387,133 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V5.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
-	CMP $2, R4
-	BLT tail
-	ADD $-8, R7, R4
+	CMP $4, R4
+	BGE whole
+	B tail
+whole:
+	ADD $-8, R8, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F2
-	ADD $8, R7, R4
+	ADD $8, R8, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F3
-	WORD $(0x4e60d400 | 4<<0 | 2<<5 | 3<<16) // FADD
-	ADD $0, R8, R4
+	ADD $8, R8, R4
 	ADD R1<<3, R4
-	FMOVQ (R4), F2
-	WORD $(0x4e60d400 | 3<<0 | 4<<5 | 2<<16) // FADD
+	FMOVQ (R4), F4
+	ADD $24, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x4e60d400 | 6<<0 | 2<<5 | 4<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 3<<5 | 5<<16) // FADD
 	ADD $0, R9, R4
 	ADD R1<<3, R4
-	FMOVQ (R4), F2
-	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
+	FMOVQ (R4), F3
+	ADD $16, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F4
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 3<<16) // FADD
+	WORD $(0x4e60d400 | 3<<0 | 2<<5 | 4<<16) // FADD
 	ADD $0, R10, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F2
-	WORD $(0x4e60d400 | 3<<0 | 4<<5 | 2<<16) // FADD
+	ADD $16, R10, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F4
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 2<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 3<<5 | 4<<16) // FADD
 	ADD $0, R11, R4
 	ADD R1<<3, R4
+	FMOVQ (R4), F3
+	ADD $16, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F4
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 3<<16) // FADD
+	WORD $(0x4e60d400 | 3<<0 | 2<<5 | 4<<16) // FADD
+	ADD $0, R12, R4
+	ADD R1<<3, R4
 	FMOVQ (R4), F2
-	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
+	ADD $16, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F4
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 2<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 3<<5 | 4<<16) // FADD
+	ADD $0, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F3
+	ADD $16, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F4
+	WORD $(0x6e60dc00 | 5<<0 | 3<<5 | 0<<16) // FMUL
+	WORD $(0x6e60dc00 | 3<<0 | 4<<5 | 0<<16) // FMUL
+	WORD $(0x6e60dc00 | 4<<0 | 6<<5 | 1<<16) // FMUL
+	WORD $(0x6e60dc00 | 6<<0 | 2<<5 | 1<<16) // FMUL
+	WORD $(0x4e60d400 | 2<<0 | 5<<5 | 4<<16) // FADD
+	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 6<<16) // FADD
+	MOVD 32(R0), R5
+	CBZ R5, cached36
 	ADD $0, R7, R4
 	ADD R1<<3, R4
-	FMOVQ (R4), F2
-	WORD $(0x6e60dc00 | 3<<0 | 2<<5 | 0<<16) // FMUL
-	WORD $(0x6e60dc00 | 2<<0 | 4<<5 | 1<<16) // FMUL
-	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
-	MOVD 24(R0), R5
-	CBZ R5, cached36
-	ADD $0, R12, R4
-	ADD R1<<3, R4
-	FMOVQ F4, (R4)
+	FMOVQ F2, (R4)
 	B stored37
 cached36:
-	ADD $0, R12, R4
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F2, (R4)
+stored37:
+	MOVD 32(R0), R5
+	CBZ R5, cached53
+	ADD $16, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F4, (R4)
-stored37:
-	ADD $2, R1
-	B whole
+	B stored54
+cached53:
+	ADD $16, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F4, (R4)
+stored54:
+	ADD $4, R1
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 320(R0), R4
+	MOVD 392(R0), R5
+	ADD R5, R4
+	MOVD R4, 320(R0)
+	MOVD 336(R0), R4
+	MOVD 400(R0), R5
+	ADD R5, R4
+	MOVD R4, 336(R0)
+	MOVD 344(R0), R4
+	MOVD 408(R0), R5
+	ADD R5, R4
+	MOVD R4, 344(R0)
+	MOVD 352(R0), R4
+	MOVD 416(R0), R5
+	ADD R5, R4
+	MOVD R4, 352(R0)
+	MOVD 360(R0), R4
+	MOVD 424(R0), R5
+	ADD R5, R4
+	MOVD R4, 360(R0)
+	MOVD 368(R0), R4
+	MOVD 432(R0), R5
+	ADD R5, R4
+	MOVD R4, 368(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET

@@ -23,8 +23,7 @@ func k_countKept_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_int int
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(8)
 		v1 := *(*bool)(unsafe.Add(array0, i0))
 		if v1 {
@@ -41,11 +40,10 @@ func k_countKept_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_int int
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v1 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * v0
 		v4 := *(*bool)(unsafe.Add(array0, v3))
 		if v4 {
@@ -131,8 +129,6 @@ func k_moveKept_uint8_RowMajor(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -140,10 +136,10 @@ func k_moveKept_uint8_RowMajor(t *launch.Tile) {
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v7 := i0 * int(8)
 		v8 := i0 * v5
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v9 := *(*bool)(unsafe.Add(array2, i0))
 			if v9 {
 				if uint64(i0) >= uint64(v6) {
@@ -183,8 +179,6 @@ func k_moveKept_uint8_ColumnMajor(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
@@ -192,10 +186,10 @@ func k_moveKept_uint8_ColumnMajor(t *launch.Tile) {
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
 	v5 := *(*int)(unsafe.Add(t.Args, 88))
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
-	for i1 := lo1; i1 < hi1; i1++ {
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v7 := i1 * v5
 		v8 := i1 * v2
-		for i0 := lo0; i0 < hi0; i0++ {
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			v9 := *(*bool)(unsafe.Add(array2, i0))
 			if v9 {
 				if uint64(i0) >= uint64(v6) {
@@ -235,8 +229,6 @@ func k_moveKept_uint8_AnyStrides(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -248,12 +240,12 @@ func k_moveKept_uint8_AnyStrides(t *launch.Tile) {
 	v8 := *(*int)(unsafe.Add(t.Args, 120))
 	v9 := *(*int)(unsafe.Add(t.Args, 144))
 	v10 := *(*int)(unsafe.Add(t.Args, 152))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v11 := i0 * v8
 		v12 := i0 * v10
 		v13 := v12 * int(8)
 		v14 := i0 * v6
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v15 := *(*bool)(unsafe.Add(array2, v11))
 			if v15 {
 				if uint64(i0) >= uint64(v9) {
@@ -302,8 +294,6 @@ func k_moveKept_uint32_RowMajor(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -311,11 +301,11 @@ func k_moveKept_uint32_RowMajor(t *launch.Tile) {
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v7 := i0 * int(8)
 		v8 := i0 * v5
 		v9 := v8 * int(4)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v10 := *(*bool)(unsafe.Add(array2, i0))
 			if v10 {
 				if uint64(i0) >= uint64(v6) {
@@ -357,8 +347,6 @@ func k_moveKept_uint32_ColumnMajor(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
@@ -366,11 +354,11 @@ func k_moveKept_uint32_ColumnMajor(t *launch.Tile) {
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
 	v5 := *(*int)(unsafe.Add(t.Args, 88))
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
-	for i1 := lo1; i1 < hi1; i1++ {
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v7 := i1 * v5
 		v8 := v7 * int(4)
 		v9 := i1 * v2
-		for i0 := lo0; i0 < hi0; i0++ {
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			v10 := *(*bool)(unsafe.Add(array2, i0))
 			if v10 {
 				if uint64(i0) >= uint64(v6) {
@@ -412,8 +400,6 @@ func k_moveKept_uint32_AnyStrides(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -427,13 +413,13 @@ func k_moveKept_uint32_AnyStrides(t *launch.Tile) {
 	v10 := *(*int)(unsafe.Add(t.Args, 152))
 	v11 := v7 * int(4)
 	v12 := v3 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v13 := i0 * v8
 		v14 := i0 * v10
 		v15 := v14 * int(8)
 		v16 := i0 * v6
 		v17 := v16 * int(4)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v18 := *(*bool)(unsafe.Add(array2, v13))
 			if v18 {
 				if uint64(i0) >= uint64(v9) {
@@ -483,8 +469,6 @@ func k_moveKept_uint64_RowMajor(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -492,11 +476,11 @@ func k_moveKept_uint64_RowMajor(t *launch.Tile) {
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v7 := i0 * int(8)
 		v8 := i0 * v5
 		v9 := v8 * int(8)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v10 := *(*bool)(unsafe.Add(array2, i0))
 			if v10 {
 				if uint64(i0) >= uint64(v6) {
@@ -538,8 +522,6 @@ func k_moveKept_uint64_ColumnMajor(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
@@ -547,11 +529,11 @@ func k_moveKept_uint64_ColumnMajor(t *launch.Tile) {
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
 	v5 := *(*int)(unsafe.Add(t.Args, 88))
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
-	for i1 := lo1; i1 < hi1; i1++ {
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v7 := i1 * v5
 		v8 := v7 * int(8)
 		v9 := i1 * v2
-		for i0 := lo0; i0 < hi0; i0++ {
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			v10 := *(*bool)(unsafe.Add(array2, i0))
 			if v10 {
 				if uint64(i0) >= uint64(v6) {
@@ -592,8 +574,6 @@ func k_moveKept_uint64_AnyStrides(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -607,13 +587,13 @@ func k_moveKept_uint64_AnyStrides(t *launch.Tile) {
 	v10 := *(*int)(unsafe.Add(t.Args, 152))
 	v11 := v7 * int(8)
 	v12 := v3 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v13 := i0 * v8
 		v14 := i0 * v10
 		v15 := v14 * int(8)
 		v16 := i0 * v6
 		v17 := v16 * int(8)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v18 := *(*bool)(unsafe.Add(array2, v13))
 			if v18 {
 				if uint64(i0) >= uint64(v9) {
@@ -745,15 +725,13 @@ func k_gather_uint8_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * int(16)
 		v4 := i0 * v0
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v5 := *(*int)(unsafe.Add(array2, v3+8))
 			if uint64(v5) >= uint64(v1) {
 				t.Fail(0, v5, v1)
@@ -772,15 +750,13 @@ func k_gather_uint8_ColumnMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
-	for i1 := lo1; i1 < hi1; i1++ {
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v3 := i1 * v2
 		v4 := i1 * v0
-		for i0 := lo0; i0 < hi0; i0++ {
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			v5 := i0 * int(16)
 			v6 := *(*int)(unsafe.Add(array2, v5+8))
 			if uint64(v6) >= uint64(v1) {
@@ -799,19 +775,17 @@ func k_gather_uint8_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
 	v3 := *(*int)(unsafe.Add(t.Args, 80))
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v6 := i0 * v5
 		v7 := v6 * int(16)
 		v8 := i0 * v0
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v9 := *(*int)(unsafe.Add(array2, v7+8))
 			if uint64(v9) >= uint64(v2) {
 				t.Fail(0, v9, v2)
@@ -847,16 +821,14 @@ func k_gather_uint32_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * int(16)
 		v4 := i0 * v0
 		v5 := v4 * int(4)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v6 := *(*int)(unsafe.Add(array2, v3+8))
 			if uint64(v6) >= uint64(v1) {
 				t.Fail(0, v6, v1)
@@ -874,32 +846,31 @@ func k_gather_uint32_RowMajor(t *launch.Tile) {
 }
 
 func k_gather_uint32_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	*(*uint64)(unsafe.Add(frame, 368)) = 0x8000000000000000
-	v0 := *(*int)(unsafe.Add(t.Args, 64))
-	v1 := uint64(v0)
-	v2 := int(v1)
-	v3 := v2 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 384)) = uint64(v3)
-	*(*uint64)(unsafe.Add(frame, 392)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 400)) = uint64(v0)
-	v4 := *(*int)(unsafe.Add(t.Args, 80))
-	*(*uint64)(unsafe.Add(frame, 416)) = uint64(v4)
-	*(*uint64)(unsafe.Add(frame, 432)) = 0x4
-	*(*uint64)(unsafe.Add(frame, 440)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
-	for i0 := lo0; i0 < hi0; i0++ {
-		v5 := i0 * int(16)
-		*(*uint64)(unsafe.Add(frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96)))) + uint64(v5)
-		v6 := *(*int)(unsafe.Add(t.Args, 32))
-		v7 := i0 * v6
-		v8 := v7 * int(4)
-		*(*uint64)(unsafe.Add(frame, 448)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v8)
-		if !t.Row(lo1, hi1, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))+uint64(v8)) {
-			return
-		}
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x8000000000000000
+	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	v2 := uint64(v1)
+	v3 := int(v2)
+	v4 := v3 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v4)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(v1)
+	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(v5)
+	*(*uint64)(unsafe.Add(t.Frame, 440)) = 0x4
+	*(*uint64)(unsafe.Add(t.Frame, 448)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
+	v6 := v0 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 456)) = uint64(v6)
+	*(*uint64)(unsafe.Add(t.Frame, 464)) = 0x10
+	i0 := t.Lo[0]
+	_ = i0
+	v7 := i0 * v0
+	v8 := v7 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v8)
+	v9 := i0 * int(16)
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96)))) + uint64(v9)
+	if !t.Rows(t.Hi[0]-t.Lo[0], t.Lo[1], t.Hi[1]) {
+		return
 	}
 }
 
@@ -913,16 +884,14 @@ func k_gather_uint32_ColumnMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
-	for i1 := lo1; i1 < hi1; i1++ {
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v3 := i1 * v2
 		v4 := i1 * v0
 		v5 := v4 * int(4)
-		for i0 := lo0; i0 < hi0; i0++ {
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			v6 := i0 * int(16)
 			v7 := *(*int)(unsafe.Add(array2, v6+8))
 			if uint64(v7) >= uint64(v1) {
@@ -940,31 +909,30 @@ func k_gather_uint32_ColumnMajor(t *launch.Tile) {
 }
 
 func k_gather_uint32_ColumnMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
-	*(*uint64)(unsafe.Add(frame, 336)) = 0x8000000000000000
+	*(*uint64)(unsafe.Add(t.Frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x8000000000000000
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
 	v1 := uint64(v0)
 	v2 := int(v1)
 	v3 := v2 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 344)) = uint64(v3)
-	*(*uint64)(unsafe.Add(frame, 352)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 360)) = uint64(v0)
-	*(*uint64)(unsafe.Add(frame, 376)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
-	for i1 := lo1; i1 < hi1; i1++ {
-		v4 := *(*int)(unsafe.Add(t.Args, 88))
-		v5 := i1 * v4
-		*(*uint64)(unsafe.Add(frame, 368)) = uint64(v5)
-		v6 := *(*int)(unsafe.Add(t.Args, 40))
-		v7 := i1 * v6
-		v8 := v7 * int(4)
-		*(*uint64)(unsafe.Add(frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v8)
-		if !t.Row(lo0, hi0, 0) {
-			return
-		}
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(v3)
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(v0)
+	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
+	v5 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v4)
+	v6 := v5 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(v6)
+	i1 := t.Lo[1]
+	_ = i1
+	v7 := i1 * v4
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v7)
+	v8 := i1 * v5
+	v9 := v8 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v9)
+	if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[0], t.Hi[0]) {
+		return
 	}
 }
 
@@ -978,8 +946,6 @@ func k_gather_uint32_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
@@ -988,12 +954,12 @@ func k_gather_uint32_AnyStrides(t *launch.Tile) {
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
 	v6 := v4 * int(4)
 	v7 := v1 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v8 := i0 * v5
 		v9 := v8 * int(16)
 		v10 := i0 * v0
 		v11 := v10 * int(4)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v12 := *(*int)(unsafe.Add(array2, v9+8))
 			if uint64(v12) >= uint64(v2) {
 				t.Fail(0, v12, v2)
@@ -1030,16 +996,14 @@ func k_gather_uint64_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * int(16)
 		v4 := i0 * v0
 		v5 := v4 * int(8)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v6 := *(*int)(unsafe.Add(array2, v3+8))
 			if uint64(v6) >= uint64(v1) {
 				t.Fail(0, v6, v1)
@@ -1057,32 +1021,31 @@ func k_gather_uint64_RowMajor(t *launch.Tile) {
 }
 
 func k_gather_uint64_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	*(*uint64)(unsafe.Add(frame, 368)) = 0x8000000000000000
-	v0 := *(*int)(unsafe.Add(t.Args, 64))
-	v1 := uint64(v0)
-	v2 := int(v1)
-	v3 := v2 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 384)) = uint64(v3)
-	*(*uint64)(unsafe.Add(frame, 392)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 400)) = uint64(v0)
-	v4 := *(*int)(unsafe.Add(t.Args, 80))
-	*(*uint64)(unsafe.Add(frame, 416)) = uint64(v4)
-	*(*uint64)(unsafe.Add(frame, 432)) = 0x8
-	*(*uint64)(unsafe.Add(frame, 440)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
-	for i0 := lo0; i0 < hi0; i0++ {
-		v5 := i0 * int(16)
-		*(*uint64)(unsafe.Add(frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96)))) + uint64(v5)
-		v6 := *(*int)(unsafe.Add(t.Args, 32))
-		v7 := i0 * v6
-		v8 := v7 * int(8)
-		*(*uint64)(unsafe.Add(frame, 448)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v8)
-		if !t.Row(lo1, hi1, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))+uint64(v8)) {
-			return
-		}
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x8000000000000000
+	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	v2 := uint64(v1)
+	v3 := int(v2)
+	v4 := v3 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v4)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(v1)
+	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(v5)
+	*(*uint64)(unsafe.Add(t.Frame, 440)) = 0x8
+	*(*uint64)(unsafe.Add(t.Frame, 448)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
+	v6 := v0 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 456)) = uint64(v6)
+	*(*uint64)(unsafe.Add(t.Frame, 464)) = 0x10
+	i0 := t.Lo[0]
+	_ = i0
+	v7 := i0 * v0
+	v8 := v7 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v8)
+	v9 := i0 * int(16)
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96)))) + uint64(v9)
+	if !t.Rows(t.Hi[0]-t.Lo[0], t.Lo[1], t.Hi[1]) {
+		return
 	}
 }
 
@@ -1096,16 +1059,14 @@ func k_gather_uint64_ColumnMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
-	for i1 := lo1; i1 < hi1; i1++ {
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v3 := i1 * v2
 		v4 := i1 * v0
 		v5 := v4 * int(8)
-		for i0 := lo0; i0 < hi0; i0++ {
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			v6 := i0 * int(16)
 			v7 := *(*int)(unsafe.Add(array2, v6+8))
 			if uint64(v7) >= uint64(v1) {
@@ -1123,31 +1084,30 @@ func k_gather_uint64_ColumnMajor(t *launch.Tile) {
 }
 
 func k_gather_uint64_ColumnMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
-	*(*uint64)(unsafe.Add(frame, 336)) = 0x8000000000000000
-	v0 := *(*int)(unsafe.Add(t.Args, 64))
-	v1 := uint64(v0)
-	v2 := int(v1)
-	v3 := v2 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 344)) = uint64(v3)
-	*(*uint64)(unsafe.Add(frame, 352)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 360)) = uint64(v0)
-	*(*uint64)(unsafe.Add(frame, 376)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
-	for i1 := lo1; i1 < hi1; i1++ {
-		v4 := *(*int)(unsafe.Add(t.Args, 88))
-		v5 := i1 * v4
-		*(*uint64)(unsafe.Add(frame, 368)) = uint64(v5)
-		v6 := *(*int)(unsafe.Add(t.Args, 40))
-		v7 := i1 * v6
-		v8 := v7 * int(8)
-		*(*uint64)(unsafe.Add(frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v8)
-		if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))+uint64(v8)) {
-			return
-		}
+	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x8000000000000000
+	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	v2 := uint64(v1)
+	v3 := int(v2)
+	v4 := v3 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v4)
+	*(*uint64)(unsafe.Add(t.Frame, 360)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v1)
+	v5 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
+	v6 := v0 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v6)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(v5)
+	i1 := t.Lo[1]
+	_ = i1
+	v7 := i1 * v0
+	v8 := v7 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v8)
+	v9 := i1 * v5
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v9)
+	if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[0], t.Hi[0]) {
+		return
 	}
 }
 
@@ -1161,8 +1121,6 @@ func k_gather_uint64_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
@@ -1171,12 +1129,12 @@ func k_gather_uint64_AnyStrides(t *launch.Tile) {
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
 	v6 := v4 * int(8)
 	v7 := v1 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v8 := i0 * v5
 		v9 := v8 * int(16)
 		v10 := i0 * v0
 		v11 := v10 * int(8)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v12 := *(*int)(unsafe.Add(array2, v9+8))
 			if uint64(v12) >= uint64(v2) {
 				t.Fail(0, v12, v2)
@@ -1277,8 +1235,7 @@ func k_makeEntries_int_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(8)
 		v1 := *(*int)(unsafe.Add(array0, v0))
 		v2 := uint64(v1)
@@ -1302,12 +1259,11 @@ func k_makeEntries_int_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := *(*int)(unsafe.Add(array0, v4))
 		v6 := uint64(v5)
@@ -1357,8 +1313,7 @@ func k_makeEntries_int32_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(4)
 		v1 := *(*int32)(unsafe.Add(array0, v0))
 		v2 := uint64(v1)
@@ -1382,12 +1337,11 @@ func k_makeEntries_int32_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(4)
 	v3 := v1 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := *(*int32)(unsafe.Add(array0, v4))
 		v6 := uint64(v5)
@@ -1437,8 +1391,7 @@ func k_makeEntries_int64_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(8)
 		v1 := *(*int)(unsafe.Add(array0, v0))
 		v2 := uint64(v1)
@@ -1462,12 +1415,11 @@ func k_makeEntries_int64_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := *(*int)(unsafe.Add(array0, v4))
 		v6 := uint64(v5)
@@ -1517,8 +1469,7 @@ func k_makeEntries_uint_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(8)
 		v1 := *(*uint64)(unsafe.Add(array0, v0))
 		v2 := i0 * int(16)
@@ -1540,12 +1491,11 @@ func k_makeEntries_uint_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := *(*uint64)(unsafe.Add(array0, v4))
 		v6 := i0 * v3
@@ -1593,8 +1543,7 @@ func k_makeEntries_uint32_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(4)
 		v1 := *(*uint32)(unsafe.Add(array0, v0))
 		v2 := uint64(v1)
@@ -1617,12 +1566,11 @@ func k_makeEntries_uint32_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(4)
 	v3 := v1 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := *(*uint32)(unsafe.Add(array0, v4))
 		v6 := uint64(v5)
@@ -1671,8 +1619,7 @@ func k_makeEntries_uint64_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(8)
 		v1 := *(*uint64)(unsafe.Add(array0, v0))
 		v2 := i0 * int(16)
@@ -1694,12 +1641,11 @@ func k_makeEntries_uint64_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := *(*uint64)(unsafe.Add(array0, v4))
 		v6 := i0 * v3
@@ -1748,8 +1694,7 @@ func k_makeEntries_float32_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local1_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_uint64 = uint64(0)
 		v0 := i0 * int(4)
 		v1 := *(*float32)(unsafe.Add(array0, v0))
@@ -1791,12 +1736,11 @@ func k_makeEntries_float32_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local1_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(4)
 	v3 := v1 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_uint64 = uint64(0)
 		v4 := i0 * v2
 		v5 := *(*float32)(unsafe.Add(array0, v4))
@@ -1864,8 +1808,7 @@ func k_makeEntries_float64_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local1_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_uint64 = uint64(0)
 		v0 := i0 * int(8)
 		v1 := *(*float64)(unsafe.Add(array0, v0))
@@ -1905,12 +1848,11 @@ func k_makeEntries_float64_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local1_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_uint64 = uint64(0)
 		v4 := i0 * v2
 		v5 := *(*float64)(unsafe.Add(array0, v4))
@@ -2195,7 +2137,6 @@ func k_countDigits_RowMajor(t *launch.Tile) {
 	var local0 [64]uint64
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*uint64)(unsafe.Add(t.Args, 0))
 	v1 := *(*uint64)(unsafe.Add(t.Args, 8))
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
@@ -2206,7 +2147,7 @@ func k_countDigits_RowMajor(t *launch.Tile) {
 	v7 := min(v6, uint64(63))
 	v8 := v6 <= uint64(63)
 	v9 := v2 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 0)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 8)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 16)) = int(0)
@@ -2326,7 +2267,6 @@ func k_countDigits_AnyStrides(t *launch.Tile) {
 	var local0 [64]uint64
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*uint64)(unsafe.Add(t.Args, 0))
 	v1 := *(*uint64)(unsafe.Add(t.Args, 8))
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
@@ -2341,7 +2281,7 @@ func k_countDigits_AnyStrides(t *launch.Tile) {
 	v11 := v2 * v5
 	v12 := v11 * int(16)
 	v13 := v7 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 0)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 8)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 16)) = int(0)
@@ -2496,8 +2436,7 @@ func k_sumCounts_guard(t *launch.Tile) {
 func k_sumCounts_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(8)
 		v1 := *(*int)(unsafe.Add(array0, v0))
 		*(*int)(unsafe.Add(array1, v0)) = v1
@@ -2505,12 +2444,9 @@ func k_sumCounts_RowMajor(t *launch.Tile) {
 }
 
 func k_sumCounts_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
-	*(*uint64)(unsafe.Add(frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
-	if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))) {
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -2524,12 +2460,11 @@ var k_sumCounts_RowMajor_vector = launch.Vector{
 func k_sumCounts_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(8)
 	v3 := v1 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := *(*int)(unsafe.Add(array0, v4))
 		v6 := i0 * v3
@@ -2613,7 +2548,6 @@ func k_distribute_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*uint64)(unsafe.Add(t.Args, 0))
 	v1 := *(*uint64)(unsafe.Add(t.Args, 8))
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
@@ -2624,7 +2558,7 @@ func k_distribute_RowMajor(t *launch.Tile) {
 	v7 := min(v6, uint64(63))
 	v8 := v6 <= uint64(63)
 	v9 := v2 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 0)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 8)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 16)) = int(0)
@@ -2746,7 +2680,6 @@ func k_distribute_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*uint64)(unsafe.Add(t.Args, 0))
 	v1 := *(*uint64)(unsafe.Add(t.Args, 8))
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
@@ -2762,7 +2695,7 @@ func k_distribute_AnyStrides(t *launch.Tile) {
 	v12 := v8 * int(8)
 	v13 := v2 * v5
 	v14 := v13 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 0)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 8)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 16)) = int(0)

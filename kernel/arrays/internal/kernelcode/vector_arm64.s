@@ -7,68 +7,77 @@ TEXT ·k_gather_uint32_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 336(R0), R7
-	MOVD 440(R0), R8
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
+	MOVD 344(R0), R8
 	MOVD 448(R0), R9
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F0
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V1.S4]
 	WORD $(0x4ea03400 | 2<<0 | 1<<5 | 0<<16) // CMGT
-	ADD $8, R7, R4
+	ADD $8, R8, R4
 	MOVD (R4), R4
-	MOVD R4, 328(R0)
-	MOVD 328(R0), R4
-	ADD $0, R4
-	MOVD R4, 344(R0)
-	MOVD 344(R0), R4
+	MOVD R4, 336(R0)
+	MOVD 336(R0), R4
 	ADD $0, R4
 	MOVD R4, 352(R0)
 	MOVD 352(R0), R4
-	MOVD 368(R0), R5
-	EOR R5, R4
+	ADD $0, R4
 	MOVD R4, 360(R0)
 	MOVD 360(R0), R4
-	MOVD 384(R0), R5
+	MOVD 376(R0), R5
+	EOR R5, R4
+	MOVD R4, 368(R0)
+	MOVD 368(R0), R4
+	MOVD 392(R0), R5
 	CMP R5, R4
 	CSETM LT, R4
-	MOVD R4, 376(R0)
-	MOVD 376(R0), R5
+	MOVD R4, 384(R0)
+	MOVD 384(R0), R5
 	CBZ R5, failed5
 	B passed4
 failed5:
-	ADD $392, R0, R4
+	ADD $400, R0, R4
 	VLD1R (R4), [V0.S4]
 	FMOVQ F0, 256(R0)
-	ADD $328, R0, R4
+	ADD $336, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 128(R0)
-	ADD $400, R0, R4
+	ADD $408, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 192(R0)
 	MOVD $1, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed4:
-	MOVD 328(R0), R4
-	MOVD 416(R0), R5
-	MUL R5, R4
-	MOVD R4, 408(R0)
-	MOVD 408(R0), R4
-	MOVD 432(R0), R5
-	MUL R5, R4
-	MOVD R4, 424(R0)
-	ADD $0, R8, R4
+	MOVD 336(R0), R4
 	MOVD 424(R0), R5
+	MUL R5, R4
+	MOVD R4, 416(R0)
+	MOVD 416(R0), R4
+	MOVD 440(R0), R5
+	MUL R5, R4
+	MOVD R4, 432(R0)
+	ADD $0, R9, R4
+	MOVD 432(R0), R5
 	ADD R5, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
@@ -87,7 +96,7 @@ passed4:
 	VMOV V2.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V0.S[3]
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V2.S[0], R5
@@ -106,75 +115,98 @@ passed4:
 	CBZ R5, 2(PC)
 	VST1 V0.S[3], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $4, R4
-	BLT tail
-	ADD $8, R7, R4
+	BGE whole
+	B tail
+whole:
+	ADD $8, R8, R4
 	MOVD (R4), R4
-	MOVD R4, 328(R0)
-	MOVD 328(R0), R4
-	ADD $0, R4
-	MOVD R4, 344(R0)
-	MOVD 344(R0), R4
+	MOVD R4, 336(R0)
+	MOVD 336(R0), R4
 	ADD $0, R4
 	MOVD R4, 352(R0)
 	MOVD 352(R0), R4
-	MOVD 368(R0), R5
-	EOR R5, R4
+	ADD $0, R4
 	MOVD R4, 360(R0)
 	MOVD 360(R0), R4
-	MOVD 384(R0), R5
+	MOVD 376(R0), R5
+	EOR R5, R4
+	MOVD R4, 368(R0)
+	MOVD 368(R0), R4
+	MOVD 392(R0), R5
 	CMP R5, R4
 	CSETM LT, R4
-	MOVD R4, 376(R0)
-	MOVD 376(R0), R5
+	MOVD R4, 384(R0)
+	MOVD 384(R0), R5
 	CBZ R5, failed11
 	B passed10
 failed11:
-	ADD $392, R0, R4
+	ADD $400, R0, R4
 	VLD1R (R4), [V0.S4]
 	FMOVQ F0, 256(R0)
-	ADD $328, R0, R4
+	ADD $336, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 128(R0)
-	ADD $400, R0, R4
+	ADD $408, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 192(R0)
 	MOVD $1, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed10:
-	MOVD 328(R0), R4
-	MOVD 416(R0), R5
-	MUL R5, R4
-	MOVD R4, 408(R0)
-	MOVD 408(R0), R4
-	MOVD 432(R0), R5
-	MUL R5, R4
-	MOVD R4, 424(R0)
-	ADD $0, R8, R4
+	MOVD 336(R0), R4
 	MOVD 424(R0), R5
+	MUL R5, R4
+	MOVD R4, 416(R0)
+	MOVD 416(R0), R4
+	MOVD 440(R0), R5
+	MUL R5, R4
+	MOVD R4, 432(R0)
+	ADD $0, R9, R4
+	MOVD 432(R0), R5
 	ADD R5, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F0
-	MOVD 24(R0), R5
+	MOVD 32(R0), R5
 	CBZ R5, cached16
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F0, (R4)
 	B stored17
 cached16:
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F0, (R4)
 stored17:
 	ADD $4, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $4, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 320(R0), R4
+	MOVD 456(R0), R5
+	ADD R5, R4
+	MOVD R4, 320(R0)
+	MOVD 344(R0), R4
+	MOVD 464(R0), R5
+	ADD R5, R4
+	MOVD R4, 344(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_gather_uint32_ColumnMajor_neon(frame unsafe.Pointer)
@@ -182,11 +214,12 @@ TEXT ·k_gather_uint32_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
 	MOVD 328(R0), R7
 	ADD $336, R0, R4
 	VLD1R (R4), [V0.D2]
@@ -199,7 +232,7 @@ start:
 	MOVD 376(R0), R8
 	MOVD 384(R0), R9
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
 	MOVD R4, 320(R0)
@@ -238,7 +271,7 @@ partial:
 	VLD1R (R4), [V4.D2]
 	FMOVQ F4, 192(R0)
 	MOVD $1, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed13:
 	WORD $(0x4ee08400 | 4<<0 | 5<<5 | 3<<16) // ADD
@@ -265,10 +298,12 @@ passed13:
 	CBZ R5, 2(PC)
 	VST1 V4.S[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	MOVD R1, 320(R0)
 	ADD $320, R0, R4
 	VLD1R (R4), [V4.D2]
@@ -295,7 +330,7 @@ whole:
 	VLD1R (R4), [V4.D2]
 	FMOVQ F4, 192(R0)
 	MOVD $1, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed29:
 	WORD $(0x4ee08400 | 4<<0 | 5<<5 | 3<<16) // ADD
@@ -311,11 +346,32 @@ passed29:
 	ADD R1<<2, R4
 	FMOVD F4, (R4)
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 368(R0), R4
+	MOVD 392(R0), R5
+	ADD R5, R4
+	MOVD R4, 368(R0)
+	MOVD 384(R0), R4
+	MOVD 400(R0), R5
+	ADD R5, R4
+	MOVD R4, 384(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_gather_uint64_RowMajor_neon(frame unsafe.Pointer)
@@ -323,68 +379,77 @@ TEXT ·k_gather_uint64_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 336(R0), R7
-	MOVD 440(R0), R8
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
+	MOVD 344(R0), R8
 	MOVD 448(R0), R9
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F0
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V1.D2]
 	WORD $(0x4ee03400 | 2<<0 | 1<<5 | 0<<16) // CMGT
-	ADD $8, R7, R4
+	ADD $8, R8, R4
 	MOVD (R4), R4
-	MOVD R4, 328(R0)
-	MOVD 328(R0), R4
-	ADD $0, R4
-	MOVD R4, 344(R0)
-	MOVD 344(R0), R4
+	MOVD R4, 336(R0)
+	MOVD 336(R0), R4
 	ADD $0, R4
 	MOVD R4, 352(R0)
 	MOVD 352(R0), R4
-	MOVD 368(R0), R5
-	EOR R5, R4
+	ADD $0, R4
 	MOVD R4, 360(R0)
 	MOVD 360(R0), R4
-	MOVD 384(R0), R5
+	MOVD 376(R0), R5
+	EOR R5, R4
+	MOVD R4, 368(R0)
+	MOVD 368(R0), R4
+	MOVD 392(R0), R5
 	CMP R5, R4
 	CSETM LT, R4
-	MOVD R4, 376(R0)
-	MOVD 376(R0), R5
+	MOVD R4, 384(R0)
+	MOVD 384(R0), R5
 	CBZ R5, failed5
 	B passed4
 failed5:
-	ADD $392, R0, R4
+	ADD $400, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 256(R0)
-	ADD $328, R0, R4
+	ADD $336, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 128(R0)
-	ADD $400, R0, R4
+	ADD $408, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 192(R0)
 	MOVD $1, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed4:
-	MOVD 328(R0), R4
-	MOVD 416(R0), R5
-	MUL R5, R4
-	MOVD R4, 408(R0)
-	MOVD 408(R0), R4
-	MOVD 432(R0), R5
-	MUL R5, R4
-	MOVD R4, 424(R0)
-	ADD $0, R8, R4
+	MOVD 336(R0), R4
 	MOVD 424(R0), R5
+	MUL R5, R4
+	MOVD R4, 416(R0)
+	MOVD 416(R0), R4
+	MOVD 440(R0), R5
+	MUL R5, R4
+	MOVD R4, 432(R0)
+	ADD $0, R9, R4
+	MOVD 432(R0), R5
 	ADD R5, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -395,7 +460,7 @@ passed4:
 	VMOV V2.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V0.D[1]
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V2.D[0], R5
@@ -406,75 +471,98 @@ passed4:
 	CBZ R5, 2(PC)
 	VST1 V0.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
-	ADD $8, R7, R4
+	BGE whole
+	B tail
+whole:
+	ADD $8, R8, R4
 	MOVD (R4), R4
-	MOVD R4, 328(R0)
-	MOVD 328(R0), R4
-	ADD $0, R4
-	MOVD R4, 344(R0)
-	MOVD 344(R0), R4
+	MOVD R4, 336(R0)
+	MOVD 336(R0), R4
 	ADD $0, R4
 	MOVD R4, 352(R0)
 	MOVD 352(R0), R4
-	MOVD 368(R0), R5
-	EOR R5, R4
+	ADD $0, R4
 	MOVD R4, 360(R0)
 	MOVD 360(R0), R4
-	MOVD 384(R0), R5
+	MOVD 376(R0), R5
+	EOR R5, R4
+	MOVD R4, 368(R0)
+	MOVD 368(R0), R4
+	MOVD 392(R0), R5
 	CMP R5, R4
 	CSETM LT, R4
-	MOVD R4, 376(R0)
-	MOVD 376(R0), R5
+	MOVD R4, 384(R0)
+	MOVD 384(R0), R5
 	CBZ R5, failed11
 	B passed10
 failed11:
-	ADD $392, R0, R4
+	ADD $400, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 256(R0)
-	ADD $328, R0, R4
+	ADD $336, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 128(R0)
-	ADD $400, R0, R4
+	ADD $408, R0, R4
 	VLD1R (R4), [V0.D2]
 	FMOVQ F0, 192(R0)
 	MOVD $1, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed10:
-	MOVD 328(R0), R4
-	MOVD 416(R0), R5
-	MUL R5, R4
-	MOVD R4, 408(R0)
-	MOVD 408(R0), R4
-	MOVD 432(R0), R5
-	MUL R5, R4
-	MOVD R4, 424(R0)
-	ADD $0, R8, R4
+	MOVD 336(R0), R4
 	MOVD 424(R0), R5
+	MUL R5, R4
+	MOVD R4, 416(R0)
+	MOVD 416(R0), R4
+	MOVD 440(R0), R5
+	MUL R5, R4
+	MOVD R4, 432(R0)
+	ADD $0, R9, R4
+	MOVD 432(R0), R5
 	ADD R5, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F0
-	MOVD 24(R0), R5
+	MOVD 32(R0), R5
 	CBZ R5, cached16
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F0, (R4)
 	B stored17
 cached16:
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F0, (R4)
 stored17:
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 320(R0), R4
+	MOVD 456(R0), R5
+	ADD R5, R4
+	MOVD R4, 320(R0)
+	MOVD 344(R0), R4
+	MOVD 464(R0), R5
+	ADD R5, R4
+	MOVD R4, 344(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_gather_uint64_ColumnMajor_neon(frame unsafe.Pointer)
@@ -482,38 +570,47 @@ TEXT ·k_gather_uint64_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
-	ADD $336, R0, R4
-	VLD1R (R4), [V0.D2]
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
+	MOVD 336(R0), R8
 	ADD $344, R0, R4
-	VLD1R (R4), [V1.D2]
+	VLD1R (R4), [V0.D2]
 	ADD $352, R0, R4
+	VLD1R (R4), [V1.D2]
+	ADD $360, R0, R4
 	VLD1R (R4), [V2.D2]
-	ADD $368, R0, R4
+	ADD $376, R0, R4
 	VLD1R (R4), [V3.D2]
-	MOVD 376(R0), R8
 	MOVD 384(R0), R9
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F4
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V5.D2]
 	WORD $(0x4ee03400 | 6<<0 | 5<<5 | 4<<16) // CMGT
-	MOVD R1, 320(R0)
-	ADD $320, R0, R4
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
 	VLD1R (R4), [V4.D2]
 	FMOVQ 64(R0), F5
 	WORD $(0x4ee08400 | 7<<0 | 4<<5 | 5<<16) // ADD
 	VSHL $4, V7.D2, V4.D2
-	ADD $8, R7, R4
+	ADD $8, R8, R4
 	VMOV V4.D[0], R6
 	ADD R4, R6
 	VMOV V6.D[0], R5
@@ -534,16 +631,16 @@ partial:
 	CBZ R4, passed13
 	FMOVQ F7, 256(R0)
 	FMOVQ F5, 128(R0)
-	ADD $360, R0, R4
+	ADD $368, R0, R4
 	VLD1R (R4), [V4.D2]
 	FMOVQ F4, 192(R0)
 	MOVD $1, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed13:
 	WORD $(0x4ee08400 | 4<<0 | 5<<5 | 3<<16) // ADD
 	VSHL $3, V4.D2, V5.D2
-	ADD $0, R8, R4
+	ADD $0, R9, R4
 	VMOV V5.D[0], R6
 	ADD R4, R6
 	VMOV V6.D[0], R5
@@ -554,7 +651,7 @@ passed13:
 	VMOV V6.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V4.D[1]
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V6.D[0], R5
@@ -565,17 +662,19 @@ passed13:
 	CBZ R5, 2(PC)
 	VST1 V4.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
-	MOVD R1, 320(R0)
-	ADD $320, R0, R4
+	BGE whole
+	B tail
+whole:
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
 	VLD1R (R4), [V4.D2]
 	FMOVQ 64(R0), F5
 	WORD $(0x4ee08400 | 6<<0 | 4<<5 | 5<<16) // ADD
 	VSHL $4, V6.D2, V4.D2
-	ADD $8, R7, R4
+	ADD $8, R8, R4
 	VMOV V4.D[0], R6
 	ADD R4, R6
 	VLD1 (R6), V5.D[0]
@@ -591,39 +690,60 @@ whole:
 	CBZ R4, passed29
 	FMOVQ F4, 256(R0)
 	FMOVQ F5, 128(R0)
-	ADD $360, R0, R4
+	ADD $368, R0, R4
 	VLD1R (R4), [V4.D2]
 	FMOVQ F4, 192(R0)
 	MOVD $1, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed29:
 	WORD $(0x4ee08400 | 4<<0 | 5<<5 | 3<<16) // ADD
 	VSHL $3, V4.D2, V5.D2
-	ADD $0, R8, R4
+	ADD $0, R9, R4
 	VMOV V5.D[0], R6
 	ADD R4, R6
 	VLD1 (R6), V4.D[0]
 	VMOV V5.D[1], R6
 	ADD R4, R6
 	VLD1 (R6), V4.D[1]
-	MOVD 24(R0), R5
+	MOVD 32(R0), R5
 	CBZ R5, cached35
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F4, (R4)
 	B stored36
 cached35:
-	ADD $0, R9, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F4, (R4)
 stored36:
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 320(R0), R4
+	MOVD 392(R0), R5
+	ADD R5, R4
+	MOVD R4, 320(R0)
+	MOVD 376(R0), R4
+	MOVD 400(R0), R5
+	ADD R5, R4
+	MOVD R4, 376(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_sumCounts_RowMajor_neon(frame unsafe.Pointer)
@@ -631,23 +751,32 @@ TEXT ·k_sumCounts_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
 	MOVD 336(R0), R8
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F0
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V1.D2]
 	WORD $(0x4ee03400 | 2<<0 | 1<<5 | 0<<16) // CMGT
-	ADD $0, R7, R4
+	ADD $0, R8, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V2.D[0], R5
@@ -657,7 +786,7 @@ partial:
 	VMOV V2.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V0.D[1]
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V2.D[0], R5
@@ -668,28 +797,57 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V0.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
-	CMP $2, R4
-	BLT tail
-	ADD $0, R7, R4
+	CMP $4, R4
+	BGE whole
+	B tail
+whole:
+	ADD $0, R8, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F0
-	MOVD 24(R0), R5
+	ADD $16, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F1
+	MOVD 32(R0), R5
 	CBZ R5, cached6
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F0, (R4)
 	B stored7
 cached6:
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F0, (R4)
 stored7:
-	ADD $2, R1
-	B whole
+	MOVD 32(R0), R5
+	CBZ R5, cached9
+	ADD $16, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F1, (R4)
+	B stored10
+cached9:
+	ADD $16, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F1, (R4)
+stored10:
+	ADD $4, R1
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET

@@ -3135,10 +3135,10 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local19, LOC
 	u8 local38_0_bool = 0;
 	u8 local39_0_bool = 0;
 	u8 local40_0_bool = 0;
-	u8 v20, v21, v24, v25, v26, v34, v35, v36, v37, v38, v39, v40, v55, v56, v104, v105, v106, v107, v108, v109, v110, v119, v120, v121, v122, v131, v132, v134, v135, v137, v138, v145, v146, v150, v151, v190, v191, v195, v197, v198, v200, v201, v216, v217, v228, v229, v230, v231, v232, v233, v234, v243, v244, v245, v246, v253, v255, v256, v258, v259, v266, v267, v271, v272, v311, v312, v316, v318, v319, v321, v322, v337, v338;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v22, v27, v28, v29, v30, v31, v32, v33, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54, v57, v58, v59, v60, v61, v62, v63, v69, v70, v71, v72, v93, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v111, v112, v113, v114, v115, v116, v117, v118, v123, v124, v125, v126, v127, v128, v129, v130, v133, v136, v139, v140, v141, v142, v143, v144, v147, v148, v149, v152, v153, v154, v155, v161, v162, v163, v164, v177, v188, v189, v192, v193, v194, v196, v199, v204, v205, v210, v211, v218, v219, v220, v221, v222, v223, v224, v225, v226, v227, v235, v236, v237, v238, v239, v240, v241, v242, v247, v248, v249, v250, v251, v252, v254, v257, v260, v261, v262, v263, v264, v265, v268, v269, v270, v273, v274, v275, v276, v282, v283, v284, v285, v298, v309, v310, v313, v314, v315, v317, v320, v325, v326, v331, v332, v339, v340, v341, v342;
+	u8 v20, v21, v24, v25, v26, v27, v36, v37, v38, v39, v40, v41, v42, v54, v62, v63, v68, v69, v116, v117, v118, v119, v120, v121, v122, v131, v132, v133, v134, v143, v144, v146, v147, v149, v150, v157, v158, v162, v163, v202, v203, v207, v209, v210, v212, v213, v228, v229, v240, v241, v242, v243, v244, v245, v246, v255, v256, v257, v258, v265, v267, v268, v270, v271, v278, v279, v283, v284, v323, v324, v328, v330, v331, v333, v334, v349, v350;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v22, v28, v29, v30, v31, v32, v33, v34, v35, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v55, v56, v57, v58, v59, v60, v61, v64, v65, v66, v67, v70, v71, v72, v73, v74, v75, v81, v82, v83, v84, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v123, v124, v125, v126, v127, v128, v129, v130, v135, v136, v137, v138, v139, v140, v141, v142, v145, v148, v151, v152, v153, v154, v155, v156, v159, v160, v161, v164, v165, v166, v167, v173, v174, v175, v176, v189, v200, v201, v204, v205, v206, v208, v211, v216, v217, v222, v223, v230, v231, v232, v233, v234, v235, v236, v237, v238, v239, v247, v248, v249, v250, v251, v252, v253, v254, v259, v260, v261, v262, v263, v264, v266, v269, v272, v273, v274, v275, v276, v277, v280, v281, v282, v285, v286, v287, v288, v294, v295, v296, v297, v310, v321, v322, v325, v326, v327, v329, v332, v337, v338, v343, v344, v351, v352, v353, v354;
 	u8 v18, v19, v23;
-	f64 v64, v65, v66, v67, v68, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v156, v157, v158, v159, v160, v165, v166, v167, v168, v169, v170, v171, v172, v173, v174, v175, v176, v178, v179, v180, v181, v182, v183, v184, v185, v186, v187, v202, v203, v206, v207, v208, v209, v212, v213, v214, v215, v277, v278, v279, v280, v281, v286, v287, v288, v289, v290, v291, v292, v293, v294, v295, v296, v297, v299, v300, v301, v302, v303, v304, v305, v306, v307, v308, v323, v324, v327, v328, v329, v330, v333, v334, v335, v336;
+	f64 v76, v77, v78, v79, v80, v85, v86, v87, v88, v89, v90, v91, v92, v93, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v168, v169, v170, v171, v172, v177, v178, v179, v180, v181, v182, v183, v184, v185, v186, v187, v188, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199, v214, v215, v218, v219, v220, v221, v224, v225, v226, v227, v289, v290, v291, v292, v293, v298, v299, v300, v301, v302, v303, v304, v305, v306, v307, v308, v309, v311, v312, v313, v314, v315, v316, v317, v318, v319, v320, v335, v336, v339, v340, v341, v342, v345, v346, v347, v348;
 	v0 = (i64)(args.word[2] >> 0);
 	v1 = (i64)(args.word[3] >> 0);
 	v2 = (i64)(args.word[4] >> 0);
@@ -3166,668 +3166,693 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local19, LOC
 	v24 = v23 == (u8)0;
 	v25 = !v24;
 	v26 = i1 == (i64)0;
+	v27 = (i64)0 < v14;
+	v28 = (i64)((u64)v14 + (u64)(i64)(0xffffffffffffffffUL));
 	if (v26) {
 		if ((u64)i0 >= (u64)v0) { fail(record, box.first_site + 0, i0, v0); ok = 0; }
-		v27 = (i64)((u64)i0 * (u64)v3);
+		v29 = (i64)((u64)i0 * (u64)v3);
 		if ((u64)i0 >= (u64)v6) { fail(record, box.first_site + 0, i0, v6); ok = 0; }
-		v28 = (i64)((u64)i0 * (u64)v9);
+		v30 = (i64)((u64)i0 * (u64)v9);
 		if ((u64)(i64)0 >= (u64)v12) { fail(record, box.first_site + 0, (i64)0, v12); ok = 0; }
 		if ((u64)i0 >= (u64)v13) { fail(record, box.first_site + 0, i0, v13); ok = 0; }
-		v29 = (i64)((u64)i0 * (u64)v16);
+		v31 = (i64)((u64)i0 * (u64)v16);
 		local0_0_int = (i64)0;
-		local0_8_int = v27;
+		local0_8_int = v29;
 		local0_16_int = v1;
 		local0_24_int = v2;
 		local0_32_int = v4;
 		local0_40_int = v5;
 		local1_0_int = (i64)0;
-		local1_8_int = v28;
+		local1_8_int = v30;
 		local1_16_int = v7;
 		local1_24_int = v8;
 		local1_32_int = v10;
 		local1_40_int = v11;
 		if (v21) {
 			local0_0_int = (i64)0;
-			local0_8_int = v27;
+			local0_8_int = v29;
 			local0_16_int = v2;
 			local0_24_int = v1;
 			local0_32_int = v5;
 			local0_40_int = v4;
 			local1_0_int = (i64)0;
-			local1_8_int = v28;
+			local1_8_int = v30;
 			local1_16_int = v8;
 			local1_24_int = v7;
 			local1_32_int = v11;
 			local1_40_int = v10;
 		}
-		v30 = local0_16_int;
-		v31 = local0_24_int;
-		v32 = local1_16_int;
-		v33 = local1_24_int;
-		v34 = v30 == v32;
-		v35 = v31 == v33;
-		v36 = v34 & v35;
-		v37 = !v36;
-		local2_0_bool = v37;
-		if (v36) {
-			v38 = v14 == v30;
-			v39 = !v38;
-			local2_0_bool = v39;
+		v32 = local0_16_int;
+		v33 = local0_24_int;
+		v34 = local1_16_int;
+		v35 = local1_24_int;
+		v36 = v32 == v34;
+		v37 = v33 == v35;
+		v38 = v36 & v37;
+		v39 = !v38;
+		local2_0_bool = v39;
+		if (v38) {
+			v40 = v14 == v32;
+			v41 = !v40;
+			local2_0_bool = v41;
 		}
-		v40 = local2_0_bool;
-		if (v40) {
+		v42 = local2_0_bool;
+		if (v42) {
 			if (!(u8)0) { fail(record, box.first_site + 1, 0, 0); ok = 0; }
 		}
-		v41 = local0_0_int;
-		v42 = local0_8_int;
-		v43 = local0_32_int;
-		v44 = local0_40_int;
-		v45 = local1_0_int;
-		v46 = local1_8_int;
-		v47 = local1_32_int;
-		v48 = local1_40_int;
-		for (v49 = (i64)0; v49 < v14; v49++) {
-			if ((u64)v49 >= (u64)v30) { fail(record, box.first_site + 0, v49, v30); ok = 0; goto end49; }
-			v50 = (i64)((u64)v49 * (u64)v43);
-			v51 = (i64)((u64)v42 + (u64)v50);
-			if ((u64)v49 >= (u64)v32) { fail(record, box.first_site + 0, v49, v32); ok = 0; goto end49; }
-			v52 = (i64)((u64)v49 * (u64)v47);
-			v53 = (i64)((u64)v46 + (u64)v52);
+		v43 = local0_0_int;
+		v44 = local0_8_int;
+		v45 = local0_32_int;
+		v46 = local0_40_int;
+		v47 = local1_0_int;
+		v48 = local1_8_int;
+		v49 = local1_32_int;
+		v50 = local1_40_int;
+		v51 = v32 < v34 ? v32 : v34;
+		v52 = v51 < v14 ? v51 : v14;
+		v53 = (i64)((u64)v52 - (u64)v14);
+		v54 = v53 < (i64)0;
+		if (v54) {
+			if (v27) {
+				if ((u64)(i64)0 >= (u64)v32) { fail(record, box.first_site + 0, (i64)0, v32); ok = 0; }
+				if ((u64)v28 >= (u64)v32) { fail(record, box.first_site + 0, v28, v32); ok = 0; }
+				if ((u64)(i64)0 >= (u64)v34) { fail(record, box.first_site + 0, (i64)0, v34); ok = 0; }
+				if ((u64)v28 >= (u64)v34) { fail(record, box.first_site + 0, v28, v34); ok = 0; }
+				if ((u64)(i64)0 >= (u64)v14) { fail(record, box.first_site + 0, (i64)0, v14); ok = 0; }
+				if ((u64)v28 >= (u64)v14) { fail(record, box.first_site + 0, v28, v14); ok = 0; }
+			}
+		}
+		v55 = v33 < v35 ? v33 : v35;
+		for (v56 = (i64)0; v56 < v14; v56++) {
+			v57 = (i64)((u64)v56 * (u64)v45);
+			v58 = (i64)((u64)v44 + (u64)v57);
+			v59 = (i64)((u64)v56 * (u64)v49);
+			v60 = (i64)((u64)v48 + (u64)v59);
 			local3_0_int = (i64)0;
 			local4_0_float64 = AS_f64(0x0UL);
 			local4_8_float64 = AS_f64(0x0UL);
 			for (;;) {
-				v54 = local3_0_int;
-				v55 = v54 < v31;
-				v56 = !v55;
-				if (v56) {
-					goto end343;
+				v61 = local3_0_int;
+				v62 = v61 < v33;
+				v63 = !v62;
+				if (v63) {
+					goto end355;
 				}
 				local5_0_float64 = AS_f64(0x0UL);
 				local5_8_float64 = AS_f64(0x0UL);
-				v57 = (i64)((u64)v54 + (u64)(i64)256);
-				v58 = v57 < v31 ? v57 : v31;
-				for (v59 = v54; v59 < v58; v59++) {
-					if ((u64)v59 >= (u64)v31) { fail(record, box.first_site + 0, v59, v31); ok = 0; goto end49; }
-					v60 = (i64)((u64)v59 * (u64)v44);
-					v61 = (i64)((u64)v51 + (u64)v60);
-					v62 = (i64)((u64)v61 * (u64)(i64)16);
-					v63 = (i64)((u64)v41 + (u64)v62);
-					v64 = (u64)(v63) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v63))) : 0;
-					v65 = (u64)(v63 + 8) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v63 + 8))) : 0;
-					local6_0_float64 = v64;
-					local6_8_float64 = v65;
-					if (v25) {
-						v66 = -v65;
-						local6_0_float64 = v64;
-						local6_8_float64 = v66;
+				v64 = (i64)((u64)v61 + (u64)(i64)256);
+				v65 = v64 < v33 ? v64 : v33;
+				v66 = (i64)((u64)v55 - (u64)v65);
+				v67 = v61 | v66;
+				v68 = v67 < (i64)0;
+				if (v68) {
+					v69 = v61 < v65;
+					if (v69) {
+						if ((u64)v61 >= (u64)v33) { fail(record, box.first_site + 0, v61, v33); ok = 0; goto end56; }
+						v70 = (i64)((u64)v65 + (u64)(i64)(0xffffffffffffffffUL));
+						if ((u64)v70 >= (u64)v33) { fail(record, box.first_site + 0, v70, v33); ok = 0; goto end56; }
+						if ((u64)v61 >= (u64)v35) { fail(record, box.first_site + 0, v61, v35); ok = 0; goto end56; }
+						if ((u64)v70 >= (u64)v35) { fail(record, box.first_site + 0, v70, v35); ok = 0; goto end56; }
 					}
-					v67 = local6_0_float64;
-					v68 = local6_8_float64;
-					if ((u64)v59 >= (u64)v33) { fail(record, box.first_site + 0, v59, v33); ok = 0; goto end49; }
-					v69 = (i64)((u64)v59 * (u64)v48);
-					v70 = (i64)((u64)v53 + (u64)v69);
-					v71 = (i64)((u64)v70 * (u64)(i64)16);
-					v72 = (i64)((u64)v45 + (u64)v71);
-					v73 = (u64)(v72) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v72))) : 0;
-					v74 = (u64)(v72 + 8) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v72 + 8))) : 0;
-					v75 = MUL_f64(v67, v73);
-					v76 = MUL_f64(v68, v74);
-					v77 = v75 - v76;
-					v78 = MUL_f64(v67, v74);
-					v79 = MUL_f64(v68, v73);
-					v80 = v78 + v79;
-					v81 = local5_0_float64;
-					v82 = local5_8_float64;
-					v83 = v81 + v77;
-					v84 = v82 + v80;
-					local5_0_float64 = v83;
-					local5_8_float64 = v84;
 				}
-				v85 = local5_0_float64;
-				v86 = local5_8_float64;
-				v87 = local4_0_float64;
-				v88 = local4_8_float64;
-				v89 = v87 + v85;
-				v90 = v88 + v86;
-				local4_0_float64 = v89;
-				local4_8_float64 = v90;
-				local3_0_int = v57;
+				for (v71 = v61; v71 < v65; v71++) {
+					v72 = (i64)((u64)v71 * (u64)v46);
+					v73 = (i64)((u64)v58 + (u64)v72);
+					v74 = (i64)((u64)v73 * (u64)(i64)16);
+					v75 = (i64)((u64)v43 + (u64)v74);
+					v76 = (u64)(v75) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v75))) : 0;
+					v77 = (u64)(v75 + 8) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v75 + 8))) : 0;
+					local6_0_float64 = v76;
+					local6_8_float64 = v77;
+					if (v25) {
+						v78 = -v77;
+						local6_0_float64 = v76;
+						local6_8_float64 = v78;
+					}
+					v79 = local6_0_float64;
+					v80 = local6_8_float64;
+					v81 = (i64)((u64)v71 * (u64)v50);
+					v82 = (i64)((u64)v60 + (u64)v81);
+					v83 = (i64)((u64)v82 * (u64)(i64)16);
+					v84 = (i64)((u64)v47 + (u64)v83);
+					v85 = (u64)(v84) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v84))) : 0;
+					v86 = (u64)(v84 + 8) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v84 + 8))) : 0;
+					v87 = MUL_f64(v79, v85);
+					v88 = MUL_f64(v80, v86);
+					v89 = v87 - v88;
+					v90 = MUL_f64(v79, v86);
+					v91 = MUL_f64(v80, v85);
+					v92 = v90 + v91;
+					v93 = local5_0_float64;
+					v94 = local5_8_float64;
+					v95 = v93 + v89;
+					v96 = v94 + v92;
+					local5_0_float64 = v95;
+					local5_8_float64 = v96;
+				}
+				v97 = local5_0_float64;
+				v98 = local5_8_float64;
+				v99 = local4_0_float64;
+				v100 = local4_8_float64;
+				v101 = v99 + v97;
+				v102 = v100 + v98;
+				local4_0_float64 = v101;
+				local4_8_float64 = v102;
+				local3_0_int = v64;
 			}
-			end343:;
-			v91 = local4_0_float64;
-			v92 = local4_8_float64;
-			local4_0_float64 = v91;
-			local4_8_float64 = v92;
-			if ((u64)v49 >= (u64)v14) { fail(record, box.first_site + 0, v49, v14); ok = 0; goto end49; }
-			v93 = (i64)((u64)v49 * (u64)v17);
-			v94 = (i64)((u64)v29 + (u64)v93);
-			v95 = (i64)((u64)v94 * (u64)(i64)16);
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v95)) = v91) : 0;
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v95 + 8)) = v92) : 0;
+			end355:;
+			v103 = local4_0_float64;
+			v104 = local4_8_float64;
+			local4_0_float64 = v103;
+			local4_8_float64 = v104;
+			v105 = (i64)((u64)v56 * (u64)v17);
+			v106 = (i64)((u64)v31 + (u64)v105);
+			v107 = (i64)((u64)v106 * (u64)(i64)16);
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v107)) = v103) : 0;
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v107 + 8)) = v104) : 0;
 		}
-		end49:;
+		end56:;
 	}
-	v96 = (i64)((u64)i0 * (u64)v3);
-	v97 = (i64)((u64)i0 * (u64)v9);
-	v98 = (i64)((u64)i0 * (u64)v16);
-	v99 = (i64)((u64)v15 + (u64)v98);
+	v108 = (i64)((u64)i0 * (u64)v3);
+	v109 = (i64)((u64)i0 * (u64)v9);
+	v110 = (i64)((u64)i0 * (u64)v16);
+	v111 = (i64)((u64)v15 + (u64)v110);
 	local7_0_int = (i64)0;
-	local7_8_int = v96;
+	local7_8_int = v108;
 	local7_16_int = v1;
 	local7_24_int = v2;
 	local7_32_int = v4;
 	local7_40_int = v5;
 	local8_0_int = (i64)0;
-	local8_8_int = v97;
+	local8_8_int = v109;
 	local8_16_int = v7;
 	local8_24_int = v8;
 	local8_32_int = v10;
 	local8_40_int = v11;
 	if (v21) {
 		local7_0_int = (i64)0;
-		local7_8_int = v96;
+		local7_8_int = v108;
 		local7_16_int = v2;
 		local7_24_int = v1;
 		local7_32_int = v5;
 		local7_40_int = v4;
 		local8_0_int = (i64)0;
-		local8_8_int = v97;
+		local8_8_int = v109;
 		local8_16_int = v8;
 		local8_24_int = v7;
 		local8_32_int = v11;
 		local8_40_int = v10;
 	}
-	v100 = local7_16_int;
-	v101 = local7_24_int;
-	v102 = local8_16_int;
-	v103 = local8_24_int;
-	v104 = v100 == v102;
-	v105 = v101 == v103;
-	v106 = v104 & v105;
-	v107 = !v106;
-	local9_0_bool = v107;
-	if (v106) {
-		v108 = v14 == v100;
-		v109 = !v108;
-		local9_0_bool = v109;
+	v112 = local7_16_int;
+	v113 = local7_24_int;
+	v114 = local8_16_int;
+	v115 = local8_24_int;
+	v116 = v112 == v114;
+	v117 = v113 == v115;
+	v118 = v116 & v117;
+	v119 = !v118;
+	local9_0_bool = v119;
+	if (v118) {
+		v120 = v14 == v112;
+		v121 = !v120;
+		local9_0_bool = v121;
 	}
-	v110 = local9_0_bool;
-	if (v110) {
+	v122 = local9_0_bool;
+	if (v122) {
 		if (!(u8)0) { fail(record, box.first_site + 3, 0, 0); ok = 0; }
 	}
-	v111 = local7_0_int;
-	v112 = local7_8_int;
-	v113 = local7_32_int;
-	v114 = local7_40_int;
-	v115 = local8_0_int;
-	v116 = local8_8_int;
-	v117 = local8_32_int;
-	v118 = local8_40_int;
-	v119 = i2 == (i64)0;
-	v120 = !v119;
-	if (!v120) { fail(record, box.first_site + 4, 0, 0); ok = 0; }
-	v121 = i2 == (i64)(0xffffffffffffffffUL);
-	v122 = v119 | v121;
-	v123 = v122 ? (i64)1 : i2;
-	v124 = i1 / v123;
-	v125 = (i64)(0 - (u64)i1);
-	v126 = v121 ? v125 : v124;
-	v127 = i2 / v123;
-	v128 = (i64)(0 - (u64)i2);
-	v129 = v121 ? v128 : v127;
-	v130 = i1 % v123;
+	v123 = local7_0_int;
+	v124 = local7_8_int;
+	v125 = local7_32_int;
+	v126 = local7_40_int;
+	v127 = local8_0_int;
+	v128 = local8_8_int;
+	v129 = local8_32_int;
+	v130 = local8_40_int;
+	v131 = i2 == (i64)0;
+	v132 = !v131;
+	if (!v132) { fail(record, box.first_site + 4, 0, 0); ok = 0; }
+	v133 = i2 == (i64)(0xffffffffffffffffUL);
+	v134 = v131 | v133;
+	v135 = v134 ? (i64)1 : i2;
+	v136 = i1 / v135;
+	v137 = (i64)(0 - (u64)i1);
+	v138 = v133 ? v137 : v136;
+	v139 = i2 / v135;
+	v140 = (i64)(0 - (u64)i2);
+	v141 = v133 ? v140 : v139;
+	v142 = i1 % v135;
 	BARRIER();
 	local10_0_int = (i64)0;
-	v131 = v126 < v129;
-	v132 = i2 == (i64)1;
+	v143 = v138 < v141;
+	v144 = i2 == (i64)1;
 	for (;;) {
-		v133 = local10_0_int;
-		v134 = v133 < v14;
-		v135 = !v134;
-		if (v135) {
-			goto end344;
+		v145 = local10_0_int;
+		v146 = v145 < v14;
+		v147 = !v146;
+		if (v147) {
+			goto end356;
 		}
-		v136 = (i64)((u64)v133 + (u64)v126);
-		local11_0_bool = v131;
-		if (v131) {
-			v137 = v136 < v14;
-			local11_0_bool = v137;
+		v148 = (i64)((u64)v145 + (u64)v138);
+		local11_0_bool = v143;
+		if (v143) {
+			v149 = v148 < v14;
+			local11_0_bool = v149;
 		}
-		v138 = local11_0_bool;
+		v150 = local11_0_bool;
 		local12_0_float64 = AS_f64(0x0UL);
 		local12_8_float64 = AS_f64(0x0UL);
-		if (v138) {
-			if ((u64)v136 >= (u64)v100) { fail(record, box.first_site + 2, v136, v100); ok = 0; }
-			v139 = (i64)((u64)v136 * (u64)v113);
-			v140 = (i64)((u64)v112 + (u64)v139);
-			if ((u64)v136 >= (u64)v102) { fail(record, box.first_site + 2, v136, v102); ok = 0; }
-			v141 = (i64)((u64)v136 * (u64)v117);
-			v142 = (i64)((u64)v116 + (u64)v141);
-			local13_0_int = v130;
+		if (v150) {
+			if ((u64)v148 >= (u64)v112) { fail(record, box.first_site + 2, v148, v112); ok = 0; }
+			v151 = (i64)((u64)v148 * (u64)v125);
+			v152 = (i64)((u64)v124 + (u64)v151);
+			if ((u64)v148 >= (u64)v114) { fail(record, box.first_site + 2, v148, v114); ok = 0; }
+			v153 = (i64)((u64)v148 * (u64)v129);
+			v154 = (i64)((u64)v128 + (u64)v153);
+			local13_0_int = v142;
 			local14_0_float64 = AS_f64(0x0UL);
 			local14_8_float64 = AS_f64(0x0UL);
-			v143 = (i64)((u64)i2 * (u64)(i64)256);
+			v155 = (i64)((u64)i2 * (u64)(i64)256);
 			for (;;) {
-				v144 = local13_0_int;
-				v145 = v144 < v101;
-				v146 = !v145;
-				if (v146) {
-					goto end345;
+				v156 = local13_0_int;
+				v157 = v156 < v113;
+				v158 = !v157;
+				if (v158) {
+					goto end357;
 				}
 				local15_0_float64 = AS_f64(0x0UL);
 				local15_8_float64 = AS_f64(0x0UL);
-				v147 = (i64)((u64)v144 + (u64)v143);
-				v148 = v147 < v101 ? v147 : v101;
-				local16_0_int = v144;
+				v159 = (i64)((u64)v156 + (u64)v155);
+				v160 = v159 < v113 ? v159 : v113;
+				local16_0_int = v156;
 				for (;;) {
-					v149 = local16_0_int;
-					v150 = v149 < v148;
-					v151 = !v150;
-					if (v151) {
-						goto end346;
+					v161 = local16_0_int;
+					v162 = v161 < v160;
+					v163 = !v162;
+					if (v163) {
+						goto end358;
 					}
-					if ((u64)v149 >= (u64)v101) { fail(record, box.first_site + 2, v149, v101); ok = 0; goto end345; }
-					v152 = (i64)((u64)v149 * (u64)v114);
-					v153 = (i64)((u64)v140 + (u64)v152);
-					v154 = (i64)((u64)v153 * (u64)(i64)16);
-					v155 = (i64)((u64)v111 + (u64)v154);
-					v156 = (u64)(v155) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v155))) : 0;
-					v157 = (u64)(v155 + 8) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v155 + 8))) : 0;
-					local17_0_float64 = v156;
-					local17_8_float64 = v157;
+					if ((u64)v161 >= (u64)v113) { fail(record, box.first_site + 2, v161, v113); ok = 0; goto end357; }
+					v164 = (i64)((u64)v161 * (u64)v126);
+					v165 = (i64)((u64)v152 + (u64)v164);
+					v166 = (i64)((u64)v165 * (u64)(i64)16);
+					v167 = (i64)((u64)v123 + (u64)v166);
+					v168 = (u64)(v167) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v167))) : 0;
+					v169 = (u64)(v167 + 8) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v167 + 8))) : 0;
+					local17_0_float64 = v168;
+					local17_8_float64 = v169;
 					if (v25) {
-						v158 = -v157;
-						local17_0_float64 = v156;
-						local17_8_float64 = v158;
+						v170 = -v169;
+						local17_0_float64 = v168;
+						local17_8_float64 = v170;
 					}
-					v159 = local17_0_float64;
-					v160 = local17_8_float64;
-					if ((u64)v149 >= (u64)v103) { fail(record, box.first_site + 2, v149, v103); ok = 0; goto end345; }
-					v161 = (i64)((u64)v149 * (u64)v118);
-					v162 = (i64)((u64)v142 + (u64)v161);
-					v163 = (i64)((u64)v162 * (u64)(i64)16);
-					v164 = (i64)((u64)v115 + (u64)v163);
-					v165 = (u64)(v164) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v164))) : 0;
-					v166 = (u64)(v164 + 8) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v164 + 8))) : 0;
-					v167 = MUL_f64(v159, v165);
-					v168 = MUL_f64(v160, v166);
-					v169 = v167 - v168;
-					v170 = MUL_f64(v159, v166);
-					v171 = MUL_f64(v160, v165);
-					v172 = v170 + v171;
-					v173 = local15_0_float64;
-					v174 = local15_8_float64;
-					v175 = v173 + v169;
-					v176 = v174 + v172;
-					local15_0_float64 = v175;
-					local15_8_float64 = v176;
-					v177 = (i64)((u64)v149 + (u64)i2);
-					local16_0_int = v177;
+					v171 = local17_0_float64;
+					v172 = local17_8_float64;
+					if ((u64)v161 >= (u64)v115) { fail(record, box.first_site + 2, v161, v115); ok = 0; goto end357; }
+					v173 = (i64)((u64)v161 * (u64)v130);
+					v174 = (i64)((u64)v154 + (u64)v173);
+					v175 = (i64)((u64)v174 * (u64)(i64)16);
+					v176 = (i64)((u64)v127 + (u64)v175);
+					v177 = (u64)(v176) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v176))) : 0;
+					v178 = (u64)(v176 + 8) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v176 + 8))) : 0;
+					v179 = MUL_f64(v171, v177);
+					v180 = MUL_f64(v172, v178);
+					v181 = v179 - v180;
+					v182 = MUL_f64(v171, v178);
+					v183 = MUL_f64(v172, v177);
+					v184 = v182 + v183;
+					v185 = local15_0_float64;
+					v186 = local15_8_float64;
+					v187 = v185 + v181;
+					v188 = v186 + v184;
+					local15_0_float64 = v187;
+					local15_8_float64 = v188;
+					v189 = (i64)((u64)v161 + (u64)i2);
+					local16_0_int = v189;
 				}
-				end346:;
-				v178 = local15_0_float64;
-				v179 = local15_8_float64;
-				v180 = local14_0_float64;
-				v181 = local14_8_float64;
-				v182 = v180 + v178;
-				v183 = v181 + v179;
-				local14_0_float64 = v182;
-				local14_8_float64 = v183;
-				local13_0_int = v147;
+				end358:;
+				v190 = local15_0_float64;
+				v191 = local15_8_float64;
+				v192 = local14_0_float64;
+				v193 = local14_8_float64;
+				v194 = v192 + v190;
+				v195 = v193 + v191;
+				local14_0_float64 = v194;
+				local14_8_float64 = v195;
+				local13_0_int = v159;
 			}
-			end345:;
-			v184 = local14_0_float64;
-			v185 = local14_8_float64;
-			local14_0_float64 = v184;
-			local14_8_float64 = v185;
-			local12_0_float64 = v184;
-			local12_8_float64 = v185;
+			end357:;
+			v196 = local14_0_float64;
+			v197 = local14_8_float64;
+			local14_0_float64 = v196;
+			local14_8_float64 = v197;
+			local12_0_float64 = v196;
+			local12_8_float64 = v197;
 		}
-		v186 = local12_0_float64;
-		v187 = local12_8_float64;
-		if (v132) {
+		v198 = local12_0_float64;
+		v199 = local12_8_float64;
+		if (v144) {
 			BARRIER();
-			local18_0_float64 = v186;
-			local18_8_float64 = v187;
+			local18_0_float64 = v198;
+			local18_8_float64 = v199;
 		} else {
 			if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 2, i1, (i64)256); ok = 0; }
-			v188 = (i64)((u64)i1 * (u64)(i64)16);
-			(u64)(v188) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v188)) = v186) : 0;
-			(u64)(v188 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v188 + 8)) = v187) : 0;
+			v200 = (i64)((u64)i1 * (u64)(i64)16);
+			(u64)(v200) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200)) = v198) : 0;
+			(u64)(v200 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200 + 8)) = v199) : 0;
 			BARRIER();
 			local20_0_int = (i64)1;
 			for (;;) {
-				v189 = local20_0_int;
-				v190 = v189 < i2;
-				v191 = !v190;
-				if (v191) {
-					goto end347;
+				v201 = local20_0_int;
+				v202 = v201 < i2;
+				v203 = !v202;
+				if (v203) {
+					goto end359;
 				}
-				v192 = (i64)((u64)v189 * (u64)(i64)2);
-				v193 = (i64)((u64)v192 + (u64)(i64)(0xffffffffffffffffUL));
-				v194 = v130 & v193;
-				v195 = v194 == (i64)0;
-				local21_0_bool = v195;
-				if (v195) {
-					v196 = (i64)((u64)v130 + (u64)v189);
-					v197 = v196 < i2;
-					local21_0_bool = v197;
+				v204 = (i64)((u64)v201 * (u64)(i64)2);
+				v205 = (i64)((u64)v204 + (u64)(i64)(0xffffffffffffffffUL));
+				v206 = v142 & v205;
+				v207 = v206 == (i64)0;
+				local21_0_bool = v207;
+				if (v207) {
+					v208 = (i64)((u64)v142 + (u64)v201);
+					v209 = v208 < i2;
+					local21_0_bool = v209;
 				}
-				v198 = local21_0_bool;
-				local22_0_bool = v198;
-				if (v198) {
-					v199 = (i64)((u64)i1 + (u64)v189);
-					v200 = v199 < i2;
-					local22_0_bool = v200;
+				v210 = local21_0_bool;
+				local22_0_bool = v210;
+				if (v210) {
+					v211 = (i64)((u64)i1 + (u64)v201);
+					v212 = v211 < i2;
+					local22_0_bool = v212;
 				}
-				v201 = local22_0_bool;
-				if (v201) {
-					v202 = (u64)(v188) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v188))) : 0;
-					v203 = (u64)(v188 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v188 + 8))) : 0;
-					v204 = (i64)((u64)i1 + (u64)v189);
-					if ((u64)v204 >= (u64)(i64)256) { fail(record, box.first_site + 2, v204, (i64)256); ok = 0; }
-					v205 = (i64)((u64)v204 * (u64)(i64)16);
-					v206 = (u64)(v205) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v205))) : 0;
-					v207 = (u64)(v205 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v205 + 8))) : 0;
-					v208 = v202 + v206;
-					v209 = v203 + v207;
-					(u64)(v188) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v188)) = v208) : 0;
-					(u64)(v188 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v188 + 8)) = v209) : 0;
+				v213 = local22_0_bool;
+				if (v213) {
+					v214 = (u64)(v200) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200))) : 0;
+					v215 = (u64)(v200 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200 + 8))) : 0;
+					v216 = (i64)((u64)i1 + (u64)v201);
+					if ((u64)v216 >= (u64)(i64)256) { fail(record, box.first_site + 2, v216, (i64)256); ok = 0; }
+					v217 = (i64)((u64)v216 * (u64)(i64)16);
+					v218 = (u64)(v217) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v217))) : 0;
+					v219 = (u64)(v217 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v217 + 8))) : 0;
+					v220 = v214 + v218;
+					v221 = v215 + v219;
+					(u64)(v200) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200)) = v220) : 0;
+					(u64)(v200 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200 + 8)) = v221) : 0;
 				}
 				BARRIER();
-				local20_0_int = v192;
+				local20_0_int = v204;
 			}
-			end347:;
-			v210 = (i64)((u64)i1 - (u64)v130);
-			if ((u64)v210 >= (u64)(i64)256) { fail(record, box.first_site + 2, v210, (i64)256); ok = 0; }
-			v211 = (i64)((u64)v210 * (u64)(i64)16);
-			v212 = (u64)(v211) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v211))) : 0;
-			v213 = (u64)(v211 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v211 + 8))) : 0;
+			end359:;
+			v222 = (i64)((u64)i1 - (u64)v142);
+			if ((u64)v222 >= (u64)(i64)256) { fail(record, box.first_site + 2, v222, (i64)256); ok = 0; }
+			v223 = (i64)((u64)v222 * (u64)(i64)16);
+			v224 = (u64)(v223) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v223))) : 0;
+			v225 = (u64)(v223 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v223 + 8))) : 0;
 			BARRIER();
-			local18_0_float64 = v212;
-			local18_8_float64 = v213;
+			local18_0_float64 = v224;
+			local18_8_float64 = v225;
 		}
-		v214 = local18_0_float64;
-		v215 = local18_8_float64;
-		local12_0_float64 = v214;
-		local12_8_float64 = v215;
-		local23_0_bool = v138;
-		if (v138) {
-			v216 = v130 == (i64)0;
-			local23_0_bool = v216;
+		v226 = local18_0_float64;
+		v227 = local18_8_float64;
+		local12_0_float64 = v226;
+		local12_8_float64 = v227;
+		local23_0_bool = v150;
+		if (v150) {
+			v228 = v142 == (i64)0;
+			local23_0_bool = v228;
 		}
-		v217 = local23_0_bool;
-		if (v217) {
-			if ((u64)v136 >= (u64)v14) { fail(record, box.first_site + 2, v136, v14); ok = 0; }
-			v218 = (i64)((u64)v136 * (u64)v17);
-			v219 = (i64)((u64)v99 + (u64)v218);
-			v220 = (i64)((u64)v219 * (u64)(i64)16);
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v220)) = v214) : 0;
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v220 + 8)) = v215) : 0;
+		v229 = local23_0_bool;
+		if (v229) {
+			if ((u64)v148 >= (u64)v14) { fail(record, box.first_site + 2, v148, v14); ok = 0; }
+			v230 = (i64)((u64)v148 * (u64)v17);
+			v231 = (i64)((u64)v111 + (u64)v230);
+			v232 = (i64)((u64)v231 * (u64)(i64)16);
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v232)) = v226) : 0;
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v232 + 8)) = v227) : 0;
 		}
-		v221 = (i64)((u64)v133 + (u64)v129);
-		local10_0_int = v221;
+		v233 = (i64)((u64)v145 + (u64)v141);
+		local10_0_int = v233;
 	}
-	end344:;
+	end356:;
 	BARRIER();
-	v222 = (i64)((u64)v22 + (u64)v98);
-	v223 = i2 < (i64)32 ? i2 : (i64)32;
+	v234 = (i64)((u64)v22 + (u64)v110);
+	v235 = i2 < (i64)32 ? i2 : (i64)32;
 	local24_0_int = (i64)0;
-	local24_8_int = v96;
+	local24_8_int = v108;
 	local24_16_int = v1;
 	local24_24_int = v2;
 	local24_32_int = v4;
 	local24_40_int = v5;
 	local25_0_int = (i64)0;
-	local25_8_int = v97;
+	local25_8_int = v109;
 	local25_16_int = v7;
 	local25_24_int = v8;
 	local25_32_int = v10;
 	local25_40_int = v11;
 	if (v21) {
 		local24_0_int = (i64)0;
-		local24_8_int = v96;
+		local24_8_int = v108;
 		local24_16_int = v2;
 		local24_24_int = v1;
 		local24_32_int = v5;
 		local24_40_int = v4;
 		local25_0_int = (i64)0;
-		local25_8_int = v97;
+		local25_8_int = v109;
 		local25_16_int = v8;
 		local25_24_int = v7;
 		local25_32_int = v11;
 		local25_40_int = v10;
 	}
-	v224 = local24_16_int;
-	v225 = local24_24_int;
-	v226 = local25_16_int;
-	v227 = local25_24_int;
-	v228 = v224 == v226;
-	v229 = v225 == v227;
-	v230 = v228 & v229;
-	v231 = !v230;
-	local26_0_bool = v231;
-	if (v230) {
-		v232 = v14 == v224;
-		v233 = !v232;
-		local26_0_bool = v233;
+	v236 = local24_16_int;
+	v237 = local24_24_int;
+	v238 = local25_16_int;
+	v239 = local25_24_int;
+	v240 = v236 == v238;
+	v241 = v237 == v239;
+	v242 = v240 & v241;
+	v243 = !v242;
+	local26_0_bool = v243;
+	if (v242) {
+		v244 = v14 == v236;
+		v245 = !v244;
+		local26_0_bool = v245;
 	}
-	v234 = local26_0_bool;
-	if (v234) {
+	v246 = local26_0_bool;
+	if (v246) {
 		if (!(u8)0) { fail(record, box.first_site + 6, 0, 0); ok = 0; }
 	}
-	v235 = local24_0_int;
-	v236 = local24_8_int;
-	v237 = local24_32_int;
-	v238 = local24_40_int;
-	v239 = local25_0_int;
-	v240 = local25_8_int;
-	v241 = local25_32_int;
-	v242 = local25_40_int;
-	v243 = v223 == (i64)0;
-	v244 = !v243;
-	if (!v244) { fail(record, box.first_site + 7, 0, 0); ok = 0; }
-	v245 = v223 == (i64)(0xffffffffffffffffUL);
-	v246 = v243 | v245;
-	v247 = v246 ? (i64)1 : v223;
-	v248 = i1 / v247;
-	v249 = v245 ? v125 : v248;
-	v250 = i2 / v247;
-	v251 = v245 ? v128 : v250;
-	v252 = i1 % v247;
+	v247 = local24_0_int;
+	v248 = local24_8_int;
+	v249 = local24_32_int;
+	v250 = local24_40_int;
+	v251 = local25_0_int;
+	v252 = local25_8_int;
+	v253 = local25_32_int;
+	v254 = local25_40_int;
+	v255 = v235 == (i64)0;
+	v256 = !v255;
+	if (!v256) { fail(record, box.first_site + 7, 0, 0); ok = 0; }
+	v257 = v235 == (i64)(0xffffffffffffffffUL);
+	v258 = v255 | v257;
+	v259 = v258 ? (i64)1 : v235;
+	v260 = i1 / v259;
+	v261 = v257 ? v137 : v260;
+	v262 = i2 / v259;
+	v263 = v257 ? v140 : v262;
+	v264 = i1 % v259;
 	BARRIER();
 	local27_0_int = (i64)0;
-	v253 = v249 < v251;
+	v265 = v261 < v263;
 	for (;;) {
-		v254 = local27_0_int;
-		v255 = v254 < v14;
-		v256 = !v255;
-		if (v256) {
-			goto end348;
+		v266 = local27_0_int;
+		v267 = v266 < v14;
+		v268 = !v267;
+		if (v268) {
+			goto end360;
 		}
-		v257 = (i64)((u64)v254 + (u64)v249);
-		local28_0_bool = v253;
-		if (v253) {
-			v258 = v257 < v14;
-			local28_0_bool = v258;
+		v269 = (i64)((u64)v266 + (u64)v261);
+		local28_0_bool = v265;
+		if (v265) {
+			v270 = v269 < v14;
+			local28_0_bool = v270;
 		}
-		v259 = local28_0_bool;
+		v271 = local28_0_bool;
 		local29_0_float64 = AS_f64(0x0UL);
 		local29_8_float64 = AS_f64(0x0UL);
-		if (v259) {
-			if ((u64)v257 >= (u64)v224) { fail(record, box.first_site + 5, v257, v224); ok = 0; }
-			v260 = (i64)((u64)v257 * (u64)v237);
-			v261 = (i64)((u64)v236 + (u64)v260);
-			if ((u64)v257 >= (u64)v226) { fail(record, box.first_site + 5, v257, v226); ok = 0; }
-			v262 = (i64)((u64)v257 * (u64)v241);
-			v263 = (i64)((u64)v240 + (u64)v262);
-			local30_0_int = v252;
+		if (v271) {
+			if ((u64)v269 >= (u64)v236) { fail(record, box.first_site + 5, v269, v236); ok = 0; }
+			v272 = (i64)((u64)v269 * (u64)v249);
+			v273 = (i64)((u64)v248 + (u64)v272);
+			if ((u64)v269 >= (u64)v238) { fail(record, box.first_site + 5, v269, v238); ok = 0; }
+			v274 = (i64)((u64)v269 * (u64)v253);
+			v275 = (i64)((u64)v252 + (u64)v274);
+			local30_0_int = v264;
 			local31_0_float64 = AS_f64(0x0UL);
 			local31_8_float64 = AS_f64(0x0UL);
-			v264 = (i64)((u64)v223 * (u64)(i64)256);
+			v276 = (i64)((u64)v235 * (u64)(i64)256);
 			for (;;) {
-				v265 = local30_0_int;
-				v266 = v265 < v225;
-				v267 = !v266;
-				if (v267) {
-					goto end349;
+				v277 = local30_0_int;
+				v278 = v277 < v237;
+				v279 = !v278;
+				if (v279) {
+					goto end361;
 				}
 				local32_0_float64 = AS_f64(0x0UL);
 				local32_8_float64 = AS_f64(0x0UL);
-				v268 = (i64)((u64)v265 + (u64)v264);
-				v269 = v268 < v225 ? v268 : v225;
-				local33_0_int = v265;
+				v280 = (i64)((u64)v277 + (u64)v276);
+				v281 = v280 < v237 ? v280 : v237;
+				local33_0_int = v277;
 				for (;;) {
-					v270 = local33_0_int;
-					v271 = v270 < v269;
-					v272 = !v271;
-					if (v272) {
-						goto end350;
+					v282 = local33_0_int;
+					v283 = v282 < v281;
+					v284 = !v283;
+					if (v284) {
+						goto end362;
 					}
-					if ((u64)v270 >= (u64)v225) { fail(record, box.first_site + 5, v270, v225); ok = 0; goto end349; }
-					v273 = (i64)((u64)v270 * (u64)v238);
-					v274 = (i64)((u64)v261 + (u64)v273);
-					v275 = (i64)((u64)v274 * (u64)(i64)16);
-					v276 = (i64)((u64)v235 + (u64)v275);
-					v277 = (u64)(v276) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v276))) : 0;
-					v278 = (u64)(v276 + 8) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v276 + 8))) : 0;
-					local34_0_float64 = v277;
-					local34_8_float64 = v278;
+					if ((u64)v282 >= (u64)v237) { fail(record, box.first_site + 5, v282, v237); ok = 0; goto end361; }
+					v285 = (i64)((u64)v282 * (u64)v250);
+					v286 = (i64)((u64)v273 + (u64)v285);
+					v287 = (i64)((u64)v286 * (u64)(i64)16);
+					v288 = (i64)((u64)v247 + (u64)v287);
+					v289 = (u64)(v288) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v288))) : 0;
+					v290 = (u64)(v288 + 8) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v288 + 8))) : 0;
+					local34_0_float64 = v289;
+					local34_8_float64 = v290;
 					if (v25) {
-						v279 = -v278;
-						local34_0_float64 = v277;
-						local34_8_float64 = v279;
+						v291 = -v290;
+						local34_0_float64 = v289;
+						local34_8_float64 = v291;
 					}
-					v280 = local34_0_float64;
-					v281 = local34_8_float64;
-					if ((u64)v270 >= (u64)v227) { fail(record, box.first_site + 5, v270, v227); ok = 0; goto end349; }
-					v282 = (i64)((u64)v270 * (u64)v242);
-					v283 = (i64)((u64)v263 + (u64)v282);
-					v284 = (i64)((u64)v283 * (u64)(i64)16);
-					v285 = (i64)((u64)v239 + (u64)v284);
-					v286 = (u64)(v285) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v285))) : 0;
-					v287 = (u64)(v285 + 8) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v285 + 8))) : 0;
-					v288 = MUL_f64(v280, v286);
-					v289 = MUL_f64(v281, v287);
-					v290 = v288 - v289;
-					v291 = MUL_f64(v280, v287);
-					v292 = MUL_f64(v281, v286);
-					v293 = v291 + v292;
-					v294 = local32_0_float64;
-					v295 = local32_8_float64;
-					v296 = v294 + v290;
-					v297 = v295 + v293;
-					local32_0_float64 = v296;
-					local32_8_float64 = v297;
-					v298 = (i64)((u64)v270 + (u64)v223);
-					local33_0_int = v298;
+					v292 = local34_0_float64;
+					v293 = local34_8_float64;
+					if ((u64)v282 >= (u64)v239) { fail(record, box.first_site + 5, v282, v239); ok = 0; goto end361; }
+					v294 = (i64)((u64)v282 * (u64)v254);
+					v295 = (i64)((u64)v275 + (u64)v294);
+					v296 = (i64)((u64)v295 * (u64)(i64)16);
+					v297 = (i64)((u64)v251 + (u64)v296);
+					v298 = (u64)(v297) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v297))) : 0;
+					v299 = (u64)(v297 + 8) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v297 + 8))) : 0;
+					v300 = MUL_f64(v292, v298);
+					v301 = MUL_f64(v293, v299);
+					v302 = v300 - v301;
+					v303 = MUL_f64(v292, v299);
+					v304 = MUL_f64(v293, v298);
+					v305 = v303 + v304;
+					v306 = local32_0_float64;
+					v307 = local32_8_float64;
+					v308 = v306 + v302;
+					v309 = v307 + v305;
+					local32_0_float64 = v308;
+					local32_8_float64 = v309;
+					v310 = (i64)((u64)v282 + (u64)v235);
+					local33_0_int = v310;
 				}
-				end350:;
-				v299 = local32_0_float64;
-				v300 = local32_8_float64;
-				v301 = local31_0_float64;
-				v302 = local31_8_float64;
-				v303 = v301 + v299;
-				v304 = v302 + v300;
-				local31_0_float64 = v303;
-				local31_8_float64 = v304;
-				local30_0_int = v268;
+				end362:;
+				v311 = local32_0_float64;
+				v312 = local32_8_float64;
+				v313 = local31_0_float64;
+				v314 = local31_8_float64;
+				v315 = v313 + v311;
+				v316 = v314 + v312;
+				local31_0_float64 = v315;
+				local31_8_float64 = v316;
+				local30_0_int = v280;
 			}
-			end349:;
-			v305 = local31_0_float64;
-			v306 = local31_8_float64;
-			local31_0_float64 = v305;
-			local31_8_float64 = v306;
-			local29_0_float64 = v305;
-			local29_8_float64 = v306;
+			end361:;
+			v317 = local31_0_float64;
+			v318 = local31_8_float64;
+			local31_0_float64 = v317;
+			local31_8_float64 = v318;
+			local29_0_float64 = v317;
+			local29_8_float64 = v318;
 		}
-		v307 = local29_0_float64;
-		v308 = local29_8_float64;
-		if (v132) {
+		v319 = local29_0_float64;
+		v320 = local29_8_float64;
+		if (v144) {
 			BARRIER();
-			local35_0_float64 = v307;
-			local35_8_float64 = v308;
+			local35_0_float64 = v319;
+			local35_8_float64 = v320;
 		} else {
 			if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 5, i1, (i64)256); ok = 0; }
-			v309 = (i64)((u64)i1 * (u64)(i64)16);
-			(u64)(v309) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v309)) = v307) : 0;
-			(u64)(v309 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v309 + 8)) = v308) : 0;
+			v321 = (i64)((u64)i1 * (u64)(i64)16);
+			(u64)(v321) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321)) = v319) : 0;
+			(u64)(v321 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321 + 8)) = v320) : 0;
 			BARRIER();
 			local37_0_int = (i64)1;
 			for (;;) {
-				v310 = local37_0_int;
-				v311 = v310 < v223;
-				v312 = !v311;
-				if (v312) {
-					goto end351;
+				v322 = local37_0_int;
+				v323 = v322 < v235;
+				v324 = !v323;
+				if (v324) {
+					goto end363;
 				}
-				v313 = (i64)((u64)v310 * (u64)(i64)2);
-				v314 = (i64)((u64)v313 + (u64)(i64)(0xffffffffffffffffUL));
-				v315 = v252 & v314;
-				v316 = v315 == (i64)0;
-				local38_0_bool = v316;
-				if (v316) {
-					v317 = (i64)((u64)v252 + (u64)v310);
-					v318 = v317 < v223;
-					local38_0_bool = v318;
+				v325 = (i64)((u64)v322 * (u64)(i64)2);
+				v326 = (i64)((u64)v325 + (u64)(i64)(0xffffffffffffffffUL));
+				v327 = v264 & v326;
+				v328 = v327 == (i64)0;
+				local38_0_bool = v328;
+				if (v328) {
+					v329 = (i64)((u64)v264 + (u64)v322);
+					v330 = v329 < v235;
+					local38_0_bool = v330;
 				}
-				v319 = local38_0_bool;
-				local39_0_bool = v319;
-				if (v319) {
-					v320 = (i64)((u64)i1 + (u64)v310);
-					v321 = v320 < i2;
-					local39_0_bool = v321;
+				v331 = local38_0_bool;
+				local39_0_bool = v331;
+				if (v331) {
+					v332 = (i64)((u64)i1 + (u64)v322);
+					v333 = v332 < i2;
+					local39_0_bool = v333;
 				}
-				v322 = local39_0_bool;
-				if (v322) {
-					v323 = (u64)(v309) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v309))) : 0;
-					v324 = (u64)(v309 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v309 + 8))) : 0;
-					v325 = (i64)((u64)i1 + (u64)v310);
-					if ((u64)v325 >= (u64)(i64)256) { fail(record, box.first_site + 5, v325, (i64)256); ok = 0; }
-					v326 = (i64)((u64)v325 * (u64)(i64)16);
-					v327 = (u64)(v326) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v326))) : 0;
-					v328 = (u64)(v326 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v326 + 8))) : 0;
-					v329 = v323 + v327;
-					v330 = v324 + v328;
-					(u64)(v309) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v309)) = v329) : 0;
-					(u64)(v309 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v309 + 8)) = v330) : 0;
+				v334 = local39_0_bool;
+				if (v334) {
+					v335 = (u64)(v321) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321))) : 0;
+					v336 = (u64)(v321 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321 + 8))) : 0;
+					v337 = (i64)((u64)i1 + (u64)v322);
+					if ((u64)v337 >= (u64)(i64)256) { fail(record, box.first_site + 5, v337, (i64)256); ok = 0; }
+					v338 = (i64)((u64)v337 * (u64)(i64)16);
+					v339 = (u64)(v338) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v338))) : 0;
+					v340 = (u64)(v338 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v338 + 8))) : 0;
+					v341 = v335 + v339;
+					v342 = v336 + v340;
+					(u64)(v321) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321)) = v341) : 0;
+					(u64)(v321 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321 + 8)) = v342) : 0;
 				}
 				BARRIER();
-				local37_0_int = v313;
+				local37_0_int = v325;
 			}
-			end351:;
-			v331 = (i64)((u64)i1 - (u64)v252);
-			if ((u64)v331 >= (u64)(i64)256) { fail(record, box.first_site + 5, v331, (i64)256); ok = 0; }
-			v332 = (i64)((u64)v331 * (u64)(i64)16);
-			v333 = (u64)(v332) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v332))) : 0;
-			v334 = (u64)(v332 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v332 + 8))) : 0;
+			end363:;
+			v343 = (i64)((u64)i1 - (u64)v264);
+			if ((u64)v343 >= (u64)(i64)256) { fail(record, box.first_site + 5, v343, (i64)256); ok = 0; }
+			v344 = (i64)((u64)v343 * (u64)(i64)16);
+			v345 = (u64)(v344) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v344))) : 0;
+			v346 = (u64)(v344 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v344 + 8))) : 0;
 			BARRIER();
-			local35_0_float64 = v333;
-			local35_8_float64 = v334;
+			local35_0_float64 = v345;
+			local35_8_float64 = v346;
 		}
-		v335 = local35_0_float64;
-		v336 = local35_8_float64;
-		local29_0_float64 = v335;
-		local29_8_float64 = v336;
-		local40_0_bool = v259;
-		if (v259) {
-			v337 = v252 == (i64)0;
-			local40_0_bool = v337;
+		v347 = local35_0_float64;
+		v348 = local35_8_float64;
+		local29_0_float64 = v347;
+		local29_8_float64 = v348;
+		local40_0_bool = v271;
+		if (v271) {
+			v349 = v264 == (i64)0;
+			local40_0_bool = v349;
 		}
-		v338 = local40_0_bool;
-		if (v338) {
-			if ((u64)v257 >= (u64)v14) { fail(record, box.first_site + 5, v257, v14); ok = 0; }
-			v339 = (i64)((u64)v257 * (u64)v17);
-			v340 = (i64)((u64)v222 + (u64)v339);
-			v341 = (i64)((u64)v340 * (u64)(i64)16);
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v341)) = v335) : 0;
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v341 + 8)) = v336) : 0;
+		v350 = local40_0_bool;
+		if (v350) {
+			if ((u64)v269 >= (u64)v14) { fail(record, box.first_site + 5, v269, v14); ok = 0; }
+			v351 = (i64)((u64)v269 * (u64)v17);
+			v352 = (i64)((u64)v234 + (u64)v351);
+			v353 = (i64)((u64)v352 * (u64)(i64)16);
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v353)) = v347) : 0;
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v353 + 8)) = v348) : 0;
 		}
-		v342 = (i64)((u64)v254 + (u64)v251);
-		local27_0_int = v342;
+		v354 = (i64)((u64)v266 + (u64)v263);
+		local27_0_int = v354;
 	}
-	end348:;
+	end360:;
 	BARRIER();
 }
 `

@@ -29,12 +29,11 @@ func k_affine_guard(t *launch.Tile) {
 func k_affine_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
 	v1 := *(*int)(unsafe.Add(t.Args, 72))
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
 	v3 := v0 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * int(8)
 		v5 := i0 * v3
 		for v6 := int(0); v6 < v2; v6++ {
@@ -50,21 +49,18 @@ func k_affine_RowMajor(t *launch.Tile) {
 }
 
 func k_affine_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
 	v1 := v0 * int(8)
-	*(*uint64)(unsafe.Add(frame, 328)) = uint64(v1)
-	*(*uint64)(unsafe.Add(frame, 344)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 328)) = uint64(v1)
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
-	*(*uint64)(unsafe.Add(frame, 352)) = uint64(v2)
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v2)
 	v3 := *(*int)(unsafe.Add(t.Args, 72))
-	*(*uint64)(unsafe.Add(frame, 368)) = uint64(v3)
-	*(*uint64)(unsafe.Add(frame, 384)) = 0x8
-	*(*uint64)(unsafe.Add(frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
-	*(*uint64)(unsafe.Add(frame, 400)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
-	if !t.Row(lo0, hi0, 0) {
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v3)
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = 0x8
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -78,7 +74,6 @@ var k_affine_RowMajor_vector = launch.Vector{
 func k_affine_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
@@ -87,7 +82,7 @@ func k_affine_AnyStrides(t *launch.Tile) {
 	v5 := v2 * v1
 	v6 := v5 * int(8)
 	v7 := v0 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v8 := i0 * v6
 		v9 := i0 * v7
 		for v10 := int(0); v10 < v4; v10++ {
@@ -133,10 +128,9 @@ func k_lookup_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * int(4)
 		v3 := *(*int32)(unsafe.Add(array2, v2))
 		v4 := v3 == int32(-1)
@@ -161,35 +155,32 @@ func k_lookup_RowMajor(t *launch.Tile) {
 }
 
 func k_lookup_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64))))
-	*(*uint64)(unsafe.Add(frame, 336)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 344)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 352)) = 0x8000000000000000
+	*(*uint64)(unsafe.Add(t.Frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x8000000000000000
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	v1 := uint64(v0)
 	v2 := int(v1)
 	v3 := v2 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 360)) = uint64(v3)
-	*(*uint64)(unsafe.Add(frame, 368)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 376)) = uint64(v0)
-	*(*uint64)(unsafe.Add(frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
+	*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(v3)
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v0)
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
 	v4 := *(*int)(unsafe.Add(t.Args, 16))
 	v5 := uint64(v4)
 	v6 := int(v5)
 	v7 := v6 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(frame, 392)) = uint64(v7)
-	*(*uint64)(unsafe.Add(frame, 400)) = uint64(v4)
-	*(*uint64)(unsafe.Add(frame, 408)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
-	if !t.Row(lo0, hi0, 0) {
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v7)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(v4)
+	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
 
 var k_lookup_RowMajor_vector = launch.Vector{
-	Rows: k_lookup_RowMajor_rows, Lane: 8, FrameSize: 512, Streamed: -1,
+	Rows: k_lookup_RowMajor_rows, Lane: 8, FrameSize: 576, Streamed: -1,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
@@ -198,7 +189,6 @@ func k_lookup_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
@@ -206,7 +196,7 @@ func k_lookup_AnyStrides(t *launch.Tile) {
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
 	v5 := v4 * int(4)
 	v6 := v1 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v7 := i0 * v5
 		v8 := *(*int32)(unsafe.Add(array2, v7))
 		v9 := v8 == int32(-1)
@@ -259,7 +249,6 @@ func k_trouble_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0 [3]uint64
 	var local1_0_bool bool
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
@@ -286,7 +275,7 @@ func k_trouble_RowMajor(t *launch.Tile) {
 	v20 := !v19
 	v21 := v0 < v2
 	v22 := v2 + int(-3)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v23 := i0 == int(5)
 		v24 := !v23
 		if v24 {
@@ -380,7 +369,6 @@ func k_trouble_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0 [3]uint64
 	var local1_0_bool bool
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -410,7 +398,7 @@ func k_trouble_AnyStrides(t *launch.Tile) {
 	v23 := v3 + int(-3)
 	v24 := v1 * int(24)
 	v25 := v1 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v26 := i0 == int(5)
 		v27 := !v26
 		if v27 {
@@ -536,17 +524,13 @@ func k_teamLookup_RowMajor(t *launch.Tile) {
 	var local2_0_int int
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
-	for i3 := lo3; i3 < hi3; i3++ {
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					local0_0_float64 = float64(0)
 					v3 := i0 == int(1)
 					local1_0_bool = v3
@@ -596,20 +580,16 @@ func k_teamLookup_AnyStrides(t *launch.Tile) {
 	var local2_0_int int
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
 	v4 := *(*int)(unsafe.Add(t.Args, 64))
 	v5 := v1 * int(8)
-	for i3 := lo3; i3 < hi3; i3++ {
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					local0_0_float64 = float64(0)
 					v6 := i0 == int(1)
 					local1_0_bool = v6
@@ -689,7 +669,6 @@ func k_structs_RowMajor(t *launch.Tile) {
 	var local1_0_bool bool
 	var local2_0_int8 int8
 	var local3_0_int8 int8
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*bool)(unsafe.Add(t.Args, 32))
 	v1 := *(*float64)(unsafe.Add(t.Args, 40))
 	v2 := *(*int8)(unsafe.Add(t.Args, 48))
@@ -711,7 +690,7 @@ func k_structs_RowMajor(t *launch.Tile) {
 	if v16 {
 		v17 = int8(1)
 	}
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v18 := i0 * int(56)
 		v19 := *(*bool)(unsafe.Add(array0, v18))
 		v20 := *(*float64)(unsafe.Add(array0, v18+8))
@@ -871,7 +850,6 @@ func k_structs_AnyStrides(t *launch.Tile) {
 	var local1_0_bool bool
 	var local2_0_int8 int8
 	var local3_0_int8 int8
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*bool)(unsafe.Add(t.Args, 32))
 	v2 := *(*float64)(unsafe.Add(t.Args, 40))
@@ -895,7 +873,7 @@ func k_structs_AnyStrides(t *launch.Tile) {
 		v18 = int8(1)
 	}
 	v19 := v0 * int(56)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v20 := i0 * v19
 		v21 := *(*bool)(unsafe.Add(array0, v20))
 		v22 := *(*float64)(unsafe.Add(array0, v20+8))
@@ -1094,8 +1072,7 @@ func k_control_RowMajor(t *launch.Tile) {
 	var local5_0_bool bool
 	var local6_0_int int
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_int = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 0)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 8)) = int(0)
@@ -1642,10 +1619,9 @@ func k_control_AnyStrides(t *launch.Tile) {
 	var local5_0_bool bool
 	var local6_0_int int
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := v0 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_int = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 0)) = int(0)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 8)) = int(0)
@@ -2226,19 +2202,17 @@ func k_integers_guard(t *launch.Tile) {
 func k_integers_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
 	v1 := *(*int)(unsafe.Add(t.Args, 72))
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
 	v3 := v2 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * int(8)
 		v5 := i0 * v1
 		v6 := v5 * int(8)
 		v7 := v5 * int(8)
 		v8 := v5 * int(8)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v9 := *(*int)(unsafe.Add(array0, v4))
 			v10 := i1 * int(8)
 			v11 := *(*int)(unsafe.Add(array0, v10))
@@ -2489,8 +2463,6 @@ func k_integers_RowMajor(t *launch.Tile) {
 func k_integers_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
@@ -2500,7 +2472,7 @@ func k_integers_ColumnMajor(t *launch.Tile) {
 	v6 := v2 * int(5)
 	v7 := v2 * int(6)
 	v8 := v2 * int(7)
-	for i1 := lo1; i1 < hi1; i1++ {
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v9 := i1 * int(8)
 		v10 := i1 * v1
 		v11 := v10 * int(8)
@@ -2518,7 +2490,7 @@ func k_integers_ColumnMajor(t *launch.Tile) {
 		v23 := v22 * int(8)
 		v24 := v10 + v8
 		v25 := v24 * int(8)
-		for i0 := lo0; i0 < hi0; i0++ {
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			v26 := i0 * int(8)
 			v27 := *(*int)(unsafe.Add(array0, v26))
 			v28 := *(*int)(unsafe.Add(array0, v9))
@@ -2771,8 +2743,6 @@ func k_integers_ColumnMajor(t *launch.Tile) {
 func k_integers_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
@@ -2786,7 +2756,7 @@ func k_integers_AnyStrides(t *launch.Tile) {
 	v10 := v4 * int(5)
 	v11 := v4 * int(6)
 	v12 := v4 * int(7)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v13 := i0 * v0
 		v14 := v13 * int(8)
 		v15 := i0 * v2
@@ -2805,7 +2775,7 @@ func k_integers_AnyStrides(t *launch.Tile) {
 		v28 := v27 * int(8)
 		v29 := v15 + v12
 		v30 := v29 * int(8)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v31 := *(*int)(unsafe.Add(array0, v14))
 			v32 := i1 * v5
 			v33 := *(*int)(unsafe.Add(array0, v32))
@@ -3135,8 +3105,6 @@ func k_exact_RowMajor(t *launch.Tile) {
 	var local22_0_bool bool
 	var local23 [20]uint64
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 72))
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
@@ -3149,10 +3117,10 @@ func k_exact_RowMajor(t *launch.Tile) {
 		v7 = int(1)
 	}
 	v8 := v2 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v9 := i0 * int(8)
 		v10 := i0 * v1
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v11 := *(*float64)(unsafe.Add(array0, v9))
 			v12 := i1 * int(8)
 			v13 := *(*float64)(unsafe.Add(array0, v12))
@@ -3510,8 +3478,6 @@ func k_exact_ColumnMajor(t *launch.Tile) {
 	var local22_0_bool bool
 	var local23 [20]uint64
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
@@ -3523,10 +3489,10 @@ func k_exact_ColumnMajor(t *launch.Tile) {
 	if v6 {
 		v7 = int(1)
 	}
-	for i1 := lo1; i1 < hi1; i1++ {
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v8 := i1 * int(8)
 		v9 := i1 * v1
-		for i0 := lo0; i0 < hi0; i0++ {
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			v10 := i0 * int(8)
 			v11 := *(*float64)(unsafe.Add(array0, v10))
 			v12 := *(*float64)(unsafe.Add(array0, v8))
@@ -3884,8 +3850,6 @@ func k_exact_AnyStrides(t *launch.Tile) {
 	var local22_0_bool bool
 	var local23 [20]uint64
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
@@ -3901,11 +3865,11 @@ func k_exact_AnyStrides(t *launch.Tile) {
 		v10 = int(1)
 	}
 	v11 := v3 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v12 := i0 * v1
 		v13 := v12 * int(8)
 		v14 := i0 * v2
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v15 := *(*float64)(unsafe.Add(array0, v13))
 			v16 := i1 * v5
 			v17 := *(*float64)(unsafe.Add(array0, v16))
@@ -4284,10 +4248,9 @@ func k_transcendental_guard(t *launch.Tile) {
 func k_transcendental_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
 	v1 := v0 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * int(8)
 		v3 := *(*float64)(unsafe.Add(array0, v2))
 		v4 := math.Sin(v3)
@@ -4319,7 +4282,6 @@ func k_transcendental_RowMajor(t *launch.Tile) {
 func k_transcendental_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 72))
 	v1 := v0 * int(8)
 	v2 := v0 * int(16)
@@ -4331,7 +4293,7 @@ func k_transcendental_ColumnMajor(t *launch.Tile) {
 	v8 := v0 * int(64)
 	v9 := v0 * int(72)
 	v10 := v0 * int(80)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v11 := i0 * int(8)
 		v12 := *(*float64)(unsafe.Add(array0, v11))
 		v13 := math.Sin(v12)
@@ -4372,7 +4334,6 @@ func k_transcendental_ColumnMajor(t *launch.Tile) {
 func k_transcendental_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
@@ -4388,7 +4349,7 @@ func k_transcendental_AnyStrides(t *launch.Tile) {
 	v12 := v2 * int(64)
 	v13 := v2 * int(72)
 	v14 := v2 * int(80)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v15 := i0 * v4
 		v16 := *(*float64)(unsafe.Add(array0, v15))
 		v17 := math.Sin(v16)
@@ -4460,9 +4421,8 @@ func k_axpy_int32_guard(t *launch.Tile) {
 func k_axpy_int32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int32)(unsafe.Add(t.Args, 64))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * int(4)
 		v2 := *(*int32)(unsafe.Add(array0, v1))
 		v3 := v0 * v2
@@ -4474,15 +4434,12 @@ func k_axpy_int32_RowMajor(t *launch.Tile) {
 }
 
 func k_axpy_int32_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	v0 := *(*int32)(unsafe.Add(t.Args, 64))
-	*(*uint64)(unsafe.Add(frame, 336)) = uint64(v0)
-	*(*uint64)(unsafe.Add(frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
-	*(*uint64)(unsafe.Add(frame, 352)) = 0x2
-	if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))) {
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(v0)
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x2
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -4496,13 +4453,12 @@ var k_axpy_int32_RowMajor_vector = launch.Vector{
 func k_axpy_int32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := *(*int32)(unsafe.Add(t.Args, 64))
 	v3 := v0 * int(4)
 	v4 := v1 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v5 := i0 * v3
 		v6 := *(*int32)(unsafe.Add(array0, v5))
 		v7 := v2 * v6
@@ -4526,9 +4482,8 @@ func k_axpy_float32_guard(t *launch.Tile) {
 func k_axpy_float32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*float32)(unsafe.Add(t.Args, 64))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * int(4)
 		v2 := *(*float32)(unsafe.Add(array0, v1))
 		v3 := float32(v0 * v2)
@@ -4540,15 +4495,12 @@ func k_axpy_float32_RowMajor(t *launch.Tile) {
 }
 
 func k_axpy_float32_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	v0 := *(*float32)(unsafe.Add(t.Args, 64))
-	*(*uint64)(unsafe.Add(frame, 336)) = uint64(math.Float32bits(v0))
-	*(*uint64)(unsafe.Add(frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
-	*(*uint64)(unsafe.Add(frame, 352)) = 0x40000000
-	if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))) {
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(math.Float32bits(v0))
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x40000000
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -4562,13 +4514,12 @@ var k_axpy_float32_RowMajor_vector = launch.Vector{
 func k_axpy_float32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := *(*float32)(unsafe.Add(t.Args, 64))
 	v3 := v0 * int(4)
 	v4 := v1 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v5 := i0 * v3
 		v6 := *(*float32)(unsafe.Add(array0, v5))
 		v7 := float32(v2 * v6)
@@ -4592,10 +4543,9 @@ func k_axpy_complex128_guard(t *launch.Tile) {
 func k_axpy_complex128_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*float64)(unsafe.Add(t.Args, 64))
 	v1 := *(*float64)(unsafe.Add(t.Args, 72))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * int(16)
 		v3 := *(*float64)(unsafe.Add(array0, v2))
 		v4 := *(*float64)(unsafe.Add(array0, v2+8))
@@ -4619,14 +4569,13 @@ func k_axpy_complex128_RowMajor(t *launch.Tile) {
 func k_axpy_complex128_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := *(*float64)(unsafe.Add(t.Args, 64))
 	v3 := *(*float64)(unsafe.Add(t.Args, 72))
 	v4 := v0 * int(16)
 	v5 := v1 * int(16)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v6 := i0 * v4
 		v7 := *(*float64)(unsafe.Add(array0, v6))
 		v8 := *(*float64)(unsafe.Add(array0, v6+8))
@@ -4729,28 +4678,24 @@ func k_mark_guard(t *launch.Tile) {
 
 func k_mark_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo3, hi3 := t.Lo[3], t.Hi[3]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * v0
 		v4 := i0 * int(100)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v5 := i1 * v1
 			v6 := v3 + v5
 			v7 := i1 + v4
 			v8 := v7 * int(100)
-			for i2 := lo2; i2 < hi2; i2++ {
+			for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 				v9 := i2 * v2
 				v10 := v6 + v9
 				v11 := i2 + v8
 				v12 := v11 * int(100)
 				v13 := v10 * int(8)
-				for i3 := lo3; i3 < hi3; i3++ {
+				for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 					v14 := i3 + v12
 					v15 := i3 * int(8)
 					v16 := v13 + v15
@@ -4765,35 +4710,32 @@ func k_mark_RowMajor(t *launch.Tile) {
 }
 
 func k_mark_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	*(*uint64)(unsafe.Add(frame, 344)) = 0x1
-	for i0 := lo0; i0 < hi0; i0++ {
-		for i1 := lo1; i1 < hi1; i1++ {
-			for i2 := lo2; i2 < hi2; i2++ {
-				v0 := i0 * int(100)
-				v1 := i1 + v0
-				v2 := v1 * int(100)
-				v3 := i2 + v2
-				v4 := v3 * int(100)
-				*(*uint64)(unsafe.Add(frame, 328)) = uint64(v4)
-				v5 := *(*int)(unsafe.Add(t.Args, 48))
-				v6 := i0 * v5
-				v7 := *(*int)(unsafe.Add(t.Args, 56))
-				v8 := i1 * v7
-				v9 := v6 + v8
-				v10 := *(*int)(unsafe.Add(t.Args, 64))
-				v11 := i2 * v10
-				v12 := v9 + v11
-				v13 := v12 * int(8)
-				*(*uint64)(unsafe.Add(frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v13)
-				if !t.Row(lo3, hi3, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))+uint64(v13)) {
-					return
-				}
+	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x1
+	v3 := v2 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v3)
+	*(*uint64)(unsafe.Add(t.Frame, 360)) = 0x64
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v4 := i0 * v0
+		v5 := i0 * int(100)
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+			v6 := i1 * v1
+			v7 := v4 + v6
+			v8 := i1 + v5
+			v9 := v8 * int(100)
+			i2 := t.Lo[2]
+			_ = i2
+			v10 := i2 * v2
+			v11 := v7 + v10
+			v12 := v11 * int(8)
+			*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v12)
+			v13 := i2 + v9
+			v14 := v13 * int(100)
+			*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(v14)
+			if !t.Rows(t.Hi[2]-t.Lo[2], t.Lo[3], t.Hi[3]) {
+				return
 			}
 		}
 	}
@@ -4807,23 +4749,19 @@ var k_mark_RowMajor_vector = launch.Vector{
 
 func k_mark_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
-	for i3 := lo3; i3 < hi3; i3++ {
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		v3 := i3 * v2
-		for i2 := lo2; i2 < hi2; i2++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 			v4 := i2 * v1
-			for i1 := lo1; i1 < hi1; i1++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 				v5 := i1 * v0
 				v6 := v5 + v4
 				v7 := v6 + v3
 				v8 := v7 * int(8)
-				for i0 := lo0; i0 < hi0; i0++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					v9 := i0 * int(100)
 					v10 := i1 + v9
 					v11 := v10 * int(100)
@@ -4843,70 +4781,63 @@ func k_mark_ColumnMajor(t *launch.Tile) {
 }
 
 func k_mark_ColumnMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = 0x64
-	*(*uint64)(unsafe.Add(frame, 368)) = 0x1
-	for i3 := lo3; i3 < hi3; i3++ {
-		*(*uint64)(unsafe.Add(frame, 352)) = uint64(i3)
-		for i2 := lo2; i2 < hi2; i2++ {
-			*(*uint64)(unsafe.Add(frame, 344)) = uint64(i2)
-			for i1 := lo1; i1 < hi1; i1++ {
-				*(*uint64)(unsafe.Add(frame, 336)) = uint64(i1)
-				v0 := *(*int)(unsafe.Add(t.Args, 56))
-				v1 := i1 * v0
-				v2 := *(*int)(unsafe.Add(t.Args, 64))
-				v3 := i2 * v2
-				v4 := v1 + v3
-				v5 := *(*int)(unsafe.Add(t.Args, 72))
-				v6 := i3 * v5
-				v7 := v4 + v6
-				v8 := v7 * int(8)
-				*(*uint64)(unsafe.Add(frame, 360)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v8)
-				if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))+uint64(v8)) {
-					return
-				}
+	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x64
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = 0x1
+	v3 := v0 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v3)
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = 0x1
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
+		v4 := i3 * v2
+		*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(i3)
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			v5 := i2 * v1
+			*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(i2)
+			i1 := t.Lo[1]
+			_ = i1
+			v6 := i1 * v0
+			v7 := v6 + v5
+			v8 := v7 + v4
+			v9 := v8 * int(8)
+			*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v9)
+			*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(i1)
+			if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[0], t.Hi[0]) {
+				return
 			}
 		}
 	}
 }
 
 var k_mark_ColumnMajor_vector = launch.Vector{
-	Rows: k_mark_ColumnMajor_rows, Lane: 8, FrameSize: 384, Streamed: -1,
+	Rows: k_mark_ColumnMajor_rows, Lane: 8, FrameSize: 448, Streamed: -1,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
 
 func k_mark_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo3, hi3 := t.Lo[3], t.Hi[3]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
 	v3 := *(*int)(unsafe.Add(t.Args, 72))
 	v4 := v3 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v5 := i0 * v0
 		v6 := i0 * int(100)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v7 := i1 * v1
 			v8 := v5 + v7
 			v9 := i1 + v6
 			v10 := v9 * int(100)
-			for i2 := lo2; i2 < hi2; i2++ {
+			for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 				v11 := i2 * v2
 				v12 := v8 + v11
 				v13 := i2 + v10
 				v14 := v13 * int(100)
 				v15 := v12 * int(8)
-				for i3 := lo3; i3 < hi3; i3++ {
+				for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 					v16 := i3 + v14
 					v17 := i3 * v4
 					v18 := v15 + v17
@@ -4967,21 +4898,18 @@ func k_smooth_guard(t *launch.Tile) {
 func k_smooth_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
 	v2 := *(*int)(unsafe.Add(t.Args, 104))
 	v3 := *(*int)(unsafe.Add(t.Args, 112))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 + int(-1)
 		v5 := v4 * v2
 		v6 := i0 * v2
 		v7 := i0 + int(1)
 		v8 := v7 * v2
 		v9 := i0 * v0
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v10 := i1 * v3
 			v11 := v5 + v10
 			v12 := v11 * int(4)
@@ -4992,7 +4920,7 @@ func k_smooth_RowMajor(t *launch.Tile) {
 			v17 := i1 * v1
 			v18 := v9 + v17
 			v19 := v18 * int(4)
-			for i2 := lo2; i2 < hi2; i2++ {
+			for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 				v20 := i2 * int(4)
 				v21 := v12 + v20
 				v22 := *(*float32)(unsafe.Add(array1, v21-4))
@@ -5023,47 +4951,50 @@ func k_smooth_RowMajor(t *launch.Tile) {
 }
 
 func k_smooth_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	*(*uint64)(unsafe.Add(frame, 336)) = 0x0
-	for i0 := lo0; i0 < hi0; i0++ {
-		for i1 := lo1; i1 < hi1; i1++ {
-			v0 := i0 + int(-1)
-			v1 := *(*int)(unsafe.Add(t.Args, 104))
-			v2 := v0 * v1
-			v3 := *(*int)(unsafe.Add(t.Args, 112))
-			v4 := i1 * v3
-			v5 := v2 + v4
-			v6 := v5 * int(4)
-			*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v6)
-			v7 := i0 * v1
-			v8 := v7 + v4
-			v9 := v8 * int(4)
-			*(*uint64)(unsafe.Add(frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v9)
-			v10 := i0 + int(1)
-			v11 := v10 * v1
-			v12 := v11 + v4
-			v13 := v12 * int(4)
-			*(*uint64)(unsafe.Add(frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v13)
-			v14 := *(*int)(unsafe.Add(t.Args, 40))
-			v15 := i0 * v14
-			v16 := *(*int)(unsafe.Add(t.Args, 48))
-			v17 := i1 * v16
-			v18 := v15 + v17
-			v19 := v18 * int(4)
-			*(*uint64)(unsafe.Add(frame, 360)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v19)
-			if !t.Row(lo2, hi2, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))+uint64(v19)) {
-				return
-			}
+	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	v2 := *(*int)(unsafe.Add(t.Args, 104))
+	v3 := *(*int)(unsafe.Add(t.Args, 112))
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
+	v4 := v1 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v4)
+	v5 := v3 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v5)
+	v6 := v3 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = uint64(v6)
+	v7 := v3 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v7)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v8 := i0 * v0
+		v9 := i0 + int(-1)
+		v10 := v9 * v2
+		v11 := i0 * v2
+		v12 := i0 + int(1)
+		v13 := v12 * v2
+		i1 := t.Lo[1]
+		_ = i1
+		v14 := i1 * v1
+		v15 := v8 + v14
+		v16 := v15 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v16)
+		v17 := i1 * v3
+		v18 := v10 + v17
+		v19 := v18 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v19)
+		v20 := v11 + v17
+		v21 := v20 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v21)
+		v22 := v13 + v17
+		v23 := v22 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v23)
+		if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[2], t.Hi[2]) {
+			return
 		}
 	}
 }
 
 var k_smooth_RowMajor_vector = launch.Vector{
-	Rows: k_smooth_RowMajor_rows, Lane: 4, FrameSize: 384, Streamed: 0,
+	Rows: k_smooth_RowMajor_rows, Lane: 4, FrameSize: 448, Streamed: 0,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
@@ -5071,21 +5002,18 @@ var k_smooth_RowMajor_vector = launch.Vector{
 func k_smooth_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
-	for i2 := lo2; i2 < hi2; i2++ {
+	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 		v4 := i2 + int(-1)
 		v5 := v4 * v3
 		v6 := i2 * v3
 		v7 := i2 + int(1)
 		v8 := v7 * v3
 		v9 := i2 * v1
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v10 := i1 * v2
 			v11 := v10 + v5
 			v12 := v11 * int(4)
@@ -5096,7 +5024,7 @@ func k_smooth_ColumnMajor(t *launch.Tile) {
 			v17 := i1 * v0
 			v18 := v17 + v9
 			v19 := v18 * int(4)
-			for i0 := lo0; i0 < hi0; i0++ {
+			for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 				v20 := i0 * int(4)
 				v21 := v12 + v20
 				v22 := *(*float32)(unsafe.Add(array1, v21-4))
@@ -5127,47 +5055,50 @@ func k_smooth_ColumnMajor(t *launch.Tile) {
 }
 
 func k_smooth_ColumnMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 336)) = 0x0
-	for i2 := lo2; i2 < hi2; i2++ {
-		for i1 := lo1; i1 < hi1; i1++ {
-			v0 := *(*int)(unsafe.Add(t.Args, 112))
-			v1 := i1 * v0
-			v2 := i2 + int(-1)
-			v3 := *(*int)(unsafe.Add(t.Args, 120))
-			v4 := v2 * v3
-			v5 := v1 + v4
-			v6 := v5 * int(4)
-			*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v6)
-			v7 := i2 * v3
-			v8 := v1 + v7
-			v9 := v8 * int(4)
-			*(*uint64)(unsafe.Add(frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v9)
-			v10 := i2 + int(1)
-			v11 := v10 * v3
-			v12 := v1 + v11
-			v13 := v12 * int(4)
-			*(*uint64)(unsafe.Add(frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v13)
-			v14 := *(*int)(unsafe.Add(t.Args, 48))
-			v15 := i1 * v14
-			v16 := *(*int)(unsafe.Add(t.Args, 56))
-			v17 := i2 * v16
-			v18 := v15 + v17
-			v19 := v18 * int(4)
-			*(*uint64)(unsafe.Add(frame, 360)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v19)
-			if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))+uint64(v19)) {
-				return
-			}
+	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
+	v4 := v0 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v4)
+	v5 := v2 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v5)
+	v6 := v2 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = uint64(v6)
+	v7 := v2 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v7)
+	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+		v8 := i2 * v1
+		v9 := i2 + int(-1)
+		v10 := v9 * v3
+		v11 := i2 * v3
+		v12 := i2 + int(1)
+		v13 := v12 * v3
+		i1 := t.Lo[1]
+		_ = i1
+		v14 := i1 * v0
+		v15 := v14 + v8
+		v16 := v15 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v16)
+		v17 := i1 * v2
+		v18 := v17 + v10
+		v19 := v18 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v19)
+		v20 := v17 + v11
+		v21 := v20 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v21)
+		v22 := v17 + v13
+		v23 := v22 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64)))) + uint64(v23)
+		if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[0], t.Hi[0]) {
+			return
 		}
 	}
 }
 
 var k_smooth_ColumnMajor_vector = launch.Vector{
-	Rows: k_smooth_ColumnMajor_rows, Lane: 4, FrameSize: 384, Streamed: 0,
+	Rows: k_smooth_ColumnMajor_rows, Lane: 4, FrameSize: 448, Streamed: 0,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
@@ -5175,9 +5106,6 @@ var k_smooth_ColumnMajor_vector = launch.Vector{
 func k_smooth_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
@@ -5187,14 +5115,14 @@ func k_smooth_AnyStrides(t *launch.Tile) {
 	v6 := v5 * int(-1)
 	v7 := v5 * int(4)
 	v8 := v2 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v9 := i0 + int(-1)
 		v10 := v9 * v3
 		v11 := i0 * v3
 		v12 := i0 + int(1)
 		v13 := v12 * v3
 		v14 := i0 * v0
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v15 := i1 * v4
 			v16 := v10 + v15
 			v17 := v16 + v6
@@ -5217,7 +5145,7 @@ func k_smooth_AnyStrides(t *launch.Tile) {
 			v34 := i1 * v1
 			v35 := v14 + v34
 			v36 := v35 * int(4)
-			for i2 := lo2; i2 < hi2; i2++ {
+			for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 				v37 := i2 * v7
 				v38 := v18 + v37
 				v39 := *(*float32)(unsafe.Add(array1, v38))
@@ -5280,10 +5208,9 @@ func k_farEnd_guard(t *launch.Tile) {
 
 func k_farEnd_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := v0 + int(-1)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 == v1
 		if v2 {
 			*(*int)(unsafe.Add(array0, 0)) = i0
@@ -5293,10 +5220,9 @@ func k_farEnd_RowMajor(t *launch.Tile) {
 
 func k_farEnd_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := v0 + int(-1)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 == v1
 		if v2 {
 			*(*int)(unsafe.Add(array0, 0)) = i0
@@ -5339,14 +5265,12 @@ func k_statistics_RowMajor(t *launch.Tile) {
 	local0_32_float64 := *(*float64)(unsafe.Add(t.Operands[0], 32))
 	local0_40_float64 := *(*float64)(unsafe.Add(t.Operands[0], 40))
 	local0_48_float64 := *(*float64)(unsafe.Add(t.Operands[0], 48))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * v0
 		v2 := v1 * int(8)
 		v3 := float64(i0)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v4 := i1 * int(8)
 			v5 := v2 + v4
 			v6 := *(*float64)(unsafe.Add(array0, v5))
@@ -5387,21 +5311,17 @@ func k_statistics_RowMajor(t *launch.Tile) {
 }
 
 func k_statistics_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	*(*uint64)(unsafe.Add(frame, 784)) = 0x0
-	*(*uint64)(unsafe.Add(frame, 800)) = 0x8000000000000000
-	*(*uint64)(unsafe.Add(frame, 808)) = 0x3ff0000000000000
-	for i0 := lo0; i0 < hi0; i0++ {
-		v0 := *(*int)(unsafe.Add(t.Args, 32))
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*uint64)(unsafe.Add(t.Frame, 784)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 800)) = 0x8000000000000000
+	*(*uint64)(unsafe.Add(t.Frame, 808)) = 0x3ff0000000000000
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * v0
 		v2 := v1 * int(8)
-		*(*uint64)(unsafe.Add(frame, 776)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v2)
+		*(*uint64)(unsafe.Add(t.Frame, 776)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v2)
 		v3 := float64(i0)
-		*(*uint64)(unsafe.Add(frame, 792)) = uint64(math.Float64bits(v3))
-		if !t.Row(lo1, hi1, 0) {
+		*(*uint64)(unsafe.Add(t.Frame, 792)) = uint64(math.Float64bits(v3))
+		if !t.Rows(0, t.Lo[1], t.Hi[1]) {
 			return
 		}
 	}
@@ -5430,14 +5350,12 @@ func k_statistics_ColumnMajor(t *launch.Tile) {
 	local0_32_float64 := *(*float64)(unsafe.Add(t.Operands[0], 32))
 	local0_40_float64 := *(*float64)(unsafe.Add(t.Operands[0], 40))
 	local0_48_float64 := *(*float64)(unsafe.Add(t.Operands[0], 48))
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
-	for i1 := lo1; i1 < hi1; i1++ {
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v1 := i1 * v0
 		v2 := v1 * int(8)
 		v3 := float64(i1)
-		for i0 := lo0; i0 < hi0; i0++ {
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			v4 := i0 * int(8)
 			v5 := v2 + v4
 			v6 := *(*float64)(unsafe.Add(array0, v5))
@@ -5478,21 +5396,17 @@ func k_statistics_ColumnMajor(t *launch.Tile) {
 }
 
 func k_statistics_ColumnMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 784)) = 0x0
-	*(*uint64)(unsafe.Add(frame, 800)) = 0x8000000000000000
-	*(*uint64)(unsafe.Add(frame, 808)) = 0x3ff0000000000000
-	for i1 := lo1; i1 < hi1; i1++ {
-		v0 := *(*int)(unsafe.Add(t.Args, 40))
+	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*uint64)(unsafe.Add(t.Frame, 784)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 800)) = 0x8000000000000000
+	*(*uint64)(unsafe.Add(t.Frame, 808)) = 0x3ff0000000000000
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v1 := i1 * v0
 		v2 := v1 * int(8)
-		*(*uint64)(unsafe.Add(frame, 776)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v2)
+		*(*uint64)(unsafe.Add(t.Frame, 776)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v2)
 		v3 := float64(i1)
-		*(*uint64)(unsafe.Add(frame, 792)) = uint64(math.Float64bits(v3))
-		if !t.Row(lo0, hi0, 0) {
+		*(*uint64)(unsafe.Add(t.Frame, 792)) = uint64(math.Float64bits(v3))
+		if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 			return
 		}
 	}
@@ -5521,16 +5435,14 @@ func k_statistics_AnyStrides(t *launch.Tile) {
 	local0_32_float64 := *(*float64)(unsafe.Add(t.Operands[0], 32))
 	local0_40_float64 := *(*float64)(unsafe.Add(t.Operands[0], 40))
 	local0_48_float64 := *(*float64)(unsafe.Add(t.Operands[0], 48))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
 	v2 := v1 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * v0
 		v4 := v3 * int(8)
 		v5 := float64(i0)
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v6 := i1 * v2
 			v7 := v4 + v6
 			v8 := *(*float64)(unsafe.Add(array0, v7))
@@ -5665,8 +5577,7 @@ func k_smallNumbers_RowMajor(t *launch.Tile) {
 	local0_10_bool := *(*bool)(unsafe.Add(t.Operands[0], 10))
 	local0_11_uint8 := *(*uint8)(unsafe.Add(t.Operands[0], 11))
 	local0_12_int8 := *(*int8)(unsafe.Add(t.Operands[0], 12))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := *(*int8)(unsafe.Add(array0, i0))
 		v1 := uint16(v0)
 		v2 := v0 == int8(7)
@@ -5714,9 +5625,8 @@ func k_smallNumbers_AnyStrides(t *launch.Tile) {
 	local0_10_bool := *(*bool)(unsafe.Add(t.Operands[0], 10))
 	local0_11_uint8 := *(*uint8)(unsafe.Add(t.Operands[0], 11))
 	local0_12_int8 := *(*int8)(unsafe.Add(t.Operands[0], 12))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * v0
 		v2 := *(*int8)(unsafe.Add(array0, v1))
 		v3 := uint16(v2)
@@ -5864,23 +5774,20 @@ func k_lowest_RowMajor(t *launch.Tile) {
 	var local3_0_float32 float32
 	var local3_8_int int
 	local0_16_int := *(*int)(unsafe.Add(t.Operands[0], 16))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
 	v3 := *(*int)(unsafe.Add(t.Args, 48))
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := i0 * v0
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v6 := i1 * v3
 			v7 := v4 + v6
 			v8 := v7 * int(4)
 			v9 := v5 + i1
 			v10 := v9 * v1
-			for i2 := lo2; i2 < hi2; i2++ {
+			for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 				v11 := i2 * int(4)
 				v12 := v8 + v11
 				v13 := *(*float32)(unsafe.Add(array0, v12))
@@ -5932,32 +5839,30 @@ func k_lowest_RowMajor(t *launch.Tile) {
 }
 
 func k_lowest_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	*(*uint64)(unsafe.Add(frame, 600)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 608)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 616)) = 0x1
-	for i0 := lo0; i0 < hi0; i0++ {
-		for i1 := lo1; i1 < hi1; i1++ {
-			v0 := *(*int)(unsafe.Add(t.Args, 40))
-			v1 := i0 * v0
-			v2 := *(*int)(unsafe.Add(t.Args, 48))
-			v3 := i1 * v2
-			v4 := v1 + v3
-			v5 := v4 * int(4)
-			*(*uint64)(unsafe.Add(frame, 584)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v5)
-			v6 := *(*int)(unsafe.Add(t.Args, 24))
-			v7 := i0 * v6
-			v8 := v7 + i1
-			v9 := *(*int)(unsafe.Add(t.Args, 32))
-			v10 := v8 * v9
-			*(*uint64)(unsafe.Add(frame, 592)) = uint64(v10)
-			if !t.Row(lo2, hi2, 0) {
-				return
-			}
+	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	v3 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*uint64)(unsafe.Add(t.Frame, 600)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 608)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 616)) = 0x1
+	v4 := v1 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 624)) = uint64(v4)
+	*(*uint64)(unsafe.Add(t.Frame, 632)) = uint64(v3)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v5 := i0 * v0
+		v6 := i0 * v2
+		i1 := t.Lo[1]
+		_ = i1
+		v7 := i1 * v1
+		v8 := v5 + v7
+		v9 := v8 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 584)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v9)
+		v10 := v6 + i1
+		v11 := v10 * v3
+		*(*uint64)(unsafe.Add(t.Frame, 592)) = uint64(v11)
+		if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[2], t.Hi[2]) {
+			return
 		}
 	}
 }
@@ -5983,20 +5888,17 @@ func k_lowest_ColumnMajor(t *launch.Tile) {
 	var local3_0_float32 float32
 	var local3_8_int int
 	local0_16_int := *(*int)(unsafe.Add(t.Operands[0], 16))
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
-	for i2 := lo2; i2 < hi2; i2++ {
+	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 		v4 := i2 * v3
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v5 := i1 * v2
 			v6 := v5 + v4
 			v7 := v6 * int(4)
-			for i0 := lo0; i0 < hi0; i0++ {
+			for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 				v8 := i0 * int(4)
 				v9 := v7 + v8
 				v10 := *(*float32)(unsafe.Add(array0, v9))
@@ -6051,32 +5953,30 @@ func k_lowest_ColumnMajor(t *launch.Tile) {
 }
 
 func k_lowest_ColumnMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	v0 := *(*int)(unsafe.Add(t.Args, 24))
-	*(*uint64)(unsafe.Add(frame, 592)) = uint64(v0)
-	v1 := *(*int)(unsafe.Add(t.Args, 32))
-	*(*uint64)(unsafe.Add(frame, 608)) = uint64(v1)
-	*(*uint64)(unsafe.Add(frame, 624)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 632)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(frame, 640)) = 0x1
-	for i2 := lo2; i2 < hi2; i2++ {
-		*(*uint64)(unsafe.Add(frame, 616)) = uint64(i2)
-		for i1 := lo1; i1 < hi1; i1++ {
-			v2 := *(*int)(unsafe.Add(t.Args, 48))
-			v3 := i1 * v2
-			v4 := *(*int)(unsafe.Add(t.Args, 56))
-			v5 := i2 * v4
-			v6 := v3 + v5
-			v7 := v6 * int(4)
-			*(*uint64)(unsafe.Add(frame, 584)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v7)
-			*(*uint64)(unsafe.Add(frame, 600)) = uint64(i1)
-			if !t.Row(lo0, hi0, 0) {
-				return
-			}
+	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*uint64)(unsafe.Add(t.Frame, 592)) = uint64(v2)
+	v3 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*uint64)(unsafe.Add(t.Frame, 608)) = uint64(v3)
+	*(*uint64)(unsafe.Add(t.Frame, 624)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 632)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 640)) = 0x1
+	v4 := v0 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 648)) = uint64(v4)
+	*(*uint64)(unsafe.Add(t.Frame, 656)) = 0x1
+	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+		v5 := i2 * v1
+		*(*uint64)(unsafe.Add(t.Frame, 616)) = uint64(i2)
+		i1 := t.Lo[1]
+		_ = i1
+		v6 := i1 * v0
+		v7 := v6 + v5
+		v8 := v7 * int(4)
+		*(*uint64)(unsafe.Add(t.Frame, 584)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v8)
+		*(*uint64)(unsafe.Add(t.Frame, 600)) = uint64(i1)
+		if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[0], t.Hi[0]) {
+			return
 		}
 	}
 }
@@ -6102,25 +6002,22 @@ func k_lowest_AnyStrides(t *launch.Tile) {
 	var local3_0_float32 float32
 	var local3_8_int int
 	local0_16_int := *(*int)(unsafe.Add(t.Operands[0], 16))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
 	v3 := *(*int)(unsafe.Add(t.Args, 48))
 	v4 := *(*int)(unsafe.Add(t.Args, 56))
 	v5 := v4 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v6 := i0 * v2
 		v7 := i0 * v0
-		for i1 := lo1; i1 < hi1; i1++ {
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v8 := i1 * v3
 			v9 := v6 + v8
 			v10 := v9 * int(4)
 			v11 := v7 + i1
 			v12 := v11 * v1
-			for i2 := lo2; i2 < hi2; i2++ {
+			for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 				v13 := i2 * v5
 				v14 := v10 + v13
 				v15 := *(*float32)(unsafe.Add(array0, v14))
@@ -6268,8 +6165,7 @@ func k_squares_float32_guard(t *launch.Tile) {
 func k_squares_float32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float32 := *(*float32)(unsafe.Add(t.Operands[0], 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(4)
 		v1 := *(*float32)(unsafe.Add(array0, v0))
 		v2 := *(*float32)(unsafe.Add(array0, v0))
@@ -6282,11 +6178,8 @@ func k_squares_float32_RowMajor(t *launch.Tile) {
 }
 
 func k_squares_float32_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
-	if !t.Row(lo0, hi0, 0) {
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -6302,10 +6195,9 @@ var k_squares_float32_RowMajor_vector = launch.Vector{
 func k_squares_float32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float32 := *(*float32)(unsafe.Add(t.Operands[0], 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := v0 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v1
 		v3 := *(*float32)(unsafe.Add(array0, v2))
 		v4 := *(*float32)(unsafe.Add(array0, v2))
@@ -6337,8 +6229,7 @@ func k_squares_float64_guard(t *launch.Tile) {
 func k_squares_float64_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(8)
 		v1 := *(*float64)(unsafe.Add(array0, v0))
 		v2 := *(*float64)(unsafe.Add(array0, v0))
@@ -6351,11 +6242,8 @@ func k_squares_float64_RowMajor(t *launch.Tile) {
 }
 
 func k_squares_float64_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
-	if !t.Row(lo0, hi0, 0) {
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -6371,10 +6259,9 @@ var k_squares_float64_RowMajor_vector = launch.Vector{
 func k_squares_float64_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := v0 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v1
 		v3 := *(*float64)(unsafe.Add(array0, v2))
 		v4 := *(*float64)(unsafe.Add(array0, v2))
@@ -6455,8 +6342,7 @@ func k_divideBy_guard(t *launch.Tile) {
 func k_divideBy_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(8)
 		v1 := *(*float64)(unsafe.Add(array0, v0))
 		v2 := *(*float64)(unsafe.Add(array1, 0))
@@ -6466,12 +6352,9 @@ func k_divideBy_RowMajor(t *launch.Tile) {
 }
 
 func k_divideBy_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
-	*(*uint64)(unsafe.Add(frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32)))) + 0x0
-	if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))) {
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32)))) + 0x0
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -6485,10 +6368,9 @@ var k_divideBy_RowMajor_vector = launch.Vector{
 func k_divideBy_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := v0 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v1
 		v3 := *(*float64)(unsafe.Add(array0, v2))
 		v4 := *(*float64)(unsafe.Add(array1, 0))
@@ -6528,8 +6410,7 @@ func k_compose_guard(t *launch.Tile) {
 func k_compose_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(8)
 		v1 := i0 * int(4)
 		v2 := *(*uint32)(unsafe.Add(array0, v1))
@@ -6543,12 +6424,11 @@ func k_compose_RowMajor(t *launch.Tile) {
 func k_compose_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(4)
 	v3 := v1 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := *(*uint32)(unsafe.Add(array0, v4))
 		v6 := v5 | uint32(1)
@@ -6669,8 +6549,7 @@ func k_runningSum_guard(t *launch.Tile) {
 func k_runningSum_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v0 := i0 * int(4)
 		v1 := *(*float32)(unsafe.Add(array0, v0))
 		*(*float32)(unsafe.Add(array1, v0)) = v1
@@ -6678,12 +6557,9 @@ func k_runningSum_RowMajor(t *launch.Tile) {
 }
 
 func k_runningSum_RowMajor_rows(t *launch.Tile) {
-	frame := t.Frame
-	_ = frame
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	*(*uint64)(unsafe.Add(frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
-	*(*uint64)(unsafe.Add(frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
-	if !t.Row(lo0, hi0, uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))) {
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
@@ -6697,12 +6573,11 @@ var k_runningSum_RowMajor_vector = launch.Vector{
 func k_runningSum_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
 	v2 := v0 * int(4)
 	v3 := v1 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := *(*float32)(unsafe.Add(array0, v4))
 		v6 := i0 * v3
@@ -6782,7 +6657,6 @@ func k_atomics_int32_RowMajor(t *launch.Tile) {
 	var local2_0_int32 int32
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := v0 == int(0)
 	v2 := !v1
@@ -6792,7 +6666,7 @@ func k_atomics_int32_RowMajor(t *launch.Tile) {
 	if v4 {
 		v5 = int(1)
 	}
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		if !v2 {
 			t.Fail(1, 0, 0)
 			return
@@ -6879,7 +6753,6 @@ func k_atomics_int32_AnyStrides(t *launch.Tile) {
 	var local2_0_int32 int32
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
@@ -6892,7 +6765,7 @@ func k_atomics_int32_AnyStrides(t *launch.Tile) {
 		v7 = int(1)
 	}
 	v8 := v2 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		if !v4 {
 			t.Fail(1, 0, 0)
 			return
@@ -6987,7 +6860,6 @@ func k_atomics_uint64_RowMajor(t *launch.Tile) {
 	var local2_0_uint64 uint64
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := v0 == int(0)
 	v2 := !v1
@@ -6997,7 +6869,7 @@ func k_atomics_uint64_RowMajor(t *launch.Tile) {
 	if v4 {
 		v5 = int(1)
 	}
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		if !v2 {
 			t.Fail(1, 0, 0)
 			return
@@ -7076,7 +6948,6 @@ func k_atomics_uint64_AnyStrides(t *launch.Tile) {
 	var local2_0_uint64 uint64
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
@@ -7089,7 +6960,7 @@ func k_atomics_uint64_AnyStrides(t *launch.Tile) {
 		v7 = int(1)
 	}
 	v8 := v2 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		if !v4 {
 			t.Fail(1, 0, 0)
 			return
@@ -7176,7 +7047,6 @@ func k_atomics_float32_RowMajor(t *launch.Tile) {
 	var local2_0_float32 float32
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := v0 == int(0)
 	v2 := !v1
@@ -7186,7 +7056,7 @@ func k_atomics_float32_RowMajor(t *launch.Tile) {
 	if v4 {
 		v5 = int(1)
 	}
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		if !v2 {
 			t.Fail(1, 0, 0)
 			return
@@ -7273,7 +7143,6 @@ func k_atomics_float32_AnyStrides(t *launch.Tile) {
 	var local2_0_float32 float32
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
@@ -7286,7 +7155,7 @@ func k_atomics_float32_AnyStrides(t *launch.Tile) {
 		v7 = int(1)
 	}
 	v8 := v2 * int(4)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		if !v4 {
 			t.Fail(1, 0, 0)
 			return
@@ -7381,7 +7250,6 @@ func k_atomics_float64_RowMajor(t *launch.Tile) {
 	var local2_0_float64 float64
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := v0 == int(0)
 	v2 := !v1
@@ -7391,7 +7259,7 @@ func k_atomics_float64_RowMajor(t *launch.Tile) {
 	if v4 {
 		v5 = int(1)
 	}
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		if !v2 {
 			t.Fail(1, 0, 0)
 			return
@@ -7474,7 +7342,6 @@ func k_atomics_float64_AnyStrides(t *launch.Tile) {
 	var local2_0_float64 float64
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
@@ -7487,7 +7354,7 @@ func k_atomics_float64_AnyStrides(t *launch.Tile) {
 		v7 = int(1)
 	}
 	v8 := v2 * int(8)
-	for i0 := lo0; i0 < hi0; i0++ {
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		if !v4 {
 			t.Fail(1, 0, 0)
 			return
@@ -7667,23 +7534,19 @@ func k_reverseRows_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 80))
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
 	v3 := *(*int)(unsafe.Add(t.Args, 96))
 	v4 := v1 * int(4)
 	v5 := v0 + int(-1)
-	for i3 := lo3; i3 < hi3; i3++ {
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		v6 := int32(i3)
 		v7 := v6 * int32(1000)
 		v8 := v7 + int32(1)
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					for v9 := int(0); v9 < int(151); v9++ {
 						v10 := v9 * int(8)
 						*(*uint64)(unsafe.Add(unsafe.Pointer(&local0), v10)) = uint64(0)
@@ -7745,22 +7608,18 @@ func k_reverseRows_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 80))
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
 	v3 := *(*int)(unsafe.Add(t.Args, 96))
 	v4 := v0 + int(-1)
-	for i3 := lo3; i3 < hi3; i3++ {
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		v5 := int32(i3)
 		v6 := v5 * int32(1000)
 		v7 := v6 + int32(1)
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					for v8 := int(0); v8 < int(151); v8++ {
 						v9 := v8 * int(8)
 						*(*uint64)(unsafe.Add(unsafe.Pointer(&local0), v9)) = uint64(0)
@@ -7824,10 +7683,6 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 80))
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
@@ -7839,13 +7694,13 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 	v8 := v0 + int(-1)
 	v9 := v4 * int(4)
 	v10 := v6 * int(4)
-	for i3 := lo3; i3 < hi3; i3++ {
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		v11 := int32(i3)
 		v12 := v11 * int32(1000)
 		v13 := v12 + int32(1)
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					for v14 := int(0); v14 < int(151); v14++ {
 						v15 := v14 * int(8)
 						*(*uint64)(unsafe.Add(unsafe.Pointer(&local0), v15)) = uint64(0)
@@ -8022,10 +7877,6 @@ func k_dots_RowMajor(t *launch.Tile) {
 	var local23_0_float64 float64
 	var local23_8_float64 float64
 	var local24_0_bool bool
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -8049,21 +7900,23 @@ func k_dots_RowMajor(t *launch.Tile) {
 	v20 := v15 & uint8(2)
 	v21 := v20 == uint8(0)
 	v22 := !v21
-	v23 := v14 * int(16)
-	for i3 := lo3; i3 < hi3; i3++ {
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+	v23 := int(0) < v12
+	v24 := v12 + int(-1)
+	v25 := v14 * int(16)
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					if uint64(i0) >= uint64(v0) {
 						t.Fail(0, i0, v0)
 						return
 					}
-					v24 := i0 * v3
+					v26 := i0 * v3
 					if uint64(i0) >= uint64(v5) {
 						t.Fail(0, i0, v5)
 						return
 					}
-					v25 := i0 * v8
+					v27 := i0 * v8
 					if uint64(0) >= uint64(v10) {
 						t.Fail(0, int(0), v10)
 						return
@@ -8073,489 +7926,527 @@ func k_dots_RowMajor(t *launch.Tile) {
 						return
 					}
 					local0_0_int = int(0)
-					local0_8_int = v24
+					local0_8_int = v26
 					local0_16_int = v1
 					local0_24_int = v2
 					local0_32_int = v4
 					local0_40_int = int(1)
 					local1_0_int = int(0)
-					local1_8_int = v25
+					local1_8_int = v27
 					local1_16_int = v6
 					local1_24_int = v7
 					local1_32_int = v9
 					local1_40_int = int(1)
 					if v18 {
 						local0_0_int = int(0)
-						local0_8_int = v24
+						local0_8_int = v26
 						local0_16_int = v2
 						local0_24_int = v1
 						local0_32_int = int(1)
 						local0_40_int = v4
 						local1_0_int = int(0)
-						local1_8_int = v25
+						local1_8_int = v27
 						local1_16_int = v7
 						local1_24_int = v6
 						local1_32_int = int(1)
 						local1_40_int = v9
 					}
-					v26 := local0_16_int
-					v27 := local0_24_int
-					v28 := local1_16_int
-					v29 := local1_24_int
-					v30 := v26 == v28
-					v31 := v27 == v29
-					v32 := v30 && v31
-					v33 := !v32
-					local2_0_bool = v33
-					if v32 {
-						v34 := v12 == v26
-						v35 := !v34
-						local2_0_bool = v35
+					v28 := local0_16_int
+					v29 := local0_24_int
+					v30 := local1_16_int
+					v31 := local1_24_int
+					v32 := v28 == v30
+					v33 := v29 == v31
+					v34 := v32 && v33
+					v35 := !v34
+					local2_0_bool = v35
+					if v34 {
+						v36 := v12 == v28
+						v37 := !v36
+						local2_0_bool = v37
 					}
-					v36 := local2_0_bool
-					if v36 {
+					v38 := local2_0_bool
+					if v38 {
 						if !false {
 							t.Fail(1, 0, 0)
 							return
 						}
 					}
-					v37 := local0_0_int
-					v38 := local0_8_int
-					v39 := local0_32_int
-					v40 := local0_40_int
-					v41 := local1_0_int
-					v42 := local1_8_int
-					v43 := local1_32_int
-					v44 := local1_40_int
-					v45 := i0 * v23
-					for v46 := int(0); v46 < v12; v46++ {
-						if uint64(v46) >= uint64(v26) {
-							t.Fail(0, v46, v26)
-							return
+					v39 := local0_0_int
+					v40 := local0_8_int
+					v41 := local0_32_int
+					v42 := local0_40_int
+					v43 := local1_0_int
+					v44 := local1_8_int
+					v45 := local1_32_int
+					v46 := local1_40_int
+					v47 := min(v28, v30)
+					v48 := min(v47, v12)
+					v49 := v48 - v12
+					v50 := v49 < int(0)
+					if v50 {
+						if v23 {
+							if uint64(0) >= uint64(v28) {
+								t.Fail(0, int(0), v28)
+								return
+							}
+							if uint64(v24) >= uint64(v28) {
+								t.Fail(0, v24, v28)
+								return
+							}
+							if uint64(0) >= uint64(v30) {
+								t.Fail(0, int(0), v30)
+								return
+							}
+							if uint64(v24) >= uint64(v30) {
+								t.Fail(0, v24, v30)
+								return
+							}
+							if uint64(0) >= uint64(v12) {
+								t.Fail(0, int(0), v12)
+								return
+							}
+							if uint64(v24) >= uint64(v12) {
+								t.Fail(0, v24, v12)
+								return
+							}
 						}
-						v47 := v46 * v39
-						v48 := v38 + v47
-						if uint64(v46) >= uint64(v28) {
-							t.Fail(0, v46, v28)
-							return
-						}
-						v49 := v46 * v43
-						v50 := v42 + v49
+					}
+					v51 := min(v29, v31)
+					v52 := i0 * v25
+					for v53 := int(0); v53 < v12; v53++ {
+						v54 := v53 * v41
+						v55 := v40 + v54
+						v56 := v53 * v45
+						v57 := v44 + v56
 						local3_0_int = int(0)
 						local4_0_float64 = float64(0)
 						local4_8_float64 = float64(0)
-					end51:
+					end58:
 						for {
-							v52 := local3_0_int
-							v53 := v52 < v27
-							v54 := !v53
-							if v54 {
-								break end51
+							v59 := local3_0_int
+							v60 := v59 < v29
+							v61 := !v60
+							if v61 {
+								break end58
 							}
 							local5_0_float64 = float64(0)
 							local5_8_float64 = float64(0)
-							v55 := v52 + int(256)
-							v56 := min(v55, v27)
-							for v57 := v52; v57 < v56; v57++ {
-								if uint64(v57) >= uint64(v27) {
-									t.Fail(0, v57, v27)
-									return
+							v62 := v59 + int(256)
+							v63 := min(v62, v29)
+							v64 := v51 - v63
+							v65 := v59 | v64
+							v66 := v65 < int(0)
+							if v66 {
+								v67 := v59 < v63
+								if v67 {
+									if uint64(v59) >= uint64(v29) {
+										t.Fail(0, v59, v29)
+										return
+									}
+									v68 := v63 + int(-1)
+									if uint64(v68) >= uint64(v29) {
+										t.Fail(0, v68, v29)
+										return
+									}
+									if uint64(v59) >= uint64(v31) {
+										t.Fail(0, v59, v31)
+										return
+									}
+									if uint64(v68) >= uint64(v31) {
+										t.Fail(0, v68, v31)
+										return
+									}
 								}
-								v58 := v57 * v40
-								v59 := v48 + v58
-								v60 := v59 * int(16)
-								v61 := v37 + v60
-								v62 := *(*float64)(unsafe.Add(array0, v61))
-								v63 := *(*float64)(unsafe.Add(array0, v61+8))
-								local6_0_float64 = v62
-								local6_8_float64 = v63
-								if v22 {
-									v64 := -v63
-									local6_0_float64 = v62
-									local6_8_float64 = v64
-								}
-								v65 := local6_0_float64
-								v66 := local6_8_float64
-								if uint64(v57) >= uint64(v29) {
-									t.Fail(0, v57, v29)
-									return
-								}
-								v67 := v57 * v44
-								v68 := v50 + v67
-								v69 := v68 * int(16)
-								v70 := v41 + v69
-								v71 := *(*float64)(unsafe.Add(array1, v70))
-								v72 := *(*float64)(unsafe.Add(array1, v70+8))
-								v73 := float64(v65 * v71)
-								v74 := float64(v66 * v72)
-								v75 := v73 - v74
-								v76 := float64(v65 * v72)
-								v77 := float64(v66 * v71)
-								v78 := v76 + v77
-								v79 := local5_0_float64
-								v80 := local5_8_float64
-								v81 := v79 + v75
-								v82 := v80 + v78
-								local5_0_float64 = v81
-								local5_8_float64 = v82
 							}
-							v83 := local5_0_float64
-							v84 := local5_8_float64
-							v85 := local4_0_float64
-							v86 := local4_8_float64
-							v87 := v85 + v83
-							v88 := v86 + v84
-							local4_0_float64 = v87
-							local4_8_float64 = v88
-							local3_0_int = v55
+							for v69 := v59; v69 < v63; v69++ {
+								v70 := v69 * v42
+								v71 := v55 + v70
+								v72 := v71 * int(16)
+								v73 := v39 + v72
+								v74 := *(*float64)(unsafe.Add(array0, v73))
+								v75 := *(*float64)(unsafe.Add(array0, v73+8))
+								local6_0_float64 = v74
+								local6_8_float64 = v75
+								if v22 {
+									v76 := -v75
+									local6_0_float64 = v74
+									local6_8_float64 = v76
+								}
+								v77 := local6_0_float64
+								v78 := local6_8_float64
+								v79 := v69 * v46
+								v80 := v57 + v79
+								v81 := v80 * int(16)
+								v82 := v43 + v81
+								v83 := *(*float64)(unsafe.Add(array1, v82))
+								v84 := *(*float64)(unsafe.Add(array1, v82+8))
+								v85 := float64(v77 * v83)
+								v86 := float64(v78 * v84)
+								v87 := v85 - v86
+								v88 := float64(v77 * v84)
+								v89 := float64(v78 * v83)
+								v90 := v88 + v89
+								v91 := local5_0_float64
+								v92 := local5_8_float64
+								v93 := v91 + v87
+								v94 := v92 + v90
+								local5_0_float64 = v93
+								local5_8_float64 = v94
+							}
+							v95 := local5_0_float64
+							v96 := local5_8_float64
+							v97 := local4_0_float64
+							v98 := local4_8_float64
+							v99 := v97 + v95
+							v100 := v98 + v96
+							local4_0_float64 = v99
+							local4_8_float64 = v100
+							local3_0_int = v62
 						}
-						v89 := local4_0_float64
-						v90 := local4_8_float64
-						local4_0_float64 = v89
-						local4_8_float64 = v90
-						if uint64(v46) >= uint64(v12) {
-							t.Fail(0, v46, v12)
-							return
-						}
-						v91 := v46 * int(16)
-						v92 := v91 + v45
-						*(*float64)(unsafe.Add(array2, v92)) = v89
-						*(*float64)(unsafe.Add(array2, v92+8)) = v90
+						v101 := local4_0_float64
+						v102 := local4_8_float64
+						local4_0_float64 = v101
+						local4_8_float64 = v102
+						v103 := v53 * int(16)
+						v104 := v103 + v52
+						*(*float64)(unsafe.Add(array2, v104)) = v101
+						*(*float64)(unsafe.Add(array2, v104+8)) = v102
 					}
 					local7_0_int = int(0)
-					local7_8_int = v24
+					local7_8_int = v26
 					local7_16_int = v1
 					local7_24_int = v2
 					local7_32_int = v4
 					local7_40_int = int(1)
 					local8_0_int = int(0)
-					local8_8_int = v25
+					local8_8_int = v27
 					local8_16_int = v6
 					local8_24_int = v7
 					local8_32_int = v9
 					local8_40_int = int(1)
 					if v18 {
 						local7_0_int = int(0)
-						local7_8_int = v24
+						local7_8_int = v26
 						local7_16_int = v2
 						local7_24_int = v1
 						local7_32_int = int(1)
 						local7_40_int = v4
 						local8_0_int = int(0)
-						local8_8_int = v25
+						local8_8_int = v27
 						local8_16_int = v7
 						local8_24_int = v6
 						local8_32_int = int(1)
 						local8_40_int = v9
 					}
-					v93 := local7_16_int
-					v94 := local7_24_int
-					v95 := local8_16_int
-					v96 := local8_24_int
-					v97 := v93 == v95
-					v98 := v94 == v96
-					v99 := v97 && v98
-					v100 := !v99
-					local9_0_bool = v100
-					if v99 {
-						v101 := v12 == v93
-						v102 := !v101
-						local9_0_bool = v102
+					v105 := local7_16_int
+					v106 := local7_24_int
+					v107 := local8_16_int
+					v108 := local8_24_int
+					v109 := v105 == v107
+					v110 := v106 == v108
+					v111 := v109 && v110
+					v112 := !v111
+					local9_0_bool = v112
+					if v111 {
+						v113 := v12 == v105
+						v114 := !v113
+						local9_0_bool = v114
 					}
-					v103 := local9_0_bool
-					if v103 {
+					v115 := local9_0_bool
+					if v115 {
 						if !false {
 							t.Fail(3, 0, 0)
 							return
 						}
 					}
-					v104 := local7_0_int
-					v105 := local7_8_int
-					v106 := local7_32_int
-					v107 := local7_40_int
-					v108 := local8_0_int
-					v109 := local8_8_int
-					v110 := local8_32_int
-					v111 := local8_40_int
-					for v112 := int(0); v112 < v12; v112++ {
-						v113 := v112 < v12
+					v116 := local7_0_int
+					v117 := local7_8_int
+					v118 := local7_32_int
+					v119 := local7_40_int
+					v120 := local8_0_int
+					v121 := local8_8_int
+					v122 := local8_32_int
+					v123 := local8_40_int
+					for v124 := int(0); v124 < v12; v124++ {
+						v125 := v124 < v12
 						local10_0_float64 = float64(0)
 						local10_8_float64 = float64(0)
-						if v113 {
-							if uint64(v112) >= uint64(v93) {
-								t.Fail(2, v112, v93)
+						if v125 {
+							if uint64(v124) >= uint64(v105) {
+								t.Fail(2, v124, v105)
 								return
 							}
-							v114 := v112 * v106
-							v115 := v105 + v114
-							if uint64(v112) >= uint64(v95) {
-								t.Fail(2, v112, v95)
+							v126 := v124 * v118
+							v127 := v117 + v126
+							if uint64(v124) >= uint64(v107) {
+								t.Fail(2, v124, v107)
 								return
 							}
-							v116 := v112 * v110
-							v117 := v109 + v116
+							v128 := v124 * v122
+							v129 := v121 + v128
 							local11_0_int = int(0)
 							local12_0_float64 = float64(0)
 							local12_8_float64 = float64(0)
-						end118:
+						end130:
 							for {
-								v119 := local11_0_int
-								v120 := v119 < v94
-								v121 := !v120
-								if v121 {
-									break end118
+								v131 := local11_0_int
+								v132 := v131 < v106
+								v133 := !v132
+								if v133 {
+									break end130
 								}
 								local13_0_float64 = float64(0)
 								local13_8_float64 = float64(0)
-								v122 := v119 + int(256)
-								v123 := min(v122, v94)
-								for v124 := v119; v124 < v123; v124++ {
-									if uint64(v124) >= uint64(v94) {
-										t.Fail(2, v124, v94)
+								v134 := v131 + int(256)
+								v135 := min(v134, v106)
+								for v136 := v131; v136 < v135; v136++ {
+									if uint64(v136) >= uint64(v106) {
+										t.Fail(2, v136, v106)
 										return
 									}
-									v125 := v124 * v107
-									v126 := v115 + v125
-									v127 := v126 * int(16)
-									v128 := v104 + v127
-									v129 := *(*float64)(unsafe.Add(array0, v128))
-									v130 := *(*float64)(unsafe.Add(array0, v128+8))
-									local14_0_float64 = v129
-									local14_8_float64 = v130
+									v137 := v136 * v119
+									v138 := v127 + v137
+									v139 := v138 * int(16)
+									v140 := v116 + v139
+									v141 := *(*float64)(unsafe.Add(array0, v140))
+									v142 := *(*float64)(unsafe.Add(array0, v140+8))
+									local14_0_float64 = v141
+									local14_8_float64 = v142
 									if v22 {
-										v131 := -v130
-										local14_0_float64 = v129
-										local14_8_float64 = v131
+										v143 := -v142
+										local14_0_float64 = v141
+										local14_8_float64 = v143
 									}
-									v132 := local14_0_float64
-									v133 := local14_8_float64
-									if uint64(v124) >= uint64(v96) {
-										t.Fail(2, v124, v96)
+									v144 := local14_0_float64
+									v145 := local14_8_float64
+									if uint64(v136) >= uint64(v108) {
+										t.Fail(2, v136, v108)
 										return
 									}
-									v134 := v124 * v111
-									v135 := v117 + v134
-									v136 := v135 * int(16)
-									v137 := v108 + v136
-									v138 := *(*float64)(unsafe.Add(array1, v137))
-									v139 := *(*float64)(unsafe.Add(array1, v137+8))
-									v140 := float64(v132 * v138)
-									v141 := float64(v133 * v139)
-									v142 := v140 - v141
-									v143 := float64(v132 * v139)
-									v144 := float64(v133 * v138)
-									v145 := v143 + v144
-									v146 := local13_0_float64
-									v147 := local13_8_float64
-									v148 := v146 + v142
-									v149 := v147 + v145
-									local13_0_float64 = v148
-									local13_8_float64 = v149
+									v146 := v136 * v123
+									v147 := v129 + v146
+									v148 := v147 * int(16)
+									v149 := v120 + v148
+									v150 := *(*float64)(unsafe.Add(array1, v149))
+									v151 := *(*float64)(unsafe.Add(array1, v149+8))
+									v152 := float64(v144 * v150)
+									v153 := float64(v145 * v151)
+									v154 := v152 - v153
+									v155 := float64(v144 * v151)
+									v156 := float64(v145 * v150)
+									v157 := v155 + v156
+									v158 := local13_0_float64
+									v159 := local13_8_float64
+									v160 := v158 + v154
+									v161 := v159 + v157
+									local13_0_float64 = v160
+									local13_8_float64 = v161
 								}
-								v150 := local13_0_float64
-								v151 := local13_8_float64
-								v152 := local12_0_float64
-								v153 := local12_8_float64
-								v154 := v152 + v150
-								v155 := v153 + v151
-								local12_0_float64 = v154
-								local12_8_float64 = v155
-								local11_0_int = v122
+								v162 := local13_0_float64
+								v163 := local13_8_float64
+								v164 := local12_0_float64
+								v165 := local12_8_float64
+								v166 := v164 + v162
+								v167 := v165 + v163
+								local12_0_float64 = v166
+								local12_8_float64 = v167
+								local11_0_int = v134
 							}
-							v156 := local12_0_float64
-							v157 := local12_8_float64
-							local12_0_float64 = v156
-							local12_8_float64 = v157
-							local10_0_float64 = v156
-							local10_8_float64 = v157
+							v168 := local12_0_float64
+							v169 := local12_8_float64
+							local12_0_float64 = v168
+							local12_8_float64 = v169
+							local10_0_float64 = v168
+							local10_8_float64 = v169
 						}
-						v158 := local10_0_float64
-						v159 := local10_8_float64
-						local10_0_float64 = v158
-						local10_8_float64 = v159
-						local15_0_bool = v113
-						if v113 {
+						v170 := local10_0_float64
+						v171 := local10_8_float64
+						local10_0_float64 = v170
+						local10_8_float64 = v171
+						local15_0_bool = v125
+						if v125 {
 							local15_0_bool = true
 						}
-						v160 := local15_0_bool
-						if v160 {
-							if uint64(v112) >= uint64(v12) {
-								t.Fail(2, v112, v12)
+						v172 := local15_0_bool
+						if v172 {
+							if uint64(v124) >= uint64(v12) {
+								t.Fail(2, v124, v12)
 								return
 							}
-							v161 := v13 + v112
-							v162 := v161 * int(16)
-							v163 := v162 + v45
-							*(*float64)(unsafe.Add(array2, v163)) = v158
-							*(*float64)(unsafe.Add(array2, v163+8)) = v159
+							v173 := v13 + v124
+							v174 := v173 * int(16)
+							v175 := v174 + v52
+							*(*float64)(unsafe.Add(array2, v175)) = v170
+							*(*float64)(unsafe.Add(array2, v175+8)) = v171
 						}
 					}
 					local16_0_int = int(0)
-					local16_8_int = v24
+					local16_8_int = v26
 					local16_16_int = v1
 					local16_24_int = v2
 					local16_32_int = v4
 					local16_40_int = int(1)
 					local17_0_int = int(0)
-					local17_8_int = v25
+					local17_8_int = v27
 					local17_16_int = v6
 					local17_24_int = v7
 					local17_32_int = v9
 					local17_40_int = int(1)
 					if v18 {
 						local16_0_int = int(0)
-						local16_8_int = v24
+						local16_8_int = v26
 						local16_16_int = v2
 						local16_24_int = v1
 						local16_32_int = int(1)
 						local16_40_int = v4
 						local17_0_int = int(0)
-						local17_8_int = v25
+						local17_8_int = v27
 						local17_16_int = v7
 						local17_24_int = v6
 						local17_32_int = int(1)
 						local17_40_int = v9
 					}
-					v164 := local16_16_int
-					v165 := local16_24_int
-					v166 := local17_16_int
-					v167 := local17_24_int
-					v168 := v164 == v166
-					v169 := v165 == v167
-					v170 := v168 && v169
-					v171 := !v170
-					local18_0_bool = v171
-					if v170 {
-						v172 := v12 == v164
-						v173 := !v172
-						local18_0_bool = v173
+					v176 := local16_16_int
+					v177 := local16_24_int
+					v178 := local17_16_int
+					v179 := local17_24_int
+					v180 := v176 == v178
+					v181 := v177 == v179
+					v182 := v180 && v181
+					v183 := !v182
+					local18_0_bool = v183
+					if v182 {
+						v184 := v12 == v176
+						v185 := !v184
+						local18_0_bool = v185
 					}
-					v174 := local18_0_bool
-					if v174 {
+					v186 := local18_0_bool
+					if v186 {
 						if !false {
 							t.Fail(6, 0, 0)
 							return
 						}
 					}
-					v175 := local16_0_int
-					v176 := local16_8_int
-					v177 := local16_32_int
-					v178 := local16_40_int
-					v179 := local17_0_int
-					v180 := local17_8_int
-					v181 := local17_32_int
-					v182 := local17_40_int
-					for v183 := int(0); v183 < v12; v183++ {
-						v184 := v183 < v12
+					v187 := local16_0_int
+					v188 := local16_8_int
+					v189 := local16_32_int
+					v190 := local16_40_int
+					v191 := local17_0_int
+					v192 := local17_8_int
+					v193 := local17_32_int
+					v194 := local17_40_int
+					for v195 := int(0); v195 < v12; v195++ {
+						v196 := v195 < v12
 						local19_0_float64 = float64(0)
 						local19_8_float64 = float64(0)
-						if v184 {
-							if uint64(v183) >= uint64(v164) {
-								t.Fail(5, v183, v164)
+						if v196 {
+							if uint64(v195) >= uint64(v176) {
+								t.Fail(5, v195, v176)
 								return
 							}
-							v185 := v183 * v177
-							v186 := v176 + v185
-							if uint64(v183) >= uint64(v166) {
-								t.Fail(5, v183, v166)
+							v197 := v195 * v189
+							v198 := v188 + v197
+							if uint64(v195) >= uint64(v178) {
+								t.Fail(5, v195, v178)
 								return
 							}
-							v187 := v183 * v181
-							v188 := v180 + v187
+							v199 := v195 * v193
+							v200 := v192 + v199
 							local20_0_int = int(0)
 							local21_0_float64 = float64(0)
 							local21_8_float64 = float64(0)
-						end189:
+						end201:
 							for {
-								v190 := local20_0_int
-								v191 := v190 < v165
-								v192 := !v191
-								if v192 {
-									break end189
+								v202 := local20_0_int
+								v203 := v202 < v177
+								v204 := !v203
+								if v204 {
+									break end201
 								}
 								local22_0_float64 = float64(0)
 								local22_8_float64 = float64(0)
-								v193 := v190 + int(256)
-								v194 := min(v193, v165)
-								for v195 := v190; v195 < v194; v195++ {
-									if uint64(v195) >= uint64(v165) {
-										t.Fail(5, v195, v165)
+								v205 := v202 + int(256)
+								v206 := min(v205, v177)
+								for v207 := v202; v207 < v206; v207++ {
+									if uint64(v207) >= uint64(v177) {
+										t.Fail(5, v207, v177)
 										return
 									}
-									v196 := v195 * v178
-									v197 := v186 + v196
-									v198 := v197 * int(16)
-									v199 := v175 + v198
-									v200 := *(*float64)(unsafe.Add(array0, v199))
-									v201 := *(*float64)(unsafe.Add(array0, v199+8))
-									local23_0_float64 = v200
-									local23_8_float64 = v201
+									v208 := v207 * v190
+									v209 := v198 + v208
+									v210 := v209 * int(16)
+									v211 := v187 + v210
+									v212 := *(*float64)(unsafe.Add(array0, v211))
+									v213 := *(*float64)(unsafe.Add(array0, v211+8))
+									local23_0_float64 = v212
+									local23_8_float64 = v213
 									if v22 {
-										v202 := -v201
-										local23_0_float64 = v200
-										local23_8_float64 = v202
+										v214 := -v213
+										local23_0_float64 = v212
+										local23_8_float64 = v214
 									}
-									v203 := local23_0_float64
-									v204 := local23_8_float64
-									if uint64(v195) >= uint64(v167) {
-										t.Fail(5, v195, v167)
+									v215 := local23_0_float64
+									v216 := local23_8_float64
+									if uint64(v207) >= uint64(v179) {
+										t.Fail(5, v207, v179)
 										return
 									}
-									v205 := v195 * v182
-									v206 := v188 + v205
-									v207 := v206 * int(16)
-									v208 := v179 + v207
-									v209 := *(*float64)(unsafe.Add(array1, v208))
-									v210 := *(*float64)(unsafe.Add(array1, v208+8))
-									v211 := float64(v203 * v209)
-									v212 := float64(v204 * v210)
-									v213 := v211 - v212
-									v214 := float64(v203 * v210)
-									v215 := float64(v204 * v209)
-									v216 := v214 + v215
-									v217 := local22_0_float64
-									v218 := local22_8_float64
-									v219 := v217 + v213
-									v220 := v218 + v216
-									local22_0_float64 = v219
-									local22_8_float64 = v220
+									v217 := v207 * v194
+									v218 := v200 + v217
+									v219 := v218 * int(16)
+									v220 := v191 + v219
+									v221 := *(*float64)(unsafe.Add(array1, v220))
+									v222 := *(*float64)(unsafe.Add(array1, v220+8))
+									v223 := float64(v215 * v221)
+									v224 := float64(v216 * v222)
+									v225 := v223 - v224
+									v226 := float64(v215 * v222)
+									v227 := float64(v216 * v221)
+									v228 := v226 + v227
+									v229 := local22_0_float64
+									v230 := local22_8_float64
+									v231 := v229 + v225
+									v232 := v230 + v228
+									local22_0_float64 = v231
+									local22_8_float64 = v232
 								}
-								v221 := local22_0_float64
-								v222 := local22_8_float64
-								v223 := local21_0_float64
-								v224 := local21_8_float64
-								v225 := v223 + v221
-								v226 := v224 + v222
-								local21_0_float64 = v225
-								local21_8_float64 = v226
-								local20_0_int = v193
+								v233 := local22_0_float64
+								v234 := local22_8_float64
+								v235 := local21_0_float64
+								v236 := local21_8_float64
+								v237 := v235 + v233
+								v238 := v236 + v234
+								local21_0_float64 = v237
+								local21_8_float64 = v238
+								local20_0_int = v205
 							}
-							v227 := local21_0_float64
-							v228 := local21_8_float64
-							local21_0_float64 = v227
-							local21_8_float64 = v228
-							local19_0_float64 = v227
-							local19_8_float64 = v228
+							v239 := local21_0_float64
+							v240 := local21_8_float64
+							local21_0_float64 = v239
+							local21_8_float64 = v240
+							local19_0_float64 = v239
+							local19_8_float64 = v240
 						}
-						v229 := local19_0_float64
-						v230 := local19_8_float64
-						local19_0_float64 = v229
-						local19_8_float64 = v230
-						local24_0_bool = v184
-						if v184 {
+						v241 := local19_0_float64
+						v242 := local19_8_float64
+						local19_0_float64 = v241
+						local19_8_float64 = v242
+						local24_0_bool = v196
+						if v196 {
 							local24_0_bool = true
 						}
-						v231 := local24_0_bool
-						if v231 {
-							if uint64(v183) >= uint64(v12) {
-								t.Fail(5, v183, v12)
+						v243 := local24_0_bool
+						if v243 {
+							if uint64(v195) >= uint64(v12) {
+								t.Fail(5, v195, v12)
 								return
 							}
-							v232 := v19 + v183
-							v233 := v232 * int(16)
-							v234 := v233 + v45
-							*(*float64)(unsafe.Add(array2, v234)) = v229
-							*(*float64)(unsafe.Add(array2, v234+8)) = v230
+							v244 := v19 + v195
+							v245 := v244 * int(16)
+							v246 := v245 + v52
+							*(*float64)(unsafe.Add(array2, v246)) = v241
+							*(*float64)(unsafe.Add(array2, v246+8)) = v242
 						}
 					}
 				}
@@ -8634,10 +8525,6 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 	var local23_0_float64 float64
 	var local23_8_float64 float64
 	var local24_0_bool bool
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -8660,11 +8547,13 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 	v19 := v15 & uint8(2)
 	v20 := v19 == uint8(0)
 	v21 := !v20
-	v22 := v13 * int(16)
-	for i3 := lo3; i3 < hi3; i3++ {
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+	v22 := int(0) < v12
+	v23 := v12 + int(-1)
+	v24 := v13 * int(16)
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					if uint64(i0) >= uint64(v0) {
 						t.Fail(0, i0, v0)
 						return
@@ -8707,130 +8596,168 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 						local1_32_int = v9
 						local1_40_int = v8
 					}
-					v23 := local0_16_int
-					v24 := local0_24_int
-					v25 := local1_16_int
-					v26 := local1_24_int
-					v27 := v23 == v25
-					v28 := v24 == v26
-					v29 := v27 && v28
-					v30 := !v29
-					local2_0_bool = v30
-					if v29 {
-						v31 := v12 == v23
-						v32 := !v31
-						local2_0_bool = v32
+					v25 := local0_16_int
+					v26 := local0_24_int
+					v27 := local1_16_int
+					v28 := local1_24_int
+					v29 := v25 == v27
+					v30 := v26 == v28
+					v31 := v29 && v30
+					v32 := !v31
+					local2_0_bool = v32
+					if v31 {
+						v33 := v12 == v25
+						v34 := !v33
+						local2_0_bool = v34
 					}
-					v33 := local2_0_bool
-					if v33 {
+					v35 := local2_0_bool
+					if v35 {
 						if !false {
 							t.Fail(1, 0, 0)
 							return
 						}
 					}
-					v34 := local0_0_int
-					v35 := local0_8_int
-					v36 := local0_32_int
-					v37 := local0_40_int
-					v38 := local1_0_int
-					v39 := local1_8_int
-					v40 := local1_32_int
-					v41 := local1_40_int
-					v42 := i0 * v22
-					for v43 := int(0); v43 < v12; v43++ {
-						if uint64(v43) >= uint64(v23) {
-							t.Fail(0, v43, v23)
-							return
+					v36 := local0_0_int
+					v37 := local0_8_int
+					v38 := local0_32_int
+					v39 := local0_40_int
+					v40 := local1_0_int
+					v41 := local1_8_int
+					v42 := local1_32_int
+					v43 := local1_40_int
+					v44 := min(v25, v27)
+					v45 := min(v44, v12)
+					v46 := v45 - v12
+					v47 := v46 < int(0)
+					if v47 {
+						if v22 {
+							if uint64(0) >= uint64(v25) {
+								t.Fail(0, int(0), v25)
+								return
+							}
+							if uint64(v23) >= uint64(v25) {
+								t.Fail(0, v23, v25)
+								return
+							}
+							if uint64(0) >= uint64(v27) {
+								t.Fail(0, int(0), v27)
+								return
+							}
+							if uint64(v23) >= uint64(v27) {
+								t.Fail(0, v23, v27)
+								return
+							}
+							if uint64(0) >= uint64(v12) {
+								t.Fail(0, int(0), v12)
+								return
+							}
+							if uint64(v23) >= uint64(v12) {
+								t.Fail(0, v23, v12)
+								return
+							}
 						}
-						v44 := v43 * v36
-						v45 := v35 + v44
-						if uint64(v43) >= uint64(v25) {
-							t.Fail(0, v43, v25)
-							return
-						}
-						v46 := v43 * v40
-						v47 := v39 + v46
+					}
+					v48 := min(v26, v28)
+					v49 := i0 * v24
+					for v50 := int(0); v50 < v12; v50++ {
+						v51 := v50 * v38
+						v52 := v37 + v51
+						v53 := v50 * v42
+						v54 := v41 + v53
 						local3_0_int = int(0)
 						local4_0_float64 = float64(0)
 						local4_8_float64 = float64(0)
-					end48:
+					end55:
 						for {
-							v49 := local3_0_int
-							v50 := v49 < v24
-							v51 := !v50
-							if v51 {
-								break end48
+							v56 := local3_0_int
+							v57 := v56 < v26
+							v58 := !v57
+							if v58 {
+								break end55
 							}
 							local5_0_float64 = float64(0)
 							local5_8_float64 = float64(0)
-							v52 := v49 + int(256)
-							v53 := min(v52, v24)
-							for v54 := v49; v54 < v53; v54++ {
-								if uint64(v54) >= uint64(v24) {
-									t.Fail(0, v54, v24)
-									return
+							v59 := v56 + int(256)
+							v60 := min(v59, v26)
+							v61 := v48 - v60
+							v62 := v56 | v61
+							v63 := v62 < int(0)
+							if v63 {
+								v64 := v56 < v60
+								if v64 {
+									if uint64(v56) >= uint64(v26) {
+										t.Fail(0, v56, v26)
+										return
+									}
+									v65 := v60 + int(-1)
+									if uint64(v65) >= uint64(v26) {
+										t.Fail(0, v65, v26)
+										return
+									}
+									if uint64(v56) >= uint64(v28) {
+										t.Fail(0, v56, v28)
+										return
+									}
+									if uint64(v65) >= uint64(v28) {
+										t.Fail(0, v65, v28)
+										return
+									}
 								}
-								v55 := v54 * v37
-								v56 := v45 + v55
-								v57 := v56 * int(16)
-								v58 := v34 + v57
-								v59 := *(*float64)(unsafe.Add(array0, v58))
-								v60 := *(*float64)(unsafe.Add(array0, v58+8))
-								local6_0_float64 = v59
-								local6_8_float64 = v60
-								if v21 {
-									v61 := -v60
-									local6_0_float64 = v59
-									local6_8_float64 = v61
-								}
-								v62 := local6_0_float64
-								v63 := local6_8_float64
-								if uint64(v54) >= uint64(v26) {
-									t.Fail(0, v54, v26)
-									return
-								}
-								v64 := v54 * v41
-								v65 := v47 + v64
-								v66 := v65 * int(16)
-								v67 := v38 + v66
-								v68 := *(*float64)(unsafe.Add(array1, v67))
-								v69 := *(*float64)(unsafe.Add(array1, v67+8))
-								v70 := float64(v62 * v68)
-								v71 := float64(v63 * v69)
-								v72 := v70 - v71
-								v73 := float64(v62 * v69)
-								v74 := float64(v63 * v68)
-								v75 := v73 + v74
-								v76 := local5_0_float64
-								v77 := local5_8_float64
-								v78 := v76 + v72
-								v79 := v77 + v75
-								local5_0_float64 = v78
-								local5_8_float64 = v79
 							}
-							v80 := local5_0_float64
-							v81 := local5_8_float64
-							v82 := local4_0_float64
-							v83 := local4_8_float64
-							v84 := v82 + v80
-							v85 := v83 + v81
-							local4_0_float64 = v84
-							local4_8_float64 = v85
-							local3_0_int = v52
+							for v66 := v56; v66 < v60; v66++ {
+								v67 := v66 * v39
+								v68 := v52 + v67
+								v69 := v68 * int(16)
+								v70 := v36 + v69
+								v71 := *(*float64)(unsafe.Add(array0, v70))
+								v72 := *(*float64)(unsafe.Add(array0, v70+8))
+								local6_0_float64 = v71
+								local6_8_float64 = v72
+								if v21 {
+									v73 := -v72
+									local6_0_float64 = v71
+									local6_8_float64 = v73
+								}
+								v74 := local6_0_float64
+								v75 := local6_8_float64
+								v76 := v66 * v43
+								v77 := v54 + v76
+								v78 := v77 * int(16)
+								v79 := v40 + v78
+								v80 := *(*float64)(unsafe.Add(array1, v79))
+								v81 := *(*float64)(unsafe.Add(array1, v79+8))
+								v82 := float64(v74 * v80)
+								v83 := float64(v75 * v81)
+								v84 := v82 - v83
+								v85 := float64(v74 * v81)
+								v86 := float64(v75 * v80)
+								v87 := v85 + v86
+								v88 := local5_0_float64
+								v89 := local5_8_float64
+								v90 := v88 + v84
+								v91 := v89 + v87
+								local5_0_float64 = v90
+								local5_8_float64 = v91
+							}
+							v92 := local5_0_float64
+							v93 := local5_8_float64
+							v94 := local4_0_float64
+							v95 := local4_8_float64
+							v96 := v94 + v92
+							v97 := v95 + v93
+							local4_0_float64 = v96
+							local4_8_float64 = v97
+							local3_0_int = v59
 						}
-						v86 := local4_0_float64
-						v87 := local4_8_float64
-						local4_0_float64 = v86
-						local4_8_float64 = v87
-						if uint64(v43) >= uint64(v12) {
-							t.Fail(0, v43, v12)
-							return
-						}
-						v88 := v43 * v14
-						v89 := v88 * int(16)
-						v90 := v89 + v42
-						*(*float64)(unsafe.Add(array2, v90)) = v86
-						*(*float64)(unsafe.Add(array2, v90+8)) = v87
+						v98 := local4_0_float64
+						v99 := local4_8_float64
+						local4_0_float64 = v98
+						local4_8_float64 = v99
+						v100 := v50 * v14
+						v101 := v100 * int(16)
+						v102 := v101 + v49
+						*(*float64)(unsafe.Add(array2, v102)) = v98
+						*(*float64)(unsafe.Add(array2, v102+8)) = v99
 					}
 					local7_0_int = int(0)
 					local7_8_int = i0
@@ -8858,146 +8785,146 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 						local8_32_int = v9
 						local8_40_int = v8
 					}
-					v91 := local7_16_int
-					v92 := local7_24_int
-					v93 := local8_16_int
-					v94 := local8_24_int
-					v95 := v91 == v93
-					v96 := v92 == v94
-					v97 := v95 && v96
-					v98 := !v97
-					local9_0_bool = v98
-					if v97 {
-						v99 := v12 == v91
-						v100 := !v99
-						local9_0_bool = v100
+					v103 := local7_16_int
+					v104 := local7_24_int
+					v105 := local8_16_int
+					v106 := local8_24_int
+					v107 := v103 == v105
+					v108 := v104 == v106
+					v109 := v107 && v108
+					v110 := !v109
+					local9_0_bool = v110
+					if v109 {
+						v111 := v12 == v103
+						v112 := !v111
+						local9_0_bool = v112
 					}
-					v101 := local9_0_bool
-					if v101 {
+					v113 := local9_0_bool
+					if v113 {
 						if !false {
 							t.Fail(3, 0, 0)
 							return
 						}
 					}
-					v102 := local7_0_int
-					v103 := local7_8_int
-					v104 := local7_32_int
-					v105 := local7_40_int
-					v106 := local8_0_int
-					v107 := local8_8_int
-					v108 := local8_32_int
-					v109 := local8_40_int
-					for v110 := int(0); v110 < v12; v110++ {
-						v111 := v110 < v12
+					v114 := local7_0_int
+					v115 := local7_8_int
+					v116 := local7_32_int
+					v117 := local7_40_int
+					v118 := local8_0_int
+					v119 := local8_8_int
+					v120 := local8_32_int
+					v121 := local8_40_int
+					for v122 := int(0); v122 < v12; v122++ {
+						v123 := v122 < v12
 						local10_0_float64 = float64(0)
 						local10_8_float64 = float64(0)
-						if v111 {
-							if uint64(v110) >= uint64(v91) {
-								t.Fail(2, v110, v91)
+						if v123 {
+							if uint64(v122) >= uint64(v103) {
+								t.Fail(2, v122, v103)
 								return
 							}
-							v112 := v110 * v104
-							v113 := v103 + v112
-							if uint64(v110) >= uint64(v93) {
-								t.Fail(2, v110, v93)
+							v124 := v122 * v116
+							v125 := v115 + v124
+							if uint64(v122) >= uint64(v105) {
+								t.Fail(2, v122, v105)
 								return
 							}
-							v114 := v110 * v108
-							v115 := v107 + v114
+							v126 := v122 * v120
+							v127 := v119 + v126
 							local11_0_int = int(0)
 							local12_0_float64 = float64(0)
 							local12_8_float64 = float64(0)
-						end116:
+						end128:
 							for {
-								v117 := local11_0_int
-								v118 := v117 < v92
-								v119 := !v118
-								if v119 {
-									break end116
+								v129 := local11_0_int
+								v130 := v129 < v104
+								v131 := !v130
+								if v131 {
+									break end128
 								}
 								local13_0_float64 = float64(0)
 								local13_8_float64 = float64(0)
-								v120 := v117 + int(256)
-								v121 := min(v120, v92)
-								for v122 := v117; v122 < v121; v122++ {
-									if uint64(v122) >= uint64(v92) {
-										t.Fail(2, v122, v92)
+								v132 := v129 + int(256)
+								v133 := min(v132, v104)
+								for v134 := v129; v134 < v133; v134++ {
+									if uint64(v134) >= uint64(v104) {
+										t.Fail(2, v134, v104)
 										return
 									}
-									v123 := v122 * v105
-									v124 := v113 + v123
-									v125 := v124 * int(16)
-									v126 := v102 + v125
-									v127 := *(*float64)(unsafe.Add(array0, v126))
-									v128 := *(*float64)(unsafe.Add(array0, v126+8))
-									local14_0_float64 = v127
-									local14_8_float64 = v128
+									v135 := v134 * v117
+									v136 := v125 + v135
+									v137 := v136 * int(16)
+									v138 := v114 + v137
+									v139 := *(*float64)(unsafe.Add(array0, v138))
+									v140 := *(*float64)(unsafe.Add(array0, v138+8))
+									local14_0_float64 = v139
+									local14_8_float64 = v140
 									if v21 {
-										v129 := -v128
-										local14_0_float64 = v127
-										local14_8_float64 = v129
+										v141 := -v140
+										local14_0_float64 = v139
+										local14_8_float64 = v141
 									}
-									v130 := local14_0_float64
-									v131 := local14_8_float64
-									if uint64(v122) >= uint64(v94) {
-										t.Fail(2, v122, v94)
+									v142 := local14_0_float64
+									v143 := local14_8_float64
+									if uint64(v134) >= uint64(v106) {
+										t.Fail(2, v134, v106)
 										return
 									}
-									v132 := v122 * v109
-									v133 := v115 + v132
-									v134 := v133 * int(16)
-									v135 := v106 + v134
-									v136 := *(*float64)(unsafe.Add(array1, v135))
-									v137 := *(*float64)(unsafe.Add(array1, v135+8))
-									v138 := float64(v130 * v136)
-									v139 := float64(v131 * v137)
-									v140 := v138 - v139
-									v141 := float64(v130 * v137)
-									v142 := float64(v131 * v136)
-									v143 := v141 + v142
-									v144 := local13_0_float64
-									v145 := local13_8_float64
-									v146 := v144 + v140
-									v147 := v145 + v143
-									local13_0_float64 = v146
-									local13_8_float64 = v147
+									v144 := v134 * v121
+									v145 := v127 + v144
+									v146 := v145 * int(16)
+									v147 := v118 + v146
+									v148 := *(*float64)(unsafe.Add(array1, v147))
+									v149 := *(*float64)(unsafe.Add(array1, v147+8))
+									v150 := float64(v142 * v148)
+									v151 := float64(v143 * v149)
+									v152 := v150 - v151
+									v153 := float64(v142 * v149)
+									v154 := float64(v143 * v148)
+									v155 := v153 + v154
+									v156 := local13_0_float64
+									v157 := local13_8_float64
+									v158 := v156 + v152
+									v159 := v157 + v155
+									local13_0_float64 = v158
+									local13_8_float64 = v159
 								}
-								v148 := local13_0_float64
-								v149 := local13_8_float64
-								v150 := local12_0_float64
-								v151 := local12_8_float64
-								v152 := v150 + v148
-								v153 := v151 + v149
-								local12_0_float64 = v152
-								local12_8_float64 = v153
-								local11_0_int = v120
+								v160 := local13_0_float64
+								v161 := local13_8_float64
+								v162 := local12_0_float64
+								v163 := local12_8_float64
+								v164 := v162 + v160
+								v165 := v163 + v161
+								local12_0_float64 = v164
+								local12_8_float64 = v165
+								local11_0_int = v132
 							}
-							v154 := local12_0_float64
-							v155 := local12_8_float64
-							local12_0_float64 = v154
-							local12_8_float64 = v155
-							local10_0_float64 = v154
-							local10_8_float64 = v155
+							v166 := local12_0_float64
+							v167 := local12_8_float64
+							local12_0_float64 = v166
+							local12_8_float64 = v167
+							local10_0_float64 = v166
+							local10_8_float64 = v167
 						}
-						v156 := local10_0_float64
-						v157 := local10_8_float64
-						local10_0_float64 = v156
-						local10_8_float64 = v157
-						local15_0_bool = v111
-						if v111 {
+						v168 := local10_0_float64
+						v169 := local10_8_float64
+						local10_0_float64 = v168
+						local10_8_float64 = v169
+						local15_0_bool = v123
+						if v123 {
 							local15_0_bool = true
 						}
-						v158 := local15_0_bool
-						if v158 {
-							if uint64(v110) >= uint64(v12) {
-								t.Fail(2, v110, v12)
+						v170 := local15_0_bool
+						if v170 {
+							if uint64(v122) >= uint64(v12) {
+								t.Fail(2, v122, v12)
 								return
 							}
-							v159 := v110 * v14
-							v160 := v159 * int(16)
-							v161 := v160 + v42
-							*(*float64)(unsafe.Add(array2, v161+16)) = v156
-							*(*float64)(unsafe.Add(array2, v161+24)) = v157
+							v171 := v122 * v14
+							v172 := v171 * int(16)
+							v173 := v172 + v49
+							*(*float64)(unsafe.Add(array2, v173+16)) = v168
+							*(*float64)(unsafe.Add(array2, v173+24)) = v169
 						}
 					}
 					local16_0_int = int(0)
@@ -9026,146 +8953,146 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 						local17_32_int = v9
 						local17_40_int = v8
 					}
-					v162 := local16_16_int
-					v163 := local16_24_int
-					v164 := local17_16_int
-					v165 := local17_24_int
-					v166 := v162 == v164
-					v167 := v163 == v165
-					v168 := v166 && v167
-					v169 := !v168
-					local18_0_bool = v169
-					if v168 {
-						v170 := v12 == v162
-						v171 := !v170
-						local18_0_bool = v171
+					v174 := local16_16_int
+					v175 := local16_24_int
+					v176 := local17_16_int
+					v177 := local17_24_int
+					v178 := v174 == v176
+					v179 := v175 == v177
+					v180 := v178 && v179
+					v181 := !v180
+					local18_0_bool = v181
+					if v180 {
+						v182 := v12 == v174
+						v183 := !v182
+						local18_0_bool = v183
 					}
-					v172 := local18_0_bool
-					if v172 {
+					v184 := local18_0_bool
+					if v184 {
 						if !false {
 							t.Fail(6, 0, 0)
 							return
 						}
 					}
-					v173 := local16_0_int
-					v174 := local16_8_int
-					v175 := local16_32_int
-					v176 := local16_40_int
-					v177 := local17_0_int
-					v178 := local17_8_int
-					v179 := local17_32_int
-					v180 := local17_40_int
-					for v181 := int(0); v181 < v12; v181++ {
-						v182 := v181 < v12
+					v185 := local16_0_int
+					v186 := local16_8_int
+					v187 := local16_32_int
+					v188 := local16_40_int
+					v189 := local17_0_int
+					v190 := local17_8_int
+					v191 := local17_32_int
+					v192 := local17_40_int
+					for v193 := int(0); v193 < v12; v193++ {
+						v194 := v193 < v12
 						local19_0_float64 = float64(0)
 						local19_8_float64 = float64(0)
-						if v182 {
-							if uint64(v181) >= uint64(v162) {
-								t.Fail(5, v181, v162)
+						if v194 {
+							if uint64(v193) >= uint64(v174) {
+								t.Fail(5, v193, v174)
 								return
 							}
-							v183 := v181 * v175
-							v184 := v174 + v183
-							if uint64(v181) >= uint64(v164) {
-								t.Fail(5, v181, v164)
+							v195 := v193 * v187
+							v196 := v186 + v195
+							if uint64(v193) >= uint64(v176) {
+								t.Fail(5, v193, v176)
 								return
 							}
-							v185 := v181 * v179
-							v186 := v178 + v185
+							v197 := v193 * v191
+							v198 := v190 + v197
 							local20_0_int = int(0)
 							local21_0_float64 = float64(0)
 							local21_8_float64 = float64(0)
-						end187:
+						end199:
 							for {
-								v188 := local20_0_int
-								v189 := v188 < v163
-								v190 := !v189
-								if v190 {
-									break end187
+								v200 := local20_0_int
+								v201 := v200 < v175
+								v202 := !v201
+								if v202 {
+									break end199
 								}
 								local22_0_float64 = float64(0)
 								local22_8_float64 = float64(0)
-								v191 := v188 + int(256)
-								v192 := min(v191, v163)
-								for v193 := v188; v193 < v192; v193++ {
-									if uint64(v193) >= uint64(v163) {
-										t.Fail(5, v193, v163)
+								v203 := v200 + int(256)
+								v204 := min(v203, v175)
+								for v205 := v200; v205 < v204; v205++ {
+									if uint64(v205) >= uint64(v175) {
+										t.Fail(5, v205, v175)
 										return
 									}
-									v194 := v193 * v176
-									v195 := v184 + v194
-									v196 := v195 * int(16)
-									v197 := v173 + v196
-									v198 := *(*float64)(unsafe.Add(array0, v197))
-									v199 := *(*float64)(unsafe.Add(array0, v197+8))
-									local23_0_float64 = v198
-									local23_8_float64 = v199
+									v206 := v205 * v188
+									v207 := v196 + v206
+									v208 := v207 * int(16)
+									v209 := v185 + v208
+									v210 := *(*float64)(unsafe.Add(array0, v209))
+									v211 := *(*float64)(unsafe.Add(array0, v209+8))
+									local23_0_float64 = v210
+									local23_8_float64 = v211
 									if v21 {
-										v200 := -v199
-										local23_0_float64 = v198
-										local23_8_float64 = v200
+										v212 := -v211
+										local23_0_float64 = v210
+										local23_8_float64 = v212
 									}
-									v201 := local23_0_float64
-									v202 := local23_8_float64
-									if uint64(v193) >= uint64(v165) {
-										t.Fail(5, v193, v165)
+									v213 := local23_0_float64
+									v214 := local23_8_float64
+									if uint64(v205) >= uint64(v177) {
+										t.Fail(5, v205, v177)
 										return
 									}
-									v203 := v193 * v180
-									v204 := v186 + v203
-									v205 := v204 * int(16)
-									v206 := v177 + v205
-									v207 := *(*float64)(unsafe.Add(array1, v206))
-									v208 := *(*float64)(unsafe.Add(array1, v206+8))
-									v209 := float64(v201 * v207)
-									v210 := float64(v202 * v208)
-									v211 := v209 - v210
-									v212 := float64(v201 * v208)
-									v213 := float64(v202 * v207)
-									v214 := v212 + v213
-									v215 := local22_0_float64
-									v216 := local22_8_float64
-									v217 := v215 + v211
-									v218 := v216 + v214
-									local22_0_float64 = v217
-									local22_8_float64 = v218
+									v215 := v205 * v192
+									v216 := v198 + v215
+									v217 := v216 * int(16)
+									v218 := v189 + v217
+									v219 := *(*float64)(unsafe.Add(array1, v218))
+									v220 := *(*float64)(unsafe.Add(array1, v218+8))
+									v221 := float64(v213 * v219)
+									v222 := float64(v214 * v220)
+									v223 := v221 - v222
+									v224 := float64(v213 * v220)
+									v225 := float64(v214 * v219)
+									v226 := v224 + v225
+									v227 := local22_0_float64
+									v228 := local22_8_float64
+									v229 := v227 + v223
+									v230 := v228 + v226
+									local22_0_float64 = v229
+									local22_8_float64 = v230
 								}
-								v219 := local22_0_float64
-								v220 := local22_8_float64
-								v221 := local21_0_float64
-								v222 := local21_8_float64
-								v223 := v221 + v219
-								v224 := v222 + v220
-								local21_0_float64 = v223
-								local21_8_float64 = v224
-								local20_0_int = v191
+								v231 := local22_0_float64
+								v232 := local22_8_float64
+								v233 := local21_0_float64
+								v234 := local21_8_float64
+								v235 := v233 + v231
+								v236 := v234 + v232
+								local21_0_float64 = v235
+								local21_8_float64 = v236
+								local20_0_int = v203
 							}
-							v225 := local21_0_float64
-							v226 := local21_8_float64
-							local21_0_float64 = v225
-							local21_8_float64 = v226
-							local19_0_float64 = v225
-							local19_8_float64 = v226
+							v237 := local21_0_float64
+							v238 := local21_8_float64
+							local21_0_float64 = v237
+							local21_8_float64 = v238
+							local19_0_float64 = v237
+							local19_8_float64 = v238
 						}
-						v227 := local19_0_float64
-						v228 := local19_8_float64
-						local19_0_float64 = v227
-						local19_8_float64 = v228
-						local24_0_bool = v182
-						if v182 {
+						v239 := local19_0_float64
+						v240 := local19_8_float64
+						local19_0_float64 = v239
+						local19_8_float64 = v240
+						local24_0_bool = v194
+						if v194 {
 							local24_0_bool = true
 						}
-						v229 := local24_0_bool
-						if v229 {
-							if uint64(v181) >= uint64(v12) {
-								t.Fail(5, v181, v12)
+						v241 := local24_0_bool
+						if v241 {
+							if uint64(v193) >= uint64(v12) {
+								t.Fail(5, v193, v12)
 								return
 							}
-							v230 := v181 * v14
-							v231 := v230 * int(16)
-							v232 := v231 + v42
-							*(*float64)(unsafe.Add(array2, v232+32)) = v227
-							*(*float64)(unsafe.Add(array2, v232+40)) = v228
+							v242 := v193 * v14
+							v243 := v242 * int(16)
+							v244 := v243 + v49
+							*(*float64)(unsafe.Add(array2, v244+32)) = v239
+							*(*float64)(unsafe.Add(array2, v244+40)) = v240
 						}
 					}
 				}
@@ -9244,10 +9171,6 @@ func k_dots_AnyStrides(t *launch.Tile) {
 	var local23_0_float64 float64
 	var local23_8_float64 float64
 	var local24_0_bool bool
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
@@ -9274,21 +9197,23 @@ func k_dots_AnyStrides(t *launch.Tile) {
 	v23 := v18 & uint8(2)
 	v24 := v23 == uint8(0)
 	v25 := !v24
-	v26 := v16 * int(16)
-	for i3 := lo3; i3 < hi3; i3++ {
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+	v26 := int(0) < v14
+	v27 := v14 + int(-1)
+	v28 := v16 * int(16)
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					if uint64(i0) >= uint64(v0) {
 						t.Fail(0, i0, v0)
 						return
 					}
-					v27 := i0 * v3
+					v29 := i0 * v3
 					if uint64(i0) >= uint64(v6) {
 						t.Fail(0, i0, v6)
 						return
 					}
-					v28 := i0 * v9
+					v30 := i0 * v9
 					if uint64(0) >= uint64(v12) {
 						t.Fail(0, int(0), v12)
 						return
@@ -9298,492 +9223,530 @@ func k_dots_AnyStrides(t *launch.Tile) {
 						return
 					}
 					local0_0_int = int(0)
-					local0_8_int = v27
+					local0_8_int = v29
 					local0_16_int = v1
 					local0_24_int = v2
 					local0_32_int = v4
 					local0_40_int = v5
 					local1_0_int = int(0)
-					local1_8_int = v28
+					local1_8_int = v30
 					local1_16_int = v7
 					local1_24_int = v8
 					local1_32_int = v10
 					local1_40_int = v11
 					if v21 {
 						local0_0_int = int(0)
-						local0_8_int = v27
+						local0_8_int = v29
 						local0_16_int = v2
 						local0_24_int = v1
 						local0_32_int = v5
 						local0_40_int = v4
 						local1_0_int = int(0)
-						local1_8_int = v28
+						local1_8_int = v30
 						local1_16_int = v8
 						local1_24_int = v7
 						local1_32_int = v11
 						local1_40_int = v10
 					}
-					v29 := local0_16_int
-					v30 := local0_24_int
-					v31 := local1_16_int
-					v32 := local1_24_int
-					v33 := v29 == v31
-					v34 := v30 == v32
-					v35 := v33 && v34
-					v36 := !v35
-					local2_0_bool = v36
-					if v35 {
-						v37 := v14 == v29
-						v38 := !v37
-						local2_0_bool = v38
+					v31 := local0_16_int
+					v32 := local0_24_int
+					v33 := local1_16_int
+					v34 := local1_24_int
+					v35 := v31 == v33
+					v36 := v32 == v34
+					v37 := v35 && v36
+					v38 := !v37
+					local2_0_bool = v38
+					if v37 {
+						v39 := v14 == v31
+						v40 := !v39
+						local2_0_bool = v40
 					}
-					v39 := local2_0_bool
-					if v39 {
+					v41 := local2_0_bool
+					if v41 {
 						if !false {
 							t.Fail(1, 0, 0)
 							return
 						}
 					}
-					v40 := local0_0_int
-					v41 := local0_8_int
-					v42 := local0_32_int
-					v43 := local0_40_int
-					v44 := local1_0_int
-					v45 := local1_8_int
-					v46 := local1_32_int
-					v47 := local1_40_int
-					v48 := i0 * v26
-					for v49 := int(0); v49 < v14; v49++ {
-						if uint64(v49) >= uint64(v29) {
-							t.Fail(0, v49, v29)
-							return
+					v42 := local0_0_int
+					v43 := local0_8_int
+					v44 := local0_32_int
+					v45 := local0_40_int
+					v46 := local1_0_int
+					v47 := local1_8_int
+					v48 := local1_32_int
+					v49 := local1_40_int
+					v50 := min(v31, v33)
+					v51 := min(v50, v14)
+					v52 := v51 - v14
+					v53 := v52 < int(0)
+					if v53 {
+						if v26 {
+							if uint64(0) >= uint64(v31) {
+								t.Fail(0, int(0), v31)
+								return
+							}
+							if uint64(v27) >= uint64(v31) {
+								t.Fail(0, v27, v31)
+								return
+							}
+							if uint64(0) >= uint64(v33) {
+								t.Fail(0, int(0), v33)
+								return
+							}
+							if uint64(v27) >= uint64(v33) {
+								t.Fail(0, v27, v33)
+								return
+							}
+							if uint64(0) >= uint64(v14) {
+								t.Fail(0, int(0), v14)
+								return
+							}
+							if uint64(v27) >= uint64(v14) {
+								t.Fail(0, v27, v14)
+								return
+							}
 						}
-						v50 := v49 * v42
-						v51 := v41 + v50
-						if uint64(v49) >= uint64(v31) {
-							t.Fail(0, v49, v31)
-							return
-						}
-						v52 := v49 * v46
-						v53 := v45 + v52
+					}
+					v54 := min(v32, v34)
+					v55 := i0 * v28
+					for v56 := int(0); v56 < v14; v56++ {
+						v57 := v56 * v44
+						v58 := v43 + v57
+						v59 := v56 * v48
+						v60 := v47 + v59
 						local3_0_int = int(0)
 						local4_0_float64 = float64(0)
 						local4_8_float64 = float64(0)
-					end54:
+					end61:
 						for {
-							v55 := local3_0_int
-							v56 := v55 < v30
-							v57 := !v56
-							if v57 {
-								break end54
+							v62 := local3_0_int
+							v63 := v62 < v32
+							v64 := !v63
+							if v64 {
+								break end61
 							}
 							local5_0_float64 = float64(0)
 							local5_8_float64 = float64(0)
-							v58 := v55 + int(256)
-							v59 := min(v58, v30)
-							for v60 := v55; v60 < v59; v60++ {
-								if uint64(v60) >= uint64(v30) {
-									t.Fail(0, v60, v30)
-									return
+							v65 := v62 + int(256)
+							v66 := min(v65, v32)
+							v67 := v54 - v66
+							v68 := v62 | v67
+							v69 := v68 < int(0)
+							if v69 {
+								v70 := v62 < v66
+								if v70 {
+									if uint64(v62) >= uint64(v32) {
+										t.Fail(0, v62, v32)
+										return
+									}
+									v71 := v66 + int(-1)
+									if uint64(v71) >= uint64(v32) {
+										t.Fail(0, v71, v32)
+										return
+									}
+									if uint64(v62) >= uint64(v34) {
+										t.Fail(0, v62, v34)
+										return
+									}
+									if uint64(v71) >= uint64(v34) {
+										t.Fail(0, v71, v34)
+										return
+									}
 								}
-								v61 := v60 * v43
-								v62 := v51 + v61
-								v63 := v62 * int(16)
-								v64 := v40 + v63
-								v65 := *(*float64)(unsafe.Add(array0, v64))
-								v66 := *(*float64)(unsafe.Add(array0, v64+8))
-								local6_0_float64 = v65
-								local6_8_float64 = v66
-								if v25 {
-									v67 := -v66
-									local6_0_float64 = v65
-									local6_8_float64 = v67
-								}
-								v68 := local6_0_float64
-								v69 := local6_8_float64
-								if uint64(v60) >= uint64(v32) {
-									t.Fail(0, v60, v32)
-									return
-								}
-								v70 := v60 * v47
-								v71 := v53 + v70
-								v72 := v71 * int(16)
-								v73 := v44 + v72
-								v74 := *(*float64)(unsafe.Add(array1, v73))
-								v75 := *(*float64)(unsafe.Add(array1, v73+8))
-								v76 := float64(v68 * v74)
-								v77 := float64(v69 * v75)
-								v78 := v76 - v77
-								v79 := float64(v68 * v75)
-								v80 := float64(v69 * v74)
-								v81 := v79 + v80
-								v82 := local5_0_float64
-								v83 := local5_8_float64
-								v84 := v82 + v78
-								v85 := v83 + v81
-								local5_0_float64 = v84
-								local5_8_float64 = v85
 							}
-							v86 := local5_0_float64
-							v87 := local5_8_float64
-							v88 := local4_0_float64
-							v89 := local4_8_float64
-							v90 := v88 + v86
-							v91 := v89 + v87
-							local4_0_float64 = v90
-							local4_8_float64 = v91
-							local3_0_int = v58
+							for v72 := v62; v72 < v66; v72++ {
+								v73 := v72 * v45
+								v74 := v58 + v73
+								v75 := v74 * int(16)
+								v76 := v42 + v75
+								v77 := *(*float64)(unsafe.Add(array0, v76))
+								v78 := *(*float64)(unsafe.Add(array0, v76+8))
+								local6_0_float64 = v77
+								local6_8_float64 = v78
+								if v25 {
+									v79 := -v78
+									local6_0_float64 = v77
+									local6_8_float64 = v79
+								}
+								v80 := local6_0_float64
+								v81 := local6_8_float64
+								v82 := v72 * v49
+								v83 := v60 + v82
+								v84 := v83 * int(16)
+								v85 := v46 + v84
+								v86 := *(*float64)(unsafe.Add(array1, v85))
+								v87 := *(*float64)(unsafe.Add(array1, v85+8))
+								v88 := float64(v80 * v86)
+								v89 := float64(v81 * v87)
+								v90 := v88 - v89
+								v91 := float64(v80 * v87)
+								v92 := float64(v81 * v86)
+								v93 := v91 + v92
+								v94 := local5_0_float64
+								v95 := local5_8_float64
+								v96 := v94 + v90
+								v97 := v95 + v93
+								local5_0_float64 = v96
+								local5_8_float64 = v97
+							}
+							v98 := local5_0_float64
+							v99 := local5_8_float64
+							v100 := local4_0_float64
+							v101 := local4_8_float64
+							v102 := v100 + v98
+							v103 := v101 + v99
+							local4_0_float64 = v102
+							local4_8_float64 = v103
+							local3_0_int = v65
 						}
-						v92 := local4_0_float64
-						v93 := local4_8_float64
-						local4_0_float64 = v92
-						local4_8_float64 = v93
-						if uint64(v49) >= uint64(v14) {
-							t.Fail(0, v49, v14)
-							return
-						}
-						v94 := v49 * v17
-						v95 := v94 * int(16)
-						v96 := v95 + v48
-						*(*float64)(unsafe.Add(array2, v96)) = v92
-						*(*float64)(unsafe.Add(array2, v96+8)) = v93
+						v104 := local4_0_float64
+						v105 := local4_8_float64
+						local4_0_float64 = v104
+						local4_8_float64 = v105
+						v106 := v56 * v17
+						v107 := v106 * int(16)
+						v108 := v107 + v55
+						*(*float64)(unsafe.Add(array2, v108)) = v104
+						*(*float64)(unsafe.Add(array2, v108+8)) = v105
 					}
 					local7_0_int = int(0)
-					local7_8_int = v27
+					local7_8_int = v29
 					local7_16_int = v1
 					local7_24_int = v2
 					local7_32_int = v4
 					local7_40_int = v5
 					local8_0_int = int(0)
-					local8_8_int = v28
+					local8_8_int = v30
 					local8_16_int = v7
 					local8_24_int = v8
 					local8_32_int = v10
 					local8_40_int = v11
 					if v21 {
 						local7_0_int = int(0)
-						local7_8_int = v27
+						local7_8_int = v29
 						local7_16_int = v2
 						local7_24_int = v1
 						local7_32_int = v5
 						local7_40_int = v4
 						local8_0_int = int(0)
-						local8_8_int = v28
+						local8_8_int = v30
 						local8_16_int = v8
 						local8_24_int = v7
 						local8_32_int = v11
 						local8_40_int = v10
 					}
-					v97 := local7_16_int
-					v98 := local7_24_int
-					v99 := local8_16_int
-					v100 := local8_24_int
-					v101 := v97 == v99
-					v102 := v98 == v100
-					v103 := v101 && v102
-					v104 := !v103
-					local9_0_bool = v104
-					if v103 {
-						v105 := v14 == v97
-						v106 := !v105
-						local9_0_bool = v106
+					v109 := local7_16_int
+					v110 := local7_24_int
+					v111 := local8_16_int
+					v112 := local8_24_int
+					v113 := v109 == v111
+					v114 := v110 == v112
+					v115 := v113 && v114
+					v116 := !v115
+					local9_0_bool = v116
+					if v115 {
+						v117 := v14 == v109
+						v118 := !v117
+						local9_0_bool = v118
 					}
-					v107 := local9_0_bool
-					if v107 {
+					v119 := local9_0_bool
+					if v119 {
 						if !false {
 							t.Fail(3, 0, 0)
 							return
 						}
 					}
-					v108 := local7_0_int
-					v109 := local7_8_int
-					v110 := local7_32_int
-					v111 := local7_40_int
-					v112 := local8_0_int
-					v113 := local8_8_int
-					v114 := local8_32_int
-					v115 := local8_40_int
-					for v116 := int(0); v116 < v14; v116++ {
-						v117 := v116 < v14
+					v120 := local7_0_int
+					v121 := local7_8_int
+					v122 := local7_32_int
+					v123 := local7_40_int
+					v124 := local8_0_int
+					v125 := local8_8_int
+					v126 := local8_32_int
+					v127 := local8_40_int
+					for v128 := int(0); v128 < v14; v128++ {
+						v129 := v128 < v14
 						local10_0_float64 = float64(0)
 						local10_8_float64 = float64(0)
-						if v117 {
-							if uint64(v116) >= uint64(v97) {
-								t.Fail(2, v116, v97)
+						if v129 {
+							if uint64(v128) >= uint64(v109) {
+								t.Fail(2, v128, v109)
 								return
 							}
-							v118 := v116 * v110
-							v119 := v109 + v118
-							if uint64(v116) >= uint64(v99) {
-								t.Fail(2, v116, v99)
+							v130 := v128 * v122
+							v131 := v121 + v130
+							if uint64(v128) >= uint64(v111) {
+								t.Fail(2, v128, v111)
 								return
 							}
-							v120 := v116 * v114
-							v121 := v113 + v120
+							v132 := v128 * v126
+							v133 := v125 + v132
 							local11_0_int = int(0)
 							local12_0_float64 = float64(0)
 							local12_8_float64 = float64(0)
-						end122:
+						end134:
 							for {
-								v123 := local11_0_int
-								v124 := v123 < v98
-								v125 := !v124
-								if v125 {
-									break end122
+								v135 := local11_0_int
+								v136 := v135 < v110
+								v137 := !v136
+								if v137 {
+									break end134
 								}
 								local13_0_float64 = float64(0)
 								local13_8_float64 = float64(0)
-								v126 := v123 + int(256)
-								v127 := min(v126, v98)
-								for v128 := v123; v128 < v127; v128++ {
-									if uint64(v128) >= uint64(v98) {
-										t.Fail(2, v128, v98)
+								v138 := v135 + int(256)
+								v139 := min(v138, v110)
+								for v140 := v135; v140 < v139; v140++ {
+									if uint64(v140) >= uint64(v110) {
+										t.Fail(2, v140, v110)
 										return
 									}
-									v129 := v128 * v111
-									v130 := v119 + v129
-									v131 := v130 * int(16)
-									v132 := v108 + v131
-									v133 := *(*float64)(unsafe.Add(array0, v132))
-									v134 := *(*float64)(unsafe.Add(array0, v132+8))
-									local14_0_float64 = v133
-									local14_8_float64 = v134
+									v141 := v140 * v123
+									v142 := v131 + v141
+									v143 := v142 * int(16)
+									v144 := v120 + v143
+									v145 := *(*float64)(unsafe.Add(array0, v144))
+									v146 := *(*float64)(unsafe.Add(array0, v144+8))
+									local14_0_float64 = v145
+									local14_8_float64 = v146
 									if v25 {
-										v135 := -v134
-										local14_0_float64 = v133
-										local14_8_float64 = v135
+										v147 := -v146
+										local14_0_float64 = v145
+										local14_8_float64 = v147
 									}
-									v136 := local14_0_float64
-									v137 := local14_8_float64
-									if uint64(v128) >= uint64(v100) {
-										t.Fail(2, v128, v100)
+									v148 := local14_0_float64
+									v149 := local14_8_float64
+									if uint64(v140) >= uint64(v112) {
+										t.Fail(2, v140, v112)
 										return
 									}
-									v138 := v128 * v115
-									v139 := v121 + v138
-									v140 := v139 * int(16)
-									v141 := v112 + v140
-									v142 := *(*float64)(unsafe.Add(array1, v141))
-									v143 := *(*float64)(unsafe.Add(array1, v141+8))
-									v144 := float64(v136 * v142)
-									v145 := float64(v137 * v143)
-									v146 := v144 - v145
-									v147 := float64(v136 * v143)
-									v148 := float64(v137 * v142)
-									v149 := v147 + v148
-									v150 := local13_0_float64
-									v151 := local13_8_float64
-									v152 := v150 + v146
-									v153 := v151 + v149
-									local13_0_float64 = v152
-									local13_8_float64 = v153
+									v150 := v140 * v127
+									v151 := v133 + v150
+									v152 := v151 * int(16)
+									v153 := v124 + v152
+									v154 := *(*float64)(unsafe.Add(array1, v153))
+									v155 := *(*float64)(unsafe.Add(array1, v153+8))
+									v156 := float64(v148 * v154)
+									v157 := float64(v149 * v155)
+									v158 := v156 - v157
+									v159 := float64(v148 * v155)
+									v160 := float64(v149 * v154)
+									v161 := v159 + v160
+									v162 := local13_0_float64
+									v163 := local13_8_float64
+									v164 := v162 + v158
+									v165 := v163 + v161
+									local13_0_float64 = v164
+									local13_8_float64 = v165
 								}
-								v154 := local13_0_float64
-								v155 := local13_8_float64
-								v156 := local12_0_float64
-								v157 := local12_8_float64
-								v158 := v156 + v154
-								v159 := v157 + v155
-								local12_0_float64 = v158
-								local12_8_float64 = v159
-								local11_0_int = v126
+								v166 := local13_0_float64
+								v167 := local13_8_float64
+								v168 := local12_0_float64
+								v169 := local12_8_float64
+								v170 := v168 + v166
+								v171 := v169 + v167
+								local12_0_float64 = v170
+								local12_8_float64 = v171
+								local11_0_int = v138
 							}
-							v160 := local12_0_float64
-							v161 := local12_8_float64
-							local12_0_float64 = v160
-							local12_8_float64 = v161
-							local10_0_float64 = v160
-							local10_8_float64 = v161
+							v172 := local12_0_float64
+							v173 := local12_8_float64
+							local12_0_float64 = v172
+							local12_8_float64 = v173
+							local10_0_float64 = v172
+							local10_8_float64 = v173
 						}
-						v162 := local10_0_float64
-						v163 := local10_8_float64
-						local10_0_float64 = v162
-						local10_8_float64 = v163
-						local15_0_bool = v117
-						if v117 {
+						v174 := local10_0_float64
+						v175 := local10_8_float64
+						local10_0_float64 = v174
+						local10_8_float64 = v175
+						local15_0_bool = v129
+						if v129 {
 							local15_0_bool = true
 						}
-						v164 := local15_0_bool
-						if v164 {
-							if uint64(v116) >= uint64(v14) {
-								t.Fail(2, v116, v14)
+						v176 := local15_0_bool
+						if v176 {
+							if uint64(v128) >= uint64(v14) {
+								t.Fail(2, v128, v14)
 								return
 							}
-							v165 := v116 * v17
-							v166 := v15 + v165
-							v167 := v166 * int(16)
-							v168 := v167 + v48
-							*(*float64)(unsafe.Add(array2, v168)) = v162
-							*(*float64)(unsafe.Add(array2, v168+8)) = v163
+							v177 := v128 * v17
+							v178 := v15 + v177
+							v179 := v178 * int(16)
+							v180 := v179 + v55
+							*(*float64)(unsafe.Add(array2, v180)) = v174
+							*(*float64)(unsafe.Add(array2, v180+8)) = v175
 						}
 					}
 					local16_0_int = int(0)
-					local16_8_int = v27
+					local16_8_int = v29
 					local16_16_int = v1
 					local16_24_int = v2
 					local16_32_int = v4
 					local16_40_int = v5
 					local17_0_int = int(0)
-					local17_8_int = v28
+					local17_8_int = v30
 					local17_16_int = v7
 					local17_24_int = v8
 					local17_32_int = v10
 					local17_40_int = v11
 					if v21 {
 						local16_0_int = int(0)
-						local16_8_int = v27
+						local16_8_int = v29
 						local16_16_int = v2
 						local16_24_int = v1
 						local16_32_int = v5
 						local16_40_int = v4
 						local17_0_int = int(0)
-						local17_8_int = v28
+						local17_8_int = v30
 						local17_16_int = v8
 						local17_24_int = v7
 						local17_32_int = v11
 						local17_40_int = v10
 					}
-					v169 := local16_16_int
-					v170 := local16_24_int
-					v171 := local17_16_int
-					v172 := local17_24_int
-					v173 := v169 == v171
-					v174 := v170 == v172
-					v175 := v173 && v174
-					v176 := !v175
-					local18_0_bool = v176
-					if v175 {
-						v177 := v14 == v169
-						v178 := !v177
-						local18_0_bool = v178
+					v181 := local16_16_int
+					v182 := local16_24_int
+					v183 := local17_16_int
+					v184 := local17_24_int
+					v185 := v181 == v183
+					v186 := v182 == v184
+					v187 := v185 && v186
+					v188 := !v187
+					local18_0_bool = v188
+					if v187 {
+						v189 := v14 == v181
+						v190 := !v189
+						local18_0_bool = v190
 					}
-					v179 := local18_0_bool
-					if v179 {
+					v191 := local18_0_bool
+					if v191 {
 						if !false {
 							t.Fail(6, 0, 0)
 							return
 						}
 					}
-					v180 := local16_0_int
-					v181 := local16_8_int
-					v182 := local16_32_int
-					v183 := local16_40_int
-					v184 := local17_0_int
-					v185 := local17_8_int
-					v186 := local17_32_int
-					v187 := local17_40_int
-					for v188 := int(0); v188 < v14; v188++ {
-						v189 := v188 < v14
+					v192 := local16_0_int
+					v193 := local16_8_int
+					v194 := local16_32_int
+					v195 := local16_40_int
+					v196 := local17_0_int
+					v197 := local17_8_int
+					v198 := local17_32_int
+					v199 := local17_40_int
+					for v200 := int(0); v200 < v14; v200++ {
+						v201 := v200 < v14
 						local19_0_float64 = float64(0)
 						local19_8_float64 = float64(0)
-						if v189 {
-							if uint64(v188) >= uint64(v169) {
-								t.Fail(5, v188, v169)
+						if v201 {
+							if uint64(v200) >= uint64(v181) {
+								t.Fail(5, v200, v181)
 								return
 							}
-							v190 := v188 * v182
-							v191 := v181 + v190
-							if uint64(v188) >= uint64(v171) {
-								t.Fail(5, v188, v171)
+							v202 := v200 * v194
+							v203 := v193 + v202
+							if uint64(v200) >= uint64(v183) {
+								t.Fail(5, v200, v183)
 								return
 							}
-							v192 := v188 * v186
-							v193 := v185 + v192
+							v204 := v200 * v198
+							v205 := v197 + v204
 							local20_0_int = int(0)
 							local21_0_float64 = float64(0)
 							local21_8_float64 = float64(0)
-						end194:
+						end206:
 							for {
-								v195 := local20_0_int
-								v196 := v195 < v170
-								v197 := !v196
-								if v197 {
-									break end194
+								v207 := local20_0_int
+								v208 := v207 < v182
+								v209 := !v208
+								if v209 {
+									break end206
 								}
 								local22_0_float64 = float64(0)
 								local22_8_float64 = float64(0)
-								v198 := v195 + int(256)
-								v199 := min(v198, v170)
-								for v200 := v195; v200 < v199; v200++ {
-									if uint64(v200) >= uint64(v170) {
-										t.Fail(5, v200, v170)
+								v210 := v207 + int(256)
+								v211 := min(v210, v182)
+								for v212 := v207; v212 < v211; v212++ {
+									if uint64(v212) >= uint64(v182) {
+										t.Fail(5, v212, v182)
 										return
 									}
-									v201 := v200 * v183
-									v202 := v191 + v201
-									v203 := v202 * int(16)
-									v204 := v180 + v203
-									v205 := *(*float64)(unsafe.Add(array0, v204))
-									v206 := *(*float64)(unsafe.Add(array0, v204+8))
-									local23_0_float64 = v205
-									local23_8_float64 = v206
+									v213 := v212 * v195
+									v214 := v203 + v213
+									v215 := v214 * int(16)
+									v216 := v192 + v215
+									v217 := *(*float64)(unsafe.Add(array0, v216))
+									v218 := *(*float64)(unsafe.Add(array0, v216+8))
+									local23_0_float64 = v217
+									local23_8_float64 = v218
 									if v25 {
-										v207 := -v206
-										local23_0_float64 = v205
-										local23_8_float64 = v207
+										v219 := -v218
+										local23_0_float64 = v217
+										local23_8_float64 = v219
 									}
-									v208 := local23_0_float64
-									v209 := local23_8_float64
-									if uint64(v200) >= uint64(v172) {
-										t.Fail(5, v200, v172)
+									v220 := local23_0_float64
+									v221 := local23_8_float64
+									if uint64(v212) >= uint64(v184) {
+										t.Fail(5, v212, v184)
 										return
 									}
-									v210 := v200 * v187
-									v211 := v193 + v210
-									v212 := v211 * int(16)
-									v213 := v184 + v212
-									v214 := *(*float64)(unsafe.Add(array1, v213))
-									v215 := *(*float64)(unsafe.Add(array1, v213+8))
-									v216 := float64(v208 * v214)
-									v217 := float64(v209 * v215)
-									v218 := v216 - v217
-									v219 := float64(v208 * v215)
-									v220 := float64(v209 * v214)
-									v221 := v219 + v220
-									v222 := local22_0_float64
-									v223 := local22_8_float64
-									v224 := v222 + v218
-									v225 := v223 + v221
-									local22_0_float64 = v224
-									local22_8_float64 = v225
+									v222 := v212 * v199
+									v223 := v205 + v222
+									v224 := v223 * int(16)
+									v225 := v196 + v224
+									v226 := *(*float64)(unsafe.Add(array1, v225))
+									v227 := *(*float64)(unsafe.Add(array1, v225+8))
+									v228 := float64(v220 * v226)
+									v229 := float64(v221 * v227)
+									v230 := v228 - v229
+									v231 := float64(v220 * v227)
+									v232 := float64(v221 * v226)
+									v233 := v231 + v232
+									v234 := local22_0_float64
+									v235 := local22_8_float64
+									v236 := v234 + v230
+									v237 := v235 + v233
+									local22_0_float64 = v236
+									local22_8_float64 = v237
 								}
-								v226 := local22_0_float64
-								v227 := local22_8_float64
-								v228 := local21_0_float64
-								v229 := local21_8_float64
-								v230 := v228 + v226
-								v231 := v229 + v227
-								local21_0_float64 = v230
-								local21_8_float64 = v231
-								local20_0_int = v198
+								v238 := local22_0_float64
+								v239 := local22_8_float64
+								v240 := local21_0_float64
+								v241 := local21_8_float64
+								v242 := v240 + v238
+								v243 := v241 + v239
+								local21_0_float64 = v242
+								local21_8_float64 = v243
+								local20_0_int = v210
 							}
-							v232 := local21_0_float64
-							v233 := local21_8_float64
-							local21_0_float64 = v232
-							local21_8_float64 = v233
-							local19_0_float64 = v232
-							local19_8_float64 = v233
+							v244 := local21_0_float64
+							v245 := local21_8_float64
+							local21_0_float64 = v244
+							local21_8_float64 = v245
+							local19_0_float64 = v244
+							local19_8_float64 = v245
 						}
-						v234 := local19_0_float64
-						v235 := local19_8_float64
-						local19_0_float64 = v234
-						local19_8_float64 = v235
-						local24_0_bool = v189
-						if v189 {
+						v246 := local19_0_float64
+						v247 := local19_8_float64
+						local19_0_float64 = v246
+						local19_8_float64 = v247
+						local24_0_bool = v201
+						if v201 {
 							local24_0_bool = true
 						}
-						v236 := local24_0_bool
-						if v236 {
-							if uint64(v188) >= uint64(v14) {
-								t.Fail(5, v188, v14)
+						v248 := local24_0_bool
+						if v248 {
+							if uint64(v200) >= uint64(v14) {
+								t.Fail(5, v200, v14)
 								return
 							}
-							v237 := v188 * v17
-							v238 := v22 + v237
-							v239 := v238 * int(16)
-							v240 := v239 + v48
-							*(*float64)(unsafe.Add(array2, v240)) = v234
-							*(*float64)(unsafe.Add(array2, v240+8)) = v235
+							v249 := v200 * v17
+							v250 := v22 + v249
+							v251 := v250 * int(16)
+							v252 := v251 + v55
+							*(*float64)(unsafe.Add(array2, v252)) = v246
+							*(*float64)(unsafe.Add(array2, v252+8)) = v247
 						}
 					}
 				}
@@ -9794,7 +9757,7 @@ func k_dots_AnyStrides(t *launch.Tile) {
 
 var Kernel_dots = []*launch.Kernel{
 	{
-		Name: "dots", Pattern: "teams", Rank: 4, ArgsSize: 200, Cost: 13863,
+		Name: "dots", Pattern: "teams", Rank: 4, ArgsSize: 200, Cost: 13931,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 3, ElementSize: 16},
 			{Name: "y", Offset: 64, Rank: 3, ElementSize: 16},
@@ -9826,15 +9789,11 @@ func k_lastThread_guard(t *launch.Tile) {
 func k_lastThread_RowMajor(t *launch.Tile) {
 	var local0_0_bool bool
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i3 := lo3; i3 < hi3; i3++ {
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		v0 := i3 + int(-1)
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					v1 := i0 == v0
 					local0_0_bool = v1
 					if v1 {
@@ -9853,15 +9812,11 @@ func k_lastThread_RowMajor(t *launch.Tile) {
 func k_lastThread_AnyStrides(t *launch.Tile) {
 	var local0_0_bool bool
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
-	lo3, hi3 := t.Lo[3], t.Hi[3]
-	lo2, hi2 := t.Lo[2], t.Hi[2]
-	lo1, hi1 := t.Lo[1], t.Hi[1]
-	lo0, hi0 := t.Lo[0], t.Hi[0]
-	for i3 := lo3; i3 < hi3; i3++ {
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		v0 := i3 + int(-1)
-		for i2 := lo2; i2 < hi2; i2++ {
-			for i1 := lo1; i1 < hi1; i1++ {
-				for i0 := lo0; i0 < hi0; i0++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					v1 := i0 == v0
 					local0_0_bool = v1
 					if v1 {

@@ -7,17 +7,18 @@ TEXT ·k_affine_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
 	ADD $328, R0, R4
 	VLD1R (R4), [V0.D2]
 	MOVD 392(R0), R7
 	MOVD 400(R0), R8
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
 	MOVD R4, 320(R0)
@@ -95,10 +96,12 @@ for9:
 	B for9
 end10:
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	MOVD R1, 320(R0)
 	ADD $320, R0, R4
 	VLD1R (R4), [V1.D2]
@@ -151,11 +154,24 @@ for20:
 	B for20
 end21:
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_lookup_RowMajor_neon(frame unsafe.Pointer)
@@ -163,11 +179,12 @@ TEXT ·k_lookup_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
 	MOVD 328(R0), R7
 	ADD $336, R0, R4
 	VLD1R (R4), [V0.S4]
@@ -184,7 +201,7 @@ start:
 	VLD1R (R4), [V5.D2]
 	MOVD 408(R0), R9
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
 	MOVD R4, 320(R0)
@@ -225,51 +242,51 @@ partial:
 	VMOV V7.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V6.S[1]
-	WORD $(0x0f20a400 | 8<<0 | 6<<5) // SXTL
-	VEOR V2.B16, V8.B16, V6.B16
-	WORD $(0x4ee03400 | 10<<0 | 3<<5 | 6<<16) // CMGT
-	VEOR V4.B16, V10.B16, V6.B16
-	VAND V7.B16, V6.B16, V10.B16
-	VMOV V10.D[0], R4
-	VMOV V10.D[1], R5
+	WORD $(0x0f20a400 | 10<<0 | 6<<5) // SXTL
+	VEOR V2.B16, V10.B16, V6.B16
+	WORD $(0x4ee03400 | 11<<0 | 3<<5 | 6<<16) // CMGT
+	VEOR V4.B16, V11.B16, V6.B16
+	VAND V7.B16, V6.B16, V11.B16
+	VMOV V11.D[0], R4
+	VMOV V11.D[1], R5
 	ORR R5, R4
 	CBZ R4, passed20
-	FMOVQ F10, 256(R0)
-	FMOVQ F8, 128(R0)
+	FMOVQ F11, 256(R0)
+	FMOVQ F10, 128(R0)
 	ADD $376, R0, R4
 	VLD1R (R4), [V6.D2]
 	FMOVQ F6, 192(R0)
 	MOVD $2, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed20:
-	VSHL $3, V8.D2, V6.D2
+	VSHL $3, V10.D2, V6.D2
 	ADD $0, R8, R4
 	VMOV V6.D[0], R6
 	ADD R4, R6
 	VMOV V7.D[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V8.D[0]
+	VLD1 (R6), V10.D[0]
 	VMOV V6.D[1], R6
 	ADD R4, R6
 	VMOV V7.D[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V8.D[1]
+	VLD1 (R6), V10.D[1]
 	VEOR V2.B16, V9.B16, V6.B16
-	WORD $(0x4ee03400 | 10<<0 | 5<<5 | 6<<16) // CMGT
-	VEOR V4.B16, V10.B16, V6.B16
-	VAND V7.B16, V6.B16, V10.B16
-	VMOV V10.D[0], R4
-	VMOV V10.D[1], R5
+	WORD $(0x4ee03400 | 11<<0 | 5<<5 | 6<<16) // CMGT
+	VEOR V4.B16, V11.B16, V6.B16
+	VAND V7.B16, V6.B16, V11.B16
+	VMOV V11.D[0], R4
+	VMOV V11.D[1], R5
 	ORR R5, R4
 	CBZ R4, passed30
-	FMOVQ F10, 256(R0)
+	FMOVQ F11, 256(R0)
 	FMOVQ F9, 128(R0)
 	ADD $400, R0, R4
 	VLD1R (R4), [V6.D2]
 	FMOVQ F6, 192(R0)
 	MOVD $2, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed30:
 	ADD $0, R9, R4
@@ -277,17 +294,19 @@ passed30:
 	ADD $0, R4, R6
 	VMOV V7.D[0], R5
 	CBZ R5, 2(PC)
-	VST1 V8.D[0], (R6)
+	VST1 V10.D[0], (R6)
 	ADD $8, R4, R6
 	VMOV V7.D[1], R5
 	CBZ R5, 2(PC)
-	VST1 V8.D[1], (R6)
+	VST1 V10.D[1], (R6)
 skip13:
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	MOVD R1, 320(R0)
 	ADD $320, R0, R4
 	VLD1R (R4), [V6.D2]
@@ -328,7 +347,7 @@ whole:
 	VLD1R (R4), [V7.D2]
 	FMOVQ F7, 192(R0)
 	MOVD $2, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed45:
 	VSHL $3, V9.D2, V7.D2
@@ -357,7 +376,7 @@ passed45:
 	VLD1R (R4), [V7.D2]
 	FMOVQ F7, 192(R0)
 	MOVD $2, R4
-	MOVD R4, 32(R0)
+	MOVD R4, 40(R0)
 	RET
 passed53:
 	ADD $0, R9, R4
@@ -372,11 +391,24 @@ passed53:
 	VST1 V9.D[1], (R6)
 skip40:
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_axpy_int32_RowMajor_neon(frame unsafe.Pointer)
@@ -384,27 +416,36 @@ TEXT ·k_axpy_int32_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
-	ADD $336, R0, R4
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
+	MOVD 336(R0), R8
+	ADD $344, R0, R4
 	VLD1R (R4), [V0.S4]
-	MOVD 344(R0), R8
 	ADD $352, R0, R4
 	VLD1R (R4), [V1.S4]
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F2
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V3.S4]
 	WORD $(0x4ea03400 | 4<<0 | 3<<5 | 2<<16) // CMGT
-	ADD $0, R7, R4
+	ADD $0, R8, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
@@ -423,7 +464,7 @@ partial:
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.S[3]
 	WORD $(0x4ea09c00 | 3<<0 | 0<<5 | 2<<16) // MUL
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
@@ -443,7 +484,7 @@ partial:
 	VLD1 (R6), V2.S[3]
 	WORD $(0x4ea08400 | 5<<0 | 3<<5 | 2<<16) // ADD
 	WORD $(0x4ea08400 | 2<<0 | 5<<5 | 1<<16) // ADD
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
@@ -462,28 +503,55 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V2.S[3], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
-	CMP $4, R4
-	BLT tail
+	CMP $8, R4
+	BGE whole
+	B tail
+whole:
+	ADD $0, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F2
+	ADD $16, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4ea09c00 | 4<<0 | 0<<5 | 2<<16) // MUL
+	WORD $(0x4ea09c00 | 2<<0 | 0<<5 | 3<<16) // MUL
 	ADD $0, R7, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F2
-	WORD $(0x4ea09c00 | 3<<0 | 0<<5 | 2<<16) // MUL
-	ADD $0, R8, R4
+	FMOVQ (R4), F3
+	ADD $16, R7, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F2
-	WORD $(0x4ea08400 | 4<<0 | 3<<5 | 2<<16) // ADD
-	WORD $(0x4ea08400 | 2<<0 | 4<<5 | 1<<16) // ADD
-	ADD $0, R8, R4
+	FMOVQ (R4), F5
+	WORD $(0x4ea08400 | 6<<0 | 4<<5 | 3<<16) // ADD
+	WORD $(0x4ea08400 | 3<<0 | 2<<5 | 5<<16) // ADD
+	WORD $(0x4ea08400 | 2<<0 | 6<<5 | 1<<16) // ADD
+	WORD $(0x4ea08400 | 4<<0 | 3<<5 | 1<<16) // ADD
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F2, (R4)
-	ADD $4, R1
-	B whole
+	ADD $16, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F4, (R4)
+	ADD $8, R1
+	SUB R1, R2, R4
+	CMP $8, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $4, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_axpy_float32_RowMajor_neon(frame unsafe.Pointer)
@@ -491,27 +559,36 @@ TEXT ·k_axpy_float32_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
-	ADD $336, R0, R4
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
+	MOVD 336(R0), R8
+	ADD $344, R0, R4
 	VLD1R (R4), [V0.S4]
-	MOVD 344(R0), R8
 	ADD $352, R0, R4
 	VLD1R (R4), [V1.S4]
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F2
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V3.S4]
 	WORD $(0x4ea03400 | 4<<0 | 3<<5 | 2<<16) // CMGT
-	ADD $0, R7, R4
+	ADD $0, R8, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
@@ -530,7 +607,7 @@ partial:
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.S[3]
 	WORD $(0x6e20dc00 | 3<<0 | 0<<5 | 2<<16) // FMUL
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
@@ -550,7 +627,7 @@ partial:
 	VLD1 (R6), V2.S[3]
 	WORD $(0x4e20d400 | 5<<0 | 3<<5 | 2<<16) // FADD
 	WORD $(0x4e20d400 | 2<<0 | 5<<5 | 1<<16) // FADD
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
@@ -569,28 +646,55 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V2.S[3], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
-	CMP $4, R4
-	BLT tail
+	CMP $8, R4
+	BGE whole
+	B tail
+whole:
+	ADD $0, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F2
+	ADD $16, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x6e20dc00 | 4<<0 | 0<<5 | 2<<16) // FMUL
+	WORD $(0x6e20dc00 | 2<<0 | 0<<5 | 3<<16) // FMUL
 	ADD $0, R7, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F2
-	WORD $(0x6e20dc00 | 3<<0 | 0<<5 | 2<<16) // FMUL
-	ADD $0, R8, R4
+	FMOVQ (R4), F3
+	ADD $16, R7, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F2
-	WORD $(0x4e20d400 | 4<<0 | 3<<5 | 2<<16) // FADD
-	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
-	ADD $0, R8, R4
+	FMOVQ (R4), F5
+	WORD $(0x4e20d400 | 6<<0 | 4<<5 | 3<<16) // FADD
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 5<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 6<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 4<<0 | 3<<5 | 1<<16) // FADD
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F2, (R4)
-	ADD $4, R1
-	B whole
+	ADD $16, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F4, (R4)
+	ADD $8, R1
+	SUB R1, R2, R4
+	CMP $8, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $4, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_mark_RowMajor_neon(frame unsafe.Pointer)
@@ -598,27 +702,36 @@ TEXT ·k_mark_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	ADD $328, R0, R4
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
+	ADD $336, R0, R4
 	VLD1R (R4), [V0.D2]
-	MOVD 336(R0), R7
 	ADD $344, R0, R4
 	VLD1R (R4), [V1.D2]
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F2
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V3.D2]
 	WORD $(0x4ee03400 | 4<<0 | 3<<5 | 2<<16) // CMGT
-	MOVD R1, 320(R0)
-	ADD $320, R0, R4
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
 	VLD1R (R4), [V2.D2]
 	FMOVQ 64(R0), F3
 	WORD $(0x4ee08400 | 5<<0 | 2<<5 | 3<<16) // ADD
@@ -646,12 +759,14 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V2.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
-	MOVD R1, 320(R0)
-	ADD $320, R0, R4
+	BGE whole
+	B tail
+whole:
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
 	VLD1R (R4), [V2.D2]
 	FMOVQ 64(R0), F3
 	WORD $(0x4ee08400 | 4<<0 | 2<<5 | 3<<16) // ADD
@@ -665,11 +780,32 @@ whole:
 	ADD R1<<3, R4
 	FMOVQ F2, (R4)
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 320(R0), R4
+	MOVD 352(R0), R5
+	ADD R5, R4
+	MOVD R4, 320(R0)
+	MOVD 336(R0), R4
+	MOVD 360(R0), R5
+	ADD R5, R4
+	MOVD R4, 336(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_mark_ColumnMajor_neon(frame unsafe.Pointer)
@@ -677,33 +813,42 @@ TEXT ·k_mark_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	ADD $328, R0, R4
-	VLD1R (R4), [V0.D2]
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
 	ADD $336, R0, R4
-	VLD1R (R4), [V1.D2]
+	VLD1R (R4), [V0.D2]
 	ADD $344, R0, R4
-	VLD1R (R4), [V2.D2]
+	VLD1R (R4), [V1.D2]
 	ADD $352, R0, R4
+	VLD1R (R4), [V2.D2]
+	ADD $360, R0, R4
 	VLD1R (R4), [V3.D2]
-	MOVD 360(R0), R7
 	ADD $368, R0, R4
 	VLD1R (R4), [V4.D2]
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F5
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V6.D2]
 	WORD $(0x4ee03400 | 7<<0 | 6<<5 | 5<<16) // CMGT
-	MOVD R1, 320(R0)
-	ADD $320, R0, R4
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
 	VLD1R (R4), [V5.D2]
 	FMOVQ 64(R0), F6
 	WORD $(0x4ee08400 | 8<<0 | 5<<5 | 6<<16) // ADD
@@ -757,12 +902,14 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V5.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
-	MOVD R1, 320(R0)
-	ADD $320, R0, R4
+	BGE whole
+	B tail
+whole:
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
 	VLD1R (R4), [V5.D2]
 	FMOVQ 64(R0), F6
 	WORD $(0x4ee08400 | 7<<0 | 5<<5 | 6<<16) // ADD
@@ -802,11 +949,32 @@ whole:
 	ADD R1<<3, R4
 	FMOVQ F5, (R4)
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 320(R0), R4
+	MOVD 376(R0), R5
+	ADD R5, R4
+	MOVD R4, 320(R0)
+	MOVD 344(R0), R4
+	MOVD 384(R0), R5
+	ADD R5, R4
+	MOVD R4, 344(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_smooth_RowMajor_neon(frame unsafe.Pointer)
@@ -814,83 +982,35 @@ TEXT ·k_smooth_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
-	ADD $336, R0, R4
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
+	MOVD 336(R0), R8
+	ADD $344, R0, R4
 	VLD1R (R4), [V0.S4]
-	MOVD 344(R0), R8
 	MOVD 352(R0), R9
 	MOVD 360(R0), R10
-	CMP R3, R1
-	BGE whole
-partial:
-	SUB R1, R3, R4
-	MOVD R4, 320(R0)
-	FMOVQ 64(R0), F1
-	ADD $320, R0, R4
-	VLD1R (R4), [V2.S4]
-	WORD $(0x4ea03400 | 3<<0 | 2<<5 | 1<<16) // CMGT
-	ADD $-4, R7, R4
-	ADD R1<<2, R4
-	ADD $0, R4, R6
-	VMOV V3.S[0], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[0]
-	ADD $4, R4, R6
-	VMOV V3.S[1], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[1]
-	ADD $8, R4, R6
-	VMOV V3.S[2], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[2]
-	ADD $12, R4, R6
-	VMOV V3.S[3], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 2<<0 | 0<<5 | 1<<16) // FADD
 	ADD $0, R7, R4
 	ADD R1<<2, R4
-	ADD $0, R4, R6
-	VMOV V3.S[0], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[0]
-	ADD $4, R4, R6
-	VMOV V3.S[1], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[1]
-	ADD $8, R4, R6
-	VMOV V3.S[2], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[2]
-	ADD $12, R4, R6
-	VMOV V3.S[3], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
-	ADD $4, R7, R4
-	ADD R1<<2, R4
-	ADD $0, R4, R6
-	VMOV V3.S[0], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[0]
-	ADD $4, R4, R6
-	VMOV V3.S[1], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[1]
-	ADD $8, R4, R6
-	VMOV V3.S[2], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[2]
-	ADD $12, R4, R6
-	VMOV V3.S[3], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
+	CMP R3, R1
+	BGE aligned
+partial:
+	SUB R1, R3, R4
+	MOVD R4, 328(R0)
+	FMOVQ 64(R0), F1
+	ADD $328, R0, R4
+	VLD1R (R4), [V2.S4]
+	WORD $(0x4ea03400 | 3<<0 | 2<<5 | 1<<16) // CMGT
 	ADD $-4, R8, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
@@ -909,7 +1029,7 @@ partial:
 	VMOV V3.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 0<<5 | 1<<16) // FADD
 	ADD $0, R8, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
@@ -928,7 +1048,7 @@ partial:
 	VMOV V3.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
 	ADD $4, R8, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
@@ -947,7 +1067,7 @@ partial:
 	VMOV V3.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
 	ADD $-4, R9, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
@@ -966,7 +1086,7 @@ partial:
 	VMOV V3.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
 	ADD $0, R9, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
@@ -985,8 +1105,27 @@ partial:
 	VMOV V3.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
 	ADD $4, R9, R4
+	ADD R1<<2, R4
+	ADD $0, R4, R6
+	VMOV V3.S[0], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[0]
+	ADD $4, R4, R6
+	VMOV V3.S[1], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[1]
+	ADD $8, R4, R6
+	VMOV V3.S[2], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[2]
+	ADD $12, R4, R6
+	VMOV V3.S[3], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[3]
+	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	ADD $-4, R10, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V3.S[0], R5
@@ -1006,6 +1145,44 @@ partial:
 	VLD1 (R6), V1.S[3]
 	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
 	ADD $0, R10, R4
+	ADD R1<<2, R4
+	ADD $0, R4, R6
+	VMOV V3.S[0], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[0]
+	ADD $4, R4, R6
+	VMOV V3.S[1], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[1]
+	ADD $8, R4, R6
+	VMOV V3.S[2], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[2]
+	ADD $12, R4, R6
+	VMOV V3.S[3], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[3]
+	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	ADD $4, R10, R4
+	ADD R1<<2, R4
+	ADD $0, R4, R6
+	VMOV V3.S[0], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[0]
+	ADD $4, R4, R6
+	VMOV V3.S[1], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[1]
+	ADD $8, R4, R6
+	VMOV V3.S[2], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[2]
+	ADD $12, R4, R6
+	VMOV V3.S[3], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[3]
+	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V3.S[0], R5
@@ -1024,63 +1201,141 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V2.S[3], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
-	CMP $4, R4
-	BLT tail
-	ADD $-4, R7, R4
-	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 0<<5 | 1<<16) // FADD
-	ADD $0, R7, R4
-	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
-	ADD $4, R7, R4
-	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	CMP $8, R4
+	BGE whole
+	B tail
+whole:
 	ADD $-4, R8, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $12, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e20d400 | 3<<0 | 0<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 0<<5 | 2<<16) // FADD
 	ADD $0, R8, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	FMOVQ (R4), F2
+	ADD $16, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F4
+	WORD $(0x4e20d400 | 5<<0 | 3<<5 | 2<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 1<<5 | 4<<16) // FADD
 	ADD $4, R8, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $20, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
 	ADD $-4, R9, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	FMOVQ (R4), F2
+	ADD $12, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 5<<0 | 4<<5 | 2<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 1<<5 | 3<<16) // FADD
 	ADD $0, R9, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $16, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
 	ADD $4, R9, R4
 	ADD R1<<2, R4
+	FMOVQ (R4), F2
+	ADD $20, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 5<<0 | 4<<5 | 2<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 1<<5 | 3<<16) // FADD
+	ADD $-4, R10, R4
+	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
-	MOVD 24(R0), R5
-	CBZ R5, cached41
+	ADD $12, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
 	ADD $0, R10, R4
 	ADD R1<<2, R4
-	FMOVQ F2, (R4)
+	FMOVQ (R4), F2
+	ADD $16, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 5<<0 | 4<<5 | 2<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 1<<5 | 3<<16) // FADD
+	ADD $4, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	ADD $20, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
+	MOVD 32(R0), R5
+	CBZ R5, cached41
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F4, (R4)
 	B stored42
 cached41:
-	ADD $0, R10, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
-	FMOVQ F2, (R4)
+	FMOVQ F4, (R4)
 stored42:
-	ADD $4, R1
-	B whole
+	MOVD 32(R0), R5
+	CBZ R5, cached61
+	ADD $16, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F1, (R4)
+	B stored62
+cached61:
+	ADD $16, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F1, (R4)
+stored62:
+	ADD $8, R1
+	SUB R1, R2, R4
+	CMP $8, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $4, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 320(R0), R4
+	MOVD 368(R0), R5
+	ADD R5, R4
+	MOVD R4, 320(R0)
+	MOVD 336(R0), R4
+	MOVD 376(R0), R5
+	ADD R5, R4
+	MOVD R4, 336(R0)
+	MOVD 352(R0), R4
+	MOVD 384(R0), R5
+	ADD R5, R4
+	MOVD R4, 352(R0)
+	MOVD 360(R0), R4
+	MOVD 392(R0), R5
+	ADD R5, R4
+	MOVD R4, 360(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_smooth_ColumnMajor_neon(frame unsafe.Pointer)
@@ -1088,45 +1343,35 @@ TEXT ·k_smooth_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
-	ADD $336, R0, R4
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
+	MOVD 336(R0), R8
+	ADD $344, R0, R4
 	VLD1R (R4), [V0.S4]
-	MOVD 344(R0), R8
 	MOVD 352(R0), R9
 	MOVD 360(R0), R10
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F1
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V2.S4]
 	WORD $(0x4ea03400 | 3<<0 | 2<<5 | 1<<16) // CMGT
-	ADD $-4, R7, R4
-	ADD R1<<2, R4
-	ADD $0, R4, R6
-	VMOV V3.S[0], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[0]
-	ADD $4, R4, R6
-	VMOV V3.S[1], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[1]
-	ADD $8, R4, R6
-	VMOV V3.S[2], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[2]
-	ADD $12, R4, R6
-	VMOV V3.S[3], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 2<<0 | 0<<5 | 1<<16) // FADD
 	ADD $-4, R8, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
@@ -1145,7 +1390,7 @@ partial:
 	VMOV V3.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 0<<5 | 1<<16) // FADD
 	ADD $-4, R9, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
@@ -1164,8 +1409,8 @@ partial:
 	VMOV V3.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
-	ADD $0, R7, R4
+	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	ADD $-4, R10, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V3.S[0], R5
@@ -1183,7 +1428,7 @@ partial:
 	VMOV V3.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
 	ADD $0, R8, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
@@ -1202,65 +1447,8 @@ partial:
 	VMOV V3.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
 	ADD $0, R9, R4
-	ADD R1<<2, R4
-	ADD $0, R4, R6
-	VMOV V3.S[0], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[0]
-	ADD $4, R4, R6
-	VMOV V3.S[1], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[1]
-	ADD $8, R4, R6
-	VMOV V3.S[2], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[2]
-	ADD $12, R4, R6
-	VMOV V3.S[3], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
-	ADD $4, R7, R4
-	ADD R1<<2, R4
-	ADD $0, R4, R6
-	VMOV V3.S[0], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[0]
-	ADD $4, R4, R6
-	VMOV V3.S[1], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[1]
-	ADD $8, R4, R6
-	VMOV V3.S[2], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[2]
-	ADD $12, R4, R6
-	VMOV V3.S[3], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
-	ADD $4, R8, R4
-	ADD R1<<2, R4
-	ADD $0, R4, R6
-	VMOV V3.S[0], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[0]
-	ADD $4, R4, R6
-	VMOV V3.S[1], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[1]
-	ADD $8, R4, R6
-	VMOV V3.S[2], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[2]
-	ADD $12, R4, R6
-	VMOV V3.S[3], R5
-	CBZ R5, 2(PC)
-	VLD1 (R6), V1.S[3]
-	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
-	ADD $4, R9, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V3.S[0], R5
@@ -1280,6 +1468,82 @@ partial:
 	VLD1 (R6), V1.S[3]
 	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
 	ADD $0, R10, R4
+	ADD R1<<2, R4
+	ADD $0, R4, R6
+	VMOV V3.S[0], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[0]
+	ADD $4, R4, R6
+	VMOV V3.S[1], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[1]
+	ADD $8, R4, R6
+	VMOV V3.S[2], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[2]
+	ADD $12, R4, R6
+	VMOV V3.S[3], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[3]
+	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	ADD $4, R8, R4
+	ADD R1<<2, R4
+	ADD $0, R4, R6
+	VMOV V3.S[0], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[0]
+	ADD $4, R4, R6
+	VMOV V3.S[1], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[1]
+	ADD $8, R4, R6
+	VMOV V3.S[2], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[2]
+	ADD $12, R4, R6
+	VMOV V3.S[3], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[3]
+	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
+	ADD $4, R9, R4
+	ADD R1<<2, R4
+	ADD $0, R4, R6
+	VMOV V3.S[0], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[0]
+	ADD $4, R4, R6
+	VMOV V3.S[1], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[1]
+	ADD $8, R4, R6
+	VMOV V3.S[2], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[2]
+	ADD $12, R4, R6
+	VMOV V3.S[3], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[3]
+	WORD $(0x4e20d400 | 4<<0 | 2<<5 | 1<<16) // FADD
+	ADD $4, R10, R4
+	ADD R1<<2, R4
+	ADD $0, R4, R6
+	VMOV V3.S[0], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[0]
+	ADD $4, R4, R6
+	VMOV V3.S[1], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[1]
+	ADD $8, R4, R6
+	VMOV V3.S[2], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[2]
+	ADD $12, R4, R6
+	VMOV V3.S[3], R5
+	CBZ R5, 2(PC)
+	VLD1 (R6), V1.S[3]
+	WORD $(0x4e20d400 | 2<<0 | 4<<5 | 1<<16) // FADD
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V3.S[0], R5
@@ -1298,63 +1562,141 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V2.S[3], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
-	CMP $4, R4
-	BLT tail
-	ADD $-4, R7, R4
-	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 0<<5 | 1<<16) // FADD
+	CMP $8, R4
+	BGE whole
+	B tail
+whole:
 	ADD $-4, R8, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $12, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e20d400 | 3<<0 | 0<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 0<<5 | 2<<16) // FADD
 	ADD $-4, R9, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
-	ADD $0, R7, R4
+	FMOVQ (R4), F2
+	ADD $12, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F4
+	WORD $(0x4e20d400 | 5<<0 | 3<<5 | 2<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 1<<5 | 4<<16) // FADD
+	ADD $-4, R10, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $12, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
 	ADD $0, R8, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	FMOVQ (R4), F2
+	ADD $16, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 5<<0 | 4<<5 | 2<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 1<<5 | 3<<16) // FADD
 	ADD $0, R9, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
-	ADD $4, R7, R4
+	ADD $16, R9, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
+	ADD $0, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F2
+	ADD $16, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 5<<0 | 4<<5 | 2<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 1<<5 | 3<<16) // FADD
 	ADD $4, R8, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $20, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
 	ADD $4, R9, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F1
-	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
-	MOVD 24(R0), R5
-	CBZ R5, cached41
-	ADD $0, R10, R4
+	FMOVQ (R4), F2
+	ADD $20, R9, R4
 	ADD R1<<2, R4
-	FMOVQ F2, (R4)
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 5<<0 | 4<<5 | 2<<16) // FADD
+	WORD $(0x4e20d400 | 2<<0 | 1<<5 | 3<<16) // FADD
+	ADD $4, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	ADD $20, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
+	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
+	MOVD 32(R0), R5
+	CBZ R5, cached41
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F4, (R4)
 	B stored42
 cached41:
-	ADD $0, R10, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
-	FMOVQ F2, (R4)
+	FMOVQ F4, (R4)
 stored42:
-	ADD $4, R1
-	B whole
+	MOVD 32(R0), R5
+	CBZ R5, cached61
+	ADD $16, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F1, (R4)
+	B stored62
+cached61:
+	ADD $16, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F1, (R4)
+stored62:
+	ADD $8, R1
+	SUB R1, R2, R4
+	CMP $8, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $4, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 320(R0), R4
+	MOVD 368(R0), R5
+	ADD R5, R4
+	MOVD R4, 320(R0)
+	MOVD 336(R0), R4
+	MOVD 376(R0), R5
+	ADD R5, R4
+	MOVD R4, 336(R0)
+	MOVD 352(R0), R4
+	MOVD 384(R0), R5
+	ADD R5, R4
+	MOVD R4, 352(R0)
+	MOVD 360(R0), R4
+	MOVD 392(R0), R5
+	ADD R5, R4
+	MOVD R4, 360(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_statistics_RowMajor_neon(frame unsafe.Pointer)
@@ -1362,11 +1704,12 @@ TEXT ·k_statistics_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
 	FMOVQ 320(R0), F0
 	FMOVQ 384(R0), F1
 	FMOVQ 448(R0), F2
@@ -1384,7 +1727,7 @@ start:
 	ADD $808, R0, R4
 	VLD1R (R4), [V10.D2]
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
 	MOVD R4, 768(R0)
@@ -1450,10 +1793,12 @@ partial:
 	VBSL V6.B16, V12.B16, V11.B16
 	VMOV V11.B16, V6.B16
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	MOVD R1, 768(R0)
 	ADD $768, R0, R4
 	VLD1R (R4), [V11.D2]
@@ -1491,9 +1836,13 @@ whole:
 	VMOV V11.B16, V5.B16
 	VMOV V12.B16, V6.B16
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
 	FMOVQ F0, 320(R0)
@@ -1503,6 +1852,15 @@ tail:
 	FMOVQ F4, 576(R0)
 	FMOVQ F5, 640(R0)
 	FMOVQ F6, 704(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_statistics_ColumnMajor_neon(frame unsafe.Pointer)
@@ -1510,11 +1868,12 @@ TEXT ·k_statistics_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
 	FMOVQ 320(R0), F0
 	FMOVQ 384(R0), F1
 	FMOVQ 448(R0), F2
@@ -1532,7 +1891,7 @@ start:
 	ADD $808, R0, R4
 	VLD1R (R4), [V10.D2]
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
 	MOVD R4, 768(R0)
@@ -1598,10 +1957,12 @@ partial:
 	VBSL V6.B16, V12.B16, V11.B16
 	VMOV V11.B16, V6.B16
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	MOVD R1, 768(R0)
 	ADD $768, R0, R4
 	VLD1R (R4), [V11.D2]
@@ -1639,9 +2000,13 @@ whole:
 	VMOV V11.B16, V5.B16
 	VMOV V12.B16, V6.B16
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
 	FMOVQ F0, 320(R0)
@@ -1651,6 +2016,15 @@ tail:
 	FMOVQ F4, 576(R0)
 	FMOVQ F5, 640(R0)
 	FMOVQ F6, 704(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_lowest_RowMajor_neon(frame unsafe.Pointer)
@@ -1658,11 +2032,12 @@ TEXT ·k_lowest_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
 	FMOVQ 320(R0), F0
 	FMOVQ 384(R0), F1
 	FMOVQ 448(R0), F2
@@ -1677,7 +2052,7 @@ start:
 	ADD $616, R0, R4
 	VLD1R (R4), [V7.D2]
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
 	MOVD R4, 576(R0)
@@ -1773,10 +2148,12 @@ skip50:
 	VBSL V3.B16, V5.B16, V8.B16
 	VMOV V8.B16, V3.B16
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	MOVD R1, 576(R0)
 	ADD $576, R0, R4
 	VLD1R (R4), [V8.D2]
@@ -1852,15 +2229,36 @@ skip95:
 	VMOV V9.B16, V2.B16
 	VMOV V5.B16, V3.B16
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
 	FMOVQ F0, 320(R0)
 	FMOVQ F1, 384(R0)
 	FMOVQ F2, 448(R0)
 	FMOVQ F3, 512(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 584(R0), R4
+	MOVD 624(R0), R5
+	ADD R5, R4
+	MOVD R4, 584(R0)
+	MOVD 592(R0), R4
+	MOVD 632(R0), R5
+	ADD R5, R4
+	MOVD R4, 592(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_lowest_ColumnMajor_neon(frame unsafe.Pointer)
@@ -1868,11 +2266,12 @@ TEXT ·k_lowest_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
 	FMOVQ 320(R0), F0
 	FMOVQ 384(R0), F1
 	FMOVQ 448(R0), F2
@@ -1893,7 +2292,7 @@ start:
 	ADD $640, R0, R4
 	VLD1R (R4), [V10.D2]
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
 	MOVD R4, 576(R0)
@@ -2006,10 +2405,12 @@ skip56:
 	VBSL V3.B16, V8.B16, V11.B16
 	VMOV V11.B16, V3.B16
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	MOVD R1, 576(R0)
 	ADD $576, R0, R4
 	VLD1R (R4), [V11.D2]
@@ -2102,15 +2503,36 @@ skip104:
 	VMOV V12.B16, V2.B16
 	VMOV V8.B16, V3.B16
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
 	FMOVQ F0, 320(R0)
 	FMOVQ F1, 384(R0)
 	FMOVQ F2, 448(R0)
 	FMOVQ F3, 512(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 584(R0), R4
+	MOVD 648(R0), R5
+	ADD R5, R4
+	MOVD R4, 584(R0)
+	MOVD 600(R0), R4
+	MOVD 656(R0), R5
+	ADD R5, R4
+	MOVD R4, 600(R0)
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_squares_float32_RowMajor_neon(frame unsafe.Pointer)
@@ -2118,15 +2540,16 @@ TEXT ·k_squares_float32_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
 	FMOVQ 320(R0), F0
 	MOVD 392(R0), R7
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
 	MOVD R4, 384(R0)
@@ -2177,10 +2600,12 @@ partial:
 	VBSL V0.B16, V2.B16, V1.B16
 	VMOV V1.B16, V0.B16
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $4, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
@@ -2192,12 +2617,25 @@ whole:
 	WORD $(0x4e20d400 | 2<<0 | 1<<5 | 3<<16) // FADD
 	VMOV V2.B16, V0.B16
 	ADD $4, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $4, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
 	FMOVQ F0, 320(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_squares_float64_RowMajor_neon(frame unsafe.Pointer)
@@ -2205,15 +2643,16 @@ TEXT ·k_squares_float64_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
 	FMOVQ 320(R0), F0
 	MOVD 392(R0), R7
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
 	MOVD R4, 384(R0)
@@ -2248,10 +2687,12 @@ partial:
 	VBSL V0.B16, V2.B16, V1.B16
 	VMOV V1.B16, V0.B16
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
 	CMP $2, R4
-	BLT tail
+	BGE whole
+	B tail
+whole:
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F1
@@ -2263,12 +2704,25 @@ whole:
 	WORD $(0x4e60d400 | 2<<0 | 1<<5 | 3<<16) // FADD
 	VMOV V2.B16, V0.B16
 	ADD $2, R1
-	B whole
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
 	FMOVQ F0, 320(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_divideBy_RowMajor_neon(frame unsafe.Pointer)
@@ -2276,20 +2730,29 @@ TEXT ·k_divideBy_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
 	MOVD 336(R0), R8
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>3, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F0
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V1.D2]
 	WORD $(0x4ee03400 | 2<<0 | 1<<5 | 0<<16) // CMGT
 	ADD $0, R7, R4
@@ -2316,25 +2779,49 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V3.D[1], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
-	CMP $2, R4
-	BLT tail
-	ADD $0, R7, R4
-	ADD R1<<3, R4
-	FMOVQ (R4), F0
+	CMP $4, R4
+	BGE whole
+	B tail
+whole:
+	ADD $0, R8, R4
+	VLD1R (R4), [V0.D2]
 	ADD $0, R8, R4
 	VLD1R (R4), [V1.D2]
-	WORD $(0x6e60fc00 | 2<<0 | 0<<5 | 1<<16) // FDIV
 	ADD $0, R7, R4
 	ADD R1<<3, R4
-	FMOVQ F2, (R4)
-	ADD $2, R1
-	B whole
+	FMOVQ (R4), F2
+	ADD $16, R7, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F3
+	WORD $(0x6e60fc00 | 4<<0 | 2<<5 | 0<<16) // FDIV
+	WORD $(0x6e60fc00 | 0<<0 | 3<<5 | 1<<16) // FDIV
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F4, (R4)
+	ADD $16, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F0, (R4)
+	ADD $4, R1
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
 
 // func k_runningSum_RowMajor_neon(frame unsafe.Pointer)
@@ -2342,23 +2829,32 @@ TEXT ·k_runningSum_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
-	MOVD 16(R0), R3
 	CMP R2, R1
-	BLT start
+	BLT row
 	RET
-start:
-	MOVD 328(R0), R7
+row:
+	MOVD 0(R0), R1
+	MOVD R1, R3
+	MOVD 320(R0), R7
 	MOVD 336(R0), R8
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	NEG R4, R4
+	MOVD 24(R0), R5
+	AND R5, R4
+	ADD R4>>2, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R3, R1
-	BGE whole
+	BGE aligned
 partial:
 	SUB R1, R3, R4
-	MOVD R4, 320(R0)
+	MOVD R4, 328(R0)
 	FMOVQ 64(R0), F0
-	ADD $320, R0, R4
+	ADD $328, R0, R4
 	VLD1R (R4), [V1.S4]
 	WORD $(0x4ea03400 | 2<<0 | 1<<5 | 0<<16) // CMGT
-	ADD $0, R7, R4
+	ADD $0, R8, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V2.S[0], R5
@@ -2376,7 +2872,7 @@ partial:
 	VMOV V2.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V0.S[3]
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V2.S[0], R5
@@ -2395,28 +2891,57 @@ partial:
 	CBZ R5, 2(PC)
 	VST1 V0.S[3], (R6)
 	MOVD R3, R1
-whole:
+aligned:
 	SUB R1, R2, R4
-	CMP $4, R4
-	BLT tail
-	ADD $0, R7, R4
+	CMP $8, R4
+	BGE whole
+	B tail
+whole:
+	ADD $0, R8, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F0
-	MOVD 24(R0), R5
+	ADD $16, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	MOVD 32(R0), R5
 	CBZ R5, cached6
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F0, (R4)
 	B stored7
 cached6:
-	ADD $0, R8, R4
+	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F0, (R4)
 stored7:
-	ADD $4, R1
-	B whole
+	MOVD 32(R0), R5
+	CBZ R5, cached9
+	ADD $16, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F1, (R4)
+	B stored10
+cached9:
+	ADD $16, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F1, (R4)
+stored10:
+	ADD $8, R1
+	SUB R1, R2, R4
+	CMP $8, R4
+	BGE whole
 tail:
-	MOVD R2, R3
+	ADD $4, R1, R3
+	CMP R2, R3
+	CSEL GT, R2, R3, R3
 	CMP R2, R1
 	BLT partial
+	MOVD 16(R0), R5
+	CBZ R5, done
+	MOVD 16(R0), R4
+	ADD $-1, R4
+	MOVD R4, 16(R0)
+	MOVD 16(R0), R5
+	CBZ R5, done
+	B row
+done:
 	RET
