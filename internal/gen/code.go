@@ -10,14 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/internal/gen/devicecode"
 	"github.com/mpipe-go/mpipe/internal/gen/ir"
 	"github.com/mpipe-go/mpipe/internal/gen/lower"
 	"github.com/mpipe-go/mpipe/internal/gen/scalar"
-	"github.com/mpipe-go/mpipe/internal/gpu/cuda"
-
-	_ "github.com/mpipe-go/mpipe/device" // sets bridge.Prelude
 )
 
 // codeFiles has the name of every file that writeCode can make.
@@ -126,7 +122,7 @@ func (t *translation) write() (string, error) {
 	body, guard := ir.HoistChecks(in.Body, t.rank())
 	body = ir.CheckLoopEnds(body)
 	var b strings.Builder
-	fmt.Fprintf(&b, "{\nName: %q, Pattern: %q, Rank: %d, ArgsSize: %d, Cost: %d,\n", t.k.Func.Name(), t.pattern(), t.rank(), in.ArgsSize, cost(body))
+	fmt.Fprintf(&b, "{\nName: %q, Pattern: %q, Rank: %d, Cost: %d,\n", t.k.Func.Name(), t.pattern(), t.rank(), cost(body))
 	list := func(field, element string, n int, item func(i int) string) {
 		if n > 0 {
 			fmt.Fprintf(&b, "%s: []%s{\n", field, element)
@@ -156,26 +152,17 @@ func (t *translation) write() (string, error) {
 		})
 		fmt.Fprintf(&b, "Identity: %+q,\nCombine: %s,\n", identity(in.Reduction), t.function("_combine", in.Combine))
 	}
+	var fold []*ir.Node
 	if t.k.Scan {
 		// The body has written the same elements, so their indices are in range.
-		in.Fold = ir.Rebuild(in.Fold, func(_ *ir.Builder, n ir.Node) (*ir.Node, bool) {
+		fold = ir.Rebuild(in.Fold, func(_ *ir.Builder, n ir.Node) (*ir.Node, bool) {
 			return nil, n.Op == ir.CheckIndex && n.Args[0].Op == ir.For && n.Args[0].Args[0].Op == ir.Index
 		})
-		fmt.Fprintf(&b, "Fold: %s,\n", t.function("_fold", in.Fold))
+		fmt.Fprintf(&b, "Fold: %s,\n", t.function("_fold", fold))
 	}
 
-	source, canFail := scalar.C(t.pattern(), t.rank(), in, ir.SplitAddresses(body, []int{0, 1, 2, 3}[:t.k.Rank]...))
-	t.printf("device.go", "\nconst %s_source = `%s`\n", t.name, source)
-	fmt.Fprintf(&b, "Source: %s_source, CanFail: %v,\n", t.name, canFail)
-	if t.PTX {
-		ptx, err := cuda.PortablePTX(bridge.Prelude + devicecode.Source(t.pattern(), source))
-		if err != nil {
-			return "", err
-		}
-		t.printf("device.go", "\nconst %s_ptx = `%s`\n", t.name, ptx)
-		fmt.Fprintf(&b, "PTX: %s_ptx,\n", t.name)
-	}
-	return b.String() + "},\n", nil
+	fields, err := t.forDevices(body, fold)
+	return b.String() + fields + "},\n", err
 }
 
 func identity(r *lower.Reduction) []byte {

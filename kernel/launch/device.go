@@ -15,14 +15,15 @@ import (
 
 // deviceBox is the Box of devicecode/numbers.h, which describes its fields.
 type deviceBox struct {
-	lo, count                  [4]int
-	reversed, depth, firstSite int
+	count                   [4]int
+	first, depth, firstSite int
 }
 
 // deviceState is the memory that a launch keeps for devices.
 type deviceState struct {
 	box   deviceBox
 	words []uint64
+	spans [][2]int
 	// args begins with the fixed arguments, which pass the fault record, box and words.
 	args    []device.Arg
 	fixed   int
@@ -48,7 +49,7 @@ func (l *Launch) setArgs() {
 	k, d := l.kernel, &l.device
 	k.compiled.Do(k.prepareForDevices)
 	if d.words == nil {
-		d.words, d.results = make([]uint64, max((k.ArgsSize+7)/8, 1)), make([]byte, len(k.Identity))
+		d.words, d.results = make([]uint64, k.PackedSize/8), make([]byte, len(k.Identity))
 		d.args = make([]device.Arg, 3)
 		bridge.FaultRecordArg(unsafe.Pointer(&d.args[0]))
 		bridge.WordsArg(unsafe.Pointer(&d.args[1]), unsafe.Slice((*uint64)(unsafe.Pointer(&d.box)), unsafe.Sizeof(d.box)/8))
@@ -58,11 +59,32 @@ func (l *Launch) setArgs() {
 		}
 		d.fixed = len(d.args)
 	}
-	copy(unsafe.Slice((*byte)(unsafe.Pointer(&d.words[0])), k.ArgsSize), unsafe.Slice((*byte)(l.args), k.ArgsSize))
-	for i, a := range k.Arrays {
-		d.words[a.Offset/8] = uint64(l.views[i].bytes)
-		d.args = append(d.args, l.views[i].arg)
+	d.spans = d.spans[:0]
+	for _, v := range l.views[:len(k.Arrays)] {
+		d.args, d.spans = append(d.args, v.arg), append(d.spans, v.span)
 	}
+	l.box.Frame, l.box.Spans = unsafe.Pointer(&d.words[0]), d.spans
+	if l.suits(ColumnMajor) && (!l.suits(RowMajor) || l.box.length(0) > l.box.length(k.Rank-1)) {
+		l.box.Reversed = 1
+	}
+}
+
+// axis returns the kernel's axis that lies along x, y, z or w. Those beyond its rank have one index.
+func (l *Launch) axis(place int) int {
+	if l.box.Reversed == 0 && place < l.kernel.Rank {
+		return l.kernel.Rank - 1 - place
+	}
+	return place
+}
+
+// pack fills in the arguments that describe the launch's box.
+func (l *Launch) pack() {
+	b := &l.device.box
+	*b = deviceBox{first: l.box.Lo[0], firstSite: l.kernel.firstSite}
+	for place := range b.count {
+		b.count[place] = l.box.length(l.axis(place))
+	}
+	l.kernel.Pack(&l.box)
 }
 
 func runOnDevice[B device.Backend](l *Launch, q *device.Queue[B], results []byte) error {
@@ -72,38 +94,82 @@ func runOnDevice[B device.Backend](l *Launch, q *device.Queue[B], results []byte
 		clear(d.args[d.fixed:])
 		d.args = d.args[:d.fixed]
 	}()
-	if k.Pattern == "teams" {
-		d.box = deviceBox{count: [4]int{l.box.Hi[0]}, firstSite: k.firstSite}
+	switch k.Pattern {
+	case "teams":
+		l.pack()
+		d.box.count[0] = l.box.Hi[0]
 		return q.Launch(k.entries["run"], device.Grid{Groups: l.box.Hi[0], Threads: l.box.Hi[1]}, d.args...)
-	}
-	grid := l.grid(&info)
-	if k.Pattern != "reduce" {
-		if err := q.Launch(k.entries["run"], grid, d.args...); err != nil || k.Pattern == "for" {
+	case "for", "scan":
+		if err := launchLoop(l, q, &info, 0); err != nil || k.Pattern == "for" {
 			return err
 		}
 	}
-
-	most, threads := residentGroups*info.Multiprocessors, l.groupSize(&info)
-	partials, err := q.Workspace("kernel", most*8*k.resultWords())
+	partials, err := q.Workspace("kernel", residentGroups*info.Multiprocessors*8*k.resultWords())
 	if err != nil {
 		return err
 	}
 	defer partials.Release()
+	l.pack()
 	d.args = append(d.args, partials.Arg(0))
 	if k.Pattern == "scan" {
-		strip := threads * devicecode.ScanChunk
-		d.box.depth = max(ceilDiv(d.box.count[0], most*strip), 1) * strip
-		grid = device.Grid{Groups: ceilDiv(d.box.count[0], d.box.depth), Threads: threads}
-		if grid.Groups > 1 {
-			err = q.Launch(k.entries["totals"], grid, d.args...)
-		}
-		return cmp.Or(err, q.Launch(k.entries["prefixes"], grid, d.args...))
+		return launchScan(l, q, &info)
 	}
-
-	if err := q.Launch(k.entries["run"], grid, d.args...); err != nil {
+	if err := launchReduction(l, q, &info, partials); err != nil || results == nil {
 		return err
 	}
-	d.box.depth = grid.Groups * grid.GroupsY * grid.GroupsZ
+	if err = device.Copy(device.ViewOf(d.results), view.OfWorkspace[byte, B](partials, 0, len(d.results))); err == nil {
+		copy(results, d.results)
+	}
+	return err
+}
+
+// launchLoop gives each index a thread. If the box is too large for one grid, it cuts it
+// along the places from the given one on.
+func launchLoop[B device.Backend](l *Launch, q *device.Queue[B], info *device.Info, place int) error {
+	if place == len(l.box.Lo) || l.box.cells() == 0 {
+		l.pack()
+		return q.Launch(l.kernel.entries["run"], l.grid(info), l.device.args...)
+	}
+	axis := l.axis(place)
+	most := [...]int{1 << 30, math.MaxUint16, math.MaxUint16, max(math.MaxUint16/l.box.length(l.axis(2)), 1)}[place]
+	if place == 1 {
+		_, threadsY := l.groupShape(info)
+		most *= threadsY
+	}
+	lo, hi := l.box.Lo[axis], l.box.Hi[axis]
+	var err error
+	for ; err == nil && l.box.Lo[axis] < hi; l.box.Lo[axis] = l.box.Hi[axis] {
+		l.box.Hi[axis] = l.box.Lo[axis] + min(most, hi-l.box.Lo[axis])
+		err = launchLoop(l, q, info, place+1)
+	}
+	l.box.Lo[axis], l.box.Hi[axis] = lo, hi
+	return err
+}
+
+func launchScan[B device.Backend](l *Launch, q *device.Queue[B], info *device.Info) (err error) {
+	k, d, threads := l.kernel, &l.device, l.groupSize(info)
+	strip := threads * devicecode.ScanChunk
+	d.box.depth = max(ceilDiv(d.box.count[0], residentGroups*info.Multiprocessors*strip), 1) * strip
+	grid := device.Grid{Groups: ceilDiv(d.box.count[0], d.box.depth), Threads: threads}
+	if grid.Groups > 1 {
+		err = q.Launch(k.entries["totals"], grid, d.args...)
+	}
+	return cmp.Or(err, q.Launch(k.entries["prefixes"], grid, d.args...))
+}
+
+// launchReduction leaves the results at the start of partials, and in any outputs.
+func launchReduction[B device.Backend](l *Launch, q *device.Queue[B], info *device.Info, partials *device.Workspace) error {
+	k, d, g := l.kernel, &l.device, l.grid(info)
+	if most, layers := residentGroups*info.Multiprocessors, g.GroupsZ; g.Groups > 0 {
+		g.Groups = min(g.Groups, most)
+		g.GroupsY = min(g.GroupsY, most/g.Groups)
+		d.box.depth = ceilDiv(layers, most/g.Groups/g.GroupsY)
+		g.GroupsZ = ceilDiv(layers, d.box.depth)
+	}
+	if err := q.Launch(k.entries["run"], g, d.args...); err != nil {
+		return err
+	}
+	d.box.depth = g.Groups * g.GroupsY * g.GroupsZ
 	outputs := l.views[len(k.Arrays):]
 	d.args = append(d.args, device.Value(len(outputs)))
 	for i := range k.Results {
@@ -111,13 +177,7 @@ func runOnDevice[B device.Backend](l *Launch, q *device.Queue[B], results []byte
 			d.args[len(d.args)-1] = outputs[i].arg
 		}
 	}
-	if err := q.Launch(k.entries["finish"], device.Grid{Groups: 1, Threads: threads}, d.args...); err != nil || results == nil {
-		return err
-	}
-	if err = device.Copy(device.ViewOf(d.results), view.OfWorkspace[byte, B](partials, 0, len(d.results))); err == nil {
-		copy(results, d.results)
-	}
-	return err
+	return q.Launch(k.entries["finish"], device.Grid{Groups: 1, Threads: l.groupSize(info)}, d.args...)
 }
 
 // groupSize returns the threads in a group, which is a power of two.
@@ -129,41 +189,25 @@ func (l *Launch) groupSize(info *device.Info) int {
 	return threads
 }
 
-// grid lays the box over a device, with x along the arrays' shortest strides.
+// groupShape divides a group's threads between x and y, and leaves out those that a small box would not use.
+func (l *Launch) groupShape(info *device.Info) (x, y int) {
+	threads := l.groupSize(info)
+	if !info.GPU || l.kernel.Rank == 1 {
+		return threads, 1
+	}
+	useful := func(place int) int { return 1 << bits.Len(uint(l.box.length(l.axis(place))-1)) }
+	y = min(useful(1), threads/min(useful(0), rowThreads, threads))
+	return min(useful(0), threads/y), y
+}
+
+// grid has a thread for each index of the packed box.
 func (l *Launch) grid(info *device.Info) device.Grid {
-	k, b := l.kernel, &l.device.box
-	*b = deviceBox{count: [4]int{1, 1, 1, 1}, firstSite: k.firstSite}
-	if l.suits(ColumnMajor) && (!l.suits(RowMajor) || l.box.length(0) > l.box.length(k.Rank-1)) {
-		b.reversed = 1
-	}
-	for place := range k.Rank {
-		axis := k.Rank - 1 - place
-		if b.reversed != 0 {
-			axis = place
-		}
-		b.lo[place], b.count[place] = l.box.Lo[axis], l.box.length(axis)
-	}
-	g := device.Grid{Threads: l.groupSize(info), ThreadsY: 1}
 	if l.box.cells() == 0 {
-		return g
+		return device.Grid{Threads: 1}
 	}
-	if threads := g.Threads; info.GPU && k.Rank > 1 {
-		roundUp := func(n int) int { return 1 << bits.Len(uint(n-1)) }
-		g.ThreadsY = min(roundUp(b.count[1]), threads/min(roundUp(b.count[0]), rowThreads, threads))
-		g.Threads = min(roundUp(b.count[0]), threads/g.ThreadsY)
-	}
-	g.Groups, g.GroupsY = min(ceilDiv(b.count[0], g.Threads), math.MaxInt32), min(ceilDiv(b.count[1], g.ThreadsY), math.MaxUint16)
-	layers := b.count[2] * b.count[3]
-	if most := residentGroups * info.Multiprocessors; k.Pattern == "reduce" {
-		g.Groups = min(g.Groups, most)
-		g.GroupsY = min(g.GroupsY, most/g.Groups)
-		b.depth = ceilDiv(layers, most/g.Groups/g.GroupsY)
-	} else {
-		b.depth = min(max(layers*g.Groups*g.GroupsY/(loopGroups*info.Multiprocessors), 1), maxDepth)
-	}
-	b.depth = max(b.depth, ceilDiv(layers, math.MaxUint16))
-	g.GroupsZ = ceilDiv(layers, b.depth)
-	return g
+	count := &l.device.box.count
+	x, y := l.groupShape(info)
+	return device.Grid{Groups: ceilDiv(count[0], x), Threads: x, GroupsY: ceilDiv(count[1], y), ThreadsY: y, GroupsZ: count[2] * count[3]}
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -23,10 +23,9 @@ type Kernel struct {
 	Pattern string
 	// Rank is the number of indices. A team's kernel has four: the league rank, the team
 	// rank, the team's size and the league's size.
-	Rank     int
-	ArgsSize int
-	Arrays   []Array
-	Sites    []Site
+	Rank   int
+	Arrays []Array
+	Sites  []Site
 	// Cost is roughly the operations for one index, if inner loops are short.
 	Cost int
 
@@ -48,6 +47,9 @@ type Kernel struct {
 	// checks of its own, besides the Guard's.
 	Source, PTX string
 	CanFail     bool
+	// Pack fills in the struct of arguments for a device, which is the tile's Frame.
+	Pack       func(*Tile)
+	PackedSize int
 
 	launches sync.Pool
 	// These are set when the kernel is first used, and first used on a device.

@@ -40,8 +40,7 @@ type Launch struct {
 type operand struct {
 	data unsafe.Pointer
 	arg  device.Arg
-	// bytes is from the first element to the end of the last.
-	bytes int
+	span [2]int
 }
 
 // Begin starts a launch of the instance whose type arguments have the kinds. The caller
@@ -89,7 +88,7 @@ func Output[T any, B device.Backend](l *Launch, name string, v *device.View[T, B
 }
 
 func add[T any, B device.Backend](l *Launch, name string, rank int, v *device.View[T, B]) *device.Shape {
-	shape, _, _, err := view.Inspect(v)
+	shape, _, start, err := view.Inspect(v)
 	switch {
 	case err != nil:
 		l.err = fmt.Errorf("%s: %w", name, err)
@@ -98,7 +97,7 @@ func add[T any, B device.Backend](l *Launch, name string, rank int, v *device.Vi
 	case rank != 0 && shape.Rank != rank:
 		l.err = fmt.Errorf("%s is %v, but needs rank %d", name, v.String(), rank)
 	}
-	o := operand{data: unsafe.Pointer(unsafe.SliceData(view.Data(v))), bytes: shape.Reach() * int(unsafe.Sizeof(*new(T)))}
+	o := operand{data: unsafe.Pointer(unsafe.SliceData(view.Data(v))), span: [2]int{start, start + shape.Reach()*int(unsafe.Sizeof(*new(T)))}}
 	if !device.IsHost[B]() {
 		o.arg = v.Arg()
 	}

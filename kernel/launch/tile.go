@@ -18,6 +18,10 @@ type Tile struct {
 	Operands [2]unsafe.Pointer
 	// Frame is the argument of a vector routine.
 	Frame unsafe.Pointer
+	// These are for [Kernel.Pack]. Reversed is 1 if a grid's x is along the first axis, and
+	// Spans has the bytes of its allocation at which each array starts and ends.
+	Reversed int
+	Spans    [][2]int
 	// Index and Team are for a [Caller].
 	Index [4]int
 	Team  kernel.Team

@@ -40,8 +40,4 @@ const (
 	cpuThreads = 32
 	// residentGroups is the groups for each multiprocessor in a reduction or a scan.
 	residentGroups = 8
-	// A thread of a loop takes up to maxDepth indices along z, as long as that leaves
-	// each multiprocessor loopGroups groups.
-	maxDepth   = 8
-	loopGroups = 8
 )

@@ -26,8 +26,8 @@ func Source(pattern Pattern, translated string) string {
 		return string(text)
 	}
 	source := read("numbers") + translated
-	for _, name := range map[Pattern][]string{For: {"box"}, Reduce: {"box"}, Scan: {"box", "for"}}[pattern] {
-		source += read(name)
+	if pattern == Scan {
+		source += read(string(For))
 	}
 	return source + read(string(pattern))
 }

@@ -95,13 +95,13 @@ DEVICE void fail(GLOBAL i64 *record, i64 site, i64 index, i64 length) {
 	}
 }
 
-// A Box is the indices of a launch. Package launch has the same struct.
+// A Box is the extent of a launch. Package launch has the same struct.
 typedef struct {
-	// These are in the order of the grid: x, y, z, and one more that shares z.
-	i64 lo[4], count[4];
-	// reversed says that x is the kernel's first axis, and not its last.
-	i64 reversed;
-	// depth is how many consecutive indices along z, or elements of a scan, a group takes.
+	// count has the indices along x, y, z, and w, which shares the grid's z.
+	i64 count[4];
+	// first is a scan's first index.
+	i64 first;
+	// depth is how many consecutive layers of a reduction, or terms of a scan, a group takes.
 	i64 depth;
 	i64 first_site;
 } Box;

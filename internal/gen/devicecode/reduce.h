@@ -18,7 +18,19 @@ DEVICE void gather(PARAMS, LOCAL Result *all, Result mine) {
 KERNEL run(PARAMS, VIEW(Result, partials)) {
 	SHARED Result all[GROUP_SIZE];
 	Result total = identity();
-	each(NAMES, &total);
+#if RANK == 1
+#pragma unroll 4
+	for (i64 x = GLOBAL_ID; x < box.count[0]; x += GLOBAL_SIZE) body(NAMES, x, 0, 0, 0, &total);
+#else
+	i64 layer = GROUP_ID_Z * box.depth, end = min(layer + box.depth, box.count[2] * box.count[3]);
+	for (; layer < end; layer++) {
+		i64 z = RANK == 4 ? layer % box.count[2] : layer, w = RANK == 4 ? layer / box.count[2] : 0;
+		for (i64 y = GROUP_ID_Y * THREADS_Y + THREAD_ID_Y; y < box.count[1]; y += GROUPS_Y * THREADS_Y) {
+#pragma unroll 1
+			for (i64 x = GLOBAL_ID; x < box.count[0]; x += GLOBAL_SIZE) body(NAMES, x, y, z, w, &total);
+		}
+	}
+#endif
 	gather(NAMES, all, total);
 	if (THREAD_ID == 0 && THREAD_ID_Y == 0) DATA(partials)[(GROUP_ID_Z * GROUPS_Y + GROUP_ID_Y) * GROUPS + GROUP_ID] = all[0];
 }

@@ -22,7 +22,7 @@ DEVICE void scan_group(PARAMS, LOCAL Result *all, Result mine) {
 DEVICE void sweep(PARAMS, LOCAL Result *all, Result *carry, i64 write) {
 	i64 start = GROUP_ID * box.depth, end = min(start + box.depth, box.count[0]);
 	for (; start < end; start += THREADS * SCAN_CHUNK) {
-		i64 lo = box.lo[0] + min(start + THREAD_ID * SCAN_CHUNK, end), hi = min(lo + SCAN_CHUNK, box.lo[0] + end);
+		i64 lo = box.first + min(start + THREAD_ID * SCAN_CHUNK, end), hi = min(lo + SCAN_CHUNK, box.first + end);
 		Result mine = identity();
 		fold(NAMES, lo, hi, 0, 0, &mine);
 		scan_group(NAMES, all, mine);

@@ -3,5 +3,5 @@
 // only here.
 KERNEL run(PARAMS) {
 	SCRATCH
-	body(NAMES, box.lo[0] + GROUP_ID, THREAD_ID, THREADS, box.count[0] SCRATCH_NAMES);
+	body(NAMES, GROUP_ID, THREAD_ID, THREADS, box.count[0] SCRATCH_NAMES);
 }

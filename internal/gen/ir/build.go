@@ -88,6 +88,11 @@ func (b *Builder) Param(t Type, offset int) *Node {
 	return b.intern(Node{Op: Param, Type: t, Offset: offset})
 }
 
+// Setting returns an int of the launch, by its name in a launch.Tile.
+func (b *Builder) Setting(name string) *Node {
+	return b.intern(Node{Op: Param, Type: Int64, Name: name})
+}
+
 // Op returns the result of a pure operation whose type follows from its arguments.
 func (b *Builder) Op(op Op, args ...*Node) *Node {
 	t := args[len(args)-1].Type

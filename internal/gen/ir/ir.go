@@ -57,7 +57,7 @@ type Op uint8
 const (
 	Const Op = iota // Bits; integers are extended to 64 bits, and floats are float64's
 	Index           // the index of axis Offset
-	Param           // the number at byte Offset of the kernel's arguments
+	Param           // the number at byte Offset of the kernel's arguments, or the int Name of a launch.Tile
 	Add
 	Sub
 	Mul

@@ -8,15 +8,13 @@ import (
 	"github.com/mpipe-go/mpipe/internal/gpu/fault"
 )
 
-// maxArgs leaves room, within the 1,024 bytes that OpenCL promises, for the box and the
+// MaxArgs leaves room, within the 1,024 bytes that OpenCL promises, for the box and the
 // results. Each array also takes 16 bytes for its handle and offset.
-const maxArgs = 768
+const MaxArgs = 768
 
 // An Instance is a kernel whose type parameters have their types.
 type Instance struct {
 	TypeArgs []types.Type
-	// ArgsSize is that of a struct with a field for each of the kernel's Params.
-	ArgsSize int
 	Arrays   []Array
 	// Body runs one index. In a team's kernel, axes 0 to 3 stand for the league rank,
 	// the team rank, the team's size and the league's size. In a reduction it combines
@@ -29,7 +27,7 @@ type Instance struct {
 // An Array is a parameter whose type is one of package kernel's arrays.
 type Array struct {
 	Name string
-	// Offset is its place among the arguments, and ElementSize is in bytes.
+	// Offset is its place in a struct of all the kernel's Params, and ElementSize is in bytes.
 	Offset, Rank, ElementSize int
 }
 
@@ -81,9 +79,8 @@ func (f *frame) params(k *Kernel, in *Instance) (values []value) {
 		}
 		values = append(values, v)
 	}
-	in.ArgsSize = sizeOf(args)
-	if size := in.ArgsSize + 16*len(in.Arrays); size > maxArgs {
-		f.refuse("the parameters take %d bytes, and the limit is %d: pass large data in an array", size, maxArgs)
+	if size := sizeOf(args) + 16*len(in.Arrays); size > MaxArgs {
+		f.refuse("the parameters take %d bytes, and the limit is %d: pass large data in an array", size, MaxArgs)
 	}
 	return values
 }

@@ -10,15 +10,28 @@ import (
 	"github.com/mpipe-go/mpipe/internal/gen/lower"
 )
 
-// C returns the text that package devicecode makes a program of, and whether that takes
-// a fault record. body is the instance's, with any changes for devices.
-func C(pattern devicecode.Pattern, rank int, in *lower.Instance, body []*ir.Node) (text string, canFail bool) {
-	c := &cWriter{in: in}
+// A Device is a kernel's code for devices.
+type Device struct {
+	// C is the text that package devicecode makes a program of.
+	C string
+	// CanFail says that it takes a fault record.
+	CanFail bool
+	// Pack is a Go function that fills in its struct of arguments, which has ArgsSize bytes.
+	Pack     string
+	ArgsSize int
+}
+
+func hasChecks(list []*ir.Node) bool { return ir.Has(list, ir.Check) || ir.Has(list, ir.CheckIndex) }
+
+// ForDevices prints a kernel in C. The addresses in body and in a scan's fold are from the
+// start of each array's allocation. name is for the Go function.
+func ForDevices(name string, pattern devicecode.Pattern, rank int, in *lower.Instance, body, fold []*ir.Node) Device {
 	all := body
 	if in.Reduction != nil {
-		all = slices.Concat(body, in.Combine, in.Fold)
+		all = slices.Concat(body, in.Combine, fold)
 	}
-	canFail = ir.Has(all, ir.Check) || ir.Has(all, ir.CheckIndex)
+	c := &cWriter{in: in, args: newDeviceArgs(in, all)}
+	canFail := hasChecks(all)
 	params, names := "Box box, Args args", "box, args"
 	if canFail {
 		params, names = "GLOBAL i64 *record, "+params, "record, "+names
@@ -27,7 +40,7 @@ func C(pattern devicecode.Pattern, rank int, in *lower.Instance, body []*ir.Node
 		params += fmt.Sprintf(", VIEW(char, view%d)", i)
 		names += fmt.Sprintf(", view%d_base, view%[1]d_offset", i)
 	}
-	c.line("typedef struct { u64 word[%d]; } Args;", words(in.ArgsSize))
+	c.args.declare(&c.writer)
 	c.line("#define RANK %d\n#define PARAMS %s\n#define NAMES %s", rank, params, names)
 
 	extra := ""
@@ -42,15 +55,16 @@ func C(pattern devicecode.Pattern, rank int, in *lower.Instance, body []*ir.Node
 	case devicecode.Scan:
 		c.result()
 		c.line("#define SCAN_CHUNK %d", devicecode.ScanChunk)
-		c.function("fold", indices+", Result *operand0", in.Fold)
+		c.function("fold", indices+", Result *operand0", fold)
 	}
 	c.function("body", indices+extra, body)
-	return c.String(), canFail
+	return Device{c.String(), canFail, c.args.pack(name, in), 8 * words(c.args.size)}
 }
 
 type cWriter struct {
 	writer
 	in    *lower.Instance
+	args  *deviceArgs
 	whole map[*ir.Memory]bool
 	// A thread that fails cannot return if its team will wait for it. It goes on, with
 	// each access kept within its memory, and writes to no array.
@@ -58,6 +72,8 @@ type cWriter struct {
 	// escape is the outermost loop round the node in hand that has no barrier.
 	escape *ir.Node
 }
+
+func goesOn(list []*ir.Node) bool { return ir.Has(list, ir.Barrier) && hasChecks(list) }
 
 // scratch defines the macros for a team's memory, and returns the parameters that pass it.
 func (c *cWriter) scratch(body []*ir.Node) (params string) {
@@ -106,11 +122,11 @@ func (c *cWriter) outputs() {
 			}
 		}
 	}
-	c.line("#define REDUCES\n#define OUTPUTS %s\n#define DELIVER%s", params, stores)
+	c.line("#define OUTPUTS %s\n#define DELIVER%s", params, stores)
 }
 
 func (c *cWriter) function(name, params string, list []*ir.Node) {
-	c.whole, c.goesOn = inMemory(list), ir.Has(list, ir.Barrier) && (ir.Has(list, ir.Check) || ir.Has(list, ir.CheckIndex))
+	c.whole, c.goesOn = inMemory(list), goesOn(list)
 	c.line("DEVICE void %s(PARAMS%s) {", name, params)
 	// All is declared first, since C++ does not let a goto pass an initialization.
 	if c.goesOn {
@@ -119,7 +135,7 @@ func (c *cWriter) function(name, params string, list []*ir.Node) {
 	for _, n := range c.accesses(list) {
 		switch m := n.Memory; {
 		case m.Space == ir.Global:
-			c.line("GLOBAL char *%s = view%d_base + view%[2]d_offset * %d;", c.memory(m), m.ID, c.in.Arrays[m.ID].ElementSize)
+			c.line("GLOBAL char *%s = view%d_base;", c.memory(m), m.ID)
 		case m.Space == ir.Local && c.whole[m]:
 			c.line("u64 %s[%d];", c.memory(m), words(m.Size))
 		case m.Space == ir.Local:
@@ -128,7 +144,7 @@ func (c *cWriter) function(name, params string, list []*ir.Node) {
 	}
 	byType := map[ir.Type][]string{}
 	for n := range ir.All(list) {
-		if n.Type != ir.Void && n.Op != ir.Index {
+		if n.Type != ir.Void && n.Op != ir.Index && !c.args.replaces(n) {
 			byType[n.Type] = append(byType[n.Type], c.name(n))
 		}
 	}
@@ -144,7 +160,7 @@ func (c *cWriter) function(name, params string, list []*ir.Node) {
 func (c *cWriter) list(list []*ir.Node) {
 	for _, n := range list {
 		switch {
-		case n.Op == ir.Index:
+		case n.Op == ir.Index || c.args.replaces(n):
 		case n.IsPure():
 			c.line("%s = %s;", c.name(n), c.expr(n))
 		case n.Memory != nil:
@@ -239,8 +255,7 @@ func (c *cWriter) access(n *ir.Node) {
 	if c.goesOn && c.whole[m] {
 		allowed := fmt.Sprintf("(u64)(%s) < %d", at, m.Size)
 		if m.Space == ir.Global && n.Op == ir.Load {
-			// Package launch puts an array's bytes in the place of its address.
-			allowed = fmt.Sprintf("(u64)(%s) < args.word[%d]", at, c.in.Arrays[m.ID].Offset/8)
+			allowed = fmt.Sprintf("(u64)(%s) < (u64)%s", at, c.value(c.args.bytes[m.ID]))
 		} else if m.Space == ir.Global {
 			allowed = "ok"
 		}

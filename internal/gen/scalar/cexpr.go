@@ -33,6 +33,8 @@ func (c *cWriter) value(n *ir.Node) string {
 	switch {
 	case n.Op == ir.Index:
 		return fmt.Sprint("i", n.Offset)
+	case c.args.has(n):
+		return c.args.field(n)
 	case n.Op != ir.Const:
 		return c.name(n)
 	case n.Type.IsFloat() || n.Bits >= 1<<31:
@@ -53,8 +55,6 @@ func (c *cWriter) expr(n *ir.Node) string {
 		wrapping = "(u64)"
 	}
 	switch op := n.Op; {
-	case op == ir.Param:
-		return cFromBits(n.Type, fmt.Sprintf("args.word[%d] >> %d", n.Offset/8, n.Offset%8*8))
 	case op == ir.Select:
 		return fmt.Sprintf("%s ? %s : %s", args[0], args[1], args[2])
 	case op == ir.Not:

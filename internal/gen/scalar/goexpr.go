@@ -82,6 +82,8 @@ var logical = map[ir.Op]string{ir.And: "&&", ir.Or: "||", ir.Xor: "!="}
 func (g *goWriter) expr(n *ir.Node) string {
 	list := g.join(n.Args)
 	switch op := n.Op; {
+	case op == ir.Param && n.Name != "":
+		return "t." + n.Name
 	case op == ir.Param:
 		return fmt.Sprintf("*(*%v)(unsafe.Add(t.Args, %d))", n.Type, n.Offset)
 	case op == ir.Not:

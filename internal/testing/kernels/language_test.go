@@ -102,7 +102,7 @@ func (s suite[B]) Generic(t *testing.T) {
 }
 
 func (s suite[B]) EachIndexRunsOnce(t *testing.T) {
-	for _, n := range [][]int{{5, 4, 6, 37}, {37, 6, 4, 5}, {3, 3, 3, 3}, {9, 40, 31, 17}} {
+	for _, n := range [][]int{{5, 4, 6, 37}, {37, 6, 4, 5}, {3, 3, 3, 3}, {9, 40, 31, 17}, {2, 70_000, 3, 3}, {300, 300, 3, 3}, {2, 2, 70_000, 3}} {
 		box := halo.Box{Lo: []int{1, 0, 2, 1}, Hi: []int{n[0], n[1] - 1, n[2], n[3] - 1}}
 		want := tabulate(n[0]*n[1]*n[2]*n[3], func(e int) (mark int) {
 			for axis, i := range []int{e / n[3] / n[2] / n[1], e / n[3] / n[2] % n[1], e / n[3] % n[2], e % n[3]} {

@@ -2,407 +2,414 @@
 
 package kernelcode
 
-const k_fill_source = `typedef struct { u64 word[5]; } Args;
+const k_fill_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	i64 v0, v1, v2, v3, v7, v8, v11, v12;
-	u64 v4, v5, v6;
-	f64 v9, v10;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[4] >> 0);
-	v2 = (i64)((u64)v1 + (u64)i0);
-	v3 = (i64)((u64)v2 + (u64)(i64)1);
-	v4 = (u64)v3;
-	v5 = (u64)((u64)v4 * (u64)(u64)(0x9e3779b97f4a7c15UL));
-	v6 = v5 >> (u64)33;
-	v7 = (i64)v6;
-	v8 = v7 % (i64)1024;
-	v9 = (f64)v8;
-	v10 = MUL_f64(v9, AS_f64(0x3f50000000000000UL));
-	v11 = (i64)((u64)v0 * (u64)(i64)8);
-	v12 = (i64)((u64)i0 * (u64)v11);
-	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v12)) = v10;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v2, v6, v7, v10, v11;
+	u64 v3, v4, v5;
+	f64 v8, v9;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = (i64)((u64)v1 + (u64)(i64)1);
+	v3 = (u64)v2;
+	v4 = (u64)((u64)v3 * (u64)(u64)(0x9e3779b97f4a7c15UL));
+	v5 = v4 >> (u64)33;
+	v6 = (i64)v5;
+	v7 = v6 % (i64)1024;
+	v8 = (f64)v7;
+	v9 = MUL_f64(v8, AS_f64(0x3f50000000000000UL));
+	v10 = (i64)((u64)i0 * (u64)args.at16);
+	v11 = (i64)((u64)args.at24 + (u64)v10);
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v11)) = v9;
 }
 `
 
-const k_fillMatrix_source = `typedef struct { u64 word[8]; } Args;
+const k_fillMatrix_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	u8 at56;
+	char rest[7];
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	u8 v15, v16, v17, v18, v22, v23;
-	i32 v34;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v19, v20, v21, v24, v25, v26, v30, v31, v32, v33, v35, v36;
-	u64 v27, v28, v29;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[6] >> 0);
-	v3 = (i64)(args.word[7] >> 0);
-	v4 = (i64)((u64)i0 + (u64)(i64)1);
-	v5 = (i64)((u64)i0 * (u64)(i64)9);
-	v6 = v4 % (i64)5;
-	v7 = (i64)((u64)v5 + (u64)v6);
-	v8 = (i64)((u64)v7 + (u64)(i64)9);
-	v9 = (i64)((u64)v1 * (u64)(i64)8);
-	v10 = (i64)((u64)i0 * (u64)v9);
-	v11 = (i64)((u64)v9 + (u64)v10);
-	*(GLOBAL i64 *)((GLOBAL char *)array0 + (v11)) = v8;
-	v12 = i0 % (i64)5;
-	v13 = (i64)((u64)v5 + (u64)v12);
-	v14 = (i64)((u64)v0 + (u64)(i64)(0xffffffffffffffffUL));
-	v15 = v14 == (i64)0;
-	v16 = !v15;
-	v17 = v14 == (i64)(0xffffffffffffffffUL);
-	v18 = v15 | v17;
-	v19 = v18 ? (i64)1 : v14;
-	v20 = (i64)((u64)v2 - (u64)v8);
-	v21 = v13 | v20;
-	v22 = v21 < (i64)0;
-	if (v22) {
-		v23 = v13 < v8;
-		if (v23) {
-			if ((u64)v13 >= (u64)v2) { fail(record, box.first_site + 1, v13, v2); return; }
-			v24 = (i64)((u64)v7 + (u64)(i64)8);
-			if ((u64)v24 >= (u64)v2) { fail(record, box.first_site + 1, v24, v2); return; }
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v12, v13;
+	i32 v24;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v14, v15, v16, v20, v21, v22, v23, v25, v26, v27;
+	u64 v17, v18, v19;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	v1 = (i64)((u64)v0 + (u64)(i64)1);
+	v2 = (i64)((u64)v0 * (u64)(i64)9);
+	v3 = v1 % (i64)5;
+	v4 = (i64)((u64)v2 + (u64)v3);
+	v5 = (i64)((u64)v4 + (u64)(i64)9);
+	v6 = (i64)((u64)i0 * (u64)args.at8);
+	v7 = (i64)((u64)args.at16 + (u64)v6);
+	*(GLOBAL i64 *)((GLOBAL char *)array0 + (v7)) = v5;
+	v8 = v0 % (i64)5;
+	v9 = (i64)((u64)v2 + (u64)v8);
+	v10 = (i64)((u64)args.at24 - (u64)v5);
+	v11 = v9 | v10;
+	v12 = v11 < (i64)0;
+	if (v12) {
+		v13 = v9 < v5;
+		if (v13) {
+			if ((u64)v9 >= (u64)args.at24) { fail(record, box.first_site + 1, v9, args.at24); return; }
+			v14 = (i64)((u64)v4 + (u64)(i64)8);
+			if ((u64)v14 >= (u64)args.at24) { fail(record, box.first_site + 1, v14, args.at24); return; }
 		}
 	}
-	for (v25 = v13; v25 < v8; v25++) {
-		v26 = (i64)((u64)v25 + (u64)(i64)1);
-		v27 = (u64)v26;
-		v28 = (u64)((u64)v27 * (u64)(u64)(0x9e3779b97f4a7c15UL));
-		v29 = v28 >> (u64)33;
-		v30 = (i64)v29;
-		v31 = v30 % (i64)1000;
-		v32 = (i64)((u64)i0 + (u64)v31);
-		if (!v16) { fail(record, box.first_site + 2, 0, 0); return; }
-		v33 = v32 % v19;
-		v34 = (i32)v33;
-		v35 = (i64)((u64)v25 * (u64)v3);
-		v36 = (i64)((u64)v35 * (u64)(i64)4);
-		*(GLOBAL i32 *)((GLOBAL char *)array1 + (v36)) = v34;
+	for (v15 = v9; v15 < v5; v15++) {
+		v16 = (i64)((u64)v15 + (u64)(i64)1);
+		v17 = (u64)v16;
+		v18 = (u64)((u64)v17 * (u64)(u64)(0x9e3779b97f4a7c15UL));
+		v19 = v18 >> (u64)33;
+		v20 = (i64)v19;
+		v21 = v20 % (i64)1000;
+		v22 = (i64)((u64)v0 + (u64)v21);
+		if (!args.at56) { fail(record, box.first_site + 2, 0, 0); return; }
+		v23 = v22 % args.at32;
+		v24 = (i32)v23;
+		v25 = (i64)((u64)v15 * (u64)args.at40);
+		v26 = (i64)((u64)v25 * (u64)(i64)4);
+		v27 = (i64)((u64)v26 + (u64)args.at48);
+		*(GLOBAL i32 *)((GLOBAL char *)array1 + (v27)) = v24;
 	}
 }
 `
 
-const k_triad_source = `typedef struct { u64 word[13]; } Args;
+const k_triad_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	f64 at32;
+	i64 at40;
+	i64 at48;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	GLOBAL char *array2 = view2_base + view2_offset * 8;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	i64 v0, v1, v2, v4, v5, v7, v8, v12, v13;
-	f64 v3, v6, v9, v10, v11;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[7] >> 0);
-	v2 = (i64)(args.word[11] >> 0);
-	v3 = AS_f64(args.word[12] >> 0);
-	v4 = (i64)((u64)v1 * (u64)(i64)8);
-	v5 = (i64)((u64)i0 * (u64)v4);
-	v6 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v5));
-	v7 = (i64)((u64)v2 * (u64)(i64)8);
-	v8 = (i64)((u64)i0 * (u64)v7);
-	v9 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v8));
-	v10 = MUL_f64(v3, v9);
-	v11 = v6 + v10;
-	v12 = (i64)((u64)v0 * (u64)(i64)8);
-	v13 = (i64)((u64)i0 * (u64)v12);
-	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v13)) = v11;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v3, v4, v8, v9;
+	f64 v2, v5, v6, v7;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v1));
+	v3 = (i64)((u64)i0 * (u64)args.at16);
+	v4 = (i64)((u64)args.at24 + (u64)v3);
+	v5 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v4));
+	v6 = MUL_f64(args.at32, v5);
+	v7 = v2 + v6;
+	v8 = (i64)((u64)i0 * (u64)args.at40);
+	v9 = (i64)((u64)args.at48 + (u64)v8);
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v9)) = v7;
 }
 `
 
-const k_stencil_source = `typedef struct { u64 word[20]; } Args;
+const k_stencil_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	f64 at32;
+	i64 at40;
+	f64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	f64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+	i64 at128;
+	i64 at136;
+	i64 at144;
+	i64 at152;
+	f64 at160;
+	i64 at168;
+	i64 at176;
+	i64 at184;
+	i64 at192;
+	i64 at200;
+	i64 at208;
+	i64 at216;
+	i64 at224;
+	i64 at232;
+	i64 at240;
+	i64 at248;
+	i64 at256;
+	i64 at264;
+	i64 at272;
+	i64 at280;
+	i64 at288;
+	i64 at296;
+} Args;
 #define RANK 3
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	i64 v0, v1, v2, v3, v4, v5, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v28, v29, v33, v34, v35, v39, v40, v41, v45, v46, v50, v51, v52, v56, v57, v58, v59, v63, v64, v68, v69, v70, v74, v75, v76, v80, v81, v85, v86, v87, v91, v92, v99, v103, v104, v105, v109, v113, v114, v115, v119, v120, v121, v122, v126, v127, v131, v132, v133, v137, v138, v139, v143, v147, v148, v149, v153, v154, v155, v156, v160, v161, v165, v166, v167, v171, v172, v173, v174, v175, v176, v177, v178;
-	f64 v6, v7, v8, v9, v25, v26, v27, v30, v31, v32, v36, v37, v38, v42, v43, v44, v47, v48, v49, v53, v54, v55, v60, v61, v62, v65, v66, v67, v71, v72, v73, v77, v78, v79, v82, v83, v84, v88, v89, v90, v93, v94, v95, v96, v97, v98, v100, v101, v102, v106, v107, v108, v110, v111, v112, v116, v117, v118, v123, v124, v125, v128, v129, v130, v134, v135, v136, v140, v141, v142, v144, v145, v146, v150, v151, v152, v157, v158, v159, v162, v163, v164, v168, v169, v170;
-	v0 = (i64)(args.word[5] >> 0);
-	v1 = (i64)(args.word[6] >> 0);
-	v2 = (i64)(args.word[7] >> 0);
-	v3 = (i64)(args.word[13] >> 0);
-	v4 = (i64)(args.word[14] >> 0);
-	v5 = (i64)(args.word[15] >> 0);
-	v6 = AS_f64(args.word[16] >> 0);
-	v7 = AS_f64(args.word[17] >> 0);
-	v8 = AS_f64(args.word[18] >> 0);
-	v9 = AS_f64(args.word[19] >> 0);
-	v10 = (i64)((u64)v3 * (u64)(i64)(0xffffffffffffffffUL));
-	v11 = (i64)((u64)v3 * (u64)(i64)8);
-	v12 = (i64)((u64)i0 * (u64)v11);
-	v13 = (i64)((u64)v4 * (u64)(i64)(0xffffffffffffffffUL));
-	v14 = (i64)((u64)v10 + (u64)v13);
-	v15 = (i64)((u64)v4 * (u64)(i64)8);
-	v16 = (i64)((u64)i1 * (u64)v15);
-	v17 = (i64)((u64)v12 + (u64)v16);
-	v18 = (i64)((u64)v5 * (u64)(i64)(0xffffffffffffffffUL));
-	v19 = (i64)((u64)v14 + (u64)v18);
-	v20 = (i64)((u64)v19 * (u64)(i64)8);
-	v21 = (i64)((u64)v5 * (u64)(i64)8);
-	v22 = (i64)((u64)i2 * (u64)v21);
-	v23 = (i64)((u64)v17 + (u64)v22);
-	v24 = (i64)((u64)v20 + (u64)v23);
-	v25 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v24));
-	v26 = MUL_f64(v9, v25);
-	v27 = AS_f64(0x0UL) + v26;
-	v28 = (i64)((u64)v14 * (u64)(i64)8);
-	v29 = (i64)((u64)v28 + (u64)v23);
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v2, v3, v4, v5, v9, v13, v17, v21, v25, v29, v33, v37, v41, v45, v49, v53, v57, v61, v65, v69, v73, v77, v81, v85, v89, v93, v97, v101, v105, v109, v113, v114, v115, v116, v117, v118;
+	f64 v6, v7, v8, v10, v11, v12, v14, v15, v16, v18, v19, v20, v22, v23, v24, v26, v27, v28, v30, v31, v32, v34, v35, v36, v38, v39, v40, v42, v43, v44, v46, v47, v48, v50, v51, v52, v54, v55, v56, v58, v59, v60, v62, v63, v64, v66, v67, v68, v70, v71, v72, v74, v75, v76, v78, v79, v80, v82, v83, v84, v86, v87, v88, v90, v91, v92, v94, v95, v96, v98, v99, v100, v102, v103, v104, v106, v107, v108, v110, v111, v112;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)i1 * (u64)args.at8);
+	v2 = (i64)((u64)v0 + (u64)v1);
+	v3 = (i64)((u64)i2 * (u64)args.at16);
+	v4 = (i64)((u64)v2 + (u64)v3);
+	v5 = (i64)((u64)args.at24 + (u64)v4);
+	v6 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v5));
+	v7 = MUL_f64(args.at32, v6);
+	v8 = AS_f64(0x0UL) + v7;
+	v9 = (i64)((u64)args.at40 + (u64)v4);
+	v10 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v9));
+	v11 = MUL_f64(args.at48, v10);
+	v12 = v8 + v11;
+	v13 = (i64)((u64)args.at56 + (u64)v4);
+	v14 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v13));
+	v15 = MUL_f64(args.at32, v14);
+	v16 = v12 + v15;
+	v17 = (i64)((u64)args.at64 + (u64)v4);
+	v18 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v17));
+	v19 = MUL_f64(args.at48, v18);
+	v20 = v16 + v19;
+	v21 = (i64)((u64)args.at72 + (u64)v4);
+	v22 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v21));
+	v23 = MUL_f64(args.at80, v22);
+	v24 = v20 + v23;
+	v25 = (i64)((u64)args.at88 + (u64)v4);
+	v26 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v25));
+	v27 = MUL_f64(args.at48, v26);
+	v28 = v24 + v27;
+	v29 = (i64)((u64)args.at96 + (u64)v4);
 	v30 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v29));
-	v31 = MUL_f64(v8, v30);
-	v32 = v27 + v31;
-	v33 = (i64)((u64)v14 + (u64)v5);
-	v34 = (i64)((u64)v33 * (u64)(i64)8);
-	v35 = (i64)((u64)v34 + (u64)v23);
-	v36 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v35));
-	v37 = MUL_f64(v9, v36);
-	v38 = v32 + v37;
-	v39 = (i64)((u64)v10 + (u64)v18);
-	v40 = (i64)((u64)v39 * (u64)(i64)8);
-	v41 = (i64)((u64)v40 + (u64)v23);
+	v31 = MUL_f64(args.at32, v30);
+	v32 = v28 + v31;
+	v33 = (i64)((u64)args.at104 + (u64)v4);
+	v34 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v33));
+	v35 = MUL_f64(args.at48, v34);
+	v36 = v32 + v35;
+	v37 = (i64)((u64)args.at112 + (u64)v4);
+	v38 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v37));
+	v39 = MUL_f64(args.at32, v38);
+	v40 = v36 + v39;
+	v41 = (i64)((u64)args.at120 + (u64)v4);
 	v42 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v41));
-	v43 = MUL_f64(v8, v42);
-	v44 = v38 + v43;
-	v45 = (i64)((u64)v3 * (u64)(i64)(0xfffffffffffffff8UL));
-	v46 = (i64)((u64)v45 + (u64)v23);
-	v47 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v46));
-	v48 = MUL_f64(v7, v47);
-	v49 = v44 + v48;
-	v50 = (i64)((u64)v10 + (u64)v5);
-	v51 = (i64)((u64)v50 * (u64)(i64)8);
-	v52 = (i64)((u64)v51 + (u64)v23);
-	v53 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v52));
-	v54 = MUL_f64(v8, v53);
-	v55 = v49 + v54;
-	v56 = (i64)((u64)v10 + (u64)v4);
-	v57 = (i64)((u64)v56 + (u64)v18);
-	v58 = (i64)((u64)v57 * (u64)(i64)8);
-	v59 = (i64)((u64)v58 + (u64)v23);
-	v60 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v59));
-	v61 = MUL_f64(v9, v60);
-	v62 = v55 + v61;
-	v63 = (i64)((u64)v56 * (u64)(i64)8);
-	v64 = (i64)((u64)v63 + (u64)v23);
-	v65 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v64));
-	v66 = MUL_f64(v8, v65);
-	v67 = v62 + v66;
-	v68 = (i64)((u64)v56 + (u64)v5);
-	v69 = (i64)((u64)v68 * (u64)(i64)8);
-	v70 = (i64)((u64)v69 + (u64)v23);
-	v71 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v70));
-	v72 = MUL_f64(v9, v71);
-	v73 = v67 + v72;
-	v74 = (i64)((u64)v13 + (u64)v18);
-	v75 = (i64)((u64)v74 * (u64)(i64)8);
-	v76 = (i64)((u64)v75 + (u64)v23);
-	v77 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v76));
-	v78 = MUL_f64(v8, v77);
-	v79 = v73 + v78;
-	v80 = (i64)((u64)v4 * (u64)(i64)(0xfffffffffffffff8UL));
-	v81 = (i64)((u64)v80 + (u64)v23);
+	v43 = MUL_f64(args.at48, v42);
+	v44 = v40 + v43;
+	v45 = (i64)((u64)args.at128 + (u64)v4);
+	v46 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v45));
+	v47 = MUL_f64(args.at80, v46);
+	v48 = v44 + v47;
+	v49 = (i64)((u64)args.at136 + (u64)v4);
+	v50 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v49));
+	v51 = MUL_f64(args.at48, v50);
+	v52 = v48 + v51;
+	v53 = (i64)((u64)args.at144 + (u64)v4);
+	v54 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v53));
+	v55 = MUL_f64(args.at80, v54);
+	v56 = v52 + v55;
+	v57 = (i64)((u64)args.at152 + (u64)v4);
+	v58 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v57));
+	v59 = MUL_f64(args.at160, v58);
+	v60 = v56 + v59;
+	v61 = (i64)((u64)args.at168 + (u64)v4);
+	v62 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v61));
+	v63 = MUL_f64(args.at80, v62);
+	v64 = v60 + v63;
+	v65 = (i64)((u64)args.at176 + (u64)v4);
+	v66 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v65));
+	v67 = MUL_f64(args.at48, v66);
+	v68 = v64 + v67;
+	v69 = (i64)((u64)args.at184 + (u64)v4);
+	v70 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v69));
+	v71 = MUL_f64(args.at80, v70);
+	v72 = v68 + v71;
+	v73 = (i64)((u64)args.at192 + (u64)v4);
+	v74 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v73));
+	v75 = MUL_f64(args.at48, v74);
+	v76 = v72 + v75;
+	v77 = (i64)((u64)args.at200 + (u64)v4);
+	v78 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v77));
+	v79 = MUL_f64(args.at32, v78);
+	v80 = v76 + v79;
+	v81 = (i64)((u64)args.at208 + (u64)v4);
 	v82 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v81));
-	v83 = MUL_f64(v7, v82);
-	v84 = v79 + v83;
-	v85 = (i64)((u64)v13 + (u64)v5);
-	v86 = (i64)((u64)v85 * (u64)(i64)8);
-	v87 = (i64)((u64)v86 + (u64)v23);
-	v88 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v87));
-	v89 = MUL_f64(v8, v88);
-	v90 = v84 + v89;
-	v91 = (i64)((u64)v5 * (u64)(i64)(0xfffffffffffffff8UL));
-	v92 = (i64)((u64)v91 + (u64)v23);
-	v93 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v92));
-	v94 = MUL_f64(v7, v93);
-	v95 = v90 + v94;
-	v96 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v23));
-	v97 = MUL_f64(v6, v96);
-	v98 = v95 + v97;
-	v99 = (i64)((u64)v21 + (u64)v23);
-	v100 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v99));
-	v101 = MUL_f64(v7, v100);
-	v102 = v98 + v101;
-	v103 = (i64)((u64)v4 + (u64)v18);
-	v104 = (i64)((u64)v103 * (u64)(i64)8);
-	v105 = (i64)((u64)v104 + (u64)v23);
+	v83 = MUL_f64(args.at48, v82);
+	v84 = v80 + v83;
+	v85 = (i64)((u64)args.at216 + (u64)v4);
+	v86 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v85));
+	v87 = MUL_f64(args.at32, v86);
+	v88 = v84 + v87;
+	v89 = (i64)((u64)args.at224 + (u64)v4);
+	v90 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v89));
+	v91 = MUL_f64(args.at48, v90);
+	v92 = v88 + v91;
+	v93 = (i64)((u64)args.at232 + (u64)v4);
+	v94 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v93));
+	v95 = MUL_f64(args.at80, v94);
+	v96 = v92 + v95;
+	v97 = (i64)((u64)args.at240 + (u64)v4);
+	v98 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v97));
+	v99 = MUL_f64(args.at48, v98);
+	v100 = v96 + v99;
+	v101 = (i64)((u64)args.at248 + (u64)v4);
+	v102 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v101));
+	v103 = MUL_f64(args.at32, v102);
+	v104 = v100 + v103;
+	v105 = (i64)((u64)args.at256 + (u64)v4);
 	v106 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v105));
-	v107 = MUL_f64(v8, v106);
-	v108 = v102 + v107;
-	v109 = (i64)((u64)v15 + (u64)v23);
+	v107 = MUL_f64(args.at48, v106);
+	v108 = v104 + v107;
+	v109 = (i64)((u64)args.at264 + (u64)v4);
 	v110 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v109));
-	v111 = MUL_f64(v7, v110);
+	v111 = MUL_f64(args.at32, v110);
 	v112 = v108 + v111;
-	v113 = (i64)((u64)v4 + (u64)v5);
-	v114 = (i64)((u64)v113 * (u64)(i64)8);
-	v115 = (i64)((u64)v114 + (u64)v23);
-	v116 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v115));
-	v117 = MUL_f64(v8, v116);
-	v118 = v112 + v117;
-	v119 = (i64)((u64)v3 + (u64)v13);
-	v120 = (i64)((u64)v119 + (u64)v18);
-	v121 = (i64)((u64)v120 * (u64)(i64)8);
-	v122 = (i64)((u64)v121 + (u64)v23);
-	v123 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v122));
-	v124 = MUL_f64(v9, v123);
-	v125 = v118 + v124;
-	v126 = (i64)((u64)v119 * (u64)(i64)8);
-	v127 = (i64)((u64)v126 + (u64)v23);
-	v128 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v127));
-	v129 = MUL_f64(v8, v128);
-	v130 = v125 + v129;
-	v131 = (i64)((u64)v119 + (u64)v5);
-	v132 = (i64)((u64)v131 * (u64)(i64)8);
-	v133 = (i64)((u64)v132 + (u64)v23);
-	v134 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v133));
-	v135 = MUL_f64(v9, v134);
-	v136 = v130 + v135;
-	v137 = (i64)((u64)v3 + (u64)v18);
-	v138 = (i64)((u64)v137 * (u64)(i64)8);
-	v139 = (i64)((u64)v138 + (u64)v23);
-	v140 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v139));
-	v141 = MUL_f64(v8, v140);
-	v142 = v136 + v141;
-	v143 = (i64)((u64)v11 + (u64)v23);
-	v144 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v143));
-	v145 = MUL_f64(v7, v144);
-	v146 = v142 + v145;
-	v147 = (i64)((u64)v3 + (u64)v5);
-	v148 = (i64)((u64)v147 * (u64)(i64)8);
-	v149 = (i64)((u64)v148 + (u64)v23);
-	v150 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v149));
-	v151 = MUL_f64(v8, v150);
-	v152 = v146 + v151;
-	v153 = (i64)((u64)v3 + (u64)v4);
-	v154 = (i64)((u64)v153 + (u64)v18);
-	v155 = (i64)((u64)v154 * (u64)(i64)8);
-	v156 = (i64)((u64)v155 + (u64)v23);
-	v157 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v156));
-	v158 = MUL_f64(v9, v157);
-	v159 = v152 + v158;
-	v160 = (i64)((u64)v153 * (u64)(i64)8);
-	v161 = (i64)((u64)v160 + (u64)v23);
-	v162 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v161));
-	v163 = MUL_f64(v8, v162);
-	v164 = v159 + v163;
-	v165 = (i64)((u64)v153 + (u64)v5);
-	v166 = (i64)((u64)v165 * (u64)(i64)8);
-	v167 = (i64)((u64)v166 + (u64)v23);
-	v168 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v167));
-	v169 = MUL_f64(v9, v168);
-	v170 = v164 + v169;
-	v171 = (i64)((u64)v0 * (u64)(i64)8);
-	v172 = (i64)((u64)i0 * (u64)v171);
-	v173 = (i64)((u64)v1 * (u64)(i64)8);
-	v174 = (i64)((u64)i1 * (u64)v173);
-	v175 = (i64)((u64)v172 + (u64)v174);
-	v176 = (i64)((u64)v2 * (u64)(i64)8);
-	v177 = (i64)((u64)i2 * (u64)v176);
-	v178 = (i64)((u64)v175 + (u64)v177);
-	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v178)) = v170;
+	v113 = (i64)((u64)i0 * (u64)args.at272);
+	v114 = (i64)((u64)i1 * (u64)args.at280);
+	v115 = (i64)((u64)v113 + (u64)v114);
+	v116 = (i64)((u64)i2 * (u64)args.at288);
+	v117 = (i64)((u64)v115 + (u64)v116);
+	v118 = (i64)((u64)args.at296 + (u64)v117);
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v118)) = v112;
 }
 `
 
-const k_sparse_source = `typedef struct { u64 word[20]; } Args;
+const k_sparse_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2), VIEW(char, view3), VIEW(char, view4)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset, view3_base, view3_offset, view4_base, view4_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	f64 local0_0_float64 = 0;
-	GLOBAL char *array3 = view3_base + view3_offset * 8;
-	GLOBAL char *array2 = view2_base + view2_offset * 8;
-	GLOBAL char *array4 = view4_base + view4_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	u8 v16, v17;
-	i32 v25;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v18, v19, v20, v21, v23, v24, v26, v27, v28, v34, v35;
-	f64 v22, v29, v30, v31, v32, v33;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[6] >> 0);
-	v2 = (i64)(args.word[7] >> 0);
-	v3 = (i64)(args.word[10] >> 0);
-	v4 = (i64)(args.word[11] >> 0);
-	v5 = (i64)(args.word[15] >> 0);
-	v6 = (i64)(args.word[18] >> 0);
-	v7 = (i64)(args.word[19] >> 0);
+	GLOBAL char *array3 = view3_base;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array4 = view4_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	u8 v7, v8;
+	i32 v18;
+	i64 v0, v1, v2, v3, v4, v5, v6, v9, v10, v11, v12, v13, v15, v16, v17, v19, v20, v21, v22, v28, v29;
+	f64 v14, v23, v24, v25, v26, v27;
 	local0_0_float64 = AS_f64(0x0UL);
-	v8 = (i64)((u64)v5 * (u64)(i64)8);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v9));
-	v11 = (i64)((u64)v8 + (u64)v9);
-	v12 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v11));
-	v13 = v3 < v6 ? v3 : v6;
-	v14 = (i64)((u64)v13 - (u64)v12);
-	v15 = v10 | v14;
-	v16 = v15 < (i64)0;
-	if (v16) {
-		v17 = v10 < v12;
-		if (v17) {
-			if ((u64)v10 >= (u64)v3) { fail(record, box.first_site + 1, v10, v3); return; }
-			v18 = (i64)((u64)v12 + (u64)(i64)(0xffffffffffffffffUL));
-			if ((u64)v18 >= (u64)v3) { fail(record, box.first_site + 1, v18, v3); return; }
-			if ((u64)v10 >= (u64)v6) { fail(record, box.first_site + 1, v10, v6); return; }
-			if ((u64)v18 >= (u64)v6) { fail(record, box.first_site + 1, v18, v6); return; }
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v1));
+	v3 = (i64)((u64)args.at16 + (u64)v0);
+	v4 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v3));
+	v5 = (i64)((u64)args.at24 - (u64)v4);
+	v6 = v2 | v5;
+	v7 = v6 < (i64)0;
+	if (v7) {
+		v8 = v2 < v4;
+		if (v8) {
+			if ((u64)v2 >= (u64)args.at32) { fail(record, box.first_site + 1, v2, args.at32); return; }
+			v9 = (i64)((u64)v4 + (u64)(i64)(0xffffffffffffffffUL));
+			if ((u64)v9 >= (u64)args.at32) { fail(record, box.first_site + 1, v9, args.at32); return; }
+			if ((u64)v2 >= (u64)args.at40) { fail(record, box.first_site + 1, v2, args.at40); return; }
+			if ((u64)v9 >= (u64)args.at40) { fail(record, box.first_site + 1, v9, args.at40); return; }
 		}
 	}
-	for (v19 = v10; v19 < v12; v19++) {
-		v20 = (i64)((u64)v19 * (u64)v4);
+	for (v10 = v2; v10 < v4; v10++) {
+		v11 = (i64)((u64)v10 * (u64)args.at48);
+		v12 = (i64)((u64)v11 * (u64)(i64)8);
+		v13 = (i64)((u64)v12 + (u64)args.at56);
+		v14 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v13));
+		v15 = (i64)((u64)v10 * (u64)args.at64);
+		v16 = (i64)((u64)v15 * (u64)(i64)4);
+		v17 = (i64)((u64)v16 + (u64)args.at72);
+		v18 = *(GLOBAL i32 *)((GLOBAL char *)array4 + (v17));
+		v19 = (i64)v18;
+		if ((u64)v19 >= (u64)args.at80) { fail(record, box.first_site + 1, v19, args.at80); return; }
+		v20 = (i64)((u64)v19 * (u64)args.at88);
 		v21 = (i64)((u64)v20 * (u64)(i64)8);
-		v22 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v21));
-		v23 = (i64)((u64)v19 * (u64)v7);
-		v24 = (i64)((u64)v23 * (u64)(i64)4);
-		v25 = *(GLOBAL i32 *)((GLOBAL char *)array4 + (v24));
-		v26 = (i64)v25;
-		if ((u64)v26 >= (u64)v1) { fail(record, box.first_site + 1, v26, v1); return; }
-		v27 = (i64)((u64)v26 * (u64)v2);
-		v28 = (i64)((u64)v27 * (u64)(i64)8);
-		v29 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v28));
-		v30 = MUL_f64(v22, v29);
-		v31 = local0_0_float64;
-		v32 = v31 + v30;
-		local0_0_float64 = v32;
+		v22 = (i64)((u64)v21 + (u64)args.at96);
+		v23 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v22));
+		v24 = MUL_f64(v14, v23);
+		v25 = local0_0_float64;
+		v26 = v25 + v24;
+		local0_0_float64 = v26;
 	}
-	v33 = local0_0_float64;
-	v34 = (i64)((u64)v0 * (u64)(i64)8);
-	v35 = (i64)((u64)i0 * (u64)v34);
-	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v35)) = v33;
+	v27 = local0_0_float64;
+	v28 = (i64)((u64)i0 * (u64)args.at104);
+	v29 = (i64)((u64)args.at112 + (u64)v28);
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v29)) = v27;
 }
 `
 
-const k_histogram_source = `typedef struct { u64 word[8]; } Args;
+const k_histogram_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	f64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	i32 v11;
-	i64 v0, v1, v2, v3, v4, v8, v9, v10;
-	f64 v5, v6, v7;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[7] >> 0);
-	v3 = (i64)((u64)v2 * (u64)(i64)8);
-	v4 = (i64)((u64)i0 * (u64)v3);
-	v5 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v4));
-	v6 = (f64)v0;
-	v7 = MUL_f64(v5, v6);
-	v8 = (i64)TRUNCATE_i64(v7);
-	if ((u64)v8 >= (u64)v0) { fail(record, box.first_site + 0, v8, v0); return; }
-	v9 = (i64)((u64)v8 * (u64)v1);
-	v10 = (i64)((u64)v9 * (u64)(i64)4);
-	v11 = ADD_u32(GLOBAL, (GLOBAL u32 *)((GLOBAL char *)array0 + (v10)), (u32)(i32)1);
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	i32 v8;
+	i64 v0, v1, v4, v5, v6, v7;
+	f64 v2, v3;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v1));
+	v3 = MUL_f64(v2, args.at16);
+	v4 = (i64)TRUNCATE_i64(v3);
+	if ((u64)v4 >= (u64)args.at24) { fail(record, box.first_site + 0, v4, args.at24); return; }
+	v5 = (i64)((u64)v4 * (u64)args.at32);
+	v6 = (i64)((u64)v5 * (u64)(i64)4);
+	v7 = (i64)((u64)v6 + (u64)args.at40);
+	v8 = ADD_u32(GLOBAL, (GLOBAL u32 *)((GLOBAL char *)array0 + (v7)), (u32)(i32)1);
 }
 `
 
-const k_dot_source = `typedef struct { u64 word[8]; } Args;
+const k_dot_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -422,30 +429,31 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v2 = v1 + v0;
 	operand0->at0 = v2;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0)
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	i64 v3, v4, v5, v6, v8, v9;
-	f64 v7, v10, v11, v12, v13;
-	v3 = (i64)(args.word[3] >> 0);
-	v4 = (i64)(args.word[7] >> 0);
-	v5 = (i64)((u64)v3 * (u64)(i64)8);
-	v6 = (i64)((u64)i0 * (u64)v5);
-	v7 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v6));
-	v8 = (i64)((u64)v4 * (u64)(i64)8);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v9));
-	v11 = MUL_f64(v7, v10);
-	v12 = operand0->at0;
-	v13 = v12 + v11;
-	operand0->at0 = v13;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v3, v4, v6, v7;
+	f64 v5, v8, v9, v10, v11;
+	v3 = (i64)((u64)i0 * (u64)args.at0);
+	v4 = (i64)((u64)args.at8 + (u64)v3);
+	v5 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v4));
+	v6 = (i64)((u64)i0 * (u64)args.at16);
+	v7 = (i64)((u64)args.at24 + (u64)v6);
+	v8 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v7));
+	v9 = MUL_f64(v5, v8);
+	v10 = operand0->at0;
+	v11 = v10 + v9;
+	operand0->at0 = v11;
 }
 `
 
-const k_checksum_int32_source = `typedef struct { u64 word[4]; } Args;
+const k_checksum_int32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
@@ -465,20 +473,19 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v2 = v1 + v0;
 	operand0->at0 = v2;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0)
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
+	GLOBAL char *array0 = view0_base;
 	i32 v6;
 	i64 v3, v4, v5, v8, v9;
 	f64 v7, v10, v11, v12, v13;
-	v3 = (i64)(args.word[3] >> 0);
-	v4 = (i64)((u64)v3 * (u64)(i64)4);
-	v5 = (i64)((u64)i0 * (u64)v4);
+	v3 = (i64)((u64)args.at0 + (u64)i0);
+	v4 = (i64)((u64)i0 * (u64)args.at8);
+	v5 = (i64)((u64)args.at16 + (u64)v4);
 	v6 = *(GLOBAL i32 *)((GLOBAL char *)array0 + (v5));
 	v7 = (f64)v6;
-	v8 = i0 % (i64)7;
+	v8 = v3 % (i64)7;
 	v9 = (i64)((u64)v8 + (u64)(i64)1);
 	v10 = (f64)v9;
 	v11 = MUL_f64(v7, v10);
@@ -488,7 +495,11 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_checksum_float64_source = `typedef struct { u64 word[4]; } Args;
+const k_checksum_float64_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
@@ -508,18 +519,17 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v2 = v1 + v0;
 	operand0->at0 = v2;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0)
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
+	GLOBAL char *array0 = view0_base;
 	i64 v3, v4, v5, v7, v8;
 	f64 v6, v9, v10, v11, v12;
-	v3 = (i64)(args.word[3] >> 0);
-	v4 = (i64)((u64)v3 * (u64)(i64)8);
-	v5 = (i64)((u64)i0 * (u64)v4);
+	v3 = (i64)((u64)args.at0 + (u64)i0);
+	v4 = (i64)((u64)i0 * (u64)args.at8);
+	v5 = (i64)((u64)args.at16 + (u64)v4);
 	v6 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v5));
-	v7 = i0 % (i64)7;
+	v7 = v3 % (i64)7;
 	v8 = (i64)((u64)v7 + (u64)(i64)1);
 	v9 = (f64)v8;
 	v10 = MUL_f64(v6, v9);

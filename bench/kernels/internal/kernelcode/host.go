@@ -78,9 +78,24 @@ func k_fill_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_fill_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	v3 := v2 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v3
+	v4 := v0 * v2
+	v5 := v4 * int(8)
+	v6 := t.Spans[0][0]
+	v7 := v5 + v6
+	*(*int)(unsafe.Add(t.Frame, 24)) = v7
+}
+
 var Kernel_fill = []*launch.Kernel{
 	{
-		Name: "fill", Pattern: "for", Rank: 1, ArgsSize: 40, Cost: 7,
+		Name: "fill", Pattern: "for", Rank: 1, Cost: 7,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 		},
@@ -92,7 +107,7 @@ var Kernel_fill = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_fill_RowMajor, Vector: &k_fill_RowMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_fill_AnyStrides},
 		},
-		Source: k_fill_source, CanFail: false,
+		Source: k_fill_source, CanFail: false, Pack: k_fill_pack, PackedSize: 32,
 	},
 }
 
@@ -230,9 +245,41 @@ func k_fillMatrix_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_fillMatrix_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 + int(1)
+	v4 := v3 * v1
+	v5 := v4 * int(8)
+	v6 := t.Spans[0][0]
+	v7 := v5 + v6
+	*(*int)(unsafe.Add(t.Frame, 16)) = v7
+	v8 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 16))
+	v10 := v9 + int(-1)
+	v11 := v10 == int(0)
+	v12 := v10 == int(-1)
+	v13 := v11 || v12
+	v14 := v10
+	if v13 {
+		v14 = int(1)
+	}
+	*(*int)(unsafe.Add(t.Frame, 32)) = v14
+	v15 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v15
+	v16 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 48)) = v16
+	v17 := !v11
+	*(*bool)(unsafe.Add(t.Frame, 56)) = v17
+}
+
 var Kernel_fillMatrix = []*launch.Kernel{
 	{
-		Name: "fillMatrix", Pattern: "for", Rank: 1, ArgsSize: 64, Cost: 19,
+		Name: "fillMatrix", Pattern: "for", Rank: 1, Cost: 19,
 		Arrays: []launch.Array{
 			{Name: "starts", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "cols", Offset: 32, Rank: 1, ElementSize: 4},
@@ -247,7 +294,7 @@ var Kernel_fillMatrix = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_fillMatrix_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_fillMatrix_AnyStrides},
 		},
-		Source: k_fillMatrix_source, CanFail: true,
+		Source: k_fillMatrix_source, CanFail: true, Pack: k_fillMatrix_pack, PackedSize: 64,
 	},
 }
 
@@ -317,9 +364,39 @@ func k_triad_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_triad_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(8)
+	v5 := t.Spans[1][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
+	v10 := v9 * int(8)
+	v11 := t.Spans[2][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+	v13 := *(*float64)(unsafe.Add(t.Args, 96))
+	*(*float64)(unsafe.Add(t.Frame, 32)) = v13
+	v14 := *(*int)(unsafe.Add(t.Args, 24))
+	v15 := v14 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 40)) = v15
+	v16 := v2 * v14
+	v17 := v16 * int(8)
+	v18 := t.Spans[0][0]
+	v19 := v17 + v18
+	*(*int)(unsafe.Add(t.Frame, 48)) = v19
+}
+
 var Kernel_triad = []*launch.Kernel{
 	{
-		Name: "triad", Pattern: "for", Rank: 1, ArgsSize: 104, Cost: 11,
+		Name: "triad", Pattern: "for", Rank: 1, Cost: 11,
 		Arrays: []launch.Array{
 			{Name: "a", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "b", Offset: 32, Rank: 1, ElementSize: 8},
@@ -333,7 +410,7 @@ var Kernel_triad = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_triad_RowMajor, Vector: &k_triad_RowMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_triad_AnyStrides},
 		},
-		Source: k_triad_source, CanFail: false,
+		Source: k_triad_source, CanFail: false, Pack: k_triad_pack, PackedSize: 56,
 	},
 }
 
@@ -1038,9 +1115,198 @@ func k_stencil_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_stencil_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	v1 := *(*int)(unsafe.Add(t.Args, 104))
+	v2 := v0 * v1
+	v3 := v0 * int(-1)
+	v4 := v3 + int(1)
+	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	v6 := v4 * v5
+	v7 := v2 + v6
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 112))
+	v10 := v9 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v10
+	v11 := v4 * v1
+	v12 := v0 * v5
+	v13 := v11 + v12
+	v14 := v13 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v14
+	v15 := t.Lo[0]
+	v16 := v15 + int(-1)
+	v17 := v16 * v1
+	v18 := t.Lo[1]
+	v19 := v18 + int(-1)
+	v20 := v19 * v9
+	v21 := v17 + v20
+	v22 := t.Lo[2]
+	v23 := v22 + int(-1)
+	v24 := v23 * v5
+	v25 := v21 + v24
+	v26 := v25 * int(8)
+	v27 := t.Spans[1][0]
+	v28 := v26 + v27
+	*(*int)(unsafe.Add(t.Frame, 24)) = v28
+	v29 := *(*float64)(unsafe.Add(t.Args, 152))
+	*(*float64)(unsafe.Add(t.Frame, 32)) = v29
+	v30 := v22 * v5
+	v31 := v21 + v30
+	v32 := v31 * int(8)
+	v33 := v32 + v27
+	*(*int)(unsafe.Add(t.Frame, 40)) = v33
+	v34 := *(*float64)(unsafe.Add(t.Args, 144))
+	*(*float64)(unsafe.Add(t.Frame, 48)) = v34
+	v35 := v22 + int(1)
+	v36 := v35 * v5
+	v37 := v21 + v36
+	v38 := v37 * int(8)
+	v39 := v38 + v27
+	*(*int)(unsafe.Add(t.Frame, 56)) = v39
+	v40 := v18 * v9
+	v41 := v17 + v40
+	v42 := v41 + v24
+	v43 := v42 * int(8)
+	v44 := v43 + v27
+	*(*int)(unsafe.Add(t.Frame, 64)) = v44
+	v45 := v41 + v30
+	v46 := v45 * int(8)
+	v47 := v46 + v27
+	*(*int)(unsafe.Add(t.Frame, 72)) = v47
+	v48 := *(*float64)(unsafe.Add(t.Args, 136))
+	*(*float64)(unsafe.Add(t.Frame, 80)) = v48
+	v49 := v41 + v36
+	v50 := v49 * int(8)
+	v51 := v50 + v27
+	*(*int)(unsafe.Add(t.Frame, 88)) = v51
+	v52 := v18 + int(1)
+	v53 := v52 * v9
+	v54 := v17 + v53
+	v55 := v54 + v24
+	v56 := v55 * int(8)
+	v57 := v56 + v27
+	*(*int)(unsafe.Add(t.Frame, 96)) = v57
+	v58 := v54 + v30
+	v59 := v58 * int(8)
+	v60 := v59 + v27
+	*(*int)(unsafe.Add(t.Frame, 104)) = v60
+	v61 := v54 + v36
+	v62 := v61 * int(8)
+	v63 := v62 + v27
+	*(*int)(unsafe.Add(t.Frame, 112)) = v63
+	v64 := v15 * v1
+	v65 := v64 + v20
+	v66 := v65 + v24
+	v67 := v66 * int(8)
+	v68 := v67 + v27
+	*(*int)(unsafe.Add(t.Frame, 120)) = v68
+	v69 := v65 + v30
+	v70 := v69 * int(8)
+	v71 := v70 + v27
+	*(*int)(unsafe.Add(t.Frame, 128)) = v71
+	v72 := v65 + v36
+	v73 := v72 * int(8)
+	v74 := v73 + v27
+	*(*int)(unsafe.Add(t.Frame, 136)) = v74
+	v75 := v64 + v40
+	v76 := v75 + v24
+	v77 := v76 * int(8)
+	v78 := v77 + v27
+	*(*int)(unsafe.Add(t.Frame, 144)) = v78
+	v79 := v75 + v30
+	v80 := v79 * int(8)
+	v81 := v80 + v27
+	*(*int)(unsafe.Add(t.Frame, 152)) = v81
+	v82 := *(*float64)(unsafe.Add(t.Args, 128))
+	*(*float64)(unsafe.Add(t.Frame, 160)) = v82
+	v83 := v75 + v36
+	v84 := v83 * int(8)
+	v85 := v84 + v27
+	*(*int)(unsafe.Add(t.Frame, 168)) = v85
+	v86 := v64 + v53
+	v87 := v86 + v24
+	v88 := v87 * int(8)
+	v89 := v88 + v27
+	*(*int)(unsafe.Add(t.Frame, 176)) = v89
+	v90 := v86 + v30
+	v91 := v90 * int(8)
+	v92 := v91 + v27
+	*(*int)(unsafe.Add(t.Frame, 184)) = v92
+	v93 := v86 + v36
+	v94 := v93 * int(8)
+	v95 := v94 + v27
+	*(*int)(unsafe.Add(t.Frame, 192)) = v95
+	v96 := v15 + int(1)
+	v97 := v96 * v1
+	v98 := v97 + v20
+	v99 := v98 + v24
+	v100 := v99 * int(8)
+	v101 := v100 + v27
+	*(*int)(unsafe.Add(t.Frame, 200)) = v101
+	v102 := v98 + v30
+	v103 := v102 * int(8)
+	v104 := v103 + v27
+	*(*int)(unsafe.Add(t.Frame, 208)) = v104
+	v105 := v98 + v36
+	v106 := v105 * int(8)
+	v107 := v106 + v27
+	*(*int)(unsafe.Add(t.Frame, 216)) = v107
+	v108 := v97 + v40
+	v109 := v108 + v24
+	v110 := v109 * int(8)
+	v111 := v110 + v27
+	*(*int)(unsafe.Add(t.Frame, 224)) = v111
+	v112 := v108 + v30
+	v113 := v112 * int(8)
+	v114 := v113 + v27
+	*(*int)(unsafe.Add(t.Frame, 232)) = v114
+	v115 := v108 + v36
+	v116 := v115 * int(8)
+	v117 := v116 + v27
+	*(*int)(unsafe.Add(t.Frame, 240)) = v117
+	v118 := v97 + v53
+	v119 := v118 + v24
+	v120 := v119 * int(8)
+	v121 := v120 + v27
+	*(*int)(unsafe.Add(t.Frame, 248)) = v121
+	v122 := v118 + v30
+	v123 := v122 * int(8)
+	v124 := v123 + v27
+	*(*int)(unsafe.Add(t.Frame, 256)) = v124
+	v125 := v118 + v36
+	v126 := v125 * int(8)
+	v127 := v126 + v27
+	*(*int)(unsafe.Add(t.Frame, 264)) = v127
+	v128 := *(*int)(unsafe.Add(t.Args, 40))
+	v129 := v0 * v128
+	v130 := *(*int)(unsafe.Add(t.Args, 56))
+	v131 := v4 * v130
+	v132 := v129 + v131
+	v133 := v132 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 272)) = v133
+	v134 := *(*int)(unsafe.Add(t.Args, 48))
+	v135 := v134 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 280)) = v135
+	v136 := v4 * v128
+	v137 := v0 * v130
+	v138 := v136 + v137
+	v139 := v138 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 288)) = v139
+	v140 := v15 * v128
+	v141 := v18 * v134
+	v142 := v140 + v141
+	v143 := v22 * v130
+	v144 := v142 + v143
+	v145 := v144 * int(8)
+	v146 := t.Spans[0][0]
+	v147 := v145 + v146
+	*(*int)(unsafe.Add(t.Frame, 296)) = v147
+}
+
 var Kernel_stencil = []*launch.Kernel{
 	{
-		Name: "stencil", Pattern: "for", Rank: 3, ArgsSize: 160, Cost: 165,
+		Name: "stencil", Pattern: "for", Rank: 3, Cost: 165,
 		Arrays: []launch.Array{
 			{Name: "next", Offset: 0, Rank: 3, ElementSize: 8},
 			{Name: "now", Offset: 64, Rank: 3, ElementSize: 8},
@@ -1055,7 +1321,7 @@ var Kernel_stencil = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_stencil_ColumnMajor, Vector: &k_stencil_ColumnMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_stencil_AnyStrides},
 		},
-		Source: k_stencil_source, CanFail: false,
+		Source: k_stencil_source, CanFail: false, Pack: k_stencil_pack, PackedSize: 304,
 	},
 }
 
@@ -1207,9 +1473,54 @@ func k_sparse_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_sparse_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 120))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(8)
+	v5 := t.Spans[3][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := v2 + int(1)
+	v8 := v7 * v0
+	v9 := v8 * int(8)
+	v10 := v9 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 80))
+	v12 := *(*int)(unsafe.Add(t.Args, 144))
+	v13 := min(v11, v12)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v13
+	*(*int)(unsafe.Add(t.Frame, 32)) = v11
+	*(*int)(unsafe.Add(t.Frame, 40)) = v12
+	v14 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v14
+	v15 := t.Spans[2][0]
+	*(*int)(unsafe.Add(t.Frame, 56)) = v15
+	v16 := *(*int)(unsafe.Add(t.Args, 152))
+	*(*int)(unsafe.Add(t.Frame, 64)) = v16
+	v17 := t.Spans[4][0]
+	*(*int)(unsafe.Add(t.Frame, 72)) = v17
+	v18 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 80)) = v18
+	v19 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 88)) = v19
+	v20 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 96)) = v20
+	v21 := *(*int)(unsafe.Add(t.Args, 24))
+	v22 := v21 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 104)) = v22
+	v23 := v2 * v21
+	v24 := v23 * int(8)
+	v25 := t.Spans[0][0]
+	v26 := v24 + v25
+	*(*int)(unsafe.Add(t.Frame, 112)) = v26
+}
+
 var Kernel_sparse = []*launch.Kernel{
 	{
-		Name: "sparse", Pattern: "for", Rank: 1, ArgsSize: 160, Cost: 75,
+		Name: "sparse", Pattern: "for", Rank: 1, Cost: 75,
 		Arrays: []launch.Array{
 			{Name: "y", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
@@ -1227,7 +1538,7 @@ var Kernel_sparse = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_sparse_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_sparse_AnyStrides},
 		},
-		Source: k_sparse_source, CanFail: true,
+		Source: k_sparse_source, CanFail: true, Pack: k_sparse_pack, PackedSize: 120,
 	},
 }
 
@@ -1280,9 +1591,29 @@ func k_histogram_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_histogram_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(8)
+	v5 := t.Spans[1][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 16))
+	v8 := float64(v7)
+	*(*float64)(unsafe.Add(t.Frame, 16)) = v8
+	*(*int)(unsafe.Add(t.Frame, 24)) = v7
+	v9 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v9
+	v10 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v10
+}
+
 var Kernel_histogram = []*launch.Kernel{
 	{
-		Name: "histogram", Pattern: "for", Rank: 1, ArgsSize: 64, Cost: 25,
+		Name: "histogram", Pattern: "for", Rank: 1, Cost: 25,
 		Arrays: []launch.Array{
 			{Name: "counts", Offset: 0, Rank: 1, ElementSize: 4},
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
@@ -1295,7 +1626,7 @@ var Kernel_histogram = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_histogram_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_histogram_AnyStrides},
 		},
-		Source: k_histogram_source, CanFail: true,
+		Source: k_histogram_source, CanFail: true, Pack: k_histogram_pack, PackedSize: 48,
 	},
 }
 
@@ -1371,9 +1702,29 @@ func k_dot_combine(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local1_0_float64
 }
 
+func k_dot_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
+	v10 := v9 * int(8)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+}
+
 var Kernel_dot = []*launch.Kernel{
 	{
-		Name: "dot", Pattern: "reduce", Rank: 1, ArgsSize: 64, Cost: 13,
+		Name: "dot", Pattern: "reduce", Rank: 1, Cost: 13,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "y", Offset: 32, Rank: 1, ElementSize: 8},
@@ -1391,7 +1742,7 @@ var Kernel_dot = []*launch.Kernel{
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_dot_combine,
-		Source:   k_dot_source, CanFail: false,
+		Source:   k_dot_source, CanFail: false, Pack: k_dot_pack, PackedSize: 32,
 	},
 }
 
@@ -1450,6 +1801,19 @@ func k_checksum_int32_combine(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local1_0_float64
 }
 
+func k_checksum_int32_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(4)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+}
+
 func k_checksum_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -1503,9 +1867,22 @@ func k_checksum_float64_combine(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local1_0_float64
 }
 
+func k_checksum_float64_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+}
+
 var Kernel_checksum = []*launch.Kernel{
 	{
-		Name: "checksum", Pattern: "reduce", Rank: 1, ArgsSize: 32, Cost: 15,
+		Name: "checksum", Pattern: "reduce", Rank: 1, Cost: 15,
 		Kinds: []reflect.Kind{
 			reflect.Int32,
 		},
@@ -1525,10 +1902,10 @@ var Kernel_checksum = []*launch.Kernel{
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_checksum_int32_combine,
-		Source:   k_checksum_int32_source, CanFail: false,
+		Source:   k_checksum_int32_source, CanFail: false, Pack: k_checksum_int32_pack, PackedSize: 24,
 	},
 	{
-		Name: "checksum", Pattern: "reduce", Rank: 1, ArgsSize: 32, Cost: 13,
+		Name: "checksum", Pattern: "reduce", Rank: 1, Cost: 13,
 		Kinds: []reflect.Kind{
 			reflect.Float64,
 		},
@@ -1548,6 +1925,6 @@ var Kernel_checksum = []*launch.Kernel{
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_checksum_float64_combine,
-		Source:   k_checksum_float64_source, CanFail: false,
+		Source:   k_checksum_float64_source, CanFail: false, Pack: k_checksum_float64_pack, PackedSize: 24,
 	},
 }

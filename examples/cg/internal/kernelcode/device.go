@@ -2,80 +2,97 @@
 
 package kernelcode
 
-const k_product_source = `typedef struct { u64 word[24]; } Args;
+const k_product_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+	i64 at128;
+	i64 at136;
+	i64 at144;
+	i64 at152;
+	i64 at160;
+} Args;
 #define RANK 2
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2), VIEW(char, view3), VIEW(char, view4)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset, view3_base, view3_offset, view4_base, view4_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	f64 local0_0_float64 = 0;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array2 = view2_base + view2_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	GLOBAL char *array3 = view3_base + view3_offset * 8;
-	GLOBAL char *array4 = view4_base + view4_offset * 8;
-	u8 v19, v20;
-	i32 v30;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v21, v22, v23, v24, v25, v26, v28, v29, v31, v32, v33, v34, v40, v41, v42, v43, v44;
-	f64 v27, v35, v36, v37, v38, v39;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[6] >> 0);
-	v2 = (i64)(args.word[7] >> 0);
-	v3 = (i64)(args.word[10] >> 0);
-	v4 = (i64)(args.word[11] >> 0);
-	v5 = (i64)(args.word[14] >> 0);
-	v6 = (i64)(args.word[15] >> 0);
-	v7 = (i64)(args.word[16] >> 0);
-	v8 = (i64)(args.word[17] >> 0);
-	v9 = (i64)(args.word[22] >> 0);
-	v10 = (i64)(args.word[23] >> 0);
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array3 = view3_base;
+	GLOBAL char *array4 = view4_base;
+	u8 v14, v15;
+	i32 v25;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v16, v17, v18, v19, v20, v22, v23, v24, v26, v27, v28, v29, v30, v36, v37, v38, v39;
+	f64 v21, v31, v32, v33, v34, v35;
+	v0 = (i64)((u64)i1 - (u64)i0);
+	v1 = (i64)((u64)v0 * (u64)args.at0);
+	v2 = (i64)((u64)i0 + (u64)v1);
+	v3 = (i64)((u64)args.at8 + (u64)v2);
 	local0_0_float64 = AS_f64(0x0UL);
-	v11 = (i64)((u64)v0 * (u64)(i64)8);
-	v12 = (i64)((u64)i0 * (u64)v11);
-	v13 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v12));
-	v14 = (i64)((u64)v11 + (u64)v12);
-	v15 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v14));
-	v16 = v3 < v1 ? v3 : v1;
-	v17 = (i64)((u64)v16 - (u64)v15);
-	v18 = v13 | v17;
-	v19 = v18 < (i64)0;
-	if (v19) {
-		v20 = v13 < v15;
-		if (v20) {
-			if ((u64)v13 >= (u64)v3) { fail(record, box.first_site + 1, v13, v3); return; }
-			v21 = (i64)((u64)v15 + (u64)(i64)(0xffffffffffffffffUL));
-			if ((u64)v21 >= (u64)v3) { fail(record, box.first_site + 1, v21, v3); return; }
-			if ((u64)v13 >= (u64)v1) { fail(record, box.first_site + 1, v13, v1); return; }
-			if ((u64)v21 >= (u64)v1) { fail(record, box.first_site + 1, v21, v1); return; }
+	v4 = (i64)((u64)i0 * (u64)args.at16);
+	v5 = (i64)((u64)i1 * (u64)args.at24);
+	v6 = (i64)((u64)v4 + (u64)v5);
+	v7 = (i64)((u64)args.at32 + (u64)v6);
+	v8 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v7));
+	v9 = (i64)((u64)args.at40 + (u64)v6);
+	v10 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v9));
+	v11 = (i64)((u64)v3 * (u64)args.at48);
+	v12 = (i64)((u64)args.at56 - (u64)v10);
+	v13 = v8 | v12;
+	v14 = v13 < (i64)0;
+	if (v14) {
+		v15 = v8 < v10;
+		if (v15) {
+			if ((u64)v8 >= (u64)args.at64) { fail(record, box.first_site + 1, v8, args.at64); return; }
+			v16 = (i64)((u64)v10 + (u64)(i64)(0xffffffffffffffffUL));
+			if ((u64)v16 >= (u64)args.at64) { fail(record, box.first_site + 1, v16, args.at64); return; }
+			if ((u64)v8 >= (u64)args.at72) { fail(record, box.first_site + 1, v8, args.at72); return; }
+			if ((u64)v16 >= (u64)args.at72) { fail(record, box.first_site + 1, v16, args.at72); return; }
 		}
 	}
-	v22 = (i64)((u64)v8 * (u64)(i64)8);
-	v23 = (i64)((u64)i1 * (u64)v22);
-	for (v24 = v13; v24 < v15; v24++) {
-		v25 = (i64)((u64)v24 * (u64)v4);
-		v26 = (i64)((u64)v25 * (u64)(i64)8);
-		v27 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v26));
-		v28 = (i64)((u64)v24 * (u64)v2);
-		v29 = (i64)((u64)v28 * (u64)(i64)4);
-		v30 = *(GLOBAL i32 *)((GLOBAL char *)array1 + (v29));
-		v31 = (i64)v30;
-		if ((u64)v31 >= (u64)v5) { fail(record, box.first_site + 1, v31, v5); return; }
-		if ((u64)i1 >= (u64)v6) { fail(record, box.first_site + 1, i1, v6); return; }
-		v32 = (i64)((u64)v31 * (u64)v7);
-		v33 = (i64)((u64)v32 * (u64)(i64)8);
-		v34 = (i64)((u64)v33 + (u64)v23);
-		v35 = *(GLOBAL f64 *)((GLOBAL char *)array3 + (v34));
-		v36 = MUL_f64(v27, v35);
-		v37 = local0_0_float64;
-		v38 = v37 + v36;
-		local0_0_float64 = v38;
+	for (v17 = v8; v17 < v10; v17++) {
+		v18 = (i64)((u64)v17 * (u64)args.at80);
+		v19 = (i64)((u64)v18 * (u64)(i64)8);
+		v20 = (i64)((u64)v19 + (u64)args.at88);
+		v21 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v20));
+		v22 = (i64)((u64)v17 * (u64)args.at96);
+		v23 = (i64)((u64)v22 * (u64)(i64)4);
+		v24 = (i64)((u64)v23 + (u64)args.at104);
+		v25 = *(GLOBAL i32 *)((GLOBAL char *)array1 + (v24));
+		v26 = (i64)v25;
+		if ((u64)v26 >= (u64)args.at112) { fail(record, box.first_site + 1, v26, args.at112); return; }
+		if ((u64)v3 >= (u64)args.at120) { fail(record, box.first_site + 1, v3, args.at120); return; }
+		v27 = (i64)((u64)v26 * (u64)args.at128);
+		v28 = (i64)((u64)v27 + (u64)v11);
+		v29 = (i64)((u64)v28 * (u64)(i64)8);
+		v30 = (i64)((u64)v29 + (u64)args.at136);
+		v31 = *(GLOBAL f64 *)((GLOBAL char *)array3 + (v30));
+		v32 = MUL_f64(v21, v31);
+		v33 = local0_0_float64;
+		v34 = v33 + v32;
+		local0_0_float64 = v34;
 	}
-	v39 = local0_0_float64;
-	v40 = (i64)((u64)v9 * (u64)(i64)8);
-	v41 = (i64)((u64)i0 * (u64)v40);
-	v42 = (i64)((u64)v10 * (u64)(i64)8);
-	v43 = (i64)((u64)i1 * (u64)v42);
-	v44 = (i64)((u64)v41 + (u64)v43);
-	*(GLOBAL f64 *)((GLOBAL char *)array4 + (v44)) = v39;
+	v35 = local0_0_float64;
+	v36 = (i64)((u64)i0 * (u64)args.at144);
+	v37 = (i64)((u64)i1 * (u64)args.at152);
+	v38 = (i64)((u64)v36 + (u64)v37);
+	v39 = (i64)((u64)args.at160 + (u64)v38);
+	*(GLOBAL f64 *)((GLOBAL char *)array4 + (v39)) = v35;
 }
 `
 
@@ -84,8 +101,8 @@ const k_product_ptx = `.version 8.0
 .address_size 64
 .visible .entry run(
 .param .u64 run_param_0,
-.param .align 8 .b8 run_param_1[88],
-.param .align 8 .b8 run_param_2[192],
+.param .align 8 .b8 run_param_1[56],
+.param .align 8 .b8 run_param_2[168],
 .param .u64 run_param_3,
 .param .u64 run_param_4,
 .param .u64 run_param_5,
@@ -98,400 +115,220 @@ const k_product_ptx = `.version 8.0
 .param .u64 run_param_12
 )
 {
-.reg .pred %p<41>;
-.reg .b32 %r<45>;
-.reg .f64 %fd<21>;
-.reg .b64 %rd<202>;
-ld.param.u64 %rd91, [run_param_0];
-mov.b64 %rd85, run_param_2;
-ld.param.u64 %rd92, [run_param_3];
-ld.param.u64 %rd86, [run_param_4];
-ld.param.u64 %rd93, [run_param_5];
-ld.param.u64 %rd87, [run_param_6];
-ld.param.u64 %rd94, [run_param_7];
-ld.param.u64 %rd88, [run_param_8];
-ld.param.u64 %rd95, [run_param_9];
-ld.param.u64 %rd89, [run_param_10];
-ld.param.u64 %rd96, [run_param_11];
-ld.param.u64 %rd90, [run_param_12];
-ld.param.u64 %rd84, [run_param_1+80];
-ld.param.u64 %rd79, [run_param_1+40];
-ld.param.u64 %rd78, [run_param_1+32];
-ld.param.u64 %rd75, [run_param_1+8];
-cvta.to.global.u64 %rd1, %rd95;
-cvta.to.global.u64 %rd2, %rd93;
-cvta.to.global.u64 %rd3, %rd94;
-cvta.to.global.u64 %rd4, %rd96;
-cvta.to.global.u64 %rd5, %rd91;
-cvta.to.global.u64 %rd6, %rd92;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd97, %r1;
-mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd11, %r2;
-mul.lo.s64 %rd98, %rd97, %rd11;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd99, %r3;
-add.s64 %rd195, %rd98, %rd99;
-setp.ge.s64 %p1, %rd195, %rd78;
-@%p1 bra $L__BB0_55;
-mov.u64 %rd100, %rd85;
-mov.u32 %r4, %ctaid.y;
-cvt.u64.u32 %rd101, %r4;
-mov.u32 %r5, %ntid.y;
-cvt.s64.s32 %rd102, %r5;
-mul.lo.s64 %rd103, %rd101, %rd102;
-mov.u32 %r6, %tid.y;
-cvt.s64.s32 %rd104, %r6;
-add.s64 %rd17, %rd103, %rd104;
-ld.param.u64 %rd18, [%rd100+112];
-ld.param.u64 %rd19, [%rd100+120];
-ld.param.u64 %rd20, [%rd100+128];
-ld.param.u64 %rd21, [%rd100+136];
-ld.param.u64 %rd22, [%rd100+176];
-ld.param.u64 %rd23, [%rd100+184];
-ld.param.u64 %rd105, [%rd100+24];
-shl.b64 %rd24, %rd105, 3;
-shl.b64 %rd25, %rd86, 3;
-add.s64 %rd26, %rd24, %rd25;
-ld.param.u64 %rd27, [%rd100+80];
-ld.param.u64 %rd28, [%rd100+48];
-min.s64 %rd29, %rd27, %rd28;
-mov.u32 %r7, %nctaid.y;
-cvt.u64.u32 %rd106, %r7;
-mul.lo.s64 %rd30, %rd106, %rd102;
-add.s64 %rd31, %rd84, 1;
-mov.u32 %r8, %nctaid.x;
-cvt.u64.u32 %rd107, %r8;
-mul.lo.s64 %rd32, %rd107, %rd11;
-shl.b64 %rd108, %rd88, 3;
-add.s64 %rd33, %rd3, %rd108;
-ld.param.u64 %rd34, [%rd100+88];
-shl.b64 %rd35, %rd34, 3;
-shl.b64 %rd109, %rd87, 2;
-add.s64 %rd36, %rd2, %rd109;
-ld.param.u64 %rd37, [%rd100+56];
-shl.b64 %rd38, %rd37, 2;
-$L__BB0_2:
-.pragma "nounroll";
-setp.ge.s64 %p2, %rd17, %rd79;
-@%p2 bra $L__BB0_54;
-ld.param.u64 %rd170, [run_param_1];
-ld.param.u64 %rd169, [run_param_1+64];
-setp.eq.s64 %p3, %rd169, 0;
-add.s64 %rd41, %rd195, %rd170;
-@%p3 bra $L__BB0_29;
-mov.u64 %rd196, %rd17;
-$L__BB0_5:
-.pragma "nounroll";
-ld.param.u64 %rd182, [run_param_1];
-add.s64 %rd181, %rd195, %rd182;
-mul.lo.s64 %rd180, %rd24, %rd181;
-add.s64 %rd179, %rd180, %rd25;
-add.s64 %rd178, %rd6, %rd179;
-add.s64 %rd177, %rd26, %rd180;
-add.s64 %rd176, %rd6, %rd177;
-ld.global.u64 %rd47, [%rd176];
-sub.s64 %rd113, %rd29, %rd47;
-ld.global.u64 %rd55, [%rd178];
-or.b64 %rd114, %rd113, %rd55;
-setp.gt.s64 %p4, %rd114, -1;
-setp.ge.s64 %p5, %rd55, %rd47;
+.reg .pred %p<21>;
+.reg .b32 %r<37>;
+.reg .f64 %fd<11>;
+.reg .b64 %rd<112>;
+ld.param.u64 %rd27, [run_param_0];
+mov.b64 %rd35, run_param_2;
+ld.param.u64 %rd36, [run_param_3];
+ld.param.u64 %rd37, [run_param_5];
+ld.param.u64 %rd38, [run_param_7];
+ld.param.u64 %rd39, [run_param_9];
+ld.param.u64 %rd40, [run_param_11];
+ld.param.u64 %rd34, [run_param_1+48];
+ld.param.u64 %rd29, [run_param_1+8];
+ld.param.u64 %rd28, [run_param_1];
+mov.u32 %r3, %ntid.x;
+mov.u32 %r4, %ctaid.x;
+mov.u32 %r5, %tid.x;
+mad.lo.s32 %r1, %r4, %r3, %r5;
+mov.u32 %r6, %ntid.y;
+mov.u32 %r7, %ctaid.y;
+mov.u32 %r8, %tid.y;
+mad.lo.s32 %r2, %r7, %r6, %r8;
+cvt.u32.u64 %r9, %rd28;
+setp.ge.u32 %p1, %r1, %r9;
+cvt.u32.u64 %r10, %rd29;
+setp.ge.u32 %p2, %r2, %r10;
+or.pred %p3, %p1, %p2;
+@%p3 bra $L__BB0_24;
+cvta.to.global.u64 %rd41, %rd36;
+cvt.u64.u32 %rd42, %r1;
+cvt.u64.u32 %rd43, %r2;
+sub.s64 %rd44, %rd43, %rd42;
+mov.u64 %rd2, %rd35;
+ld.param.u64 %rd45, [%rd2];
+mul.lo.s64 %rd46, %rd45, %rd44;
+add.s64 %rd47, %rd46, %rd42;
+ld.param.u64 %rd48, [%rd2+8];
+add.s64 %rd3, %rd47, %rd48;
+ld.param.u64 %rd49, [%rd2+16];
+mul.lo.s64 %rd50, %rd49, %rd42;
+ld.param.u64 %rd51, [%rd2+24];
+mul.lo.s64 %rd52, %rd51, %rd43;
+add.s64 %rd53, %rd52, %rd50;
+ld.param.u64 %rd54, [%rd2+32];
+add.s64 %rd55, %rd53, %rd54;
+add.s64 %rd56, %rd41, %rd55;
+ld.param.u64 %rd57, [%rd2+40];
+add.s64 %rd58, %rd57, %rd53;
+add.s64 %rd59, %rd41, %rd58;
+ld.param.u64 %rd4, [%rd2+48];
+ld.param.u64 %rd60, [%rd2+56];
+ld.global.u64 %rd5, [%rd59];
+sub.s64 %rd61, %rd60, %rd5;
+ld.global.u64 %rd21, [%rd56];
+or.b64 %rd62, %rd61, %rd21;
+setp.gt.s64 %p4, %rd62, -1;
+setp.ge.s64 %p5, %rd21, %rd5;
 or.pred %p6, %p5, %p4;
-@%p6 bra $L__BB0_18;
-setp.lt.u64 %p7, %rd55, %rd27;
-@%p7 bra $L__BB0_9;
-bra.uni $L__BB0_7;
-$L__BB0_9:
-add.s64 %rd49, %rd47, -1;
-setp.lt.u64 %p9, %rd49, %rd27;
-@%p9 bra $L__BB0_12;
-bra.uni $L__BB0_10;
-$L__BB0_12:
-setp.lt.u64 %p11, %rd55, %rd28;
-@%p11 bra $L__BB0_15;
-bra.uni $L__BB0_13;
-$L__BB0_15:
-setp.lt.u64 %p13, %rd49, %rd28;
-@%p13 bra $L__BB0_18;
-bra.uni $L__BB0_16;
-$L__BB0_18:
+@%p6 bra $L__BB0_14;
+ld.param.u64 %rd7, [%rd2+64];
+setp.lt.u64 %p7, %rd21, %rd7;
+@%p7 bra $L__BB0_5;
+bra.uni $L__BB0_3;
+$L__BB0_5:
+add.s64 %rd8, %rd5, -1;
+setp.lt.u64 %p9, %rd8, %rd7;
+@%p9 bra $L__BB0_8;
+bra.uni $L__BB0_6;
+$L__BB0_8:
+ld.param.u64 %rd9, [%rd2+72];
+setp.lt.u64 %p11, %rd21, %rd9;
+@%p11 bra $L__BB0_11;
+bra.uni $L__BB0_9;
+$L__BB0_11:
+setp.lt.u64 %p13, %rd8, %rd9;
+@%p13 bra $L__BB0_14;
+bra.uni $L__BB0_12;
+$L__BB0_14:
 mov.f64 %fd1, 0d0000000000000000;
-@%p5 bra $L__BB0_27;
-add.s64 %rd187, %rd196, %rd75;
-mul.lo.s64 %rd120, %rd35, %rd55;
-add.s64 %rd54, %rd33, %rd120;
-mul.lo.s64 %rd121, %rd38, %rd55;
-add.s64 %rd53, %rd36, %rd121;
-$L__BB0_20:
-ld.global.s32 %rd56, [%rd53];
-setp.gt.u64 %p16, %rd18, %rd56;
-@%p16 bra $L__BB0_23;
-bra.uni $L__BB0_21;
-$L__BB0_23:
-add.s64 %rd188, %rd196, %rd75;
-setp.gt.u64 %p18, %rd19, %rd188;
-@%p18 bra $L__BB0_26;
-bra.uni $L__BB0_24;
-$L__BB0_26:
-mul.lo.s64 %rd191, %rd21, %rd187;
-add.s64 %rd190, %rd191, %rd89;
-ld.global.f64 %fd9, [%rd54];
-mul.lo.s64 %rd124, %rd20, %rd56;
-add.s64 %rd125, %rd190, %rd124;
-shl.b64 %rd126, %rd125, 3;
-add.s64 %rd127, %rd1, %rd126;
-ld.global.f64 %fd10, [%rd127];
-mul.rn.f64 %fd11, %fd9, %fd10;
-add.f64 %fd1, %fd1, %fd11;
-add.s64 %rd54, %rd54, %rd35;
-add.s64 %rd53, %rd53, %rd38;
-add.s64 %rd55, %rd55, 1;
-setp.lt.s64 %p20, %rd55, %rd47;
-@%p20 bra $L__BB0_20;
-$L__BB0_27:
-ld.param.u64 %rd186, [run_param_1];
-add.s64 %rd185, %rd195, %rd186;
-mul.lo.s64 %rd184, %rd22, %rd185;
-add.s64 %rd183, %rd196, %rd75;
-mul.lo.s64 %rd128, %rd23, %rd183;
-add.s64 %rd129, %rd128, %rd90;
-add.s64 %rd130, %rd129, %rd184;
-shl.b64 %rd131, %rd130, 3;
-add.s64 %rd132, %rd4, %rd131;
-st.global.f64 [%rd132], %fd1;
-bra.uni $L__BB0_28;
-$L__BB0_7:
-add.s64 %rd115, %rd5, 24;
-mov.u32 %r9, 1;
-mov.u32 %r10, 0;
-atom.global.cas.b32 %r11, [%rd115], %r10, %r9;
-setp.ne.s32 %p8, %r11, 0;
-@%p8 bra $L__BB0_28;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd55;
-st.global.u64 [%rd5+16], %rd27;
-bra.uni $L__BB0_28;
-$L__BB0_10:
-add.s64 %rd116, %rd5, 24;
-mov.u32 %r12, 1;
-mov.u32 %r13, 0;
-atom.global.cas.b32 %r14, [%rd116], %r13, %r12;
-setp.ne.s32 %p10, %r14, 0;
-@%p10 bra $L__BB0_28;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd49;
-st.global.u64 [%rd5+16], %rd27;
-bra.uni $L__BB0_28;
-$L__BB0_21:
-add.s64 %rd122, %rd5, 24;
-mov.u32 %r21, 1;
-mov.u32 %r22, 0;
-atom.global.cas.b32 %r23, [%rd122], %r22, %r21;
-setp.ne.s32 %p17, %r23, 0;
-@%p17 bra $L__BB0_28;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd56;
-st.global.u64 [%rd5+16], %rd18;
-bra.uni $L__BB0_28;
-$L__BB0_24:
-add.s64 %rd123, %rd5, 24;
-mov.u32 %r24, 1;
-mov.u32 %r25, 0;
-atom.global.cas.b32 %r26, [%rd123], %r25, %r24;
-setp.ne.s32 %p19, %r26, 0;
-@%p19 bra $L__BB0_28;
-add.s64 %rd189, %rd196, %rd75;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd189;
-st.global.u64 [%rd5+16], %rd19;
-bra.uni $L__BB0_28;
-$L__BB0_13:
-add.s64 %rd117, %rd5, 24;
-mov.u32 %r15, 1;
-mov.u32 %r16, 0;
-atom.global.cas.b32 %r17, [%rd117], %r16, %r15;
-setp.ne.s32 %p12, %r17, 0;
-@%p12 bra $L__BB0_28;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd55;
-st.global.u64 [%rd5+16], %rd28;
-bra.uni $L__BB0_28;
+@%p5 bra $L__BB0_23;
+ld.param.u64 %rd10, [%rd2+80];
+ld.param.u64 %rd11, [%rd2+88];
+ld.param.u64 %rd12, [%rd2+96];
+ld.param.u64 %rd13, [%rd2+104];
+ld.param.u64 %rd14, [%rd2+112];
+ld.param.u64 %rd15, [%rd2+120];
+ld.param.u64 %rd16, [%rd2+128];
+ld.param.u64 %rd17, [%rd2+136];
+mul.lo.s64 %rd18, %rd4, %rd3;
+cvta.to.global.u64 %rd19, %rd38;
+cvta.to.global.u64 %rd20, %rd39;
+cvta.to.global.u64 %rd85, %rd37;
 $L__BB0_16:
-add.s64 %rd118, %rd5, 24;
-mov.u32 %r18, 1;
-mov.u32 %r19, 0;
-atom.global.cas.b32 %r20, [%rd118], %r19, %r18;
-setp.ne.s32 %p14, %r20, 0;
-@%p14 bra $L__BB0_28;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd49;
-st.global.u64 [%rd5+16], %rd28;
-$L__BB0_28:
-add.s64 %rd196, %rd196, %rd30;
-setp.lt.s64 %p21, %rd196, %rd79;
-@%p21 bra $L__BB0_5;
-bra.uni $L__BB0_54;
-$L__BB0_29:
-mov.u64 %rd200, %rd17;
-$L__BB0_30:
-.pragma "nounroll";
-add.s64 %rd64, %rd200, %rd75;
-mul.lo.s64 %rd135, %rd24, %rd64;
-add.s64 %rd136, %rd135, %rd25;
-add.s64 %rd137, %rd6, %rd136;
-add.s64 %rd138, %rd26, %rd135;
-add.s64 %rd139, %rd6, %rd138;
-ld.global.u64 %rd65, [%rd139];
-sub.s64 %rd140, %rd29, %rd65;
-ld.global.u64 %rd68, [%rd137];
-or.b64 %rd141, %rd140, %rd68;
-setp.gt.s64 %p22, %rd141, -1;
-setp.ge.s64 %p23, %rd68, %rd65;
-or.pred %p24, %p23, %p22;
-@%p24 bra $L__BB0_43;
-setp.lt.u64 %p25, %rd68, %rd27;
-@%p25 bra $L__BB0_34;
-bra.uni $L__BB0_32;
-$L__BB0_34:
-add.s64 %rd67, %rd65, -1;
-setp.lt.u64 %p27, %rd67, %rd27;
-@%p27 bra $L__BB0_37;
-bra.uni $L__BB0_35;
-$L__BB0_37:
-setp.lt.u64 %p29, %rd68, %rd28;
-@%p29 bra $L__BB0_40;
-bra.uni $L__BB0_38;
-$L__BB0_40:
-add.s64 %rd193, %rd65, -1;
-setp.lt.u64 %p31, %rd193, %rd28;
-@%p31 bra $L__BB0_43;
-bra.uni $L__BB0_41;
-$L__BB0_43:
-mov.f64 %fd4, 0d0000000000000000;
-@%p23 bra $L__BB0_52;
-$L__BB0_45:
-ld.param.u64 %rd172, [run_param_6];
-ld.param.u64 %rd171, [run_param_8];
-mul.lo.s64 %rd146, %rd68, %rd34;
-add.s64 %rd147, %rd146, %rd171;
-shl.b64 %rd148, %rd147, 3;
-add.s64 %rd69, %rd3, %rd148;
-mul.lo.s64 %rd149, %rd68, %rd37;
-add.s64 %rd150, %rd149, %rd172;
-shl.b64 %rd151, %rd150, 2;
-add.s64 %rd152, %rd2, %rd151;
-ld.global.s32 %rd70, [%rd152];
-setp.gt.u64 %p34, %rd18, %rd70;
-@%p34 bra $L__BB0_48;
-bra.uni $L__BB0_46;
-$L__BB0_48:
-setp.gt.u64 %p36, %rd19, %rd41;
-@%p36 bra $L__BB0_51;
-bra.uni $L__BB0_49;
-$L__BB0_51:
-add.s64 %rd175, %rd195, %rd170;
-mul.lo.s64 %rd174, %rd21, %rd175;
-add.s64 %rd173, %rd174, %rd89;
-ld.global.f64 %fd14, [%rd69];
-mul.lo.s64 %rd155, %rd20, %rd70;
-add.s64 %rd156, %rd173, %rd155;
-shl.b64 %rd157, %rd156, 3;
-add.s64 %rd158, %rd1, %rd157;
-ld.global.f64 %fd15, [%rd158];
-mul.rn.f64 %fd16, %fd14, %fd15;
-add.f64 %fd4, %fd4, %fd16;
-add.s64 %rd68, %rd68, 1;
-setp.lt.s64 %p38, %rd68, %rd65;
-@%p38 bra $L__BB0_45;
-$L__BB0_52:
-ld.param.u64 %rd167, [run_param_1];
-add.s64 %rd166, %rd195, %rd167;
-mul.lo.s64 %rd165, %rd23, %rd166;
-add.s64 %rd164, %rd165, %rd90;
-add.s64 %rd163, %rd200, %rd75;
-mul.lo.s64 %rd159, %rd22, %rd163;
-add.s64 %rd160, %rd164, %rd159;
-shl.b64 %rd161, %rd160, 3;
-add.s64 %rd162, %rd4, %rd161;
-st.global.f64 [%rd162], %fd4;
-bra.uni $L__BB0_53;
-$L__BB0_32:
-add.s64 %rd142, %rd5, 24;
-mov.u32 %r27, 1;
-mov.u32 %r28, 0;
-atom.global.cas.b32 %r29, [%rd142], %r28, %r27;
-setp.ne.s32 %p26, %r29, 0;
-@%p26 bra $L__BB0_53;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd68;
-st.global.u64 [%rd5+16], %rd27;
-bra.uni $L__BB0_53;
-$L__BB0_35:
-add.s64 %rd143, %rd5, 24;
-mov.u32 %r30, 1;
-mov.u32 %r31, 0;
-atom.global.cas.b32 %r32, [%rd143], %r31, %r30;
-setp.ne.s32 %p28, %r32, 0;
-@%p28 bra $L__BB0_53;
-add.s64 %rd192, %rd65, -1;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd192;
-st.global.u64 [%rd5+16], %rd27;
-bra.uni $L__BB0_53;
-$L__BB0_46:
-add.s64 %rd153, %rd5, 24;
-mov.u32 %r39, 1;
-mov.u32 %r40, 0;
-atom.global.cas.b32 %r41, [%rd153], %r40, %r39;
-setp.ne.s32 %p35, %r41, 0;
-@%p35 bra $L__BB0_53;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd70;
-st.global.u64 [%rd5+16], %rd18;
-bra.uni $L__BB0_53;
-$L__BB0_49:
-add.s64 %rd154, %rd5, 24;
-mov.u32 %r42, 1;
-mov.u32 %r43, 0;
-atom.global.cas.b32 %r44, [%rd154], %r43, %r42;
-setp.ne.s32 %p37, %r44, 0;
-@%p37 bra $L__BB0_53;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd41;
-st.global.u64 [%rd5+16], %rd19;
-bra.uni $L__BB0_53;
-$L__BB0_38:
-add.s64 %rd144, %rd5, 24;
-mov.u32 %r33, 1;
-mov.u32 %r34, 0;
-atom.global.cas.b32 %r35, [%rd144], %r34, %r33;
-setp.ne.s32 %p30, %r35, 0;
-@%p30 bra $L__BB0_53;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd68;
-st.global.u64 [%rd5+16], %rd28;
-bra.uni $L__BB0_53;
-$L__BB0_41:
-add.s64 %rd145, %rd5, 24;
-mov.u32 %r36, 1;
-mov.u32 %r37, 0;
-atom.global.cas.b32 %r38, [%rd145], %r37, %r36;
-setp.ne.s32 %p32, %r38, 0;
-@%p32 bra $L__BB0_53;
-add.s64 %rd194, %rd65, -1;
-st.global.u64 [%rd5], %rd31;
-st.global.u64 [%rd5+8], %rd194;
-st.global.u64 [%rd5+16], %rd28;
-$L__BB0_53:
-add.s64 %rd200, %rd200, %rd30;
-setp.lt.s64 %p39, %rd200, %rd79;
-@%p39 bra $L__BB0_30;
-$L__BB0_54:
-ld.param.u64 %rd168, [run_param_1+32];
-add.s64 %rd195, %rd195, %rd32;
-setp.lt.s64 %p40, %rd195, %rd168;
-@%p40 bra $L__BB0_2;
-$L__BB0_55:
+mul.lo.s64 %rd79, %rd21, %rd10;
+shl.b64 %rd80, %rd79, 3;
+add.s64 %rd81, %rd80, %rd11;
+add.s64 %rd22, %rd19, %rd81;
+mul.lo.s64 %rd82, %rd21, %rd12;
+shl.b64 %rd83, %rd82, 2;
+add.s64 %rd84, %rd83, %rd13;
+add.s64 %rd86, %rd85, %rd84;
+ld.global.s32 %rd23, [%rd86];
+setp.gt.u64 %p16, %rd14, %rd23;
+@%p16 bra $L__BB0_19;
+bra.uni $L__BB0_17;
+$L__BB0_19:
+setp.lt.u64 %p18, %rd3, %rd15;
+@%p18 bra $L__BB0_22;
+bra.uni $L__BB0_20;
+$L__BB0_22:
+ld.global.f64 %fd6, [%rd22];
+mul.lo.s64 %rd95, %rd16, %rd23;
+add.s64 %rd96, %rd95, %rd18;
+shl.b64 %rd97, %rd96, 3;
+add.s64 %rd98, %rd97, %rd17;
+add.s64 %rd99, %rd20, %rd98;
+ld.global.f64 %fd7, [%rd99];
+mul.rn.f64 %fd8, %fd6, %fd7;
+add.f64 %fd1, %fd1, %fd8;
+add.s64 %rd21, %rd21, 1;
+setp.lt.s64 %p20, %rd21, %rd5;
+@%p20 bra $L__BB0_16;
+$L__BB0_23:
+ld.param.u64 %rd101, [%rd2+144];
+mul.lo.s64 %rd102, %rd101, %rd42;
+ld.param.u64 %rd104, [%rd2+152];
+mul.lo.s64 %rd105, %rd104, %rd43;
+add.s64 %rd106, %rd105, %rd102;
+ld.param.u64 %rd107, [%rd2+160];
+add.s64 %rd108, %rd106, %rd107;
+cvta.to.global.u64 %rd109, %rd40;
+add.s64 %rd110, %rd109, %rd108;
+st.global.f64 [%rd110], %fd1;
+bra.uni $L__BB0_24;
+$L__BB0_3:
+cvta.to.global.u64 %rd63, %rd27;
+add.s64 %rd64, %rd63, 24;
+mov.u32 %r11, 1;
+mov.u32 %r12, 0;
+atom.global.cas.b32 %r13, [%rd64], %r12, %r11;
+setp.ne.s32 %p8, %r13, 0;
+@%p8 bra $L__BB0_24;
+add.s64 %rd65, %rd34, 1;
+st.global.u64 [%rd63], %rd65;
+st.global.u64 [%rd63+8], %rd21;
+st.global.u64 [%rd63+16], %rd7;
+bra.uni $L__BB0_24;
+$L__BB0_6:
+cvta.to.global.u64 %rd67, %rd27;
+add.s64 %rd68, %rd67, 24;
+mov.u32 %r14, 1;
+mov.u32 %r15, 0;
+atom.global.cas.b32 %r16, [%rd68], %r15, %r14;
+setp.ne.s32 %p10, %r16, 0;
+@%p10 bra $L__BB0_24;
+add.s64 %rd69, %rd34, 1;
+st.global.u64 [%rd67], %rd69;
+st.global.u64 [%rd67+8], %rd8;
+st.global.u64 [%rd67+16], %rd7;
+bra.uni $L__BB0_24;
+$L__BB0_17:
+ld.param.u64 %rd24, [%rd2+112];
+cvta.to.global.u64 %rd87, %rd27;
+add.s64 %rd88, %rd87, 24;
+mov.u32 %r23, 1;
+mov.u32 %r24, 0;
+atom.global.cas.b32 %r25, [%rd88], %r24, %r23;
+setp.ne.s32 %p17, %r25, 0;
+@%p17 bra $L__BB0_24;
+add.s64 %rd89, %rd34, 1;
+st.global.u64 [%rd87], %rd89;
+st.global.u64 [%rd87+8], %rd23;
+st.global.u64 [%rd87+16], %rd24;
+bra.uni $L__BB0_24;
+$L__BB0_20:
+ld.param.u64 %rd25, [%rd2+120];
+cvta.to.global.u64 %rd91, %rd27;
+add.s64 %rd92, %rd91, 24;
+mov.u32 %r26, 1;
+mov.u32 %r27, 0;
+atom.global.cas.b32 %r28, [%rd92], %r27, %r26;
+setp.ne.s32 %p19, %r28, 0;
+@%p19 bra $L__BB0_24;
+add.s64 %rd93, %rd34, 1;
+st.global.u64 [%rd91], %rd93;
+st.global.u64 [%rd91+8], %rd3;
+st.global.u64 [%rd91+16], %rd25;
+bra.uni $L__BB0_24;
+$L__BB0_9:
+cvta.to.global.u64 %rd71, %rd27;
+add.s64 %rd72, %rd71, 24;
+mov.u32 %r17, 1;
+mov.u32 %r18, 0;
+atom.global.cas.b32 %r19, [%rd72], %r18, %r17;
+setp.ne.s32 %p12, %r19, 0;
+@%p12 bra $L__BB0_24;
+add.s64 %rd73, %rd34, 1;
+st.global.u64 [%rd71], %rd73;
+st.global.u64 [%rd71+8], %rd21;
+st.global.u64 [%rd71+16], %rd9;
+bra.uni $L__BB0_24;
+$L__BB0_12:
+cvta.to.global.u64 %rd75, %rd27;
+add.s64 %rd76, %rd75, 24;
+mov.u32 %r20, 1;
+mov.u32 %r21, 0;
+atom.global.cas.b32 %r22, [%rd76], %r21, %r20;
+setp.ne.s32 %p14, %r22, 0;
+@%p14 bra $L__BB0_24;
+add.s64 %rd77, %rd34, 1;
+st.global.u64 [%rd75], %rd77;
+st.global.u64 [%rd75+8], %rd8;
+st.global.u64 [%rd75+16], %rd9;
+$L__BB0_24:
 ret;
 }
 `

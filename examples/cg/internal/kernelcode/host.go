@@ -334,9 +334,79 @@ func k_product_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_product_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	v3 := v0 * v2
+	v4 := v3 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v4
+	v5 := v0 * int(-1)
+	v6 := v5 + int(1)
+	v7 := v6 * v2
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := t.Lo[0]
+	v10 := v9 * v2
+	v11 := v10 * int(8)
+	v12 := t.Spans[0][0]
+	v13 := v11 + v12
+	*(*int)(unsafe.Add(t.Frame, 32)) = v13
+	v14 := v9 + int(1)
+	v15 := v14 * v2
+	v16 := v15 * int(8)
+	v17 := v16 + v12
+	*(*int)(unsafe.Add(t.Frame, 40)) = v17
+	v18 := *(*int)(unsafe.Add(t.Args, 136))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v18
+	v19 := *(*int)(unsafe.Add(t.Args, 80))
+	v20 := *(*int)(unsafe.Add(t.Args, 48))
+	v21 := min(v19, v20)
+	*(*int)(unsafe.Add(t.Frame, 56)) = v21
+	*(*int)(unsafe.Add(t.Frame, 64)) = v19
+	*(*int)(unsafe.Add(t.Frame, 72)) = v20
+	v22 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*int)(unsafe.Add(t.Frame, 80)) = v22
+	v23 := t.Spans[2][0]
+	*(*int)(unsafe.Add(t.Frame, 88)) = v23
+	v24 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 96)) = v24
+	v25 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 104)) = v25
+	v26 := *(*int)(unsafe.Add(t.Args, 112))
+	*(*int)(unsafe.Add(t.Frame, 112)) = v26
+	v27 := *(*int)(unsafe.Add(t.Args, 120))
+	*(*int)(unsafe.Add(t.Frame, 120)) = v27
+	v28 := *(*int)(unsafe.Add(t.Args, 128))
+	*(*int)(unsafe.Add(t.Frame, 128)) = v28
+	v29 := t.Spans[3][0]
+	*(*int)(unsafe.Add(t.Frame, 136)) = v29
+	v30 := *(*int)(unsafe.Add(t.Args, 176))
+	v31 := v0 * v30
+	v32 := *(*int)(unsafe.Add(t.Args, 184))
+	v33 := v6 * v32
+	v34 := v31 + v33
+	v35 := v34 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 144)) = v35
+	v36 := v6 * v30
+	v37 := v0 * v32
+	v38 := v36 + v37
+	v39 := v38 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 152)) = v39
+	v40 := v9 * v30
+	v41 := v1 * v32
+	v42 := v40 + v41
+	v43 := v42 * int(8)
+	v44 := t.Spans[4][0]
+	v45 := v43 + v44
+	*(*int)(unsafe.Add(t.Frame, 160)) = v45
+}
+
 var Kernel_product = []*launch.Kernel{
 	{
-		Name: "product", Pattern: "for", Rank: 2, ArgsSize: 192, Cost: 75,
+		Name: "product", Pattern: "for", Rank: 2, Cost: 75,
 		Arrays: []launch.Array{
 			{Name: "starts", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "cols", Offset: 32, Rank: 1, ElementSize: 4},
@@ -355,7 +425,7 @@ var Kernel_product = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_product_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_product_AnyStrides},
 		},
-		Source: k_product_source, CanFail: true,
+		Source: k_product_source, CanFail: true, Pack: k_product_pack, PackedSize: 168,
 		PTX: k_product_ptx,
 	},
 }

@@ -2,48 +2,55 @@
 
 package kernelcode
 
-const k_gemv_source = `typedef struct { u64 word[16]; } Args;
+const k_gemv_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	f64 at56;
+	i64 at64;
+	i64 at72;
+	f64 at80;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	f64 local0_0_float64 = 0;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	GLOBAL char *array2 = view2_base + view2_offset * 8;
-	i64 v1, v2, v3, v4, v6, v7, v8, v9, v10, v11, v12, v14, v15, v22, v23;
-	f64 v0, v5, v13, v16, v17, v18, v19, v20, v21, v24, v25, v26;
-	v0 = AS_f64(args.word[0] >> 0);
-	v1 = (i64)(args.word[5] >> 0);
-	v2 = (i64)(args.word[6] >> 0);
-	v3 = (i64)(args.word[9] >> 0);
-	v4 = (i64)(args.word[10] >> 0);
-	v5 = AS_f64(args.word[11] >> 0);
-	v6 = (i64)(args.word[15] >> 0);
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array2 = view2_base;
+	i64 v0, v1, v2, v3, v4, v5, v6, v8, v9, v10, v17, v18;
+	f64 v7, v11, v12, v13, v14, v15, v16, v19, v20, v21;
 	local0_0_float64 = AS_f64(0x0UL);
-	v7 = (i64)((u64)v1 * (u64)(i64)8);
-	v8 = (i64)((u64)i0 * (u64)v7);
-	for (v9 = (i64)0; v9 < v3; v9++) {
-		v10 = (i64)((u64)v9 * (u64)v2);
-		v11 = (i64)((u64)v10 * (u64)(i64)8);
-		v12 = (i64)((u64)v11 + (u64)v8);
-		v13 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v12));
-		v14 = (i64)((u64)v9 * (u64)v4);
-		v15 = (i64)((u64)v14 * (u64)(i64)8);
-		v16 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v15));
-		v17 = MUL_f64(v13, v16);
-		v18 = local0_0_float64;
-		v19 = v18 + v17;
-		local0_0_float64 = v19;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	for (v1 = (i64)0; v1 < args.at8; v1++) {
+		v2 = (i64)((u64)v1 * (u64)args.at16);
+		v3 = (i64)((u64)args.at24 + (u64)v2);
+		v4 = (i64)((u64)v3 * (u64)(i64)8);
+		v5 = (i64)((u64)v4 + (u64)args.at32);
+		v6 = (i64)((u64)v5 + (u64)v0);
+		v7 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v6));
+		v8 = (i64)((u64)v1 * (u64)args.at40);
+		v9 = (i64)((u64)v8 * (u64)(i64)8);
+		v10 = (i64)((u64)v9 + (u64)args.at48);
+		v11 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v10));
+		v12 = MUL_f64(v7, v11);
+		v13 = local0_0_float64;
+		v14 = v13 + v12;
+		local0_0_float64 = v14;
 	}
-	v20 = local0_0_float64;
-	v21 = MUL_f64(v0, v20);
-	v22 = (i64)((u64)v6 * (u64)(i64)8);
-	v23 = (i64)((u64)i0 * (u64)v22);
-	v24 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v23));
-	v25 = MUL_f64(v5, v24);
-	v26 = v21 + v25;
-	*(GLOBAL f64 *)((GLOBAL char *)array2 + (v23)) = v26;
+	v15 = local0_0_float64;
+	v16 = MUL_f64(args.at56, v15);
+	v17 = (i64)((u64)i0 * (u64)args.at64);
+	v18 = (i64)((u64)args.at72 + (u64)v17);
+	v19 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v18));
+	v20 = MUL_f64(args.at80, v19);
+	v21 = v16 + v20;
+	*(GLOBAL f64 *)((GLOBAL char *)array2 + (v18)) = v21;
 }
 `
 
@@ -51,8 +58,8 @@ const k_gemv_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[128],
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[88],
 .param .u64 run_param_2,
 .param .u64 run_param_3,
 .param .u64 run_param_4,
@@ -61,174 +68,119 @@ const k_gemv_ptx = `.version 8.0
 .param .u64 run_param_7
 )
 {
-.reg .pred %p<10>;
-.reg .b32 %r<5>;
-.reg .f64 %fd<51>;
-.reg .b64 %rd<126>;
-ld.param.u64 %rd69, [run_param_2];
-ld.param.u64 %rd66, [run_param_3];
-ld.param.u64 %rd70, [run_param_4];
-ld.param.u64 %rd67, [run_param_5];
-ld.param.u64 %rd71, [run_param_6];
-ld.param.u64 %rd68, [run_param_7];
-ld.param.u64 %rd65, [run_param_1+120];
-ld.param.u64 %rd61, [run_param_1+88];
-ld.param.u64 %rd60, [run_param_1+80];
-ld.param.u64 %rd59, [run_param_1+72];
-ld.param.u64 %rd56, [run_param_1+48];
-ld.param.u64 %rd55, [run_param_1+40];
-ld.param.u64 %rd50, [run_param_1];
-ld.param.u64 %rd43, [run_param_0+32];
-ld.param.u64 %rd39, [run_param_0];
-cvta.to.global.u64 %rd1, %rd70;
-cvta.to.global.u64 %rd2, %rd69;
-cvta.to.global.u64 %rd3, %rd71;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd72, %r1;
+.reg .pred %p<7>;
+.reg .b32 %r<6>;
+.reg .f64 %fd<41>;
+.reg .b64 %rd<79>;
+ld.param.u64 %rd44, [run_param_2];
+ld.param.u64 %rd45, [run_param_4];
+ld.param.u64 %rd43, [run_param_6];
+ld.param.f64 %fd9, [run_param_1+80];
+ld.param.u64 %rd42, [run_param_1+72];
+ld.param.u64 %rd41, [run_param_1+64];
+ld.param.f64 %fd8, [run_param_1+56];
+ld.param.u64 %rd40, [run_param_1+48];
+ld.param.u64 %rd39, [run_param_1+40];
+ld.param.u64 %rd38, [run_param_1+32];
+ld.param.u64 %rd37, [run_param_1+24];
+ld.param.u64 %rd36, [run_param_1+16];
+ld.param.u64 %rd35, [run_param_1+8];
+ld.param.u64 %rd34, [run_param_1];
+cvta.to.global.u64 %rd1, %rd45;
+cvta.to.global.u64 %rd2, %rd44;
 mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd4, %r2;
-mul.lo.s64 %rd73, %rd72, %rd4;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd74, %r3;
-add.s64 %rd120, %rd73, %rd74;
-setp.ge.s64 %p1, %rd120, %rd43;
-@%p1 bra $L__BB0_13;
-mov.b64 %fd1, %rd50;
-mov.b64 %fd2, %rd61;
-setp.gt.s64 %p2, %rd59, 0;
-mov.u32 %r4, %nctaid.x;
-cvt.u64.u32 %rd75, %r4;
-mul.lo.s64 %rd10, %rd75, %rd4;
-@%p2 bra $L__BB0_4;
-bra.uni $L__BB0_2;
+mov.u32 %r3, %ctaid.x;
+mov.u32 %r4, %tid.x;
+mad.lo.s32 %r1, %r3, %r2, %r4;
+ld.param.u32 %r5, [run_param_0];
+setp.ge.u32 %p1, %r1, %r5;
+@%p1 bra $L__BB0_9;
+cvt.u64.u32 %rd3, %r1;
+mul.lo.s64 %rd4, %rd34, %rd3;
+setp.lt.s64 %p2, %rd35, 1;
+mov.f64 %fd40, 0d0000000000000000;
+@%p2 bra $L__BB0_8;
+shl.b64 %rd11, %rd39, 3;
+and.b64 %rd12, %rd35, 3;
+add.s64 %rd47, %rd35, -1;
+setp.lt.u64 %p3, %rd47, 3;
+mov.f64 %fd40, 0d0000000000000000;
+mov.u64 %rd75, 0;
+@%p3 bra $L__BB0_5;
+shl.b64 %rd13, %rd36, 3;
+shl.b64 %rd49, %rd37, 3;
+add.s64 %rd50, %rd38, %rd4;
+add.s64 %rd51, %rd50, %rd49;
+add.s64 %rd73, %rd2, %rd51;
+add.s64 %rd72, %rd1, %rd40;
+sub.s64 %rd16, %rd12, %rd35;
 $L__BB0_4:
-add.s64 %rd16, %rd59, -1;
-shl.b64 %rd17, %rd60, 3;
-shl.b64 %rd81, %rd67, 3;
-add.s64 %rd18, %rd1, %rd81;
-shl.b64 %rd19, %rd56, 3;
-shl.b64 %rd82, %rd66, 3;
-add.s64 %rd20, %rd2, %rd82;
-shl.b64 %rd21, %rd55, 3;
-and.b64 %rd22, %rd59, 3;
-sub.s64 %rd23, %rd22, %rd59;
+ld.global.f64 %fd14, [%rd72];
+ld.global.f64 %fd15, [%rd73];
+mul.rn.f64 %fd16, %fd15, %fd14;
+add.f64 %fd17, %fd40, %fd16;
+add.s64 %rd52, %rd73, %rd13;
+add.s64 %rd53, %rd72, %rd11;
+ld.global.f64 %fd18, [%rd53];
+ld.global.f64 %fd19, [%rd52];
+mul.rn.f64 %fd20, %fd19, %fd18;
+add.f64 %fd21, %fd17, %fd20;
+add.s64 %rd54, %rd52, %rd13;
+add.s64 %rd55, %rd53, %rd11;
+ld.global.f64 %fd22, [%rd55];
+ld.global.f64 %fd23, [%rd54];
+mul.rn.f64 %fd24, %fd23, %fd22;
+add.f64 %fd25, %fd21, %fd24;
+add.s64 %rd56, %rd54, %rd13;
+add.s64 %rd73, %rd56, %rd13;
+add.s64 %rd57, %rd55, %rd11;
+add.s64 %rd72, %rd57, %rd11;
+ld.global.f64 %fd26, [%rd57];
+ld.global.f64 %fd27, [%rd56];
+mul.rn.f64 %fd28, %fd27, %fd26;
+add.f64 %fd40, %fd25, %fd28;
+add.s64 %rd75, %rd75, 4;
+add.s64 %rd58, %rd16, %rd75;
+setp.ne.s64 %p4, %rd58, 0;
+@%p4 bra $L__BB0_4;
 $L__BB0_5:
-.pragma "nounroll";
-ld.param.u64 %rd117, [run_param_0];
-add.s64 %rd25, %rd120, %rd117;
-setp.lt.u64 %p4, %rd16, 3;
-mov.f64 %fd50, 0d0000000000000000;
-mov.u64 %rd125, 0;
-@%p4 bra $L__BB0_8;
-mul.lo.s64 %rd85, %rd21, %rd25;
-add.s64 %rd122, %rd20, %rd85;
-mov.u64 %rd123, %rd18;
+setp.eq.s64 %p5, %rd12, 0;
+@%p5 bra $L__BB0_8;
+mul.lo.s64 %rd59, %rd39, %rd75;
+shl.b64 %rd60, %rd59, 3;
+add.s64 %rd61, %rd40, %rd60;
+add.s64 %rd78, %rd1, %rd61;
+mul.lo.s64 %rd62, %rd36, %rd75;
+shl.b64 %rd63, %rd62, 3;
+add.s64 %rd64, %rd38, %rd63;
+add.s64 %rd65, %rd64, %rd4;
+shl.b64 %rd66, %rd37, 3;
+add.s64 %rd67, %rd65, %rd66;
+add.s64 %rd77, %rd2, %rd67;
+shl.b64 %rd26, %rd36, 3;
+neg.s64 %rd76, %rd12;
 $L__BB0_7:
-ld.global.f64 %fd19, [%rd123];
-ld.global.f64 %fd20, [%rd122];
-mul.rn.f64 %fd21, %fd20, %fd19;
-add.f64 %fd22, %fd50, %fd21;
-add.s64 %rd86, %rd122, %rd19;
-add.s64 %rd87, %rd123, %rd17;
-ld.global.f64 %fd23, [%rd87];
-ld.global.f64 %fd24, [%rd86];
-mul.rn.f64 %fd25, %fd24, %fd23;
-add.f64 %fd26, %fd22, %fd25;
-add.s64 %rd88, %rd86, %rd19;
-add.s64 %rd89, %rd87, %rd17;
-ld.global.f64 %fd27, [%rd89];
-ld.global.f64 %fd28, [%rd88];
-mul.rn.f64 %fd29, %fd28, %fd27;
-add.f64 %fd30, %fd26, %fd29;
-add.s64 %rd90, %rd88, %rd19;
-add.s64 %rd122, %rd90, %rd19;
-add.s64 %rd91, %rd89, %rd17;
-add.s64 %rd123, %rd91, %rd17;
-ld.global.f64 %fd31, [%rd91];
-ld.global.f64 %fd32, [%rd90];
-mul.rn.f64 %fd33, %fd32, %fd31;
-add.f64 %fd50, %fd30, %fd33;
-add.s64 %rd125, %rd125, 4;
-add.s64 %rd92, %rd23, %rd125;
-setp.ne.s64 %p5, %rd92, 0;
-@%p5 bra $L__BB0_7;
-$L__BB0_8:
-setp.eq.s64 %p6, %rd22, 0;
-@%p6 bra $L__BB0_12;
-ld.param.u64 %rd119, [run_param_5];
-setp.eq.s64 %p7, %rd22, 1;
-mul.lo.s64 %rd93, %rd125, %rd56;
-mul.lo.s64 %rd94, %rd25, %rd55;
-add.s64 %rd95, %rd94, %rd66;
-add.s64 %rd34, %rd95, %rd93;
-shl.b64 %rd96, %rd34, 3;
-add.s64 %rd97, %rd2, %rd96;
-mul.lo.s64 %rd98, %rd125, %rd60;
-add.s64 %rd35, %rd98, %rd119;
-shl.b64 %rd99, %rd35, 3;
-add.s64 %rd100, %rd1, %rd99;
-ld.global.f64 %fd34, [%rd100];
-ld.global.f64 %fd35, [%rd97];
-mul.rn.f64 %fd36, %fd35, %fd34;
-add.f64 %fd50, %fd50, %fd36;
-@%p7 bra $L__BB0_12;
-setp.eq.s64 %p8, %rd22, 2;
-add.s64 %rd36, %rd34, %rd56;
-shl.b64 %rd101, %rd36, 3;
-add.s64 %rd102, %rd2, %rd101;
-add.s64 %rd37, %rd35, %rd60;
-shl.b64 %rd103, %rd37, 3;
-add.s64 %rd104, %rd1, %rd103;
-ld.global.f64 %fd37, [%rd104];
-ld.global.f64 %fd38, [%rd102];
-mul.rn.f64 %fd39, %fd38, %fd37;
-add.f64 %fd50, %fd50, %fd39;
-@%p8 bra $L__BB0_12;
-add.s64 %rd105, %rd36, %rd56;
-shl.b64 %rd106, %rd105, 3;
-add.s64 %rd107, %rd2, %rd106;
-add.s64 %rd108, %rd37, %rd60;
-shl.b64 %rd109, %rd108, 3;
-add.s64 %rd110, %rd1, %rd109;
-ld.global.f64 %fd40, [%rd110];
-ld.global.f64 %fd41, [%rd107];
-mul.rn.f64 %fd42, %fd41, %fd40;
-add.f64 %fd50, %fd50, %fd42;
-$L__BB0_12:
-ld.param.u64 %rd118, [run_param_0+32];
-ld.param.u64 %rd116, [run_param_7];
-ld.param.u64 %rd115, [run_param_1+120];
-mul.lo.s64 %rd111, %rd25, %rd115;
-add.s64 %rd112, %rd111, %rd116;
-shl.b64 %rd113, %rd112, 3;
-add.s64 %rd114, %rd3, %rd113;
-ld.global.f64 %fd43, [%rd114];
-mul.rn.f64 %fd44, %fd2, %fd43;
-mul.rn.f64 %fd45, %fd1, %fd50;
-add.f64 %fd46, %fd45, %fd44;
-st.global.f64 [%rd114], %fd46;
-add.s64 %rd120, %rd120, %rd10;
-setp.lt.s64 %p9, %rd120, %rd118;
-@%p9 bra $L__BB0_5;
-bra.uni $L__BB0_13;
-$L__BB0_2:
-mov.f64 %fd12, 0d0000000000000000;
-mul.rn.f64 %fd3, %fd1, %fd12;
-$L__BB0_3:
 .pragma "nounroll";
-add.s64 %rd76, %rd120, %rd39;
-mul.lo.s64 %rd77, %rd76, %rd65;
-add.s64 %rd78, %rd77, %rd68;
-shl.b64 %rd79, %rd78, 3;
-add.s64 %rd80, %rd3, %rd79;
-ld.global.f64 %fd13, [%rd80];
-mul.rn.f64 %fd14, %fd2, %fd13;
-add.f64 %fd15, %fd3, %fd14;
-st.global.f64 [%rd80], %fd15;
-add.s64 %rd120, %rd120, %rd10;
-setp.lt.s64 %p3, %rd120, %rd43;
-@%p3 bra $L__BB0_3;
-$L__BB0_13:
+ld.global.f64 %fd29, [%rd78];
+ld.global.f64 %fd30, [%rd77];
+mul.rn.f64 %fd31, %fd30, %fd29;
+add.f64 %fd40, %fd40, %fd31;
+add.s64 %rd78, %rd78, %rd11;
+add.s64 %rd77, %rd77, %rd26;
+add.s64 %rd76, %rd76, 1;
+setp.ne.s64 %p6, %rd76, 0;
+@%p6 bra $L__BB0_7;
+$L__BB0_8:
+mul.lo.s64 %rd68, %rd41, %rd3;
+add.s64 %rd69, %rd68, %rd42;
+cvta.to.global.u64 %rd70, %rd43;
+add.s64 %rd71, %rd70, %rd69;
+ld.global.f64 %fd32, [%rd71];
+mul.rn.f64 %fd33, %fd9, %fd32;
+mul.rn.f64 %fd34, %fd8, %fd40;
+add.f64 %fd35, %fd34, %fd33;
+st.global.f64 [%rd71], %fd35;
+$L__BB0_9:
 ret;
 }
 `

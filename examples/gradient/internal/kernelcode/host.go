@@ -182,9 +182,40 @@ func k_gemv_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_gemv_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v3
+	v4 := t.Lo[0]
+	v5 := v4 * v0
+	*(*int)(unsafe.Add(t.Frame, 24)) = v5
+	v6 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v7
+	v8 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 48)) = v8
+	v9 := *(*float64)(unsafe.Add(t.Args, 0))
+	*(*float64)(unsafe.Add(t.Frame, 56)) = v9
+	v10 := *(*int)(unsafe.Add(t.Args, 120))
+	v11 := v10 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 64)) = v11
+	v12 := v4 * v10
+	v13 := v12 * int(8)
+	v14 := t.Spans[2][0]
+	v15 := v13 + v14
+	*(*int)(unsafe.Add(t.Frame, 72)) = v15
+	v16 := *(*float64)(unsafe.Add(t.Args, 88))
+	*(*float64)(unsafe.Add(t.Frame, 80)) = v16
+}
+
 var Kernel_gemv = []*launch.Kernel{
 	{
-		Name: "gemv", Pattern: "for", Rank: 1, ArgsSize: 128, Cost: 67,
+		Name: "gemv", Pattern: "for", Rank: 1, Cost: 67,
 		Arrays: []launch.Array{
 			{Name: "a", Offset: 8, Rank: 2, ElementSize: 8},
 			{Name: "x", Offset: 56, Rank: 1, ElementSize: 8},
@@ -201,7 +232,7 @@ var Kernel_gemv = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gemv_ColumnMajor, Vector: &k_gemv_ColumnMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gemv_AnyStrides},
 		},
-		Source: k_gemv_source, CanFail: false,
+		Source: k_gemv_source, CanFail: false, Pack: k_gemv_pack, PackedSize: 88,
 		PTX: k_gemv_ptx,
 	},
 }

@@ -361,9 +361,106 @@ func k_diffuse_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_diffuse_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	v1 := *(*int)(unsafe.Add(t.Args, 104))
+	v2 := v0 * v1
+	v3 := v0 * int(-1)
+	v4 := v3 + int(1)
+	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	v6 := v4 * v5
+	v7 := v2 + v6
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 112))
+	v10 := v9 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v10
+	v11 := v4 * v1
+	v12 := v0 * v5
+	v13 := v11 + v12
+	v14 := v13 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v14
+	v15 := t.Lo[0]
+	v16 := v15 + int(-1)
+	v17 := v16 * v1
+	v18 := t.Lo[1]
+	v19 := v18 * v9
+	v20 := v17 + v19
+	v21 := t.Lo[2]
+	v22 := v21 * v5
+	v23 := v20 + v22
+	v24 := v23 * int(8)
+	v25 := t.Spans[1][0]
+	v26 := v24 + v25
+	*(*int)(unsafe.Add(t.Frame, 24)) = v26
+	v27 := v15 + int(1)
+	v28 := v27 * v1
+	v29 := v28 + v19
+	v30 := v29 + v22
+	v31 := v30 * int(8)
+	v32 := v31 + v25
+	*(*int)(unsafe.Add(t.Frame, 32)) = v32
+	v33 := v15 * v1
+	v34 := v18 + int(-1)
+	v35 := v34 * v9
+	v36 := v33 + v35
+	v37 := v36 + v22
+	v38 := v37 * int(8)
+	v39 := v38 + v25
+	*(*int)(unsafe.Add(t.Frame, 40)) = v39
+	v40 := v18 + int(1)
+	v41 := v40 * v9
+	v42 := v33 + v41
+	v43 := v42 + v22
+	v44 := v43 * int(8)
+	v45 := v44 + v25
+	*(*int)(unsafe.Add(t.Frame, 48)) = v45
+	v46 := v33 + v19
+	v47 := v21 + int(-1)
+	v48 := v47 * v5
+	v49 := v46 + v48
+	v50 := v49 * int(8)
+	v51 := v50 + v25
+	*(*int)(unsafe.Add(t.Frame, 56)) = v51
+	v52 := v21 + int(1)
+	v53 := v52 * v5
+	v54 := v46 + v53
+	v55 := v54 * int(8)
+	v56 := v55 + v25
+	*(*int)(unsafe.Add(t.Frame, 64)) = v56
+	v57 := v46 + v22
+	v58 := v57 * int(8)
+	v59 := v58 + v25
+	*(*int)(unsafe.Add(t.Frame, 72)) = v59
+	v60 := *(*int)(unsafe.Add(t.Args, 40))
+	v61 := v0 * v60
+	v62 := *(*int)(unsafe.Add(t.Args, 56))
+	v63 := v4 * v62
+	v64 := v61 + v63
+	v65 := v64 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 80)) = v65
+	v66 := *(*int)(unsafe.Add(t.Args, 48))
+	v67 := v66 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 88)) = v67
+	v68 := v4 * v60
+	v69 := v0 * v62
+	v70 := v68 + v69
+	v71 := v70 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 96)) = v71
+	v72 := v15 * v60
+	v73 := v18 * v66
+	v74 := v72 + v73
+	v75 := v21 * v62
+	v76 := v74 + v75
+	v77 := v76 * int(8)
+	v78 := t.Spans[0][0]
+	v79 := v77 + v78
+	*(*int)(unsafe.Add(t.Frame, 104)) = v79
+}
+
 var Kernel_diffuse = []*launch.Kernel{
 	{
-		Name: "diffuse", Pattern: "for", Rank: 3, ArgsSize: 128, Cost: 33,
+		Name: "diffuse", Pattern: "for", Rank: 3, Cost: 33,
 		Arrays: []launch.Array{
 			{Name: "next", Offset: 0, Rank: 3, ElementSize: 8},
 			{Name: "now", Offset: 64, Rank: 3, ElementSize: 8},
@@ -378,7 +475,7 @@ var Kernel_diffuse = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_diffuse_ColumnMajor, Vector: &k_diffuse_ColumnMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_diffuse_AnyStrides},
 		},
-		Source: k_diffuse_source, CanFail: false,
+		Source: k_diffuse_source, CanFail: false, Pack: k_diffuse_pack, PackedSize: 112,
 		PTX: k_diffuse_ptx,
 	},
 }

@@ -2,7 +2,14 @@
 
 package kernelcode
 
-const k_countKept_source = `typedef struct { u64 word[8]; } Args;
+const k_countKept_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -24,43 +31,42 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 }
 #define SCAN_CHUNK 8
 DEVICE void fold(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	u8 v4;
-	i64 v3, v5, v6, v7, v8, v9, v10;
-	v3 = (i64)(args.word[7] >> 0);
-	v4 = i2 == (i64)0;
-	for (v5 = i0; v5 < i1; v5++) {
-		v6 = (i64)((u64)v5 * (u64)v3);
-		v7 = (i64)((u64)v6 * (u64)(i64)8);
+	GLOBAL char *array1 = view1_base;
+	u8 v3;
+	i64 v4, v5, v6, v7, v8, v9, v10;
+	v3 = i2 == (i64)0;
+	for (v4 = i0; v4 < i1; v4++) {
+		v5 = (i64)((u64)v4 * (u64)args.at32);
+		v6 = (i64)((u64)v5 * (u64)(i64)8);
+		v7 = (i64)((u64)v6 + (u64)args.at40);
 		v8 = *(GLOBAL i64 *)((GLOBAL char *)array1 + (v7));
 		v9 = operand0->at0;
 		v10 = (i64)((u64)v9 + (u64)v8);
 		operand0->at0 = v10;
-		if (v4) {
+		if (v3) {
 		} else {
 			*(GLOBAL i64 *)((GLOBAL char *)array1 + (v7)) = v10;
 		}
 	}
 }
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 1;
+	GLOBAL char *array0 = view0_base;
 	i64 local2_0_int = 0;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	u8 v14;
-	i64 v11, v12, v13, v15, v16, v17;
-	v11 = (i64)(args.word[3] >> 0);
-	v12 = (i64)(args.word[7] >> 0);
-	v13 = (i64)((u64)i0 * (u64)v11);
-	v14 = *(GLOBAL u8 *)((GLOBAL char *)array0 + (v13));
-	if (v14) {
+	GLOBAL char *array1 = view1_base;
+	u8 v13;
+	i64 v11, v12, v14, v15, v16;
+	v11 = (i64)((u64)i0 * (u64)args.at0);
+	v12 = (i64)((u64)args.at8 + (u64)v11);
+	v13 = *(GLOBAL u8 *)((GLOBAL char *)array0 + (v12));
+	if (v13) {
 		local2_0_int = (i64)1;
 	} else {
 		local2_0_int = (i64)0;
 	}
-	v15 = local2_0_int;
-	v16 = (i64)((u64)v12 * (u64)(i64)8);
-	v17 = (i64)((u64)i0 * (u64)v16);
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v17)) = v15;
+	v14 = local2_0_int;
+	v15 = (i64)((u64)i0 * (u64)args.at16);
+	v16 = (i64)((u64)args.at24 + (u64)v15);
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v16)) = v14;
 }
 `
 
@@ -68,73 +74,50 @@ const k_countKept_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[48],
 .param .u64 run_param_2,
 .param .u64 run_param_3,
 .param .u64 run_param_4,
 .param .u64 run_param_5
 )
 {
-.reg .pred %p<4>;
+.reg .pred %p<3>;
 .reg .b16 %rs<2>;
-.reg .b32 %r<5>;
-.reg .b64 %rd<59>;
-ld.param.u64 %rd36, [run_param_2];
-ld.param.u64 %rd37, [run_param_3];
-ld.param.u64 %rd38, [run_param_4];
-ld.param.u64 %rd39, [run_param_5];
-ld.param.u64 %rd35, [run_param_1+56];
-ld.param.u64 %rd31, [run_param_1+24];
-ld.param.u64 %rd21, [run_param_0+32];
-ld.param.u64 %rd17, [run_param_0];
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd40, %r1;
+.reg .b32 %r<6>;
+.reg .b64 %rd<19>;
+ld.param.u64 %rd7, [run_param_2];
+ld.param.u64 %rd8, [run_param_4];
+ld.param.u64 %rd4, [run_param_1+24];
+ld.param.u64 %rd3, [run_param_1+16];
+ld.param.u64 %rd2, [run_param_1+8];
+ld.param.u64 %rd1, [run_param_1];
 mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd1, %r2;
-mul.lo.s64 %rd2, %rd40, %rd1;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd3, %r3;
-add.s64 %rd58, %rd2, %rd3;
-setp.ge.s64 %p1, %rd58, %rd21;
-@%p1 bra $L__BB0_3;
-mov.u32 %r4, %nctaid.x;
-cvt.u64.u32 %rd41, %r4;
-mul.lo.s64 %rd6, %rd41, %rd1;
-add.s64 %rd42, %rd17, %rd2;
-add.s64 %rd43, %rd42, %rd3;
-mul.lo.s64 %rd44, %rd35, %rd43;
-shl.b64 %rd45, %rd44, 3;
-shl.b64 %rd46, %rd39, 3;
-add.s64 %rd47, %rd45, %rd46;
-cvta.to.global.u64 %rd48, %rd38;
-add.s64 %rd57, %rd48, %rd47;
-mul.lo.s64 %rd49, %rd35, %rd1;
-mul.lo.s64 %rd50, %rd49, %rd41;
-shl.b64 %rd8, %rd50, 3;
-mul.lo.s64 %rd51, %rd31, %rd43;
-add.s64 %rd52, %rd37, %rd51;
-cvta.to.global.u64 %rd53, %rd36;
-add.s64 %rd56, %rd53, %rd52;
-mul.lo.s64 %rd54, %rd31, %rd1;
-mul.lo.s64 %rd10, %rd54, %rd41;
-$L__BB0_2:
-.pragma "nounroll";
-ld.global.u8 %rs1, [%rd56];
+mov.u32 %r3, %ctaid.x;
+mov.u32 %r4, %tid.x;
+mad.lo.s32 %r1, %r3, %r2, %r4;
+ld.param.u32 %r5, [run_param_0];
+setp.ge.u32 %p1, %r1, %r5;
+@%p1 bra $L__BB0_2;
+cvta.to.global.u64 %rd9, %rd7;
+cvt.u64.u32 %rd10, %r1;
+mul.lo.s64 %rd11, %rd1, %rd10;
+add.s64 %rd12, %rd11, %rd2;
+add.s64 %rd13, %rd9, %rd12;
+ld.global.u8 %rs1, [%rd13];
 setp.ne.s16 %p2, %rs1, 0;
-selp.u64 %rd55, 1, 0, %p2;
-st.global.u64 [%rd57], %rd55;
-add.s64 %rd57, %rd57, %rd8;
-add.s64 %rd56, %rd56, %rd10;
-add.s64 %rd58, %rd58, %rd6;
-setp.lt.s64 %p3, %rd58, %rd21;
-@%p3 bra $L__BB0_2;
-$L__BB0_3:
+selp.u64 %rd14, 1, 0, %p2;
+mul.lo.s64 %rd15, %rd3, %rd10;
+add.s64 %rd16, %rd15, %rd4;
+cvta.to.global.u64 %rd17, %rd8;
+add.s64 %rd18, %rd17, %rd16;
+st.global.u64 [%rd18], %rd14;
+$L__BB0_2:
 ret;
 }
 .visible .entry totals(
-.param .align 8 .b8 totals_param_0[88],
-.param .align 8 .b8 totals_param_1[64],
+.param .align 8 .b8 totals_param_0[56],
+.param .align 8 .b8 totals_param_1[48],
 .param .u64 totals_param_2,
 .param .u64 totals_param_3,
 .param .u64 totals_param_4,
@@ -145,176 +128,170 @@ ret;
 {
 .reg .pred %p<13>;
 .reg .b32 %r<16>;
-.reg .b64 %rd<167>;
+.reg .b64 %rd<153>;
 .shared .align 8 .b8 _ZZ6totalsE3all[2048];
-ld.param.u64 %rd78, [totals_param_4];
-ld.param.u64 %rd75, [totals_param_5];
-ld.param.u64 %rd74, [totals_param_1+56];
-ld.param.u64 %rd65, [totals_param_0+72];
+ld.param.u64 %rd71, [totals_param_4];
+ld.param.u64 %rd68, [totals_param_1+40];
+ld.param.u64 %rd67, [totals_param_1+32];
+ld.param.u64 %rd61, [totals_param_0+40];
 ld.param.u64 %rd60, [totals_param_0+32];
 ld.param.u64 %rd56, [totals_param_0];
-cvta.to.global.u64 %rd1, %rd78;
+cvta.to.global.u64 %rd1, %rd71;
 mov.u32 %r5, %ctaid.x;
 cvt.u64.u32 %rd2, %r5;
-mul.lo.s64 %rd154, %rd65, %rd2;
-add.s64 %rd4, %rd154, %rd65;
-min.s64 %rd6, %rd4, %rd60;
-setp.lt.s64 %p1, %rd154, %rd6;
+mul.lo.s64 %rd140, %rd61, %rd2;
+add.s64 %rd4, %rd140, %rd61;
+min.s64 %rd6, %rd4, %rd56;
+setp.lt.s64 %p1, %rd140, %rd6;
 @%p1 bra $L__BB1_2;
 bra.uni $L__BB1_1;
 $L__BB1_2:
 mov.u32 %r1, %tid.x;
 shl.b32 %r6, %r1, 3;
 cvt.s64.s32 %rd8, %r6;
-mul.wide.s32 %rd82, %r1, 8;
-mov.u64 %rd83, _ZZ6totalsE3all;
-add.s64 %rd10, %rd83, %rd82;
+mul.wide.s32 %rd75, %r1, 8;
+mov.u64 %rd76, _ZZ6totalsE3all;
+add.s64 %rd10, %rd76, %rd75;
+shl.b64 %rd11, %rd67, 3;
 mov.u32 %r2, %ntid.x;
 add.s32 %r7, %r2, -1;
-mul.wide.s32 %rd84, %r7, 8;
-add.s64 %rd11, %rd83, %rd84;
+mul.wide.s32 %rd77, %r7, 8;
+add.s64 %rd12, %rd76, %rd77;
 shl.b32 %r8, %r2, 3;
-cvt.s64.s32 %rd12, %r8;
-add.s64 %rd85, %rd154, %rd8;
-not.b64 %rd13, %rd85;
-neg.s64 %rd14, %rd12;
-mov.u64 %rd153, 0;
-not.b64 %rd16, %rd60;
-not.b64 %rd17, %rd4;
-shl.b64 %rd21, %rd74, 3;
-mov.u64 %rd166, %rd153;
+cvt.s64.s32 %rd13, %r8;
+add.s64 %rd78, %rd140, %rd8;
+not.b64 %rd14, %rd78;
+neg.s64 %rd15, %rd13;
+mov.u64 %rd139, 0;
+not.b64 %rd17, %rd56;
+not.b64 %rd18, %rd4;
+mov.u64 %rd152, %rd139;
 $L__BB1_3:
-mov.u64 %rd163, 0;
-add.s64 %rd144, %rd6, %rd56;
-max.s64 %rd143, %rd17, %rd16;
-sub.s64 %rd142, %rd143, %rd56;
-mov.u64 %rd141, -8;
-sub.s64 %rd140, %rd141, %rd56;
-mul.lo.s64 %rd90, %rd153, %rd14;
-add.s64 %rd91, %rd90, %rd13;
-max.s64 %rd92, %rd91, %rd17;
-max.s64 %rd93, %rd92, %rd16;
-sub.s64 %rd94, %rd93, %rd56;
-add.s64 %rd95, %rd140, %rd93;
-max.s64 %rd96, %rd95, %rd142;
-sub.s64 %rd26, %rd94, %rd96;
-add.s64 %rd97, %rd154, %rd8;
-min.s64 %rd98, %rd97, %rd6;
-add.s64 %rd161, %rd98, %rd56;
-add.s64 %rd99, %rd161, 8;
-min.s64 %rd100, %rd99, %rd144;
-setp.ge.s64 %p2, %rd161, %rd100;
+mov.u64 %rd149, 0;
+add.s64 %rd131, %rd6, %rd60;
+max.s64 %rd130, %rd18, %rd17;
+sub.s64 %rd129, %rd130, %rd60;
+mov.u64 %rd128, -8;
+sub.s64 %rd127, %rd128, %rd60;
+mul.lo.s64 %rd82, %rd139, %rd15;
+add.s64 %rd83, %rd82, %rd14;
+max.s64 %rd84, %rd83, %rd18;
+max.s64 %rd85, %rd84, %rd17;
+sub.s64 %rd86, %rd85, %rd60;
+add.s64 %rd87, %rd127, %rd85;
+max.s64 %rd88, %rd87, %rd129;
+sub.s64 %rd26, %rd86, %rd88;
+add.s64 %rd89, %rd140, %rd8;
+min.s64 %rd90, %rd89, %rd6;
+add.s64 %rd147, %rd90, %rd60;
+add.s64 %rd91, %rd147, 8;
+min.s64 %rd92, %rd91, %rd131;
+setp.ge.s64 %p2, %rd147, %rd92;
 @%p2 bra $L__BB1_11;
 and.b64 %rd28, %rd26, 3;
-add.s64 %rd103, %rd26, -1;
-setp.lt.u64 %p3, %rd103, 3;
-mov.u64 %rd163, 0;
+add.s64 %rd95, %rd26, -1;
+setp.lt.u64 %p3, %rd95, 3;
+mov.u64 %rd149, 0;
 @%p3 bra $L__BB1_7;
-shl.b64 %rd149, %rd75, 3;
-add.s64 %rd148, %rd1, %rd149;
-add.s64 %rd147, %rd56, -1;
-mul.lo.s64 %rd105, %rd14, %rd153;
-add.s64 %rd106, %rd13, %rd105;
-max.s64 %rd107, %rd106, %rd17;
-sub.s64 %rd158, %rd26, %rd28;
-max.s64 %rd108, %rd107, %rd16;
-sub.s64 %rd109, %rd147, %rd108;
-mul.lo.s64 %rd110, %rd21, %rd109;
-add.s64 %rd159, %rd148, %rd110;
+add.s64 %rd135, %rd1, %rd68;
+add.s64 %rd134, %rd60, -1;
+mul.lo.s64 %rd97, %rd15, %rd139;
+add.s64 %rd98, %rd14, %rd97;
+max.s64 %rd99, %rd98, %rd18;
+sub.s64 %rd144, %rd26, %rd28;
+max.s64 %rd100, %rd99, %rd17;
+sub.s64 %rd101, %rd134, %rd100;
+mul.lo.s64 %rd102, %rd11, %rd101;
+add.s64 %rd145, %rd135, %rd102;
 $L__BB1_6:
-ld.global.u64 %rd111, [%rd159];
-add.s64 %rd112, %rd111, %rd163;
-add.s64 %rd113, %rd159, %rd21;
-ld.global.u64 %rd114, [%rd113];
-add.s64 %rd115, %rd114, %rd112;
-add.s64 %rd116, %rd113, %rd21;
-ld.global.u64 %rd117, [%rd116];
-add.s64 %rd118, %rd117, %rd115;
-add.s64 %rd119, %rd116, %rd21;
-add.s64 %rd159, %rd119, %rd21;
-ld.global.u64 %rd120, [%rd119];
-add.s64 %rd163, %rd120, %rd118;
-add.s64 %rd161, %rd161, 4;
-add.s64 %rd158, %rd158, -4;
-setp.ne.s64 %p4, %rd158, 0;
+ld.global.u64 %rd103, [%rd145];
+add.s64 %rd104, %rd103, %rd149;
+add.s64 %rd105, %rd145, %rd11;
+ld.global.u64 %rd106, [%rd105];
+add.s64 %rd107, %rd106, %rd104;
+add.s64 %rd108, %rd105, %rd11;
+ld.global.u64 %rd109, [%rd108];
+add.s64 %rd110, %rd109, %rd107;
+add.s64 %rd111, %rd108, %rd11;
+add.s64 %rd145, %rd111, %rd11;
+ld.global.u64 %rd112, [%rd111];
+add.s64 %rd149, %rd112, %rd110;
+add.s64 %rd147, %rd147, 4;
+add.s64 %rd144, %rd144, -4;
+setp.ne.s64 %p4, %rd144, 0;
 @%p4 bra $L__BB1_6;
 $L__BB1_7:
 setp.eq.s64 %p5, %rd28, 0;
 @%p5 bra $L__BB1_11;
-mul.lo.s64 %rd121, %rd161, %rd74;
-add.s64 %rd42, %rd121, %rd75;
-shl.b64 %rd122, %rd42, 3;
-add.s64 %rd123, %rd1, %rd122;
-ld.global.u64 %rd124, [%rd123];
-add.s64 %rd163, %rd124, %rd163;
+mul.lo.s64 %rd113, %rd11, %rd147;
+add.s64 %rd114, %rd113, %rd68;
+add.s64 %rd42, %rd1, %rd114;
+ld.global.u64 %rd115, [%rd42];
+add.s64 %rd149, %rd115, %rd149;
 setp.eq.s64 %p6, %rd28, 1;
 @%p6 bra $L__BB1_11;
-add.s64 %rd44, %rd42, %rd74;
-shl.b64 %rd125, %rd44, 3;
-add.s64 %rd126, %rd1, %rd125;
-ld.global.u64 %rd127, [%rd126];
-add.s64 %rd163, %rd127, %rd163;
+add.s64 %rd44, %rd42, %rd11;
+ld.global.u64 %rd116, [%rd44];
+add.s64 %rd149, %rd116, %rd149;
 setp.eq.s64 %p7, %rd28, 2;
 @%p7 bra $L__BB1_11;
-add.s64 %rd128, %rd44, %rd74;
-shl.b64 %rd129, %rd128, 3;
-add.s64 %rd130, %rd1, %rd129;
-ld.global.u64 %rd131, [%rd130];
-add.s64 %rd163, %rd131, %rd163;
+add.s64 %rd117, %rd44, %rd11;
+ld.global.u64 %rd118, [%rd117];
+add.s64 %rd149, %rd118, %rd149;
 $L__BB1_11:
 bar.sync 0;
-st.shared.u64 [%rd10], %rd163;
+st.shared.u64 [%rd10], %rd149;
 setp.lt.s32 %p8, %r2, 2;
 @%p8 bra $L__BB1_16;
 mov.u32 %r15, 1;
 $L__BB1_13:
-mov.u64 %rd146, _ZZ6totalsE3all;
+mov.u64 %rd133, _ZZ6totalsE3all;
 mov.u32 %r13, %tid.x;
 bar.sync 0;
 sub.s32 %r10, %r13, %r15;
 max.s32 %r11, %r10, 0;
-mul.wide.s32 %rd132, %r11, 8;
-add.s64 %rd134, %rd146, %rd132;
-ld.shared.u64 %rd49, [%rd134];
+mul.wide.s32 %rd119, %r11, 8;
+add.s64 %rd121, %rd133, %rd119;
+ld.shared.u64 %rd49, [%rd121];
 bar.sync 0;
 setp.lt.s32 %p9, %r13, %r15;
 @%p9 bra $L__BB1_15;
-add.s64 %rd163, %rd49, %rd163;
-st.shared.u64 [%rd10], %rd163;
+add.s64 %rd149, %rd49, %rd149;
+st.shared.u64 [%rd10], %rd149;
 $L__BB1_15:
 shl.b32 %r15, %r15, 1;
 setp.lt.s32 %p10, %r15, %r2;
 @%p10 bra $L__BB1_13;
 $L__BB1_16:
 bar.sync 0;
-ld.shared.u64 %rd135, [%rd11];
-add.s64 %rd166, %rd135, %rd166;
-add.s64 %rd154, %rd154, %rd12;
-setp.lt.s64 %p11, %rd154, %rd6;
-add.s64 %rd153, %rd153, 1;
+ld.shared.u64 %rd122, [%rd12];
+add.s64 %rd152, %rd122, %rd152;
+add.s64 %rd140, %rd140, %rd13;
+setp.lt.s64 %p11, %rd140, %rd6;
+add.s64 %rd139, %rd139, 1;
 @%p11 bra $L__BB1_3;
 bra.uni $L__BB1_17;
 $L__BB1_1:
-mov.u64 %rd166, 0;
+mov.u64 %rd152, 0;
 $L__BB1_17:
 mov.u32 %r12, %tid.x;
 setp.ne.s32 %p12, %r12, 0;
 @%p12 bra $L__BB1_19;
-ld.param.u64 %rd152, [totals_param_6];
-ld.param.u64 %rd151, [totals_param_7];
+ld.param.u64 %rd138, [totals_param_6];
+ld.param.u64 %rd137, [totals_param_7];
 mov.u32 %r14, %ctaid.x;
-cvt.u64.u32 %rd150, %r14;
-add.s64 %rd136, %rd150, %rd151;
-cvta.to.global.u64 %rd137, %rd152;
-shl.b64 %rd138, %rd136, 3;
-add.s64 %rd139, %rd137, %rd138;
-st.global.u64 [%rd139], %rd166;
+cvt.u64.u32 %rd136, %r14;
+add.s64 %rd123, %rd136, %rd137;
+cvta.to.global.u64 %rd124, %rd138;
+shl.b64 %rd125, %rd123, 3;
+add.s64 %rd126, %rd124, %rd125;
+st.global.u64 [%rd126], %rd152;
 $L__BB1_19:
 ret;
 }
 .visible .entry prefixes(
-.param .align 8 .b8 prefixes_param_0[88],
-.param .align 8 .b8 prefixes_param_1[64],
+.param .align 8 .b8 prefixes_param_0[56],
+.param .align 8 .b8 prefixes_param_1[48],
 .param .u64 prefixes_param_2,
 .param .u64 prefixes_param_3,
 .param .u64 prefixes_param_4,
@@ -325,92 +302,92 @@ ret;
 {
 .reg .pred %p<28>;
 .reg .b32 %r<33>;
-.reg .b64 %rd<288>;
+.reg .b64 %rd<270>;
 .shared .align 8 .b8 _ZZ8prefixesE3all[2048];
-ld.param.u64 %rd132, [prefixes_param_4];
-ld.param.u64 %rd130, [prefixes_param_5];
-ld.param.u64 %rd133, [prefixes_param_6];
-ld.param.u64 %rd131, [prefixes_param_7];
-ld.param.u64 %rd129, [prefixes_param_1+56];
-ld.param.u64 %rd120, [prefixes_param_0+72];
+ld.param.u64 %rd125, [prefixes_param_4];
+ld.param.u64 %rd126, [prefixes_param_6];
+ld.param.u64 %rd124, [prefixes_param_7];
+ld.param.u64 %rd123, [prefixes_param_1+40];
+ld.param.u64 %rd122, [prefixes_param_1+32];
+ld.param.u64 %rd116, [prefixes_param_0+40];
 ld.param.u64 %rd115, [prefixes_param_0+32];
 ld.param.u64 %rd111, [prefixes_param_0];
-cvta.to.global.u64 %rd1, %rd133;
-cvta.to.global.u64 %rd2, %rd132;
+cvta.to.global.u64 %rd1, %rd126;
+cvta.to.global.u64 %rd2, %rd125;
 mov.u32 %r6, %ctaid.x;
 cvt.u64.u32 %rd3, %r6;
 mov.u32 %r7, %ntid.x;
 cvt.s64.s32 %rd4, %r7;
-add.s64 %rd134, %rd4, %rd3;
-add.s64 %rd5, %rd134, -1;
-or.b64 %rd135, %rd5, %rd4;
-and.b64 %rd136, %rd135, -4294967296;
-setp.eq.s64 %p1, %rd136, 0;
+add.s64 %rd127, %rd4, %rd3;
+add.s64 %rd5, %rd127, -1;
+or.b64 %rd128, %rd5, %rd4;
+and.b64 %rd129, %rd128, -4294967296;
+setp.eq.s64 %p1, %rd129, 0;
 @%p1 bra $L__BB2_2;
-div.s64 %rd256, %rd5, %rd4;
+div.s64 %rd238, %rd5, %rd4;
 bra.uni $L__BB2_3;
 $L__BB2_2:
 cvt.u32.u64 %r8, %rd4;
 cvt.u32.u64 %r9, %rd5;
 div.u32 %r10, %r9, %r8;
-cvt.u64.u32 %rd256, %r10;
+cvt.u64.u32 %rd238, %r10;
 $L__BB2_3:
 mov.u32 %r11, %tid.x;
 cvt.s64.s32 %rd9, %r11;
-mul.lo.s64 %rd261, %rd256, %rd9;
+mul.lo.s64 %rd243, %rd238, %rd9;
 add.s32 %r12, %r11, 1;
-cvt.s64.s32 %rd138, %r12;
-mul.lo.s64 %rd139, %rd256, %rd138;
-min.s64 %rd11, %rd139, %rd3;
-setp.le.s64 %p2, %rd11, %rd261;
-mov.u64 %rd266, 0;
+cvt.s64.s32 %rd131, %r12;
+mul.lo.s64 %rd132, %rd238, %rd131;
+min.s64 %rd11, %rd132, %rd3;
+setp.le.s64 %p2, %rd11, %rd243;
+mov.u64 %rd248, 0;
 @%p2 bra $L__BB2_10;
-not.b64 %rd142, %rd11;
-mov.u64 %rd143, -2;
-sub.s64 %rd144, %rd143, %rd261;
-sub.s64 %rd145, %rd144, %rd142;
-sub.s64 %rd12, %rd11, %rd261;
-and.b64 %rd265, %rd12, 3;
-setp.lt.u64 %p3, %rd145, 3;
-mov.u64 %rd266, 0;
+not.b64 %rd135, %rd11;
+mov.u64 %rd136, -2;
+sub.s64 %rd137, %rd136, %rd243;
+sub.s64 %rd138, %rd137, %rd135;
+sub.s64 %rd12, %rd11, %rd243;
+and.b64 %rd247, %rd12, 3;
+setp.lt.u64 %p3, %rd138, 3;
+mov.u64 %rd248, 0;
 @%p3 bra $L__BB2_7;
-sub.s64 %rd259, %rd12, %rd265;
+sub.s64 %rd241, %rd12, %rd247;
 $L__BB2_6:
-add.s64 %rd147, %rd261, %rd131;
-shl.b64 %rd148, %rd147, 3;
-add.s64 %rd149, %rd1, %rd148;
-ld.global.u64 %rd150, [%rd149];
-add.s64 %rd151, %rd150, %rd266;
-ld.global.u64 %rd152, [%rd149+8];
-add.s64 %rd153, %rd152, %rd151;
-ld.global.u64 %rd154, [%rd149+16];
-add.s64 %rd155, %rd154, %rd153;
-ld.global.u64 %rd156, [%rd149+24];
-add.s64 %rd266, %rd156, %rd155;
-add.s64 %rd261, %rd261, 4;
-add.s64 %rd259, %rd259, -4;
-setp.ne.s64 %p4, %rd259, 0;
+add.s64 %rd140, %rd243, %rd124;
+shl.b64 %rd141, %rd140, 3;
+add.s64 %rd142, %rd1, %rd141;
+ld.global.u64 %rd143, [%rd142];
+add.s64 %rd144, %rd143, %rd248;
+ld.global.u64 %rd145, [%rd142+8];
+add.s64 %rd146, %rd145, %rd144;
+ld.global.u64 %rd147, [%rd142+16];
+add.s64 %rd148, %rd147, %rd146;
+ld.global.u64 %rd149, [%rd142+24];
+add.s64 %rd248, %rd149, %rd148;
+add.s64 %rd243, %rd243, 4;
+add.s64 %rd241, %rd241, -4;
+setp.ne.s64 %p4, %rd241, 0;
 @%p4 bra $L__BB2_6;
 $L__BB2_7:
-setp.eq.s64 %p5, %rd265, 0;
+setp.eq.s64 %p5, %rd247, 0;
 @%p5 bra $L__BB2_10;
 $L__BB2_9:
 .pragma "nounroll";
-add.s64 %rd157, %rd261, %rd131;
-shl.b64 %rd158, %rd157, 3;
-add.s64 %rd159, %rd1, %rd158;
-ld.global.u64 %rd160, [%rd159];
-add.s64 %rd266, %rd160, %rd266;
-add.s64 %rd261, %rd261, 1;
-add.s64 %rd265, %rd265, -1;
-setp.ne.s64 %p6, %rd265, 0;
+add.s64 %rd150, %rd243, %rd124;
+shl.b64 %rd151, %rd150, 3;
+add.s64 %rd152, %rd1, %rd151;
+ld.global.u64 %rd153, [%rd152];
+add.s64 %rd248, %rd153, %rd248;
+add.s64 %rd243, %rd243, 1;
+add.s64 %rd247, %rd247, -1;
+setp.ne.s64 %p6, %rd247, 0;
 @%p6 bra $L__BB2_9;
 $L__BB2_10:
 bar.sync 0;
-shl.b64 %rd161, %rd9, 3;
-mov.u64 %rd162, _ZZ8prefixesE3all;
-add.s64 %rd31, %rd162, %rd161;
-st.shared.u64 [%rd31], %rd266;
+shl.b64 %rd154, %rd9, 3;
+mov.u64 %rd155, _ZZ8prefixesE3all;
+add.s64 %rd31, %rd155, %rd154;
+st.shared.u64 [%rd31], %rd248;
 cvt.u32.u64 %r1, %rd4;
 setp.lt.s32 %p7, %r1, 2;
 @%p7 bra $L__BB2_15;
@@ -420,148 +397,142 @@ $L__BB2_12:
 bar.sync 0;
 sub.s32 %r15, %r14, %r31;
 max.s32 %r16, %r15, 0;
-mul.wide.s32 %rd163, %r16, 8;
-add.s64 %rd165, %rd162, %rd163;
-ld.shared.u64 %rd33, [%rd165];
+mul.wide.s32 %rd156, %r16, 8;
+add.s64 %rd158, %rd155, %rd156;
+ld.shared.u64 %rd33, [%rd158];
 bar.sync 0;
 setp.lt.s32 %p8, %r14, %r31;
 @%p8 bra $L__BB2_14;
-add.s64 %rd266, %rd33, %rd266;
-st.shared.u64 [%rd31], %rd266;
+add.s64 %rd248, %rd33, %rd248;
+st.shared.u64 [%rd31], %rd248;
 $L__BB2_14:
 shl.b32 %r31, %r31, 1;
 setp.lt.s32 %p9, %r31, %r1;
 @%p9 bra $L__BB2_12;
 $L__BB2_15:
 bar.sync 0;
-mul.lo.s64 %rd270, %rd120, %rd3;
-add.s64 %rd37, %rd270, %rd120;
-min.s64 %rd39, %rd37, %rd115;
-setp.ge.s64 %p10, %rd270, %rd39;
+mul.lo.s64 %rd252, %rd116, %rd3;
+add.s64 %rd37, %rd252, %rd116;
+min.s64 %rd39, %rd37, %rd111;
+setp.ge.s64 %p10, %rd252, %rd39;
 @%p10 bra $L__BB2_41;
 add.s32 %r19, %r1, -1;
-mul.wide.s32 %rd167, %r19, 8;
-add.s64 %rd40, %rd162, %rd167;
+mul.wide.s32 %rd160, %r19, 8;
+add.s64 %rd40, %rd155, %rd160;
 cvt.u32.u64 %r20, %rd9;
-ld.shared.u64 %rd271, [%rd40];
-mov.u64 %rd166, 0;
+ld.shared.u64 %rd253, [%rd40];
+mov.u64 %rd159, 0;
 shl.b32 %r21, %r20, 3;
 cvt.s64.s32 %rd43, %r21;
-add.s64 %rd44, %rd39, %rd111;
+add.s64 %rd44, %rd39, %rd115;
+shl.b64 %rd45, %rd122, 3;
 add.s32 %r22, %r20, -1;
 max.s32 %r23, %r22, 0;
-mul.wide.s32 %rd169, %r23, 8;
-add.s64 %rd45, %rd162, %rd169;
+mul.wide.s32 %rd162, %r23, 8;
+add.s64 %rd46, %rd155, %rd162;
 shl.b32 %r24, %r1, 3;
-cvt.s64.s32 %rd46, %r24;
-add.s64 %rd170, %rd270, %rd43;
-not.b64 %rd47, %rd170;
-neg.s64 %rd48, %rd46;
-mov.u64 %rd171, -8;
-sub.s64 %rd49, %rd171, %rd111;
-not.b64 %rd50, %rd115;
-not.b64 %rd51, %rd37;
-max.s64 %rd172, %rd51, %rd50;
-sub.s64 %rd52, %rd172, %rd111;
-shl.b64 %rd173, %rd130, 3;
-add.s64 %rd53, %rd2, %rd173;
-shl.b64 %rd55, %rd129, 3;
-add.s64 %rd56, %rd111, -1;
-mov.u64 %rd269, %rd166;
+cvt.s64.s32 %rd47, %r24;
+add.s64 %rd163, %rd252, %rd43;
+not.b64 %rd48, %rd163;
+neg.s64 %rd49, %rd47;
+mov.u64 %rd164, -8;
+sub.s64 %rd50, %rd164, %rd115;
+not.b64 %rd51, %rd111;
+not.b64 %rd52, %rd37;
+max.s64 %rd165, %rd52, %rd51;
+sub.s64 %rd53, %rd165, %rd115;
+add.s64 %rd55, %rd2, %rd123;
+add.s64 %rd56, %rd115, -1;
+mov.u64 %rd251, %rd159;
 $L__BB2_17:
-ld.param.u64 %rd250, [prefixes_param_0];
-mul.lo.s64 %rd175, %rd269, %rd48;
-add.s64 %rd176, %rd175, %rd47;
-max.s64 %rd177, %rd176, %rd51;
-max.s64 %rd178, %rd177, %rd50;
-sub.s64 %rd179, %rd178, %rd250;
-add.s64 %rd180, %rd49, %rd178;
-max.s64 %rd181, %rd180, %rd52;
-sub.s64 %rd60, %rd179, %rd181;
-add.s64 %rd182, %rd270, %rd43;
-min.s64 %rd183, %rd182, %rd39;
-add.s64 %rd61, %rd183, %rd250;
-add.s64 %rd184, %rd61, 8;
-min.s64 %rd62, %rd184, %rd44;
+ld.param.u64 %rd232, [prefixes_param_0+32];
+mul.lo.s64 %rd167, %rd251, %rd49;
+add.s64 %rd168, %rd167, %rd48;
+max.s64 %rd169, %rd168, %rd52;
+max.s64 %rd170, %rd169, %rd51;
+sub.s64 %rd171, %rd170, %rd232;
+add.s64 %rd172, %rd50, %rd170;
+max.s64 %rd173, %rd172, %rd53;
+sub.s64 %rd60, %rd171, %rd173;
+add.s64 %rd174, %rd252, %rd43;
+min.s64 %rd175, %rd174, %rd39;
+add.s64 %rd61, %rd175, %rd232;
+add.s64 %rd176, %rd61, 8;
+min.s64 %rd62, %rd176, %rd44;
 setp.ge.s64 %p11, %rd61, %rd62;
-mov.u64 %rd279, %rd166;
+mov.u64 %rd261, %rd159;
 @%p11 bra $L__BB2_25;
 and.b64 %rd63, %rd60, 3;
-add.s64 %rd187, %rd60, -1;
-setp.lt.u64 %p12, %rd187, 3;
-mov.u64 %rd279, 0;
-mov.u64 %rd277, %rd61;
+add.s64 %rd179, %rd60, -1;
+setp.lt.u64 %p12, %rd179, 3;
+mov.u64 %rd261, 0;
+mov.u64 %rd259, %rd61;
 @%p12 bra $L__BB2_21;
-mul.lo.s64 %rd189, %rd48, %rd269;
-add.s64 %rd190, %rd47, %rd189;
-max.s64 %rd191, %rd190, %rd51;
-sub.s64 %rd274, %rd60, %rd63;
-max.s64 %rd192, %rd191, %rd50;
-sub.s64 %rd193, %rd56, %rd192;
-mul.lo.s64 %rd194, %rd55, %rd193;
-add.s64 %rd275, %rd53, %rd194;
-mov.u64 %rd277, %rd61;
+mul.lo.s64 %rd181, %rd49, %rd251;
+add.s64 %rd182, %rd48, %rd181;
+max.s64 %rd183, %rd182, %rd52;
+sub.s64 %rd256, %rd60, %rd63;
+max.s64 %rd184, %rd183, %rd51;
+sub.s64 %rd185, %rd56, %rd184;
+mul.lo.s64 %rd186, %rd45, %rd185;
+add.s64 %rd257, %rd55, %rd186;
+mov.u64 %rd259, %rd61;
 $L__BB2_20:
-ld.global.u64 %rd195, [%rd275];
-add.s64 %rd196, %rd195, %rd279;
-add.s64 %rd197, %rd275, %rd55;
-ld.global.u64 %rd198, [%rd197];
-add.s64 %rd199, %rd198, %rd196;
-add.s64 %rd200, %rd197, %rd55;
-ld.global.u64 %rd201, [%rd200];
-add.s64 %rd202, %rd201, %rd199;
-add.s64 %rd203, %rd200, %rd55;
-add.s64 %rd275, %rd203, %rd55;
-ld.global.u64 %rd204, [%rd203];
-add.s64 %rd279, %rd204, %rd202;
-add.s64 %rd277, %rd277, 4;
-add.s64 %rd274, %rd274, -4;
-setp.ne.s64 %p13, %rd274, 0;
+ld.global.u64 %rd187, [%rd257];
+add.s64 %rd188, %rd187, %rd261;
+add.s64 %rd189, %rd257, %rd45;
+ld.global.u64 %rd190, [%rd189];
+add.s64 %rd191, %rd190, %rd188;
+add.s64 %rd192, %rd189, %rd45;
+ld.global.u64 %rd193, [%rd192];
+add.s64 %rd194, %rd193, %rd191;
+add.s64 %rd195, %rd192, %rd45;
+add.s64 %rd257, %rd195, %rd45;
+ld.global.u64 %rd196, [%rd195];
+add.s64 %rd261, %rd196, %rd194;
+add.s64 %rd259, %rd259, 4;
+add.s64 %rd256, %rd256, -4;
+setp.ne.s64 %p13, %rd256, 0;
 @%p13 bra $L__BB2_20;
 $L__BB2_21:
-and.b64 %rd253, %rd60, 3;
-setp.eq.s64 %p14, %rd253, 0;
+and.b64 %rd235, %rd60, 3;
+setp.eq.s64 %p14, %rd235, 0;
 @%p14 bra $L__BB2_25;
-and.b64 %rd254, %rd60, 3;
-mul.lo.s64 %rd205, %rd277, %rd129;
-add.s64 %rd77, %rd205, %rd130;
-shl.b64 %rd206, %rd77, 3;
-add.s64 %rd207, %rd2, %rd206;
-ld.global.u64 %rd208, [%rd207];
-add.s64 %rd279, %rd208, %rd279;
-setp.eq.s64 %p15, %rd254, 1;
+and.b64 %rd236, %rd60, 3;
+mul.lo.s64 %rd197, %rd45, %rd259;
+add.s64 %rd198, %rd197, %rd123;
+add.s64 %rd77, %rd2, %rd198;
+ld.global.u64 %rd199, [%rd77];
+add.s64 %rd261, %rd199, %rd261;
+setp.eq.s64 %p15, %rd236, 1;
 @%p15 bra $L__BB2_25;
-and.b64 %rd255, %rd60, 3;
-add.s64 %rd79, %rd77, %rd129;
-shl.b64 %rd209, %rd79, 3;
-add.s64 %rd210, %rd2, %rd209;
-ld.global.u64 %rd211, [%rd210];
-add.s64 %rd279, %rd211, %rd279;
-setp.eq.s64 %p16, %rd255, 2;
+and.b64 %rd237, %rd60, 3;
+add.s64 %rd79, %rd77, %rd45;
+ld.global.u64 %rd200, [%rd79];
+add.s64 %rd261, %rd200, %rd261;
+setp.eq.s64 %p16, %rd237, 2;
 @%p16 bra $L__BB2_25;
-add.s64 %rd212, %rd79, %rd129;
-shl.b64 %rd213, %rd212, 3;
-add.s64 %rd214, %rd2, %rd213;
-ld.global.u64 %rd215, [%rd214];
-add.s64 %rd279, %rd215, %rd279;
+add.s64 %rd201, %rd79, %rd45;
+ld.global.u64 %rd202, [%rd201];
+add.s64 %rd261, %rd202, %rd261;
 $L__BB2_25:
 bar.sync 0;
-st.shared.u64 [%rd31], %rd279;
+st.shared.u64 [%rd31], %rd261;
 @%p7 bra $L__BB2_30;
 mov.u32 %r32, 1;
 $L__BB2_27:
-mov.u64 %rd252, _ZZ8prefixesE3all;
+mov.u64 %rd234, _ZZ8prefixesE3all;
 bar.sync 0;
 sub.s32 %r27, %r20, %r32;
 max.s32 %r28, %r27, 0;
-mul.wide.s32 %rd216, %r28, 8;
-add.s64 %rd218, %rd252, %rd216;
-ld.shared.u64 %rd84, [%rd218];
+mul.wide.s32 %rd203, %r28, 8;
+add.s64 %rd205, %rd234, %rd203;
+ld.shared.u64 %rd84, [%rd205];
 bar.sync 0;
 setp.lt.s32 %p18, %r20, %r32;
 @%p18 bra $L__BB2_29;
-add.s64 %rd279, %rd84, %rd279;
-st.shared.u64 [%rd31], %rd279;
+add.s64 %rd261, %rd84, %rd261;
+st.shared.u64 [%rd31], %rd261;
 $L__BB2_29:
 shl.b32 %r32, %r32, 1;
 setp.lt.s32 %p19, %r32, %r1;
@@ -570,130 +541,150 @@ $L__BB2_30:
 setp.lt.s32 %p20, %r20, 1;
 bar.sync 0;
 ld.shared.u64 %rd87, [%rd40];
-mov.u64 %rd284, %rd271;
+mov.u64 %rd266, %rd253;
 @%p20 bra $L__BB2_32;
-ld.shared.u64 %rd219, [%rd45];
-add.s64 %rd284, %rd219, %rd271;
+ld.shared.u64 %rd206, [%rd46];
+add.s64 %rd266, %rd206, %rd253;
 $L__BB2_32:
 @%p11 bra $L__BB2_40;
 and.b64 %rd90, %rd60, 3;
 setp.eq.s64 %p22, %rd90, 0;
-mov.u64 %rd283, %rd61;
+mov.u64 %rd265, %rd61;
 @%p22 bra $L__BB2_37;
-and.b64 %rd251, %rd60, 3;
-mul.lo.s64 %rd220, %rd61, %rd129;
-add.s64 %rd91, %rd220, %rd130;
-shl.b64 %rd221, %rd91, 3;
-add.s64 %rd222, %rd2, %rd221;
-ld.global.u64 %rd223, [%rd222];
-add.s64 %rd284, %rd223, %rd284;
-st.global.u64 [%rd222], %rd284;
-add.s64 %rd283, %rd61, 1;
-setp.eq.s64 %p23, %rd251, 1;
+and.b64 %rd233, %rd60, 3;
+mul.lo.s64 %rd207, %rd45, %rd61;
+add.s64 %rd208, %rd207, %rd123;
+add.s64 %rd91, %rd2, %rd208;
+ld.global.u64 %rd209, [%rd91];
+add.s64 %rd266, %rd209, %rd266;
+st.global.u64 [%rd91], %rd266;
+add.s64 %rd265, %rd61, 1;
+setp.eq.s64 %p23, %rd233, 1;
 @%p23 bra $L__BB2_37;
-and.b64 %rd243, %rd60, 3;
-add.s64 %rd94, %rd91, %rd129;
-shl.b64 %rd224, %rd94, 3;
-add.s64 %rd225, %rd2, %rd224;
-ld.global.u64 %rd226, [%rd225];
-add.s64 %rd284, %rd226, %rd284;
-st.global.u64 [%rd225], %rd284;
-add.s64 %rd283, %rd61, 2;
-setp.eq.s64 %p24, %rd243, 2;
+and.b64 %rd225, %rd60, 3;
+add.s64 %rd94, %rd91, %rd45;
+ld.global.u64 %rd210, [%rd94];
+add.s64 %rd266, %rd210, %rd266;
+st.global.u64 [%rd94], %rd266;
+add.s64 %rd265, %rd61, 2;
+setp.eq.s64 %p24, %rd225, 2;
 @%p24 bra $L__BB2_37;
-add.s64 %rd227, %rd94, %rd129;
-shl.b64 %rd228, %rd227, 3;
-add.s64 %rd229, %rd2, %rd228;
-ld.global.u64 %rd230, [%rd229];
-add.s64 %rd284, %rd230, %rd284;
-st.global.u64 [%rd229], %rd284;
-add.s64 %rd283, %rd61, 3;
+add.s64 %rd211, %rd94, %rd45;
+ld.global.u64 %rd212, [%rd211];
+add.s64 %rd266, %rd212, %rd266;
+st.global.u64 [%rd211], %rd266;
+add.s64 %rd265, %rd61, 3;
 $L__BB2_37:
-add.s64 %rd231, %rd60, -1;
-setp.lt.u64 %p25, %rd231, 3;
+add.s64 %rd213, %rd60, -1;
+setp.lt.u64 %p25, %rd213, 3;
 @%p25 bra $L__BB2_40;
-mul.lo.s64 %rd232, %rd55, %rd283;
-add.s64 %rd285, %rd53, %rd232;
+mul.lo.s64 %rd214, %rd45, %rd265;
+add.s64 %rd267, %rd55, %rd214;
 $L__BB2_39:
-add.s64 %rd249, %rd270, %rd43;
-ld.param.u64 %rd248, [prefixes_param_0];
-min.s64 %rd247, %rd249, %rd39;
-add.s64 %rd246, %rd247, %rd248;
-add.s64 %rd245, %rd246, 8;
-min.s64 %rd244, %rd245, %rd44;
-ld.global.u64 %rd233, [%rd285];
-add.s64 %rd234, %rd233, %rd284;
-st.global.u64 [%rd285], %rd234;
-add.s64 %rd235, %rd285, %rd55;
-ld.global.u64 %rd236, [%rd235];
-add.s64 %rd237, %rd236, %rd234;
-st.global.u64 [%rd235], %rd237;
-add.s64 %rd238, %rd235, %rd55;
-ld.global.u64 %rd239, [%rd238];
-add.s64 %rd240, %rd239, %rd237;
-st.global.u64 [%rd238], %rd240;
-add.s64 %rd241, %rd238, %rd55;
-add.s64 %rd285, %rd241, %rd55;
-ld.global.u64 %rd242, [%rd241];
-add.s64 %rd284, %rd242, %rd240;
-st.global.u64 [%rd241], %rd284;
-add.s64 %rd283, %rd283, 4;
-setp.lt.s64 %p26, %rd283, %rd244;
+add.s64 %rd231, %rd252, %rd43;
+ld.param.u64 %rd230, [prefixes_param_0+32];
+min.s64 %rd229, %rd231, %rd39;
+add.s64 %rd228, %rd229, %rd230;
+add.s64 %rd227, %rd228, 8;
+min.s64 %rd226, %rd227, %rd44;
+ld.global.u64 %rd215, [%rd267];
+add.s64 %rd216, %rd215, %rd266;
+st.global.u64 [%rd267], %rd216;
+add.s64 %rd217, %rd267, %rd45;
+ld.global.u64 %rd218, [%rd217];
+add.s64 %rd219, %rd218, %rd216;
+st.global.u64 [%rd217], %rd219;
+add.s64 %rd220, %rd217, %rd45;
+ld.global.u64 %rd221, [%rd220];
+add.s64 %rd222, %rd221, %rd219;
+st.global.u64 [%rd220], %rd222;
+add.s64 %rd223, %rd220, %rd45;
+add.s64 %rd267, %rd223, %rd45;
+ld.global.u64 %rd224, [%rd223];
+add.s64 %rd266, %rd224, %rd222;
+st.global.u64 [%rd223], %rd266;
+add.s64 %rd265, %rd265, 4;
+setp.lt.s64 %p26, %rd265, %rd226;
 @%p26 bra $L__BB2_39;
 $L__BB2_40:
-add.s64 %rd271, %rd87, %rd271;
-add.s64 %rd270, %rd270, %rd46;
-setp.lt.s64 %p27, %rd270, %rd39;
-add.s64 %rd269, %rd269, 1;
+add.s64 %rd253, %rd87, %rd253;
+add.s64 %rd252, %rd252, %rd47;
+setp.lt.s64 %p27, %rd252, %rd39;
+add.s64 %rd251, %rd251, 1;
 @%p27 bra $L__BB2_17;
 $L__BB2_41:
 ret;
 }
 `
 
-const k_moveKept_uint8_source = `typedef struct { u64 word[20]; } Args;
+const k_moveKept_uint8_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+	i64 at128;
+	i64 at136;
+	i64 at144;
+	i64 at152;
+} Args;
 #define RANK 2
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2), VIEW(char, view3)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset, view3_base, view3_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array2 = view2_base + view2_offset * 1;
-	GLOBAL char *array3 = view3_base + view3_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 1;
-	GLOBAL char *array0 = view0_base + view0_offset * 1;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array3 = view3_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
 	u8 v12;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v21, v22, v23;
-	u8 v20;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[4] >> 0);
-	v3 = (i64)(args.word[5] >> 0);
-	v4 = (i64)(args.word[8] >> 0);
-	v5 = (i64)(args.word[9] >> 0);
-	v6 = (i64)(args.word[10] >> 0);
-	v7 = (i64)(args.word[11] >> 0);
-	v8 = (i64)(args.word[15] >> 0);
-	v9 = (i64)(args.word[18] >> 0);
-	v10 = (i64)(args.word[19] >> 0);
-	v11 = (i64)((u64)i0 * (u64)v8);
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24, v25, v26, v27;
+	u8 v23;
+	v0 = (i64)((u64)i0 - (u64)i1);
+	v1 = (i64)((u64)v0 * (u64)args.at0);
+	v2 = (i64)((u64)i1 + (u64)v1);
+	v3 = (i64)((u64)args.at8 + (u64)v2);
+	v4 = (i64)((u64)i1 - (u64)i0);
+	v5 = (i64)((u64)v4 * (u64)args.at0);
+	v6 = (i64)((u64)i0 + (u64)v5);
+	v7 = (i64)((u64)args.at16 + (u64)v6);
+	v8 = (i64)((u64)i0 * (u64)args.at24);
+	v9 = (i64)((u64)i1 * (u64)args.at32);
+	v10 = (i64)((u64)v8 + (u64)v9);
+	v11 = (i64)((u64)args.at40 + (u64)v10);
 	v12 = *(GLOBAL u8 *)((GLOBAL char *)array2 + (v11));
-	v13 = (i64)((u64)v10 * (u64)(i64)8);
 	if (v12) {
-		if ((u64)i0 >= (u64)v9) { fail(record, box.first_site + 1, i0, v9); return; }
-		v14 = (i64)((u64)i0 * (u64)v13);
-		v15 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v14));
-		v16 = (i64)((u64)v15 + (u64)(i64)(0xffffffffffffffffUL));
-		if ((u64)i0 >= (u64)v4) { fail(record, box.first_site + 1, i0, v4); return; }
-		if ((u64)i1 >= (u64)v5) { fail(record, box.first_site + 1, i1, v5); return; }
-		v17 = (i64)((u64)i0 * (u64)v6);
-		v18 = (i64)((u64)i1 * (u64)v7);
-		v19 = (i64)((u64)v17 + (u64)v18);
-		v20 = *(GLOBAL u8 *)((GLOBAL char *)array1 + (v19));
-		if ((u64)v16 >= (u64)v0) { fail(record, box.first_site + 1, v16, v0); return; }
-		if ((u64)i1 >= (u64)v1) { fail(record, box.first_site + 1, i1, v1); return; }
-		v21 = (i64)((u64)v16 * (u64)v2);
-		v22 = (i64)((u64)i1 * (u64)v3);
-		v23 = (i64)((u64)v21 + (u64)v22);
-		*(GLOBAL u8 *)((GLOBAL char *)array0 + (v23)) = v20;
+		if ((u64)v3 >= (u64)args.at48) { fail(record, box.first_site + 1, v3, args.at48); return; }
+		v13 = (i64)((u64)i0 * (u64)args.at56);
+		v14 = (i64)((u64)i1 * (u64)args.at64);
+		v15 = (i64)((u64)v13 + (u64)v14);
+		v16 = (i64)((u64)args.at72 + (u64)v15);
+		v17 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v16));
+		v18 = (i64)((u64)v17 + (u64)(i64)(0xffffffffffffffffUL));
+		if ((u64)v3 >= (u64)args.at80) { fail(record, box.first_site + 1, v3, args.at80); return; }
+		if ((u64)v7 >= (u64)args.at88) { fail(record, box.first_site + 1, v7, args.at88); return; }
+		v19 = (i64)((u64)i0 * (u64)args.at96);
+		v20 = (i64)((u64)i1 * (u64)args.at104);
+		v21 = (i64)((u64)v19 + (u64)v20);
+		v22 = (i64)((u64)args.at112 + (u64)v21);
+		v23 = *(GLOBAL u8 *)((GLOBAL char *)array1 + (v22));
+		if ((u64)v18 >= (u64)args.at120) { fail(record, box.first_site + 1, v18, args.at120); return; }
+		if ((u64)v7 >= (u64)args.at128) { fail(record, box.first_site + 1, v7, args.at128); return; }
+		v24 = (i64)((u64)v18 * (u64)args.at136);
+		v25 = (i64)((u64)v7 * (u64)args.at144);
+		v26 = (i64)((u64)v24 + (u64)v25);
+		v27 = (i64)((u64)v26 + (u64)args.at152);
+		*(GLOBAL u8 *)((GLOBAL char *)array0 + (v27)) = v23;
 	}
 }
 `
@@ -703,7 +694,7 @@ const k_moveKept_uint8_ptx = `.version 8.0
 .address_size 64
 .visible .entry run(
 .param .u64 run_param_0,
-.param .align 8 .b8 run_param_1[88],
+.param .align 8 .b8 run_param_1[56],
 .param .align 8 .b8 run_param_2[160],
 .param .u64 run_param_3,
 .param .u64 run_param_4,
@@ -715,382 +706,250 @@ const k_moveKept_uint8_ptx = `.version 8.0
 .param .u64 run_param_10
 )
 {
-.reg .pred %p<31>;
-.reg .b16 %rs<5>;
-.reg .b32 %r<39>;
-.reg .b64 %rd<168>;
-ld.param.u64 %rd68, [run_param_0];
-mov.b64 %rd63, run_param_2;
-ld.param.u64 %rd69, [run_param_3];
-ld.param.u64 %rd64, [run_param_4];
-ld.param.u64 %rd70, [run_param_5];
-ld.param.u64 %rd65, [run_param_6];
-ld.param.u64 %rd71, [run_param_7];
-ld.param.u64 %rd66, [run_param_8];
-ld.param.u64 %rd72, [run_param_9];
-ld.param.u64 %rd67, [run_param_10];
-ld.param.u64 %rd62, [run_param_1+80];
-ld.param.u64 %rd60, [run_param_1+64];
-ld.param.u64 %rd57, [run_param_1+40];
-ld.param.u64 %rd56, [run_param_1+32];
-ld.param.u64 %rd53, [run_param_1+8];
-ld.param.u64 %rd52, [run_param_1];
-cvta.to.global.u64 %rd1, %rd69;
-cvta.to.global.u64 %rd2, %rd70;
-cvta.to.global.u64 %rd3, %rd72;
-cvta.to.global.u64 %rd4, %rd68;
-cvta.to.global.u64 %rd5, %rd71;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd73, %r1;
-mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd10, %r2;
-mul.lo.s64 %rd74, %rd73, %rd10;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd75, %r3;
-add.s64 %rd164, %rd74, %rd75;
-setp.ge.s64 %p1, %rd164, %rd56;
-@%p1 bra $L__BB0_46;
-mov.u64 %rd76, %rd63;
-mov.u32 %r4, %ctaid.y;
-cvt.u64.u32 %rd77, %r4;
-mov.u32 %r5, %ntid.y;
-cvt.s64.s32 %rd78, %r5;
-mul.lo.s64 %rd79, %rd77, %rd78;
-mov.u32 %r6, %tid.y;
-cvt.s64.s32 %rd80, %r6;
-add.s64 %rd16, %rd79, %rd80;
-ld.param.u64 %rd17, [%rd76+16];
-ld.param.u64 %rd18, [%rd76+24];
-ld.param.u64 %rd19, [%rd76+32];
-ld.param.u64 %rd20, [%rd76+40];
-ld.param.u64 %rd21, [%rd76+64];
-ld.param.u64 %rd22, [%rd76+72];
-ld.param.u64 %rd23, [%rd76+80];
-ld.param.u64 %rd24, [%rd76+88];
-ld.param.u64 %rd25, [%rd76+120];
-ld.param.u64 %rd26, [%rd76+144];
-ld.param.u64 %rd27, [%rd76+152];
-setp.eq.s64 %p2, %rd60, 0;
-mov.u32 %r7, %nctaid.y;
-cvt.u64.u32 %rd81, %r7;
-mul.lo.s64 %rd28, %rd81, %rd78;
-add.s64 %rd29, %rd62, 1;
-mov.u32 %r8, %nctaid.x;
-cvt.u64.u32 %rd82, %r8;
-mul.lo.s64 %rd30, %rd82, %rd10;
-@%p2 bra $L__BB0_25;
-$L__BB0_3:
-.pragma "nounroll";
-setp.ge.s64 %p3, %rd16, %rd57;
-@%p3 bra $L__BB0_23;
-mov.u64 %rd165, %rd16;
-$L__BB0_5:
-.pragma "nounroll";
-add.s64 %rd137, %rd164, %rd52;
-mul.lo.s64 %rd136, %rd25, %rd137;
-add.s64 %rd135, %rd136, %rd66;
-add.s64 %rd134, %rd5, %rd135;
-ld.global.u8 %rs1, [%rd134];
+.reg .pred %p<15>;
+.reg .b16 %rs<3>;
+.reg .b32 %r<26>;
+.reg .b64 %rd<84>;
+ld.param.u64 %rd28, [run_param_0];
+mov.b64 %rd23, run_param_2;
+ld.param.u64 %rd24, [run_param_3];
+ld.param.u64 %rd25, [run_param_5];
+ld.param.u64 %rd26, [run_param_7];
+ld.param.u64 %rd27, [run_param_9];
+ld.param.u64 %rd22, [run_param_1+48];
+ld.param.u64 %rd17, [run_param_1+8];
+ld.param.u64 %rd16, [run_param_1];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r3, %ntid.x;
+mov.u32 %r4, %ctaid.x;
+mov.u32 %r5, %tid.x;
+mad.lo.s32 %r1, %r4, %r3, %r5;
+mov.u32 %r6, %ntid.y;
+mov.u32 %r7, %ctaid.y;
+mov.u32 %r8, %tid.y;
+mad.lo.s32 %r2, %r7, %r6, %r8;
+cvt.u32.u64 %r9, %rd16;
+setp.ge.u32 %p1, %r1, %r9;
+cvt.u32.u64 %r10, %rd17;
+setp.ge.u32 %p2, %r2, %r10;
+or.pred %p3, %p1, %p2;
+@%p3 bra $L__BB0_18;
+cvta.to.global.u64 %rd29, %rd26;
+cvt.u64.u32 %rd2, %r2;
+cvt.u64.u32 %rd3, %r1;
+sub.s64 %rd30, %rd3, %rd2;
+mov.u64 %rd4, %rd23;
+ld.param.u64 %rd31, [%rd4];
+mul.lo.s64 %rd32, %rd31, %rd30;
+add.s64 %rd33, %rd32, %rd2;
+ld.param.u64 %rd34, [%rd4+8];
+add.s64 %rd5, %rd33, %rd34;
+sub.s64 %rd35, %rd2, %rd3;
+mul.lo.s64 %rd36, %rd31, %rd35;
+add.s64 %rd37, %rd36, %rd3;
+ld.param.u64 %rd38, [%rd4+16];
+add.s64 %rd6, %rd37, %rd38;
+ld.param.u64 %rd39, [%rd4+24];
+mul.lo.s64 %rd40, %rd39, %rd3;
+ld.param.u64 %rd41, [%rd4+32];
+mul.lo.s64 %rd42, %rd41, %rd2;
+add.s64 %rd43, %rd42, %rd40;
+ld.param.u64 %rd44, [%rd4+40];
+add.s64 %rd45, %rd43, %rd44;
+add.s64 %rd46, %rd29, %rd45;
+ld.global.u8 %rs1, [%rd46];
 setp.eq.s16 %p4, %rs1, 0;
-@%p4 bra $L__BB0_22;
-add.s64 %rd122, %rd164, %rd52;
-setp.gt.u64 %p5, %rd26, %rd122;
-@%p5 bra $L__BB0_9;
-bra.uni $L__BB0_7;
+@%p4 bra $L__BB0_18;
+ld.param.u64 %rd8, [%rd4+48];
+setp.lt.u64 %p5, %rd5, %rd8;
+@%p5 bra $L__BB0_5;
+bra.uni $L__BB0_3;
+$L__BB0_5:
+ld.param.u64 %rd49, [%rd4+56];
+mul.lo.s64 %rd50, %rd49, %rd3;
+ld.param.u64 %rd51, [%rd4+64];
+mul.lo.s64 %rd52, %rd51, %rd2;
+add.s64 %rd53, %rd52, %rd50;
+ld.param.u64 %rd54, [%rd4+72];
+add.s64 %rd55, %rd53, %rd54;
+cvta.to.global.u64 %rd56, %rd27;
+add.s64 %rd57, %rd56, %rd55;
+ld.global.u64 %rd58, [%rd57];
+add.s64 %rd10, %rd58, -1;
+ld.param.u64 %rd11, [%rd4+80];
+setp.lt.u64 %p7, %rd5, %rd11;
+@%p7 bra $L__BB0_8;
+bra.uni $L__BB0_6;
+$L__BB0_8:
+ld.param.u64 %rd12, [%rd4+88];
+setp.lt.u64 %p9, %rd6, %rd12;
+@%p9 bra $L__BB0_11;
+bra.uni $L__BB0_9;
+$L__BB0_11:
+ld.param.u64 %rd63, [%rd4+96];
+mul.lo.s64 %rd64, %rd63, %rd3;
+ld.param.u64 %rd65, [%rd4+104];
+mul.lo.s64 %rd66, %rd65, %rd2;
+add.s64 %rd13, %rd66, %rd64;
+ld.param.u64 %rd14, [%rd4+120];
+setp.lt.u64 %p11, %rd10, %rd14;
+@%p11 bra $L__BB0_14;
+bra.uni $L__BB0_12;
+$L__BB0_14:
+ld.param.u64 %rd15, [%rd4+128];
+setp.lt.u64 %p13, %rd6, %rd15;
+@%p13 bra $L__BB0_17;
+bra.uni $L__BB0_15;
+$L__BB0_17:
+ld.param.u64 %rd71, [%rd4+112];
+add.s64 %rd72, %rd13, %rd71;
+cvta.to.global.u64 %rd73, %rd25;
+add.s64 %rd74, %rd73, %rd72;
+ld.global.u8 %rs2, [%rd74];
+ld.param.u64 %rd75, [%rd4+136];
+mul.lo.s64 %rd76, %rd75, %rd10;
+ld.param.u64 %rd77, [%rd4+144];
+mul.lo.s64 %rd78, %rd77, %rd6;
+add.s64 %rd79, %rd78, %rd76;
+ld.param.u64 %rd80, [%rd4+152];
+add.s64 %rd81, %rd79, %rd80;
+cvta.to.global.u64 %rd82, %rd24;
+add.s64 %rd83, %rd82, %rd81;
+st.global.u8 [%rd83], %rs2;
+bra.uni $L__BB0_18;
+$L__BB0_3:
+add.s64 %rd47, %rd1, 24;
+mov.u32 %r11, 1;
+mov.u32 %r12, 0;
+atom.global.cas.b32 %r13, [%rd47], %r12, %r11;
+setp.ne.s32 %p6, %r13, 0;
+@%p6 bra $L__BB0_18;
+add.s64 %rd48, %rd22, 1;
+st.global.u64 [%rd1], %rd48;
+st.global.u64 [%rd1+8], %rd5;
+st.global.u64 [%rd1+16], %rd8;
+bra.uni $L__BB0_18;
+$L__BB0_6:
+add.s64 %rd59, %rd1, 24;
+mov.u32 %r14, 1;
+mov.u32 %r15, 0;
+atom.global.cas.b32 %r16, [%rd59], %r15, %r14;
+setp.ne.s32 %p8, %r16, 0;
+@%p8 bra $L__BB0_18;
+add.s64 %rd60, %rd22, 1;
+st.global.u64 [%rd1], %rd60;
+st.global.u64 [%rd1+8], %rd5;
+st.global.u64 [%rd1+16], %rd11;
+bra.uni $L__BB0_18;
 $L__BB0_9:
-add.s64 %rd142, %rd164, %rd52;
-mul.lo.s64 %rd141, %rd27, %rd142;
-add.s64 %rd140, %rd141, %rd67;
-shl.b64 %rd139, %rd140, 3;
-add.s64 %rd138, %rd3, %rd139;
-add.s64 %rd124, %rd164, %rd52;
-ld.global.u64 %rd89, [%rd138];
-add.s64 %rd38, %rd89, -1;
-setp.gt.u64 %p7, %rd21, %rd124;
-@%p7 bra $L__BB0_12;
-bra.uni $L__BB0_10;
+add.s64 %rd61, %rd1, 24;
+mov.u32 %r17, 1;
+mov.u32 %r18, 0;
+atom.global.cas.b32 %r19, [%rd61], %r18, %r17;
+setp.ne.s32 %p10, %r19, 0;
+@%p10 bra $L__BB0_18;
+add.s64 %rd62, %rd22, 1;
+st.global.u64 [%rd1], %rd62;
+st.global.u64 [%rd1+8], %rd6;
+st.global.u64 [%rd1+16], %rd12;
+bra.uni $L__BB0_18;
 $L__BB0_12:
-add.s64 %rd126, %rd165, %rd53;
-setp.gt.u64 %p9, %rd22, %rd126;
-@%p9 bra $L__BB0_15;
-bra.uni $L__BB0_13;
+add.s64 %rd67, %rd1, 24;
+mov.u32 %r20, 1;
+mov.u32 %r21, 0;
+atom.global.cas.b32 %r22, [%rd67], %r21, %r20;
+setp.ne.s32 %p12, %r22, 0;
+@%p12 bra $L__BB0_18;
+add.s64 %rd68, %rd22, 1;
+st.global.u64 [%rd1], %rd68;
+st.global.u64 [%rd1+8], %rd10;
+st.global.u64 [%rd1+16], %rd14;
+bra.uni $L__BB0_18;
 $L__BB0_15:
-ld.param.u64 %rd158, [run_param_6];
-add.s64 %rd130, %rd164, %rd52;
-mul.lo.s64 %rd129, %rd23, %rd130;
-add.s64 %rd128, %rd165, %rd53;
-mul.lo.s64 %rd92, %rd24, %rd128;
-add.s64 %rd93, %rd92, %rd158;
-add.s64 %rd94, %rd93, %rd129;
-add.s64 %rd39, %rd2, %rd94;
-setp.lt.u64 %p11, %rd38, %rd17;
-@%p11 bra $L__BB0_18;
-bra.uni $L__BB0_16;
+add.s64 %rd69, %rd1, 24;
+mov.u32 %r23, 1;
+mov.u32 %r24, 0;
+atom.global.cas.b32 %r25, [%rd69], %r24, %r23;
+setp.ne.s32 %p14, %r25, 0;
+@%p14 bra $L__BB0_18;
+add.s64 %rd70, %rd22, 1;
+st.global.u64 [%rd1], %rd70;
+st.global.u64 [%rd1+8], %rd6;
+st.global.u64 [%rd1+16], %rd15;
 $L__BB0_18:
-add.s64 %rd131, %rd165, %rd53;
-setp.gt.u64 %p13, %rd18, %rd131;
-@%p13 bra $L__BB0_21;
-bra.uni $L__BB0_19;
-$L__BB0_21:
-ld.param.u64 %rd159, [run_param_4];
-add.s64 %rd133, %rd165, %rd53;
-ld.global.u8 %rs2, [%rd39];
-mul.lo.s64 %rd97, %rd38, %rd19;
-mul.lo.s64 %rd98, %rd20, %rd133;
-add.s64 %rd99, %rd98, %rd159;
-add.s64 %rd100, %rd99, %rd97;
-add.s64 %rd101, %rd1, %rd100;
-st.global.u8 [%rd101], %rs2;
-bra.uni $L__BB0_22;
-$L__BB0_7:
-add.s64 %rd88, %rd4, 24;
-mov.u32 %r9, 1;
-mov.u32 %r10, 0;
-atom.global.cas.b32 %r11, [%rd88], %r10, %r9;
-setp.ne.s32 %p6, %r11, 0;
-@%p6 bra $L__BB0_22;
-add.s64 %rd123, %rd164, %rd52;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd123;
-st.global.u64 [%rd4+16], %rd26;
-bra.uni $L__BB0_22;
-$L__BB0_10:
-add.s64 %rd90, %rd4, 24;
-mov.u32 %r12, 1;
-mov.u32 %r13, 0;
-atom.global.cas.b32 %r14, [%rd90], %r13, %r12;
-setp.ne.s32 %p8, %r14, 0;
-@%p8 bra $L__BB0_22;
-add.s64 %rd125, %rd164, %rd52;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd125;
-st.global.u64 [%rd4+16], %rd21;
-bra.uni $L__BB0_22;
-$L__BB0_13:
-add.s64 %rd91, %rd4, 24;
-mov.u32 %r15, 1;
-mov.u32 %r16, 0;
-atom.global.cas.b32 %r17, [%rd91], %r16, %r15;
-setp.ne.s32 %p10, %r17, 0;
-@%p10 bra $L__BB0_22;
-add.s64 %rd127, %rd165, %rd53;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd127;
-st.global.u64 [%rd4+16], %rd22;
-bra.uni $L__BB0_22;
-$L__BB0_16:
-add.s64 %rd95, %rd4, 24;
-mov.u32 %r18, 1;
-mov.u32 %r19, 0;
-atom.global.cas.b32 %r20, [%rd95], %r19, %r18;
-setp.ne.s32 %p12, %r20, 0;
-@%p12 bra $L__BB0_22;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd38;
-st.global.u64 [%rd4+16], %rd17;
-bra.uni $L__BB0_22;
-$L__BB0_19:
-add.s64 %rd96, %rd4, 24;
-mov.u32 %r21, 1;
-mov.u32 %r22, 0;
-atom.global.cas.b32 %r23, [%rd96], %r22, %r21;
-setp.ne.s32 %p14, %r23, 0;
-@%p14 bra $L__BB0_22;
-add.s64 %rd132, %rd165, %rd53;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd132;
-st.global.u64 [%rd4+16], %rd18;
-$L__BB0_22:
-add.s64 %rd165, %rd165, %rd28;
-setp.lt.s64 %p15, %rd165, %rd57;
-@%p15 bra $L__BB0_5;
-$L__BB0_23:
-ld.param.u64 %rd160, [run_param_1+32];
-add.s64 %rd164, %rd164, %rd30;
-setp.lt.s64 %p16, %rd164, %rd160;
-@%p16 bra $L__BB0_3;
-bra.uni $L__BB0_46;
-$L__BB0_25:
-.pragma "nounroll";
-setp.ge.s64 %p17, %rd16, %rd57;
-@%p17 bra $L__BB0_45;
-mov.u64 %rd167, %rd16;
-$L__BB0_27:
-.pragma "nounroll";
-ld.param.u64 %rd162, [run_param_8];
-add.s64 %rd47, %rd167, %rd53;
-mul.lo.s64 %rd104, %rd25, %rd47;
-add.s64 %rd105, %rd104, %rd162;
-add.s64 %rd106, %rd5, %rd105;
-ld.global.u8 %rs3, [%rd106];
-setp.eq.s16 %p18, %rs3, 0;
-@%p18 bra $L__BB0_44;
-add.s64 %rd150, %rd167, %rd53;
-setp.gt.u64 %p19, %rd26, %rd150;
-@%p19 bra $L__BB0_31;
-bra.uni $L__BB0_29;
-$L__BB0_31:
-ld.param.u64 %rd163, [run_param_10];
-add.s64 %rd152, %rd167, %rd53;
-mul.lo.s64 %rd108, %rd27, %rd152;
-add.s64 %rd109, %rd108, %rd163;
-shl.b64 %rd110, %rd109, 3;
-add.s64 %rd111, %rd3, %rd110;
-ld.global.u64 %rd112, [%rd111];
-add.s64 %rd48, %rd112, -1;
-setp.gt.u64 %p21, %rd21, %rd152;
-@%p21 bra $L__BB0_34;
-bra.uni $L__BB0_32;
-$L__BB0_34:
-add.s64 %rd143, %rd164, %rd52;
-setp.gt.u64 %p23, %rd22, %rd143;
-@%p23 bra $L__BB0_37;
-bra.uni $L__BB0_35;
-$L__BB0_37:
-add.s64 %rd154, %rd167, %rd53;
-add.s64 %rd147, %rd164, %rd52;
-mul.lo.s64 %rd146, %rd24, %rd147;
-add.s64 %rd145, %rd146, %rd65;
-mul.lo.s64 %rd115, %rd23, %rd154;
-add.s64 %rd116, %rd145, %rd115;
-add.s64 %rd49, %rd2, %rd116;
-setp.lt.u64 %p25, %rd48, %rd17;
-@%p25 bra $L__BB0_40;
-bra.uni $L__BB0_38;
-$L__BB0_40:
-add.s64 %rd148, %rd164, %rd52;
-setp.gt.u64 %p27, %rd18, %rd148;
-@%p27 bra $L__BB0_43;
-bra.uni $L__BB0_41;
-$L__BB0_43:
-add.s64 %rd157, %rd164, %rd52;
-mul.lo.s64 %rd156, %rd20, %rd157;
-add.s64 %rd155, %rd156, %rd64;
-ld.global.u8 %rs4, [%rd49];
-mul.lo.s64 %rd119, %rd48, %rd19;
-add.s64 %rd120, %rd155, %rd119;
-add.s64 %rd121, %rd1, %rd120;
-st.global.u8 [%rd121], %rs4;
-bra.uni $L__BB0_44;
-$L__BB0_29:
-add.s64 %rd107, %rd4, 24;
-mov.u32 %r24, 1;
-mov.u32 %r25, 0;
-atom.global.cas.b32 %r26, [%rd107], %r25, %r24;
-setp.ne.s32 %p20, %r26, 0;
-@%p20 bra $L__BB0_44;
-add.s64 %rd151, %rd167, %rd53;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd151;
-st.global.u64 [%rd4+16], %rd26;
-bra.uni $L__BB0_44;
-$L__BB0_32:
-add.s64 %rd113, %rd4, 24;
-mov.u32 %r27, 1;
-mov.u32 %r28, 0;
-atom.global.cas.b32 %r29, [%rd113], %r28, %r27;
-setp.ne.s32 %p22, %r29, 0;
-@%p22 bra $L__BB0_44;
-add.s64 %rd153, %rd167, %rd53;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd153;
-st.global.u64 [%rd4+16], %rd21;
-bra.uni $L__BB0_44;
-$L__BB0_35:
-add.s64 %rd114, %rd4, 24;
-mov.u32 %r30, 1;
-mov.u32 %r31, 0;
-atom.global.cas.b32 %r32, [%rd114], %r31, %r30;
-setp.ne.s32 %p24, %r32, 0;
-@%p24 bra $L__BB0_44;
-add.s64 %rd144, %rd164, %rd52;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd144;
-st.global.u64 [%rd4+16], %rd22;
-bra.uni $L__BB0_44;
-$L__BB0_38:
-add.s64 %rd117, %rd4, 24;
-mov.u32 %r33, 1;
-mov.u32 %r34, 0;
-atom.global.cas.b32 %r35, [%rd117], %r34, %r33;
-setp.ne.s32 %p26, %r35, 0;
-@%p26 bra $L__BB0_44;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd48;
-st.global.u64 [%rd4+16], %rd17;
-bra.uni $L__BB0_44;
-$L__BB0_41:
-add.s64 %rd118, %rd4, 24;
-mov.u32 %r36, 1;
-mov.u32 %r37, 0;
-atom.global.cas.b32 %r38, [%rd118], %r37, %r36;
-setp.ne.s32 %p28, %r38, 0;
-@%p28 bra $L__BB0_44;
-add.s64 %rd149, %rd164, %rd52;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd149;
-st.global.u64 [%rd4+16], %rd18;
-$L__BB0_44:
-add.s64 %rd167, %rd167, %rd28;
-setp.lt.s64 %p29, %rd167, %rd57;
-@%p29 bra $L__BB0_27;
-$L__BB0_45:
-ld.param.u64 %rd161, [run_param_1+32];
-add.s64 %rd164, %rd164, %rd30;
-setp.lt.s64 %p30, %rd164, %rd161;
-@%p30 bra $L__BB0_25;
-$L__BB0_46:
 ret;
 }
 `
 
-const k_moveKept_uint32_source = `typedef struct { u64 word[20]; } Args;
+const k_moveKept_uint32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+	i64 at128;
+	i64 at136;
+	i64 at144;
+	i64 at152;
+} Args;
 #define RANK 2
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2), VIEW(char, view3)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset, view3_base, view3_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array2 = view2_base + view2_offset * 1;
-	GLOBAL char *array3 = view3_base + view3_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array3 = view3_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
 	u8 v12;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24, v25, v26, v27;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24, v25, v26, v27, v28;
 	u32 v23;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[4] >> 0);
-	v3 = (i64)(args.word[5] >> 0);
-	v4 = (i64)(args.word[8] >> 0);
-	v5 = (i64)(args.word[9] >> 0);
-	v6 = (i64)(args.word[10] >> 0);
-	v7 = (i64)(args.word[11] >> 0);
-	v8 = (i64)(args.word[15] >> 0);
-	v9 = (i64)(args.word[18] >> 0);
-	v10 = (i64)(args.word[19] >> 0);
-	v11 = (i64)((u64)i0 * (u64)v8);
+	v0 = (i64)((u64)i0 - (u64)i1);
+	v1 = (i64)((u64)v0 * (u64)args.at0);
+	v2 = (i64)((u64)i1 + (u64)v1);
+	v3 = (i64)((u64)args.at8 + (u64)v2);
+	v4 = (i64)((u64)i1 - (u64)i0);
+	v5 = (i64)((u64)v4 * (u64)args.at0);
+	v6 = (i64)((u64)i0 + (u64)v5);
+	v7 = (i64)((u64)args.at16 + (u64)v6);
+	v8 = (i64)((u64)i0 * (u64)args.at24);
+	v9 = (i64)((u64)i1 * (u64)args.at32);
+	v10 = (i64)((u64)v8 + (u64)v9);
+	v11 = (i64)((u64)args.at40 + (u64)v10);
 	v12 = *(GLOBAL u8 *)((GLOBAL char *)array2 + (v11));
-	v13 = (i64)((u64)v10 * (u64)(i64)8);
-	v14 = (i64)((u64)v6 * (u64)(i64)4);
-	v15 = (i64)((u64)v7 * (u64)(i64)4);
-	v16 = (i64)((u64)v3 * (u64)(i64)4);
 	if (v12) {
-		if ((u64)i0 >= (u64)v9) { fail(record, box.first_site + 1, i0, v9); return; }
-		v17 = (i64)((u64)i0 * (u64)v13);
-		v18 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v17));
-		v19 = (i64)((u64)v18 + (u64)(i64)(0xffffffffffffffffUL));
-		if ((u64)i0 >= (u64)v4) { fail(record, box.first_site + 1, i0, v4); return; }
-		if ((u64)i1 >= (u64)v5) { fail(record, box.first_site + 1, i1, v5); return; }
-		v20 = (i64)((u64)i0 * (u64)v14);
-		v21 = (i64)((u64)i1 * (u64)v15);
-		v22 = (i64)((u64)v20 + (u64)v21);
+		if ((u64)v3 >= (u64)args.at48) { fail(record, box.first_site + 1, v3, args.at48); return; }
+		v13 = (i64)((u64)i0 * (u64)args.at56);
+		v14 = (i64)((u64)i1 * (u64)args.at64);
+		v15 = (i64)((u64)v13 + (u64)v14);
+		v16 = (i64)((u64)args.at72 + (u64)v15);
+		v17 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v16));
+		v18 = (i64)((u64)v17 + (u64)(i64)(0xffffffffffffffffUL));
+		if ((u64)v3 >= (u64)args.at80) { fail(record, box.first_site + 1, v3, args.at80); return; }
+		if ((u64)v7 >= (u64)args.at88) { fail(record, box.first_site + 1, v7, args.at88); return; }
+		v19 = (i64)((u64)i0 * (u64)args.at96);
+		v20 = (i64)((u64)i1 * (u64)args.at104);
+		v21 = (i64)((u64)v19 + (u64)v20);
+		v22 = (i64)((u64)args.at112 + (u64)v21);
 		v23 = *(GLOBAL u32 *)((GLOBAL char *)array1 + (v22));
-		if ((u64)v19 >= (u64)v0) { fail(record, box.first_site + 1, v19, v0); return; }
-		if ((u64)i1 >= (u64)v1) { fail(record, box.first_site + 1, i1, v1); return; }
-		v24 = (i64)((u64)v19 * (u64)v2);
-		v25 = (i64)((u64)v24 * (u64)(i64)4);
-		v26 = (i64)((u64)i1 * (u64)v16);
-		v27 = (i64)((u64)v25 + (u64)v26);
-		*(GLOBAL u32 *)((GLOBAL char *)array0 + (v27)) = v23;
+		if ((u64)v18 >= (u64)args.at120) { fail(record, box.first_site + 1, v18, args.at120); return; }
+		if ((u64)v7 >= (u64)args.at128) { fail(record, box.first_site + 1, v7, args.at128); return; }
+		v24 = (i64)((u64)v18 * (u64)args.at136);
+		v25 = (i64)((u64)v7 * (u64)args.at144);
+		v26 = (i64)((u64)v24 + (u64)v25);
+		v27 = (i64)((u64)v26 * (u64)(i64)4);
+		v28 = (i64)((u64)v27 + (u64)args.at152);
+		*(GLOBAL u32 *)((GLOBAL char *)array0 + (v28)) = v23;
 	}
 }
 `
@@ -1100,7 +959,7 @@ const k_moveKept_uint32_ptx = `.version 8.0
 .address_size 64
 .visible .entry run(
 .param .u64 run_param_0,
-.param .align 8 .b8 run_param_1[88],
+.param .align 8 .b8 run_param_1[56],
 .param .align 8 .b8 run_param_2[160],
 .param .u64 run_param_3,
 .param .u64 run_param_4,
@@ -1112,371 +971,251 @@ const k_moveKept_uint32_ptx = `.version 8.0
 .param .u64 run_param_10
 )
 {
-.reg .pred %p<29>;
-.reg .b16 %rs<3>;
-.reg .b32 %r<41>;
-.reg .b64 %rd<162>;
-ld.param.u64 %rd66, [run_param_0];
-mov.b64 %rd61, run_param_2;
-ld.param.u64 %rd67, [run_param_3];
-ld.param.u64 %rd62, [run_param_4];
-ld.param.u64 %rd68, [run_param_5];
-ld.param.u64 %rd63, [run_param_6];
-ld.param.u64 %rd69, [run_param_7];
-ld.param.u64 %rd64, [run_param_8];
-ld.param.u64 %rd70, [run_param_9];
-ld.param.u64 %rd65, [run_param_10];
-ld.param.u64 %rd60, [run_param_1+80];
-ld.param.u64 %rd55, [run_param_1+40];
-ld.param.u64 %rd54, [run_param_1+32];
-ld.param.u64 %rd51, [run_param_1+8];
-cvta.to.global.u64 %rd1, %rd67;
-cvta.to.global.u64 %rd2, %rd68;
-cvta.to.global.u64 %rd3, %rd70;
-cvta.to.global.u64 %rd4, %rd66;
-cvta.to.global.u64 %rd5, %rd69;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd71, %r1;
-mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd10, %r2;
-mul.lo.s64 %rd72, %rd71, %rd10;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd73, %r3;
-add.s64 %rd159, %rd72, %rd73;
-setp.ge.s64 %p1, %rd159, %rd54;
-@%p1 bra $L__BB0_43;
-mov.u64 %rd74, %rd61;
-mov.u32 %r4, %ctaid.y;
-cvt.u64.u32 %rd75, %r4;
-mov.u32 %r5, %ntid.y;
-cvt.s64.s32 %rd76, %r5;
-mul.lo.s64 %rd77, %rd75, %rd76;
-mov.u32 %r6, %tid.y;
-cvt.s64.s32 %rd78, %r6;
-add.s64 %rd16, %rd77, %rd78;
-ld.param.u64 %rd17, [%rd74+16];
-ld.param.u64 %rd18, [%rd74+24];
-ld.param.u64 %rd19, [%rd74+32];
-ld.param.u64 %rd20, [%rd74+40];
-ld.param.u64 %rd21, [%rd74+64];
-ld.param.u64 %rd22, [%rd74+72];
-ld.param.u64 %rd23, [%rd74+80];
-ld.param.u64 %rd24, [%rd74+88];
-ld.param.u64 %rd25, [%rd74+120];
-ld.param.u64 %rd26, [%rd74+144];
-ld.param.u64 %rd27, [%rd74+152];
-mov.u32 %r7, %nctaid.y;
-cvt.u64.u32 %rd79, %r7;
-mul.lo.s64 %rd28, %rd79, %rd76;
-add.s64 %rd29, %rd60, 1;
-mov.u32 %r8, %nctaid.x;
-cvt.u64.u32 %rd80, %r8;
-mul.lo.s64 %rd30, %rd80, %rd10;
-$L__BB0_2:
-.pragma "nounroll";
-setp.ge.s64 %p2, %rd16, %rd55;
-@%p2 bra $L__BB0_42;
-ld.param.u64 %rd126, [run_param_1];
-ld.param.u64 %rd125, [run_param_1+64];
-setp.eq.s64 %p3, %rd125, 0;
-add.s64 %rd33, %rd159, %rd126;
-@%p3 bra $L__BB0_23;
-mov.u64 %rd160, %rd16;
-$L__BB0_5:
-.pragma "nounroll";
-ld.param.u64 %rd139, [run_param_1];
-add.s64 %rd138, %rd159, %rd139;
-mul.lo.s64 %rd137, %rd25, %rd138;
-add.s64 %rd136, %rd137, %rd64;
-add.s64 %rd135, %rd5, %rd136;
-ld.global.u8 %rs1, [%rd135];
+.reg .pred %p<15>;
+.reg .b16 %rs<2>;
+.reg .b32 %r<27>;
+.reg .b64 %rd<85>;
+ld.param.u64 %rd28, [run_param_0];
+mov.b64 %rd23, run_param_2;
+ld.param.u64 %rd24, [run_param_3];
+ld.param.u64 %rd25, [run_param_5];
+ld.param.u64 %rd26, [run_param_7];
+ld.param.u64 %rd27, [run_param_9];
+ld.param.u64 %rd22, [run_param_1+48];
+ld.param.u64 %rd17, [run_param_1+8];
+ld.param.u64 %rd16, [run_param_1];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r3, %ntid.x;
+mov.u32 %r4, %ctaid.x;
+mov.u32 %r5, %tid.x;
+mad.lo.s32 %r1, %r4, %r3, %r5;
+mov.u32 %r6, %ntid.y;
+mov.u32 %r7, %ctaid.y;
+mov.u32 %r8, %tid.y;
+mad.lo.s32 %r2, %r7, %r6, %r8;
+cvt.u32.u64 %r9, %rd16;
+setp.ge.u32 %p1, %r1, %r9;
+cvt.u32.u64 %r10, %rd17;
+setp.ge.u32 %p2, %r2, %r10;
+or.pred %p3, %p1, %p2;
+@%p3 bra $L__BB0_18;
+cvta.to.global.u64 %rd29, %rd26;
+cvt.u64.u32 %rd2, %r2;
+cvt.u64.u32 %rd3, %r1;
+sub.s64 %rd30, %rd3, %rd2;
+mov.u64 %rd4, %rd23;
+ld.param.u64 %rd31, [%rd4];
+mul.lo.s64 %rd32, %rd31, %rd30;
+add.s64 %rd33, %rd32, %rd2;
+ld.param.u64 %rd34, [%rd4+8];
+add.s64 %rd5, %rd33, %rd34;
+sub.s64 %rd35, %rd2, %rd3;
+mul.lo.s64 %rd36, %rd31, %rd35;
+add.s64 %rd37, %rd36, %rd3;
+ld.param.u64 %rd38, [%rd4+16];
+add.s64 %rd6, %rd37, %rd38;
+ld.param.u64 %rd39, [%rd4+24];
+mul.lo.s64 %rd40, %rd39, %rd3;
+ld.param.u64 %rd41, [%rd4+32];
+mul.lo.s64 %rd42, %rd41, %rd2;
+add.s64 %rd43, %rd42, %rd40;
+ld.param.u64 %rd44, [%rd4+40];
+add.s64 %rd45, %rd43, %rd44;
+add.s64 %rd46, %rd29, %rd45;
+ld.global.u8 %rs1, [%rd46];
 setp.eq.s16 %p4, %rs1, 0;
-@%p4 bra $L__BB0_22;
-setp.gt.u64 %p5, %rd26, %rd33;
-@%p5 bra $L__BB0_9;
-bra.uni $L__BB0_7;
+@%p4 bra $L__BB0_18;
+ld.param.u64 %rd8, [%rd4+48];
+setp.lt.u64 %p5, %rd5, %rd8;
+@%p5 bra $L__BB0_5;
+bra.uni $L__BB0_3;
+$L__BB0_5:
+ld.param.u64 %rd49, [%rd4+56];
+mul.lo.s64 %rd50, %rd49, %rd3;
+ld.param.u64 %rd51, [%rd4+64];
+mul.lo.s64 %rd52, %rd51, %rd2;
+add.s64 %rd53, %rd52, %rd50;
+ld.param.u64 %rd54, [%rd4+72];
+add.s64 %rd55, %rd53, %rd54;
+cvta.to.global.u64 %rd56, %rd27;
+add.s64 %rd57, %rd56, %rd55;
+ld.global.u64 %rd58, [%rd57];
+add.s64 %rd10, %rd58, -1;
+ld.param.u64 %rd11, [%rd4+80];
+setp.lt.u64 %p7, %rd5, %rd11;
+@%p7 bra $L__BB0_8;
+bra.uni $L__BB0_6;
+$L__BB0_8:
+ld.param.u64 %rd12, [%rd4+88];
+setp.lt.u64 %p9, %rd6, %rd12;
+@%p9 bra $L__BB0_11;
+bra.uni $L__BB0_9;
+$L__BB0_11:
+ld.param.u64 %rd63, [%rd4+96];
+mul.lo.s64 %rd64, %rd63, %rd3;
+ld.param.u64 %rd65, [%rd4+104];
+mul.lo.s64 %rd66, %rd65, %rd2;
+add.s64 %rd13, %rd66, %rd64;
+ld.param.u64 %rd14, [%rd4+120];
+setp.lt.u64 %p11, %rd10, %rd14;
+@%p11 bra $L__BB0_14;
+bra.uni $L__BB0_12;
+$L__BB0_14:
+ld.param.u64 %rd15, [%rd4+128];
+setp.lt.u64 %p13, %rd6, %rd15;
+@%p13 bra $L__BB0_17;
+bra.uni $L__BB0_15;
+$L__BB0_17:
+ld.param.u64 %rd71, [%rd4+112];
+add.s64 %rd72, %rd13, %rd71;
+cvta.to.global.u64 %rd73, %rd25;
+add.s64 %rd74, %rd73, %rd72;
+ld.global.u32 %r26, [%rd74];
+ld.param.u64 %rd75, [%rd4+136];
+mul.lo.s64 %rd76, %rd75, %rd10;
+ld.param.u64 %rd77, [%rd4+144];
+mul.lo.s64 %rd78, %rd77, %rd6;
+add.s64 %rd79, %rd78, %rd76;
+shl.b64 %rd80, %rd79, 2;
+ld.param.u64 %rd81, [%rd4+152];
+add.s64 %rd82, %rd80, %rd81;
+cvta.to.global.u64 %rd83, %rd24;
+add.s64 %rd84, %rd83, %rd82;
+st.global.u32 [%rd84], %r26;
+bra.uni $L__BB0_18;
+$L__BB0_3:
+add.s64 %rd47, %rd1, 24;
+mov.u32 %r11, 1;
+mov.u32 %r12, 0;
+atom.global.cas.b32 %r13, [%rd47], %r12, %r11;
+setp.ne.s32 %p6, %r13, 0;
+@%p6 bra $L__BB0_18;
+add.s64 %rd48, %rd22, 1;
+st.global.u64 [%rd1], %rd48;
+st.global.u64 [%rd1+8], %rd5;
+st.global.u64 [%rd1+16], %rd8;
+bra.uni $L__BB0_18;
+$L__BB0_6:
+add.s64 %rd59, %rd1, 24;
+mov.u32 %r14, 1;
+mov.u32 %r15, 0;
+atom.global.cas.b32 %r16, [%rd59], %r15, %r14;
+setp.ne.s32 %p8, %r16, 0;
+@%p8 bra $L__BB0_18;
+add.s64 %rd60, %rd22, 1;
+st.global.u64 [%rd1], %rd60;
+st.global.u64 [%rd1+8], %rd5;
+st.global.u64 [%rd1+16], %rd11;
+bra.uni $L__BB0_18;
 $L__BB0_9:
-ld.param.u64 %rd145, [run_param_1];
-add.s64 %rd144, %rd159, %rd145;
-mul.lo.s64 %rd143, %rd27, %rd144;
-add.s64 %rd142, %rd143, %rd65;
-shl.b64 %rd141, %rd142, 3;
-add.s64 %rd140, %rd3, %rd141;
-ld.global.u64 %rd87, [%rd140];
-add.s64 %rd39, %rd87, -1;
-setp.gt.u64 %p7, %rd21, %rd144;
-@%p7 bra $L__BB0_12;
-bra.uni $L__BB0_10;
+add.s64 %rd61, %rd1, 24;
+mov.u32 %r17, 1;
+mov.u32 %r18, 0;
+atom.global.cas.b32 %r19, [%rd61], %r18, %r17;
+setp.ne.s32 %p10, %r19, 0;
+@%p10 bra $L__BB0_18;
+add.s64 %rd62, %rd22, 1;
+st.global.u64 [%rd1], %rd62;
+st.global.u64 [%rd1+8], %rd6;
+st.global.u64 [%rd1+16], %rd12;
+bra.uni $L__BB0_18;
 $L__BB0_12:
-add.s64 %rd127, %rd160, %rd51;
-setp.gt.u64 %p9, %rd22, %rd127;
-@%p9 bra $L__BB0_15;
-bra.uni $L__BB0_13;
+add.s64 %rd67, %rd1, 24;
+mov.u32 %r20, 1;
+mov.u32 %r21, 0;
+atom.global.cas.b32 %r22, [%rd67], %r21, %r20;
+setp.ne.s32 %p12, %r22, 0;
+@%p12 bra $L__BB0_18;
+add.s64 %rd68, %rd22, 1;
+st.global.u64 [%rd1], %rd68;
+st.global.u64 [%rd1+8], %rd10;
+st.global.u64 [%rd1+16], %rd14;
+bra.uni $L__BB0_18;
 $L__BB0_15:
-add.s64 %rd131, %rd159, %rd126;
-mul.lo.s64 %rd130, %rd23, %rd131;
-add.s64 %rd129, %rd160, %rd51;
-mul.lo.s64 %rd90, %rd24, %rd129;
-add.s64 %rd91, %rd90, %rd63;
-add.s64 %rd92, %rd91, %rd130;
-shl.b64 %rd93, %rd92, 2;
-add.s64 %rd40, %rd2, %rd93;
-setp.lt.u64 %p11, %rd39, %rd17;
-@%p11 bra $L__BB0_18;
-bra.uni $L__BB0_16;
+add.s64 %rd69, %rd1, 24;
+mov.u32 %r23, 1;
+mov.u32 %r24, 0;
+atom.global.cas.b32 %r25, [%rd69], %r24, %r23;
+setp.ne.s32 %p14, %r25, 0;
+@%p14 bra $L__BB0_18;
+add.s64 %rd70, %rd22, 1;
+st.global.u64 [%rd1], %rd70;
+st.global.u64 [%rd1+8], %rd6;
+st.global.u64 [%rd1+16], %rd15;
 $L__BB0_18:
-add.s64 %rd132, %rd160, %rd51;
-setp.gt.u64 %p13, %rd18, %rd132;
-@%p13 bra $L__BB0_21;
-bra.uni $L__BB0_19;
-$L__BB0_21:
-add.s64 %rd134, %rd160, %rd51;
-ld.global.u32 %r24, [%rd40];
-mul.lo.s64 %rd96, %rd39, %rd19;
-mul.lo.s64 %rd97, %rd20, %rd134;
-add.s64 %rd98, %rd97, %rd62;
-add.s64 %rd99, %rd98, %rd96;
-shl.b64 %rd100, %rd99, 2;
-add.s64 %rd101, %rd1, %rd100;
-st.global.u32 [%rd101], %r24;
-bra.uni $L__BB0_22;
-$L__BB0_7:
-add.s64 %rd86, %rd4, 24;
-mov.u32 %r9, 1;
-mov.u32 %r10, 0;
-atom.global.cas.b32 %r11, [%rd86], %r10, %r9;
-setp.ne.s32 %p6, %r11, 0;
-@%p6 bra $L__BB0_22;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd33;
-st.global.u64 [%rd4+16], %rd26;
-bra.uni $L__BB0_22;
-$L__BB0_10:
-add.s64 %rd88, %rd4, 24;
-mov.u32 %r12, 1;
-mov.u32 %r13, 0;
-atom.global.cas.b32 %r14, [%rd88], %r13, %r12;
-setp.ne.s32 %p8, %r14, 0;
-@%p8 bra $L__BB0_22;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd33;
-st.global.u64 [%rd4+16], %rd21;
-bra.uni $L__BB0_22;
-$L__BB0_13:
-add.s64 %rd89, %rd4, 24;
-mov.u32 %r15, 1;
-mov.u32 %r16, 0;
-atom.global.cas.b32 %r17, [%rd89], %r16, %r15;
-setp.ne.s32 %p10, %r17, 0;
-@%p10 bra $L__BB0_22;
-add.s64 %rd128, %rd160, %rd51;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd128;
-st.global.u64 [%rd4+16], %rd22;
-bra.uni $L__BB0_22;
-$L__BB0_16:
-add.s64 %rd94, %rd4, 24;
-mov.u32 %r18, 1;
-mov.u32 %r19, 0;
-atom.global.cas.b32 %r20, [%rd94], %r19, %r18;
-setp.ne.s32 %p12, %r20, 0;
-@%p12 bra $L__BB0_22;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd39;
-st.global.u64 [%rd4+16], %rd17;
-bra.uni $L__BB0_22;
-$L__BB0_19:
-add.s64 %rd95, %rd4, 24;
-mov.u32 %r21, 1;
-mov.u32 %r22, 0;
-atom.global.cas.b32 %r23, [%rd95], %r22, %r21;
-setp.ne.s32 %p14, %r23, 0;
-@%p14 bra $L__BB0_22;
-add.s64 %rd133, %rd160, %rd51;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd133;
-st.global.u64 [%rd4+16], %rd18;
-$L__BB0_22:
-add.s64 %rd160, %rd160, %rd28;
-setp.lt.s64 %p15, %rd160, %rd55;
-@%p15 bra $L__BB0_5;
-bra.uni $L__BB0_42;
-$L__BB0_23:
-mov.u64 %rd161, %rd16;
-$L__BB0_24:
-.pragma "nounroll";
-add.s64 %rd45, %rd161, %rd51;
-mul.lo.s64 %rd104, %rd25, %rd45;
-add.s64 %rd105, %rd104, %rd64;
-add.s64 %rd106, %rd5, %rd105;
-ld.global.u8 %rs2, [%rd106];
-setp.eq.s16 %p16, %rs2, 0;
-@%p16 bra $L__BB0_41;
-add.s64 %rd154, %rd161, %rd51;
-setp.gt.u64 %p17, %rd26, %rd154;
-@%p17 bra $L__BB0_28;
-bra.uni $L__BB0_26;
-$L__BB0_28:
-add.s64 %rd156, %rd161, %rd51;
-mul.lo.s64 %rd108, %rd27, %rd156;
-add.s64 %rd109, %rd108, %rd65;
-shl.b64 %rd110, %rd109, 3;
-add.s64 %rd111, %rd3, %rd110;
-ld.global.u64 %rd112, [%rd111];
-add.s64 %rd46, %rd112, -1;
-setp.gt.u64 %p19, %rd21, %rd156;
-@%p19 bra $L__BB0_31;
-bra.uni $L__BB0_29;
-$L__BB0_31:
-setp.gt.u64 %p21, %rd22, %rd33;
-@%p21 bra $L__BB0_34;
-bra.uni $L__BB0_32;
-$L__BB0_34:
-add.s64 %rd158, %rd161, %rd51;
-ld.param.u64 %rd149, [run_param_1];
-add.s64 %rd148, %rd159, %rd149;
-mul.lo.s64 %rd147, %rd24, %rd148;
-add.s64 %rd146, %rd147, %rd63;
-mul.lo.s64 %rd115, %rd23, %rd158;
-add.s64 %rd116, %rd146, %rd115;
-shl.b64 %rd117, %rd116, 2;
-add.s64 %rd47, %rd2, %rd117;
-setp.lt.u64 %p23, %rd46, %rd17;
-@%p23 bra $L__BB0_37;
-bra.uni $L__BB0_35;
-$L__BB0_37:
-setp.gt.u64 %p25, %rd18, %rd33;
-@%p25 bra $L__BB0_40;
-bra.uni $L__BB0_38;
-$L__BB0_40:
-ld.param.u64 %rd153, [run_param_1];
-add.s64 %rd152, %rd159, %rd153;
-mul.lo.s64 %rd151, %rd20, %rd152;
-add.s64 %rd150, %rd151, %rd62;
-ld.global.u32 %r40, [%rd47];
-mul.lo.s64 %rd120, %rd46, %rd19;
-add.s64 %rd121, %rd150, %rd120;
-shl.b64 %rd122, %rd121, 2;
-add.s64 %rd123, %rd1, %rd122;
-st.global.u32 [%rd123], %r40;
-bra.uni $L__BB0_41;
-$L__BB0_26:
-add.s64 %rd107, %rd4, 24;
-mov.u32 %r25, 1;
-mov.u32 %r26, 0;
-atom.global.cas.b32 %r27, [%rd107], %r26, %r25;
-setp.ne.s32 %p18, %r27, 0;
-@%p18 bra $L__BB0_41;
-add.s64 %rd155, %rd161, %rd51;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd155;
-st.global.u64 [%rd4+16], %rd26;
-bra.uni $L__BB0_41;
-$L__BB0_29:
-add.s64 %rd113, %rd4, 24;
-mov.u32 %r28, 1;
-mov.u32 %r29, 0;
-atom.global.cas.b32 %r30, [%rd113], %r29, %r28;
-setp.ne.s32 %p20, %r30, 0;
-@%p20 bra $L__BB0_41;
-add.s64 %rd157, %rd161, %rd51;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd157;
-st.global.u64 [%rd4+16], %rd21;
-bra.uni $L__BB0_41;
-$L__BB0_32:
-add.s64 %rd114, %rd4, 24;
-mov.u32 %r31, 1;
-mov.u32 %r32, 0;
-atom.global.cas.b32 %r33, [%rd114], %r32, %r31;
-setp.ne.s32 %p22, %r33, 0;
-@%p22 bra $L__BB0_41;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd33;
-st.global.u64 [%rd4+16], %rd22;
-bra.uni $L__BB0_41;
-$L__BB0_35:
-add.s64 %rd118, %rd4, 24;
-mov.u32 %r34, 1;
-mov.u32 %r35, 0;
-atom.global.cas.b32 %r36, [%rd118], %r35, %r34;
-setp.ne.s32 %p24, %r36, 0;
-@%p24 bra $L__BB0_41;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd46;
-st.global.u64 [%rd4+16], %rd17;
-bra.uni $L__BB0_41;
-$L__BB0_38:
-add.s64 %rd119, %rd4, 24;
-mov.u32 %r37, 1;
-mov.u32 %r38, 0;
-atom.global.cas.b32 %r39, [%rd119], %r38, %r37;
-setp.ne.s32 %p26, %r39, 0;
-@%p26 bra $L__BB0_41;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd33;
-st.global.u64 [%rd4+16], %rd18;
-$L__BB0_41:
-add.s64 %rd161, %rd161, %rd28;
-setp.lt.s64 %p27, %rd161, %rd55;
-@%p27 bra $L__BB0_24;
-$L__BB0_42:
-ld.param.u64 %rd124, [run_param_1+32];
-add.s64 %rd159, %rd159, %rd30;
-setp.lt.s64 %p28, %rd159, %rd124;
-@%p28 bra $L__BB0_2;
-$L__BB0_43:
 ret;
 }
 `
 
-const k_moveKept_uint64_source = `typedef struct { u64 word[20]; } Args;
+const k_moveKept_uint64_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+	i64 at128;
+	i64 at136;
+	i64 at144;
+	i64 at152;
+} Args;
 #define RANK 2
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2), VIEW(char, view3)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset, view3_base, view3_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array2 = view2_base + view2_offset * 1;
-	GLOBAL char *array3 = view3_base + view3_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array3 = view3_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
 	u8 v12;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24, v25, v26, v27;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24, v25, v26, v27, v28;
 	u64 v23;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[4] >> 0);
-	v3 = (i64)(args.word[5] >> 0);
-	v4 = (i64)(args.word[8] >> 0);
-	v5 = (i64)(args.word[9] >> 0);
-	v6 = (i64)(args.word[10] >> 0);
-	v7 = (i64)(args.word[11] >> 0);
-	v8 = (i64)(args.word[15] >> 0);
-	v9 = (i64)(args.word[18] >> 0);
-	v10 = (i64)(args.word[19] >> 0);
-	v11 = (i64)((u64)i0 * (u64)v8);
+	v0 = (i64)((u64)i0 - (u64)i1);
+	v1 = (i64)((u64)v0 * (u64)args.at0);
+	v2 = (i64)((u64)i1 + (u64)v1);
+	v3 = (i64)((u64)args.at8 + (u64)v2);
+	v4 = (i64)((u64)i1 - (u64)i0);
+	v5 = (i64)((u64)v4 * (u64)args.at0);
+	v6 = (i64)((u64)i0 + (u64)v5);
+	v7 = (i64)((u64)args.at16 + (u64)v6);
+	v8 = (i64)((u64)i0 * (u64)args.at24);
+	v9 = (i64)((u64)i1 * (u64)args.at32);
+	v10 = (i64)((u64)v8 + (u64)v9);
+	v11 = (i64)((u64)args.at40 + (u64)v10);
 	v12 = *(GLOBAL u8 *)((GLOBAL char *)array2 + (v11));
-	v13 = (i64)((u64)v10 * (u64)(i64)8);
-	v14 = (i64)((u64)v6 * (u64)(i64)8);
-	v15 = (i64)((u64)v7 * (u64)(i64)8);
-	v16 = (i64)((u64)v3 * (u64)(i64)8);
 	if (v12) {
-		if ((u64)i0 >= (u64)v9) { fail(record, box.first_site + 1, i0, v9); return; }
-		v17 = (i64)((u64)i0 * (u64)v13);
-		v18 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v17));
-		v19 = (i64)((u64)v18 + (u64)(i64)(0xffffffffffffffffUL));
-		if ((u64)i0 >= (u64)v4) { fail(record, box.first_site + 1, i0, v4); return; }
-		if ((u64)i1 >= (u64)v5) { fail(record, box.first_site + 1, i1, v5); return; }
-		v20 = (i64)((u64)i0 * (u64)v14);
-		v21 = (i64)((u64)i1 * (u64)v15);
-		v22 = (i64)((u64)v20 + (u64)v21);
+		if ((u64)v3 >= (u64)args.at48) { fail(record, box.first_site + 1, v3, args.at48); return; }
+		v13 = (i64)((u64)i0 * (u64)args.at56);
+		v14 = (i64)((u64)i1 * (u64)args.at64);
+		v15 = (i64)((u64)v13 + (u64)v14);
+		v16 = (i64)((u64)args.at72 + (u64)v15);
+		v17 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v16));
+		v18 = (i64)((u64)v17 + (u64)(i64)(0xffffffffffffffffUL));
+		if ((u64)v3 >= (u64)args.at80) { fail(record, box.first_site + 1, v3, args.at80); return; }
+		if ((u64)v7 >= (u64)args.at88) { fail(record, box.first_site + 1, v7, args.at88); return; }
+		v19 = (i64)((u64)i0 * (u64)args.at96);
+		v20 = (i64)((u64)i1 * (u64)args.at104);
+		v21 = (i64)((u64)v19 + (u64)v20);
+		v22 = (i64)((u64)args.at112 + (u64)v21);
 		v23 = *(GLOBAL u64 *)((GLOBAL char *)array1 + (v22));
-		if ((u64)v19 >= (u64)v0) { fail(record, box.first_site + 1, v19, v0); return; }
-		if ((u64)i1 >= (u64)v1) { fail(record, box.first_site + 1, i1, v1); return; }
-		v24 = (i64)((u64)v19 * (u64)v2);
-		v25 = (i64)((u64)v24 * (u64)(i64)8);
-		v26 = (i64)((u64)i1 * (u64)v16);
-		v27 = (i64)((u64)v25 + (u64)v26);
-		*(GLOBAL u64 *)((GLOBAL char *)array0 + (v27)) = v23;
+		if ((u64)v18 >= (u64)args.at120) { fail(record, box.first_site + 1, v18, args.at120); return; }
+		if ((u64)v7 >= (u64)args.at128) { fail(record, box.first_site + 1, v7, args.at128); return; }
+		v24 = (i64)((u64)v18 * (u64)args.at136);
+		v25 = (i64)((u64)v7 * (u64)args.at144);
+		v26 = (i64)((u64)v24 + (u64)v25);
+		v27 = (i64)((u64)v26 * (u64)(i64)8);
+		v28 = (i64)((u64)v27 + (u64)args.at152);
+		*(GLOBAL u64 *)((GLOBAL char *)array0 + (v28)) = v23;
 	}
 }
 `
@@ -1486,7 +1225,7 @@ const k_moveKept_uint64_ptx = `.version 8.0
 .address_size 64
 .visible .entry run(
 .param .u64 run_param_0,
-.param .align 8 .b8 run_param_1[88],
+.param .align 8 .b8 run_param_1[56],
 .param .align 8 .b8 run_param_2[160],
 .param .u64 run_param_3,
 .param .u64 run_param_4,
@@ -1498,352 +1237,225 @@ const k_moveKept_uint64_ptx = `.version 8.0
 .param .u64 run_param_10
 )
 {
-.reg .pred %p<29>;
-.reg .b16 %rs<3>;
-.reg .b32 %r<39>;
-.reg .b64 %rd<164>;
-ld.param.u64 %rd66, [run_param_0];
-mov.b64 %rd61, run_param_2;
-ld.param.u64 %rd67, [run_param_3];
-ld.param.u64 %rd62, [run_param_4];
-ld.param.u64 %rd68, [run_param_5];
-ld.param.u64 %rd63, [run_param_6];
-ld.param.u64 %rd69, [run_param_7];
-ld.param.u64 %rd64, [run_param_8];
-ld.param.u64 %rd70, [run_param_9];
-ld.param.u64 %rd65, [run_param_10];
-ld.param.u64 %rd60, [run_param_1+80];
-ld.param.u64 %rd55, [run_param_1+40];
-ld.param.u64 %rd54, [run_param_1+32];
-ld.param.u64 %rd51, [run_param_1+8];
-cvta.to.global.u64 %rd1, %rd67;
-cvta.to.global.u64 %rd2, %rd68;
-cvta.to.global.u64 %rd3, %rd70;
-cvta.to.global.u64 %rd4, %rd66;
-cvta.to.global.u64 %rd5, %rd69;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd71, %r1;
-mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd10, %r2;
-mul.lo.s64 %rd72, %rd71, %rd10;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd73, %r3;
-add.s64 %rd161, %rd72, %rd73;
-setp.ge.s64 %p1, %rd161, %rd54;
-@%p1 bra $L__BB0_43;
-mov.u64 %rd74, %rd61;
-mov.u32 %r4, %ctaid.y;
-cvt.u64.u32 %rd75, %r4;
-mov.u32 %r5, %ntid.y;
-cvt.s64.s32 %rd76, %r5;
-mul.lo.s64 %rd77, %rd75, %rd76;
-mov.u32 %r6, %tid.y;
-cvt.s64.s32 %rd78, %r6;
-add.s64 %rd16, %rd77, %rd78;
-ld.param.u64 %rd17, [%rd74+16];
-ld.param.u64 %rd18, [%rd74+24];
-ld.param.u64 %rd19, [%rd74+32];
-ld.param.u64 %rd20, [%rd74+40];
-ld.param.u64 %rd21, [%rd74+64];
-ld.param.u64 %rd22, [%rd74+72];
-ld.param.u64 %rd23, [%rd74+80];
-ld.param.u64 %rd24, [%rd74+88];
-ld.param.u64 %rd25, [%rd74+120];
-ld.param.u64 %rd26, [%rd74+144];
-ld.param.u64 %rd27, [%rd74+152];
-mov.u32 %r7, %nctaid.y;
-cvt.u64.u32 %rd79, %r7;
-mul.lo.s64 %rd28, %rd79, %rd76;
-add.s64 %rd29, %rd60, 1;
-mov.u32 %r8, %nctaid.x;
-cvt.u64.u32 %rd80, %r8;
-mul.lo.s64 %rd30, %rd80, %rd10;
-$L__BB0_2:
-.pragma "nounroll";
-setp.ge.s64 %p2, %rd16, %rd55;
-@%p2 bra $L__BB0_42;
-ld.param.u64 %rd128, [run_param_1];
-ld.param.u64 %rd127, [run_param_1+64];
-setp.eq.s64 %p3, %rd127, 0;
-add.s64 %rd33, %rd161, %rd128;
-@%p3 bra $L__BB0_23;
-mov.u64 %rd162, %rd16;
-$L__BB0_5:
-.pragma "nounroll";
-ld.param.u64 %rd141, [run_param_1];
-add.s64 %rd140, %rd161, %rd141;
-mul.lo.s64 %rd139, %rd25, %rd140;
-add.s64 %rd138, %rd139, %rd64;
-add.s64 %rd137, %rd5, %rd138;
-ld.global.u8 %rs1, [%rd137];
+.reg .pred %p<15>;
+.reg .b16 %rs<2>;
+.reg .b32 %r<26>;
+.reg .b64 %rd<86>;
+ld.param.u64 %rd28, [run_param_0];
+mov.b64 %rd23, run_param_2;
+ld.param.u64 %rd24, [run_param_3];
+ld.param.u64 %rd25, [run_param_5];
+ld.param.u64 %rd26, [run_param_7];
+ld.param.u64 %rd27, [run_param_9];
+ld.param.u64 %rd22, [run_param_1+48];
+ld.param.u64 %rd17, [run_param_1+8];
+ld.param.u64 %rd16, [run_param_1];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r3, %ntid.x;
+mov.u32 %r4, %ctaid.x;
+mov.u32 %r5, %tid.x;
+mad.lo.s32 %r1, %r4, %r3, %r5;
+mov.u32 %r6, %ntid.y;
+mov.u32 %r7, %ctaid.y;
+mov.u32 %r8, %tid.y;
+mad.lo.s32 %r2, %r7, %r6, %r8;
+cvt.u32.u64 %r9, %rd16;
+setp.ge.u32 %p1, %r1, %r9;
+cvt.u32.u64 %r10, %rd17;
+setp.ge.u32 %p2, %r2, %r10;
+or.pred %p3, %p1, %p2;
+@%p3 bra $L__BB0_18;
+cvta.to.global.u64 %rd29, %rd26;
+cvt.u64.u32 %rd2, %r2;
+cvt.u64.u32 %rd3, %r1;
+sub.s64 %rd30, %rd3, %rd2;
+mov.u64 %rd4, %rd23;
+ld.param.u64 %rd31, [%rd4];
+mul.lo.s64 %rd32, %rd31, %rd30;
+add.s64 %rd33, %rd32, %rd2;
+ld.param.u64 %rd34, [%rd4+8];
+add.s64 %rd5, %rd33, %rd34;
+sub.s64 %rd35, %rd2, %rd3;
+mul.lo.s64 %rd36, %rd31, %rd35;
+add.s64 %rd37, %rd36, %rd3;
+ld.param.u64 %rd38, [%rd4+16];
+add.s64 %rd6, %rd37, %rd38;
+ld.param.u64 %rd39, [%rd4+24];
+mul.lo.s64 %rd40, %rd39, %rd3;
+ld.param.u64 %rd41, [%rd4+32];
+mul.lo.s64 %rd42, %rd41, %rd2;
+add.s64 %rd43, %rd42, %rd40;
+ld.param.u64 %rd44, [%rd4+40];
+add.s64 %rd45, %rd43, %rd44;
+add.s64 %rd46, %rd29, %rd45;
+ld.global.u8 %rs1, [%rd46];
 setp.eq.s16 %p4, %rs1, 0;
-@%p4 bra $L__BB0_22;
-setp.gt.u64 %p5, %rd26, %rd33;
-@%p5 bra $L__BB0_9;
-bra.uni $L__BB0_7;
+@%p4 bra $L__BB0_18;
+ld.param.u64 %rd8, [%rd4+48];
+setp.lt.u64 %p5, %rd5, %rd8;
+@%p5 bra $L__BB0_5;
+bra.uni $L__BB0_3;
+$L__BB0_5:
+ld.param.u64 %rd49, [%rd4+56];
+mul.lo.s64 %rd50, %rd49, %rd3;
+ld.param.u64 %rd51, [%rd4+64];
+mul.lo.s64 %rd52, %rd51, %rd2;
+add.s64 %rd53, %rd52, %rd50;
+ld.param.u64 %rd54, [%rd4+72];
+add.s64 %rd55, %rd53, %rd54;
+cvta.to.global.u64 %rd56, %rd27;
+add.s64 %rd57, %rd56, %rd55;
+ld.global.u64 %rd58, [%rd57];
+add.s64 %rd10, %rd58, -1;
+ld.param.u64 %rd11, [%rd4+80];
+setp.lt.u64 %p7, %rd5, %rd11;
+@%p7 bra $L__BB0_8;
+bra.uni $L__BB0_6;
+$L__BB0_8:
+ld.param.u64 %rd12, [%rd4+88];
+setp.lt.u64 %p9, %rd6, %rd12;
+@%p9 bra $L__BB0_11;
+bra.uni $L__BB0_9;
+$L__BB0_11:
+ld.param.u64 %rd63, [%rd4+96];
+mul.lo.s64 %rd64, %rd63, %rd3;
+ld.param.u64 %rd65, [%rd4+104];
+mul.lo.s64 %rd66, %rd65, %rd2;
+add.s64 %rd13, %rd66, %rd64;
+ld.param.u64 %rd14, [%rd4+120];
+setp.lt.u64 %p11, %rd10, %rd14;
+@%p11 bra $L__BB0_14;
+bra.uni $L__BB0_12;
+$L__BB0_14:
+ld.param.u64 %rd15, [%rd4+128];
+setp.lt.u64 %p13, %rd6, %rd15;
+@%p13 bra $L__BB0_17;
+bra.uni $L__BB0_15;
+$L__BB0_17:
+ld.param.u64 %rd71, [%rd4+112];
+add.s64 %rd72, %rd13, %rd71;
+cvta.to.global.u64 %rd73, %rd25;
+add.s64 %rd74, %rd73, %rd72;
+ld.global.u64 %rd75, [%rd74];
+ld.param.u64 %rd76, [%rd4+136];
+mul.lo.s64 %rd77, %rd76, %rd10;
+ld.param.u64 %rd78, [%rd4+144];
+mul.lo.s64 %rd79, %rd78, %rd6;
+add.s64 %rd80, %rd79, %rd77;
+shl.b64 %rd81, %rd80, 3;
+ld.param.u64 %rd82, [%rd4+152];
+add.s64 %rd83, %rd81, %rd82;
+cvta.to.global.u64 %rd84, %rd24;
+add.s64 %rd85, %rd84, %rd83;
+st.global.u64 [%rd85], %rd75;
+bra.uni $L__BB0_18;
+$L__BB0_3:
+add.s64 %rd47, %rd1, 24;
+mov.u32 %r11, 1;
+mov.u32 %r12, 0;
+atom.global.cas.b32 %r13, [%rd47], %r12, %r11;
+setp.ne.s32 %p6, %r13, 0;
+@%p6 bra $L__BB0_18;
+add.s64 %rd48, %rd22, 1;
+st.global.u64 [%rd1], %rd48;
+st.global.u64 [%rd1+8], %rd5;
+st.global.u64 [%rd1+16], %rd8;
+bra.uni $L__BB0_18;
+$L__BB0_6:
+add.s64 %rd59, %rd1, 24;
+mov.u32 %r14, 1;
+mov.u32 %r15, 0;
+atom.global.cas.b32 %r16, [%rd59], %r15, %r14;
+setp.ne.s32 %p8, %r16, 0;
+@%p8 bra $L__BB0_18;
+add.s64 %rd60, %rd22, 1;
+st.global.u64 [%rd1], %rd60;
+st.global.u64 [%rd1+8], %rd5;
+st.global.u64 [%rd1+16], %rd11;
+bra.uni $L__BB0_18;
 $L__BB0_9:
-ld.param.u64 %rd147, [run_param_1];
-add.s64 %rd146, %rd161, %rd147;
-mul.lo.s64 %rd145, %rd27, %rd146;
-add.s64 %rd144, %rd145, %rd65;
-shl.b64 %rd143, %rd144, 3;
-add.s64 %rd142, %rd3, %rd143;
-ld.global.u64 %rd87, [%rd142];
-add.s64 %rd39, %rd87, -1;
-setp.gt.u64 %p7, %rd21, %rd146;
-@%p7 bra $L__BB0_12;
-bra.uni $L__BB0_10;
+add.s64 %rd61, %rd1, 24;
+mov.u32 %r17, 1;
+mov.u32 %r18, 0;
+atom.global.cas.b32 %r19, [%rd61], %r18, %r17;
+setp.ne.s32 %p10, %r19, 0;
+@%p10 bra $L__BB0_18;
+add.s64 %rd62, %rd22, 1;
+st.global.u64 [%rd1], %rd62;
+st.global.u64 [%rd1+8], %rd6;
+st.global.u64 [%rd1+16], %rd12;
+bra.uni $L__BB0_18;
 $L__BB0_12:
-add.s64 %rd129, %rd162, %rd51;
-setp.gt.u64 %p9, %rd22, %rd129;
-@%p9 bra $L__BB0_15;
-bra.uni $L__BB0_13;
+add.s64 %rd67, %rd1, 24;
+mov.u32 %r20, 1;
+mov.u32 %r21, 0;
+atom.global.cas.b32 %r22, [%rd67], %r21, %r20;
+setp.ne.s32 %p12, %r22, 0;
+@%p12 bra $L__BB0_18;
+add.s64 %rd68, %rd22, 1;
+st.global.u64 [%rd1], %rd68;
+st.global.u64 [%rd1+8], %rd10;
+st.global.u64 [%rd1+16], %rd14;
+bra.uni $L__BB0_18;
 $L__BB0_15:
-add.s64 %rd133, %rd161, %rd128;
-mul.lo.s64 %rd132, %rd23, %rd133;
-add.s64 %rd131, %rd162, %rd51;
-mul.lo.s64 %rd90, %rd24, %rd131;
-add.s64 %rd91, %rd90, %rd63;
-add.s64 %rd92, %rd91, %rd132;
-shl.b64 %rd93, %rd92, 3;
-add.s64 %rd40, %rd2, %rd93;
-setp.lt.u64 %p11, %rd39, %rd17;
-@%p11 bra $L__BB0_18;
-bra.uni $L__BB0_16;
+add.s64 %rd69, %rd1, 24;
+mov.u32 %r23, 1;
+mov.u32 %r24, 0;
+atom.global.cas.b32 %r25, [%rd69], %r24, %r23;
+setp.ne.s32 %p14, %r25, 0;
+@%p14 bra $L__BB0_18;
+add.s64 %rd70, %rd22, 1;
+st.global.u64 [%rd1], %rd70;
+st.global.u64 [%rd1+8], %rd6;
+st.global.u64 [%rd1+16], %rd15;
 $L__BB0_18:
-add.s64 %rd134, %rd162, %rd51;
-setp.gt.u64 %p13, %rd18, %rd134;
-@%p13 bra $L__BB0_21;
-bra.uni $L__BB0_19;
-$L__BB0_21:
-add.s64 %rd136, %rd162, %rd51;
-ld.global.u64 %rd96, [%rd40];
-mul.lo.s64 %rd97, %rd39, %rd19;
-mul.lo.s64 %rd98, %rd20, %rd136;
-add.s64 %rd99, %rd98, %rd62;
-add.s64 %rd100, %rd99, %rd97;
-shl.b64 %rd101, %rd100, 3;
-add.s64 %rd102, %rd1, %rd101;
-st.global.u64 [%rd102], %rd96;
-bra.uni $L__BB0_22;
-$L__BB0_7:
-add.s64 %rd86, %rd4, 24;
-mov.u32 %r9, 1;
-mov.u32 %r10, 0;
-atom.global.cas.b32 %r11, [%rd86], %r10, %r9;
-setp.ne.s32 %p6, %r11, 0;
-@%p6 bra $L__BB0_22;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd33;
-st.global.u64 [%rd4+16], %rd26;
-bra.uni $L__BB0_22;
-$L__BB0_10:
-add.s64 %rd88, %rd4, 24;
-mov.u32 %r12, 1;
-mov.u32 %r13, 0;
-atom.global.cas.b32 %r14, [%rd88], %r13, %r12;
-setp.ne.s32 %p8, %r14, 0;
-@%p8 bra $L__BB0_22;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd33;
-st.global.u64 [%rd4+16], %rd21;
-bra.uni $L__BB0_22;
-$L__BB0_13:
-add.s64 %rd89, %rd4, 24;
-mov.u32 %r15, 1;
-mov.u32 %r16, 0;
-atom.global.cas.b32 %r17, [%rd89], %r16, %r15;
-setp.ne.s32 %p10, %r17, 0;
-@%p10 bra $L__BB0_22;
-add.s64 %rd130, %rd162, %rd51;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd130;
-st.global.u64 [%rd4+16], %rd22;
-bra.uni $L__BB0_22;
-$L__BB0_16:
-add.s64 %rd94, %rd4, 24;
-mov.u32 %r18, 1;
-mov.u32 %r19, 0;
-atom.global.cas.b32 %r20, [%rd94], %r19, %r18;
-setp.ne.s32 %p12, %r20, 0;
-@%p12 bra $L__BB0_22;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd39;
-st.global.u64 [%rd4+16], %rd17;
-bra.uni $L__BB0_22;
-$L__BB0_19:
-add.s64 %rd95, %rd4, 24;
-mov.u32 %r21, 1;
-mov.u32 %r22, 0;
-atom.global.cas.b32 %r23, [%rd95], %r22, %r21;
-setp.ne.s32 %p14, %r23, 0;
-@%p14 bra $L__BB0_22;
-add.s64 %rd135, %rd162, %rd51;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd135;
-st.global.u64 [%rd4+16], %rd18;
-$L__BB0_22:
-add.s64 %rd162, %rd162, %rd28;
-setp.lt.s64 %p15, %rd162, %rd55;
-@%p15 bra $L__BB0_5;
-bra.uni $L__BB0_42;
-$L__BB0_23:
-mov.u64 %rd163, %rd16;
-$L__BB0_24:
-.pragma "nounroll";
-add.s64 %rd45, %rd163, %rd51;
-mul.lo.s64 %rd105, %rd25, %rd45;
-add.s64 %rd106, %rd105, %rd64;
-add.s64 %rd107, %rd5, %rd106;
-ld.global.u8 %rs2, [%rd107];
-setp.eq.s16 %p16, %rs2, 0;
-@%p16 bra $L__BB0_41;
-add.s64 %rd156, %rd163, %rd51;
-setp.gt.u64 %p17, %rd26, %rd156;
-@%p17 bra $L__BB0_28;
-bra.uni $L__BB0_26;
-$L__BB0_28:
-add.s64 %rd158, %rd163, %rd51;
-mul.lo.s64 %rd109, %rd27, %rd158;
-add.s64 %rd110, %rd109, %rd65;
-shl.b64 %rd111, %rd110, 3;
-add.s64 %rd112, %rd3, %rd111;
-ld.global.u64 %rd113, [%rd112];
-add.s64 %rd46, %rd113, -1;
-setp.gt.u64 %p19, %rd21, %rd158;
-@%p19 bra $L__BB0_31;
-bra.uni $L__BB0_29;
-$L__BB0_31:
-setp.gt.u64 %p21, %rd22, %rd33;
-@%p21 bra $L__BB0_34;
-bra.uni $L__BB0_32;
-$L__BB0_34:
-add.s64 %rd160, %rd163, %rd51;
-ld.param.u64 %rd151, [run_param_1];
-add.s64 %rd150, %rd161, %rd151;
-mul.lo.s64 %rd149, %rd24, %rd150;
-add.s64 %rd148, %rd149, %rd63;
-mul.lo.s64 %rd116, %rd23, %rd160;
-add.s64 %rd117, %rd148, %rd116;
-shl.b64 %rd118, %rd117, 3;
-add.s64 %rd47, %rd2, %rd118;
-setp.lt.u64 %p23, %rd46, %rd17;
-@%p23 bra $L__BB0_37;
-bra.uni $L__BB0_35;
-$L__BB0_37:
-setp.gt.u64 %p25, %rd18, %rd33;
-@%p25 bra $L__BB0_40;
-bra.uni $L__BB0_38;
-$L__BB0_40:
-ld.param.u64 %rd155, [run_param_1];
-add.s64 %rd154, %rd161, %rd155;
-mul.lo.s64 %rd153, %rd20, %rd154;
-add.s64 %rd152, %rd153, %rd62;
-ld.global.u64 %rd121, [%rd47];
-mul.lo.s64 %rd122, %rd46, %rd19;
-add.s64 %rd123, %rd152, %rd122;
-shl.b64 %rd124, %rd123, 3;
-add.s64 %rd125, %rd1, %rd124;
-st.global.u64 [%rd125], %rd121;
-bra.uni $L__BB0_41;
-$L__BB0_26:
-add.s64 %rd108, %rd4, 24;
-mov.u32 %r24, 1;
-mov.u32 %r25, 0;
-atom.global.cas.b32 %r26, [%rd108], %r25, %r24;
-setp.ne.s32 %p18, %r26, 0;
-@%p18 bra $L__BB0_41;
-add.s64 %rd157, %rd163, %rd51;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd157;
-st.global.u64 [%rd4+16], %rd26;
-bra.uni $L__BB0_41;
-$L__BB0_29:
-add.s64 %rd114, %rd4, 24;
-mov.u32 %r27, 1;
-mov.u32 %r28, 0;
-atom.global.cas.b32 %r29, [%rd114], %r28, %r27;
-setp.ne.s32 %p20, %r29, 0;
-@%p20 bra $L__BB0_41;
-add.s64 %rd159, %rd163, %rd51;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd159;
-st.global.u64 [%rd4+16], %rd21;
-bra.uni $L__BB0_41;
-$L__BB0_32:
-add.s64 %rd115, %rd4, 24;
-mov.u32 %r30, 1;
-mov.u32 %r31, 0;
-atom.global.cas.b32 %r32, [%rd115], %r31, %r30;
-setp.ne.s32 %p22, %r32, 0;
-@%p22 bra $L__BB0_41;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd33;
-st.global.u64 [%rd4+16], %rd22;
-bra.uni $L__BB0_41;
-$L__BB0_35:
-add.s64 %rd119, %rd4, 24;
-mov.u32 %r33, 1;
-mov.u32 %r34, 0;
-atom.global.cas.b32 %r35, [%rd119], %r34, %r33;
-setp.ne.s32 %p24, %r35, 0;
-@%p24 bra $L__BB0_41;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd46;
-st.global.u64 [%rd4+16], %rd17;
-bra.uni $L__BB0_41;
-$L__BB0_38:
-add.s64 %rd120, %rd4, 24;
-mov.u32 %r36, 1;
-mov.u32 %r37, 0;
-atom.global.cas.b32 %r38, [%rd120], %r37, %r36;
-setp.ne.s32 %p26, %r38, 0;
-@%p26 bra $L__BB0_41;
-st.global.u64 [%rd4], %rd29;
-st.global.u64 [%rd4+8], %rd33;
-st.global.u64 [%rd4+16], %rd18;
-$L__BB0_41:
-add.s64 %rd163, %rd163, %rd28;
-setp.lt.s64 %p27, %rd163, %rd55;
-@%p27 bra $L__BB0_24;
-$L__BB0_42:
-ld.param.u64 %rd126, [run_param_1+32];
-add.s64 %rd161, %rd161, %rd30;
-setp.lt.s64 %p28, %rd161, %rd126;
-@%p28 bra $L__BB0_2;
-$L__BB0_43:
 ret;
 }
 `
 
-const k_gather_uint8_source = `typedef struct { u64 word[16]; } Args;
+const k_gather_uint8_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+} Args;
 #define RANK 2
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array2 = view2_base + view2_offset * 16;
-	GLOBAL char *array1 = view1_base + view1_offset * 1;
-	GLOBAL char *array0 = view0_base + view0_offset * 1;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15;
-	u8 v12;
-	v0 = (i64)(args.word[4] >> 0);
-	v1 = (i64)(args.word[5] >> 0);
-	v2 = (i64)(args.word[8] >> 0);
-	v3 = (i64)(args.word[10] >> 0);
-	v4 = (i64)(args.word[11] >> 0);
-	v5 = (i64)(args.word[15] >> 0);
-	v6 = (i64)((u64)v5 * (u64)(i64)16);
-	v7 = (i64)((u64)i0 * (u64)v6);
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v14, v15, v16, v17;
+	u8 v13;
+	v0 = (i64)((u64)i1 - (u64)i0);
+	v1 = (i64)((u64)v0 * (u64)args.at0);
+	v2 = (i64)((u64)i0 + (u64)v1);
+	v3 = (i64)((u64)args.at8 + (u64)v2);
+	v4 = (i64)((u64)i0 * (u64)args.at16);
+	v5 = (i64)((u64)i1 * (u64)args.at24);
+	v6 = (i64)((u64)v4 + (u64)v5);
+	v7 = (i64)((u64)args.at32 + (u64)v6);
 	v8 = *(GLOBAL i64 *)((GLOBAL char *)array2 + (v7 + 8));
-	if ((u64)v8 >= (u64)v2) { fail(record, box.first_site + 0, v8, v2); return; }
-	v9 = (i64)((u64)v8 * (u64)v3);
-	v10 = (i64)((u64)i1 * (u64)v4);
+	if ((u64)v8 >= (u64)args.at40) { fail(record, box.first_site + 0, v8, args.at40); return; }
+	v9 = (i64)((u64)v8 * (u64)args.at48);
+	v10 = (i64)((u64)v3 * (u64)args.at56);
 	v11 = (i64)((u64)v9 + (u64)v10);
-	v12 = *(GLOBAL u8 *)((GLOBAL char *)array1 + (v11));
-	v13 = (i64)((u64)i0 * (u64)v0);
-	v14 = (i64)((u64)i1 * (u64)v1);
-	v15 = (i64)((u64)v13 + (u64)v14);
-	*(GLOBAL u8 *)((GLOBAL char *)array0 + (v15)) = v12;
+	v12 = (i64)((u64)v11 + (u64)args.at64);
+	v13 = *(GLOBAL u8 *)((GLOBAL char *)array1 + (v12));
+	v14 = (i64)((u64)i0 * (u64)args.at72);
+	v15 = (i64)((u64)i1 * (u64)args.at80);
+	v16 = (i64)((u64)v14 + (u64)v15);
+	v17 = (i64)((u64)args.at88 + (u64)v16);
+	*(GLOBAL u8 *)((GLOBAL char *)array0 + (v17)) = v13;
 }
 `
 
@@ -1852,8 +1464,8 @@ const k_gather_uint8_ptx = `.version 8.0
 .address_size 64
 .visible .entry run(
 .param .u64 run_param_0,
-.param .align 8 .b8 run_param_1[88],
-.param .align 8 .b8 run_param_2[128],
+.param .align 8 .b8 run_param_1[56],
+.param .align 8 .b8 run_param_2[96],
 .param .u64 run_param_3,
 .param .u64 run_param_4,
 .param .u64 run_param_5,
@@ -1862,198 +1474,135 @@ const k_gather_uint8_ptx = `.version 8.0
 .param .u64 run_param_8
 )
 {
-.reg .pred %p<13>;
-.reg .b16 %rs<3>;
-.reg .b32 %r<15>;
-.reg .b64 %rd<119>;
-ld.param.u64 %rd70, [run_param_0];
-ld.param.u64 %rd71, [run_param_3];
-ld.param.u64 %rd67, [run_param_4];
-ld.param.u64 %rd72, [run_param_5];
-ld.param.u64 %rd68, [run_param_6];
-ld.param.u64 %rd73, [run_param_7];
-ld.param.u64 %rd69, [run_param_8];
-ld.param.u64 %rd66, [run_param_2+120];
-ld.param.u64 %rd62, [run_param_2+88];
-ld.param.u64 %rd61, [run_param_2+80];
-ld.param.u64 %rd59, [run_param_2+64];
-ld.param.u64 %rd56, [run_param_2+40];
-ld.param.u64 %rd55, [run_param_2+32];
-ld.param.u64 %rd50, [run_param_1+80];
-ld.param.u64 %rd48, [run_param_1+64];
-ld.param.u64 %rd45, [run_param_1+40];
-ld.param.u64 %rd44, [run_param_1+32];
-ld.param.u64 %rd41, [run_param_1+8];
-ld.param.u64 %rd40, [run_param_1];
-cvta.to.global.u64 %rd1, %rd71;
-cvta.to.global.u64 %rd2, %rd72;
-cvta.to.global.u64 %rd3, %rd70;
-cvta.to.global.u64 %rd4, %rd73;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd74, %r1;
-mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd9, %r2;
-mul.lo.s64 %rd75, %rd74, %rd9;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd76, %r3;
-add.s64 %rd115, %rd75, %rd76;
-setp.ge.s64 %p1, %rd115, %rd44;
-@%p1 bra $L__BB0_20;
-mov.u32 %r4, %ctaid.y;
-cvt.u64.u32 %rd77, %r4;
-mov.u32 %r5, %ntid.y;
-cvt.s64.s32 %rd78, %r5;
-mul.lo.s64 %rd79, %rd77, %rd78;
-mov.u32 %r6, %tid.y;
-cvt.s64.s32 %rd80, %r6;
-add.s64 %rd16, %rd79, %rd80;
-setp.eq.s64 %p2, %rd48, 0;
-mov.u32 %r7, %nctaid.y;
-cvt.u64.u32 %rd81, %r7;
-mul.lo.s64 %rd23, %rd81, %rd78;
-mov.u32 %r8, %nctaid.x;
-cvt.u64.u32 %rd82, %r8;
-mul.lo.s64 %rd24, %rd82, %rd9;
-@%p2 bra $L__BB0_12;
-$L__BB0_3:
-.pragma "nounroll";
-setp.ge.s64 %p3, %rd16, %rd45;
-@%p3 bra $L__BB0_10;
-add.s64 %rd83, %rd115, %rd40;
-mul.lo.s64 %rd84, %rd83, %rd66;
-add.s64 %rd85, %rd84, %rd69;
-shl.b64 %rd86, %rd85, 4;
-add.s64 %rd87, %rd4, %rd86;
-add.s64 %rd26, %rd87, 8;
-mul.lo.s64 %rd27, %rd83, %rd55;
-mov.u64 %rd116, %rd16;
+.reg .pred %p<6>;
+.reg .b16 %rs<2>;
+.reg .b32 %r<14>;
+.reg .b64 %rd<52>;
+ld.param.u64 %rd28, [run_param_0];
+ld.param.u64 %rd25, [run_param_3];
+ld.param.u64 %rd26, [run_param_5];
+ld.param.u64 %rd27, [run_param_7];
+ld.param.u64 %rd24, [run_param_2+88];
+ld.param.u64 %rd23, [run_param_2+80];
+ld.param.u64 %rd22, [run_param_2+72];
+ld.param.u64 %rd21, [run_param_2+64];
+ld.param.u64 %rd20, [run_param_2+56];
+ld.param.u64 %rd19, [run_param_2+48];
+ld.param.u64 %rd18, [run_param_2+40];
+ld.param.u64 %rd17, [run_param_2+32];
+ld.param.u64 %rd16, [run_param_2+24];
+ld.param.u64 %rd15, [run_param_2+16];
+ld.param.u64 %rd14, [run_param_2+8];
+ld.param.u64 %rd13, [run_param_2];
+ld.param.u64 %rd12, [run_param_1+48];
+ld.param.u64 %rd7, [run_param_1+8];
+ld.param.u64 %rd6, [run_param_1];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r3, %ntid.x;
+mov.u32 %r4, %ctaid.x;
+mov.u32 %r5, %tid.x;
+mad.lo.s32 %r1, %r4, %r3, %r5;
+mov.u32 %r6, %ntid.y;
+mov.u32 %r7, %ctaid.y;
+mov.u32 %r8, %tid.y;
+mad.lo.s32 %r2, %r7, %r6, %r8;
+cvt.u32.u64 %r9, %rd6;
+setp.ge.u32 %p1, %r1, %r9;
+cvt.u32.u64 %r10, %rd7;
+setp.ge.u32 %p2, %r2, %r10;
+or.pred %p3, %p1, %p2;
+@%p3 bra $L__BB0_5;
+cvta.to.global.u64 %rd29, %rd27;
+cvt.u64.u32 %rd2, %r2;
+cvt.u64.u32 %rd3, %r1;
+mul.lo.s64 %rd30, %rd15, %rd3;
+mul.lo.s64 %rd31, %rd16, %rd2;
+add.s64 %rd32, %rd17, %rd31;
+add.s64 %rd33, %rd32, %rd30;
+add.s64 %rd34, %rd29, %rd33;
+ld.global.u64 %rd4, [%rd34+8];
+setp.lt.u64 %p4, %rd4, %rd18;
+@%p4 bra $L__BB0_4;
+bra.uni $L__BB0_2;
+$L__BB0_4:
+mul.lo.s64 %rd36, %rd4, %rd19;
+add.s64 %rd37, %rd14, %rd3;
+sub.s64 %rd38, %rd2, %rd3;
+mul.lo.s64 %rd39, %rd13, %rd38;
+add.s64 %rd40, %rd37, %rd39;
+mul.lo.s64 %rd41, %rd40, %rd20;
+add.s64 %rd42, %rd41, %rd21;
+add.s64 %rd43, %rd42, %rd36;
+cvta.to.global.u64 %rd44, %rd26;
+add.s64 %rd45, %rd44, %rd43;
+ld.global.u8 %rs1, [%rd45];
+mul.lo.s64 %rd46, %rd22, %rd3;
+mul.lo.s64 %rd47, %rd23, %rd2;
+add.s64 %rd48, %rd47, %rd24;
+add.s64 %rd49, %rd48, %rd46;
+cvta.to.global.u64 %rd50, %rd25;
+add.s64 %rd51, %rd50, %rd49;
+st.global.u8 [%rd51], %rs1;
+bra.uni $L__BB0_5;
+$L__BB0_2:
+add.s64 %rd35, %rd1, 24;
+mov.u32 %r11, 1;
+mov.u32 %r12, 0;
+atom.global.cas.b32 %r13, [%rd35], %r12, %r11;
+setp.ne.s32 %p5, %r13, 0;
+@%p5 bra $L__BB0_5;
+st.global.u64 [%rd1], %rd12;
+st.global.u64 [%rd1+8], %rd4;
+st.global.u64 [%rd1+16], %rd18;
 $L__BB0_5:
-.pragma "nounroll";
-ld.global.u64 %rd29, [%rd26];
-setp.lt.u64 %p4, %rd29, %rd59;
-@%p4 bra $L__BB0_8;
-bra.uni $L__BB0_6;
-$L__BB0_8:
-add.s64 %rd89, %rd116, %rd41;
-mul.lo.s64 %rd90, %rd29, %rd61;
-mul.lo.s64 %rd91, %rd89, %rd62;
-add.s64 %rd92, %rd91, %rd68;
-add.s64 %rd93, %rd92, %rd90;
-add.s64 %rd94, %rd2, %rd93;
-ld.global.u8 %rs1, [%rd94];
-mul.lo.s64 %rd95, %rd89, %rd56;
-add.s64 %rd96, %rd95, %rd67;
-add.s64 %rd97, %rd96, %rd27;
-add.s64 %rd98, %rd1, %rd97;
-st.global.u8 [%rd98], %rs1;
-bra.uni $L__BB0_9;
-$L__BB0_6:
-add.s64 %rd88, %rd3, 24;
-mov.u32 %r9, 1;
-mov.u32 %r10, 0;
-atom.global.cas.b32 %r11, [%rd88], %r10, %r9;
-setp.ne.s32 %p5, %r11, 0;
-@%p5 bra $L__BB0_9;
-st.global.u64 [%rd3], %rd50;
-st.global.u64 [%rd3+8], %rd29;
-st.global.u64 [%rd3+16], %rd59;
-$L__BB0_9:
-add.s64 %rd116, %rd116, %rd23;
-setp.lt.s64 %p6, %rd116, %rd45;
-@%p6 bra $L__BB0_5;
-$L__BB0_10:
-add.s64 %rd115, %rd115, %rd24;
-setp.lt.s64 %p7, %rd115, %rd44;
-@%p7 bra $L__BB0_3;
-bra.uni $L__BB0_20;
-$L__BB0_12:
-.pragma "nounroll";
-setp.ge.s64 %p8, %rd16, %rd45;
-@%p8 bra $L__BB0_19;
-ld.param.u64 %rd113, [run_param_1];
-add.s64 %rd99, %rd115, %rd113;
-mul.lo.s64 %rd100, %rd99, %rd62;
-add.s64 %rd33, %rd100, %rd68;
-mul.lo.s64 %rd101, %rd99, %rd56;
-add.s64 %rd34, %rd101, %rd67;
-mov.u64 %rd118, %rd16;
-$L__BB0_14:
-.pragma "nounroll";
-ld.param.u64 %rd114, [run_param_2+120];
-add.s64 %rd36, %rd118, %rd41;
-mul.lo.s64 %rd102, %rd36, %rd114;
-add.s64 %rd103, %rd102, %rd69;
-shl.b64 %rd104, %rd103, 4;
-add.s64 %rd105, %rd4, %rd104;
-ld.global.u64 %rd37, [%rd105+8];
-setp.lt.u64 %p9, %rd37, %rd59;
-@%p9 bra $L__BB0_17;
-bra.uni $L__BB0_15;
-$L__BB0_17:
-mul.lo.s64 %rd107, %rd37, %rd61;
-add.s64 %rd108, %rd33, %rd107;
-add.s64 %rd109, %rd2, %rd108;
-ld.global.u8 %rs2, [%rd109];
-mul.lo.s64 %rd110, %rd36, %rd55;
-add.s64 %rd111, %rd34, %rd110;
-add.s64 %rd112, %rd1, %rd111;
-st.global.u8 [%rd112], %rs2;
-bra.uni $L__BB0_18;
-$L__BB0_15:
-add.s64 %rd106, %rd3, 24;
-mov.u32 %r12, 1;
-mov.u32 %r13, 0;
-atom.global.cas.b32 %r14, [%rd106], %r13, %r12;
-setp.ne.s32 %p10, %r14, 0;
-@%p10 bra $L__BB0_18;
-st.global.u64 [%rd3], %rd50;
-st.global.u64 [%rd3+8], %rd37;
-st.global.u64 [%rd3+16], %rd59;
-$L__BB0_18:
-add.s64 %rd118, %rd118, %rd23;
-setp.lt.s64 %p11, %rd118, %rd45;
-@%p11 bra $L__BB0_14;
-$L__BB0_19:
-add.s64 %rd115, %rd115, %rd24;
-setp.lt.s64 %p12, %rd115, %rd44;
-@%p12 bra $L__BB0_12;
-$L__BB0_20:
 ret;
 }
 `
 
-const k_gather_uint32_source = `typedef struct { u64 word[16]; } Args;
+const k_gather_uint32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+} Args;
 #define RANK 2
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array2 = view2_base + view2_offset * 16;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v15, v16, v17, v18, v19;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v15, v16, v17, v18;
 	u32 v14;
-	v0 = (i64)(args.word[4] >> 0);
-	v1 = (i64)(args.word[5] >> 0);
-	v2 = (i64)(args.word[8] >> 0);
-	v3 = (i64)(args.word[10] >> 0);
-	v4 = (i64)(args.word[11] >> 0);
-	v5 = (i64)(args.word[15] >> 0);
-	v6 = (i64)((u64)v5 * (u64)(i64)16);
-	v7 = (i64)((u64)i0 * (u64)v6);
+	v0 = (i64)((u64)i1 - (u64)i0);
+	v1 = (i64)((u64)v0 * (u64)args.at0);
+	v2 = (i64)((u64)i0 + (u64)v1);
+	v3 = (i64)((u64)args.at8 + (u64)v2);
+	v4 = (i64)((u64)i0 * (u64)args.at16);
+	v5 = (i64)((u64)i1 * (u64)args.at24);
+	v6 = (i64)((u64)v4 + (u64)v5);
+	v7 = (i64)((u64)args.at32 + (u64)v6);
 	v8 = *(GLOBAL i64 *)((GLOBAL char *)array2 + (v7 + 8));
-	if ((u64)v8 >= (u64)v2) { fail(record, box.first_site + 0, v8, v2); return; }
-	v9 = (i64)((u64)v8 * (u64)v3);
-	v10 = (i64)((u64)v9 * (u64)(i64)4);
-	v11 = (i64)((u64)v4 * (u64)(i64)4);
-	v12 = (i64)((u64)i1 * (u64)v11);
-	v13 = (i64)((u64)v10 + (u64)v12);
+	if ((u64)v8 >= (u64)args.at40) { fail(record, box.first_site + 0, v8, args.at40); return; }
+	v9 = (i64)((u64)v8 * (u64)args.at48);
+	v10 = (i64)((u64)v3 * (u64)args.at56);
+	v11 = (i64)((u64)v9 + (u64)v10);
+	v12 = (i64)((u64)v11 * (u64)(i64)4);
+	v13 = (i64)((u64)v12 + (u64)args.at64);
 	v14 = *(GLOBAL u32 *)((GLOBAL char *)array1 + (v13));
-	v15 = (i64)((u64)v0 * (u64)(i64)4);
-	v16 = (i64)((u64)i0 * (u64)v15);
-	v17 = (i64)((u64)v1 * (u64)(i64)4);
-	v18 = (i64)((u64)i1 * (u64)v17);
-	v19 = (i64)((u64)v16 + (u64)v18);
-	*(GLOBAL u32 *)((GLOBAL char *)array0 + (v19)) = v14;
+	v15 = (i64)((u64)i0 * (u64)args.at72);
+	v16 = (i64)((u64)i1 * (u64)args.at80);
+	v17 = (i64)((u64)v15 + (u64)v16);
+	v18 = (i64)((u64)args.at88 + (u64)v17);
+	*(GLOBAL u32 *)((GLOBAL char *)array0 + (v18)) = v14;
 }
 `
 
@@ -2062,8 +1611,8 @@ const k_gather_uint32_ptx = `.version 8.0
 .address_size 64
 .visible .entry run(
 .param .u64 run_param_0,
-.param .align 8 .b8 run_param_1[88],
-.param .align 8 .b8 run_param_2[128],
+.param .align 8 .b8 run_param_1[56],
+.param .align 8 .b8 run_param_2[96],
 .param .u64 run_param_3,
 .param .u64 run_param_4,
 .param .u64 run_param_5,
@@ -2072,201 +1621,135 @@ const k_gather_uint32_ptx = `.version 8.0
 .param .u64 run_param_8
 )
 {
-.reg .pred %p<13>;
-.reg .b32 %r<17>;
-.reg .b64 %rd<123>;
-ld.param.u64 %rd70, [run_param_0];
-ld.param.u64 %rd71, [run_param_3];
-ld.param.u64 %rd67, [run_param_4];
-ld.param.u64 %rd72, [run_param_5];
-ld.param.u64 %rd68, [run_param_6];
-ld.param.u64 %rd73, [run_param_7];
-ld.param.u64 %rd69, [run_param_8];
-ld.param.u64 %rd66, [run_param_2+120];
-ld.param.u64 %rd62, [run_param_2+88];
-ld.param.u64 %rd61, [run_param_2+80];
-ld.param.u64 %rd59, [run_param_2+64];
-ld.param.u64 %rd56, [run_param_2+40];
-ld.param.u64 %rd55, [run_param_2+32];
-ld.param.u64 %rd50, [run_param_1+80];
-ld.param.u64 %rd48, [run_param_1+64];
-ld.param.u64 %rd45, [run_param_1+40];
-ld.param.u64 %rd44, [run_param_1+32];
-ld.param.u64 %rd41, [run_param_1+8];
-ld.param.u64 %rd40, [run_param_1];
-cvta.to.global.u64 %rd1, %rd71;
-cvta.to.global.u64 %rd2, %rd72;
-cvta.to.global.u64 %rd3, %rd70;
-cvta.to.global.u64 %rd4, %rd73;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd74, %r1;
-mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd9, %r2;
-mul.lo.s64 %rd75, %rd74, %rd9;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd76, %r3;
-add.s64 %rd119, %rd75, %rd76;
-setp.ge.s64 %p1, %rd119, %rd44;
-@%p1 bra $L__BB0_20;
-mov.u32 %r4, %ctaid.y;
-cvt.u64.u32 %rd77, %r4;
-mov.u32 %r5, %ntid.y;
-cvt.s64.s32 %rd78, %r5;
-mul.lo.s64 %rd79, %rd77, %rd78;
-mov.u32 %r6, %tid.y;
-cvt.s64.s32 %rd80, %r6;
-add.s64 %rd16, %rd79, %rd80;
-setp.eq.s64 %p2, %rd48, 0;
-mov.u32 %r7, %nctaid.y;
-cvt.u64.u32 %rd81, %r7;
-mul.lo.s64 %rd23, %rd81, %rd78;
-mov.u32 %r8, %nctaid.x;
-cvt.u64.u32 %rd82, %r8;
-mul.lo.s64 %rd24, %rd82, %rd9;
-@%p2 bra $L__BB0_12;
-$L__BB0_3:
-.pragma "nounroll";
-setp.ge.s64 %p3, %rd16, %rd45;
-@%p3 bra $L__BB0_10;
-add.s64 %rd83, %rd119, %rd40;
-mul.lo.s64 %rd84, %rd83, %rd66;
-add.s64 %rd85, %rd84, %rd69;
-shl.b64 %rd86, %rd85, 4;
-add.s64 %rd87, %rd4, %rd86;
-add.s64 %rd26, %rd87, 8;
-mul.lo.s64 %rd27, %rd83, %rd55;
-mov.u64 %rd120, %rd16;
+.reg .pred %p<6>;
+.reg .b32 %r<15>;
+.reg .b64 %rd<53>;
+ld.param.u64 %rd28, [run_param_0];
+ld.param.u64 %rd25, [run_param_3];
+ld.param.u64 %rd26, [run_param_5];
+ld.param.u64 %rd27, [run_param_7];
+ld.param.u64 %rd24, [run_param_2+88];
+ld.param.u64 %rd23, [run_param_2+80];
+ld.param.u64 %rd22, [run_param_2+72];
+ld.param.u64 %rd21, [run_param_2+64];
+ld.param.u64 %rd20, [run_param_2+56];
+ld.param.u64 %rd19, [run_param_2+48];
+ld.param.u64 %rd18, [run_param_2+40];
+ld.param.u64 %rd17, [run_param_2+32];
+ld.param.u64 %rd16, [run_param_2+24];
+ld.param.u64 %rd15, [run_param_2+16];
+ld.param.u64 %rd14, [run_param_2+8];
+ld.param.u64 %rd13, [run_param_2];
+ld.param.u64 %rd12, [run_param_1+48];
+ld.param.u64 %rd7, [run_param_1+8];
+ld.param.u64 %rd6, [run_param_1];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r3, %ntid.x;
+mov.u32 %r4, %ctaid.x;
+mov.u32 %r5, %tid.x;
+mad.lo.s32 %r1, %r4, %r3, %r5;
+mov.u32 %r6, %ntid.y;
+mov.u32 %r7, %ctaid.y;
+mov.u32 %r8, %tid.y;
+mad.lo.s32 %r2, %r7, %r6, %r8;
+cvt.u32.u64 %r9, %rd6;
+setp.ge.u32 %p1, %r1, %r9;
+cvt.u32.u64 %r10, %rd7;
+setp.ge.u32 %p2, %r2, %r10;
+or.pred %p3, %p1, %p2;
+@%p3 bra $L__BB0_5;
+cvta.to.global.u64 %rd29, %rd27;
+cvt.u64.u32 %rd2, %r2;
+cvt.u64.u32 %rd3, %r1;
+mul.lo.s64 %rd30, %rd15, %rd3;
+mul.lo.s64 %rd31, %rd16, %rd2;
+add.s64 %rd32, %rd17, %rd31;
+add.s64 %rd33, %rd32, %rd30;
+add.s64 %rd34, %rd29, %rd33;
+ld.global.u64 %rd4, [%rd34+8];
+setp.lt.u64 %p4, %rd4, %rd18;
+@%p4 bra $L__BB0_4;
+bra.uni $L__BB0_2;
+$L__BB0_4:
+mul.lo.s64 %rd36, %rd4, %rd19;
+add.s64 %rd37, %rd14, %rd3;
+sub.s64 %rd38, %rd2, %rd3;
+mul.lo.s64 %rd39, %rd13, %rd38;
+add.s64 %rd40, %rd37, %rd39;
+mul.lo.s64 %rd41, %rd40, %rd20;
+add.s64 %rd42, %rd36, %rd41;
+shl.b64 %rd43, %rd42, 2;
+add.s64 %rd44, %rd43, %rd21;
+cvta.to.global.u64 %rd45, %rd26;
+add.s64 %rd46, %rd45, %rd44;
+ld.global.u32 %r14, [%rd46];
+mul.lo.s64 %rd47, %rd22, %rd3;
+mul.lo.s64 %rd48, %rd23, %rd2;
+add.s64 %rd49, %rd48, %rd24;
+add.s64 %rd50, %rd49, %rd47;
+cvta.to.global.u64 %rd51, %rd25;
+add.s64 %rd52, %rd51, %rd50;
+st.global.u32 [%rd52], %r14;
+bra.uni $L__BB0_5;
+$L__BB0_2:
+add.s64 %rd35, %rd1, 24;
+mov.u32 %r11, 1;
+mov.u32 %r12, 0;
+atom.global.cas.b32 %r13, [%rd35], %r12, %r11;
+setp.ne.s32 %p5, %r13, 0;
+@%p5 bra $L__BB0_5;
+st.global.u64 [%rd1], %rd12;
+st.global.u64 [%rd1+8], %rd4;
+st.global.u64 [%rd1+16], %rd18;
 $L__BB0_5:
-.pragma "nounroll";
-ld.global.u64 %rd29, [%rd26];
-setp.lt.u64 %p4, %rd29, %rd59;
-@%p4 bra $L__BB0_8;
-bra.uni $L__BB0_6;
-$L__BB0_8:
-add.s64 %rd89, %rd120, %rd41;
-mul.lo.s64 %rd90, %rd29, %rd61;
-mul.lo.s64 %rd91, %rd89, %rd62;
-add.s64 %rd92, %rd91, %rd68;
-add.s64 %rd93, %rd92, %rd90;
-shl.b64 %rd94, %rd93, 2;
-add.s64 %rd95, %rd2, %rd94;
-ld.global.u32 %r12, [%rd95];
-mul.lo.s64 %rd96, %rd89, %rd56;
-add.s64 %rd97, %rd96, %rd67;
-add.s64 %rd98, %rd97, %rd27;
-shl.b64 %rd99, %rd98, 2;
-add.s64 %rd100, %rd1, %rd99;
-st.global.u32 [%rd100], %r12;
-bra.uni $L__BB0_9;
-$L__BB0_6:
-add.s64 %rd88, %rd3, 24;
-mov.u32 %r9, 1;
-mov.u32 %r10, 0;
-atom.global.cas.b32 %r11, [%rd88], %r10, %r9;
-setp.ne.s32 %p5, %r11, 0;
-@%p5 bra $L__BB0_9;
-st.global.u64 [%rd3], %rd50;
-st.global.u64 [%rd3+8], %rd29;
-st.global.u64 [%rd3+16], %rd59;
-$L__BB0_9:
-add.s64 %rd120, %rd120, %rd23;
-setp.lt.s64 %p6, %rd120, %rd45;
-@%p6 bra $L__BB0_5;
-$L__BB0_10:
-add.s64 %rd119, %rd119, %rd24;
-setp.lt.s64 %p7, %rd119, %rd44;
-@%p7 bra $L__BB0_3;
-bra.uni $L__BB0_20;
-$L__BB0_12:
-.pragma "nounroll";
-setp.ge.s64 %p8, %rd16, %rd45;
-@%p8 bra $L__BB0_19;
-ld.param.u64 %rd117, [run_param_1];
-add.s64 %rd101, %rd119, %rd117;
-mul.lo.s64 %rd102, %rd101, %rd62;
-add.s64 %rd33, %rd102, %rd68;
-mul.lo.s64 %rd103, %rd101, %rd56;
-add.s64 %rd34, %rd103, %rd67;
-mov.u64 %rd122, %rd16;
-$L__BB0_14:
-.pragma "nounroll";
-ld.param.u64 %rd118, [run_param_2+120];
-add.s64 %rd36, %rd122, %rd41;
-mul.lo.s64 %rd104, %rd36, %rd118;
-add.s64 %rd105, %rd104, %rd69;
-shl.b64 %rd106, %rd105, 4;
-add.s64 %rd107, %rd4, %rd106;
-ld.global.u64 %rd37, [%rd107+8];
-setp.lt.u64 %p9, %rd37, %rd59;
-@%p9 bra $L__BB0_17;
-bra.uni $L__BB0_15;
-$L__BB0_17:
-mul.lo.s64 %rd109, %rd37, %rd61;
-add.s64 %rd110, %rd33, %rd109;
-shl.b64 %rd111, %rd110, 2;
-add.s64 %rd112, %rd2, %rd111;
-ld.global.u32 %r16, [%rd112];
-mul.lo.s64 %rd113, %rd36, %rd55;
-add.s64 %rd114, %rd34, %rd113;
-shl.b64 %rd115, %rd114, 2;
-add.s64 %rd116, %rd1, %rd115;
-st.global.u32 [%rd116], %r16;
-bra.uni $L__BB0_18;
-$L__BB0_15:
-add.s64 %rd108, %rd3, 24;
-mov.u32 %r13, 1;
-mov.u32 %r14, 0;
-atom.global.cas.b32 %r15, [%rd108], %r14, %r13;
-setp.ne.s32 %p10, %r15, 0;
-@%p10 bra $L__BB0_18;
-st.global.u64 [%rd3], %rd50;
-st.global.u64 [%rd3+8], %rd37;
-st.global.u64 [%rd3+16], %rd59;
-$L__BB0_18:
-add.s64 %rd122, %rd122, %rd23;
-setp.lt.s64 %p11, %rd122, %rd45;
-@%p11 bra $L__BB0_14;
-$L__BB0_19:
-add.s64 %rd119, %rd119, %rd24;
-setp.lt.s64 %p12, %rd119, %rd44;
-@%p12 bra $L__BB0_12;
-$L__BB0_20:
 ret;
 }
 `
 
-const k_gather_uint64_source = `typedef struct { u64 word[16]; } Args;
+const k_gather_uint64_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+} Args;
 #define RANK 2
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array2 = view2_base + view2_offset * 16;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v15, v16, v17, v18, v19;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v15, v16, v17, v18;
 	u64 v14;
-	v0 = (i64)(args.word[4] >> 0);
-	v1 = (i64)(args.word[5] >> 0);
-	v2 = (i64)(args.word[8] >> 0);
-	v3 = (i64)(args.word[10] >> 0);
-	v4 = (i64)(args.word[11] >> 0);
-	v5 = (i64)(args.word[15] >> 0);
-	v6 = (i64)((u64)v5 * (u64)(i64)16);
-	v7 = (i64)((u64)i0 * (u64)v6);
+	v0 = (i64)((u64)i1 - (u64)i0);
+	v1 = (i64)((u64)v0 * (u64)args.at0);
+	v2 = (i64)((u64)i0 + (u64)v1);
+	v3 = (i64)((u64)args.at8 + (u64)v2);
+	v4 = (i64)((u64)i0 * (u64)args.at16);
+	v5 = (i64)((u64)i1 * (u64)args.at24);
+	v6 = (i64)((u64)v4 + (u64)v5);
+	v7 = (i64)((u64)args.at32 + (u64)v6);
 	v8 = *(GLOBAL i64 *)((GLOBAL char *)array2 + (v7 + 8));
-	if ((u64)v8 >= (u64)v2) { fail(record, box.first_site + 0, v8, v2); return; }
-	v9 = (i64)((u64)v8 * (u64)v3);
-	v10 = (i64)((u64)v9 * (u64)(i64)8);
-	v11 = (i64)((u64)v4 * (u64)(i64)8);
-	v12 = (i64)((u64)i1 * (u64)v11);
-	v13 = (i64)((u64)v10 + (u64)v12);
+	if ((u64)v8 >= (u64)args.at40) { fail(record, box.first_site + 0, v8, args.at40); return; }
+	v9 = (i64)((u64)v8 * (u64)args.at48);
+	v10 = (i64)((u64)v3 * (u64)args.at56);
+	v11 = (i64)((u64)v9 + (u64)v10);
+	v12 = (i64)((u64)v11 * (u64)(i64)8);
+	v13 = (i64)((u64)v12 + (u64)args.at64);
 	v14 = *(GLOBAL u64 *)((GLOBAL char *)array1 + (v13));
-	v15 = (i64)((u64)v0 * (u64)(i64)8);
-	v16 = (i64)((u64)i0 * (u64)v15);
-	v17 = (i64)((u64)v1 * (u64)(i64)8);
-	v18 = (i64)((u64)i1 * (u64)v17);
-	v19 = (i64)((u64)v16 + (u64)v18);
-	*(GLOBAL u64 *)((GLOBAL char *)array0 + (v19)) = v14;
+	v15 = (i64)((u64)i0 * (u64)args.at72);
+	v16 = (i64)((u64)i1 * (u64)args.at80);
+	v17 = (i64)((u64)v15 + (u64)v16);
+	v18 = (i64)((u64)args.at88 + (u64)v17);
+	*(GLOBAL u64 *)((GLOBAL char *)array0 + (v18)) = v14;
 }
 `
 
@@ -2275,8 +1758,8 @@ const k_gather_uint64_ptx = `.version 8.0
 .address_size 64
 .visible .entry run(
 .param .u64 run_param_0,
-.param .align 8 .b8 run_param_1[88],
-.param .align 8 .b8 run_param_2[128],
+.param .align 8 .b8 run_param_1[56],
+.param .align 8 .b8 run_param_2[96],
 .param .u64 run_param_3,
 .param .u64 run_param_4,
 .param .u64 run_param_5,
@@ -2285,170 +1768,98 @@ const k_gather_uint64_ptx = `.version 8.0
 .param .u64 run_param_8
 )
 {
-.reg .pred %p<13>;
-.reg .b32 %r<15>;
-.reg .b64 %rd<125>;
-ld.param.u64 %rd70, [run_param_0];
-ld.param.u64 %rd71, [run_param_3];
-ld.param.u64 %rd67, [run_param_4];
-ld.param.u64 %rd72, [run_param_5];
-ld.param.u64 %rd68, [run_param_6];
-ld.param.u64 %rd73, [run_param_7];
-ld.param.u64 %rd69, [run_param_8];
-ld.param.u64 %rd66, [run_param_2+120];
-ld.param.u64 %rd62, [run_param_2+88];
-ld.param.u64 %rd61, [run_param_2+80];
-ld.param.u64 %rd59, [run_param_2+64];
-ld.param.u64 %rd56, [run_param_2+40];
-ld.param.u64 %rd55, [run_param_2+32];
-ld.param.u64 %rd50, [run_param_1+80];
-ld.param.u64 %rd48, [run_param_1+64];
-ld.param.u64 %rd45, [run_param_1+40];
-ld.param.u64 %rd44, [run_param_1+32];
-ld.param.u64 %rd41, [run_param_1+8];
-ld.param.u64 %rd40, [run_param_1];
-cvta.to.global.u64 %rd1, %rd71;
-cvta.to.global.u64 %rd2, %rd72;
-cvta.to.global.u64 %rd3, %rd70;
-cvta.to.global.u64 %rd4, %rd73;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd74, %r1;
-mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd9, %r2;
-mul.lo.s64 %rd75, %rd74, %rd9;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd76, %r3;
-add.s64 %rd121, %rd75, %rd76;
-setp.ge.s64 %p1, %rd121, %rd44;
-@%p1 bra $L__BB0_20;
-mov.u32 %r4, %ctaid.y;
-cvt.u64.u32 %rd77, %r4;
-mov.u32 %r5, %ntid.y;
-cvt.s64.s32 %rd78, %r5;
-mul.lo.s64 %rd79, %rd77, %rd78;
-mov.u32 %r6, %tid.y;
-cvt.s64.s32 %rd80, %r6;
-add.s64 %rd16, %rd79, %rd80;
-setp.eq.s64 %p2, %rd48, 0;
-mov.u32 %r7, %nctaid.y;
-cvt.u64.u32 %rd81, %r7;
-mul.lo.s64 %rd23, %rd81, %rd78;
-mov.u32 %r8, %nctaid.x;
-cvt.u64.u32 %rd82, %r8;
-mul.lo.s64 %rd24, %rd82, %rd9;
-@%p2 bra $L__BB0_12;
-$L__BB0_3:
-.pragma "nounroll";
-setp.ge.s64 %p3, %rd16, %rd45;
-@%p3 bra $L__BB0_10;
-add.s64 %rd83, %rd121, %rd40;
-mul.lo.s64 %rd84, %rd83, %rd66;
-add.s64 %rd85, %rd84, %rd69;
-shl.b64 %rd86, %rd85, 4;
-add.s64 %rd87, %rd4, %rd86;
-add.s64 %rd26, %rd87, 8;
-mul.lo.s64 %rd27, %rd83, %rd55;
-mov.u64 %rd122, %rd16;
+.reg .pred %p<6>;
+.reg .b32 %r<14>;
+.reg .b64 %rd<54>;
+ld.param.u64 %rd28, [run_param_0];
+ld.param.u64 %rd25, [run_param_3];
+ld.param.u64 %rd26, [run_param_5];
+ld.param.u64 %rd27, [run_param_7];
+ld.param.u64 %rd24, [run_param_2+88];
+ld.param.u64 %rd23, [run_param_2+80];
+ld.param.u64 %rd22, [run_param_2+72];
+ld.param.u64 %rd21, [run_param_2+64];
+ld.param.u64 %rd20, [run_param_2+56];
+ld.param.u64 %rd19, [run_param_2+48];
+ld.param.u64 %rd18, [run_param_2+40];
+ld.param.u64 %rd17, [run_param_2+32];
+ld.param.u64 %rd16, [run_param_2+24];
+ld.param.u64 %rd15, [run_param_2+16];
+ld.param.u64 %rd14, [run_param_2+8];
+ld.param.u64 %rd13, [run_param_2];
+ld.param.u64 %rd12, [run_param_1+48];
+ld.param.u64 %rd7, [run_param_1+8];
+ld.param.u64 %rd6, [run_param_1];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r3, %ntid.x;
+mov.u32 %r4, %ctaid.x;
+mov.u32 %r5, %tid.x;
+mad.lo.s32 %r1, %r4, %r3, %r5;
+mov.u32 %r6, %ntid.y;
+mov.u32 %r7, %ctaid.y;
+mov.u32 %r8, %tid.y;
+mad.lo.s32 %r2, %r7, %r6, %r8;
+cvt.u32.u64 %r9, %rd6;
+setp.ge.u32 %p1, %r1, %r9;
+cvt.u32.u64 %r10, %rd7;
+setp.ge.u32 %p2, %r2, %r10;
+or.pred %p3, %p1, %p2;
+@%p3 bra $L__BB0_5;
+cvta.to.global.u64 %rd29, %rd27;
+cvt.u64.u32 %rd2, %r2;
+cvt.u64.u32 %rd3, %r1;
+mul.lo.s64 %rd30, %rd15, %rd3;
+mul.lo.s64 %rd31, %rd16, %rd2;
+add.s64 %rd32, %rd17, %rd31;
+add.s64 %rd33, %rd32, %rd30;
+add.s64 %rd34, %rd29, %rd33;
+ld.global.u64 %rd4, [%rd34+8];
+setp.lt.u64 %p4, %rd4, %rd18;
+@%p4 bra $L__BB0_4;
+bra.uni $L__BB0_2;
+$L__BB0_4:
+mul.lo.s64 %rd36, %rd4, %rd19;
+add.s64 %rd37, %rd14, %rd3;
+sub.s64 %rd38, %rd2, %rd3;
+mul.lo.s64 %rd39, %rd13, %rd38;
+add.s64 %rd40, %rd37, %rd39;
+mul.lo.s64 %rd41, %rd40, %rd20;
+add.s64 %rd42, %rd36, %rd41;
+shl.b64 %rd43, %rd42, 3;
+add.s64 %rd44, %rd43, %rd21;
+cvta.to.global.u64 %rd45, %rd26;
+add.s64 %rd46, %rd45, %rd44;
+ld.global.u64 %rd47, [%rd46];
+mul.lo.s64 %rd48, %rd22, %rd3;
+mul.lo.s64 %rd49, %rd23, %rd2;
+add.s64 %rd50, %rd49, %rd24;
+add.s64 %rd51, %rd50, %rd48;
+cvta.to.global.u64 %rd52, %rd25;
+add.s64 %rd53, %rd52, %rd51;
+st.global.u64 [%rd53], %rd47;
+bra.uni $L__BB0_5;
+$L__BB0_2:
+add.s64 %rd35, %rd1, 24;
+mov.u32 %r11, 1;
+mov.u32 %r12, 0;
+atom.global.cas.b32 %r13, [%rd35], %r12, %r11;
+setp.ne.s32 %p5, %r13, 0;
+@%p5 bra $L__BB0_5;
+st.global.u64 [%rd1], %rd12;
+st.global.u64 [%rd1+8], %rd4;
+st.global.u64 [%rd1+16], %rd18;
 $L__BB0_5:
-.pragma "nounroll";
-ld.global.u64 %rd29, [%rd26];
-setp.lt.u64 %p4, %rd29, %rd59;
-@%p4 bra $L__BB0_8;
-bra.uni $L__BB0_6;
-$L__BB0_8:
-add.s64 %rd89, %rd122, %rd41;
-mul.lo.s64 %rd90, %rd29, %rd61;
-mul.lo.s64 %rd91, %rd89, %rd62;
-add.s64 %rd92, %rd91, %rd68;
-add.s64 %rd93, %rd92, %rd90;
-shl.b64 %rd94, %rd93, 3;
-add.s64 %rd95, %rd2, %rd94;
-ld.global.u64 %rd96, [%rd95];
-mul.lo.s64 %rd97, %rd89, %rd56;
-add.s64 %rd98, %rd97, %rd67;
-add.s64 %rd99, %rd98, %rd27;
-shl.b64 %rd100, %rd99, 3;
-add.s64 %rd101, %rd1, %rd100;
-st.global.u64 [%rd101], %rd96;
-bra.uni $L__BB0_9;
-$L__BB0_6:
-add.s64 %rd88, %rd3, 24;
-mov.u32 %r9, 1;
-mov.u32 %r10, 0;
-atom.global.cas.b32 %r11, [%rd88], %r10, %r9;
-setp.ne.s32 %p5, %r11, 0;
-@%p5 bra $L__BB0_9;
-st.global.u64 [%rd3], %rd50;
-st.global.u64 [%rd3+8], %rd29;
-st.global.u64 [%rd3+16], %rd59;
-$L__BB0_9:
-add.s64 %rd122, %rd122, %rd23;
-setp.lt.s64 %p6, %rd122, %rd45;
-@%p6 bra $L__BB0_5;
-$L__BB0_10:
-add.s64 %rd121, %rd121, %rd24;
-setp.lt.s64 %p7, %rd121, %rd44;
-@%p7 bra $L__BB0_3;
-bra.uni $L__BB0_20;
-$L__BB0_12:
-.pragma "nounroll";
-setp.ge.s64 %p8, %rd16, %rd45;
-@%p8 bra $L__BB0_19;
-ld.param.u64 %rd119, [run_param_1];
-add.s64 %rd102, %rd121, %rd119;
-mul.lo.s64 %rd103, %rd102, %rd62;
-add.s64 %rd33, %rd103, %rd68;
-mul.lo.s64 %rd104, %rd102, %rd56;
-add.s64 %rd34, %rd104, %rd67;
-mov.u64 %rd124, %rd16;
-$L__BB0_14:
-.pragma "nounroll";
-ld.param.u64 %rd120, [run_param_2+120];
-add.s64 %rd36, %rd124, %rd41;
-mul.lo.s64 %rd105, %rd36, %rd120;
-add.s64 %rd106, %rd105, %rd69;
-shl.b64 %rd107, %rd106, 4;
-add.s64 %rd108, %rd4, %rd107;
-ld.global.u64 %rd37, [%rd108+8];
-setp.lt.u64 %p9, %rd37, %rd59;
-@%p9 bra $L__BB0_17;
-bra.uni $L__BB0_15;
-$L__BB0_17:
-mul.lo.s64 %rd110, %rd37, %rd61;
-add.s64 %rd111, %rd33, %rd110;
-shl.b64 %rd112, %rd111, 3;
-add.s64 %rd113, %rd2, %rd112;
-ld.global.u64 %rd114, [%rd113];
-mul.lo.s64 %rd115, %rd36, %rd55;
-add.s64 %rd116, %rd34, %rd115;
-shl.b64 %rd117, %rd116, 3;
-add.s64 %rd118, %rd1, %rd117;
-st.global.u64 [%rd118], %rd114;
-bra.uni $L__BB0_18;
-$L__BB0_15:
-add.s64 %rd109, %rd3, 24;
-mov.u32 %r12, 1;
-mov.u32 %r13, 0;
-atom.global.cas.b32 %r14, [%rd109], %r13, %r12;
-setp.ne.s32 %p10, %r14, 0;
-@%p10 bra $L__BB0_18;
-st.global.u64 [%rd3], %rd50;
-st.global.u64 [%rd3+8], %rd37;
-st.global.u64 [%rd3+16], %rd59;
-$L__BB0_18:
-add.s64 %rd124, %rd124, %rd23;
-setp.lt.s64 %p11, %rd124, %rd45;
-@%p11 bra $L__BB0_14;
-$L__BB0_19:
-add.s64 %rd121, %rd121, %rd24;
-setp.lt.s64 %p12, %rd121, %rd44;
-@%p12 bra $L__BB0_12;
-$L__BB0_20:
 ret;
 }
 `
 
-const k_makeEntries_int_source = `typedef struct { u64 word[8]; } Args;
+const k_makeEntries_int_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -2474,1575 +1885,23 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v5 = v4 > v1 ? v4 : v1;
 	operand0->at8 = v5;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
 #define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	i64 v6, v7, v8, v9, v10, v13, v14;
-	u64 v11, v12, v15, v16, v17, v18;
-	v6 = (i64)(args.word[3] >> 0);
-	v7 = (i64)(args.word[7] >> 0);
-	v8 = (i64)((u64)v6 * (u64)(i64)8);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v9));
-	v11 = (u64)v10;
-	v12 = v11 ^ (u64)(0x8000000000000000UL);
-	v13 = (i64)((u64)v7 * (u64)(i64)16);
-	v14 = (i64)((u64)i0 * (u64)v13);
-	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v14)) = v12;
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v14 + 8)) = i0;
-	v15 = operand0->at0;
-	v16 = v15 < v12 ? v15 : v12;
-	operand0->at0 = v16;
-	v17 = operand0->at8;
-	v18 = v17 > v12 ? v17 : v12;
-	operand0->at8 = v18;
-}
-`
-
-const k_makeEntries_int_ptx = `.version 8.0
-.target sm_60
-.address_size 64
-.visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
-.param .u64 run_param_2,
-.param .u64 run_param_3,
-.param .u64 run_param_4,
-.param .u64 run_param_5,
-.param .u64 run_param_6,
-.param .u64 run_param_7
-)
-{
-.reg .pred %p<11>;
-.reg .b32 %r<23>;
-.reg .b64 %rd<203>;
-.shared .align 8 .b8 _ZZ3runE3all[4096];
-mov.u64 %rd197, 0;
-ld.param.u64 %rd93, [run_param_2];
-ld.param.u64 %rd87, [run_param_3];
-ld.param.u64 %rd94, [run_param_4];
-ld.param.u64 %rd88, [run_param_5];
-ld.param.u64 %rd89, [run_param_6];
-ld.param.u64 %rd90, [run_param_7];
-ld.param.u64 %rd86, [run_param_1+56];
-ld.param.u64 %rd82, [run_param_1+24];
-ld.param.u64 %rd72, [run_param_0+32];
-ld.param.u64 %rd68, [run_param_0];
-cvta.to.global.u64 %rd1, %rd94;
-cvta.to.global.u64 %rd2, %rd93;
-mov.u32 %r7, %ctaid.x;
-cvt.u64.u32 %rd3, %r7;
-mov.u32 %r8, %ntid.x;
-cvt.s64.s32 %rd4, %r8;
-mul.lo.s64 %rd95, %rd3, %rd4;
-mov.u32 %r1, %tid.x;
-cvt.s64.s32 %rd5, %r1;
-add.s64 %rd188, %rd95, %rd5;
-setp.ge.s64 %p1, %rd188, %rd72;
-mov.u64 %rd198, -1;
-@%p1 bra $L__BB0_10;
-shl.b64 %rd8, %rd88, 4;
-mov.u32 %r9, %nctaid.x;
-cvt.u64.u32 %rd9, %r9;
-mul.lo.s64 %rd10, %rd9, %rd4;
-add.s64 %rd96, %rd72, %rd10;
-add.s64 %rd97, %rd188, %rd10;
-not.b64 %rd98, %rd97;
-add.s64 %rd11, %rd96, %rd98;
-or.b64 %rd99, %rd11, %rd10;
-and.b64 %rd100, %rd99, -4294967296;
-setp.eq.s64 %p2, %rd100, 0;
-@%p2 bra $L__BB0_3;
-div.u64 %rd179, %rd11, %rd10;
-bra.uni $L__BB0_4;
-$L__BB0_3:
-cvt.u32.u64 %r10, %rd10;
-cvt.u32.u64 %r11, %rd11;
-div.u32 %r12, %r11, %r10;
-cvt.u64.u32 %rd179, %r12;
-$L__BB0_4:
-add.s64 %rd18, %rd179, 1;
-and.b64 %rd196, %rd18, 3;
-setp.lt.u64 %p3, %rd179, 3;
-mov.u64 %rd197, 0;
-mov.u64 %rd198, -1;
-@%p3 bra $L__BB0_7;
-sub.s64 %rd183, %rd18, %rd196;
-mul.lo.s64 %rd106, %rd4, %rd3;
-add.s64 %rd107, %rd68, %rd106;
-add.s64 %rd108, %rd107, %rd5;
-mul.lo.s64 %rd109, %rd82, %rd108;
-shl.b64 %rd110, %rd109, 3;
-shl.b64 %rd111, %rd87, 3;
-add.s64 %rd112, %rd110, %rd111;
-add.s64 %rd184, %rd2, %rd112;
-mul.lo.s64 %rd113, %rd82, %rd4;
-mul.lo.s64 %rd114, %rd113, %rd9;
-shl.b64 %rd22, %rd114, 3;
-mul.lo.s64 %rd115, %rd86, %rd108;
-shl.b64 %rd116, %rd115, 4;
-add.s64 %rd117, %rd116, %rd8;
-add.s64 %rd185, %rd1, %rd117;
-mul.lo.s64 %rd118, %rd86, %rd4;
-mul.lo.s64 %rd119, %rd118, %rd9;
-shl.b64 %rd24, %rd119, 4;
-$L__BB0_6:
-.pragma "nounroll";
-ld.global.u64 %rd120, [%rd184];
-xor.b64 %rd121, %rd120, -9223372036854775808;
-st.global.u64 [%rd185], %rd121;
-add.s64 %rd122, %rd188, %rd68;
-st.global.u64 [%rd185+8], %rd122;
-min.u64 %rd123, %rd198, %rd121;
-max.u64 %rd124, %rd197, %rd121;
-add.s64 %rd125, %rd188, %rd10;
-add.s64 %rd126, %rd125, %rd68;
-add.s64 %rd127, %rd184, %rd22;
-ld.global.u64 %rd128, [%rd127];
-xor.b64 %rd129, %rd128, -9223372036854775808;
-add.s64 %rd130, %rd185, %rd24;
-st.global.u64 [%rd130], %rd129;
-st.global.u64 [%rd130+8], %rd126;
-min.u64 %rd131, %rd123, %rd129;
-max.u64 %rd132, %rd124, %rd129;
-add.s64 %rd133, %rd125, %rd10;
-add.s64 %rd134, %rd133, %rd68;
-add.s64 %rd135, %rd127, %rd22;
-ld.global.u64 %rd136, [%rd135];
-xor.b64 %rd137, %rd136, -9223372036854775808;
-add.s64 %rd138, %rd130, %rd24;
-st.global.u64 [%rd138], %rd137;
-st.global.u64 [%rd138+8], %rd134;
-min.u64 %rd139, %rd131, %rd137;
-max.u64 %rd140, %rd132, %rd137;
-add.s64 %rd141, %rd133, %rd10;
-add.s64 %rd142, %rd141, %rd68;
-add.s64 %rd143, %rd135, %rd22;
-add.s64 %rd184, %rd143, %rd22;
-ld.global.u64 %rd144, [%rd143];
-xor.b64 %rd145, %rd144, -9223372036854775808;
-add.s64 %rd146, %rd138, %rd24;
-add.s64 %rd185, %rd146, %rd24;
-st.global.u64 [%rd146], %rd145;
-st.global.u64 [%rd146+8], %rd142;
-min.u64 %rd198, %rd139, %rd145;
-max.u64 %rd197, %rd140, %rd145;
-add.s64 %rd188, %rd141, %rd10;
-add.s64 %rd183, %rd183, -4;
-setp.ne.s64 %p4, %rd183, 0;
-@%p4 bra $L__BB0_6;
-$L__BB0_7:
-setp.eq.s64 %p5, %rd196, 0;
-@%p5 bra $L__BB0_10;
-add.s64 %rd193, %rd68, %rd188;
-mul.lo.s64 %rd147, %rd86, %rd193;
-shl.b64 %rd148, %rd147, 4;
-add.s64 %rd149, %rd148, %rd8;
-add.s64 %rd150, %rd1, %rd149;
-add.s64 %rd192, %rd150, 8;
-mul.lo.s64 %rd151, %rd86, %rd4;
-mul.lo.s64 %rd152, %rd151, %rd9;
-shl.b64 %rd44, %rd152, 4;
-mul.lo.s64 %rd153, %rd82, %rd193;
-shl.b64 %rd154, %rd153, 3;
-shl.b64 %rd155, %rd87, 3;
-add.s64 %rd156, %rd154, %rd155;
-add.s64 %rd191, %rd2, %rd156;
-mul.lo.s64 %rd157, %rd82, %rd4;
-mul.lo.s64 %rd158, %rd157, %rd9;
-shl.b64 %rd46, %rd158, 3;
-$L__BB0_9:
-.pragma "nounroll";
-ld.global.u64 %rd159, [%rd191];
-xor.b64 %rd160, %rd159, -9223372036854775808;
-st.global.u64 [%rd192+-8], %rd160;
-st.global.u64 [%rd192], %rd193;
-min.u64 %rd198, %rd198, %rd160;
-max.u64 %rd197, %rd197, %rd160;
-add.s64 %rd193, %rd193, %rd10;
-add.s64 %rd192, %rd192, %rd44;
-add.s64 %rd191, %rd191, %rd46;
-add.s64 %rd196, %rd196, -1;
-setp.ne.s64 %p6, %rd196, 0;
-@%p6 bra $L__BB0_9;
-$L__BB0_10:
-mov.u32 %r2, %tid.y;
-cvt.u32.u64 %r13, %rd4;
-mad.lo.s32 %r3, %r2, %r13, %r1;
-mul.wide.s32 %rd161, %r3, 16;
-mov.u64 %rd162, _ZZ3runE3all;
-add.s64 %rd61, %rd162, %rd161;
-st.shared.u64 [%rd61], %rd198;
-st.shared.u64 [%rd61+8], %rd197;
-mov.u32 %r14, %ntid.y;
-mul.lo.s32 %r22, %r13, %r14;
-setp.lt.s32 %p7, %r22, 2;
-@%p7 bra $L__BB0_15;
-$L__BB0_12:
-bar.sync 0;
-shr.u32 %r15, %r22, 31;
-add.s32 %r16, %r22, %r15;
-shr.s32 %r6, %r16, 1;
-setp.ge.s32 %p8, %r3, %r6;
-@%p8 bra $L__BB0_14;
-mul.wide.s32 %rd163, %r6, 16;
-add.s64 %rd164, %rd61, %rd163;
-ld.shared.u64 %rd165, [%rd164];
-min.u64 %rd198, %rd198, %rd165;
-ld.shared.u64 %rd166, [%rd164+8];
-max.u64 %rd197, %rd197, %rd166;
-st.shared.u64 [%rd61], %rd198;
-st.shared.u64 [%rd61+8], %rd197;
-$L__BB0_14:
-setp.gt.s32 %p9, %r22, 3;
-mov.u32 %r22, %r6;
-@%p9 bra $L__BB0_12;
-$L__BB0_15:
-or.b32 %r17, %r1, %r2;
-setp.ne.s32 %p10, %r17, 0;
-@%p10 bra $L__BB0_17;
-mov.u32 %r18, %ctaid.z;
-mov.u32 %r19, %nctaid.y;
-mul.wide.u32 %rd167, %r18, %r19;
-mov.u32 %r20, %ctaid.y;
-cvt.u64.u32 %rd168, %r20;
-add.s64 %rd169, %rd167, %rd168;
-mov.u32 %r21, %nctaid.x;
-cvt.u64.u32 %rd170, %r21;
-mul.lo.s64 %rd171, %rd169, %rd170;
-add.s64 %rd172, %rd171, %rd3;
-add.s64 %rd173, %rd172, %rd90;
-ld.shared.u64 %rd174, [_ZZ3runE3all];
-ld.shared.u64 %rd175, [_ZZ3runE3all+8];
-cvta.to.global.u64 %rd176, %rd89;
-shl.b64 %rd177, %rd173, 4;
-add.s64 %rd178, %rd176, %rd177;
-st.global.u64 [%rd178], %rd174;
-st.global.u64 [%rd178+8], %rd175;
-$L__BB0_17:
-ret;
-}
-.visible .entry finish(
-.param .align 8 .b8 finish_param_0[88],
-.param .align 8 .b8 finish_param_1[64],
-.param .u64 finish_param_2,
-.param .u64 finish_param_3,
-.param .u64 finish_param_4,
-.param .u64 finish_param_5,
-.param .u64 finish_param_6,
-.param .u64 finish_param_7,
-.param .u64 finish_param_8,
-.param .u64 finish_param_9,
-.param .u64 finish_param_10,
-.param .u64 finish_param_11,
-.param .u64 finish_param_12
-)
-{
-.reg .pred %p<8>;
-.reg .b32 %r<15>;
-.reg .b64 %rd<61>;
-.shared .align 8 .b8 _ZZ6finishE3all[4096];
-ld.param.u64 %rd28, [finish_param_6];
-ld.param.u64 %rd22, [finish_param_7];
-ld.param.u64 %rd23, [finish_param_8];
-ld.param.u64 %rd24, [finish_param_9];
-ld.param.u64 %rd25, [finish_param_10];
-ld.param.u64 %rd26, [finish_param_11];
-ld.param.u64 %rd27, [finish_param_12];
-ld.param.u64 %rd3, [finish_param_0+72];
-cvta.to.global.u64 %rd1, %rd28;
-mov.u32 %r5, %tid.x;
-cvt.s64.s32 %rd2, %r5;
-setp.gt.s64 %p1, %rd3, %rd2;
-@%p1 bra $L__BB1_2;
-bra.uni $L__BB1_1;
-$L__BB1_2:
-mov.u32 %r6, %ntid.x;
-cvt.s64.s32 %rd4, %r6;
-mov.u64 %rd55, 0;
-mov.u64 %rd56, -1;
-mov.u64 %rd52, %rd2;
-$L__BB1_3:
-add.s64 %rd33, %rd52, %rd22;
-shl.b64 %rd34, %rd33, 4;
-add.s64 %rd35, %rd1, %rd34;
-ld.global.u64 %rd36, [%rd35];
-min.u64 %rd56, %rd56, %rd36;
-ld.global.u64 %rd37, [%rd35+8];
-max.u64 %rd55, %rd55, %rd37;
-add.s64 %rd52, %rd52, %rd4;
-setp.lt.s64 %p2, %rd52, %rd3;
-@%p2 bra $L__BB1_3;
-bra.uni $L__BB1_4;
-$L__BB1_1:
-mov.u64 %rd56, -1;
-mov.u64 %rd55, 0;
-$L__BB1_4:
-mov.u32 %r7, %tid.y;
-mov.u32 %r8, %ntid.x;
-cvt.u32.u64 %r9, %rd2;
-mad.lo.s32 %r1, %r7, %r8, %r9;
-mul.wide.s32 %rd38, %r1, 16;
-mov.u64 %rd39, _ZZ6finishE3all;
-add.s64 %rd13, %rd39, %rd38;
-st.shared.u64 [%rd13], %rd56;
-st.shared.u64 [%rd13+8], %rd55;
-mov.u32 %r10, %ntid.y;
-mul.lo.s32 %r14, %r8, %r10;
-setp.lt.s32 %p3, %r14, 2;
-@%p3 bra $L__BB1_9;
-$L__BB1_6:
-bar.sync 0;
-shr.u32 %r11, %r14, 31;
-add.s32 %r12, %r14, %r11;
-shr.s32 %r4, %r12, 1;
-setp.ge.s32 %p4, %r1, %r4;
-@%p4 bra $L__BB1_8;
-mul.wide.s32 %rd40, %r4, 16;
-add.s64 %rd41, %rd13, %rd40;
-ld.shared.u64 %rd42, [%rd41];
-min.u64 %rd56, %rd56, %rd42;
-ld.shared.u64 %rd43, [%rd41+8];
-max.u64 %rd55, %rd55, %rd43;
-st.shared.u64 [%rd13], %rd56;
-st.shared.u64 [%rd13+8], %rd55;
-$L__BB1_8:
-setp.gt.s32 %p5, %r14, 3;
-mov.u32 %r14, %r4;
-@%p5 bra $L__BB1_6;
-$L__BB1_9:
-setp.ne.s32 %p6, %r9, 0;
-@%p6 bra $L__BB1_12;
-ld.shared.u64 %rd20, [_ZZ6finishE3all];
-ld.shared.u64 %rd21, [_ZZ6finishE3all+8];
-shl.b64 %rd44, %rd22, 4;
-add.s64 %rd45, %rd1, %rd44;
-st.global.u64 [%rd45], %rd20;
-st.global.u64 [%rd45+8], %rd21;
-setp.eq.s64 %p7, %rd23, 0;
-@%p7 bra $L__BB1_12;
-shl.b64 %rd46, %rd25, 3;
-cvta.to.global.u64 %rd47, %rd24;
-add.s64 %rd48, %rd47, %rd46;
-st.global.u64 [%rd48], %rd20;
-shl.b64 %rd49, %rd27, 3;
-cvta.to.global.u64 %rd50, %rd26;
-add.s64 %rd51, %rd50, %rd49;
-st.global.u64 [%rd51], %rd21;
-$L__BB1_12:
-ret;
-}
-`
-
-const k_makeEntries_int32_source = `typedef struct { u64 word[8]; } Args;
-#define RANK 1
-#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
-#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
-#define GROUP_SIZE 256
-typedef struct {
-	u64 at0;
-	u64 at8;
-} Result;
-DEVICE Result identity(void) {
-	Result r;
-	r.at0 = (u64)(0xffffffffffffffffUL);
-	r.at8 = (u64)0;
-	return r;
-}
-DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
-	u64 v0, v1, v2, v3, v4, v5;
-	v0 = operand1->at0;
-	v1 = operand1->at8;
-	v2 = operand0->at0;
-	v3 = v2 < v0 ? v2 : v0;
-	operand0->at0 = v3;
-	v4 = operand0->at8;
-	v5 = v4 > v1 ? v4 : v1;
-	operand0->at8 = v5;
-}
-#define REDUCES
-#define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
-#define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
-DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	i32 v10;
-	i64 v6, v7, v8, v9, v13, v14;
-	u64 v11, v12, v15, v16, v17, v18;
-	v6 = (i64)(args.word[3] >> 0);
-	v7 = (i64)(args.word[7] >> 0);
-	v8 = (i64)((u64)v6 * (u64)(i64)4);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL i32 *)((GLOBAL char *)array0 + (v9));
-	v11 = (u64)v10;
-	v12 = v11 ^ (u64)(0x8000000000000000UL);
-	v13 = (i64)((u64)v7 * (u64)(i64)16);
-	v14 = (i64)((u64)i0 * (u64)v13);
-	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v14)) = v12;
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v14 + 8)) = i0;
-	v15 = operand0->at0;
-	v16 = v15 < v12 ? v15 : v12;
-	operand0->at0 = v16;
-	v17 = operand0->at8;
-	v18 = v17 > v12 ? v17 : v12;
-	operand0->at8 = v18;
-}
-`
-
-const k_makeEntries_int32_ptx = `.version 8.0
-.target sm_60
-.address_size 64
-.visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
-.param .u64 run_param_2,
-.param .u64 run_param_3,
-.param .u64 run_param_4,
-.param .u64 run_param_5,
-.param .u64 run_param_6,
-.param .u64 run_param_7
-)
-{
-.reg .pred %p<11>;
-.reg .b32 %r<23>;
-.reg .b64 %rd<203>;
-.shared .align 8 .b8 _ZZ3runE3all[4096];
-mov.u64 %rd197, 0;
-ld.param.u64 %rd93, [run_param_2];
-ld.param.u64 %rd87, [run_param_3];
-ld.param.u64 %rd94, [run_param_4];
-ld.param.u64 %rd88, [run_param_5];
-ld.param.u64 %rd89, [run_param_6];
-ld.param.u64 %rd90, [run_param_7];
-ld.param.u64 %rd86, [run_param_1+56];
-ld.param.u64 %rd82, [run_param_1+24];
-ld.param.u64 %rd72, [run_param_0+32];
-ld.param.u64 %rd68, [run_param_0];
-cvta.to.global.u64 %rd1, %rd94;
-cvta.to.global.u64 %rd2, %rd93;
-mov.u32 %r7, %ctaid.x;
-cvt.u64.u32 %rd3, %r7;
-mov.u32 %r8, %ntid.x;
-cvt.s64.s32 %rd4, %r8;
-mul.lo.s64 %rd95, %rd3, %rd4;
-mov.u32 %r1, %tid.x;
-cvt.s64.s32 %rd5, %r1;
-add.s64 %rd188, %rd95, %rd5;
-setp.ge.s64 %p1, %rd188, %rd72;
-mov.u64 %rd198, -1;
-@%p1 bra $L__BB0_10;
-shl.b64 %rd8, %rd88, 4;
-mov.u32 %r9, %nctaid.x;
-cvt.u64.u32 %rd9, %r9;
-mul.lo.s64 %rd10, %rd9, %rd4;
-add.s64 %rd96, %rd72, %rd10;
-add.s64 %rd97, %rd188, %rd10;
-not.b64 %rd98, %rd97;
-add.s64 %rd11, %rd96, %rd98;
-or.b64 %rd99, %rd11, %rd10;
-and.b64 %rd100, %rd99, -4294967296;
-setp.eq.s64 %p2, %rd100, 0;
-@%p2 bra $L__BB0_3;
-div.u64 %rd179, %rd11, %rd10;
-bra.uni $L__BB0_4;
-$L__BB0_3:
-cvt.u32.u64 %r10, %rd10;
-cvt.u32.u64 %r11, %rd11;
-div.u32 %r12, %r11, %r10;
-cvt.u64.u32 %rd179, %r12;
-$L__BB0_4:
-add.s64 %rd18, %rd179, 1;
-and.b64 %rd196, %rd18, 3;
-setp.lt.u64 %p3, %rd179, 3;
-mov.u64 %rd197, 0;
-mov.u64 %rd198, -1;
-@%p3 bra $L__BB0_7;
-sub.s64 %rd183, %rd18, %rd196;
-mul.lo.s64 %rd106, %rd4, %rd3;
-add.s64 %rd107, %rd68, %rd106;
-add.s64 %rd108, %rd107, %rd5;
-mul.lo.s64 %rd109, %rd82, %rd108;
-shl.b64 %rd110, %rd109, 2;
-shl.b64 %rd111, %rd87, 2;
-add.s64 %rd112, %rd110, %rd111;
-add.s64 %rd184, %rd2, %rd112;
-mul.lo.s64 %rd113, %rd82, %rd4;
-mul.lo.s64 %rd114, %rd113, %rd9;
-shl.b64 %rd22, %rd114, 2;
-mul.lo.s64 %rd115, %rd86, %rd108;
-shl.b64 %rd116, %rd115, 4;
-add.s64 %rd117, %rd116, %rd8;
-add.s64 %rd185, %rd1, %rd117;
-mul.lo.s64 %rd118, %rd86, %rd4;
-mul.lo.s64 %rd119, %rd118, %rd9;
-shl.b64 %rd24, %rd119, 4;
-$L__BB0_6:
-.pragma "nounroll";
-ld.global.s32 %rd120, [%rd184];
-xor.b64 %rd121, %rd120, -9223372036854775808;
-st.global.u64 [%rd185], %rd121;
-add.s64 %rd122, %rd188, %rd68;
-st.global.u64 [%rd185+8], %rd122;
-min.u64 %rd123, %rd198, %rd121;
-max.u64 %rd124, %rd197, %rd121;
-add.s64 %rd125, %rd188, %rd10;
-add.s64 %rd126, %rd125, %rd68;
-add.s64 %rd127, %rd184, %rd22;
-ld.global.s32 %rd128, [%rd127];
-xor.b64 %rd129, %rd128, -9223372036854775808;
-add.s64 %rd130, %rd185, %rd24;
-st.global.u64 [%rd130], %rd129;
-st.global.u64 [%rd130+8], %rd126;
-min.u64 %rd131, %rd123, %rd129;
-max.u64 %rd132, %rd124, %rd129;
-add.s64 %rd133, %rd125, %rd10;
-add.s64 %rd134, %rd133, %rd68;
-add.s64 %rd135, %rd127, %rd22;
-ld.global.s32 %rd136, [%rd135];
-xor.b64 %rd137, %rd136, -9223372036854775808;
-add.s64 %rd138, %rd130, %rd24;
-st.global.u64 [%rd138], %rd137;
-st.global.u64 [%rd138+8], %rd134;
-min.u64 %rd139, %rd131, %rd137;
-max.u64 %rd140, %rd132, %rd137;
-add.s64 %rd141, %rd133, %rd10;
-add.s64 %rd142, %rd141, %rd68;
-add.s64 %rd143, %rd135, %rd22;
-add.s64 %rd184, %rd143, %rd22;
-ld.global.s32 %rd144, [%rd143];
-xor.b64 %rd145, %rd144, -9223372036854775808;
-add.s64 %rd146, %rd138, %rd24;
-add.s64 %rd185, %rd146, %rd24;
-st.global.u64 [%rd146], %rd145;
-st.global.u64 [%rd146+8], %rd142;
-min.u64 %rd198, %rd139, %rd145;
-max.u64 %rd197, %rd140, %rd145;
-add.s64 %rd188, %rd141, %rd10;
-add.s64 %rd183, %rd183, -4;
-setp.ne.s64 %p4, %rd183, 0;
-@%p4 bra $L__BB0_6;
-$L__BB0_7:
-setp.eq.s64 %p5, %rd196, 0;
-@%p5 bra $L__BB0_10;
-add.s64 %rd193, %rd68, %rd188;
-mul.lo.s64 %rd147, %rd86, %rd193;
-shl.b64 %rd148, %rd147, 4;
-add.s64 %rd149, %rd148, %rd8;
-add.s64 %rd150, %rd1, %rd149;
-add.s64 %rd192, %rd150, 8;
-mul.lo.s64 %rd151, %rd86, %rd4;
-mul.lo.s64 %rd152, %rd151, %rd9;
-shl.b64 %rd44, %rd152, 4;
-mul.lo.s64 %rd153, %rd82, %rd193;
-shl.b64 %rd154, %rd153, 2;
-shl.b64 %rd155, %rd87, 2;
-add.s64 %rd156, %rd154, %rd155;
-add.s64 %rd191, %rd2, %rd156;
-mul.lo.s64 %rd157, %rd82, %rd4;
-mul.lo.s64 %rd158, %rd157, %rd9;
-shl.b64 %rd46, %rd158, 2;
-$L__BB0_9:
-.pragma "nounroll";
-ld.global.s32 %rd159, [%rd191];
-xor.b64 %rd160, %rd159, -9223372036854775808;
-st.global.u64 [%rd192+-8], %rd160;
-st.global.u64 [%rd192], %rd193;
-min.u64 %rd198, %rd198, %rd160;
-max.u64 %rd197, %rd197, %rd160;
-add.s64 %rd193, %rd193, %rd10;
-add.s64 %rd192, %rd192, %rd44;
-add.s64 %rd191, %rd191, %rd46;
-add.s64 %rd196, %rd196, -1;
-setp.ne.s64 %p6, %rd196, 0;
-@%p6 bra $L__BB0_9;
-$L__BB0_10:
-mov.u32 %r2, %tid.y;
-cvt.u32.u64 %r13, %rd4;
-mad.lo.s32 %r3, %r2, %r13, %r1;
-mul.wide.s32 %rd161, %r3, 16;
-mov.u64 %rd162, _ZZ3runE3all;
-add.s64 %rd61, %rd162, %rd161;
-st.shared.u64 [%rd61], %rd198;
-st.shared.u64 [%rd61+8], %rd197;
-mov.u32 %r14, %ntid.y;
-mul.lo.s32 %r22, %r13, %r14;
-setp.lt.s32 %p7, %r22, 2;
-@%p7 bra $L__BB0_15;
-$L__BB0_12:
-bar.sync 0;
-shr.u32 %r15, %r22, 31;
-add.s32 %r16, %r22, %r15;
-shr.s32 %r6, %r16, 1;
-setp.ge.s32 %p8, %r3, %r6;
-@%p8 bra $L__BB0_14;
-mul.wide.s32 %rd163, %r6, 16;
-add.s64 %rd164, %rd61, %rd163;
-ld.shared.u64 %rd165, [%rd164];
-min.u64 %rd198, %rd198, %rd165;
-ld.shared.u64 %rd166, [%rd164+8];
-max.u64 %rd197, %rd197, %rd166;
-st.shared.u64 [%rd61], %rd198;
-st.shared.u64 [%rd61+8], %rd197;
-$L__BB0_14:
-setp.gt.s32 %p9, %r22, 3;
-mov.u32 %r22, %r6;
-@%p9 bra $L__BB0_12;
-$L__BB0_15:
-or.b32 %r17, %r1, %r2;
-setp.ne.s32 %p10, %r17, 0;
-@%p10 bra $L__BB0_17;
-mov.u32 %r18, %ctaid.z;
-mov.u32 %r19, %nctaid.y;
-mul.wide.u32 %rd167, %r18, %r19;
-mov.u32 %r20, %ctaid.y;
-cvt.u64.u32 %rd168, %r20;
-add.s64 %rd169, %rd167, %rd168;
-mov.u32 %r21, %nctaid.x;
-cvt.u64.u32 %rd170, %r21;
-mul.lo.s64 %rd171, %rd169, %rd170;
-add.s64 %rd172, %rd171, %rd3;
-add.s64 %rd173, %rd172, %rd90;
-ld.shared.u64 %rd174, [_ZZ3runE3all];
-ld.shared.u64 %rd175, [_ZZ3runE3all+8];
-cvta.to.global.u64 %rd176, %rd89;
-shl.b64 %rd177, %rd173, 4;
-add.s64 %rd178, %rd176, %rd177;
-st.global.u64 [%rd178], %rd174;
-st.global.u64 [%rd178+8], %rd175;
-$L__BB0_17:
-ret;
-}
-.visible .entry finish(
-.param .align 8 .b8 finish_param_0[88],
-.param .align 8 .b8 finish_param_1[64],
-.param .u64 finish_param_2,
-.param .u64 finish_param_3,
-.param .u64 finish_param_4,
-.param .u64 finish_param_5,
-.param .u64 finish_param_6,
-.param .u64 finish_param_7,
-.param .u64 finish_param_8,
-.param .u64 finish_param_9,
-.param .u64 finish_param_10,
-.param .u64 finish_param_11,
-.param .u64 finish_param_12
-)
-{
-.reg .pred %p<8>;
-.reg .b32 %r<15>;
-.reg .b64 %rd<61>;
-.shared .align 8 .b8 _ZZ6finishE3all[4096];
-ld.param.u64 %rd28, [finish_param_6];
-ld.param.u64 %rd22, [finish_param_7];
-ld.param.u64 %rd23, [finish_param_8];
-ld.param.u64 %rd24, [finish_param_9];
-ld.param.u64 %rd25, [finish_param_10];
-ld.param.u64 %rd26, [finish_param_11];
-ld.param.u64 %rd27, [finish_param_12];
-ld.param.u64 %rd3, [finish_param_0+72];
-cvta.to.global.u64 %rd1, %rd28;
-mov.u32 %r5, %tid.x;
-cvt.s64.s32 %rd2, %r5;
-setp.gt.s64 %p1, %rd3, %rd2;
-@%p1 bra $L__BB1_2;
-bra.uni $L__BB1_1;
-$L__BB1_2:
-mov.u32 %r6, %ntid.x;
-cvt.s64.s32 %rd4, %r6;
-mov.u64 %rd55, 0;
-mov.u64 %rd56, -1;
-mov.u64 %rd52, %rd2;
-$L__BB1_3:
-add.s64 %rd33, %rd52, %rd22;
-shl.b64 %rd34, %rd33, 4;
-add.s64 %rd35, %rd1, %rd34;
-ld.global.u64 %rd36, [%rd35];
-min.u64 %rd56, %rd56, %rd36;
-ld.global.u64 %rd37, [%rd35+8];
-max.u64 %rd55, %rd55, %rd37;
-add.s64 %rd52, %rd52, %rd4;
-setp.lt.s64 %p2, %rd52, %rd3;
-@%p2 bra $L__BB1_3;
-bra.uni $L__BB1_4;
-$L__BB1_1:
-mov.u64 %rd56, -1;
-mov.u64 %rd55, 0;
-$L__BB1_4:
-mov.u32 %r7, %tid.y;
-mov.u32 %r8, %ntid.x;
-cvt.u32.u64 %r9, %rd2;
-mad.lo.s32 %r1, %r7, %r8, %r9;
-mul.wide.s32 %rd38, %r1, 16;
-mov.u64 %rd39, _ZZ6finishE3all;
-add.s64 %rd13, %rd39, %rd38;
-st.shared.u64 [%rd13], %rd56;
-st.shared.u64 [%rd13+8], %rd55;
-mov.u32 %r10, %ntid.y;
-mul.lo.s32 %r14, %r8, %r10;
-setp.lt.s32 %p3, %r14, 2;
-@%p3 bra $L__BB1_9;
-$L__BB1_6:
-bar.sync 0;
-shr.u32 %r11, %r14, 31;
-add.s32 %r12, %r14, %r11;
-shr.s32 %r4, %r12, 1;
-setp.ge.s32 %p4, %r1, %r4;
-@%p4 bra $L__BB1_8;
-mul.wide.s32 %rd40, %r4, 16;
-add.s64 %rd41, %rd13, %rd40;
-ld.shared.u64 %rd42, [%rd41];
-min.u64 %rd56, %rd56, %rd42;
-ld.shared.u64 %rd43, [%rd41+8];
-max.u64 %rd55, %rd55, %rd43;
-st.shared.u64 [%rd13], %rd56;
-st.shared.u64 [%rd13+8], %rd55;
-$L__BB1_8:
-setp.gt.s32 %p5, %r14, 3;
-mov.u32 %r14, %r4;
-@%p5 bra $L__BB1_6;
-$L__BB1_9:
-setp.ne.s32 %p6, %r9, 0;
-@%p6 bra $L__BB1_12;
-ld.shared.u64 %rd20, [_ZZ6finishE3all];
-ld.shared.u64 %rd21, [_ZZ6finishE3all+8];
-shl.b64 %rd44, %rd22, 4;
-add.s64 %rd45, %rd1, %rd44;
-st.global.u64 [%rd45], %rd20;
-st.global.u64 [%rd45+8], %rd21;
-setp.eq.s64 %p7, %rd23, 0;
-@%p7 bra $L__BB1_12;
-shl.b64 %rd46, %rd25, 3;
-cvta.to.global.u64 %rd47, %rd24;
-add.s64 %rd48, %rd47, %rd46;
-st.global.u64 [%rd48], %rd20;
-shl.b64 %rd49, %rd27, 3;
-cvta.to.global.u64 %rd50, %rd26;
-add.s64 %rd51, %rd50, %rd49;
-st.global.u64 [%rd51], %rd21;
-$L__BB1_12:
-ret;
-}
-`
-
-const k_makeEntries_int64_source = `typedef struct { u64 word[8]; } Args;
-#define RANK 1
-#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
-#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
-#define GROUP_SIZE 256
-typedef struct {
-	u64 at0;
-	u64 at8;
-} Result;
-DEVICE Result identity(void) {
-	Result r;
-	r.at0 = (u64)(0xffffffffffffffffUL);
-	r.at8 = (u64)0;
-	return r;
-}
-DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
-	u64 v0, v1, v2, v3, v4, v5;
-	v0 = operand1->at0;
-	v1 = operand1->at8;
-	v2 = operand0->at0;
-	v3 = v2 < v0 ? v2 : v0;
-	operand0->at0 = v3;
-	v4 = operand0->at8;
-	v5 = v4 > v1 ? v4 : v1;
-	operand0->at8 = v5;
-}
-#define REDUCES
-#define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
-#define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
-DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	i64 v6, v7, v8, v9, v10, v13, v14;
-	u64 v11, v12, v15, v16, v17, v18;
-	v6 = (i64)(args.word[3] >> 0);
-	v7 = (i64)(args.word[7] >> 0);
-	v8 = (i64)((u64)v6 * (u64)(i64)8);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v9));
-	v11 = (u64)v10;
-	v12 = v11 ^ (u64)(0x8000000000000000UL);
-	v13 = (i64)((u64)v7 * (u64)(i64)16);
-	v14 = (i64)((u64)i0 * (u64)v13);
-	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v14)) = v12;
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v14 + 8)) = i0;
-	v15 = operand0->at0;
-	v16 = v15 < v12 ? v15 : v12;
-	operand0->at0 = v16;
-	v17 = operand0->at8;
-	v18 = v17 > v12 ? v17 : v12;
-	operand0->at8 = v18;
-}
-`
-
-const k_makeEntries_int64_ptx = `.version 8.0
-.target sm_60
-.address_size 64
-.visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
-.param .u64 run_param_2,
-.param .u64 run_param_3,
-.param .u64 run_param_4,
-.param .u64 run_param_5,
-.param .u64 run_param_6,
-.param .u64 run_param_7
-)
-{
-.reg .pred %p<11>;
-.reg .b32 %r<23>;
-.reg .b64 %rd<203>;
-.shared .align 8 .b8 _ZZ3runE3all[4096];
-mov.u64 %rd197, 0;
-ld.param.u64 %rd93, [run_param_2];
-ld.param.u64 %rd87, [run_param_3];
-ld.param.u64 %rd94, [run_param_4];
-ld.param.u64 %rd88, [run_param_5];
-ld.param.u64 %rd89, [run_param_6];
-ld.param.u64 %rd90, [run_param_7];
-ld.param.u64 %rd86, [run_param_1+56];
-ld.param.u64 %rd82, [run_param_1+24];
-ld.param.u64 %rd72, [run_param_0+32];
-ld.param.u64 %rd68, [run_param_0];
-cvta.to.global.u64 %rd1, %rd94;
-cvta.to.global.u64 %rd2, %rd93;
-mov.u32 %r7, %ctaid.x;
-cvt.u64.u32 %rd3, %r7;
-mov.u32 %r8, %ntid.x;
-cvt.s64.s32 %rd4, %r8;
-mul.lo.s64 %rd95, %rd3, %rd4;
-mov.u32 %r1, %tid.x;
-cvt.s64.s32 %rd5, %r1;
-add.s64 %rd188, %rd95, %rd5;
-setp.ge.s64 %p1, %rd188, %rd72;
-mov.u64 %rd198, -1;
-@%p1 bra $L__BB0_10;
-shl.b64 %rd8, %rd88, 4;
-mov.u32 %r9, %nctaid.x;
-cvt.u64.u32 %rd9, %r9;
-mul.lo.s64 %rd10, %rd9, %rd4;
-add.s64 %rd96, %rd72, %rd10;
-add.s64 %rd97, %rd188, %rd10;
-not.b64 %rd98, %rd97;
-add.s64 %rd11, %rd96, %rd98;
-or.b64 %rd99, %rd11, %rd10;
-and.b64 %rd100, %rd99, -4294967296;
-setp.eq.s64 %p2, %rd100, 0;
-@%p2 bra $L__BB0_3;
-div.u64 %rd179, %rd11, %rd10;
-bra.uni $L__BB0_4;
-$L__BB0_3:
-cvt.u32.u64 %r10, %rd10;
-cvt.u32.u64 %r11, %rd11;
-div.u32 %r12, %r11, %r10;
-cvt.u64.u32 %rd179, %r12;
-$L__BB0_4:
-add.s64 %rd18, %rd179, 1;
-and.b64 %rd196, %rd18, 3;
-setp.lt.u64 %p3, %rd179, 3;
-mov.u64 %rd197, 0;
-mov.u64 %rd198, -1;
-@%p3 bra $L__BB0_7;
-sub.s64 %rd183, %rd18, %rd196;
-mul.lo.s64 %rd106, %rd4, %rd3;
-add.s64 %rd107, %rd68, %rd106;
-add.s64 %rd108, %rd107, %rd5;
-mul.lo.s64 %rd109, %rd82, %rd108;
-shl.b64 %rd110, %rd109, 3;
-shl.b64 %rd111, %rd87, 3;
-add.s64 %rd112, %rd110, %rd111;
-add.s64 %rd184, %rd2, %rd112;
-mul.lo.s64 %rd113, %rd82, %rd4;
-mul.lo.s64 %rd114, %rd113, %rd9;
-shl.b64 %rd22, %rd114, 3;
-mul.lo.s64 %rd115, %rd86, %rd108;
-shl.b64 %rd116, %rd115, 4;
-add.s64 %rd117, %rd116, %rd8;
-add.s64 %rd185, %rd1, %rd117;
-mul.lo.s64 %rd118, %rd86, %rd4;
-mul.lo.s64 %rd119, %rd118, %rd9;
-shl.b64 %rd24, %rd119, 4;
-$L__BB0_6:
-.pragma "nounroll";
-ld.global.u64 %rd120, [%rd184];
-xor.b64 %rd121, %rd120, -9223372036854775808;
-st.global.u64 [%rd185], %rd121;
-add.s64 %rd122, %rd188, %rd68;
-st.global.u64 [%rd185+8], %rd122;
-min.u64 %rd123, %rd198, %rd121;
-max.u64 %rd124, %rd197, %rd121;
-add.s64 %rd125, %rd188, %rd10;
-add.s64 %rd126, %rd125, %rd68;
-add.s64 %rd127, %rd184, %rd22;
-ld.global.u64 %rd128, [%rd127];
-xor.b64 %rd129, %rd128, -9223372036854775808;
-add.s64 %rd130, %rd185, %rd24;
-st.global.u64 [%rd130], %rd129;
-st.global.u64 [%rd130+8], %rd126;
-min.u64 %rd131, %rd123, %rd129;
-max.u64 %rd132, %rd124, %rd129;
-add.s64 %rd133, %rd125, %rd10;
-add.s64 %rd134, %rd133, %rd68;
-add.s64 %rd135, %rd127, %rd22;
-ld.global.u64 %rd136, [%rd135];
-xor.b64 %rd137, %rd136, -9223372036854775808;
-add.s64 %rd138, %rd130, %rd24;
-st.global.u64 [%rd138], %rd137;
-st.global.u64 [%rd138+8], %rd134;
-min.u64 %rd139, %rd131, %rd137;
-max.u64 %rd140, %rd132, %rd137;
-add.s64 %rd141, %rd133, %rd10;
-add.s64 %rd142, %rd141, %rd68;
-add.s64 %rd143, %rd135, %rd22;
-add.s64 %rd184, %rd143, %rd22;
-ld.global.u64 %rd144, [%rd143];
-xor.b64 %rd145, %rd144, -9223372036854775808;
-add.s64 %rd146, %rd138, %rd24;
-add.s64 %rd185, %rd146, %rd24;
-st.global.u64 [%rd146], %rd145;
-st.global.u64 [%rd146+8], %rd142;
-min.u64 %rd198, %rd139, %rd145;
-max.u64 %rd197, %rd140, %rd145;
-add.s64 %rd188, %rd141, %rd10;
-add.s64 %rd183, %rd183, -4;
-setp.ne.s64 %p4, %rd183, 0;
-@%p4 bra $L__BB0_6;
-$L__BB0_7:
-setp.eq.s64 %p5, %rd196, 0;
-@%p5 bra $L__BB0_10;
-add.s64 %rd193, %rd68, %rd188;
-mul.lo.s64 %rd147, %rd86, %rd193;
-shl.b64 %rd148, %rd147, 4;
-add.s64 %rd149, %rd148, %rd8;
-add.s64 %rd150, %rd1, %rd149;
-add.s64 %rd192, %rd150, 8;
-mul.lo.s64 %rd151, %rd86, %rd4;
-mul.lo.s64 %rd152, %rd151, %rd9;
-shl.b64 %rd44, %rd152, 4;
-mul.lo.s64 %rd153, %rd82, %rd193;
-shl.b64 %rd154, %rd153, 3;
-shl.b64 %rd155, %rd87, 3;
-add.s64 %rd156, %rd154, %rd155;
-add.s64 %rd191, %rd2, %rd156;
-mul.lo.s64 %rd157, %rd82, %rd4;
-mul.lo.s64 %rd158, %rd157, %rd9;
-shl.b64 %rd46, %rd158, 3;
-$L__BB0_9:
-.pragma "nounroll";
-ld.global.u64 %rd159, [%rd191];
-xor.b64 %rd160, %rd159, -9223372036854775808;
-st.global.u64 [%rd192+-8], %rd160;
-st.global.u64 [%rd192], %rd193;
-min.u64 %rd198, %rd198, %rd160;
-max.u64 %rd197, %rd197, %rd160;
-add.s64 %rd193, %rd193, %rd10;
-add.s64 %rd192, %rd192, %rd44;
-add.s64 %rd191, %rd191, %rd46;
-add.s64 %rd196, %rd196, -1;
-setp.ne.s64 %p6, %rd196, 0;
-@%p6 bra $L__BB0_9;
-$L__BB0_10:
-mov.u32 %r2, %tid.y;
-cvt.u32.u64 %r13, %rd4;
-mad.lo.s32 %r3, %r2, %r13, %r1;
-mul.wide.s32 %rd161, %r3, 16;
-mov.u64 %rd162, _ZZ3runE3all;
-add.s64 %rd61, %rd162, %rd161;
-st.shared.u64 [%rd61], %rd198;
-st.shared.u64 [%rd61+8], %rd197;
-mov.u32 %r14, %ntid.y;
-mul.lo.s32 %r22, %r13, %r14;
-setp.lt.s32 %p7, %r22, 2;
-@%p7 bra $L__BB0_15;
-$L__BB0_12:
-bar.sync 0;
-shr.u32 %r15, %r22, 31;
-add.s32 %r16, %r22, %r15;
-shr.s32 %r6, %r16, 1;
-setp.ge.s32 %p8, %r3, %r6;
-@%p8 bra $L__BB0_14;
-mul.wide.s32 %rd163, %r6, 16;
-add.s64 %rd164, %rd61, %rd163;
-ld.shared.u64 %rd165, [%rd164];
-min.u64 %rd198, %rd198, %rd165;
-ld.shared.u64 %rd166, [%rd164+8];
-max.u64 %rd197, %rd197, %rd166;
-st.shared.u64 [%rd61], %rd198;
-st.shared.u64 [%rd61+8], %rd197;
-$L__BB0_14:
-setp.gt.s32 %p9, %r22, 3;
-mov.u32 %r22, %r6;
-@%p9 bra $L__BB0_12;
-$L__BB0_15:
-or.b32 %r17, %r1, %r2;
-setp.ne.s32 %p10, %r17, 0;
-@%p10 bra $L__BB0_17;
-mov.u32 %r18, %ctaid.z;
-mov.u32 %r19, %nctaid.y;
-mul.wide.u32 %rd167, %r18, %r19;
-mov.u32 %r20, %ctaid.y;
-cvt.u64.u32 %rd168, %r20;
-add.s64 %rd169, %rd167, %rd168;
-mov.u32 %r21, %nctaid.x;
-cvt.u64.u32 %rd170, %r21;
-mul.lo.s64 %rd171, %rd169, %rd170;
-add.s64 %rd172, %rd171, %rd3;
-add.s64 %rd173, %rd172, %rd90;
-ld.shared.u64 %rd174, [_ZZ3runE3all];
-ld.shared.u64 %rd175, [_ZZ3runE3all+8];
-cvta.to.global.u64 %rd176, %rd89;
-shl.b64 %rd177, %rd173, 4;
-add.s64 %rd178, %rd176, %rd177;
-st.global.u64 [%rd178], %rd174;
-st.global.u64 [%rd178+8], %rd175;
-$L__BB0_17:
-ret;
-}
-.visible .entry finish(
-.param .align 8 .b8 finish_param_0[88],
-.param .align 8 .b8 finish_param_1[64],
-.param .u64 finish_param_2,
-.param .u64 finish_param_3,
-.param .u64 finish_param_4,
-.param .u64 finish_param_5,
-.param .u64 finish_param_6,
-.param .u64 finish_param_7,
-.param .u64 finish_param_8,
-.param .u64 finish_param_9,
-.param .u64 finish_param_10,
-.param .u64 finish_param_11,
-.param .u64 finish_param_12
-)
-{
-.reg .pred %p<8>;
-.reg .b32 %r<15>;
-.reg .b64 %rd<61>;
-.shared .align 8 .b8 _ZZ6finishE3all[4096];
-ld.param.u64 %rd28, [finish_param_6];
-ld.param.u64 %rd22, [finish_param_7];
-ld.param.u64 %rd23, [finish_param_8];
-ld.param.u64 %rd24, [finish_param_9];
-ld.param.u64 %rd25, [finish_param_10];
-ld.param.u64 %rd26, [finish_param_11];
-ld.param.u64 %rd27, [finish_param_12];
-ld.param.u64 %rd3, [finish_param_0+72];
-cvta.to.global.u64 %rd1, %rd28;
-mov.u32 %r5, %tid.x;
-cvt.s64.s32 %rd2, %r5;
-setp.gt.s64 %p1, %rd3, %rd2;
-@%p1 bra $L__BB1_2;
-bra.uni $L__BB1_1;
-$L__BB1_2:
-mov.u32 %r6, %ntid.x;
-cvt.s64.s32 %rd4, %r6;
-mov.u64 %rd55, 0;
-mov.u64 %rd56, -1;
-mov.u64 %rd52, %rd2;
-$L__BB1_3:
-add.s64 %rd33, %rd52, %rd22;
-shl.b64 %rd34, %rd33, 4;
-add.s64 %rd35, %rd1, %rd34;
-ld.global.u64 %rd36, [%rd35];
-min.u64 %rd56, %rd56, %rd36;
-ld.global.u64 %rd37, [%rd35+8];
-max.u64 %rd55, %rd55, %rd37;
-add.s64 %rd52, %rd52, %rd4;
-setp.lt.s64 %p2, %rd52, %rd3;
-@%p2 bra $L__BB1_3;
-bra.uni $L__BB1_4;
-$L__BB1_1:
-mov.u64 %rd56, -1;
-mov.u64 %rd55, 0;
-$L__BB1_4:
-mov.u32 %r7, %tid.y;
-mov.u32 %r8, %ntid.x;
-cvt.u32.u64 %r9, %rd2;
-mad.lo.s32 %r1, %r7, %r8, %r9;
-mul.wide.s32 %rd38, %r1, 16;
-mov.u64 %rd39, _ZZ6finishE3all;
-add.s64 %rd13, %rd39, %rd38;
-st.shared.u64 [%rd13], %rd56;
-st.shared.u64 [%rd13+8], %rd55;
-mov.u32 %r10, %ntid.y;
-mul.lo.s32 %r14, %r8, %r10;
-setp.lt.s32 %p3, %r14, 2;
-@%p3 bra $L__BB1_9;
-$L__BB1_6:
-bar.sync 0;
-shr.u32 %r11, %r14, 31;
-add.s32 %r12, %r14, %r11;
-shr.s32 %r4, %r12, 1;
-setp.ge.s32 %p4, %r1, %r4;
-@%p4 bra $L__BB1_8;
-mul.wide.s32 %rd40, %r4, 16;
-add.s64 %rd41, %rd13, %rd40;
-ld.shared.u64 %rd42, [%rd41];
-min.u64 %rd56, %rd56, %rd42;
-ld.shared.u64 %rd43, [%rd41+8];
-max.u64 %rd55, %rd55, %rd43;
-st.shared.u64 [%rd13], %rd56;
-st.shared.u64 [%rd13+8], %rd55;
-$L__BB1_8:
-setp.gt.s32 %p5, %r14, 3;
-mov.u32 %r14, %r4;
-@%p5 bra $L__BB1_6;
-$L__BB1_9:
-setp.ne.s32 %p6, %r9, 0;
-@%p6 bra $L__BB1_12;
-ld.shared.u64 %rd20, [_ZZ6finishE3all];
-ld.shared.u64 %rd21, [_ZZ6finishE3all+8];
-shl.b64 %rd44, %rd22, 4;
-add.s64 %rd45, %rd1, %rd44;
-st.global.u64 [%rd45], %rd20;
-st.global.u64 [%rd45+8], %rd21;
-setp.eq.s64 %p7, %rd23, 0;
-@%p7 bra $L__BB1_12;
-shl.b64 %rd46, %rd25, 3;
-cvta.to.global.u64 %rd47, %rd24;
-add.s64 %rd48, %rd47, %rd46;
-st.global.u64 [%rd48], %rd20;
-shl.b64 %rd49, %rd27, 3;
-cvta.to.global.u64 %rd50, %rd26;
-add.s64 %rd51, %rd50, %rd49;
-st.global.u64 [%rd51], %rd21;
-$L__BB1_12:
-ret;
-}
-`
-
-const k_makeEntries_uint_source = `typedef struct { u64 word[8]; } Args;
-#define RANK 1
-#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
-#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
-#define GROUP_SIZE 256
-typedef struct {
-	u64 at0;
-	u64 at8;
-} Result;
-DEVICE Result identity(void) {
-	Result r;
-	r.at0 = (u64)(0xffffffffffffffffUL);
-	r.at8 = (u64)0;
-	return r;
-}
-DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
-	u64 v0, v1, v2, v3, v4, v5;
-	v0 = operand1->at0;
-	v1 = operand1->at8;
-	v2 = operand0->at0;
-	v3 = v2 < v0 ? v2 : v0;
-	operand0->at0 = v3;
-	v4 = operand0->at8;
-	v5 = v4 > v1 ? v4 : v1;
-	operand0->at8 = v5;
-}
-#define REDUCES
-#define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
-#define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
-DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	i64 v6, v7, v8, v9, v11, v12;
-	u64 v10, v13, v14, v15, v16;
-	v6 = (i64)(args.word[3] >> 0);
-	v7 = (i64)(args.word[7] >> 0);
-	v8 = (i64)((u64)v6 * (u64)(i64)8);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL u64 *)((GLOBAL char *)array0 + (v9));
-	v11 = (i64)((u64)v7 * (u64)(i64)16);
-	v12 = (i64)((u64)i0 * (u64)v11);
-	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v12)) = v10;
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v12 + 8)) = i0;
-	v13 = operand0->at0;
-	v14 = v13 < v10 ? v13 : v10;
-	operand0->at0 = v14;
-	v15 = operand0->at8;
-	v16 = v15 > v10 ? v15 : v10;
-	operand0->at8 = v16;
-}
-`
-
-const k_makeEntries_uint_ptx = `.version 8.0
-.target sm_60
-.address_size 64
-.visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
-.param .u64 run_param_2,
-.param .u64 run_param_3,
-.param .u64 run_param_4,
-.param .u64 run_param_5,
-.param .u64 run_param_6,
-.param .u64 run_param_7
-)
-{
-.reg .pred %p<11>;
-.reg .b32 %r<23>;
-.reg .b64 %rd<198>;
-.shared .align 8 .b8 _ZZ3runE3all[4096];
-mov.u64 %rd192, 0;
-ld.param.u64 %rd93, [run_param_2];
-ld.param.u64 %rd87, [run_param_3];
-ld.param.u64 %rd94, [run_param_4];
-ld.param.u64 %rd88, [run_param_5];
-ld.param.u64 %rd89, [run_param_6];
-ld.param.u64 %rd90, [run_param_7];
-ld.param.u64 %rd86, [run_param_1+56];
-ld.param.u64 %rd82, [run_param_1+24];
-ld.param.u64 %rd72, [run_param_0+32];
-ld.param.u64 %rd68, [run_param_0];
-cvta.to.global.u64 %rd1, %rd94;
-cvta.to.global.u64 %rd2, %rd93;
-mov.u32 %r7, %ctaid.x;
-cvt.u64.u32 %rd3, %r7;
-mov.u32 %r8, %ntid.x;
-cvt.s64.s32 %rd4, %r8;
-mul.lo.s64 %rd95, %rd3, %rd4;
-mov.u32 %r1, %tid.x;
-cvt.s64.s32 %rd5, %r1;
-add.s64 %rd183, %rd95, %rd5;
-setp.ge.s64 %p1, %rd183, %rd72;
-mov.u64 %rd193, -1;
-@%p1 bra $L__BB0_10;
-shl.b64 %rd8, %rd88, 4;
-mov.u32 %r9, %nctaid.x;
-cvt.u64.u32 %rd9, %r9;
-mul.lo.s64 %rd10, %rd9, %rd4;
-add.s64 %rd96, %rd72, %rd10;
-add.s64 %rd97, %rd183, %rd10;
-not.b64 %rd98, %rd97;
-add.s64 %rd11, %rd96, %rd98;
-or.b64 %rd99, %rd11, %rd10;
-and.b64 %rd100, %rd99, -4294967296;
-setp.eq.s64 %p2, %rd100, 0;
-@%p2 bra $L__BB0_3;
-div.u64 %rd174, %rd11, %rd10;
-bra.uni $L__BB0_4;
-$L__BB0_3:
-cvt.u32.u64 %r10, %rd10;
-cvt.u32.u64 %r11, %rd11;
-div.u32 %r12, %r11, %r10;
-cvt.u64.u32 %rd174, %r12;
-$L__BB0_4:
-add.s64 %rd18, %rd174, 1;
-and.b64 %rd191, %rd18, 3;
-setp.lt.u64 %p3, %rd174, 3;
-mov.u64 %rd192, 0;
-mov.u64 %rd193, -1;
-@%p3 bra $L__BB0_7;
-sub.s64 %rd178, %rd18, %rd191;
-mul.lo.s64 %rd106, %rd4, %rd3;
-add.s64 %rd107, %rd68, %rd106;
-add.s64 %rd108, %rd107, %rd5;
-mul.lo.s64 %rd109, %rd82, %rd108;
-shl.b64 %rd110, %rd109, 3;
-shl.b64 %rd111, %rd87, 3;
-add.s64 %rd112, %rd110, %rd111;
-add.s64 %rd179, %rd2, %rd112;
-mul.lo.s64 %rd113, %rd82, %rd4;
-mul.lo.s64 %rd114, %rd113, %rd9;
-shl.b64 %rd22, %rd114, 3;
-mul.lo.s64 %rd115, %rd86, %rd108;
-shl.b64 %rd116, %rd115, 4;
-add.s64 %rd117, %rd116, %rd8;
-add.s64 %rd180, %rd1, %rd117;
-mul.lo.s64 %rd118, %rd86, %rd4;
-mul.lo.s64 %rd119, %rd118, %rd9;
-shl.b64 %rd24, %rd119, 4;
-$L__BB0_6:
-.pragma "nounroll";
-ld.global.u64 %rd120, [%rd179];
-st.global.u64 [%rd180], %rd120;
-add.s64 %rd121, %rd183, %rd68;
-st.global.u64 [%rd180+8], %rd121;
-min.u64 %rd122, %rd193, %rd120;
-max.u64 %rd123, %rd192, %rd120;
-add.s64 %rd124, %rd183, %rd10;
-add.s64 %rd125, %rd124, %rd68;
-add.s64 %rd126, %rd179, %rd22;
-ld.global.u64 %rd127, [%rd126];
-add.s64 %rd128, %rd180, %rd24;
-st.global.u64 [%rd128], %rd127;
-st.global.u64 [%rd128+8], %rd125;
-min.u64 %rd129, %rd122, %rd127;
-max.u64 %rd130, %rd123, %rd127;
-add.s64 %rd131, %rd124, %rd10;
-add.s64 %rd132, %rd131, %rd68;
-add.s64 %rd133, %rd126, %rd22;
-ld.global.u64 %rd134, [%rd133];
-add.s64 %rd135, %rd128, %rd24;
-st.global.u64 [%rd135], %rd134;
-st.global.u64 [%rd135+8], %rd132;
-min.u64 %rd136, %rd129, %rd134;
-max.u64 %rd137, %rd130, %rd134;
-add.s64 %rd138, %rd131, %rd10;
-add.s64 %rd139, %rd138, %rd68;
-add.s64 %rd140, %rd133, %rd22;
-add.s64 %rd179, %rd140, %rd22;
-ld.global.u64 %rd141, [%rd140];
-add.s64 %rd142, %rd135, %rd24;
-add.s64 %rd180, %rd142, %rd24;
-st.global.u64 [%rd142], %rd141;
-st.global.u64 [%rd142+8], %rd139;
-min.u64 %rd193, %rd136, %rd141;
-max.u64 %rd192, %rd137, %rd141;
-add.s64 %rd183, %rd138, %rd10;
-add.s64 %rd178, %rd178, -4;
-setp.ne.s64 %p4, %rd178, 0;
-@%p4 bra $L__BB0_6;
-$L__BB0_7:
-setp.eq.s64 %p5, %rd191, 0;
-@%p5 bra $L__BB0_10;
-add.s64 %rd188, %rd68, %rd183;
-mul.lo.s64 %rd143, %rd86, %rd188;
-shl.b64 %rd144, %rd143, 4;
-add.s64 %rd145, %rd144, %rd8;
-add.s64 %rd146, %rd1, %rd145;
-add.s64 %rd187, %rd146, 8;
-mul.lo.s64 %rd147, %rd86, %rd4;
-mul.lo.s64 %rd148, %rd147, %rd9;
-shl.b64 %rd44, %rd148, 4;
-mul.lo.s64 %rd149, %rd82, %rd188;
-shl.b64 %rd150, %rd149, 3;
-shl.b64 %rd151, %rd87, 3;
-add.s64 %rd152, %rd150, %rd151;
-add.s64 %rd186, %rd2, %rd152;
-mul.lo.s64 %rd153, %rd82, %rd4;
-mul.lo.s64 %rd154, %rd153, %rd9;
-shl.b64 %rd46, %rd154, 3;
-$L__BB0_9:
-.pragma "nounroll";
-ld.global.u64 %rd155, [%rd186];
-st.global.u64 [%rd187+-8], %rd155;
-st.global.u64 [%rd187], %rd188;
-min.u64 %rd193, %rd193, %rd155;
-max.u64 %rd192, %rd192, %rd155;
-add.s64 %rd188, %rd188, %rd10;
-add.s64 %rd187, %rd187, %rd44;
-add.s64 %rd186, %rd186, %rd46;
-add.s64 %rd191, %rd191, -1;
-setp.ne.s64 %p6, %rd191, 0;
-@%p6 bra $L__BB0_9;
-$L__BB0_10:
-mov.u32 %r2, %tid.y;
-cvt.u32.u64 %r13, %rd4;
-mad.lo.s32 %r3, %r2, %r13, %r1;
-mul.wide.s32 %rd156, %r3, 16;
-mov.u64 %rd157, _ZZ3runE3all;
-add.s64 %rd61, %rd157, %rd156;
-st.shared.u64 [%rd61], %rd193;
-st.shared.u64 [%rd61+8], %rd192;
-mov.u32 %r14, %ntid.y;
-mul.lo.s32 %r22, %r13, %r14;
-setp.lt.s32 %p7, %r22, 2;
-@%p7 bra $L__BB0_15;
-$L__BB0_12:
-bar.sync 0;
-shr.u32 %r15, %r22, 31;
-add.s32 %r16, %r22, %r15;
-shr.s32 %r6, %r16, 1;
-setp.ge.s32 %p8, %r3, %r6;
-@%p8 bra $L__BB0_14;
-mul.wide.s32 %rd158, %r6, 16;
-add.s64 %rd159, %rd61, %rd158;
-ld.shared.u64 %rd160, [%rd159];
-min.u64 %rd193, %rd193, %rd160;
-ld.shared.u64 %rd161, [%rd159+8];
-max.u64 %rd192, %rd192, %rd161;
-st.shared.u64 [%rd61], %rd193;
-st.shared.u64 [%rd61+8], %rd192;
-$L__BB0_14:
-setp.gt.s32 %p9, %r22, 3;
-mov.u32 %r22, %r6;
-@%p9 bra $L__BB0_12;
-$L__BB0_15:
-or.b32 %r17, %r1, %r2;
-setp.ne.s32 %p10, %r17, 0;
-@%p10 bra $L__BB0_17;
-mov.u32 %r18, %ctaid.z;
-mov.u32 %r19, %nctaid.y;
-mul.wide.u32 %rd162, %r18, %r19;
-mov.u32 %r20, %ctaid.y;
-cvt.u64.u32 %rd163, %r20;
-add.s64 %rd164, %rd162, %rd163;
-mov.u32 %r21, %nctaid.x;
-cvt.u64.u32 %rd165, %r21;
-mul.lo.s64 %rd166, %rd164, %rd165;
-add.s64 %rd167, %rd166, %rd3;
-add.s64 %rd168, %rd167, %rd90;
-ld.shared.u64 %rd169, [_ZZ3runE3all];
-ld.shared.u64 %rd170, [_ZZ3runE3all+8];
-cvta.to.global.u64 %rd171, %rd89;
-shl.b64 %rd172, %rd168, 4;
-add.s64 %rd173, %rd171, %rd172;
-st.global.u64 [%rd173], %rd169;
-st.global.u64 [%rd173+8], %rd170;
-$L__BB0_17:
-ret;
-}
-.visible .entry finish(
-.param .align 8 .b8 finish_param_0[88],
-.param .align 8 .b8 finish_param_1[64],
-.param .u64 finish_param_2,
-.param .u64 finish_param_3,
-.param .u64 finish_param_4,
-.param .u64 finish_param_5,
-.param .u64 finish_param_6,
-.param .u64 finish_param_7,
-.param .u64 finish_param_8,
-.param .u64 finish_param_9,
-.param .u64 finish_param_10,
-.param .u64 finish_param_11,
-.param .u64 finish_param_12
-)
-{
-.reg .pred %p<8>;
-.reg .b32 %r<15>;
-.reg .b64 %rd<61>;
-.shared .align 8 .b8 _ZZ6finishE3all[4096];
-ld.param.u64 %rd28, [finish_param_6];
-ld.param.u64 %rd22, [finish_param_7];
-ld.param.u64 %rd23, [finish_param_8];
-ld.param.u64 %rd24, [finish_param_9];
-ld.param.u64 %rd25, [finish_param_10];
-ld.param.u64 %rd26, [finish_param_11];
-ld.param.u64 %rd27, [finish_param_12];
-ld.param.u64 %rd3, [finish_param_0+72];
-cvta.to.global.u64 %rd1, %rd28;
-mov.u32 %r5, %tid.x;
-cvt.s64.s32 %rd2, %r5;
-setp.gt.s64 %p1, %rd3, %rd2;
-@%p1 bra $L__BB1_2;
-bra.uni $L__BB1_1;
-$L__BB1_2:
-mov.u32 %r6, %ntid.x;
-cvt.s64.s32 %rd4, %r6;
-mov.u64 %rd55, 0;
-mov.u64 %rd56, -1;
-mov.u64 %rd52, %rd2;
-$L__BB1_3:
-add.s64 %rd33, %rd52, %rd22;
-shl.b64 %rd34, %rd33, 4;
-add.s64 %rd35, %rd1, %rd34;
-ld.global.u64 %rd36, [%rd35];
-min.u64 %rd56, %rd56, %rd36;
-ld.global.u64 %rd37, [%rd35+8];
-max.u64 %rd55, %rd55, %rd37;
-add.s64 %rd52, %rd52, %rd4;
-setp.lt.s64 %p2, %rd52, %rd3;
-@%p2 bra $L__BB1_3;
-bra.uni $L__BB1_4;
-$L__BB1_1:
-mov.u64 %rd56, -1;
-mov.u64 %rd55, 0;
-$L__BB1_4:
-mov.u32 %r7, %tid.y;
-mov.u32 %r8, %ntid.x;
-cvt.u32.u64 %r9, %rd2;
-mad.lo.s32 %r1, %r7, %r8, %r9;
-mul.wide.s32 %rd38, %r1, 16;
-mov.u64 %rd39, _ZZ6finishE3all;
-add.s64 %rd13, %rd39, %rd38;
-st.shared.u64 [%rd13], %rd56;
-st.shared.u64 [%rd13+8], %rd55;
-mov.u32 %r10, %ntid.y;
-mul.lo.s32 %r14, %r8, %r10;
-setp.lt.s32 %p3, %r14, 2;
-@%p3 bra $L__BB1_9;
-$L__BB1_6:
-bar.sync 0;
-shr.u32 %r11, %r14, 31;
-add.s32 %r12, %r14, %r11;
-shr.s32 %r4, %r12, 1;
-setp.ge.s32 %p4, %r1, %r4;
-@%p4 bra $L__BB1_8;
-mul.wide.s32 %rd40, %r4, 16;
-add.s64 %rd41, %rd13, %rd40;
-ld.shared.u64 %rd42, [%rd41];
-min.u64 %rd56, %rd56, %rd42;
-ld.shared.u64 %rd43, [%rd41+8];
-max.u64 %rd55, %rd55, %rd43;
-st.shared.u64 [%rd13], %rd56;
-st.shared.u64 [%rd13+8], %rd55;
-$L__BB1_8:
-setp.gt.s32 %p5, %r14, 3;
-mov.u32 %r14, %r4;
-@%p5 bra $L__BB1_6;
-$L__BB1_9:
-setp.ne.s32 %p6, %r9, 0;
-@%p6 bra $L__BB1_12;
-ld.shared.u64 %rd20, [_ZZ6finishE3all];
-ld.shared.u64 %rd21, [_ZZ6finishE3all+8];
-shl.b64 %rd44, %rd22, 4;
-add.s64 %rd45, %rd1, %rd44;
-st.global.u64 [%rd45], %rd20;
-st.global.u64 [%rd45+8], %rd21;
-setp.eq.s64 %p7, %rd23, 0;
-@%p7 bra $L__BB1_12;
-shl.b64 %rd46, %rd25, 3;
-cvta.to.global.u64 %rd47, %rd24;
-add.s64 %rd48, %rd47, %rd46;
-st.global.u64 [%rd48], %rd20;
-shl.b64 %rd49, %rd27, 3;
-cvta.to.global.u64 %rd50, %rd26;
-add.s64 %rd51, %rd50, %rd49;
-st.global.u64 [%rd51], %rd21;
-$L__BB1_12:
-ret;
-}
-`
-
-const k_makeEntries_uint32_source = `typedef struct { u64 word[8]; } Args;
-#define RANK 1
-#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
-#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
-#define GROUP_SIZE 256
-typedef struct {
-	u64 at0;
-	u64 at8;
-} Result;
-DEVICE Result identity(void) {
-	Result r;
-	r.at0 = (u64)(0xffffffffffffffffUL);
-	r.at8 = (u64)0;
-	return r;
-}
-DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
-	u64 v0, v1, v2, v3, v4, v5;
-	v0 = operand1->at0;
-	v1 = operand1->at8;
-	v2 = operand0->at0;
-	v3 = v2 < v0 ? v2 : v0;
-	operand0->at0 = v3;
-	v4 = operand0->at8;
-	v5 = v4 > v1 ? v4 : v1;
-	operand0->at8 = v5;
-}
-#define REDUCES
-#define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
-#define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
-DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
 	i64 v6, v7, v8, v9, v12, v13;
-	u32 v10;
-	u64 v11, v14, v15, v16, v17;
-	v6 = (i64)(args.word[3] >> 0);
-	v7 = (i64)(args.word[7] >> 0);
-	v8 = (i64)((u64)v6 * (u64)(i64)4);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL u32 *)((GLOBAL char *)array0 + (v9));
-	v11 = (u64)v10;
-	v12 = (i64)((u64)v7 * (u64)(i64)16);
-	v13 = (i64)((u64)i0 * (u64)v12);
+	u64 v10, v11, v14, v15, v16, v17;
+	v6 = (i64)((u64)args.at0 + (u64)i0);
+	v7 = (i64)((u64)i0 * (u64)args.at8);
+	v8 = (i64)((u64)args.at16 + (u64)v7);
+	v9 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v8));
+	v10 = (u64)v9;
+	v11 = v10 ^ (u64)(0x8000000000000000UL);
+	v12 = (i64)((u64)i0 * (u64)args.at24);
+	v13 = (i64)((u64)args.at32 + (u64)v12);
 	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v13)) = v11;
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v13 + 8)) = i0;
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v13 + 8)) = v6;
 	v14 = operand0->at0;
 	v15 = v14 < v11 ? v14 : v11;
 	operand0->at0 = v15;
@@ -4052,12 +1911,12 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_uint32_ptx = `.version 8.0
+const k_makeEntries_int_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[40],
 .param .u64 run_param_2,
 .param .u64 run_param_3,
 .param .u64 run_param_4,
@@ -4068,160 +1927,153 @@ const k_makeEntries_uint32_ptx = `.version 8.0
 {
 .reg .pred %p<11>;
 .reg .b32 %r<23>;
-.reg .b64 %rd<198>;
+.reg .b64 %rd<177>;
 .shared .align 8 .b8 _ZZ3runE3all[4096];
-mov.u64 %rd192, 0;
-ld.param.u64 %rd93, [run_param_2];
-ld.param.u64 %rd87, [run_param_3];
-ld.param.u64 %rd94, [run_param_4];
-ld.param.u64 %rd88, [run_param_5];
-ld.param.u64 %rd89, [run_param_6];
-ld.param.u64 %rd90, [run_param_7];
-ld.param.u64 %rd86, [run_param_1+56];
-ld.param.u64 %rd82, [run_param_1+24];
-ld.param.u64 %rd72, [run_param_0+32];
-ld.param.u64 %rd68, [run_param_0];
-cvta.to.global.u64 %rd1, %rd94;
-cvta.to.global.u64 %rd2, %rd93;
+mov.u64 %rd171, 0;
+ld.param.u64 %rd78, [run_param_2];
+ld.param.u64 %rd79, [run_param_4];
+ld.param.u64 %rd74, [run_param_6];
+ld.param.u64 %rd75, [run_param_7];
+ld.param.u64 %rd73, [run_param_1+32];
+ld.param.u64 %rd72, [run_param_1+24];
+ld.param.u64 %rd71, [run_param_1+16];
+ld.param.u64 %rd70, [run_param_1+8];
+ld.param.u64 %rd69, [run_param_1];
+cvta.to.global.u64 %rd1, %rd79;
+cvta.to.global.u64 %rd2, %rd78;
 mov.u32 %r7, %ctaid.x;
 cvt.u64.u32 %rd3, %r7;
 mov.u32 %r8, %ntid.x;
 cvt.s64.s32 %rd4, %r8;
-mul.lo.s64 %rd95, %rd3, %rd4;
+mul.lo.s64 %rd80, %rd3, %rd4;
 mov.u32 %r1, %tid.x;
 cvt.s64.s32 %rd5, %r1;
-add.s64 %rd183, %rd95, %rd5;
-setp.ge.s64 %p1, %rd183, %rd72;
-mov.u64 %rd193, -1;
+add.s64 %rd162, %rd80, %rd5;
+ld.param.u64 %rd7, [run_param_0];
+setp.ge.s64 %p1, %rd162, %rd7;
+mov.u64 %rd172, -1;
 @%p1 bra $L__BB0_10;
-shl.b64 %rd8, %rd88, 4;
 mov.u32 %r9, %nctaid.x;
-cvt.u64.u32 %rd9, %r9;
-mul.lo.s64 %rd10, %rd9, %rd4;
-add.s64 %rd96, %rd72, %rd10;
-add.s64 %rd97, %rd183, %rd10;
-not.b64 %rd98, %rd97;
-add.s64 %rd11, %rd96, %rd98;
-or.b64 %rd99, %rd11, %rd10;
-and.b64 %rd100, %rd99, -4294967296;
-setp.eq.s64 %p2, %rd100, 0;
+cvt.u64.u32 %rd8, %r9;
+mul.lo.s64 %rd9, %rd8, %rd4;
+add.s64 %rd81, %rd7, %rd9;
+add.s64 %rd82, %rd162, %rd9;
+not.b64 %rd83, %rd82;
+add.s64 %rd10, %rd81, %rd83;
+or.b64 %rd84, %rd10, %rd9;
+and.b64 %rd85, %rd84, -4294967296;
+setp.eq.s64 %p2, %rd85, 0;
 @%p2 bra $L__BB0_3;
-div.u64 %rd174, %rd11, %rd10;
+div.u64 %rd153, %rd10, %rd9;
 bra.uni $L__BB0_4;
 $L__BB0_3:
-cvt.u32.u64 %r10, %rd10;
-cvt.u32.u64 %r11, %rd11;
+cvt.u32.u64 %r10, %rd9;
+cvt.u32.u64 %r11, %rd10;
 div.u32 %r12, %r11, %r10;
-cvt.u64.u32 %rd174, %r12;
+cvt.u64.u32 %rd153, %r12;
 $L__BB0_4:
-add.s64 %rd18, %rd174, 1;
-and.b64 %rd191, %rd18, 3;
-setp.lt.u64 %p3, %rd174, 3;
-mov.u64 %rd192, 0;
-mov.u64 %rd193, -1;
+add.s64 %rd19, %rd153, 1;
+and.b64 %rd170, %rd19, 3;
+setp.lt.u64 %p3, %rd153, 3;
+mov.u64 %rd171, 0;
+mov.u64 %rd172, -1;
 @%p3 bra $L__BB0_7;
-sub.s64 %rd178, %rd18, %rd191;
-mul.lo.s64 %rd106, %rd4, %rd3;
-add.s64 %rd107, %rd68, %rd106;
-add.s64 %rd108, %rd107, %rd5;
-mul.lo.s64 %rd109, %rd82, %rd108;
-shl.b64 %rd110, %rd109, 2;
-shl.b64 %rd111, %rd87, 2;
-add.s64 %rd112, %rd110, %rd111;
-add.s64 %rd179, %rd2, %rd112;
-mul.lo.s64 %rd113, %rd82, %rd4;
-mul.lo.s64 %rd114, %rd113, %rd9;
-shl.b64 %rd22, %rd114, 2;
-mul.lo.s64 %rd115, %rd86, %rd108;
-shl.b64 %rd116, %rd115, 4;
-add.s64 %rd117, %rd116, %rd8;
-add.s64 %rd180, %rd1, %rd117;
-mul.lo.s64 %rd118, %rd86, %rd4;
-mul.lo.s64 %rd119, %rd118, %rd9;
-shl.b64 %rd24, %rd119, 4;
+sub.s64 %rd157, %rd19, %rd170;
+mul.lo.s64 %rd91, %rd4, %rd3;
+add.s64 %rd92, %rd91, %rd5;
+mul.lo.s64 %rd93, %rd70, %rd92;
+add.s64 %rd94, %rd71, %rd93;
+add.s64 %rd158, %rd2, %rd94;
+mul.lo.s64 %rd95, %rd70, %rd4;
+mul.lo.s64 %rd23, %rd95, %rd8;
+mul.lo.s64 %rd96, %rd72, %rd92;
+add.s64 %rd97, %rd73, %rd96;
+add.s64 %rd159, %rd1, %rd97;
+mul.lo.s64 %rd98, %rd72, %rd4;
+mul.lo.s64 %rd25, %rd98, %rd8;
 $L__BB0_6:
 .pragma "nounroll";
-ld.global.u32 %rd120, [%rd179];
-st.global.u64 [%rd180], %rd120;
-add.s64 %rd121, %rd183, %rd68;
-st.global.u64 [%rd180+8], %rd121;
-min.u64 %rd122, %rd193, %rd120;
-max.u64 %rd123, %rd192, %rd120;
-add.s64 %rd124, %rd183, %rd10;
-add.s64 %rd125, %rd124, %rd68;
-add.s64 %rd126, %rd179, %rd22;
-ld.global.u32 %rd127, [%rd126];
-add.s64 %rd128, %rd180, %rd24;
-st.global.u64 [%rd128], %rd127;
-st.global.u64 [%rd128+8], %rd125;
-min.u64 %rd129, %rd122, %rd127;
-max.u64 %rd130, %rd123, %rd127;
-add.s64 %rd131, %rd124, %rd10;
-add.s64 %rd132, %rd131, %rd68;
-add.s64 %rd133, %rd126, %rd22;
-ld.global.u32 %rd134, [%rd133];
-add.s64 %rd135, %rd128, %rd24;
-st.global.u64 [%rd135], %rd134;
-st.global.u64 [%rd135+8], %rd132;
-min.u64 %rd136, %rd129, %rd134;
-max.u64 %rd137, %rd130, %rd134;
-add.s64 %rd138, %rd131, %rd10;
-add.s64 %rd139, %rd138, %rd68;
-add.s64 %rd140, %rd133, %rd22;
-add.s64 %rd179, %rd140, %rd22;
-ld.global.u32 %rd141, [%rd140];
-add.s64 %rd142, %rd135, %rd24;
-add.s64 %rd180, %rd142, %rd24;
-st.global.u64 [%rd142], %rd141;
-st.global.u64 [%rd142+8], %rd139;
-min.u64 %rd193, %rd136, %rd141;
-max.u64 %rd192, %rd137, %rd141;
-add.s64 %rd183, %rd138, %rd10;
-add.s64 %rd178, %rd178, -4;
-setp.ne.s64 %p4, %rd178, 0;
+ld.global.u64 %rd99, [%rd158];
+xor.b64 %rd100, %rd99, -9223372036854775808;
+st.global.u64 [%rd159], %rd100;
+add.s64 %rd101, %rd162, %rd69;
+st.global.u64 [%rd159+8], %rd101;
+min.u64 %rd102, %rd172, %rd100;
+max.u64 %rd103, %rd171, %rd100;
+add.s64 %rd104, %rd162, %rd9;
+add.s64 %rd105, %rd104, %rd69;
+add.s64 %rd106, %rd158, %rd23;
+ld.global.u64 %rd107, [%rd106];
+xor.b64 %rd108, %rd107, -9223372036854775808;
+add.s64 %rd109, %rd159, %rd25;
+st.global.u64 [%rd109], %rd108;
+st.global.u64 [%rd109+8], %rd105;
+min.u64 %rd110, %rd102, %rd108;
+max.u64 %rd111, %rd103, %rd108;
+add.s64 %rd112, %rd104, %rd9;
+add.s64 %rd113, %rd112, %rd69;
+add.s64 %rd114, %rd106, %rd23;
+ld.global.u64 %rd115, [%rd114];
+xor.b64 %rd116, %rd115, -9223372036854775808;
+add.s64 %rd117, %rd109, %rd25;
+st.global.u64 [%rd117], %rd116;
+st.global.u64 [%rd117+8], %rd113;
+min.u64 %rd118, %rd110, %rd116;
+max.u64 %rd119, %rd111, %rd116;
+add.s64 %rd120, %rd112, %rd9;
+add.s64 %rd121, %rd120, %rd69;
+add.s64 %rd122, %rd114, %rd23;
+add.s64 %rd158, %rd122, %rd23;
+ld.global.u64 %rd123, [%rd122];
+xor.b64 %rd124, %rd123, -9223372036854775808;
+add.s64 %rd125, %rd117, %rd25;
+add.s64 %rd159, %rd125, %rd25;
+st.global.u64 [%rd125], %rd124;
+st.global.u64 [%rd125+8], %rd121;
+min.u64 %rd172, %rd118, %rd124;
+max.u64 %rd171, %rd119, %rd124;
+add.s64 %rd162, %rd120, %rd9;
+add.s64 %rd157, %rd157, -4;
+setp.ne.s64 %p4, %rd157, 0;
 @%p4 bra $L__BB0_6;
 $L__BB0_7:
-setp.eq.s64 %p5, %rd191, 0;
+setp.eq.s64 %p5, %rd170, 0;
 @%p5 bra $L__BB0_10;
-add.s64 %rd188, %rd68, %rd183;
-mul.lo.s64 %rd143, %rd86, %rd188;
-shl.b64 %rd144, %rd143, 4;
-add.s64 %rd145, %rd144, %rd8;
-add.s64 %rd146, %rd1, %rd145;
-add.s64 %rd187, %rd146, 8;
-mul.lo.s64 %rd147, %rd86, %rd4;
-mul.lo.s64 %rd148, %rd147, %rd9;
-shl.b64 %rd44, %rd148, 4;
-mul.lo.s64 %rd149, %rd82, %rd188;
-shl.b64 %rd150, %rd149, 2;
-shl.b64 %rd151, %rd87, 2;
-add.s64 %rd152, %rd150, %rd151;
-add.s64 %rd186, %rd2, %rd152;
-mul.lo.s64 %rd153, %rd82, %rd4;
-mul.lo.s64 %rd154, %rd153, %rd9;
-shl.b64 %rd46, %rd154, 2;
+mul.lo.s64 %rd126, %rd72, %rd162;
+add.s64 %rd127, %rd73, %rd126;
+add.s64 %rd128, %rd1, %rd127;
+add.s64 %rd167, %rd128, 8;
+mul.lo.s64 %rd129, %rd72, %rd4;
+mul.lo.s64 %rd44, %rd129, %rd8;
+mul.lo.s64 %rd130, %rd70, %rd162;
+add.s64 %rd131, %rd71, %rd130;
+add.s64 %rd166, %rd2, %rd131;
+mul.lo.s64 %rd132, %rd70, %rd4;
+mul.lo.s64 %rd46, %rd132, %rd8;
+add.s64 %rd165, %rd69, %rd162;
 $L__BB0_9:
 .pragma "nounroll";
-ld.global.u32 %rd155, [%rd186];
-st.global.u64 [%rd187+-8], %rd155;
-st.global.u64 [%rd187], %rd188;
-min.u64 %rd193, %rd193, %rd155;
-max.u64 %rd192, %rd192, %rd155;
-add.s64 %rd188, %rd188, %rd10;
-add.s64 %rd187, %rd187, %rd44;
-add.s64 %rd186, %rd186, %rd46;
-add.s64 %rd191, %rd191, -1;
-setp.ne.s64 %p6, %rd191, 0;
+ld.global.u64 %rd133, [%rd166];
+xor.b64 %rd134, %rd133, -9223372036854775808;
+st.global.u64 [%rd167+-8], %rd134;
+st.global.u64 [%rd167], %rd165;
+min.u64 %rd172, %rd172, %rd134;
+max.u64 %rd171, %rd171, %rd134;
+add.s64 %rd167, %rd167, %rd44;
+add.s64 %rd166, %rd166, %rd46;
+add.s64 %rd165, %rd165, %rd9;
+add.s64 %rd170, %rd170, -1;
+setp.ne.s64 %p6, %rd170, 0;
 @%p6 bra $L__BB0_9;
 $L__BB0_10:
 mov.u32 %r2, %tid.y;
 cvt.u32.u64 %r13, %rd4;
 mad.lo.s32 %r3, %r2, %r13, %r1;
-mul.wide.s32 %rd156, %r3, 16;
-mov.u64 %rd157, _ZZ3runE3all;
-add.s64 %rd61, %rd157, %rd156;
-st.shared.u64 [%rd61], %rd193;
-st.shared.u64 [%rd61+8], %rd192;
+mul.wide.s32 %rd135, %r3, 16;
+mov.u64 %rd136, _ZZ3runE3all;
+add.s64 %rd62, %rd136, %rd135;
+st.shared.u64 [%rd62], %rd172;
+st.shared.u64 [%rd62+8], %rd171;
 mov.u32 %r14, %ntid.y;
 mul.lo.s32 %r22, %r13, %r14;
 setp.lt.s32 %p7, %r22, 2;
@@ -4233,14 +2085,14 @@ add.s32 %r16, %r22, %r15;
 shr.s32 %r6, %r16, 1;
 setp.ge.s32 %p8, %r3, %r6;
 @%p8 bra $L__BB0_14;
-mul.wide.s32 %rd158, %r6, 16;
-add.s64 %rd159, %rd61, %rd158;
-ld.shared.u64 %rd160, [%rd159];
-min.u64 %rd193, %rd193, %rd160;
-ld.shared.u64 %rd161, [%rd159+8];
-max.u64 %rd192, %rd192, %rd161;
-st.shared.u64 [%rd61], %rd193;
-st.shared.u64 [%rd61+8], %rd192;
+mul.wide.s32 %rd137, %r6, 16;
+add.s64 %rd138, %rd62, %rd137;
+ld.shared.u64 %rd139, [%rd138];
+min.u64 %rd172, %rd172, %rd139;
+ld.shared.u64 %rd140, [%rd138+8];
+max.u64 %rd171, %rd171, %rd140;
+st.shared.u64 [%rd62], %rd172;
+st.shared.u64 [%rd62+8], %rd171;
 $L__BB0_14:
 setp.gt.s32 %p9, %r22, 3;
 mov.u32 %r22, %r6;
@@ -4251,28 +2103,28 @@ setp.ne.s32 %p10, %r17, 0;
 @%p10 bra $L__BB0_17;
 mov.u32 %r18, %ctaid.z;
 mov.u32 %r19, %nctaid.y;
-mul.wide.u32 %rd162, %r18, %r19;
+mul.wide.u32 %rd141, %r18, %r19;
 mov.u32 %r20, %ctaid.y;
-cvt.u64.u32 %rd163, %r20;
-add.s64 %rd164, %rd162, %rd163;
+cvt.u64.u32 %rd142, %r20;
+add.s64 %rd143, %rd141, %rd142;
 mov.u32 %r21, %nctaid.x;
-cvt.u64.u32 %rd165, %r21;
-mul.lo.s64 %rd166, %rd164, %rd165;
-add.s64 %rd167, %rd166, %rd3;
-add.s64 %rd168, %rd167, %rd90;
-ld.shared.u64 %rd169, [_ZZ3runE3all];
-ld.shared.u64 %rd170, [_ZZ3runE3all+8];
-cvta.to.global.u64 %rd171, %rd89;
-shl.b64 %rd172, %rd168, 4;
-add.s64 %rd173, %rd171, %rd172;
-st.global.u64 [%rd173], %rd169;
-st.global.u64 [%rd173+8], %rd170;
+cvt.u64.u32 %rd144, %r21;
+mul.lo.s64 %rd145, %rd143, %rd144;
+add.s64 %rd146, %rd145, %rd3;
+add.s64 %rd147, %rd146, %rd75;
+ld.shared.u64 %rd148, [_ZZ3runE3all];
+ld.shared.u64 %rd149, [_ZZ3runE3all+8];
+cvta.to.global.u64 %rd150, %rd74;
+shl.b64 %rd151, %rd147, 4;
+add.s64 %rd152, %rd150, %rd151;
+st.global.u64 [%rd152], %rd148;
+st.global.u64 [%rd152+8], %rd149;
 $L__BB0_17:
 ret;
 }
 .visible .entry finish(
-.param .align 8 .b8 finish_param_0[88],
-.param .align 8 .b8 finish_param_1[64],
+.param .align 8 .b8 finish_param_0[56],
+.param .align 8 .b8 finish_param_1[40],
 .param .u64 finish_param_2,
 .param .u64 finish_param_3,
 .param .u64 finish_param_4,
@@ -4297,7 +2149,7 @@ ld.param.u64 %rd24, [finish_param_9];
 ld.param.u64 %rd25, [finish_param_10];
 ld.param.u64 %rd26, [finish_param_11];
 ld.param.u64 %rd27, [finish_param_12];
-ld.param.u64 %rd3, [finish_param_0+72];
+ld.param.u64 %rd3, [finish_param_0+40];
 cvta.to.global.u64 %rd1, %rd28;
 mov.u32 %r5, %tid.x;
 cvt.s64.s32 %rd2, %r5;
@@ -4382,7 +2234,13 @@ ret;
 }
 `
 
-const k_makeEntries_uint64_source = `typedef struct { u64 word[8]; } Args;
+const k_makeEntries_int32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -4408,23 +2266,1160 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v5 = v4 > v1 ? v4 : v1;
 	operand0->at8 = v5;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
 #define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	i64 v6, v7, v8, v9, v11, v12;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i32 v9;
+	i64 v6, v7, v8, v12, v13;
+	u64 v10, v11, v14, v15, v16, v17;
+	v6 = (i64)((u64)args.at0 + (u64)i0);
+	v7 = (i64)((u64)i0 * (u64)args.at8);
+	v8 = (i64)((u64)args.at16 + (u64)v7);
+	v9 = *(GLOBAL i32 *)((GLOBAL char *)array0 + (v8));
+	v10 = (u64)v9;
+	v11 = v10 ^ (u64)(0x8000000000000000UL);
+	v12 = (i64)((u64)i0 * (u64)args.at24);
+	v13 = (i64)((u64)args.at32 + (u64)v12);
+	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v13)) = v11;
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v13 + 8)) = v6;
+	v14 = operand0->at0;
+	v15 = v14 < v11 ? v14 : v11;
+	operand0->at0 = v15;
+	v16 = operand0->at8;
+	v17 = v16 > v11 ? v16 : v11;
+	operand0->at8 = v17;
+}
+`
+
+const k_makeEntries_int32_ptx = `.version 8.0
+.target sm_60
+.address_size 64
+.visible .entry run(
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[40],
+.param .u64 run_param_2,
+.param .u64 run_param_3,
+.param .u64 run_param_4,
+.param .u64 run_param_5,
+.param .u64 run_param_6,
+.param .u64 run_param_7
+)
+{
+.reg .pred %p<11>;
+.reg .b32 %r<23>;
+.reg .b64 %rd<177>;
+.shared .align 8 .b8 _ZZ3runE3all[4096];
+mov.u64 %rd171, 0;
+ld.param.u64 %rd78, [run_param_2];
+ld.param.u64 %rd79, [run_param_4];
+ld.param.u64 %rd74, [run_param_6];
+ld.param.u64 %rd75, [run_param_7];
+ld.param.u64 %rd73, [run_param_1+32];
+ld.param.u64 %rd72, [run_param_1+24];
+ld.param.u64 %rd71, [run_param_1+16];
+ld.param.u64 %rd70, [run_param_1+8];
+ld.param.u64 %rd69, [run_param_1];
+cvta.to.global.u64 %rd1, %rd79;
+cvta.to.global.u64 %rd2, %rd78;
+mov.u32 %r7, %ctaid.x;
+cvt.u64.u32 %rd3, %r7;
+mov.u32 %r8, %ntid.x;
+cvt.s64.s32 %rd4, %r8;
+mul.lo.s64 %rd80, %rd3, %rd4;
+mov.u32 %r1, %tid.x;
+cvt.s64.s32 %rd5, %r1;
+add.s64 %rd162, %rd80, %rd5;
+ld.param.u64 %rd7, [run_param_0];
+setp.ge.s64 %p1, %rd162, %rd7;
+mov.u64 %rd172, -1;
+@%p1 bra $L__BB0_10;
+mov.u32 %r9, %nctaid.x;
+cvt.u64.u32 %rd8, %r9;
+mul.lo.s64 %rd9, %rd8, %rd4;
+add.s64 %rd81, %rd7, %rd9;
+add.s64 %rd82, %rd162, %rd9;
+not.b64 %rd83, %rd82;
+add.s64 %rd10, %rd81, %rd83;
+or.b64 %rd84, %rd10, %rd9;
+and.b64 %rd85, %rd84, -4294967296;
+setp.eq.s64 %p2, %rd85, 0;
+@%p2 bra $L__BB0_3;
+div.u64 %rd153, %rd10, %rd9;
+bra.uni $L__BB0_4;
+$L__BB0_3:
+cvt.u32.u64 %r10, %rd9;
+cvt.u32.u64 %r11, %rd10;
+div.u32 %r12, %r11, %r10;
+cvt.u64.u32 %rd153, %r12;
+$L__BB0_4:
+add.s64 %rd19, %rd153, 1;
+and.b64 %rd170, %rd19, 3;
+setp.lt.u64 %p3, %rd153, 3;
+mov.u64 %rd171, 0;
+mov.u64 %rd172, -1;
+@%p3 bra $L__BB0_7;
+sub.s64 %rd157, %rd19, %rd170;
+mul.lo.s64 %rd91, %rd4, %rd3;
+add.s64 %rd92, %rd91, %rd5;
+mul.lo.s64 %rd93, %rd70, %rd92;
+add.s64 %rd94, %rd71, %rd93;
+add.s64 %rd158, %rd2, %rd94;
+mul.lo.s64 %rd95, %rd70, %rd4;
+mul.lo.s64 %rd23, %rd95, %rd8;
+mul.lo.s64 %rd96, %rd72, %rd92;
+add.s64 %rd97, %rd73, %rd96;
+add.s64 %rd159, %rd1, %rd97;
+mul.lo.s64 %rd98, %rd72, %rd4;
+mul.lo.s64 %rd25, %rd98, %rd8;
+$L__BB0_6:
+.pragma "nounroll";
+ld.global.s32 %rd99, [%rd158];
+xor.b64 %rd100, %rd99, -9223372036854775808;
+st.global.u64 [%rd159], %rd100;
+add.s64 %rd101, %rd162, %rd69;
+st.global.u64 [%rd159+8], %rd101;
+min.u64 %rd102, %rd172, %rd100;
+max.u64 %rd103, %rd171, %rd100;
+add.s64 %rd104, %rd162, %rd9;
+add.s64 %rd105, %rd104, %rd69;
+add.s64 %rd106, %rd158, %rd23;
+ld.global.s32 %rd107, [%rd106];
+xor.b64 %rd108, %rd107, -9223372036854775808;
+add.s64 %rd109, %rd159, %rd25;
+st.global.u64 [%rd109], %rd108;
+st.global.u64 [%rd109+8], %rd105;
+min.u64 %rd110, %rd102, %rd108;
+max.u64 %rd111, %rd103, %rd108;
+add.s64 %rd112, %rd104, %rd9;
+add.s64 %rd113, %rd112, %rd69;
+add.s64 %rd114, %rd106, %rd23;
+ld.global.s32 %rd115, [%rd114];
+xor.b64 %rd116, %rd115, -9223372036854775808;
+add.s64 %rd117, %rd109, %rd25;
+st.global.u64 [%rd117], %rd116;
+st.global.u64 [%rd117+8], %rd113;
+min.u64 %rd118, %rd110, %rd116;
+max.u64 %rd119, %rd111, %rd116;
+add.s64 %rd120, %rd112, %rd9;
+add.s64 %rd121, %rd120, %rd69;
+add.s64 %rd122, %rd114, %rd23;
+add.s64 %rd158, %rd122, %rd23;
+ld.global.s32 %rd123, [%rd122];
+xor.b64 %rd124, %rd123, -9223372036854775808;
+add.s64 %rd125, %rd117, %rd25;
+add.s64 %rd159, %rd125, %rd25;
+st.global.u64 [%rd125], %rd124;
+st.global.u64 [%rd125+8], %rd121;
+min.u64 %rd172, %rd118, %rd124;
+max.u64 %rd171, %rd119, %rd124;
+add.s64 %rd162, %rd120, %rd9;
+add.s64 %rd157, %rd157, -4;
+setp.ne.s64 %p4, %rd157, 0;
+@%p4 bra $L__BB0_6;
+$L__BB0_7:
+setp.eq.s64 %p5, %rd170, 0;
+@%p5 bra $L__BB0_10;
+mul.lo.s64 %rd126, %rd72, %rd162;
+add.s64 %rd127, %rd73, %rd126;
+add.s64 %rd128, %rd1, %rd127;
+add.s64 %rd167, %rd128, 8;
+mul.lo.s64 %rd129, %rd72, %rd4;
+mul.lo.s64 %rd44, %rd129, %rd8;
+mul.lo.s64 %rd130, %rd70, %rd162;
+add.s64 %rd131, %rd71, %rd130;
+add.s64 %rd166, %rd2, %rd131;
+mul.lo.s64 %rd132, %rd70, %rd4;
+mul.lo.s64 %rd46, %rd132, %rd8;
+add.s64 %rd165, %rd69, %rd162;
+$L__BB0_9:
+.pragma "nounroll";
+ld.global.s32 %rd133, [%rd166];
+xor.b64 %rd134, %rd133, -9223372036854775808;
+st.global.u64 [%rd167+-8], %rd134;
+st.global.u64 [%rd167], %rd165;
+min.u64 %rd172, %rd172, %rd134;
+max.u64 %rd171, %rd171, %rd134;
+add.s64 %rd167, %rd167, %rd44;
+add.s64 %rd166, %rd166, %rd46;
+add.s64 %rd165, %rd165, %rd9;
+add.s64 %rd170, %rd170, -1;
+setp.ne.s64 %p6, %rd170, 0;
+@%p6 bra $L__BB0_9;
+$L__BB0_10:
+mov.u32 %r2, %tid.y;
+cvt.u32.u64 %r13, %rd4;
+mad.lo.s32 %r3, %r2, %r13, %r1;
+mul.wide.s32 %rd135, %r3, 16;
+mov.u64 %rd136, _ZZ3runE3all;
+add.s64 %rd62, %rd136, %rd135;
+st.shared.u64 [%rd62], %rd172;
+st.shared.u64 [%rd62+8], %rd171;
+mov.u32 %r14, %ntid.y;
+mul.lo.s32 %r22, %r13, %r14;
+setp.lt.s32 %p7, %r22, 2;
+@%p7 bra $L__BB0_15;
+$L__BB0_12:
+bar.sync 0;
+shr.u32 %r15, %r22, 31;
+add.s32 %r16, %r22, %r15;
+shr.s32 %r6, %r16, 1;
+setp.ge.s32 %p8, %r3, %r6;
+@%p8 bra $L__BB0_14;
+mul.wide.s32 %rd137, %r6, 16;
+add.s64 %rd138, %rd62, %rd137;
+ld.shared.u64 %rd139, [%rd138];
+min.u64 %rd172, %rd172, %rd139;
+ld.shared.u64 %rd140, [%rd138+8];
+max.u64 %rd171, %rd171, %rd140;
+st.shared.u64 [%rd62], %rd172;
+st.shared.u64 [%rd62+8], %rd171;
+$L__BB0_14:
+setp.gt.s32 %p9, %r22, 3;
+mov.u32 %r22, %r6;
+@%p9 bra $L__BB0_12;
+$L__BB0_15:
+or.b32 %r17, %r1, %r2;
+setp.ne.s32 %p10, %r17, 0;
+@%p10 bra $L__BB0_17;
+mov.u32 %r18, %ctaid.z;
+mov.u32 %r19, %nctaid.y;
+mul.wide.u32 %rd141, %r18, %r19;
+mov.u32 %r20, %ctaid.y;
+cvt.u64.u32 %rd142, %r20;
+add.s64 %rd143, %rd141, %rd142;
+mov.u32 %r21, %nctaid.x;
+cvt.u64.u32 %rd144, %r21;
+mul.lo.s64 %rd145, %rd143, %rd144;
+add.s64 %rd146, %rd145, %rd3;
+add.s64 %rd147, %rd146, %rd75;
+ld.shared.u64 %rd148, [_ZZ3runE3all];
+ld.shared.u64 %rd149, [_ZZ3runE3all+8];
+cvta.to.global.u64 %rd150, %rd74;
+shl.b64 %rd151, %rd147, 4;
+add.s64 %rd152, %rd150, %rd151;
+st.global.u64 [%rd152], %rd148;
+st.global.u64 [%rd152+8], %rd149;
+$L__BB0_17:
+ret;
+}
+.visible .entry finish(
+.param .align 8 .b8 finish_param_0[56],
+.param .align 8 .b8 finish_param_1[40],
+.param .u64 finish_param_2,
+.param .u64 finish_param_3,
+.param .u64 finish_param_4,
+.param .u64 finish_param_5,
+.param .u64 finish_param_6,
+.param .u64 finish_param_7,
+.param .u64 finish_param_8,
+.param .u64 finish_param_9,
+.param .u64 finish_param_10,
+.param .u64 finish_param_11,
+.param .u64 finish_param_12
+)
+{
+.reg .pred %p<8>;
+.reg .b32 %r<15>;
+.reg .b64 %rd<61>;
+.shared .align 8 .b8 _ZZ6finishE3all[4096];
+ld.param.u64 %rd28, [finish_param_6];
+ld.param.u64 %rd22, [finish_param_7];
+ld.param.u64 %rd23, [finish_param_8];
+ld.param.u64 %rd24, [finish_param_9];
+ld.param.u64 %rd25, [finish_param_10];
+ld.param.u64 %rd26, [finish_param_11];
+ld.param.u64 %rd27, [finish_param_12];
+ld.param.u64 %rd3, [finish_param_0+40];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r5, %tid.x;
+cvt.s64.s32 %rd2, %r5;
+setp.gt.s64 %p1, %rd3, %rd2;
+@%p1 bra $L__BB1_2;
+bra.uni $L__BB1_1;
+$L__BB1_2:
+mov.u32 %r6, %ntid.x;
+cvt.s64.s32 %rd4, %r6;
+mov.u64 %rd55, 0;
+mov.u64 %rd56, -1;
+mov.u64 %rd52, %rd2;
+$L__BB1_3:
+add.s64 %rd33, %rd52, %rd22;
+shl.b64 %rd34, %rd33, 4;
+add.s64 %rd35, %rd1, %rd34;
+ld.global.u64 %rd36, [%rd35];
+min.u64 %rd56, %rd56, %rd36;
+ld.global.u64 %rd37, [%rd35+8];
+max.u64 %rd55, %rd55, %rd37;
+add.s64 %rd52, %rd52, %rd4;
+setp.lt.s64 %p2, %rd52, %rd3;
+@%p2 bra $L__BB1_3;
+bra.uni $L__BB1_4;
+$L__BB1_1:
+mov.u64 %rd56, -1;
+mov.u64 %rd55, 0;
+$L__BB1_4:
+mov.u32 %r7, %tid.y;
+mov.u32 %r8, %ntid.x;
+cvt.u32.u64 %r9, %rd2;
+mad.lo.s32 %r1, %r7, %r8, %r9;
+mul.wide.s32 %rd38, %r1, 16;
+mov.u64 %rd39, _ZZ6finishE3all;
+add.s64 %rd13, %rd39, %rd38;
+st.shared.u64 [%rd13], %rd56;
+st.shared.u64 [%rd13+8], %rd55;
+mov.u32 %r10, %ntid.y;
+mul.lo.s32 %r14, %r8, %r10;
+setp.lt.s32 %p3, %r14, 2;
+@%p3 bra $L__BB1_9;
+$L__BB1_6:
+bar.sync 0;
+shr.u32 %r11, %r14, 31;
+add.s32 %r12, %r14, %r11;
+shr.s32 %r4, %r12, 1;
+setp.ge.s32 %p4, %r1, %r4;
+@%p4 bra $L__BB1_8;
+mul.wide.s32 %rd40, %r4, 16;
+add.s64 %rd41, %rd13, %rd40;
+ld.shared.u64 %rd42, [%rd41];
+min.u64 %rd56, %rd56, %rd42;
+ld.shared.u64 %rd43, [%rd41+8];
+max.u64 %rd55, %rd55, %rd43;
+st.shared.u64 [%rd13], %rd56;
+st.shared.u64 [%rd13+8], %rd55;
+$L__BB1_8:
+setp.gt.s32 %p5, %r14, 3;
+mov.u32 %r14, %r4;
+@%p5 bra $L__BB1_6;
+$L__BB1_9:
+setp.ne.s32 %p6, %r9, 0;
+@%p6 bra $L__BB1_12;
+ld.shared.u64 %rd20, [_ZZ6finishE3all];
+ld.shared.u64 %rd21, [_ZZ6finishE3all+8];
+shl.b64 %rd44, %rd22, 4;
+add.s64 %rd45, %rd1, %rd44;
+st.global.u64 [%rd45], %rd20;
+st.global.u64 [%rd45+8], %rd21;
+setp.eq.s64 %p7, %rd23, 0;
+@%p7 bra $L__BB1_12;
+shl.b64 %rd46, %rd25, 3;
+cvta.to.global.u64 %rd47, %rd24;
+add.s64 %rd48, %rd47, %rd46;
+st.global.u64 [%rd48], %rd20;
+shl.b64 %rd49, %rd27, 3;
+cvta.to.global.u64 %rd50, %rd26;
+add.s64 %rd51, %rd50, %rd49;
+st.global.u64 [%rd51], %rd21;
+$L__BB1_12:
+ret;
+}
+`
+
+const k_makeEntries_int64_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+} Args;
+#define RANK 1
+#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
+#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
+#define GROUP_SIZE 256
+typedef struct {
+	u64 at0;
+	u64 at8;
+} Result;
+DEVICE Result identity(void) {
+	Result r;
+	r.at0 = (u64)(0xffffffffffffffffUL);
+	r.at8 = (u64)0;
+	return r;
+}
+DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
+	u64 v0, v1, v2, v3, v4, v5;
+	v0 = operand1->at0;
+	v1 = operand1->at8;
+	v2 = operand0->at0;
+	v3 = v2 < v0 ? v2 : v0;
+	operand0->at0 = v3;
+	v4 = operand0->at8;
+	v5 = v4 > v1 ? v4 : v1;
+	operand0->at8 = v5;
+}
+#define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
+#define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v6, v7, v8, v9, v12, v13;
+	u64 v10, v11, v14, v15, v16, v17;
+	v6 = (i64)((u64)args.at0 + (u64)i0);
+	v7 = (i64)((u64)i0 * (u64)args.at8);
+	v8 = (i64)((u64)args.at16 + (u64)v7);
+	v9 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v8));
+	v10 = (u64)v9;
+	v11 = v10 ^ (u64)(0x8000000000000000UL);
+	v12 = (i64)((u64)i0 * (u64)args.at24);
+	v13 = (i64)((u64)args.at32 + (u64)v12);
+	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v13)) = v11;
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v13 + 8)) = v6;
+	v14 = operand0->at0;
+	v15 = v14 < v11 ? v14 : v11;
+	operand0->at0 = v15;
+	v16 = operand0->at8;
+	v17 = v16 > v11 ? v16 : v11;
+	operand0->at8 = v17;
+}
+`
+
+const k_makeEntries_int64_ptx = `.version 8.0
+.target sm_60
+.address_size 64
+.visible .entry run(
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[40],
+.param .u64 run_param_2,
+.param .u64 run_param_3,
+.param .u64 run_param_4,
+.param .u64 run_param_5,
+.param .u64 run_param_6,
+.param .u64 run_param_7
+)
+{
+.reg .pred %p<11>;
+.reg .b32 %r<23>;
+.reg .b64 %rd<177>;
+.shared .align 8 .b8 _ZZ3runE3all[4096];
+mov.u64 %rd171, 0;
+ld.param.u64 %rd78, [run_param_2];
+ld.param.u64 %rd79, [run_param_4];
+ld.param.u64 %rd74, [run_param_6];
+ld.param.u64 %rd75, [run_param_7];
+ld.param.u64 %rd73, [run_param_1+32];
+ld.param.u64 %rd72, [run_param_1+24];
+ld.param.u64 %rd71, [run_param_1+16];
+ld.param.u64 %rd70, [run_param_1+8];
+ld.param.u64 %rd69, [run_param_1];
+cvta.to.global.u64 %rd1, %rd79;
+cvta.to.global.u64 %rd2, %rd78;
+mov.u32 %r7, %ctaid.x;
+cvt.u64.u32 %rd3, %r7;
+mov.u32 %r8, %ntid.x;
+cvt.s64.s32 %rd4, %r8;
+mul.lo.s64 %rd80, %rd3, %rd4;
+mov.u32 %r1, %tid.x;
+cvt.s64.s32 %rd5, %r1;
+add.s64 %rd162, %rd80, %rd5;
+ld.param.u64 %rd7, [run_param_0];
+setp.ge.s64 %p1, %rd162, %rd7;
+mov.u64 %rd172, -1;
+@%p1 bra $L__BB0_10;
+mov.u32 %r9, %nctaid.x;
+cvt.u64.u32 %rd8, %r9;
+mul.lo.s64 %rd9, %rd8, %rd4;
+add.s64 %rd81, %rd7, %rd9;
+add.s64 %rd82, %rd162, %rd9;
+not.b64 %rd83, %rd82;
+add.s64 %rd10, %rd81, %rd83;
+or.b64 %rd84, %rd10, %rd9;
+and.b64 %rd85, %rd84, -4294967296;
+setp.eq.s64 %p2, %rd85, 0;
+@%p2 bra $L__BB0_3;
+div.u64 %rd153, %rd10, %rd9;
+bra.uni $L__BB0_4;
+$L__BB0_3:
+cvt.u32.u64 %r10, %rd9;
+cvt.u32.u64 %r11, %rd10;
+div.u32 %r12, %r11, %r10;
+cvt.u64.u32 %rd153, %r12;
+$L__BB0_4:
+add.s64 %rd19, %rd153, 1;
+and.b64 %rd170, %rd19, 3;
+setp.lt.u64 %p3, %rd153, 3;
+mov.u64 %rd171, 0;
+mov.u64 %rd172, -1;
+@%p3 bra $L__BB0_7;
+sub.s64 %rd157, %rd19, %rd170;
+mul.lo.s64 %rd91, %rd4, %rd3;
+add.s64 %rd92, %rd91, %rd5;
+mul.lo.s64 %rd93, %rd70, %rd92;
+add.s64 %rd94, %rd71, %rd93;
+add.s64 %rd158, %rd2, %rd94;
+mul.lo.s64 %rd95, %rd70, %rd4;
+mul.lo.s64 %rd23, %rd95, %rd8;
+mul.lo.s64 %rd96, %rd72, %rd92;
+add.s64 %rd97, %rd73, %rd96;
+add.s64 %rd159, %rd1, %rd97;
+mul.lo.s64 %rd98, %rd72, %rd4;
+mul.lo.s64 %rd25, %rd98, %rd8;
+$L__BB0_6:
+.pragma "nounroll";
+ld.global.u64 %rd99, [%rd158];
+xor.b64 %rd100, %rd99, -9223372036854775808;
+st.global.u64 [%rd159], %rd100;
+add.s64 %rd101, %rd162, %rd69;
+st.global.u64 [%rd159+8], %rd101;
+min.u64 %rd102, %rd172, %rd100;
+max.u64 %rd103, %rd171, %rd100;
+add.s64 %rd104, %rd162, %rd9;
+add.s64 %rd105, %rd104, %rd69;
+add.s64 %rd106, %rd158, %rd23;
+ld.global.u64 %rd107, [%rd106];
+xor.b64 %rd108, %rd107, -9223372036854775808;
+add.s64 %rd109, %rd159, %rd25;
+st.global.u64 [%rd109], %rd108;
+st.global.u64 [%rd109+8], %rd105;
+min.u64 %rd110, %rd102, %rd108;
+max.u64 %rd111, %rd103, %rd108;
+add.s64 %rd112, %rd104, %rd9;
+add.s64 %rd113, %rd112, %rd69;
+add.s64 %rd114, %rd106, %rd23;
+ld.global.u64 %rd115, [%rd114];
+xor.b64 %rd116, %rd115, -9223372036854775808;
+add.s64 %rd117, %rd109, %rd25;
+st.global.u64 [%rd117], %rd116;
+st.global.u64 [%rd117+8], %rd113;
+min.u64 %rd118, %rd110, %rd116;
+max.u64 %rd119, %rd111, %rd116;
+add.s64 %rd120, %rd112, %rd9;
+add.s64 %rd121, %rd120, %rd69;
+add.s64 %rd122, %rd114, %rd23;
+add.s64 %rd158, %rd122, %rd23;
+ld.global.u64 %rd123, [%rd122];
+xor.b64 %rd124, %rd123, -9223372036854775808;
+add.s64 %rd125, %rd117, %rd25;
+add.s64 %rd159, %rd125, %rd25;
+st.global.u64 [%rd125], %rd124;
+st.global.u64 [%rd125+8], %rd121;
+min.u64 %rd172, %rd118, %rd124;
+max.u64 %rd171, %rd119, %rd124;
+add.s64 %rd162, %rd120, %rd9;
+add.s64 %rd157, %rd157, -4;
+setp.ne.s64 %p4, %rd157, 0;
+@%p4 bra $L__BB0_6;
+$L__BB0_7:
+setp.eq.s64 %p5, %rd170, 0;
+@%p5 bra $L__BB0_10;
+mul.lo.s64 %rd126, %rd72, %rd162;
+add.s64 %rd127, %rd73, %rd126;
+add.s64 %rd128, %rd1, %rd127;
+add.s64 %rd167, %rd128, 8;
+mul.lo.s64 %rd129, %rd72, %rd4;
+mul.lo.s64 %rd44, %rd129, %rd8;
+mul.lo.s64 %rd130, %rd70, %rd162;
+add.s64 %rd131, %rd71, %rd130;
+add.s64 %rd166, %rd2, %rd131;
+mul.lo.s64 %rd132, %rd70, %rd4;
+mul.lo.s64 %rd46, %rd132, %rd8;
+add.s64 %rd165, %rd69, %rd162;
+$L__BB0_9:
+.pragma "nounroll";
+ld.global.u64 %rd133, [%rd166];
+xor.b64 %rd134, %rd133, -9223372036854775808;
+st.global.u64 [%rd167+-8], %rd134;
+st.global.u64 [%rd167], %rd165;
+min.u64 %rd172, %rd172, %rd134;
+max.u64 %rd171, %rd171, %rd134;
+add.s64 %rd167, %rd167, %rd44;
+add.s64 %rd166, %rd166, %rd46;
+add.s64 %rd165, %rd165, %rd9;
+add.s64 %rd170, %rd170, -1;
+setp.ne.s64 %p6, %rd170, 0;
+@%p6 bra $L__BB0_9;
+$L__BB0_10:
+mov.u32 %r2, %tid.y;
+cvt.u32.u64 %r13, %rd4;
+mad.lo.s32 %r3, %r2, %r13, %r1;
+mul.wide.s32 %rd135, %r3, 16;
+mov.u64 %rd136, _ZZ3runE3all;
+add.s64 %rd62, %rd136, %rd135;
+st.shared.u64 [%rd62], %rd172;
+st.shared.u64 [%rd62+8], %rd171;
+mov.u32 %r14, %ntid.y;
+mul.lo.s32 %r22, %r13, %r14;
+setp.lt.s32 %p7, %r22, 2;
+@%p7 bra $L__BB0_15;
+$L__BB0_12:
+bar.sync 0;
+shr.u32 %r15, %r22, 31;
+add.s32 %r16, %r22, %r15;
+shr.s32 %r6, %r16, 1;
+setp.ge.s32 %p8, %r3, %r6;
+@%p8 bra $L__BB0_14;
+mul.wide.s32 %rd137, %r6, 16;
+add.s64 %rd138, %rd62, %rd137;
+ld.shared.u64 %rd139, [%rd138];
+min.u64 %rd172, %rd172, %rd139;
+ld.shared.u64 %rd140, [%rd138+8];
+max.u64 %rd171, %rd171, %rd140;
+st.shared.u64 [%rd62], %rd172;
+st.shared.u64 [%rd62+8], %rd171;
+$L__BB0_14:
+setp.gt.s32 %p9, %r22, 3;
+mov.u32 %r22, %r6;
+@%p9 bra $L__BB0_12;
+$L__BB0_15:
+or.b32 %r17, %r1, %r2;
+setp.ne.s32 %p10, %r17, 0;
+@%p10 bra $L__BB0_17;
+mov.u32 %r18, %ctaid.z;
+mov.u32 %r19, %nctaid.y;
+mul.wide.u32 %rd141, %r18, %r19;
+mov.u32 %r20, %ctaid.y;
+cvt.u64.u32 %rd142, %r20;
+add.s64 %rd143, %rd141, %rd142;
+mov.u32 %r21, %nctaid.x;
+cvt.u64.u32 %rd144, %r21;
+mul.lo.s64 %rd145, %rd143, %rd144;
+add.s64 %rd146, %rd145, %rd3;
+add.s64 %rd147, %rd146, %rd75;
+ld.shared.u64 %rd148, [_ZZ3runE3all];
+ld.shared.u64 %rd149, [_ZZ3runE3all+8];
+cvta.to.global.u64 %rd150, %rd74;
+shl.b64 %rd151, %rd147, 4;
+add.s64 %rd152, %rd150, %rd151;
+st.global.u64 [%rd152], %rd148;
+st.global.u64 [%rd152+8], %rd149;
+$L__BB0_17:
+ret;
+}
+.visible .entry finish(
+.param .align 8 .b8 finish_param_0[56],
+.param .align 8 .b8 finish_param_1[40],
+.param .u64 finish_param_2,
+.param .u64 finish_param_3,
+.param .u64 finish_param_4,
+.param .u64 finish_param_5,
+.param .u64 finish_param_6,
+.param .u64 finish_param_7,
+.param .u64 finish_param_8,
+.param .u64 finish_param_9,
+.param .u64 finish_param_10,
+.param .u64 finish_param_11,
+.param .u64 finish_param_12
+)
+{
+.reg .pred %p<8>;
+.reg .b32 %r<15>;
+.reg .b64 %rd<61>;
+.shared .align 8 .b8 _ZZ6finishE3all[4096];
+ld.param.u64 %rd28, [finish_param_6];
+ld.param.u64 %rd22, [finish_param_7];
+ld.param.u64 %rd23, [finish_param_8];
+ld.param.u64 %rd24, [finish_param_9];
+ld.param.u64 %rd25, [finish_param_10];
+ld.param.u64 %rd26, [finish_param_11];
+ld.param.u64 %rd27, [finish_param_12];
+ld.param.u64 %rd3, [finish_param_0+40];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r5, %tid.x;
+cvt.s64.s32 %rd2, %r5;
+setp.gt.s64 %p1, %rd3, %rd2;
+@%p1 bra $L__BB1_2;
+bra.uni $L__BB1_1;
+$L__BB1_2:
+mov.u32 %r6, %ntid.x;
+cvt.s64.s32 %rd4, %r6;
+mov.u64 %rd55, 0;
+mov.u64 %rd56, -1;
+mov.u64 %rd52, %rd2;
+$L__BB1_3:
+add.s64 %rd33, %rd52, %rd22;
+shl.b64 %rd34, %rd33, 4;
+add.s64 %rd35, %rd1, %rd34;
+ld.global.u64 %rd36, [%rd35];
+min.u64 %rd56, %rd56, %rd36;
+ld.global.u64 %rd37, [%rd35+8];
+max.u64 %rd55, %rd55, %rd37;
+add.s64 %rd52, %rd52, %rd4;
+setp.lt.s64 %p2, %rd52, %rd3;
+@%p2 bra $L__BB1_3;
+bra.uni $L__BB1_4;
+$L__BB1_1:
+mov.u64 %rd56, -1;
+mov.u64 %rd55, 0;
+$L__BB1_4:
+mov.u32 %r7, %tid.y;
+mov.u32 %r8, %ntid.x;
+cvt.u32.u64 %r9, %rd2;
+mad.lo.s32 %r1, %r7, %r8, %r9;
+mul.wide.s32 %rd38, %r1, 16;
+mov.u64 %rd39, _ZZ6finishE3all;
+add.s64 %rd13, %rd39, %rd38;
+st.shared.u64 [%rd13], %rd56;
+st.shared.u64 [%rd13+8], %rd55;
+mov.u32 %r10, %ntid.y;
+mul.lo.s32 %r14, %r8, %r10;
+setp.lt.s32 %p3, %r14, 2;
+@%p3 bra $L__BB1_9;
+$L__BB1_6:
+bar.sync 0;
+shr.u32 %r11, %r14, 31;
+add.s32 %r12, %r14, %r11;
+shr.s32 %r4, %r12, 1;
+setp.ge.s32 %p4, %r1, %r4;
+@%p4 bra $L__BB1_8;
+mul.wide.s32 %rd40, %r4, 16;
+add.s64 %rd41, %rd13, %rd40;
+ld.shared.u64 %rd42, [%rd41];
+min.u64 %rd56, %rd56, %rd42;
+ld.shared.u64 %rd43, [%rd41+8];
+max.u64 %rd55, %rd55, %rd43;
+st.shared.u64 [%rd13], %rd56;
+st.shared.u64 [%rd13+8], %rd55;
+$L__BB1_8:
+setp.gt.s32 %p5, %r14, 3;
+mov.u32 %r14, %r4;
+@%p5 bra $L__BB1_6;
+$L__BB1_9:
+setp.ne.s32 %p6, %r9, 0;
+@%p6 bra $L__BB1_12;
+ld.shared.u64 %rd20, [_ZZ6finishE3all];
+ld.shared.u64 %rd21, [_ZZ6finishE3all+8];
+shl.b64 %rd44, %rd22, 4;
+add.s64 %rd45, %rd1, %rd44;
+st.global.u64 [%rd45], %rd20;
+st.global.u64 [%rd45+8], %rd21;
+setp.eq.s64 %p7, %rd23, 0;
+@%p7 bra $L__BB1_12;
+shl.b64 %rd46, %rd25, 3;
+cvta.to.global.u64 %rd47, %rd24;
+add.s64 %rd48, %rd47, %rd46;
+st.global.u64 [%rd48], %rd20;
+shl.b64 %rd49, %rd27, 3;
+cvta.to.global.u64 %rd50, %rd26;
+add.s64 %rd51, %rd50, %rd49;
+st.global.u64 [%rd51], %rd21;
+$L__BB1_12:
+ret;
+}
+`
+
+const k_makeEntries_uint_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+} Args;
+#define RANK 1
+#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
+#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
+#define GROUP_SIZE 256
+typedef struct {
+	u64 at0;
+	u64 at8;
+} Result;
+DEVICE Result identity(void) {
+	Result r;
+	r.at0 = (u64)(0xffffffffffffffffUL);
+	r.at8 = (u64)0;
+	return r;
+}
+DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
+	u64 v0, v1, v2, v3, v4, v5;
+	v0 = operand1->at0;
+	v1 = operand1->at8;
+	v2 = operand0->at0;
+	v3 = v2 < v0 ? v2 : v0;
+	operand0->at0 = v3;
+	v4 = operand0->at8;
+	v5 = v4 > v1 ? v4 : v1;
+	operand0->at8 = v5;
+}
+#define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
+#define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v6, v7, v8, v10, v11;
+	u64 v9, v12, v13, v14, v15;
+	v6 = (i64)((u64)args.at0 + (u64)i0);
+	v7 = (i64)((u64)i0 * (u64)args.at8);
+	v8 = (i64)((u64)args.at16 + (u64)v7);
+	v9 = *(GLOBAL u64 *)((GLOBAL char *)array0 + (v8));
+	v10 = (i64)((u64)i0 * (u64)args.at24);
+	v11 = (i64)((u64)args.at32 + (u64)v10);
+	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v11)) = v9;
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v11 + 8)) = v6;
+	v12 = operand0->at0;
+	v13 = v12 < v9 ? v12 : v9;
+	operand0->at0 = v13;
+	v14 = operand0->at8;
+	v15 = v14 > v9 ? v14 : v9;
+	operand0->at8 = v15;
+}
+`
+
+const k_makeEntries_uint_ptx = `.version 8.0
+.target sm_60
+.address_size 64
+.visible .entry run(
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[40],
+.param .u64 run_param_2,
+.param .u64 run_param_3,
+.param .u64 run_param_4,
+.param .u64 run_param_5,
+.param .u64 run_param_6,
+.param .u64 run_param_7
+)
+{
+.reg .pred %p<11>;
+.reg .b32 %r<23>;
+.reg .b64 %rd<172>;
+.shared .align 8 .b8 _ZZ3runE3all[4096];
+mov.u64 %rd166, 0;
+ld.param.u64 %rd78, [run_param_2];
+ld.param.u64 %rd79, [run_param_4];
+ld.param.u64 %rd74, [run_param_6];
+ld.param.u64 %rd75, [run_param_7];
+ld.param.u64 %rd73, [run_param_1+32];
+ld.param.u64 %rd72, [run_param_1+24];
+ld.param.u64 %rd71, [run_param_1+16];
+ld.param.u64 %rd70, [run_param_1+8];
+ld.param.u64 %rd69, [run_param_1];
+cvta.to.global.u64 %rd1, %rd79;
+cvta.to.global.u64 %rd2, %rd78;
+mov.u32 %r7, %ctaid.x;
+cvt.u64.u32 %rd3, %r7;
+mov.u32 %r8, %ntid.x;
+cvt.s64.s32 %rd4, %r8;
+mul.lo.s64 %rd80, %rd3, %rd4;
+mov.u32 %r1, %tid.x;
+cvt.s64.s32 %rd5, %r1;
+add.s64 %rd157, %rd80, %rd5;
+ld.param.u64 %rd7, [run_param_0];
+setp.ge.s64 %p1, %rd157, %rd7;
+mov.u64 %rd167, -1;
+@%p1 bra $L__BB0_10;
+mov.u32 %r9, %nctaid.x;
+cvt.u64.u32 %rd8, %r9;
+mul.lo.s64 %rd9, %rd8, %rd4;
+add.s64 %rd81, %rd7, %rd9;
+add.s64 %rd82, %rd157, %rd9;
+not.b64 %rd83, %rd82;
+add.s64 %rd10, %rd81, %rd83;
+or.b64 %rd84, %rd10, %rd9;
+and.b64 %rd85, %rd84, -4294967296;
+setp.eq.s64 %p2, %rd85, 0;
+@%p2 bra $L__BB0_3;
+div.u64 %rd148, %rd10, %rd9;
+bra.uni $L__BB0_4;
+$L__BB0_3:
+cvt.u32.u64 %r10, %rd9;
+cvt.u32.u64 %r11, %rd10;
+div.u32 %r12, %r11, %r10;
+cvt.u64.u32 %rd148, %r12;
+$L__BB0_4:
+add.s64 %rd19, %rd148, 1;
+and.b64 %rd165, %rd19, 3;
+setp.lt.u64 %p3, %rd148, 3;
+mov.u64 %rd166, 0;
+mov.u64 %rd167, -1;
+@%p3 bra $L__BB0_7;
+sub.s64 %rd152, %rd19, %rd165;
+mul.lo.s64 %rd91, %rd4, %rd3;
+add.s64 %rd92, %rd91, %rd5;
+mul.lo.s64 %rd93, %rd70, %rd92;
+add.s64 %rd94, %rd71, %rd93;
+add.s64 %rd153, %rd2, %rd94;
+mul.lo.s64 %rd95, %rd70, %rd4;
+mul.lo.s64 %rd23, %rd95, %rd8;
+mul.lo.s64 %rd96, %rd72, %rd92;
+add.s64 %rd97, %rd73, %rd96;
+add.s64 %rd154, %rd1, %rd97;
+mul.lo.s64 %rd98, %rd72, %rd4;
+mul.lo.s64 %rd25, %rd98, %rd8;
+$L__BB0_6:
+.pragma "nounroll";
+ld.global.u64 %rd99, [%rd153];
+st.global.u64 [%rd154], %rd99;
+add.s64 %rd100, %rd157, %rd69;
+st.global.u64 [%rd154+8], %rd100;
+min.u64 %rd101, %rd167, %rd99;
+max.u64 %rd102, %rd166, %rd99;
+add.s64 %rd103, %rd157, %rd9;
+add.s64 %rd104, %rd103, %rd69;
+add.s64 %rd105, %rd153, %rd23;
+ld.global.u64 %rd106, [%rd105];
+add.s64 %rd107, %rd154, %rd25;
+st.global.u64 [%rd107], %rd106;
+st.global.u64 [%rd107+8], %rd104;
+min.u64 %rd108, %rd101, %rd106;
+max.u64 %rd109, %rd102, %rd106;
+add.s64 %rd110, %rd103, %rd9;
+add.s64 %rd111, %rd110, %rd69;
+add.s64 %rd112, %rd105, %rd23;
+ld.global.u64 %rd113, [%rd112];
+add.s64 %rd114, %rd107, %rd25;
+st.global.u64 [%rd114], %rd113;
+st.global.u64 [%rd114+8], %rd111;
+min.u64 %rd115, %rd108, %rd113;
+max.u64 %rd116, %rd109, %rd113;
+add.s64 %rd117, %rd110, %rd9;
+add.s64 %rd118, %rd117, %rd69;
+add.s64 %rd119, %rd112, %rd23;
+add.s64 %rd153, %rd119, %rd23;
+ld.global.u64 %rd120, [%rd119];
+add.s64 %rd121, %rd114, %rd25;
+add.s64 %rd154, %rd121, %rd25;
+st.global.u64 [%rd121], %rd120;
+st.global.u64 [%rd121+8], %rd118;
+min.u64 %rd167, %rd115, %rd120;
+max.u64 %rd166, %rd116, %rd120;
+add.s64 %rd157, %rd117, %rd9;
+add.s64 %rd152, %rd152, -4;
+setp.ne.s64 %p4, %rd152, 0;
+@%p4 bra $L__BB0_6;
+$L__BB0_7:
+setp.eq.s64 %p5, %rd165, 0;
+@%p5 bra $L__BB0_10;
+mul.lo.s64 %rd122, %rd72, %rd157;
+add.s64 %rd123, %rd73, %rd122;
+add.s64 %rd124, %rd1, %rd123;
+add.s64 %rd162, %rd124, 8;
+mul.lo.s64 %rd125, %rd72, %rd4;
+mul.lo.s64 %rd44, %rd125, %rd8;
+mul.lo.s64 %rd126, %rd70, %rd157;
+add.s64 %rd127, %rd71, %rd126;
+add.s64 %rd161, %rd2, %rd127;
+mul.lo.s64 %rd128, %rd70, %rd4;
+mul.lo.s64 %rd46, %rd128, %rd8;
+add.s64 %rd160, %rd69, %rd157;
+$L__BB0_9:
+.pragma "nounroll";
+ld.global.u64 %rd129, [%rd161];
+st.global.u64 [%rd162+-8], %rd129;
+st.global.u64 [%rd162], %rd160;
+min.u64 %rd167, %rd167, %rd129;
+max.u64 %rd166, %rd166, %rd129;
+add.s64 %rd162, %rd162, %rd44;
+add.s64 %rd161, %rd161, %rd46;
+add.s64 %rd160, %rd160, %rd9;
+add.s64 %rd165, %rd165, -1;
+setp.ne.s64 %p6, %rd165, 0;
+@%p6 bra $L__BB0_9;
+$L__BB0_10:
+mov.u32 %r2, %tid.y;
+cvt.u32.u64 %r13, %rd4;
+mad.lo.s32 %r3, %r2, %r13, %r1;
+mul.wide.s32 %rd130, %r3, 16;
+mov.u64 %rd131, _ZZ3runE3all;
+add.s64 %rd62, %rd131, %rd130;
+st.shared.u64 [%rd62], %rd167;
+st.shared.u64 [%rd62+8], %rd166;
+mov.u32 %r14, %ntid.y;
+mul.lo.s32 %r22, %r13, %r14;
+setp.lt.s32 %p7, %r22, 2;
+@%p7 bra $L__BB0_15;
+$L__BB0_12:
+bar.sync 0;
+shr.u32 %r15, %r22, 31;
+add.s32 %r16, %r22, %r15;
+shr.s32 %r6, %r16, 1;
+setp.ge.s32 %p8, %r3, %r6;
+@%p8 bra $L__BB0_14;
+mul.wide.s32 %rd132, %r6, 16;
+add.s64 %rd133, %rd62, %rd132;
+ld.shared.u64 %rd134, [%rd133];
+min.u64 %rd167, %rd167, %rd134;
+ld.shared.u64 %rd135, [%rd133+8];
+max.u64 %rd166, %rd166, %rd135;
+st.shared.u64 [%rd62], %rd167;
+st.shared.u64 [%rd62+8], %rd166;
+$L__BB0_14:
+setp.gt.s32 %p9, %r22, 3;
+mov.u32 %r22, %r6;
+@%p9 bra $L__BB0_12;
+$L__BB0_15:
+or.b32 %r17, %r1, %r2;
+setp.ne.s32 %p10, %r17, 0;
+@%p10 bra $L__BB0_17;
+mov.u32 %r18, %ctaid.z;
+mov.u32 %r19, %nctaid.y;
+mul.wide.u32 %rd136, %r18, %r19;
+mov.u32 %r20, %ctaid.y;
+cvt.u64.u32 %rd137, %r20;
+add.s64 %rd138, %rd136, %rd137;
+mov.u32 %r21, %nctaid.x;
+cvt.u64.u32 %rd139, %r21;
+mul.lo.s64 %rd140, %rd138, %rd139;
+add.s64 %rd141, %rd140, %rd3;
+add.s64 %rd142, %rd141, %rd75;
+ld.shared.u64 %rd143, [_ZZ3runE3all];
+ld.shared.u64 %rd144, [_ZZ3runE3all+8];
+cvta.to.global.u64 %rd145, %rd74;
+shl.b64 %rd146, %rd142, 4;
+add.s64 %rd147, %rd145, %rd146;
+st.global.u64 [%rd147], %rd143;
+st.global.u64 [%rd147+8], %rd144;
+$L__BB0_17:
+ret;
+}
+.visible .entry finish(
+.param .align 8 .b8 finish_param_0[56],
+.param .align 8 .b8 finish_param_1[40],
+.param .u64 finish_param_2,
+.param .u64 finish_param_3,
+.param .u64 finish_param_4,
+.param .u64 finish_param_5,
+.param .u64 finish_param_6,
+.param .u64 finish_param_7,
+.param .u64 finish_param_8,
+.param .u64 finish_param_9,
+.param .u64 finish_param_10,
+.param .u64 finish_param_11,
+.param .u64 finish_param_12
+)
+{
+.reg .pred %p<8>;
+.reg .b32 %r<15>;
+.reg .b64 %rd<61>;
+.shared .align 8 .b8 _ZZ6finishE3all[4096];
+ld.param.u64 %rd28, [finish_param_6];
+ld.param.u64 %rd22, [finish_param_7];
+ld.param.u64 %rd23, [finish_param_8];
+ld.param.u64 %rd24, [finish_param_9];
+ld.param.u64 %rd25, [finish_param_10];
+ld.param.u64 %rd26, [finish_param_11];
+ld.param.u64 %rd27, [finish_param_12];
+ld.param.u64 %rd3, [finish_param_0+40];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r5, %tid.x;
+cvt.s64.s32 %rd2, %r5;
+setp.gt.s64 %p1, %rd3, %rd2;
+@%p1 bra $L__BB1_2;
+bra.uni $L__BB1_1;
+$L__BB1_2:
+mov.u32 %r6, %ntid.x;
+cvt.s64.s32 %rd4, %r6;
+mov.u64 %rd55, 0;
+mov.u64 %rd56, -1;
+mov.u64 %rd52, %rd2;
+$L__BB1_3:
+add.s64 %rd33, %rd52, %rd22;
+shl.b64 %rd34, %rd33, 4;
+add.s64 %rd35, %rd1, %rd34;
+ld.global.u64 %rd36, [%rd35];
+min.u64 %rd56, %rd56, %rd36;
+ld.global.u64 %rd37, [%rd35+8];
+max.u64 %rd55, %rd55, %rd37;
+add.s64 %rd52, %rd52, %rd4;
+setp.lt.s64 %p2, %rd52, %rd3;
+@%p2 bra $L__BB1_3;
+bra.uni $L__BB1_4;
+$L__BB1_1:
+mov.u64 %rd56, -1;
+mov.u64 %rd55, 0;
+$L__BB1_4:
+mov.u32 %r7, %tid.y;
+mov.u32 %r8, %ntid.x;
+cvt.u32.u64 %r9, %rd2;
+mad.lo.s32 %r1, %r7, %r8, %r9;
+mul.wide.s32 %rd38, %r1, 16;
+mov.u64 %rd39, _ZZ6finishE3all;
+add.s64 %rd13, %rd39, %rd38;
+st.shared.u64 [%rd13], %rd56;
+st.shared.u64 [%rd13+8], %rd55;
+mov.u32 %r10, %ntid.y;
+mul.lo.s32 %r14, %r8, %r10;
+setp.lt.s32 %p3, %r14, 2;
+@%p3 bra $L__BB1_9;
+$L__BB1_6:
+bar.sync 0;
+shr.u32 %r11, %r14, 31;
+add.s32 %r12, %r14, %r11;
+shr.s32 %r4, %r12, 1;
+setp.ge.s32 %p4, %r1, %r4;
+@%p4 bra $L__BB1_8;
+mul.wide.s32 %rd40, %r4, 16;
+add.s64 %rd41, %rd13, %rd40;
+ld.shared.u64 %rd42, [%rd41];
+min.u64 %rd56, %rd56, %rd42;
+ld.shared.u64 %rd43, [%rd41+8];
+max.u64 %rd55, %rd55, %rd43;
+st.shared.u64 [%rd13], %rd56;
+st.shared.u64 [%rd13+8], %rd55;
+$L__BB1_8:
+setp.gt.s32 %p5, %r14, 3;
+mov.u32 %r14, %r4;
+@%p5 bra $L__BB1_6;
+$L__BB1_9:
+setp.ne.s32 %p6, %r9, 0;
+@%p6 bra $L__BB1_12;
+ld.shared.u64 %rd20, [_ZZ6finishE3all];
+ld.shared.u64 %rd21, [_ZZ6finishE3all+8];
+shl.b64 %rd44, %rd22, 4;
+add.s64 %rd45, %rd1, %rd44;
+st.global.u64 [%rd45], %rd20;
+st.global.u64 [%rd45+8], %rd21;
+setp.eq.s64 %p7, %rd23, 0;
+@%p7 bra $L__BB1_12;
+shl.b64 %rd46, %rd25, 3;
+cvta.to.global.u64 %rd47, %rd24;
+add.s64 %rd48, %rd47, %rd46;
+st.global.u64 [%rd48], %rd20;
+shl.b64 %rd49, %rd27, 3;
+cvta.to.global.u64 %rd50, %rd26;
+add.s64 %rd51, %rd50, %rd49;
+st.global.u64 [%rd51], %rd21;
+$L__BB1_12:
+ret;
+}
+`
+
+const k_makeEntries_uint32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+} Args;
+#define RANK 1
+#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
+#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
+#define GROUP_SIZE 256
+typedef struct {
+	u64 at0;
+	u64 at8;
+} Result;
+DEVICE Result identity(void) {
+	Result r;
+	r.at0 = (u64)(0xffffffffffffffffUL);
+	r.at8 = (u64)0;
+	return r;
+}
+DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
+	u64 v0, v1, v2, v3, v4, v5;
+	v0 = operand1->at0;
+	v1 = operand1->at8;
+	v2 = operand0->at0;
+	v3 = v2 < v0 ? v2 : v0;
+	operand0->at0 = v3;
+	v4 = operand0->at8;
+	v5 = v4 > v1 ? v4 : v1;
+	operand0->at8 = v5;
+}
+#define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
+#define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v6, v7, v8, v11, v12;
+	u32 v9;
 	u64 v10, v13, v14, v15, v16;
-	v6 = (i64)(args.word[3] >> 0);
-	v7 = (i64)(args.word[7] >> 0);
-	v8 = (i64)((u64)v6 * (u64)(i64)8);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL u64 *)((GLOBAL char *)array0 + (v9));
-	v11 = (i64)((u64)v7 * (u64)(i64)16);
-	v12 = (i64)((u64)i0 * (u64)v11);
+	v6 = (i64)((u64)args.at0 + (u64)i0);
+	v7 = (i64)((u64)i0 * (u64)args.at8);
+	v8 = (i64)((u64)args.at16 + (u64)v7);
+	v9 = *(GLOBAL u32 *)((GLOBAL char *)array0 + (v8));
+	v10 = (u64)v9;
+	v11 = (i64)((u64)i0 * (u64)args.at24);
+	v12 = (i64)((u64)args.at32 + (u64)v11);
 	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v12)) = v10;
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v12 + 8)) = i0;
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v12 + 8)) = v6;
 	v13 = operand0->at0;
 	v14 = v13 < v10 ? v13 : v10;
 	operand0->at0 = v14;
@@ -4434,12 +3429,12 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_uint64_ptx = `.version 8.0
+const k_makeEntries_uint32_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[40],
 .param .u64 run_param_2,
 .param .u64 run_param_3,
 .param .u64 run_param_4,
@@ -4450,160 +3445,148 @@ const k_makeEntries_uint64_ptx = `.version 8.0
 {
 .reg .pred %p<11>;
 .reg .b32 %r<23>;
-.reg .b64 %rd<198>;
+.reg .b64 %rd<172>;
 .shared .align 8 .b8 _ZZ3runE3all[4096];
-mov.u64 %rd192, 0;
-ld.param.u64 %rd93, [run_param_2];
-ld.param.u64 %rd87, [run_param_3];
-ld.param.u64 %rd94, [run_param_4];
-ld.param.u64 %rd88, [run_param_5];
-ld.param.u64 %rd89, [run_param_6];
-ld.param.u64 %rd90, [run_param_7];
-ld.param.u64 %rd86, [run_param_1+56];
-ld.param.u64 %rd82, [run_param_1+24];
-ld.param.u64 %rd72, [run_param_0+32];
-ld.param.u64 %rd68, [run_param_0];
-cvta.to.global.u64 %rd1, %rd94;
-cvta.to.global.u64 %rd2, %rd93;
+mov.u64 %rd166, 0;
+ld.param.u64 %rd78, [run_param_2];
+ld.param.u64 %rd79, [run_param_4];
+ld.param.u64 %rd74, [run_param_6];
+ld.param.u64 %rd75, [run_param_7];
+ld.param.u64 %rd73, [run_param_1+32];
+ld.param.u64 %rd72, [run_param_1+24];
+ld.param.u64 %rd71, [run_param_1+16];
+ld.param.u64 %rd70, [run_param_1+8];
+ld.param.u64 %rd69, [run_param_1];
+cvta.to.global.u64 %rd1, %rd79;
+cvta.to.global.u64 %rd2, %rd78;
 mov.u32 %r7, %ctaid.x;
 cvt.u64.u32 %rd3, %r7;
 mov.u32 %r8, %ntid.x;
 cvt.s64.s32 %rd4, %r8;
-mul.lo.s64 %rd95, %rd3, %rd4;
+mul.lo.s64 %rd80, %rd3, %rd4;
 mov.u32 %r1, %tid.x;
 cvt.s64.s32 %rd5, %r1;
-add.s64 %rd183, %rd95, %rd5;
-setp.ge.s64 %p1, %rd183, %rd72;
-mov.u64 %rd193, -1;
+add.s64 %rd157, %rd80, %rd5;
+ld.param.u64 %rd7, [run_param_0];
+setp.ge.s64 %p1, %rd157, %rd7;
+mov.u64 %rd167, -1;
 @%p1 bra $L__BB0_10;
-shl.b64 %rd8, %rd88, 4;
 mov.u32 %r9, %nctaid.x;
-cvt.u64.u32 %rd9, %r9;
-mul.lo.s64 %rd10, %rd9, %rd4;
-add.s64 %rd96, %rd72, %rd10;
-add.s64 %rd97, %rd183, %rd10;
-not.b64 %rd98, %rd97;
-add.s64 %rd11, %rd96, %rd98;
-or.b64 %rd99, %rd11, %rd10;
-and.b64 %rd100, %rd99, -4294967296;
-setp.eq.s64 %p2, %rd100, 0;
+cvt.u64.u32 %rd8, %r9;
+mul.lo.s64 %rd9, %rd8, %rd4;
+add.s64 %rd81, %rd7, %rd9;
+add.s64 %rd82, %rd157, %rd9;
+not.b64 %rd83, %rd82;
+add.s64 %rd10, %rd81, %rd83;
+or.b64 %rd84, %rd10, %rd9;
+and.b64 %rd85, %rd84, -4294967296;
+setp.eq.s64 %p2, %rd85, 0;
 @%p2 bra $L__BB0_3;
-div.u64 %rd174, %rd11, %rd10;
+div.u64 %rd148, %rd10, %rd9;
 bra.uni $L__BB0_4;
 $L__BB0_3:
-cvt.u32.u64 %r10, %rd10;
-cvt.u32.u64 %r11, %rd11;
+cvt.u32.u64 %r10, %rd9;
+cvt.u32.u64 %r11, %rd10;
 div.u32 %r12, %r11, %r10;
-cvt.u64.u32 %rd174, %r12;
+cvt.u64.u32 %rd148, %r12;
 $L__BB0_4:
-add.s64 %rd18, %rd174, 1;
-and.b64 %rd191, %rd18, 3;
-setp.lt.u64 %p3, %rd174, 3;
-mov.u64 %rd192, 0;
-mov.u64 %rd193, -1;
+add.s64 %rd19, %rd148, 1;
+and.b64 %rd165, %rd19, 3;
+setp.lt.u64 %p3, %rd148, 3;
+mov.u64 %rd166, 0;
+mov.u64 %rd167, -1;
 @%p3 bra $L__BB0_7;
-sub.s64 %rd178, %rd18, %rd191;
-mul.lo.s64 %rd106, %rd4, %rd3;
-add.s64 %rd107, %rd68, %rd106;
-add.s64 %rd108, %rd107, %rd5;
-mul.lo.s64 %rd109, %rd82, %rd108;
-shl.b64 %rd110, %rd109, 3;
-shl.b64 %rd111, %rd87, 3;
-add.s64 %rd112, %rd110, %rd111;
-add.s64 %rd179, %rd2, %rd112;
-mul.lo.s64 %rd113, %rd82, %rd4;
-mul.lo.s64 %rd114, %rd113, %rd9;
-shl.b64 %rd22, %rd114, 3;
-mul.lo.s64 %rd115, %rd86, %rd108;
-shl.b64 %rd116, %rd115, 4;
-add.s64 %rd117, %rd116, %rd8;
-add.s64 %rd180, %rd1, %rd117;
-mul.lo.s64 %rd118, %rd86, %rd4;
-mul.lo.s64 %rd119, %rd118, %rd9;
-shl.b64 %rd24, %rd119, 4;
+sub.s64 %rd152, %rd19, %rd165;
+mul.lo.s64 %rd91, %rd4, %rd3;
+add.s64 %rd92, %rd91, %rd5;
+mul.lo.s64 %rd93, %rd70, %rd92;
+add.s64 %rd94, %rd71, %rd93;
+add.s64 %rd153, %rd2, %rd94;
+mul.lo.s64 %rd95, %rd70, %rd4;
+mul.lo.s64 %rd23, %rd95, %rd8;
+mul.lo.s64 %rd96, %rd72, %rd92;
+add.s64 %rd97, %rd73, %rd96;
+add.s64 %rd154, %rd1, %rd97;
+mul.lo.s64 %rd98, %rd72, %rd4;
+mul.lo.s64 %rd25, %rd98, %rd8;
 $L__BB0_6:
 .pragma "nounroll";
-ld.global.u64 %rd120, [%rd179];
-st.global.u64 [%rd180], %rd120;
-add.s64 %rd121, %rd183, %rd68;
-st.global.u64 [%rd180+8], %rd121;
-min.u64 %rd122, %rd193, %rd120;
-max.u64 %rd123, %rd192, %rd120;
-add.s64 %rd124, %rd183, %rd10;
-add.s64 %rd125, %rd124, %rd68;
-add.s64 %rd126, %rd179, %rd22;
-ld.global.u64 %rd127, [%rd126];
-add.s64 %rd128, %rd180, %rd24;
-st.global.u64 [%rd128], %rd127;
-st.global.u64 [%rd128+8], %rd125;
-min.u64 %rd129, %rd122, %rd127;
-max.u64 %rd130, %rd123, %rd127;
-add.s64 %rd131, %rd124, %rd10;
-add.s64 %rd132, %rd131, %rd68;
-add.s64 %rd133, %rd126, %rd22;
-ld.global.u64 %rd134, [%rd133];
-add.s64 %rd135, %rd128, %rd24;
-st.global.u64 [%rd135], %rd134;
-st.global.u64 [%rd135+8], %rd132;
-min.u64 %rd136, %rd129, %rd134;
-max.u64 %rd137, %rd130, %rd134;
-add.s64 %rd138, %rd131, %rd10;
-add.s64 %rd139, %rd138, %rd68;
-add.s64 %rd140, %rd133, %rd22;
-add.s64 %rd179, %rd140, %rd22;
-ld.global.u64 %rd141, [%rd140];
-add.s64 %rd142, %rd135, %rd24;
-add.s64 %rd180, %rd142, %rd24;
-st.global.u64 [%rd142], %rd141;
-st.global.u64 [%rd142+8], %rd139;
-min.u64 %rd193, %rd136, %rd141;
-max.u64 %rd192, %rd137, %rd141;
-add.s64 %rd183, %rd138, %rd10;
-add.s64 %rd178, %rd178, -4;
-setp.ne.s64 %p4, %rd178, 0;
+ld.global.u32 %rd99, [%rd153];
+st.global.u64 [%rd154], %rd99;
+add.s64 %rd100, %rd157, %rd69;
+st.global.u64 [%rd154+8], %rd100;
+min.u64 %rd101, %rd167, %rd99;
+max.u64 %rd102, %rd166, %rd99;
+add.s64 %rd103, %rd157, %rd9;
+add.s64 %rd104, %rd103, %rd69;
+add.s64 %rd105, %rd153, %rd23;
+ld.global.u32 %rd106, [%rd105];
+add.s64 %rd107, %rd154, %rd25;
+st.global.u64 [%rd107], %rd106;
+st.global.u64 [%rd107+8], %rd104;
+min.u64 %rd108, %rd101, %rd106;
+max.u64 %rd109, %rd102, %rd106;
+add.s64 %rd110, %rd103, %rd9;
+add.s64 %rd111, %rd110, %rd69;
+add.s64 %rd112, %rd105, %rd23;
+ld.global.u32 %rd113, [%rd112];
+add.s64 %rd114, %rd107, %rd25;
+st.global.u64 [%rd114], %rd113;
+st.global.u64 [%rd114+8], %rd111;
+min.u64 %rd115, %rd108, %rd113;
+max.u64 %rd116, %rd109, %rd113;
+add.s64 %rd117, %rd110, %rd9;
+add.s64 %rd118, %rd117, %rd69;
+add.s64 %rd119, %rd112, %rd23;
+add.s64 %rd153, %rd119, %rd23;
+ld.global.u32 %rd120, [%rd119];
+add.s64 %rd121, %rd114, %rd25;
+add.s64 %rd154, %rd121, %rd25;
+st.global.u64 [%rd121], %rd120;
+st.global.u64 [%rd121+8], %rd118;
+min.u64 %rd167, %rd115, %rd120;
+max.u64 %rd166, %rd116, %rd120;
+add.s64 %rd157, %rd117, %rd9;
+add.s64 %rd152, %rd152, -4;
+setp.ne.s64 %p4, %rd152, 0;
 @%p4 bra $L__BB0_6;
 $L__BB0_7:
-setp.eq.s64 %p5, %rd191, 0;
+setp.eq.s64 %p5, %rd165, 0;
 @%p5 bra $L__BB0_10;
-add.s64 %rd188, %rd68, %rd183;
-mul.lo.s64 %rd143, %rd86, %rd188;
-shl.b64 %rd144, %rd143, 4;
-add.s64 %rd145, %rd144, %rd8;
-add.s64 %rd146, %rd1, %rd145;
-add.s64 %rd187, %rd146, 8;
-mul.lo.s64 %rd147, %rd86, %rd4;
-mul.lo.s64 %rd148, %rd147, %rd9;
-shl.b64 %rd44, %rd148, 4;
-mul.lo.s64 %rd149, %rd82, %rd188;
-shl.b64 %rd150, %rd149, 3;
-shl.b64 %rd151, %rd87, 3;
-add.s64 %rd152, %rd150, %rd151;
-add.s64 %rd186, %rd2, %rd152;
-mul.lo.s64 %rd153, %rd82, %rd4;
-mul.lo.s64 %rd154, %rd153, %rd9;
-shl.b64 %rd46, %rd154, 3;
+mul.lo.s64 %rd122, %rd72, %rd157;
+add.s64 %rd123, %rd73, %rd122;
+add.s64 %rd124, %rd1, %rd123;
+add.s64 %rd162, %rd124, 8;
+mul.lo.s64 %rd125, %rd72, %rd4;
+mul.lo.s64 %rd44, %rd125, %rd8;
+mul.lo.s64 %rd126, %rd70, %rd157;
+add.s64 %rd127, %rd71, %rd126;
+add.s64 %rd161, %rd2, %rd127;
+mul.lo.s64 %rd128, %rd70, %rd4;
+mul.lo.s64 %rd46, %rd128, %rd8;
+add.s64 %rd160, %rd69, %rd157;
 $L__BB0_9:
 .pragma "nounroll";
-ld.global.u64 %rd155, [%rd186];
-st.global.u64 [%rd187+-8], %rd155;
-st.global.u64 [%rd187], %rd188;
-min.u64 %rd193, %rd193, %rd155;
-max.u64 %rd192, %rd192, %rd155;
-add.s64 %rd188, %rd188, %rd10;
-add.s64 %rd187, %rd187, %rd44;
-add.s64 %rd186, %rd186, %rd46;
-add.s64 %rd191, %rd191, -1;
-setp.ne.s64 %p6, %rd191, 0;
+ld.global.u32 %rd129, [%rd161];
+st.global.u64 [%rd162+-8], %rd129;
+st.global.u64 [%rd162], %rd160;
+min.u64 %rd167, %rd167, %rd129;
+max.u64 %rd166, %rd166, %rd129;
+add.s64 %rd162, %rd162, %rd44;
+add.s64 %rd161, %rd161, %rd46;
+add.s64 %rd160, %rd160, %rd9;
+add.s64 %rd165, %rd165, -1;
+setp.ne.s64 %p6, %rd165, 0;
 @%p6 bra $L__BB0_9;
 $L__BB0_10:
 mov.u32 %r2, %tid.y;
 cvt.u32.u64 %r13, %rd4;
 mad.lo.s32 %r3, %r2, %r13, %r1;
-mul.wide.s32 %rd156, %r3, 16;
-mov.u64 %rd157, _ZZ3runE3all;
-add.s64 %rd61, %rd157, %rd156;
-st.shared.u64 [%rd61], %rd193;
-st.shared.u64 [%rd61+8], %rd192;
+mul.wide.s32 %rd130, %r3, 16;
+mov.u64 %rd131, _ZZ3runE3all;
+add.s64 %rd62, %rd131, %rd130;
+st.shared.u64 [%rd62], %rd167;
+st.shared.u64 [%rd62+8], %rd166;
 mov.u32 %r14, %ntid.y;
 mul.lo.s32 %r22, %r13, %r14;
 setp.lt.s32 %p7, %r22, 2;
@@ -4615,14 +3598,14 @@ add.s32 %r16, %r22, %r15;
 shr.s32 %r6, %r16, 1;
 setp.ge.s32 %p8, %r3, %r6;
 @%p8 bra $L__BB0_14;
-mul.wide.s32 %rd158, %r6, 16;
-add.s64 %rd159, %rd61, %rd158;
-ld.shared.u64 %rd160, [%rd159];
-min.u64 %rd193, %rd193, %rd160;
-ld.shared.u64 %rd161, [%rd159+8];
-max.u64 %rd192, %rd192, %rd161;
-st.shared.u64 [%rd61], %rd193;
-st.shared.u64 [%rd61+8], %rd192;
+mul.wide.s32 %rd132, %r6, 16;
+add.s64 %rd133, %rd62, %rd132;
+ld.shared.u64 %rd134, [%rd133];
+min.u64 %rd167, %rd167, %rd134;
+ld.shared.u64 %rd135, [%rd133+8];
+max.u64 %rd166, %rd166, %rd135;
+st.shared.u64 [%rd62], %rd167;
+st.shared.u64 [%rd62+8], %rd166;
 $L__BB0_14:
 setp.gt.s32 %p9, %r22, 3;
 mov.u32 %r22, %r6;
@@ -4633,28 +3616,28 @@ setp.ne.s32 %p10, %r17, 0;
 @%p10 bra $L__BB0_17;
 mov.u32 %r18, %ctaid.z;
 mov.u32 %r19, %nctaid.y;
-mul.wide.u32 %rd162, %r18, %r19;
+mul.wide.u32 %rd136, %r18, %r19;
 mov.u32 %r20, %ctaid.y;
-cvt.u64.u32 %rd163, %r20;
-add.s64 %rd164, %rd162, %rd163;
+cvt.u64.u32 %rd137, %r20;
+add.s64 %rd138, %rd136, %rd137;
 mov.u32 %r21, %nctaid.x;
-cvt.u64.u32 %rd165, %r21;
-mul.lo.s64 %rd166, %rd164, %rd165;
-add.s64 %rd167, %rd166, %rd3;
-add.s64 %rd168, %rd167, %rd90;
-ld.shared.u64 %rd169, [_ZZ3runE3all];
-ld.shared.u64 %rd170, [_ZZ3runE3all+8];
-cvta.to.global.u64 %rd171, %rd89;
-shl.b64 %rd172, %rd168, 4;
-add.s64 %rd173, %rd171, %rd172;
-st.global.u64 [%rd173], %rd169;
-st.global.u64 [%rd173+8], %rd170;
+cvt.u64.u32 %rd139, %r21;
+mul.lo.s64 %rd140, %rd138, %rd139;
+add.s64 %rd141, %rd140, %rd3;
+add.s64 %rd142, %rd141, %rd75;
+ld.shared.u64 %rd143, [_ZZ3runE3all];
+ld.shared.u64 %rd144, [_ZZ3runE3all+8];
+cvta.to.global.u64 %rd145, %rd74;
+shl.b64 %rd146, %rd142, 4;
+add.s64 %rd147, %rd145, %rd146;
+st.global.u64 [%rd147], %rd143;
+st.global.u64 [%rd147+8], %rd144;
 $L__BB0_17:
 ret;
 }
 .visible .entry finish(
-.param .align 8 .b8 finish_param_0[88],
-.param .align 8 .b8 finish_param_1[64],
+.param .align 8 .b8 finish_param_0[56],
+.param .align 8 .b8 finish_param_1[40],
 .param .u64 finish_param_2,
 .param .u64 finish_param_3,
 .param .u64 finish_param_4,
@@ -4679,7 +3662,7 @@ ld.param.u64 %rd24, [finish_param_9];
 ld.param.u64 %rd25, [finish_param_10];
 ld.param.u64 %rd26, [finish_param_11];
 ld.param.u64 %rd27, [finish_param_12];
-ld.param.u64 %rd3, [finish_param_0+72];
+ld.param.u64 %rd3, [finish_param_0+40];
 cvta.to.global.u64 %rd1, %rd28;
 mov.u32 %r5, %tid.x;
 cvt.s64.s32 %rd2, %r5;
@@ -4764,7 +3747,13 @@ ret;
 }
 `
 
-const k_makeEntries_float32_source = `typedef struct { u64 word[8]; } Args;
+const k_makeEntries_uint64_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -4790,52 +3779,424 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v5 = v4 > v1 ? v4 : v1;
 	operand0->at8 = v5;
 }
-#define REDUCES
+#define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
+#define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v6, v7, v8, v10, v11;
+	u64 v9, v12, v13, v14, v15;
+	v6 = (i64)((u64)args.at0 + (u64)i0);
+	v7 = (i64)((u64)i0 * (u64)args.at8);
+	v8 = (i64)((u64)args.at16 + (u64)v7);
+	v9 = *(GLOBAL u64 *)((GLOBAL char *)array0 + (v8));
+	v10 = (i64)((u64)i0 * (u64)args.at24);
+	v11 = (i64)((u64)args.at32 + (u64)v10);
+	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v11)) = v9;
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v11 + 8)) = v6;
+	v12 = operand0->at0;
+	v13 = v12 < v9 ? v12 : v9;
+	operand0->at0 = v13;
+	v14 = operand0->at8;
+	v15 = v14 > v9 ? v14 : v9;
+	operand0->at8 = v15;
+}
+`
+
+const k_makeEntries_uint64_ptx = `.version 8.0
+.target sm_60
+.address_size 64
+.visible .entry run(
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[40],
+.param .u64 run_param_2,
+.param .u64 run_param_3,
+.param .u64 run_param_4,
+.param .u64 run_param_5,
+.param .u64 run_param_6,
+.param .u64 run_param_7
+)
+{
+.reg .pred %p<11>;
+.reg .b32 %r<23>;
+.reg .b64 %rd<172>;
+.shared .align 8 .b8 _ZZ3runE3all[4096];
+mov.u64 %rd166, 0;
+ld.param.u64 %rd78, [run_param_2];
+ld.param.u64 %rd79, [run_param_4];
+ld.param.u64 %rd74, [run_param_6];
+ld.param.u64 %rd75, [run_param_7];
+ld.param.u64 %rd73, [run_param_1+32];
+ld.param.u64 %rd72, [run_param_1+24];
+ld.param.u64 %rd71, [run_param_1+16];
+ld.param.u64 %rd70, [run_param_1+8];
+ld.param.u64 %rd69, [run_param_1];
+cvta.to.global.u64 %rd1, %rd79;
+cvta.to.global.u64 %rd2, %rd78;
+mov.u32 %r7, %ctaid.x;
+cvt.u64.u32 %rd3, %r7;
+mov.u32 %r8, %ntid.x;
+cvt.s64.s32 %rd4, %r8;
+mul.lo.s64 %rd80, %rd3, %rd4;
+mov.u32 %r1, %tid.x;
+cvt.s64.s32 %rd5, %r1;
+add.s64 %rd157, %rd80, %rd5;
+ld.param.u64 %rd7, [run_param_0];
+setp.ge.s64 %p1, %rd157, %rd7;
+mov.u64 %rd167, -1;
+@%p1 bra $L__BB0_10;
+mov.u32 %r9, %nctaid.x;
+cvt.u64.u32 %rd8, %r9;
+mul.lo.s64 %rd9, %rd8, %rd4;
+add.s64 %rd81, %rd7, %rd9;
+add.s64 %rd82, %rd157, %rd9;
+not.b64 %rd83, %rd82;
+add.s64 %rd10, %rd81, %rd83;
+or.b64 %rd84, %rd10, %rd9;
+and.b64 %rd85, %rd84, -4294967296;
+setp.eq.s64 %p2, %rd85, 0;
+@%p2 bra $L__BB0_3;
+div.u64 %rd148, %rd10, %rd9;
+bra.uni $L__BB0_4;
+$L__BB0_3:
+cvt.u32.u64 %r10, %rd9;
+cvt.u32.u64 %r11, %rd10;
+div.u32 %r12, %r11, %r10;
+cvt.u64.u32 %rd148, %r12;
+$L__BB0_4:
+add.s64 %rd19, %rd148, 1;
+and.b64 %rd165, %rd19, 3;
+setp.lt.u64 %p3, %rd148, 3;
+mov.u64 %rd166, 0;
+mov.u64 %rd167, -1;
+@%p3 bra $L__BB0_7;
+sub.s64 %rd152, %rd19, %rd165;
+mul.lo.s64 %rd91, %rd4, %rd3;
+add.s64 %rd92, %rd91, %rd5;
+mul.lo.s64 %rd93, %rd70, %rd92;
+add.s64 %rd94, %rd71, %rd93;
+add.s64 %rd153, %rd2, %rd94;
+mul.lo.s64 %rd95, %rd70, %rd4;
+mul.lo.s64 %rd23, %rd95, %rd8;
+mul.lo.s64 %rd96, %rd72, %rd92;
+add.s64 %rd97, %rd73, %rd96;
+add.s64 %rd154, %rd1, %rd97;
+mul.lo.s64 %rd98, %rd72, %rd4;
+mul.lo.s64 %rd25, %rd98, %rd8;
+$L__BB0_6:
+.pragma "nounroll";
+ld.global.u64 %rd99, [%rd153];
+st.global.u64 [%rd154], %rd99;
+add.s64 %rd100, %rd157, %rd69;
+st.global.u64 [%rd154+8], %rd100;
+min.u64 %rd101, %rd167, %rd99;
+max.u64 %rd102, %rd166, %rd99;
+add.s64 %rd103, %rd157, %rd9;
+add.s64 %rd104, %rd103, %rd69;
+add.s64 %rd105, %rd153, %rd23;
+ld.global.u64 %rd106, [%rd105];
+add.s64 %rd107, %rd154, %rd25;
+st.global.u64 [%rd107], %rd106;
+st.global.u64 [%rd107+8], %rd104;
+min.u64 %rd108, %rd101, %rd106;
+max.u64 %rd109, %rd102, %rd106;
+add.s64 %rd110, %rd103, %rd9;
+add.s64 %rd111, %rd110, %rd69;
+add.s64 %rd112, %rd105, %rd23;
+ld.global.u64 %rd113, [%rd112];
+add.s64 %rd114, %rd107, %rd25;
+st.global.u64 [%rd114], %rd113;
+st.global.u64 [%rd114+8], %rd111;
+min.u64 %rd115, %rd108, %rd113;
+max.u64 %rd116, %rd109, %rd113;
+add.s64 %rd117, %rd110, %rd9;
+add.s64 %rd118, %rd117, %rd69;
+add.s64 %rd119, %rd112, %rd23;
+add.s64 %rd153, %rd119, %rd23;
+ld.global.u64 %rd120, [%rd119];
+add.s64 %rd121, %rd114, %rd25;
+add.s64 %rd154, %rd121, %rd25;
+st.global.u64 [%rd121], %rd120;
+st.global.u64 [%rd121+8], %rd118;
+min.u64 %rd167, %rd115, %rd120;
+max.u64 %rd166, %rd116, %rd120;
+add.s64 %rd157, %rd117, %rd9;
+add.s64 %rd152, %rd152, -4;
+setp.ne.s64 %p4, %rd152, 0;
+@%p4 bra $L__BB0_6;
+$L__BB0_7:
+setp.eq.s64 %p5, %rd165, 0;
+@%p5 bra $L__BB0_10;
+mul.lo.s64 %rd122, %rd72, %rd157;
+add.s64 %rd123, %rd73, %rd122;
+add.s64 %rd124, %rd1, %rd123;
+add.s64 %rd162, %rd124, 8;
+mul.lo.s64 %rd125, %rd72, %rd4;
+mul.lo.s64 %rd44, %rd125, %rd8;
+mul.lo.s64 %rd126, %rd70, %rd157;
+add.s64 %rd127, %rd71, %rd126;
+add.s64 %rd161, %rd2, %rd127;
+mul.lo.s64 %rd128, %rd70, %rd4;
+mul.lo.s64 %rd46, %rd128, %rd8;
+add.s64 %rd160, %rd69, %rd157;
+$L__BB0_9:
+.pragma "nounroll";
+ld.global.u64 %rd129, [%rd161];
+st.global.u64 [%rd162+-8], %rd129;
+st.global.u64 [%rd162], %rd160;
+min.u64 %rd167, %rd167, %rd129;
+max.u64 %rd166, %rd166, %rd129;
+add.s64 %rd162, %rd162, %rd44;
+add.s64 %rd161, %rd161, %rd46;
+add.s64 %rd160, %rd160, %rd9;
+add.s64 %rd165, %rd165, -1;
+setp.ne.s64 %p6, %rd165, 0;
+@%p6 bra $L__BB0_9;
+$L__BB0_10:
+mov.u32 %r2, %tid.y;
+cvt.u32.u64 %r13, %rd4;
+mad.lo.s32 %r3, %r2, %r13, %r1;
+mul.wide.s32 %rd130, %r3, 16;
+mov.u64 %rd131, _ZZ3runE3all;
+add.s64 %rd62, %rd131, %rd130;
+st.shared.u64 [%rd62], %rd167;
+st.shared.u64 [%rd62+8], %rd166;
+mov.u32 %r14, %ntid.y;
+mul.lo.s32 %r22, %r13, %r14;
+setp.lt.s32 %p7, %r22, 2;
+@%p7 bra $L__BB0_15;
+$L__BB0_12:
+bar.sync 0;
+shr.u32 %r15, %r22, 31;
+add.s32 %r16, %r22, %r15;
+shr.s32 %r6, %r16, 1;
+setp.ge.s32 %p8, %r3, %r6;
+@%p8 bra $L__BB0_14;
+mul.wide.s32 %rd132, %r6, 16;
+add.s64 %rd133, %rd62, %rd132;
+ld.shared.u64 %rd134, [%rd133];
+min.u64 %rd167, %rd167, %rd134;
+ld.shared.u64 %rd135, [%rd133+8];
+max.u64 %rd166, %rd166, %rd135;
+st.shared.u64 [%rd62], %rd167;
+st.shared.u64 [%rd62+8], %rd166;
+$L__BB0_14:
+setp.gt.s32 %p9, %r22, 3;
+mov.u32 %r22, %r6;
+@%p9 bra $L__BB0_12;
+$L__BB0_15:
+or.b32 %r17, %r1, %r2;
+setp.ne.s32 %p10, %r17, 0;
+@%p10 bra $L__BB0_17;
+mov.u32 %r18, %ctaid.z;
+mov.u32 %r19, %nctaid.y;
+mul.wide.u32 %rd136, %r18, %r19;
+mov.u32 %r20, %ctaid.y;
+cvt.u64.u32 %rd137, %r20;
+add.s64 %rd138, %rd136, %rd137;
+mov.u32 %r21, %nctaid.x;
+cvt.u64.u32 %rd139, %r21;
+mul.lo.s64 %rd140, %rd138, %rd139;
+add.s64 %rd141, %rd140, %rd3;
+add.s64 %rd142, %rd141, %rd75;
+ld.shared.u64 %rd143, [_ZZ3runE3all];
+ld.shared.u64 %rd144, [_ZZ3runE3all+8];
+cvta.to.global.u64 %rd145, %rd74;
+shl.b64 %rd146, %rd142, 4;
+add.s64 %rd147, %rd145, %rd146;
+st.global.u64 [%rd147], %rd143;
+st.global.u64 [%rd147+8], %rd144;
+$L__BB0_17:
+ret;
+}
+.visible .entry finish(
+.param .align 8 .b8 finish_param_0[56],
+.param .align 8 .b8 finish_param_1[40],
+.param .u64 finish_param_2,
+.param .u64 finish_param_3,
+.param .u64 finish_param_4,
+.param .u64 finish_param_5,
+.param .u64 finish_param_6,
+.param .u64 finish_param_7,
+.param .u64 finish_param_8,
+.param .u64 finish_param_9,
+.param .u64 finish_param_10,
+.param .u64 finish_param_11,
+.param .u64 finish_param_12
+)
+{
+.reg .pred %p<8>;
+.reg .b32 %r<15>;
+.reg .b64 %rd<61>;
+.shared .align 8 .b8 _ZZ6finishE3all[4096];
+ld.param.u64 %rd28, [finish_param_6];
+ld.param.u64 %rd22, [finish_param_7];
+ld.param.u64 %rd23, [finish_param_8];
+ld.param.u64 %rd24, [finish_param_9];
+ld.param.u64 %rd25, [finish_param_10];
+ld.param.u64 %rd26, [finish_param_11];
+ld.param.u64 %rd27, [finish_param_12];
+ld.param.u64 %rd3, [finish_param_0+40];
+cvta.to.global.u64 %rd1, %rd28;
+mov.u32 %r5, %tid.x;
+cvt.s64.s32 %rd2, %r5;
+setp.gt.s64 %p1, %rd3, %rd2;
+@%p1 bra $L__BB1_2;
+bra.uni $L__BB1_1;
+$L__BB1_2:
+mov.u32 %r6, %ntid.x;
+cvt.s64.s32 %rd4, %r6;
+mov.u64 %rd55, 0;
+mov.u64 %rd56, -1;
+mov.u64 %rd52, %rd2;
+$L__BB1_3:
+add.s64 %rd33, %rd52, %rd22;
+shl.b64 %rd34, %rd33, 4;
+add.s64 %rd35, %rd1, %rd34;
+ld.global.u64 %rd36, [%rd35];
+min.u64 %rd56, %rd56, %rd36;
+ld.global.u64 %rd37, [%rd35+8];
+max.u64 %rd55, %rd55, %rd37;
+add.s64 %rd52, %rd52, %rd4;
+setp.lt.s64 %p2, %rd52, %rd3;
+@%p2 bra $L__BB1_3;
+bra.uni $L__BB1_4;
+$L__BB1_1:
+mov.u64 %rd56, -1;
+mov.u64 %rd55, 0;
+$L__BB1_4:
+mov.u32 %r7, %tid.y;
+mov.u32 %r8, %ntid.x;
+cvt.u32.u64 %r9, %rd2;
+mad.lo.s32 %r1, %r7, %r8, %r9;
+mul.wide.s32 %rd38, %r1, 16;
+mov.u64 %rd39, _ZZ6finishE3all;
+add.s64 %rd13, %rd39, %rd38;
+st.shared.u64 [%rd13], %rd56;
+st.shared.u64 [%rd13+8], %rd55;
+mov.u32 %r10, %ntid.y;
+mul.lo.s32 %r14, %r8, %r10;
+setp.lt.s32 %p3, %r14, 2;
+@%p3 bra $L__BB1_9;
+$L__BB1_6:
+bar.sync 0;
+shr.u32 %r11, %r14, 31;
+add.s32 %r12, %r14, %r11;
+shr.s32 %r4, %r12, 1;
+setp.ge.s32 %p4, %r1, %r4;
+@%p4 bra $L__BB1_8;
+mul.wide.s32 %rd40, %r4, 16;
+add.s64 %rd41, %rd13, %rd40;
+ld.shared.u64 %rd42, [%rd41];
+min.u64 %rd56, %rd56, %rd42;
+ld.shared.u64 %rd43, [%rd41+8];
+max.u64 %rd55, %rd55, %rd43;
+st.shared.u64 [%rd13], %rd56;
+st.shared.u64 [%rd13+8], %rd55;
+$L__BB1_8:
+setp.gt.s32 %p5, %r14, 3;
+mov.u32 %r14, %r4;
+@%p5 bra $L__BB1_6;
+$L__BB1_9:
+setp.ne.s32 %p6, %r9, 0;
+@%p6 bra $L__BB1_12;
+ld.shared.u64 %rd20, [_ZZ6finishE3all];
+ld.shared.u64 %rd21, [_ZZ6finishE3all+8];
+shl.b64 %rd44, %rd22, 4;
+add.s64 %rd45, %rd1, %rd44;
+st.global.u64 [%rd45], %rd20;
+st.global.u64 [%rd45+8], %rd21;
+setp.eq.s64 %p7, %rd23, 0;
+@%p7 bra $L__BB1_12;
+shl.b64 %rd46, %rd25, 3;
+cvta.to.global.u64 %rd47, %rd24;
+add.s64 %rd48, %rd47, %rd46;
+st.global.u64 [%rd48], %rd20;
+shl.b64 %rd49, %rd27, 3;
+cvta.to.global.u64 %rd50, %rd26;
+add.s64 %rd51, %rd50, %rd49;
+st.global.u64 [%rd51], %rd21;
+$L__BB1_12:
+ret;
+}
+`
+
+const k_makeEntries_float32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+} Args;
+#define RANK 1
+#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
+#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
+#define GROUP_SIZE 256
+typedef struct {
+	u64 at0;
+	u64 at8;
+} Result;
+DEVICE Result identity(void) {
+	Result r;
+	r.at0 = (u64)(0xffffffffffffffffUL);
+	r.at8 = (u64)0;
+	return r;
+}
+DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
+	u64 v0, v1, v2, v3, v4, v5;
+	v0 = operand1->at0;
+	v1 = operand1->at8;
+	v2 = operand0->at0;
+	v3 = v2 < v0 ? v2 : v0;
+	operand0->at0 = v3;
+	v4 = operand0->at8;
+	v5 = v4 > v1 ? v4 : v1;
+	operand0->at8 = v5;
+}
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
 #define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	u64 local2_0_uint64 = 0;
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	u8 v11, v12, v16, v17;
-	i64 v6, v7, v8, v9, v22, v23;
-	u64 v14, v15, v19, v20, v21, v24, v25, v26, v27;
-	f32 v10;
-	f64 v13, v18;
-	v6 = (i64)(args.word[3] >> 0);
-	v7 = (i64)(args.word[7] >> 0);
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v10, v11, v15, v16;
+	i64 v6, v7, v8, v21, v22;
+	u64 v13, v14, v18, v19, v20, v23, v24, v25, v26;
+	f32 v9;
+	f64 v12, v17;
+	v6 = (i64)((u64)args.at0 + (u64)i0);
 	local2_0_uint64 = (u64)0;
-	v8 = (i64)((u64)v6 * (u64)(i64)4);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v9));
-	v11 = v10 < AS_f32(0x0UL);
-	v12 = v11 == (u8)1;
-	if (v12) {
-		v13 = (f64)v10;
-		v14 = (u64)(BITS_f64(v13));
-		v15 = v14 ^ (u64)(0xffffffffffffffffUL);
-		local2_0_uint64 = v15;
+	v7 = (i64)((u64)i0 * (u64)args.at8);
+	v8 = (i64)((u64)args.at16 + (u64)v7);
+	v9 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v8));
+	v10 = v9 < AS_f32(0x0UL);
+	v11 = v10 == (u8)1;
+	if (v11) {
+		v12 = (f64)v9;
+		v13 = (u64)(BITS_f64(v12));
+		v14 = v13 ^ (u64)(0xffffffffffffffffUL);
+		local2_0_uint64 = v14;
 	} else {
-		v16 = AS_f32(0x0UL) <= v10;
-		v17 = v16 == (u8)1;
-		if (v17) {
-			v18 = (f64)v10;
-			v19 = (u64)(BITS_f64(v18));
-			v20 = v19 | (u64)(0x8000000000000000UL);
-			local2_0_uint64 = v20;
+		v15 = AS_f32(0x0UL) <= v9;
+		v16 = v15 == (u8)1;
+		if (v16) {
+			v17 = (f64)v9;
+			v18 = (u64)(BITS_f64(v17));
+			v19 = v18 | (u64)(0x8000000000000000UL);
+			local2_0_uint64 = v19;
 		}
 	}
-	v21 = local2_0_uint64;
-	v22 = (i64)((u64)v7 * (u64)(i64)16);
-	v23 = (i64)((u64)i0 * (u64)v22);
-	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v23)) = v21;
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v23 + 8)) = i0;
-	v24 = operand0->at0;
-	v25 = v24 < v21 ? v24 : v21;
-	operand0->at0 = v25;
-	v26 = operand0->at8;
-	v27 = v26 > v21 ? v26 : v21;
-	operand0->at8 = v27;
+	v20 = local2_0_uint64;
+	v21 = (i64)((u64)i0 * (u64)args.at24);
+	v22 = (i64)((u64)args.at32 + (u64)v21);
+	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v22)) = v20;
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v22 + 8)) = v6;
+	v23 = operand0->at0;
+	v24 = v23 < v20 ? v23 : v20;
+	operand0->at0 = v24;
+	v25 = operand0->at8;
+	v26 = v25 > v20 ? v25 : v20;
+	operand0->at8 = v26;
 }
 `
 
@@ -4843,8 +4204,8 @@ const k_makeEntries_float32_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[40],
 .param .u64 run_param_2,
 .param .u64 run_param_3,
 .param .u64 run_param_4,
@@ -4857,260 +4218,247 @@ const k_makeEntries_float32_ptx = `.version 8.0
 .reg .f32 %f<6>;
 .reg .b32 %r<27>;
 .reg .f64 %fd<11>;
-.reg .b64 %rd<251>;
+.reg .b64 %rd<224>;
 .shared .align 8 .b8 _ZZ3runE3all[4096];
-mov.u64 %rd245, 0;
-ld.param.u64 %rd125, [run_param_2];
-ld.param.u64 %rd119, [run_param_3];
-ld.param.u64 %rd126, [run_param_4];
-ld.param.u64 %rd120, [run_param_5];
-ld.param.u64 %rd118, [run_param_1+56];
-ld.param.u64 %rd114, [run_param_1+24];
-ld.param.u64 %rd104, [run_param_0+32];
-ld.param.u64 %rd100, [run_param_0];
-cvta.to.global.u64 %rd1, %rd126;
-cvta.to.global.u64 %rd2, %rd125;
+mov.u64 %rd218, 0;
+ld.param.u64 %rd111, [run_param_2];
+ld.param.u64 %rd112, [run_param_4];
+ld.param.u64 %rd106, [run_param_1+32];
+ld.param.u64 %rd105, [run_param_1+24];
+ld.param.u64 %rd104, [run_param_1+16];
+ld.param.u64 %rd103, [run_param_1+8];
+ld.param.u64 %rd102, [run_param_1];
+cvta.to.global.u64 %rd1, %rd112;
+cvta.to.global.u64 %rd2, %rd111;
 mov.u32 %r6, %ctaid.x;
 cvt.u64.u32 %rd3, %r6;
 mov.u32 %r7, %ntid.x;
 cvt.s64.s32 %rd4, %r7;
 mul.lo.s64 %rd5, %rd3, %rd4;
 mov.u32 %r8, %tid.x;
-cvt.s64.s32 %rd223, %r8;
-add.s64 %rd235, %rd5, %rd223;
-setp.ge.s64 %p1, %rd235, %rd104;
-mov.u64 %rd246, -1;
+cvt.s64.s32 %rd196, %r8;
+add.s64 %rd208, %rd5, %rd196;
+ld.param.u64 %rd8, [run_param_0];
+setp.ge.s64 %p1, %rd208, %rd8;
+mov.u64 %rd219, -1;
 @%p1 bra $L__BB0_31;
 mov.u32 %r9, %nctaid.x;
 cvt.u64.u32 %rd9, %r9;
 mul.lo.s64 %rd10, %rd9, %rd4;
-add.s64 %rd127, %rd104, %rd10;
-add.s64 %rd128, %rd235, %rd10;
-not.b64 %rd129, %rd128;
-add.s64 %rd11, %rd127, %rd129;
-or.b64 %rd130, %rd11, %rd10;
-and.b64 %rd131, %rd130, -4294967296;
-setp.eq.s64 %p2, %rd131, 0;
+add.s64 %rd113, %rd8, %rd10;
+add.s64 %rd114, %rd208, %rd10;
+not.b64 %rd115, %rd114;
+add.s64 %rd11, %rd113, %rd115;
+or.b64 %rd116, %rd11, %rd10;
+and.b64 %rd117, %rd116, -4294967296;
+setp.eq.s64 %p2, %rd117, 0;
 @%p2 bra $L__BB0_3;
-div.u64 %rd222, %rd11, %rd10;
+div.u64 %rd195, %rd11, %rd10;
 bra.uni $L__BB0_4;
 $L__BB0_3:
 cvt.u32.u64 %r10, %rd10;
 cvt.u32.u64 %r11, %rd11;
 div.u32 %r12, %r11, %r10;
-cvt.u64.u32 %rd222, %r12;
+cvt.u64.u32 %rd195, %r12;
 $L__BB0_4:
-add.s64 %rd18, %rd222, 1;
-and.b64 %rd243, %rd18, 3;
-setp.lt.u64 %p3, %rd222, 3;
-mov.u64 %rd245, 0;
-mov.u64 %rd246, -1;
+add.s64 %rd20, %rd195, 1;
+and.b64 %rd216, %rd20, 3;
+setp.lt.u64 %p3, %rd195, 3;
+mov.u64 %rd218, 0;
+mov.u64 %rd219, -1;
 @%p3 bra $L__BB0_24;
-sub.s64 %rd227, %rd18, %rd243;
-add.s64 %rd21, %rd100, %rd5;
-add.s64 %rd137, %rd21, %rd223;
-mul.lo.s64 %rd138, %rd118, %rd137;
-shl.b64 %rd139, %rd138, 4;
-shl.b64 %rd140, %rd120, 4;
-add.s64 %rd141, %rd139, %rd140;
-mul.lo.s64 %rd142, %rd114, %rd137;
-shl.b64 %rd143, %rd142, 2;
-shl.b64 %rd144, %rd119, 2;
-add.s64 %rd145, %rd143, %rd144;
-add.s64 %rd224, %rd2, %rd145;
-shl.b64 %rd23, %rd10, 2;
-mul.lo.s64 %rd146, %rd9, 3;
-add.s64 %rd147, %rd146, %rd3;
-mul.lo.s64 %rd148, %rd147, %rd4;
-add.s64 %rd24, %rd100, %rd148;
-add.s64 %rd149, %rd9, %rd3;
-mul.lo.s64 %rd150, %rd149, %rd4;
-add.s64 %rd25, %rd100, %rd150;
-shl.b64 %rd151, %rd9, 1;
-add.s64 %rd152, %rd151, %rd3;
-mul.lo.s64 %rd153, %rd152, %rd4;
-add.s64 %rd26, %rd100, %rd153;
-mul.lo.s64 %rd154, %rd114, %rd4;
-mul.lo.s64 %rd155, %rd154, %rd9;
-shl.b64 %rd27, %rd155, 2;
-add.s64 %rd228, %rd1, %rd141;
-mul.lo.s64 %rd156, %rd118, %rd4;
-mul.lo.s64 %rd157, %rd156, %rd9;
-shl.b64 %rd29, %rd157, 4;
+sub.s64 %rd199, %rd20, %rd216;
+add.s64 %rd23, %rd102, %rd5;
+shl.b64 %rd24, %rd10, 2;
+mul.lo.s64 %rd123, %rd103, %rd4;
+mul.lo.s64 %rd25, %rd123, %rd9;
+mul.lo.s64 %rd124, %rd105, %rd4;
+mul.lo.s64 %rd26, %rd124, %rd9;
+add.s64 %rd125, %rd9, %rd3;
+mul.lo.s64 %rd126, %rd125, %rd4;
+add.s64 %rd27, %rd102, %rd126;
+mul.lo.s64 %rd127, %rd9, 3;
+add.s64 %rd128, %rd127, %rd3;
+mul.lo.s64 %rd129, %rd128, %rd4;
+add.s64 %rd28, %rd102, %rd129;
+shl.b64 %rd130, %rd9, 1;
+add.s64 %rd131, %rd130, %rd3;
+mul.lo.s64 %rd132, %rd131, %rd4;
+add.s64 %rd29, %rd102, %rd132;
+mul.lo.s64 %rd133, %rd103, %rd208;
+add.s64 %rd134, %rd104, %rd133;
+add.s64 %rd200, %rd2, %rd134;
+mul.lo.s64 %rd135, %rd105, %rd208;
+add.s64 %rd136, %rd106, %rd135;
+add.s64 %rd201, %rd1, %rd136;
 $L__BB0_6:
 .pragma "nounroll";
-ld.global.f32 %f1, [%rd224];
+ld.global.f32 %f1, [%rd200];
 setp.lt.f32 %p4, %f1, 0f00000000;
 @%p4 bra $L__BB0_9;
 bra.uni $L__BB0_7;
 $L__BB0_9:
 cvt.f64.f32 %fd2, %f1;
-mov.b64 %rd160, %fd2;
-not.b64 %rd229, %rd160;
+mov.b64 %rd139, %fd2;
+not.b64 %rd202, %rd139;
 bra.uni $L__BB0_10;
 $L__BB0_7:
 setp.ltu.f32 %p5, %f1, 0f00000000;
-mov.u64 %rd229, 0;
+mov.u64 %rd202, 0;
 @%p5 bra $L__BB0_10;
 cvt.f64.f32 %fd1, %f1;
-mov.b64 %rd159, %fd1;
-or.b64 %rd229, %rd159, -9223372036854775808;
+mov.b64 %rd138, %fd1;
+or.b64 %rd202, %rd138, -9223372036854775808;
 $L__BB0_10:
-st.global.u64 [%rd228], %rd229;
-add.s64 %rd161, %rd21, %rd223;
-st.global.u64 [%rd228+8], %rd161;
-min.u64 %rd39, %rd246, %rd229;
-max.u64 %rd40, %rd245, %rd229;
-add.s64 %rd41, %rd224, %rd27;
-ld.global.f32 %f2, [%rd41];
+st.global.u64 [%rd201], %rd202;
+add.s64 %rd140, %rd23, %rd196;
+st.global.u64 [%rd201+8], %rd140;
+min.u64 %rd41, %rd219, %rd202;
+max.u64 %rd42, %rd218, %rd202;
+add.s64 %rd43, %rd200, %rd25;
+ld.global.f32 %f2, [%rd43];
 setp.lt.f32 %p6, %f2, 0f00000000;
 @%p6 bra $L__BB0_13;
 bra.uni $L__BB0_11;
 $L__BB0_13:
 cvt.f64.f32 %fd4, %f2;
-mov.b64 %rd164, %fd4;
-not.b64 %rd230, %rd164;
+mov.b64 %rd143, %fd4;
+not.b64 %rd203, %rd143;
 bra.uni $L__BB0_14;
 $L__BB0_11:
 setp.ltu.f32 %p7, %f2, 0f00000000;
-mov.u64 %rd230, 0;
+mov.u64 %rd203, 0;
 @%p7 bra $L__BB0_14;
 cvt.f64.f32 %fd3, %f2;
-mov.b64 %rd163, %fd3;
-or.b64 %rd230, %rd163, -9223372036854775808;
+mov.b64 %rd142, %fd3;
+or.b64 %rd203, %rd142, -9223372036854775808;
 $L__BB0_14:
-add.s64 %rd45, %rd228, %rd29;
-st.global.u64 [%rd45], %rd230;
-add.s64 %rd165, %rd25, %rd223;
-st.global.u64 [%rd45+8], %rd165;
-min.u64 %rd46, %rd39, %rd230;
-max.u64 %rd47, %rd40, %rd230;
-add.s64 %rd48, %rd41, %rd27;
-ld.global.f32 %f3, [%rd48];
+add.s64 %rd47, %rd201, %rd26;
+st.global.u64 [%rd47], %rd203;
+add.s64 %rd144, %rd27, %rd196;
+st.global.u64 [%rd47+8], %rd144;
+min.u64 %rd48, %rd41, %rd203;
+max.u64 %rd49, %rd42, %rd203;
+add.s64 %rd50, %rd43, %rd25;
+ld.global.f32 %f3, [%rd50];
 setp.lt.f32 %p8, %f3, 0f00000000;
 @%p8 bra $L__BB0_17;
 bra.uni $L__BB0_15;
 $L__BB0_17:
 cvt.f64.f32 %fd6, %f3;
-mov.b64 %rd168, %fd6;
-not.b64 %rd231, %rd168;
+mov.b64 %rd147, %fd6;
+not.b64 %rd204, %rd147;
 bra.uni $L__BB0_18;
 $L__BB0_15:
 setp.ltu.f32 %p9, %f3, 0f00000000;
-mov.u64 %rd231, 0;
+mov.u64 %rd204, 0;
 @%p9 bra $L__BB0_18;
 cvt.f64.f32 %fd5, %f3;
-mov.b64 %rd167, %fd5;
-or.b64 %rd231, %rd167, -9223372036854775808;
+mov.b64 %rd146, %fd5;
+or.b64 %rd204, %rd146, -9223372036854775808;
 $L__BB0_18:
-add.s64 %rd52, %rd45, %rd29;
-st.global.u64 [%rd52], %rd231;
-add.s64 %rd169, %rd26, %rd223;
-st.global.u64 [%rd52+8], %rd169;
-min.u64 %rd53, %rd46, %rd231;
-max.u64 %rd54, %rd47, %rd231;
-add.s64 %rd55, %rd48, %rd27;
-ld.global.f32 %f4, [%rd55];
+add.s64 %rd54, %rd47, %rd26;
+st.global.u64 [%rd54], %rd204;
+add.s64 %rd148, %rd29, %rd196;
+st.global.u64 [%rd54+8], %rd148;
+min.u64 %rd55, %rd48, %rd204;
+max.u64 %rd56, %rd49, %rd204;
+add.s64 %rd57, %rd50, %rd25;
+ld.global.f32 %f4, [%rd57];
 setp.lt.f32 %p10, %f4, 0f00000000;
 @%p10 bra $L__BB0_21;
 bra.uni $L__BB0_19;
 $L__BB0_21:
 cvt.f64.f32 %fd8, %f4;
-mov.b64 %rd172, %fd8;
-not.b64 %rd232, %rd172;
+mov.b64 %rd151, %fd8;
+not.b64 %rd205, %rd151;
 bra.uni $L__BB0_22;
 $L__BB0_19:
 setp.ltu.f32 %p11, %f4, 0f00000000;
-mov.u64 %rd232, 0;
+mov.u64 %rd205, 0;
 @%p11 bra $L__BB0_22;
 cvt.f64.f32 %fd7, %f4;
-mov.b64 %rd171, %fd7;
-or.b64 %rd232, %rd171, -9223372036854775808;
+mov.b64 %rd150, %fd7;
+or.b64 %rd205, %rd150, -9223372036854775808;
 $L__BB0_22:
-add.s64 %rd173, %rd52, %rd29;
-st.global.u64 [%rd173], %rd232;
-add.s64 %rd228, %rd173, %rd29;
-add.s64 %rd174, %rd24, %rd223;
-st.global.u64 [%rd173+8], %rd174;
-min.u64 %rd246, %rd53, %rd232;
-max.u64 %rd245, %rd54, %rd232;
-add.s64 %rd223, %rd223, %rd23;
-add.s64 %rd227, %rd227, -4;
-setp.ne.s64 %p12, %rd227, 0;
-add.s64 %rd224, %rd55, %rd27;
+add.s64 %rd152, %rd54, %rd26;
+st.global.u64 [%rd152], %rd205;
+add.s64 %rd201, %rd152, %rd26;
+add.s64 %rd153, %rd28, %rd196;
+st.global.u64 [%rd152+8], %rd153;
+min.u64 %rd219, %rd55, %rd205;
+max.u64 %rd218, %rd56, %rd205;
+add.s64 %rd196, %rd196, %rd24;
+add.s64 %rd199, %rd199, -4;
+setp.ne.s64 %p12, %rd199, 0;
+add.s64 %rd200, %rd57, %rd25;
 @%p12 bra $L__BB0_6;
-add.s64 %rd235, %rd5, %rd223;
+add.s64 %rd208, %rd5, %rd196;
 $L__BB0_24:
-setp.eq.s64 %p13, %rd243, 0;
+setp.eq.s64 %p13, %rd216, 0;
 @%p13 bra $L__BB0_31;
-ld.param.u64 %rd221, [run_param_4];
-cvta.to.global.u64 %rd220, %rd221;
-ld.param.u64 %rd217, [run_param_2];
-cvta.to.global.u64 %rd216, %rd217;
-ld.param.u64 %rd213, [run_param_3];
-ld.param.u64 %rd212, [run_param_1+24];
-ld.param.u64 %rd211, [run_param_5];
-ld.param.u64 %rd210, [run_param_1+56];
-ld.param.u64 %rd209, [run_param_0];
-add.s64 %rd240, %rd209, %rd235;
-mul.lo.s64 %rd175, %rd210, %rd240;
-shl.b64 %rd176, %rd175, 4;
-shl.b64 %rd177, %rd211, 4;
-add.s64 %rd178, %rd176, %rd177;
-add.s64 %rd179, %rd220, %rd178;
-add.s64 %rd239, %rd179, 8;
-mul.lo.s64 %rd180, %rd210, %rd4;
-mul.lo.s64 %rd181, %rd180, %rd9;
-shl.b64 %rd73, %rd181, 4;
-mul.lo.s64 %rd182, %rd212, %rd240;
-shl.b64 %rd183, %rd182, 2;
-shl.b64 %rd184, %rd213, 2;
-add.s64 %rd185, %rd183, %rd184;
-add.s64 %rd238, %rd216, %rd185;
-mul.lo.s64 %rd186, %rd212, %rd4;
-mul.lo.s64 %rd187, %rd186, %rd9;
-shl.b64 %rd75, %rd187, 2;
+ld.param.u64 %rd194, [run_param_4];
+cvta.to.global.u64 %rd193, %rd194;
+ld.param.u64 %rd190, [run_param_2];
+cvta.to.global.u64 %rd189, %rd190;
+ld.param.u64 %rd186, [run_param_1+32];
+ld.param.u64 %rd185, [run_param_1+16];
+ld.param.u64 %rd184, [run_param_1+24];
+ld.param.u64 %rd183, [run_param_1+8];
+ld.param.u64 %rd182, [run_param_1];
+mul.lo.s64 %rd154, %rd184, %rd208;
+add.s64 %rd155, %rd186, %rd154;
+add.s64 %rd156, %rd193, %rd155;
+add.s64 %rd213, %rd156, 8;
+mul.lo.s64 %rd157, %rd184, %rd4;
+mul.lo.s64 %rd74, %rd157, %rd9;
+mul.lo.s64 %rd158, %rd183, %rd208;
+add.s64 %rd159, %rd185, %rd158;
+add.s64 %rd212, %rd189, %rd159;
+mul.lo.s64 %rd160, %rd183, %rd4;
+mul.lo.s64 %rd76, %rd160, %rd9;
+add.s64 %rd211, %rd182, %rd208;
 $L__BB0_26:
 .pragma "nounroll";
-ld.global.f32 %f5, [%rd238];
+ld.global.f32 %f5, [%rd212];
 setp.lt.f32 %p14, %f5, 0f00000000;
 @%p14 bra $L__BB0_29;
 bra.uni $L__BB0_27;
 $L__BB0_29:
 cvt.f64.f32 %fd10, %f5;
-mov.b64 %rd190, %fd10;
-not.b64 %rd244, %rd190;
+mov.b64 %rd163, %fd10;
+not.b64 %rd217, %rd163;
 bra.uni $L__BB0_30;
 $L__BB0_27:
 setp.ltu.f32 %p15, %f5, 0f00000000;
-mov.u64 %rd244, 0;
+mov.u64 %rd217, 0;
 @%p15 bra $L__BB0_30;
 cvt.f64.f32 %fd9, %f5;
-mov.b64 %rd189, %fd9;
-or.b64 %rd244, %rd189, -9223372036854775808;
+mov.b64 %rd162, %fd9;
+or.b64 %rd217, %rd162, -9223372036854775808;
 $L__BB0_30:
-st.global.u64 [%rd239+-8], %rd244;
-st.global.u64 [%rd239], %rd240;
-min.u64 %rd246, %rd246, %rd244;
-max.u64 %rd245, %rd245, %rd244;
-add.s64 %rd240, %rd240, %rd10;
-add.s64 %rd239, %rd239, %rd73;
-add.s64 %rd238, %rd238, %rd75;
-add.s64 %rd243, %rd243, -1;
-setp.ne.s64 %p16, %rd243, 0;
+st.global.u64 [%rd213+-8], %rd217;
+st.global.u64 [%rd213], %rd211;
+min.u64 %rd219, %rd219, %rd217;
+max.u64 %rd218, %rd218, %rd217;
+add.s64 %rd213, %rd213, %rd74;
+add.s64 %rd212, %rd212, %rd76;
+add.s64 %rd211, %rd211, %rd10;
+add.s64 %rd216, %rd216, -1;
+setp.ne.s64 %p16, %rd216, 0;
 @%p16 bra $L__BB0_26;
 $L__BB0_31:
 mov.u32 %r24, %tid.x;
-cvt.s64.s32 %rd214, %r24;
+cvt.s64.s32 %rd187, %r24;
 mov.u32 %r1, %tid.y;
 cvt.u32.u64 %r13, %rd4;
-cvt.u32.u64 %r14, %rd214;
+cvt.u32.u64 %r14, %rd187;
 mad.lo.s32 %r2, %r1, %r13, %r14;
-mul.wide.s32 %rd191, %r2, 16;
-mov.u64 %rd192, _ZZ3runE3all;
-add.s64 %rd93, %rd192, %rd191;
-st.shared.u64 [%rd93], %rd246;
-st.shared.u64 [%rd93+8], %rd245;
+mul.wide.s32 %rd164, %r2, 16;
+mov.u64 %rd165, _ZZ3runE3all;
+add.s64 %rd95, %rd165, %rd164;
+st.shared.u64 [%rd95], %rd219;
+st.shared.u64 [%rd95+8], %rd218;
 mov.u32 %r15, %ntid.y;
 mul.lo.s32 %r26, %r13, %r15;
 setp.lt.s32 %p17, %r26, 2;
@@ -5122,14 +4470,14 @@ add.s32 %r17, %r26, %r16;
 shr.s32 %r5, %r17, 1;
 setp.ge.s32 %p18, %r2, %r5;
 @%p18 bra $L__BB0_35;
-mul.wide.s32 %rd193, %r5, 16;
-add.s64 %rd194, %rd93, %rd193;
-ld.shared.u64 %rd195, [%rd194];
-min.u64 %rd246, %rd246, %rd195;
-ld.shared.u64 %rd196, [%rd194+8];
-max.u64 %rd245, %rd245, %rd196;
-st.shared.u64 [%rd93], %rd246;
-st.shared.u64 [%rd93+8], %rd245;
+mul.wide.s32 %rd166, %r5, 16;
+add.s64 %rd167, %rd95, %rd166;
+ld.shared.u64 %rd168, [%rd167];
+min.u64 %rd219, %rd219, %rd168;
+ld.shared.u64 %rd169, [%rd167+8];
+max.u64 %rd218, %rd218, %rd169;
+st.shared.u64 [%rd95], %rd219;
+st.shared.u64 [%rd95+8], %rd218;
 $L__BB0_35:
 setp.gt.s32 %p19, %r26, 3;
 mov.u32 %r26, %r5;
@@ -5138,34 +4486,34 @@ $L__BB0_36:
 or.b32 %r19, %r14, %r1;
 setp.ne.s32 %p20, %r19, 0;
 @%p20 bra $L__BB0_38;
-ld.param.u64 %rd219, [run_param_6];
-ld.param.u64 %rd218, [run_param_7];
+ld.param.u64 %rd192, [run_param_6];
+ld.param.u64 %rd191, [run_param_7];
 mov.u32 %r25, %ctaid.x;
-cvt.u64.u32 %rd215, %r25;
+cvt.u64.u32 %rd188, %r25;
 mov.u32 %r20, %ctaid.z;
 mov.u32 %r21, %nctaid.y;
-mul.wide.u32 %rd197, %r20, %r21;
+mul.wide.u32 %rd170, %r20, %r21;
 mov.u32 %r22, %ctaid.y;
-cvt.u64.u32 %rd198, %r22;
-add.s64 %rd199, %rd197, %rd198;
+cvt.u64.u32 %rd171, %r22;
+add.s64 %rd172, %rd170, %rd171;
 mov.u32 %r23, %nctaid.x;
-cvt.u64.u32 %rd200, %r23;
-mul.lo.s64 %rd201, %rd199, %rd200;
-add.s64 %rd202, %rd201, %rd215;
-add.s64 %rd203, %rd202, %rd218;
-ld.shared.u64 %rd204, [_ZZ3runE3all];
-ld.shared.u64 %rd205, [_ZZ3runE3all+8];
-cvta.to.global.u64 %rd206, %rd219;
-shl.b64 %rd207, %rd203, 4;
-add.s64 %rd208, %rd206, %rd207;
-st.global.u64 [%rd208], %rd204;
-st.global.u64 [%rd208+8], %rd205;
+cvt.u64.u32 %rd173, %r23;
+mul.lo.s64 %rd174, %rd172, %rd173;
+add.s64 %rd175, %rd174, %rd188;
+add.s64 %rd176, %rd175, %rd191;
+ld.shared.u64 %rd177, [_ZZ3runE3all];
+ld.shared.u64 %rd178, [_ZZ3runE3all+8];
+cvta.to.global.u64 %rd179, %rd192;
+shl.b64 %rd180, %rd176, 4;
+add.s64 %rd181, %rd179, %rd180;
+st.global.u64 [%rd181], %rd177;
+st.global.u64 [%rd181+8], %rd178;
 $L__BB0_38:
 ret;
 }
 .visible .entry finish(
-.param .align 8 .b8 finish_param_0[88],
-.param .align 8 .b8 finish_param_1[64],
+.param .align 8 .b8 finish_param_0[56],
+.param .align 8 .b8 finish_param_1[40],
 .param .u64 finish_param_2,
 .param .u64 finish_param_3,
 .param .u64 finish_param_4,
@@ -5190,7 +4538,7 @@ ld.param.u64 %rd24, [finish_param_9];
 ld.param.u64 %rd25, [finish_param_10];
 ld.param.u64 %rd26, [finish_param_11];
 ld.param.u64 %rd27, [finish_param_12];
-ld.param.u64 %rd3, [finish_param_0+72];
+ld.param.u64 %rd3, [finish_param_0+40];
 cvta.to.global.u64 %rd1, %rd28;
 mov.u32 %r5, %tid.x;
 cvt.s64.s32 %rd2, %r5;
@@ -5275,7 +4623,13 @@ ret;
 }
 `
 
-const k_makeEntries_float64_source = `typedef struct { u64 word[8]; } Args;
+const k_makeEntries_float64_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -5301,49 +4655,47 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v5 = v4 > v1 ? v4 : v1;
 	operand0->at8 = v5;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
 #define DELIVER *(GLOBAL u64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL u64 *)(out1_base + out1_offset * 8 + 0) = total.at8;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	u64 local2_0_uint64 = 0;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	u8 v11, v12, v15, v16;
-	i64 v6, v7, v8, v9, v20, v21;
-	u64 v13, v14, v17, v18, v19, v22, v23, v24, v25;
-	f64 v10;
-	v6 = (i64)(args.word[3] >> 0);
-	v7 = (i64)(args.word[7] >> 0);
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v10, v11, v14, v15;
+	i64 v6, v7, v8, v19, v20;
+	u64 v12, v13, v16, v17, v18, v21, v22, v23, v24;
+	f64 v9;
+	v6 = (i64)((u64)args.at0 + (u64)i0);
 	local2_0_uint64 = (u64)0;
-	v8 = (i64)((u64)v6 * (u64)(i64)8);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	v10 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v9));
-	v11 = v10 < AS_f64(0x0UL);
-	v12 = v11 == (u8)1;
-	if (v12) {
-		v13 = (u64)(BITS_f64(v10));
-		v14 = v13 ^ (u64)(0xffffffffffffffffUL);
-		local2_0_uint64 = v14;
+	v7 = (i64)((u64)i0 * (u64)args.at8);
+	v8 = (i64)((u64)args.at16 + (u64)v7);
+	v9 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v8));
+	v10 = v9 < AS_f64(0x0UL);
+	v11 = v10 == (u8)1;
+	if (v11) {
+		v12 = (u64)(BITS_f64(v9));
+		v13 = v12 ^ (u64)(0xffffffffffffffffUL);
+		local2_0_uint64 = v13;
 	} else {
-		v15 = AS_f64(0x0UL) <= v10;
-		v16 = v15 == (u8)1;
-		if (v16) {
-			v17 = (u64)(BITS_f64(v10));
-			v18 = v17 | (u64)(0x8000000000000000UL);
-			local2_0_uint64 = v18;
+		v14 = AS_f64(0x0UL) <= v9;
+		v15 = v14 == (u8)1;
+		if (v15) {
+			v16 = (u64)(BITS_f64(v9));
+			v17 = v16 | (u64)(0x8000000000000000UL);
+			local2_0_uint64 = v17;
 		}
 	}
-	v19 = local2_0_uint64;
-	v20 = (i64)((u64)v7 * (u64)(i64)16);
-	v21 = (i64)((u64)i0 * (u64)v20);
-	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v21)) = v19;
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v21 + 8)) = i0;
-	v22 = operand0->at0;
-	v23 = v22 < v19 ? v22 : v19;
-	operand0->at0 = v23;
-	v24 = operand0->at8;
-	v25 = v24 > v19 ? v24 : v19;
-	operand0->at8 = v25;
+	v18 = local2_0_uint64;
+	v19 = (i64)((u64)i0 * (u64)args.at24);
+	v20 = (i64)((u64)args.at32 + (u64)v19);
+	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v20)) = v18;
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v20 + 8)) = v6;
+	v21 = operand0->at0;
+	v22 = v21 < v18 ? v21 : v18;
+	operand0->at0 = v22;
+	v23 = operand0->at8;
+	v24 = v23 > v18 ? v23 : v18;
+	operand0->at8 = v24;
 }
 `
 
@@ -5351,8 +4703,8 @@ const k_makeEntries_float64_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[40],
 .param .u64 run_param_2,
 .param .u64 run_param_3,
 .param .u64 run_param_4,
@@ -5364,256 +4716,243 @@ const k_makeEntries_float64_ptx = `.version 8.0
 .reg .pred %p<21>;
 .reg .b32 %r<30>;
 .reg .f64 %fd<6>;
-.reg .b64 %rd<254>;
+.reg .b64 %rd<227>;
 .shared .align 8 .b8 _ZZ3runE3all[4096];
-mov.u64 %rd248, 0;
-ld.param.u64 %rd125, [run_param_2];
-ld.param.u64 %rd119, [run_param_3];
-ld.param.u64 %rd126, [run_param_4];
-ld.param.u64 %rd120, [run_param_5];
-ld.param.u64 %rd118, [run_param_1+56];
-ld.param.u64 %rd114, [run_param_1+24];
-ld.param.u64 %rd104, [run_param_0+32];
-ld.param.u64 %rd100, [run_param_0];
-cvta.to.global.u64 %rd1, %rd126;
-cvta.to.global.u64 %rd2, %rd125;
+mov.u64 %rd221, 0;
+ld.param.u64 %rd111, [run_param_2];
+ld.param.u64 %rd112, [run_param_4];
+ld.param.u64 %rd106, [run_param_1+32];
+ld.param.u64 %rd105, [run_param_1+24];
+ld.param.u64 %rd104, [run_param_1+16];
+ld.param.u64 %rd103, [run_param_1+8];
+ld.param.u64 %rd102, [run_param_1];
+cvta.to.global.u64 %rd1, %rd112;
+cvta.to.global.u64 %rd2, %rd111;
 mov.u32 %r6, %ctaid.x;
 cvt.u64.u32 %rd3, %r6;
 mov.u32 %r7, %ntid.x;
 cvt.s64.s32 %rd4, %r7;
 mul.lo.s64 %rd5, %rd3, %rd4;
 mov.u32 %r8, %tid.x;
-cvt.s64.s32 %rd226, %r8;
-add.s64 %rd238, %rd5, %rd226;
-setp.ge.s64 %p1, %rd238, %rd104;
-mov.u64 %rd249, -1;
+cvt.s64.s32 %rd199, %r8;
+add.s64 %rd211, %rd5, %rd199;
+ld.param.u64 %rd8, [run_param_0];
+setp.ge.s64 %p1, %rd211, %rd8;
+mov.u64 %rd222, -1;
 @%p1 bra $L__BB0_31;
 mov.u32 %r9, %nctaid.x;
 cvt.u64.u32 %rd9, %r9;
 mul.lo.s64 %rd10, %rd9, %rd4;
-add.s64 %rd127, %rd104, %rd10;
-add.s64 %rd128, %rd238, %rd10;
-not.b64 %rd129, %rd128;
-add.s64 %rd11, %rd127, %rd129;
-or.b64 %rd130, %rd11, %rd10;
-and.b64 %rd131, %rd130, -4294967296;
-setp.eq.s64 %p2, %rd131, 0;
+add.s64 %rd113, %rd8, %rd10;
+add.s64 %rd114, %rd211, %rd10;
+not.b64 %rd115, %rd114;
+add.s64 %rd11, %rd113, %rd115;
+or.b64 %rd116, %rd11, %rd10;
+and.b64 %rd117, %rd116, -4294967296;
+setp.eq.s64 %p2, %rd117, 0;
 @%p2 bra $L__BB0_3;
-div.u64 %rd225, %rd11, %rd10;
+div.u64 %rd198, %rd11, %rd10;
 bra.uni $L__BB0_4;
 $L__BB0_3:
 cvt.u32.u64 %r10, %rd10;
 cvt.u32.u64 %r11, %rd11;
 div.u32 %r12, %r11, %r10;
-cvt.u64.u32 %rd225, %r12;
+cvt.u64.u32 %rd198, %r12;
 $L__BB0_4:
-add.s64 %rd18, %rd225, 1;
-and.b64 %rd246, %rd18, 3;
-setp.lt.u64 %p3, %rd225, 3;
-mov.u64 %rd248, 0;
-mov.u64 %rd249, -1;
+add.s64 %rd20, %rd198, 1;
+and.b64 %rd219, %rd20, 3;
+setp.lt.u64 %p3, %rd198, 3;
+mov.u64 %rd221, 0;
+mov.u64 %rd222, -1;
 @%p3 bra $L__BB0_24;
-sub.s64 %rd230, %rd18, %rd246;
-add.s64 %rd21, %rd100, %rd5;
-add.s64 %rd137, %rd21, %rd226;
-mul.lo.s64 %rd138, %rd118, %rd137;
-shl.b64 %rd139, %rd138, 4;
-shl.b64 %rd140, %rd120, 4;
-add.s64 %rd141, %rd139, %rd140;
-mul.lo.s64 %rd142, %rd114, %rd137;
-shl.b64 %rd143, %rd142, 3;
-shl.b64 %rd144, %rd119, 3;
-add.s64 %rd145, %rd143, %rd144;
-add.s64 %rd227, %rd2, %rd145;
-shl.b64 %rd23, %rd10, 2;
-mul.lo.s64 %rd146, %rd9, 3;
-add.s64 %rd147, %rd146, %rd3;
-mul.lo.s64 %rd148, %rd147, %rd4;
-add.s64 %rd24, %rd100, %rd148;
-add.s64 %rd149, %rd9, %rd3;
-mul.lo.s64 %rd150, %rd149, %rd4;
-add.s64 %rd25, %rd100, %rd150;
-shl.b64 %rd151, %rd9, 1;
-add.s64 %rd152, %rd151, %rd3;
-mul.lo.s64 %rd153, %rd152, %rd4;
-add.s64 %rd26, %rd100, %rd153;
-mul.lo.s64 %rd154, %rd114, %rd4;
-mul.lo.s64 %rd155, %rd154, %rd9;
-shl.b64 %rd27, %rd155, 3;
-add.s64 %rd231, %rd1, %rd141;
-mul.lo.s64 %rd156, %rd118, %rd4;
-mul.lo.s64 %rd157, %rd156, %rd9;
-shl.b64 %rd29, %rd157, 4;
+sub.s64 %rd202, %rd20, %rd219;
+add.s64 %rd23, %rd102, %rd5;
+shl.b64 %rd24, %rd10, 2;
+mul.lo.s64 %rd123, %rd103, %rd4;
+mul.lo.s64 %rd25, %rd123, %rd9;
+mul.lo.s64 %rd124, %rd105, %rd4;
+mul.lo.s64 %rd26, %rd124, %rd9;
+add.s64 %rd125, %rd9, %rd3;
+mul.lo.s64 %rd126, %rd125, %rd4;
+add.s64 %rd27, %rd102, %rd126;
+mul.lo.s64 %rd127, %rd9, 3;
+add.s64 %rd128, %rd127, %rd3;
+mul.lo.s64 %rd129, %rd128, %rd4;
+add.s64 %rd28, %rd102, %rd129;
+shl.b64 %rd130, %rd9, 1;
+add.s64 %rd131, %rd130, %rd3;
+mul.lo.s64 %rd132, %rd131, %rd4;
+add.s64 %rd29, %rd102, %rd132;
+mul.lo.s64 %rd133, %rd103, %rd211;
+add.s64 %rd134, %rd104, %rd133;
+add.s64 %rd203, %rd2, %rd134;
+mul.lo.s64 %rd135, %rd105, %rd211;
+add.s64 %rd136, %rd106, %rd135;
+add.s64 %rd204, %rd1, %rd136;
 $L__BB0_6:
 .pragma "nounroll";
-ld.global.f64 %fd1, [%rd227];
+ld.global.f64 %fd1, [%rd203];
 setp.lt.f64 %p4, %fd1, 0d0000000000000000;
 @%p4 bra $L__BB0_9;
 bra.uni $L__BB0_7;
 $L__BB0_9:
-mov.b64 %rd160, %fd1;
-not.b64 %rd232, %rd160;
+mov.b64 %rd139, %fd1;
+not.b64 %rd205, %rd139;
 bra.uni $L__BB0_10;
 $L__BB0_7:
 setp.ltu.f64 %p5, %fd1, 0d0000000000000000;
-mov.u64 %rd232, 0;
+mov.u64 %rd205, 0;
 @%p5 bra $L__BB0_10;
-mov.b64 %rd159, %fd1;
-or.b64 %rd232, %rd159, -9223372036854775808;
+mov.b64 %rd138, %fd1;
+or.b64 %rd205, %rd138, -9223372036854775808;
 $L__BB0_10:
-st.global.u64 [%rd231], %rd232;
-add.s64 %rd161, %rd21, %rd226;
-st.global.u64 [%rd231+8], %rd161;
-min.u64 %rd39, %rd249, %rd232;
-max.u64 %rd40, %rd248, %rd232;
-add.s64 %rd41, %rd227, %rd27;
-ld.global.f64 %fd2, [%rd41];
+st.global.u64 [%rd204], %rd205;
+add.s64 %rd140, %rd23, %rd199;
+st.global.u64 [%rd204+8], %rd140;
+min.u64 %rd41, %rd222, %rd205;
+max.u64 %rd42, %rd221, %rd205;
+add.s64 %rd43, %rd203, %rd25;
+ld.global.f64 %fd2, [%rd43];
 setp.lt.f64 %p6, %fd2, 0d0000000000000000;
 @%p6 bra $L__BB0_13;
 bra.uni $L__BB0_11;
 $L__BB0_13:
-mov.b64 %rd164, %fd2;
-not.b64 %rd233, %rd164;
+mov.b64 %rd143, %fd2;
+not.b64 %rd206, %rd143;
 bra.uni $L__BB0_14;
 $L__BB0_11:
 setp.ltu.f64 %p7, %fd2, 0d0000000000000000;
-mov.u64 %rd233, 0;
+mov.u64 %rd206, 0;
 @%p7 bra $L__BB0_14;
-mov.b64 %rd163, %fd2;
-or.b64 %rd233, %rd163, -9223372036854775808;
+mov.b64 %rd142, %fd2;
+or.b64 %rd206, %rd142, -9223372036854775808;
 $L__BB0_14:
-add.s64 %rd45, %rd231, %rd29;
-st.global.u64 [%rd45], %rd233;
-add.s64 %rd165, %rd25, %rd226;
-st.global.u64 [%rd45+8], %rd165;
-min.u64 %rd46, %rd39, %rd233;
-max.u64 %rd47, %rd40, %rd233;
-add.s64 %rd48, %rd41, %rd27;
-ld.global.f64 %fd3, [%rd48];
+add.s64 %rd47, %rd204, %rd26;
+st.global.u64 [%rd47], %rd206;
+add.s64 %rd144, %rd27, %rd199;
+st.global.u64 [%rd47+8], %rd144;
+min.u64 %rd48, %rd41, %rd206;
+max.u64 %rd49, %rd42, %rd206;
+add.s64 %rd50, %rd43, %rd25;
+ld.global.f64 %fd3, [%rd50];
 setp.lt.f64 %p8, %fd3, 0d0000000000000000;
 @%p8 bra $L__BB0_17;
 bra.uni $L__BB0_15;
 $L__BB0_17:
-mov.b64 %rd168, %fd3;
-not.b64 %rd234, %rd168;
+mov.b64 %rd147, %fd3;
+not.b64 %rd207, %rd147;
 bra.uni $L__BB0_18;
 $L__BB0_15:
 setp.ltu.f64 %p9, %fd3, 0d0000000000000000;
-mov.u64 %rd234, 0;
+mov.u64 %rd207, 0;
 @%p9 bra $L__BB0_18;
-mov.b64 %rd167, %fd3;
-or.b64 %rd234, %rd167, -9223372036854775808;
+mov.b64 %rd146, %fd3;
+or.b64 %rd207, %rd146, -9223372036854775808;
 $L__BB0_18:
-add.s64 %rd52, %rd45, %rd29;
-st.global.u64 [%rd52], %rd234;
-add.s64 %rd169, %rd26, %rd226;
-st.global.u64 [%rd52+8], %rd169;
-min.u64 %rd53, %rd46, %rd234;
-max.u64 %rd54, %rd47, %rd234;
-add.s64 %rd55, %rd48, %rd27;
-ld.global.f64 %fd4, [%rd55];
+add.s64 %rd54, %rd47, %rd26;
+st.global.u64 [%rd54], %rd207;
+add.s64 %rd148, %rd29, %rd199;
+st.global.u64 [%rd54+8], %rd148;
+min.u64 %rd55, %rd48, %rd207;
+max.u64 %rd56, %rd49, %rd207;
+add.s64 %rd57, %rd50, %rd25;
+ld.global.f64 %fd4, [%rd57];
 setp.lt.f64 %p10, %fd4, 0d0000000000000000;
 @%p10 bra $L__BB0_21;
 bra.uni $L__BB0_19;
 $L__BB0_21:
-mov.b64 %rd172, %fd4;
-not.b64 %rd235, %rd172;
+mov.b64 %rd151, %fd4;
+not.b64 %rd208, %rd151;
 bra.uni $L__BB0_22;
 $L__BB0_19:
 setp.ltu.f64 %p11, %fd4, 0d0000000000000000;
-mov.u64 %rd235, 0;
+mov.u64 %rd208, 0;
 @%p11 bra $L__BB0_22;
-mov.b64 %rd171, %fd4;
-or.b64 %rd235, %rd171, -9223372036854775808;
+mov.b64 %rd150, %fd4;
+or.b64 %rd208, %rd150, -9223372036854775808;
 $L__BB0_22:
-add.s64 %rd173, %rd52, %rd29;
-st.global.u64 [%rd173], %rd235;
-add.s64 %rd231, %rd173, %rd29;
-add.s64 %rd174, %rd24, %rd226;
-st.global.u64 [%rd173+8], %rd174;
-min.u64 %rd249, %rd53, %rd235;
-max.u64 %rd248, %rd54, %rd235;
-add.s64 %rd226, %rd226, %rd23;
-add.s64 %rd230, %rd230, -4;
-setp.ne.s64 %p12, %rd230, 0;
-add.s64 %rd227, %rd55, %rd27;
+add.s64 %rd152, %rd54, %rd26;
+st.global.u64 [%rd152], %rd208;
+add.s64 %rd204, %rd152, %rd26;
+add.s64 %rd153, %rd28, %rd199;
+st.global.u64 [%rd152+8], %rd153;
+min.u64 %rd222, %rd55, %rd208;
+max.u64 %rd221, %rd56, %rd208;
+add.s64 %rd199, %rd199, %rd24;
+add.s64 %rd202, %rd202, -4;
+setp.ne.s64 %p12, %rd202, 0;
+add.s64 %rd203, %rd57, %rd25;
 @%p12 bra $L__BB0_6;
-add.s64 %rd238, %rd5, %rd226;
+add.s64 %rd211, %rd5, %rd199;
 $L__BB0_24:
-setp.eq.s64 %p13, %rd246, 0;
+setp.eq.s64 %p13, %rd219, 0;
 @%p13 bra $L__BB0_31;
 mov.u32 %r27, %nctaid.x;
-cvt.u64.u32 %rd223, %r27;
+cvt.u64.u32 %rd196, %r27;
 mov.u32 %r26, %ntid.x;
-cvt.s64.s32 %rd222, %r26;
-ld.param.u64 %rd219, [run_param_4];
-cvta.to.global.u64 %rd218, %rd219;
-ld.param.u64 %rd217, [run_param_2];
-cvta.to.global.u64 %rd216, %rd217;
-ld.param.u64 %rd213, [run_param_3];
-ld.param.u64 %rd212, [run_param_1+24];
-ld.param.u64 %rd211, [run_param_5];
-ld.param.u64 %rd210, [run_param_1+56];
-ld.param.u64 %rd209, [run_param_0];
-add.s64 %rd243, %rd209, %rd238;
-mul.lo.s64 %rd175, %rd210, %rd243;
-shl.b64 %rd176, %rd175, 4;
-shl.b64 %rd177, %rd211, 4;
-add.s64 %rd178, %rd176, %rd177;
-add.s64 %rd179, %rd218, %rd178;
-add.s64 %rd242, %rd179, 8;
-mul.lo.s64 %rd180, %rd210, %rd222;
-mul.lo.s64 %rd181, %rd180, %rd223;
-shl.b64 %rd73, %rd181, 4;
-mul.lo.s64 %rd182, %rd212, %rd243;
-shl.b64 %rd183, %rd182, 3;
-shl.b64 %rd184, %rd213, 3;
-add.s64 %rd185, %rd183, %rd184;
-add.s64 %rd241, %rd216, %rd185;
-mul.lo.s64 %rd186, %rd212, %rd222;
-mul.lo.s64 %rd187, %rd186, %rd223;
-shl.b64 %rd75, %rd187, 3;
+cvt.s64.s32 %rd195, %r26;
+ld.param.u64 %rd192, [run_param_4];
+cvta.to.global.u64 %rd191, %rd192;
+ld.param.u64 %rd190, [run_param_2];
+cvta.to.global.u64 %rd189, %rd190;
+ld.param.u64 %rd186, [run_param_1+32];
+ld.param.u64 %rd185, [run_param_1+16];
+ld.param.u64 %rd184, [run_param_1+24];
+ld.param.u64 %rd183, [run_param_1+8];
+ld.param.u64 %rd182, [run_param_1];
+mul.lo.s64 %rd154, %rd184, %rd211;
+add.s64 %rd155, %rd186, %rd154;
+add.s64 %rd156, %rd191, %rd155;
+add.s64 %rd216, %rd156, 8;
+mul.lo.s64 %rd157, %rd184, %rd195;
+mul.lo.s64 %rd74, %rd157, %rd196;
+mul.lo.s64 %rd158, %rd183, %rd211;
+add.s64 %rd159, %rd185, %rd158;
+add.s64 %rd215, %rd189, %rd159;
+mul.lo.s64 %rd160, %rd183, %rd195;
+mul.lo.s64 %rd76, %rd160, %rd196;
+add.s64 %rd214, %rd182, %rd211;
 $L__BB0_26:
 .pragma "nounroll";
-ld.global.f64 %fd5, [%rd241];
+ld.global.f64 %fd5, [%rd215];
 setp.lt.f64 %p14, %fd5, 0d0000000000000000;
 @%p14 bra $L__BB0_29;
 bra.uni $L__BB0_27;
 $L__BB0_29:
-mov.b64 %rd190, %fd5;
-not.b64 %rd247, %rd190;
+mov.b64 %rd163, %fd5;
+not.b64 %rd220, %rd163;
 bra.uni $L__BB0_30;
 $L__BB0_27:
 setp.ltu.f64 %p15, %fd5, 0d0000000000000000;
-mov.u64 %rd247, 0;
+mov.u64 %rd220, 0;
 @%p15 bra $L__BB0_30;
-mov.b64 %rd189, %fd5;
-or.b64 %rd247, %rd189, -9223372036854775808;
+mov.b64 %rd162, %fd5;
+or.b64 %rd220, %rd162, -9223372036854775808;
 $L__BB0_30:
-st.global.u64 [%rd242+-8], %rd247;
-st.global.u64 [%rd242], %rd243;
-min.u64 %rd249, %rd249, %rd247;
-max.u64 %rd248, %rd248, %rd247;
-add.s64 %rd243, %rd243, %rd10;
-add.s64 %rd242, %rd242, %rd73;
-add.s64 %rd241, %rd241, %rd75;
-add.s64 %rd246, %rd246, -1;
-setp.ne.s64 %p16, %rd246, 0;
+st.global.u64 [%rd216+-8], %rd220;
+st.global.u64 [%rd216], %rd214;
+min.u64 %rd222, %rd222, %rd220;
+max.u64 %rd221, %rd221, %rd220;
+add.s64 %rd216, %rd216, %rd74;
+add.s64 %rd215, %rd215, %rd76;
+add.s64 %rd214, %rd214, %rd10;
+add.s64 %rd219, %rd219, -1;
+setp.ne.s64 %p16, %rd219, 0;
 @%p16 bra $L__BB0_26;
 $L__BB0_31:
 mov.u32 %r28, %ntid.x;
-cvt.s64.s32 %rd224, %r28;
+cvt.s64.s32 %rd197, %r28;
 mov.u32 %r24, %tid.x;
-cvt.s64.s32 %rd214, %r24;
+cvt.s64.s32 %rd187, %r24;
 mov.u32 %r1, %tid.y;
-cvt.u32.u64 %r13, %rd224;
-cvt.u32.u64 %r14, %rd214;
+cvt.u32.u64 %r13, %rd197;
+cvt.u32.u64 %r14, %rd187;
 mad.lo.s32 %r2, %r1, %r13, %r14;
-mul.wide.s32 %rd191, %r2, 16;
-mov.u64 %rd192, _ZZ3runE3all;
-add.s64 %rd93, %rd192, %rd191;
-st.shared.u64 [%rd93], %rd249;
-st.shared.u64 [%rd93+8], %rd248;
+mul.wide.s32 %rd164, %r2, 16;
+mov.u64 %rd165, _ZZ3runE3all;
+add.s64 %rd95, %rd165, %rd164;
+st.shared.u64 [%rd95], %rd222;
+st.shared.u64 [%rd95+8], %rd221;
 mov.u32 %r15, %ntid.y;
 mul.lo.s32 %r29, %r13, %r15;
 setp.lt.s32 %p17, %r29, 2;
@@ -5625,14 +4964,14 @@ add.s32 %r17, %r29, %r16;
 shr.s32 %r5, %r17, 1;
 setp.ge.s32 %p18, %r2, %r5;
 @%p18 bra $L__BB0_35;
-mul.wide.s32 %rd193, %r5, 16;
-add.s64 %rd194, %rd93, %rd193;
-ld.shared.u64 %rd195, [%rd194];
-min.u64 %rd249, %rd249, %rd195;
-ld.shared.u64 %rd196, [%rd194+8];
-max.u64 %rd248, %rd248, %rd196;
-st.shared.u64 [%rd93], %rd249;
-st.shared.u64 [%rd93+8], %rd248;
+mul.wide.s32 %rd166, %r5, 16;
+add.s64 %rd167, %rd95, %rd166;
+ld.shared.u64 %rd168, [%rd167];
+min.u64 %rd222, %rd222, %rd168;
+ld.shared.u64 %rd169, [%rd167+8];
+max.u64 %rd221, %rd221, %rd169;
+st.shared.u64 [%rd95], %rd222;
+st.shared.u64 [%rd95+8], %rd221;
 $L__BB0_35:
 setp.gt.s32 %p19, %r29, 3;
 mov.u32 %r29, %r5;
@@ -5641,34 +4980,34 @@ $L__BB0_36:
 or.b32 %r19, %r14, %r1;
 setp.ne.s32 %p20, %r19, 0;
 @%p20 bra $L__BB0_38;
-ld.param.u64 %rd221, [run_param_6];
-ld.param.u64 %rd220, [run_param_7];
+ld.param.u64 %rd194, [run_param_6];
+ld.param.u64 %rd193, [run_param_7];
 mov.u32 %r25, %ctaid.x;
-cvt.u64.u32 %rd215, %r25;
+cvt.u64.u32 %rd188, %r25;
 mov.u32 %r20, %ctaid.z;
 mov.u32 %r21, %nctaid.y;
-mul.wide.u32 %rd197, %r20, %r21;
+mul.wide.u32 %rd170, %r20, %r21;
 mov.u32 %r22, %ctaid.y;
-cvt.u64.u32 %rd198, %r22;
-add.s64 %rd199, %rd197, %rd198;
+cvt.u64.u32 %rd171, %r22;
+add.s64 %rd172, %rd170, %rd171;
 mov.u32 %r23, %nctaid.x;
-cvt.u64.u32 %rd200, %r23;
-mul.lo.s64 %rd201, %rd199, %rd200;
-add.s64 %rd202, %rd201, %rd215;
-add.s64 %rd203, %rd202, %rd220;
-ld.shared.u64 %rd204, [_ZZ3runE3all];
-ld.shared.u64 %rd205, [_ZZ3runE3all+8];
-cvta.to.global.u64 %rd206, %rd221;
-shl.b64 %rd207, %rd203, 4;
-add.s64 %rd208, %rd206, %rd207;
-st.global.u64 [%rd208], %rd204;
-st.global.u64 [%rd208+8], %rd205;
+cvt.u64.u32 %rd173, %r23;
+mul.lo.s64 %rd174, %rd172, %rd173;
+add.s64 %rd175, %rd174, %rd188;
+add.s64 %rd176, %rd175, %rd193;
+ld.shared.u64 %rd177, [_ZZ3runE3all];
+ld.shared.u64 %rd178, [_ZZ3runE3all+8];
+cvta.to.global.u64 %rd179, %rd194;
+shl.b64 %rd180, %rd176, 4;
+add.s64 %rd181, %rd179, %rd180;
+st.global.u64 [%rd181], %rd177;
+st.global.u64 [%rd181+8], %rd178;
 $L__BB0_38:
 ret;
 }
 .visible .entry finish(
-.param .align 8 .b8 finish_param_0[88],
-.param .align 8 .b8 finish_param_1[64],
+.param .align 8 .b8 finish_param_0[56],
+.param .align 8 .b8 finish_param_1[40],
 .param .u64 finish_param_2,
 .param .u64 finish_param_3,
 .param .u64 finish_param_4,
@@ -5693,7 +5032,7 @@ ld.param.u64 %rd24, [finish_param_9];
 ld.param.u64 %rd25, [finish_param_10];
 ld.param.u64 %rd26, [finish_param_11];
 ld.param.u64 %rd27, [finish_param_12];
-ld.param.u64 %rd3, [finish_param_0+72];
+ld.param.u64 %rd3, [finish_param_0+40];
 cvta.to.global.u64 %rd1, %rd28;
 mov.u32 %r5, %tid.x;
 cvt.s64.s32 %rd2, %r5;
@@ -5778,28 +5117,35 @@ ret;
 }
 `
 
-const k_countDigits_source = `typedef struct { u64 word[12]; } Args;
+const k_countDigits_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	u64 at56;
+	u64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	u8 at112;
+	char rest[7];
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	u64 local0[64];
-	GLOBAL char *array0 = view0_base + view0_offset * 16;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	u8 v10, v16, v40;
-	i64 v2, v3, v4, v5, v6, v7, v11, v12, v13, v14, v15, v17, v18, v19, v20, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39;
-	u64 v0, v1, v8, v9, v21, v22, v23, v24, v25;
-	v0 = (u64)(args.word[0] >> 0);
-	v1 = (u64)(args.word[1] >> 0);
-	v2 = (i64)(args.word[2] >> 0);
-	v3 = (i64)(args.word[3] >> 0);
-	v4 = (i64)(args.word[6] >> 0);
-	v5 = (i64)(args.word[7] >> 0);
-	v6 = (i64)(args.word[10] >> 0);
-	v7 = (i64)(args.word[11] >> 0);
-	v8 = v1 % (u64)64;
-	v9 = v8 < (u64)63 ? v8 : (u64)63;
-	v10 = v8 <= (u64)63;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v4, v31;
+	i64 v0, v1, v2, v3, v5, v6, v7, v8, v9, v10, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30;
+	u64 v11, v12, v13, v14, v15;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
 	*(i64 *)((char *)local0 + ((i64)0)) = (i64)0;
 	*(i64 *)((char *)local0 + ((i64)0 + 8)) = (i64)0;
 	*(i64 *)((char *)local0 + ((i64)0 + 16)) = (i64)0;
@@ -5864,47 +5210,48 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	*(i64 *)((char *)local0 + ((i64)0 + 488)) = (i64)0;
 	*(i64 *)((char *)local0 + ((i64)0 + 496)) = (i64)0;
 	*(i64 *)((char *)local0 + ((i64)0 + 504)) = (i64)0;
-	v11 = (i64)((u64)i0 * (u64)v2);
-	v12 = (i64)((u64)v2 * (u64)v5);
-	v13 = (i64)((u64)v12 * (u64)(i64)16);
-	for (v14 = (i64)0; v14 < v2; v14++) {
-		v15 = (i64)((u64)v11 + (u64)v14);
-		v16 = v15 < v4;
-		if (v16) {
-			if ((u64)v15 >= (u64)v4) { fail(record, box.first_site + 1, v15, v4); return; }
-			v17 = (i64)((u64)v14 * (u64)v5);
-			v18 = (i64)((u64)v17 * (u64)(i64)16);
-			v19 = (i64)((u64)i0 * (u64)v13);
-			v20 = (i64)((u64)v18 + (u64)v19);
-			v21 = *(GLOBAL u64 *)((GLOBAL char *)array0 + (v20));
-			v22 = (u64)((u64)v21 - (u64)v0);
-			v23 = v22 >> v9;
-			v24 = v10 ? v23 : (u64)0;
-			v25 = v24 % (u64)64;
-			v26 = (i64)v25;
-			if ((u64)v26 >= (u64)(i64)64) { fail(record, box.first_site + 2, v26, (i64)64); return; }
-			v27 = (i64)((u64)v26 * (u64)(i64)8);
-			v28 = *(i64 *)((char *)local0 + (v27));
-			v29 = (i64)((u64)v28 + (u64)(i64)1);
-			*(i64 *)((char *)local0 + (v27)) = v29;
+	v1 = (i64)((u64)v0 * (u64)args.at8);
+	for (v2 = (i64)0; v2 < args.at8; v2++) {
+		v3 = (i64)((u64)v1 + (u64)v2);
+		v4 = v3 < args.at16;
+		if (v4) {
+			if ((u64)v3 >= (u64)args.at16) { fail(record, box.first_site + 1, v3, args.at16); return; }
+			v5 = (i64)((u64)args.at24 + (u64)v2);
+			v6 = (i64)((u64)v5 * (u64)args.at32);
+			v7 = (i64)((u64)v6 * (u64)(i64)16);
+			v8 = (i64)((u64)v7 + (u64)args.at40);
+			v9 = (i64)((u64)i0 * (u64)args.at48);
+			v10 = (i64)((u64)v8 + (u64)v9);
+			v11 = *(GLOBAL u64 *)((GLOBAL char *)array0 + (v10));
+			v12 = (u64)((u64)v11 - (u64)args.at56);
+			v13 = v12 >> args.at64;
+			v14 = args.at112 ? v13 : (u64)0;
+			v15 = v14 % (u64)64;
+			v16 = (i64)v15;
+			if ((u64)v16 >= (u64)(i64)64) { fail(record, box.first_site + 2, v16, (i64)64); return; }
+			v17 = (i64)((u64)v16 * (u64)(i64)8);
+			v18 = *(i64 *)((char *)local0 + (v17));
+			v19 = (i64)((u64)v18 + (u64)(i64)1);
+			*(i64 *)((char *)local0 + (v17)) = v19;
 		}
 	}
-	v30 = (i64)((u64)v7 * (u64)(i64)8);
-	v31 = (i64)((u64)i0 * (u64)v30);
-	for (v32 = (i64)0; v32 < (i64)64; v32++) {
-		v33 = (i64)((u64)v32 * (u64)(i64)8);
-		v34 = *(i64 *)((char *)local0 + (v33));
-		v35 = (i64)((u64)v32 * (u64)v3);
-		v36 = (i64)((u64)v35 + (u64)(i64)1);
-		v37 = (i64)((u64)v36 * (u64)v7);
-		v38 = (i64)((u64)v37 * (u64)(i64)8);
-		v39 = (i64)((u64)v38 + (u64)v31);
-		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v39)) = v34;
+	v20 = (i64)((u64)i0 * (u64)args.at72);
+	for (v21 = (i64)0; v21 < (i64)64; v21++) {
+		v22 = (i64)((u64)v21 * (u64)(i64)8);
+		v23 = *(i64 *)((char *)local0 + (v22));
+		v24 = (i64)((u64)v21 * (u64)args.at80);
+		v25 = (i64)((u64)v24 + (u64)args.at0);
+		v26 = (i64)((u64)v25 + (u64)(i64)1);
+		v27 = (i64)((u64)v26 * (u64)args.at88);
+		v28 = (i64)((u64)v27 * (u64)(i64)8);
+		v29 = (i64)((u64)v28 + (u64)args.at96);
+		v30 = (i64)((u64)v29 + (u64)v20);
+		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v30)) = v23;
 	}
-	v40 = i0 == (i64)0;
-	if (v40) {
-		if ((u64)(i64)0 >= (u64)v6) { fail(record, box.first_site + 4, (i64)0, v6); return; }
-		*(GLOBAL i64 *)((GLOBAL char *)array1 + ((i64)0)) = (i64)0;
+	v31 = v0 == (i64)0;
+	if (v31) {
+		if ((u64)(i64)0 >= (u64)args.at104) { fail(record, box.first_site + 4, (i64)0, args.at104); return; }
+		*(GLOBAL i64 *)((GLOBAL char *)array1 + (args.at96)) = (i64)0;
 	}
 }
 `
@@ -5914,8 +5261,8 @@ const k_countDigits_ptx = `.version 8.0
 .address_size 64
 .visible .entry run(
 .param .u64 run_param_0,
-.param .align 8 .b8 run_param_1[88],
-.param .align 8 .b8 run_param_2[96],
+.param .align 8 .b8 run_param_1[56],
+.param .align 8 .b8 run_param_2[120],
 .param .u64 run_param_3,
 .param .u64 run_param_4,
 .param .u64 run_param_5,
@@ -5925,516 +5272,478 @@ const k_countDigits_ptx = `.version 8.0
 .local .align 16 .b8 __local_depot0[512];
 .reg .b64 %SP;
 .reg .b64 %SPL;
-.reg .pred %p<15>;
-.reg .b32 %r<15>;
-.reg .b64 %rd<376>;
+.reg .pred %p<14>;
+.reg .b16 %rs<18>;
+.reg .b32 %r<13>;
+.reg .b64 %rd<554>;
 mov.u64 %SPL, __local_depot0;
-ld.param.u64 %rd73, [run_param_0];
-ld.param.u64 %rd69, [run_param_3];
-ld.param.u64 %rd70, [run_param_4];
-ld.param.u64 %rd71, [run_param_5];
-ld.param.u64 %rd72, [run_param_6];
-ld.param.u64 %rd68, [run_param_2+88];
-ld.param.u64 %rd64, [run_param_2+56];
-ld.param.u64 %rd63, [run_param_2+48];
-ld.param.u64 %rd60, [run_param_2+24];
-ld.param.u64 %rd59, [run_param_2+16];
-ld.param.u64 %rd58, [run_param_2+8];
-ld.param.u64 %rd57, [run_param_2];
-ld.param.u64 %rd56, [run_param_1+80];
-ld.param.u64 %rd50, [run_param_1+32];
-cvta.to.global.u64 %rd1, %rd73;
-add.u64 %rd2, %SPL, 0;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd75, %r1;
+ld.param.u64 %rd184, [run_param_0];
+ld.param.v4.u8 {%rs9, %rs10, %rs11, %rs12}, [run_param_2+112];
+ld.param.u64 %rd183, [run_param_3];
+ld.param.u64 %rd185, [run_param_5];
+ld.param.u64 %rd181, [run_param_2+96];
+ld.param.u64 %rd180, [run_param_2+88];
+ld.param.u64 %rd179, [run_param_2+80];
+ld.param.u64 %rd178, [run_param_2+72];
+ld.param.u64 %rd177, [run_param_2+64];
+ld.param.u64 %rd176, [run_param_2+56];
+ld.param.u64 %rd175, [run_param_2+48];
+ld.param.u64 %rd174, [run_param_2+40];
+ld.param.u64 %rd173, [run_param_2+32];
+ld.param.u64 %rd172, [run_param_2+24];
+ld.param.u64 %rd171, [run_param_2+16];
+ld.param.u64 %rd170, [run_param_2+8];
+ld.param.u64 %rd169, [run_param_2];
+ld.param.u64 %rd168, [run_param_1+48];
+ld.param.u64 %rd162, [run_param_1];
+cvta.to.global.u64 %rd1, %rd184;
+cvta.to.global.u64 %rd2, %rd185;
+add.u64 %rd3, %SPL, 0;
 mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd4, %r2;
-mul.lo.s64 %rd76, %rd75, %rd4;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd77, %r3;
-add.s64 %rd373, %rd76, %rd77;
-setp.ge.s64 %p1, %rd373, %rd50;
-@%p1 bra $L__BB0_23;
-shl.b64 %rd78, %rd72, 3;
-cvta.to.global.u64 %rd79, %rd71;
-add.s64 %rd24, %rd79, %rd78;
-setp.gt.s64 %p2, %rd59, 0;
-shl.b64 %rd27, %rd68, 3;
-mov.u32 %r4, %nctaid.x;
-cvt.u64.u32 %rd80, %r4;
-mul.lo.s64 %rd28, %rd80, %rd4;
-add.s64 %rd29, %rd56, 4;
-@%p2 bra $L__BB0_9;
-bra.uni $L__BB0_2;
+mov.u32 %r3, %ctaid.x;
+mov.u32 %r4, %tid.x;
+mad.lo.s32 %r1, %r3, %r2, %r4;
+cvt.u32.u64 %r5, %rd162;
+setp.ge.u32 %p1, %r1, %r5;
+@%p1 bra $L__BB0_24;
+cvt.u64.u32 %rd5, %r1;
+add.s64 %rd12, %rd169, %rd5;
+mov.u64 %rd490, 0;
+st.local.v2.u64 [%rd3], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+16], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+32], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+48], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+64], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+80], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+96], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+112], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+128], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+144], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+160], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+176], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+192], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+208], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+224], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+240], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+256], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+272], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+288], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+304], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+320], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+336], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+352], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+368], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+384], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+400], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+416], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+432], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+448], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+464], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+480], {%rd490, %rd490};
+st.local.v2.u64 [%rd3+496], {%rd490, %rd490};
+mul.lo.s64 %rd14, %rd12, %rd170;
+setp.lt.s64 %p2, %rd170, 1;
+mov.u64 %rd491, %rd490;
+mov.u64 %rd492, %rd490;
+mov.u64 %rd493, %rd490;
+mov.u64 %rd494, %rd490;
+mov.u64 %rd495, %rd490;
+mov.u64 %rd496, %rd490;
+mov.u64 %rd497, %rd490;
+mov.u64 %rd498, %rd490;
+mov.u64 %rd499, %rd490;
+mov.u64 %rd500, %rd490;
+mov.u64 %rd501, %rd490;
+mov.u64 %rd502, %rd490;
+mov.u64 %rd503, %rd490;
+mov.u64 %rd504, %rd490;
+mov.u64 %rd505, %rd490;
+mov.u64 %rd506, %rd490;
+mov.u64 %rd507, %rd490;
+mov.u64 %rd508, %rd490;
+mov.u64 %rd509, %rd490;
+mov.u64 %rd510, %rd490;
+mov.u64 %rd511, %rd490;
+mov.u64 %rd512, %rd490;
+mov.u64 %rd513, %rd490;
+mov.u64 %rd514, %rd490;
+mov.u64 %rd515, %rd490;
+mov.u64 %rd516, %rd490;
+mov.u64 %rd517, %rd490;
+mov.u64 %rd518, %rd490;
+mov.u64 %rd519, %rd490;
+mov.u64 %rd520, %rd490;
+mov.u64 %rd521, %rd490;
+mov.u64 %rd522, %rd490;
+mov.u64 %rd523, %rd490;
+mov.u64 %rd524, %rd490;
+mov.u64 %rd525, %rd490;
+mov.u64 %rd526, %rd490;
+mov.u64 %rd527, %rd490;
+mov.u64 %rd528, %rd490;
+mov.u64 %rd529, %rd490;
+mov.u64 %rd530, %rd490;
+mov.u64 %rd531, %rd490;
+mov.u64 %rd532, %rd490;
+mov.u64 %rd533, %rd490;
+mov.u64 %rd534, %rd490;
+mov.u64 %rd535, %rd490;
+mov.u64 %rd536, %rd490;
+mov.u64 %rd537, %rd490;
+mov.u64 %rd538, %rd490;
+mov.u64 %rd539, %rd490;
+mov.u64 %rd540, %rd490;
+mov.u64 %rd541, %rd490;
+mov.u64 %rd542, %rd490;
+mov.u64 %rd543, %rd490;
+mov.u64 %rd544, %rd490;
+mov.u64 %rd545, %rd490;
+mov.u64 %rd546, %rd490;
+mov.u64 %rd547, %rd490;
+mov.u64 %rd548, %rd490;
+mov.u64 %rd549, %rd490;
+mov.u64 %rd550, %rd490;
+mov.u64 %rd551, %rd490;
+mov.u64 %rd552, %rd490;
+mov.u64 %rd485, %rd490;
+@%p2 bra $L__BB0_18;
+setp.eq.s16 %p3, %rs9, 0;
+@%p3 bra $L__BB0_9;
+cvta.to.global.u64 %rd19, %rd183;
+mul.lo.s64 %rd252, %rd175, %rd5;
+add.s64 %rd20, %rd252, %rd174;
+shl.b64 %rd21, %rd173, 4;
+mov.u64 %rd483, 0;
+cvt.u32.u64 %r6, %rd177;
+$L__BB0_4:
+add.s64 %rd487, %rd483, %rd14;
+setp.ge.s64 %p4, %rd487, %rd171;
+@%p4 bra $L__BB0_7;
+setp.ge.u64 %p5, %rd487, %rd171;
+@%p5 bra $L__BB0_13;
+add.s64 %rd253, %rd483, %rd172;
+mul.lo.s64 %rd254, %rd21, %rd253;
+add.s64 %rd255, %rd20, %rd254;
+add.s64 %rd256, %rd19, %rd255;
+ld.global.u64 %rd257, [%rd256];
+sub.s64 %rd258, %rd257, %rd176;
+shr.u64 %rd259, %rd258, %r6;
+shl.b64 %rd260, %rd259, 3;
+and.b64 %rd261, %rd260, 504;
+add.s64 %rd262, %rd3, %rd261;
+ld.local.u64 %rd263, [%rd262];
+add.s64 %rd264, %rd263, 1;
+st.local.u64 [%rd262], %rd264;
+$L__BB0_7:
+add.s64 %rd483, %rd483, 1;
+setp.lt.s64 %p6, %rd483, %rd170;
+@%p6 bra $L__BB0_4;
+ld.local.v2.u64 {%rd485, %rd552}, [%rd3];
+ld.local.v2.u64 {%rd551, %rd550}, [%rd3+16];
+ld.local.v2.u64 {%rd549, %rd548}, [%rd3+32];
+ld.local.v2.u64 {%rd547, %rd546}, [%rd3+48];
+ld.local.v2.u64 {%rd545, %rd544}, [%rd3+64];
+ld.local.v2.u64 {%rd543, %rd542}, [%rd3+80];
+ld.local.v2.u64 {%rd541, %rd540}, [%rd3+96];
+ld.local.v2.u64 {%rd539, %rd538}, [%rd3+112];
+ld.local.v2.u64 {%rd537, %rd536}, [%rd3+128];
+ld.local.v2.u64 {%rd535, %rd534}, [%rd3+144];
+ld.local.v2.u64 {%rd533, %rd532}, [%rd3+160];
+ld.local.v2.u64 {%rd531, %rd530}, [%rd3+176];
+ld.local.v2.u64 {%rd529, %rd528}, [%rd3+192];
+ld.local.v2.u64 {%rd527, %rd526}, [%rd3+208];
+ld.local.v2.u64 {%rd525, %rd524}, [%rd3+224];
+ld.local.v2.u64 {%rd523, %rd522}, [%rd3+240];
+ld.local.v2.u64 {%rd521, %rd520}, [%rd3+256];
+ld.local.v2.u64 {%rd519, %rd518}, [%rd3+272];
+ld.local.v2.u64 {%rd517, %rd516}, [%rd3+288];
+ld.local.v2.u64 {%rd515, %rd514}, [%rd3+304];
+ld.local.v2.u64 {%rd513, %rd512}, [%rd3+320];
+ld.local.v2.u64 {%rd511, %rd510}, [%rd3+336];
+ld.local.v2.u64 {%rd509, %rd508}, [%rd3+352];
+ld.local.v2.u64 {%rd507, %rd506}, [%rd3+368];
+ld.local.v2.u64 {%rd505, %rd504}, [%rd3+384];
+ld.local.v2.u64 {%rd503, %rd502}, [%rd3+400];
+ld.local.v2.u64 {%rd501, %rd500}, [%rd3+416];
+ld.local.v2.u64 {%rd499, %rd498}, [%rd3+432];
+ld.local.v2.u64 {%rd497, %rd496}, [%rd3+448];
+ld.local.v2.u64 {%rd495, %rd494}, [%rd3+464];
+ld.local.v2.u64 {%rd493, %rd492}, [%rd3+480];
+ld.local.v2.u64 {%rd491, %rd490}, [%rd3+496];
+bra.uni $L__BB0_18;
 $L__BB0_9:
-mul.lo.s64 %rd153, %rd60, %rd68;
-shl.b64 %rd35, %rd153, 3;
-cvta.to.global.u64 %rd36, %rd69;
-add.s64 %rd37, %rd56, 1;
-and.b64 %rd38, %rd58, 63;
-cvt.u32.u64 %r11, %rd38;
+mov.u64 %rd485, 0;
+mov.u64 %rd486, %rd485;
 $L__BB0_10:
-.pragma "nounroll";
-ld.param.u64 %rd366, [run_param_1];
-mov.u64 %rd375, 0;
-st.local.v2.u64 [%rd2], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+16], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+32], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+48], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+64], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+80], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+96], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+112], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+128], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+144], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+160], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+176], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+192], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+208], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+224], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+240], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+256], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+272], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+288], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+304], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+320], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+336], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+352], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+368], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+384], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+400], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+416], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+432], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+448], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+464], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+480], {%rd375, %rd375};
-st.local.v2.u64 [%rd2+496], {%rd375, %rd375};
-add.s64 %rd40, %rd373, %rd366;
-mul.lo.s64 %rd41, %rd40, %rd59;
-$L__BB0_11:
-add.s64 %rd43, %rd375, %rd41;
-setp.ge.s64 %p7, %rd43, %rd63;
+add.s64 %rd487, %rd486, %rd14;
+setp.ge.s64 %p7, %rd487, %rd171;
 @%p7 bra $L__BB0_16;
-setp.lt.u64 %p8, %rd43, %rd63;
+setp.lt.u64 %p8, %rd487, %rd171;
 @%p8 bra $L__BB0_15;
-bra.uni $L__BB0_13;
+bra.uni $L__BB0_12;
 $L__BB0_15:
-mul.lo.s64 %rd156, %rd43, %rd64;
-add.s64 %rd157, %rd156, %rd70;
-shl.b64 %rd158, %rd157, 4;
-add.s64 %rd159, %rd36, %rd158;
-ld.global.u64 %rd160, [%rd159];
-sub.s64 %rd161, %rd160, %rd57;
-shr.u64 %rd162, %rd161, %r11;
-shl.b64 %rd163, %rd162, 3;
-and.b64 %rd164, %rd163, 504;
-add.s64 %rd165, %rd2, %rd164;
-ld.local.u64 %rd166, [%rd165];
-add.s64 %rd167, %rd166, 1;
-st.local.u64 [%rd165], %rd167;
+add.s64 %rd485, %rd485, 1;
 $L__BB0_16:
-add.s64 %rd375, %rd375, 1;
-setp.lt.s64 %p10, %rd375, %rd59;
-@%p10 bra $L__BB0_11;
-add.s64 %rd168, %rd40, 1;
-ld.local.v2.u64 {%rd169, %rd170}, [%rd2];
-mul.lo.s64 %rd173, %rd27, %rd168;
-add.s64 %rd174, %rd24, %rd173;
-st.global.u64 [%rd174], %rd169;
-add.s64 %rd175, %rd174, %rd35;
-st.global.u64 [%rd175], %rd170;
-ld.local.v2.u64 {%rd176, %rd177}, [%rd2+16];
-add.s64 %rd180, %rd175, %rd35;
-st.global.u64 [%rd180], %rd176;
-add.s64 %rd181, %rd180, %rd35;
-st.global.u64 [%rd181], %rd177;
-ld.local.v2.u64 {%rd182, %rd183}, [%rd2+32];
-add.s64 %rd186, %rd181, %rd35;
-st.global.u64 [%rd186], %rd182;
-add.s64 %rd187, %rd186, %rd35;
-st.global.u64 [%rd187], %rd183;
-ld.local.v2.u64 {%rd188, %rd189}, [%rd2+48];
-add.s64 %rd192, %rd187, %rd35;
-st.global.u64 [%rd192], %rd188;
-add.s64 %rd193, %rd192, %rd35;
-st.global.u64 [%rd193], %rd189;
-ld.local.v2.u64 {%rd194, %rd195}, [%rd2+64];
-add.s64 %rd198, %rd193, %rd35;
-st.global.u64 [%rd198], %rd194;
-add.s64 %rd199, %rd198, %rd35;
-st.global.u64 [%rd199], %rd195;
-ld.local.v2.u64 {%rd200, %rd201}, [%rd2+80];
-add.s64 %rd204, %rd199, %rd35;
-st.global.u64 [%rd204], %rd200;
-add.s64 %rd205, %rd204, %rd35;
-st.global.u64 [%rd205], %rd201;
-ld.local.v2.u64 {%rd206, %rd207}, [%rd2+96];
-add.s64 %rd210, %rd205, %rd35;
-st.global.u64 [%rd210], %rd206;
-add.s64 %rd211, %rd210, %rd35;
-st.global.u64 [%rd211], %rd207;
-ld.local.v2.u64 {%rd212, %rd213}, [%rd2+112];
-add.s64 %rd216, %rd211, %rd35;
-st.global.u64 [%rd216], %rd212;
-add.s64 %rd217, %rd216, %rd35;
-st.global.u64 [%rd217], %rd213;
-ld.local.v2.u64 {%rd218, %rd219}, [%rd2+128];
-add.s64 %rd222, %rd217, %rd35;
-st.global.u64 [%rd222], %rd218;
-add.s64 %rd223, %rd222, %rd35;
-st.global.u64 [%rd223], %rd219;
-ld.local.v2.u64 {%rd224, %rd225}, [%rd2+144];
-add.s64 %rd228, %rd223, %rd35;
-st.global.u64 [%rd228], %rd224;
-add.s64 %rd229, %rd228, %rd35;
-st.global.u64 [%rd229], %rd225;
-ld.local.v2.u64 {%rd230, %rd231}, [%rd2+160];
-add.s64 %rd234, %rd229, %rd35;
-st.global.u64 [%rd234], %rd230;
-add.s64 %rd235, %rd234, %rd35;
-st.global.u64 [%rd235], %rd231;
-ld.local.v2.u64 {%rd236, %rd237}, [%rd2+176];
-add.s64 %rd240, %rd235, %rd35;
-st.global.u64 [%rd240], %rd236;
-add.s64 %rd241, %rd240, %rd35;
-st.global.u64 [%rd241], %rd237;
-ld.local.v2.u64 {%rd242, %rd243}, [%rd2+192];
-add.s64 %rd246, %rd241, %rd35;
-st.global.u64 [%rd246], %rd242;
-add.s64 %rd247, %rd246, %rd35;
-st.global.u64 [%rd247], %rd243;
-ld.local.v2.u64 {%rd248, %rd249}, [%rd2+208];
-add.s64 %rd252, %rd247, %rd35;
-st.global.u64 [%rd252], %rd248;
-add.s64 %rd253, %rd252, %rd35;
-st.global.u64 [%rd253], %rd249;
-ld.local.v2.u64 {%rd254, %rd255}, [%rd2+224];
-add.s64 %rd258, %rd253, %rd35;
-st.global.u64 [%rd258], %rd254;
-add.s64 %rd259, %rd258, %rd35;
-st.global.u64 [%rd259], %rd255;
-ld.local.v2.u64 {%rd260, %rd261}, [%rd2+240];
-add.s64 %rd264, %rd259, %rd35;
-st.global.u64 [%rd264], %rd260;
-add.s64 %rd265, %rd264, %rd35;
-st.global.u64 [%rd265], %rd261;
-ld.local.v2.u64 {%rd266, %rd267}, [%rd2+256];
-add.s64 %rd270, %rd265, %rd35;
-st.global.u64 [%rd270], %rd266;
-add.s64 %rd271, %rd270, %rd35;
-st.global.u64 [%rd271], %rd267;
-ld.local.v2.u64 {%rd272, %rd273}, [%rd2+272];
-add.s64 %rd276, %rd271, %rd35;
-st.global.u64 [%rd276], %rd272;
-add.s64 %rd277, %rd276, %rd35;
-st.global.u64 [%rd277], %rd273;
-ld.local.v2.u64 {%rd278, %rd279}, [%rd2+288];
-add.s64 %rd282, %rd277, %rd35;
-st.global.u64 [%rd282], %rd278;
-add.s64 %rd283, %rd282, %rd35;
-st.global.u64 [%rd283], %rd279;
-ld.local.v2.u64 {%rd284, %rd285}, [%rd2+304];
-add.s64 %rd288, %rd283, %rd35;
-st.global.u64 [%rd288], %rd284;
-add.s64 %rd289, %rd288, %rd35;
-st.global.u64 [%rd289], %rd285;
-ld.local.v2.u64 {%rd290, %rd291}, [%rd2+320];
-add.s64 %rd294, %rd289, %rd35;
-st.global.u64 [%rd294], %rd290;
-add.s64 %rd295, %rd294, %rd35;
-st.global.u64 [%rd295], %rd291;
-ld.local.v2.u64 {%rd296, %rd297}, [%rd2+336];
-add.s64 %rd300, %rd295, %rd35;
-st.global.u64 [%rd300], %rd296;
-add.s64 %rd301, %rd300, %rd35;
-st.global.u64 [%rd301], %rd297;
-ld.local.v2.u64 {%rd302, %rd303}, [%rd2+352];
-add.s64 %rd306, %rd301, %rd35;
-st.global.u64 [%rd306], %rd302;
-add.s64 %rd307, %rd306, %rd35;
-st.global.u64 [%rd307], %rd303;
-ld.local.v2.u64 {%rd308, %rd309}, [%rd2+368];
-add.s64 %rd312, %rd307, %rd35;
-st.global.u64 [%rd312], %rd308;
-add.s64 %rd313, %rd312, %rd35;
-st.global.u64 [%rd313], %rd309;
-ld.local.v2.u64 {%rd314, %rd315}, [%rd2+384];
-add.s64 %rd318, %rd313, %rd35;
-st.global.u64 [%rd318], %rd314;
-add.s64 %rd319, %rd318, %rd35;
-st.global.u64 [%rd319], %rd315;
-ld.local.v2.u64 {%rd320, %rd321}, [%rd2+400];
-add.s64 %rd324, %rd319, %rd35;
-st.global.u64 [%rd324], %rd320;
-add.s64 %rd325, %rd324, %rd35;
-st.global.u64 [%rd325], %rd321;
-ld.local.v2.u64 {%rd326, %rd327}, [%rd2+416];
-add.s64 %rd330, %rd325, %rd35;
-st.global.u64 [%rd330], %rd326;
-add.s64 %rd331, %rd330, %rd35;
-st.global.u64 [%rd331], %rd327;
-ld.local.v2.u64 {%rd332, %rd333}, [%rd2+432];
-add.s64 %rd336, %rd331, %rd35;
-st.global.u64 [%rd336], %rd332;
-add.s64 %rd337, %rd336, %rd35;
-st.global.u64 [%rd337], %rd333;
-ld.local.v2.u64 {%rd338, %rd339}, [%rd2+448];
-add.s64 %rd342, %rd337, %rd35;
-st.global.u64 [%rd342], %rd338;
-add.s64 %rd343, %rd342, %rd35;
-st.global.u64 [%rd343], %rd339;
-ld.local.v2.u64 {%rd344, %rd345}, [%rd2+464];
-add.s64 %rd348, %rd343, %rd35;
-st.global.u64 [%rd348], %rd344;
-add.s64 %rd349, %rd348, %rd35;
-st.global.u64 [%rd349], %rd345;
-ld.local.v2.u64 {%rd350, %rd351}, [%rd2+480];
-add.s64 %rd354, %rd349, %rd35;
-st.global.u64 [%rd354], %rd350;
-add.s64 %rd355, %rd354, %rd35;
-st.global.u64 [%rd355], %rd351;
-ld.local.v2.u64 {%rd356, %rd357}, [%rd2+496];
-add.s64 %rd360, %rd355, %rd35;
-st.global.u64 [%rd360], %rd356;
-add.s64 %rd361, %rd360, %rd35;
-st.global.u64 [%rd361], %rd357;
-setp.ne.s64 %p11, %rd40, 0;
-@%p11 bra $L__BB0_22;
-ld.param.u64 %rd367, [run_param_2+80];
-setp.eq.s64 %p12, %rd367, 0;
-@%p12 bra $L__BB0_20;
-mov.u64 %rd362, 0;
-st.global.u64 [%rd24], %rd362;
-bra.uni $L__BB0_22;
+add.s64 %rd486, %rd486, 1;
+setp.lt.s64 %p10, %rd486, %rd170;
+@%p10 bra $L__BB0_10;
+mov.u64 %rd490, 0;
+st.local.u64 [%rd3], %rd485;
+mov.u64 %rd491, %rd490;
+mov.u64 %rd492, %rd490;
+mov.u64 %rd493, %rd490;
+mov.u64 %rd494, %rd490;
+mov.u64 %rd495, %rd490;
+mov.u64 %rd496, %rd490;
+mov.u64 %rd497, %rd490;
+mov.u64 %rd498, %rd490;
+mov.u64 %rd499, %rd490;
+mov.u64 %rd500, %rd490;
+mov.u64 %rd501, %rd490;
+mov.u64 %rd502, %rd490;
+mov.u64 %rd503, %rd490;
+mov.u64 %rd504, %rd490;
+mov.u64 %rd505, %rd490;
+mov.u64 %rd506, %rd490;
+mov.u64 %rd507, %rd490;
+mov.u64 %rd508, %rd490;
+mov.u64 %rd509, %rd490;
+mov.u64 %rd510, %rd490;
+mov.u64 %rd511, %rd490;
+mov.u64 %rd512, %rd490;
+mov.u64 %rd513, %rd490;
+mov.u64 %rd514, %rd490;
+mov.u64 %rd515, %rd490;
+mov.u64 %rd516, %rd490;
+mov.u64 %rd517, %rd490;
+mov.u64 %rd518, %rd490;
+mov.u64 %rd519, %rd490;
+mov.u64 %rd520, %rd490;
+mov.u64 %rd521, %rd490;
+mov.u64 %rd522, %rd490;
+mov.u64 %rd523, %rd490;
+mov.u64 %rd524, %rd490;
+mov.u64 %rd525, %rd490;
+mov.u64 %rd526, %rd490;
+mov.u64 %rd527, %rd490;
+mov.u64 %rd528, %rd490;
+mov.u64 %rd529, %rd490;
+mov.u64 %rd530, %rd490;
+mov.u64 %rd531, %rd490;
+mov.u64 %rd532, %rd490;
+mov.u64 %rd533, %rd490;
+mov.u64 %rd534, %rd490;
+mov.u64 %rd535, %rd490;
+mov.u64 %rd536, %rd490;
+mov.u64 %rd537, %rd490;
+mov.u64 %rd538, %rd490;
+mov.u64 %rd539, %rd490;
+mov.u64 %rd540, %rd490;
+mov.u64 %rd541, %rd490;
+mov.u64 %rd542, %rd490;
+mov.u64 %rd543, %rd490;
+mov.u64 %rd544, %rd490;
+mov.u64 %rd545, %rd490;
+mov.u64 %rd546, %rd490;
+mov.u64 %rd547, %rd490;
+mov.u64 %rd548, %rd490;
+mov.u64 %rd549, %rd490;
+mov.u64 %rd550, %rd490;
+mov.u64 %rd551, %rd490;
+mov.u64 %rd552, %rd490;
+$L__BB0_18:
+mul.lo.s64 %rd397, %rd178, %rd5;
+add.s64 %rd398, %rd397, %rd181;
+add.s64 %rd399, %rd169, 1;
+mul.lo.s64 %rd400, %rd180, %rd399;
+shl.b64 %rd401, %rd400, 3;
+add.s64 %rd402, %rd398, %rd401;
+add.s64 %rd403, %rd2, %rd402;
+st.global.u64 [%rd403], %rd485;
+mul.lo.s64 %rd404, %rd179, %rd180;
+shl.b64 %rd405, %rd404, 3;
+add.s64 %rd406, %rd403, %rd405;
+st.global.u64 [%rd406], %rd552;
+add.s64 %rd407, %rd406, %rd405;
+st.global.u64 [%rd407], %rd551;
+add.s64 %rd408, %rd407, %rd405;
+st.global.u64 [%rd408], %rd550;
+add.s64 %rd409, %rd408, %rd405;
+st.global.u64 [%rd409], %rd549;
+add.s64 %rd410, %rd409, %rd405;
+st.global.u64 [%rd410], %rd548;
+add.s64 %rd411, %rd410, %rd405;
+st.global.u64 [%rd411], %rd547;
+add.s64 %rd412, %rd411, %rd405;
+st.global.u64 [%rd412], %rd546;
+add.s64 %rd413, %rd412, %rd405;
+st.global.u64 [%rd413], %rd545;
+add.s64 %rd414, %rd413, %rd405;
+st.global.u64 [%rd414], %rd544;
+add.s64 %rd415, %rd414, %rd405;
+st.global.u64 [%rd415], %rd543;
+add.s64 %rd416, %rd415, %rd405;
+st.global.u64 [%rd416], %rd542;
+add.s64 %rd417, %rd416, %rd405;
+st.global.u64 [%rd417], %rd541;
+add.s64 %rd418, %rd417, %rd405;
+st.global.u64 [%rd418], %rd540;
+add.s64 %rd419, %rd418, %rd405;
+st.global.u64 [%rd419], %rd539;
+add.s64 %rd420, %rd419, %rd405;
+st.global.u64 [%rd420], %rd538;
+add.s64 %rd421, %rd420, %rd405;
+st.global.u64 [%rd421], %rd537;
+add.s64 %rd422, %rd421, %rd405;
+st.global.u64 [%rd422], %rd536;
+add.s64 %rd423, %rd422, %rd405;
+st.global.u64 [%rd423], %rd535;
+add.s64 %rd424, %rd423, %rd405;
+st.global.u64 [%rd424], %rd534;
+add.s64 %rd425, %rd424, %rd405;
+st.global.u64 [%rd425], %rd533;
+add.s64 %rd426, %rd425, %rd405;
+st.global.u64 [%rd426], %rd532;
+add.s64 %rd427, %rd426, %rd405;
+st.global.u64 [%rd427], %rd531;
+add.s64 %rd428, %rd427, %rd405;
+st.global.u64 [%rd428], %rd530;
+add.s64 %rd429, %rd428, %rd405;
+st.global.u64 [%rd429], %rd529;
+add.s64 %rd430, %rd429, %rd405;
+st.global.u64 [%rd430], %rd528;
+add.s64 %rd431, %rd430, %rd405;
+st.global.u64 [%rd431], %rd527;
+add.s64 %rd432, %rd431, %rd405;
+st.global.u64 [%rd432], %rd526;
+add.s64 %rd433, %rd432, %rd405;
+st.global.u64 [%rd433], %rd525;
+add.s64 %rd434, %rd433, %rd405;
+st.global.u64 [%rd434], %rd524;
+add.s64 %rd435, %rd434, %rd405;
+st.global.u64 [%rd435], %rd523;
+add.s64 %rd436, %rd435, %rd405;
+st.global.u64 [%rd436], %rd522;
+add.s64 %rd437, %rd436, %rd405;
+st.global.u64 [%rd437], %rd521;
+add.s64 %rd438, %rd437, %rd405;
+st.global.u64 [%rd438], %rd520;
+add.s64 %rd439, %rd438, %rd405;
+st.global.u64 [%rd439], %rd519;
+add.s64 %rd440, %rd439, %rd405;
+st.global.u64 [%rd440], %rd518;
+add.s64 %rd441, %rd440, %rd405;
+st.global.u64 [%rd441], %rd517;
+add.s64 %rd442, %rd441, %rd405;
+st.global.u64 [%rd442], %rd516;
+add.s64 %rd443, %rd442, %rd405;
+st.global.u64 [%rd443], %rd515;
+add.s64 %rd444, %rd443, %rd405;
+st.global.u64 [%rd444], %rd514;
+add.s64 %rd445, %rd444, %rd405;
+st.global.u64 [%rd445], %rd513;
+add.s64 %rd446, %rd445, %rd405;
+st.global.u64 [%rd446], %rd512;
+add.s64 %rd447, %rd446, %rd405;
+st.global.u64 [%rd447], %rd511;
+add.s64 %rd448, %rd447, %rd405;
+st.global.u64 [%rd448], %rd510;
+add.s64 %rd449, %rd448, %rd405;
+st.global.u64 [%rd449], %rd509;
+add.s64 %rd450, %rd449, %rd405;
+st.global.u64 [%rd450], %rd508;
+add.s64 %rd451, %rd450, %rd405;
+st.global.u64 [%rd451], %rd507;
+add.s64 %rd452, %rd451, %rd405;
+st.global.u64 [%rd452], %rd506;
+add.s64 %rd453, %rd452, %rd405;
+st.global.u64 [%rd453], %rd505;
+add.s64 %rd454, %rd453, %rd405;
+st.global.u64 [%rd454], %rd504;
+add.s64 %rd455, %rd454, %rd405;
+st.global.u64 [%rd455], %rd503;
+add.s64 %rd456, %rd455, %rd405;
+st.global.u64 [%rd456], %rd502;
+add.s64 %rd457, %rd456, %rd405;
+st.global.u64 [%rd457], %rd501;
+add.s64 %rd458, %rd457, %rd405;
+st.global.u64 [%rd458], %rd500;
+add.s64 %rd459, %rd458, %rd405;
+st.global.u64 [%rd459], %rd499;
+add.s64 %rd460, %rd459, %rd405;
+st.global.u64 [%rd460], %rd498;
+add.s64 %rd461, %rd460, %rd405;
+st.global.u64 [%rd461], %rd497;
+add.s64 %rd462, %rd461, %rd405;
+st.global.u64 [%rd462], %rd496;
+add.s64 %rd463, %rd462, %rd405;
+st.global.u64 [%rd463], %rd495;
+add.s64 %rd464, %rd463, %rd405;
+st.global.u64 [%rd464], %rd494;
+add.s64 %rd465, %rd464, %rd405;
+st.global.u64 [%rd465], %rd493;
+add.s64 %rd466, %rd465, %rd405;
+st.global.u64 [%rd466], %rd492;
+add.s64 %rd467, %rd466, %rd405;
+st.global.u64 [%rd467], %rd491;
+add.s64 %rd468, %rd467, %rd405;
+st.global.u64 [%rd468], %rd490;
+setp.ne.s64 %p11, %rd12, 0;
+@%p11 bra $L__BB0_24;
+ld.param.u64 %rd474, [run_param_2+104];
+setp.eq.s64 %p12, %rd474, 0;
+@%p12 bra $L__BB0_21;
+ld.param.u64 %rd482, [run_param_5];
+cvta.to.global.u64 %rd481, %rd482;
+ld.param.u64 %rd475, [run_param_2+96];
+add.s64 %rd469, %rd481, %rd475;
+mov.u64 %rd470, 0;
+st.global.u64 [%rd469], %rd470;
+bra.uni $L__BB0_24;
+$L__BB0_21:
+ld.param.u64 %rd478, [run_param_0];
+cvta.to.global.u64 %rd477, %rd478;
+add.s64 %rd471, %rd477, 24;
+mov.u32 %r10, 1;
+mov.u32 %r11, 0;
+atom.global.cas.b32 %r12, [%rd471], %r11, %r10;
+setp.ne.s32 %p13, %r12, 0;
+@%p13 bra $L__BB0_24;
+ld.param.u64 %rd480, [run_param_0];
+cvta.to.global.u64 %rd479, %rd480;
+ld.param.u64 %rd476, [run_param_1+48];
+add.s64 %rd472, %rd476, 4;
+mov.u64 %rd473, 0;
+st.global.u64 [%rd479], %rd472;
+st.global.u64 [%rd479+8], %rd473;
+st.global.u64 [%rd479+16], %rd473;
+bra.uni $L__BB0_24;
+$L__BB0_12:
+st.local.u64 [%rd3], %rd485;
 $L__BB0_13:
-add.s64 %rd155, %rd1, 24;
-mov.u32 %r8, 1;
-mov.u32 %r9, 0;
-atom.global.cas.b32 %r10, [%rd155], %r9, %r8;
-setp.ne.s32 %p9, %r10, 0;
-@%p9 bra $L__BB0_22;
-st.global.u64 [%rd1], %rd37;
-st.global.u64 [%rd1+8], %rd43;
-st.global.u64 [%rd1+16], %rd63;
-bra.uni $L__BB0_22;
-$L__BB0_20:
-add.s64 %rd363, %rd1, 24;
-mov.u32 %r12, 1;
-mov.u32 %r13, 0;
-atom.global.cas.b32 %r14, [%rd363], %r13, %r12;
-setp.ne.s32 %p13, %r14, 0;
-@%p13 bra $L__BB0_22;
-mov.u64 %rd364, 0;
-st.global.u64 [%rd1], %rd29;
-st.global.u64 [%rd1+8], %rd364;
-st.global.u64 [%rd1+16], %rd364;
-$L__BB0_22:
-ld.param.u64 %rd365, [run_param_1+32];
-add.s64 %rd373, %rd373, %rd28;
-setp.lt.s64 %p14, %rd373, %rd365;
-@%p14 bra $L__BB0_10;
-bra.uni $L__BB0_23;
-$L__BB0_2:
-mul.lo.s64 %rd81, %rd60, %rd68;
-shl.b64 %rd31, %rd81, 3;
-$L__BB0_3:
-.pragma "nounroll";
-ld.param.u64 %rd371, [run_param_1];
-add.u64 %rd369, %SPL, 0;
-mov.u64 %rd82, 0;
-st.local.v2.u64 [%rd369], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+16], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+32], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+48], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+64], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+80], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+96], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+112], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+128], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+144], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+160], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+176], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+192], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+208], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+224], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+240], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+256], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+272], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+288], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+304], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+320], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+336], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+352], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+368], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+384], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+400], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+416], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+432], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+448], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+464], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+480], {%rd82, %rd82};
-st.local.v2.u64 [%rd369+496], {%rd82, %rd82};
-add.s64 %rd83, %rd373, %rd371;
-add.s64 %rd84, %rd83, 1;
-mul.lo.s64 %rd85, %rd27, %rd84;
-add.s64 %rd86, %rd24, %rd85;
-st.global.u64 [%rd86], %rd82;
-add.s64 %rd87, %rd86, %rd31;
-st.global.u64 [%rd87], %rd82;
-add.s64 %rd88, %rd87, %rd31;
-st.global.u64 [%rd88], %rd82;
-add.s64 %rd89, %rd88, %rd31;
-st.global.u64 [%rd89], %rd82;
-add.s64 %rd90, %rd89, %rd31;
-st.global.u64 [%rd90], %rd82;
-add.s64 %rd91, %rd90, %rd31;
-st.global.u64 [%rd91], %rd82;
-add.s64 %rd92, %rd91, %rd31;
-st.global.u64 [%rd92], %rd82;
-add.s64 %rd93, %rd92, %rd31;
-st.global.u64 [%rd93], %rd82;
-add.s64 %rd94, %rd93, %rd31;
-st.global.u64 [%rd94], %rd82;
-add.s64 %rd95, %rd94, %rd31;
-st.global.u64 [%rd95], %rd82;
-add.s64 %rd96, %rd95, %rd31;
-st.global.u64 [%rd96], %rd82;
-add.s64 %rd97, %rd96, %rd31;
-st.global.u64 [%rd97], %rd82;
-add.s64 %rd98, %rd97, %rd31;
-st.global.u64 [%rd98], %rd82;
-add.s64 %rd99, %rd98, %rd31;
-st.global.u64 [%rd99], %rd82;
-add.s64 %rd100, %rd99, %rd31;
-st.global.u64 [%rd100], %rd82;
-add.s64 %rd101, %rd100, %rd31;
-st.global.u64 [%rd101], %rd82;
-add.s64 %rd102, %rd101, %rd31;
-st.global.u64 [%rd102], %rd82;
-add.s64 %rd103, %rd102, %rd31;
-st.global.u64 [%rd103], %rd82;
-add.s64 %rd104, %rd103, %rd31;
-st.global.u64 [%rd104], %rd82;
-add.s64 %rd105, %rd104, %rd31;
-st.global.u64 [%rd105], %rd82;
-add.s64 %rd106, %rd105, %rd31;
-st.global.u64 [%rd106], %rd82;
-add.s64 %rd107, %rd106, %rd31;
-st.global.u64 [%rd107], %rd82;
-add.s64 %rd108, %rd107, %rd31;
-st.global.u64 [%rd108], %rd82;
-add.s64 %rd109, %rd108, %rd31;
-st.global.u64 [%rd109], %rd82;
-add.s64 %rd110, %rd109, %rd31;
-st.global.u64 [%rd110], %rd82;
-add.s64 %rd111, %rd110, %rd31;
-st.global.u64 [%rd111], %rd82;
-add.s64 %rd112, %rd111, %rd31;
-st.global.u64 [%rd112], %rd82;
-add.s64 %rd113, %rd112, %rd31;
-st.global.u64 [%rd113], %rd82;
-add.s64 %rd114, %rd113, %rd31;
-st.global.u64 [%rd114], %rd82;
-add.s64 %rd115, %rd114, %rd31;
-st.global.u64 [%rd115], %rd82;
-add.s64 %rd116, %rd115, %rd31;
-st.global.u64 [%rd116], %rd82;
-add.s64 %rd117, %rd116, %rd31;
-st.global.u64 [%rd117], %rd82;
-add.s64 %rd118, %rd117, %rd31;
-st.global.u64 [%rd118], %rd82;
-add.s64 %rd119, %rd118, %rd31;
-st.global.u64 [%rd119], %rd82;
-add.s64 %rd120, %rd119, %rd31;
-st.global.u64 [%rd120], %rd82;
-add.s64 %rd121, %rd120, %rd31;
-st.global.u64 [%rd121], %rd82;
-add.s64 %rd122, %rd121, %rd31;
-st.global.u64 [%rd122], %rd82;
-add.s64 %rd123, %rd122, %rd31;
-st.global.u64 [%rd123], %rd82;
-add.s64 %rd124, %rd123, %rd31;
-st.global.u64 [%rd124], %rd82;
-add.s64 %rd125, %rd124, %rd31;
-st.global.u64 [%rd125], %rd82;
-add.s64 %rd126, %rd125, %rd31;
-st.global.u64 [%rd126], %rd82;
-add.s64 %rd127, %rd126, %rd31;
-st.global.u64 [%rd127], %rd82;
-add.s64 %rd128, %rd127, %rd31;
-st.global.u64 [%rd128], %rd82;
-add.s64 %rd129, %rd128, %rd31;
-st.global.u64 [%rd129], %rd82;
-add.s64 %rd130, %rd129, %rd31;
-st.global.u64 [%rd130], %rd82;
-add.s64 %rd131, %rd130, %rd31;
-st.global.u64 [%rd131], %rd82;
-add.s64 %rd132, %rd131, %rd31;
-st.global.u64 [%rd132], %rd82;
-add.s64 %rd133, %rd132, %rd31;
-st.global.u64 [%rd133], %rd82;
-add.s64 %rd134, %rd133, %rd31;
-st.global.u64 [%rd134], %rd82;
-add.s64 %rd135, %rd134, %rd31;
-st.global.u64 [%rd135], %rd82;
-add.s64 %rd136, %rd135, %rd31;
-st.global.u64 [%rd136], %rd82;
-add.s64 %rd137, %rd136, %rd31;
-st.global.u64 [%rd137], %rd82;
-add.s64 %rd138, %rd137, %rd31;
-st.global.u64 [%rd138], %rd82;
-add.s64 %rd139, %rd138, %rd31;
-st.global.u64 [%rd139], %rd82;
-add.s64 %rd140, %rd139, %rd31;
-st.global.u64 [%rd140], %rd82;
-add.s64 %rd141, %rd140, %rd31;
-st.global.u64 [%rd141], %rd82;
-add.s64 %rd142, %rd141, %rd31;
-st.global.u64 [%rd142], %rd82;
-add.s64 %rd143, %rd142, %rd31;
-st.global.u64 [%rd143], %rd82;
-add.s64 %rd144, %rd143, %rd31;
-st.global.u64 [%rd144], %rd82;
-add.s64 %rd145, %rd144, %rd31;
-st.global.u64 [%rd145], %rd82;
-add.s64 %rd146, %rd145, %rd31;
-st.global.u64 [%rd146], %rd82;
-add.s64 %rd147, %rd146, %rd31;
-st.global.u64 [%rd147], %rd82;
-add.s64 %rd148, %rd147, %rd31;
-st.global.u64 [%rd148], %rd82;
-add.s64 %rd149, %rd148, %rd31;
-st.global.u64 [%rd149], %rd82;
-setp.ne.s64 %p3, %rd83, 0;
-@%p3 bra $L__BB0_8;
-ld.param.u64 %rd372, [run_param_2+80];
-setp.eq.s64 %p4, %rd372, 0;
-@%p4 bra $L__BB0_6;
-mov.u64 %rd150, 0;
-st.global.u64 [%rd24], %rd150;
-bra.uni $L__BB0_8;
-$L__BB0_6:
-add.s64 %rd151, %rd1, 24;
-mov.u32 %r5, 1;
-mov.u32 %r6, 0;
-atom.global.cas.b32 %r7, [%rd151], %r6, %r5;
-setp.ne.s32 %p5, %r7, 0;
-@%p5 bra $L__BB0_8;
-mov.u64 %rd152, 0;
-st.global.u64 [%rd1], %rd29;
-st.global.u64 [%rd1+8], %rd152;
-st.global.u64 [%rd1+16], %rd152;
-$L__BB0_8:
-ld.param.u64 %rd368, [run_param_1+32];
-add.s64 %rd373, %rd373, %rd28;
-setp.lt.s64 %p6, %rd373, %rd368;
-@%p6 bra $L__BB0_3;
-$L__BB0_23:
+add.s64 %rd332, %rd1, 24;
+mov.u32 %r7, 1;
+mov.u32 %r8, 0;
+atom.global.cas.b32 %r9, [%rd332], %r8, %r7;
+setp.ne.s32 %p9, %r9, 0;
+@%p9 bra $L__BB0_24;
+add.s64 %rd333, %rd168, 1;
+st.global.u64 [%rd1], %rd333;
+st.global.u64 [%rd1+8], %rd487;
+st.global.u64 [%rd1+16], %rd171;
+$L__BB0_24:
 ret;
 }
 `
 
-const k_sumCounts_source = `typedef struct { u64 word[8]; } Args;
+const k_sumCounts_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -6456,36 +5765,34 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 }
 #define SCAN_CHUNK 8
 DEVICE void fold(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	u8 v4;
-	i64 v3, v5, v6, v7, v8, v9, v10;
-	v3 = (i64)(args.word[7] >> 0);
-	v4 = i2 == (i64)0;
-	for (v5 = i0; v5 < i1; v5++) {
-		v6 = (i64)((u64)v5 * (u64)v3);
-		v7 = (i64)((u64)v6 * (u64)(i64)8);
+	GLOBAL char *array1 = view1_base;
+	u8 v3;
+	i64 v4, v5, v6, v7, v8, v9, v10;
+	v3 = i2 == (i64)0;
+	for (v4 = i0; v4 < i1; v4++) {
+		v5 = (i64)((u64)v4 * (u64)args.at32);
+		v6 = (i64)((u64)v5 * (u64)(i64)8);
+		v7 = (i64)((u64)v6 + (u64)args.at40);
 		v8 = *(GLOBAL i64 *)((GLOBAL char *)array1 + (v7));
 		v9 = operand0->at0;
 		v10 = (i64)((u64)v9 + (u64)v8);
 		operand0->at0 = v10;
-		if (v4) {
+		if (v3) {
 		} else {
 			*(GLOBAL i64 *)((GLOBAL char *)array1 + (v7)) = v10;
 		}
 	}
 }
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	i64 v11, v12, v13, v14, v15, v16, v17;
-	v11 = (i64)(args.word[3] >> 0);
-	v12 = (i64)(args.word[7] >> 0);
-	v13 = (i64)((u64)v11 * (u64)(i64)8);
-	v14 = (i64)((u64)i0 * (u64)v13);
-	v15 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v14));
-	v16 = (i64)((u64)v12 * (u64)(i64)8);
-	v17 = (i64)((u64)i0 * (u64)v16);
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v17)) = v15;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v11, v12, v13, v14, v15;
+	v11 = (i64)((u64)i0 * (u64)args.at0);
+	v12 = (i64)((u64)args.at8 + (u64)v11);
+	v13 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v12));
+	v14 = (i64)((u64)i0 * (u64)args.at16);
+	v15 = (i64)((u64)args.at24 + (u64)v14);
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v15)) = v13;
 }
 `
 
@@ -6493,73 +5800,47 @@ const k_sumCounts_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
-.param .align 8 .b8 run_param_0[88],
-.param .align 8 .b8 run_param_1[64],
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[48],
 .param .u64 run_param_2,
 .param .u64 run_param_3,
 .param .u64 run_param_4,
 .param .u64 run_param_5
 )
 {
-.reg .pred %p<3>;
-.reg .b32 %r<5>;
-.reg .b64 %rd<62>;
-ld.param.u64 %rd36, [run_param_2];
-ld.param.u64 %rd37, [run_param_3];
-ld.param.u64 %rd38, [run_param_4];
-ld.param.u64 %rd39, [run_param_5];
-ld.param.u64 %rd35, [run_param_1+56];
-ld.param.u64 %rd31, [run_param_1+24];
-ld.param.u64 %rd21, [run_param_0+32];
-ld.param.u64 %rd17, [run_param_0];
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd40, %r1;
+.reg .pred %p<2>;
+.reg .b32 %r<6>;
+.reg .b64 %rd<19>;
+ld.param.u64 %rd7, [run_param_2];
+ld.param.u64 %rd8, [run_param_4];
+ld.param.u64 %rd4, [run_param_1+24];
+ld.param.u64 %rd3, [run_param_1+16];
+ld.param.u64 %rd2, [run_param_1+8];
+ld.param.u64 %rd1, [run_param_1];
 mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd1, %r2;
-mul.lo.s64 %rd2, %rd40, %rd1;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd3, %r3;
-add.s64 %rd61, %rd2, %rd3;
-setp.ge.s64 %p1, %rd61, %rd21;
-@%p1 bra $L__BB0_3;
-mov.u32 %r4, %nctaid.x;
-cvt.u64.u32 %rd41, %r4;
-mul.lo.s64 %rd6, %rd41, %rd1;
-add.s64 %rd42, %rd17, %rd2;
-add.s64 %rd43, %rd42, %rd3;
-mul.lo.s64 %rd44, %rd35, %rd43;
-shl.b64 %rd45, %rd44, 3;
-shl.b64 %rd46, %rd39, 3;
-add.s64 %rd47, %rd45, %rd46;
-cvta.to.global.u64 %rd48, %rd38;
-add.s64 %rd60, %rd48, %rd47;
-mul.lo.s64 %rd49, %rd35, %rd1;
-mul.lo.s64 %rd50, %rd49, %rd41;
-shl.b64 %rd8, %rd50, 3;
-mul.lo.s64 %rd51, %rd31, %rd43;
-shl.b64 %rd52, %rd51, 3;
-shl.b64 %rd53, %rd37, 3;
-add.s64 %rd54, %rd52, %rd53;
-cvta.to.global.u64 %rd55, %rd36;
-add.s64 %rd59, %rd55, %rd54;
-mul.lo.s64 %rd56, %rd31, %rd1;
-mul.lo.s64 %rd57, %rd56, %rd41;
-shl.b64 %rd10, %rd57, 3;
+mov.u32 %r3, %ctaid.x;
+mov.u32 %r4, %tid.x;
+mad.lo.s32 %r1, %r3, %r2, %r4;
+ld.param.u32 %r5, [run_param_0];
+setp.ge.u32 %p1, %r1, %r5;
+@%p1 bra $L__BB0_2;
+cvta.to.global.u64 %rd9, %rd7;
+cvt.u64.u32 %rd10, %r1;
+mul.lo.s64 %rd11, %rd1, %rd10;
+add.s64 %rd12, %rd11, %rd2;
+add.s64 %rd13, %rd9, %rd12;
+ld.global.u64 %rd14, [%rd13];
+mul.lo.s64 %rd15, %rd3, %rd10;
+add.s64 %rd16, %rd15, %rd4;
+cvta.to.global.u64 %rd17, %rd8;
+add.s64 %rd18, %rd17, %rd16;
+st.global.u64 [%rd18], %rd14;
 $L__BB0_2:
-.pragma "nounroll";
-ld.global.u64 %rd58, [%rd59];
-st.global.u64 [%rd60], %rd58;
-add.s64 %rd60, %rd60, %rd8;
-add.s64 %rd59, %rd59, %rd10;
-add.s64 %rd61, %rd61, %rd6;
-setp.lt.s64 %p2, %rd61, %rd21;
-@%p2 bra $L__BB0_2;
-$L__BB0_3:
 ret;
 }
 .visible .entry totals(
-.param .align 8 .b8 totals_param_0[88],
-.param .align 8 .b8 totals_param_1[64],
+.param .align 8 .b8 totals_param_0[56],
+.param .align 8 .b8 totals_param_1[48],
 .param .u64 totals_param_2,
 .param .u64 totals_param_3,
 .param .u64 totals_param_4,
@@ -6570,176 +5851,170 @@ ret;
 {
 .reg .pred %p<13>;
 .reg .b32 %r<16>;
-.reg .b64 %rd<167>;
+.reg .b64 %rd<153>;
 .shared .align 8 .b8 _ZZ6totalsE3all[2048];
-ld.param.u64 %rd78, [totals_param_4];
-ld.param.u64 %rd75, [totals_param_5];
-ld.param.u64 %rd74, [totals_param_1+56];
-ld.param.u64 %rd65, [totals_param_0+72];
+ld.param.u64 %rd71, [totals_param_4];
+ld.param.u64 %rd68, [totals_param_1+40];
+ld.param.u64 %rd67, [totals_param_1+32];
+ld.param.u64 %rd61, [totals_param_0+40];
 ld.param.u64 %rd60, [totals_param_0+32];
 ld.param.u64 %rd56, [totals_param_0];
-cvta.to.global.u64 %rd1, %rd78;
+cvta.to.global.u64 %rd1, %rd71;
 mov.u32 %r5, %ctaid.x;
 cvt.u64.u32 %rd2, %r5;
-mul.lo.s64 %rd154, %rd65, %rd2;
-add.s64 %rd4, %rd154, %rd65;
-min.s64 %rd6, %rd4, %rd60;
-setp.lt.s64 %p1, %rd154, %rd6;
+mul.lo.s64 %rd140, %rd61, %rd2;
+add.s64 %rd4, %rd140, %rd61;
+min.s64 %rd6, %rd4, %rd56;
+setp.lt.s64 %p1, %rd140, %rd6;
 @%p1 bra $L__BB1_2;
 bra.uni $L__BB1_1;
 $L__BB1_2:
 mov.u32 %r1, %tid.x;
 shl.b32 %r6, %r1, 3;
 cvt.s64.s32 %rd8, %r6;
-mul.wide.s32 %rd82, %r1, 8;
-mov.u64 %rd83, _ZZ6totalsE3all;
-add.s64 %rd10, %rd83, %rd82;
+mul.wide.s32 %rd75, %r1, 8;
+mov.u64 %rd76, _ZZ6totalsE3all;
+add.s64 %rd10, %rd76, %rd75;
+shl.b64 %rd11, %rd67, 3;
 mov.u32 %r2, %ntid.x;
 add.s32 %r7, %r2, -1;
-mul.wide.s32 %rd84, %r7, 8;
-add.s64 %rd11, %rd83, %rd84;
+mul.wide.s32 %rd77, %r7, 8;
+add.s64 %rd12, %rd76, %rd77;
 shl.b32 %r8, %r2, 3;
-cvt.s64.s32 %rd12, %r8;
-add.s64 %rd85, %rd154, %rd8;
-not.b64 %rd13, %rd85;
-neg.s64 %rd14, %rd12;
-mov.u64 %rd153, 0;
-not.b64 %rd16, %rd60;
-not.b64 %rd17, %rd4;
-shl.b64 %rd21, %rd74, 3;
-mov.u64 %rd166, %rd153;
+cvt.s64.s32 %rd13, %r8;
+add.s64 %rd78, %rd140, %rd8;
+not.b64 %rd14, %rd78;
+neg.s64 %rd15, %rd13;
+mov.u64 %rd139, 0;
+not.b64 %rd17, %rd56;
+not.b64 %rd18, %rd4;
+mov.u64 %rd152, %rd139;
 $L__BB1_3:
-mov.u64 %rd163, 0;
-add.s64 %rd144, %rd6, %rd56;
-max.s64 %rd143, %rd17, %rd16;
-sub.s64 %rd142, %rd143, %rd56;
-mov.u64 %rd141, -8;
-sub.s64 %rd140, %rd141, %rd56;
-mul.lo.s64 %rd90, %rd153, %rd14;
-add.s64 %rd91, %rd90, %rd13;
-max.s64 %rd92, %rd91, %rd17;
-max.s64 %rd93, %rd92, %rd16;
-sub.s64 %rd94, %rd93, %rd56;
-add.s64 %rd95, %rd140, %rd93;
-max.s64 %rd96, %rd95, %rd142;
-sub.s64 %rd26, %rd94, %rd96;
-add.s64 %rd97, %rd154, %rd8;
-min.s64 %rd98, %rd97, %rd6;
-add.s64 %rd161, %rd98, %rd56;
-add.s64 %rd99, %rd161, 8;
-min.s64 %rd100, %rd99, %rd144;
-setp.ge.s64 %p2, %rd161, %rd100;
+mov.u64 %rd149, 0;
+add.s64 %rd131, %rd6, %rd60;
+max.s64 %rd130, %rd18, %rd17;
+sub.s64 %rd129, %rd130, %rd60;
+mov.u64 %rd128, -8;
+sub.s64 %rd127, %rd128, %rd60;
+mul.lo.s64 %rd82, %rd139, %rd15;
+add.s64 %rd83, %rd82, %rd14;
+max.s64 %rd84, %rd83, %rd18;
+max.s64 %rd85, %rd84, %rd17;
+sub.s64 %rd86, %rd85, %rd60;
+add.s64 %rd87, %rd127, %rd85;
+max.s64 %rd88, %rd87, %rd129;
+sub.s64 %rd26, %rd86, %rd88;
+add.s64 %rd89, %rd140, %rd8;
+min.s64 %rd90, %rd89, %rd6;
+add.s64 %rd147, %rd90, %rd60;
+add.s64 %rd91, %rd147, 8;
+min.s64 %rd92, %rd91, %rd131;
+setp.ge.s64 %p2, %rd147, %rd92;
 @%p2 bra $L__BB1_11;
 and.b64 %rd28, %rd26, 3;
-add.s64 %rd103, %rd26, -1;
-setp.lt.u64 %p3, %rd103, 3;
-mov.u64 %rd163, 0;
+add.s64 %rd95, %rd26, -1;
+setp.lt.u64 %p3, %rd95, 3;
+mov.u64 %rd149, 0;
 @%p3 bra $L__BB1_7;
-shl.b64 %rd149, %rd75, 3;
-add.s64 %rd148, %rd1, %rd149;
-add.s64 %rd147, %rd56, -1;
-mul.lo.s64 %rd105, %rd14, %rd153;
-add.s64 %rd106, %rd13, %rd105;
-max.s64 %rd107, %rd106, %rd17;
-sub.s64 %rd158, %rd26, %rd28;
-max.s64 %rd108, %rd107, %rd16;
-sub.s64 %rd109, %rd147, %rd108;
-mul.lo.s64 %rd110, %rd21, %rd109;
-add.s64 %rd159, %rd148, %rd110;
+add.s64 %rd135, %rd1, %rd68;
+add.s64 %rd134, %rd60, -1;
+mul.lo.s64 %rd97, %rd15, %rd139;
+add.s64 %rd98, %rd14, %rd97;
+max.s64 %rd99, %rd98, %rd18;
+sub.s64 %rd144, %rd26, %rd28;
+max.s64 %rd100, %rd99, %rd17;
+sub.s64 %rd101, %rd134, %rd100;
+mul.lo.s64 %rd102, %rd11, %rd101;
+add.s64 %rd145, %rd135, %rd102;
 $L__BB1_6:
-ld.global.u64 %rd111, [%rd159];
-add.s64 %rd112, %rd111, %rd163;
-add.s64 %rd113, %rd159, %rd21;
-ld.global.u64 %rd114, [%rd113];
-add.s64 %rd115, %rd114, %rd112;
-add.s64 %rd116, %rd113, %rd21;
-ld.global.u64 %rd117, [%rd116];
-add.s64 %rd118, %rd117, %rd115;
-add.s64 %rd119, %rd116, %rd21;
-add.s64 %rd159, %rd119, %rd21;
-ld.global.u64 %rd120, [%rd119];
-add.s64 %rd163, %rd120, %rd118;
-add.s64 %rd161, %rd161, 4;
-add.s64 %rd158, %rd158, -4;
-setp.ne.s64 %p4, %rd158, 0;
+ld.global.u64 %rd103, [%rd145];
+add.s64 %rd104, %rd103, %rd149;
+add.s64 %rd105, %rd145, %rd11;
+ld.global.u64 %rd106, [%rd105];
+add.s64 %rd107, %rd106, %rd104;
+add.s64 %rd108, %rd105, %rd11;
+ld.global.u64 %rd109, [%rd108];
+add.s64 %rd110, %rd109, %rd107;
+add.s64 %rd111, %rd108, %rd11;
+add.s64 %rd145, %rd111, %rd11;
+ld.global.u64 %rd112, [%rd111];
+add.s64 %rd149, %rd112, %rd110;
+add.s64 %rd147, %rd147, 4;
+add.s64 %rd144, %rd144, -4;
+setp.ne.s64 %p4, %rd144, 0;
 @%p4 bra $L__BB1_6;
 $L__BB1_7:
 setp.eq.s64 %p5, %rd28, 0;
 @%p5 bra $L__BB1_11;
-mul.lo.s64 %rd121, %rd161, %rd74;
-add.s64 %rd42, %rd121, %rd75;
-shl.b64 %rd122, %rd42, 3;
-add.s64 %rd123, %rd1, %rd122;
-ld.global.u64 %rd124, [%rd123];
-add.s64 %rd163, %rd124, %rd163;
+mul.lo.s64 %rd113, %rd11, %rd147;
+add.s64 %rd114, %rd113, %rd68;
+add.s64 %rd42, %rd1, %rd114;
+ld.global.u64 %rd115, [%rd42];
+add.s64 %rd149, %rd115, %rd149;
 setp.eq.s64 %p6, %rd28, 1;
 @%p6 bra $L__BB1_11;
-add.s64 %rd44, %rd42, %rd74;
-shl.b64 %rd125, %rd44, 3;
-add.s64 %rd126, %rd1, %rd125;
-ld.global.u64 %rd127, [%rd126];
-add.s64 %rd163, %rd127, %rd163;
+add.s64 %rd44, %rd42, %rd11;
+ld.global.u64 %rd116, [%rd44];
+add.s64 %rd149, %rd116, %rd149;
 setp.eq.s64 %p7, %rd28, 2;
 @%p7 bra $L__BB1_11;
-add.s64 %rd128, %rd44, %rd74;
-shl.b64 %rd129, %rd128, 3;
-add.s64 %rd130, %rd1, %rd129;
-ld.global.u64 %rd131, [%rd130];
-add.s64 %rd163, %rd131, %rd163;
+add.s64 %rd117, %rd44, %rd11;
+ld.global.u64 %rd118, [%rd117];
+add.s64 %rd149, %rd118, %rd149;
 $L__BB1_11:
 bar.sync 0;
-st.shared.u64 [%rd10], %rd163;
+st.shared.u64 [%rd10], %rd149;
 setp.lt.s32 %p8, %r2, 2;
 @%p8 bra $L__BB1_16;
 mov.u32 %r15, 1;
 $L__BB1_13:
-mov.u64 %rd146, _ZZ6totalsE3all;
+mov.u64 %rd133, _ZZ6totalsE3all;
 mov.u32 %r13, %tid.x;
 bar.sync 0;
 sub.s32 %r10, %r13, %r15;
 max.s32 %r11, %r10, 0;
-mul.wide.s32 %rd132, %r11, 8;
-add.s64 %rd134, %rd146, %rd132;
-ld.shared.u64 %rd49, [%rd134];
+mul.wide.s32 %rd119, %r11, 8;
+add.s64 %rd121, %rd133, %rd119;
+ld.shared.u64 %rd49, [%rd121];
 bar.sync 0;
 setp.lt.s32 %p9, %r13, %r15;
 @%p9 bra $L__BB1_15;
-add.s64 %rd163, %rd49, %rd163;
-st.shared.u64 [%rd10], %rd163;
+add.s64 %rd149, %rd49, %rd149;
+st.shared.u64 [%rd10], %rd149;
 $L__BB1_15:
 shl.b32 %r15, %r15, 1;
 setp.lt.s32 %p10, %r15, %r2;
 @%p10 bra $L__BB1_13;
 $L__BB1_16:
 bar.sync 0;
-ld.shared.u64 %rd135, [%rd11];
-add.s64 %rd166, %rd135, %rd166;
-add.s64 %rd154, %rd154, %rd12;
-setp.lt.s64 %p11, %rd154, %rd6;
-add.s64 %rd153, %rd153, 1;
+ld.shared.u64 %rd122, [%rd12];
+add.s64 %rd152, %rd122, %rd152;
+add.s64 %rd140, %rd140, %rd13;
+setp.lt.s64 %p11, %rd140, %rd6;
+add.s64 %rd139, %rd139, 1;
 @%p11 bra $L__BB1_3;
 bra.uni $L__BB1_17;
 $L__BB1_1:
-mov.u64 %rd166, 0;
+mov.u64 %rd152, 0;
 $L__BB1_17:
 mov.u32 %r12, %tid.x;
 setp.ne.s32 %p12, %r12, 0;
 @%p12 bra $L__BB1_19;
-ld.param.u64 %rd152, [totals_param_6];
-ld.param.u64 %rd151, [totals_param_7];
+ld.param.u64 %rd138, [totals_param_6];
+ld.param.u64 %rd137, [totals_param_7];
 mov.u32 %r14, %ctaid.x;
-cvt.u64.u32 %rd150, %r14;
-add.s64 %rd136, %rd150, %rd151;
-cvta.to.global.u64 %rd137, %rd152;
-shl.b64 %rd138, %rd136, 3;
-add.s64 %rd139, %rd137, %rd138;
-st.global.u64 [%rd139], %rd166;
+cvt.u64.u32 %rd136, %r14;
+add.s64 %rd123, %rd136, %rd137;
+cvta.to.global.u64 %rd124, %rd138;
+shl.b64 %rd125, %rd123, 3;
+add.s64 %rd126, %rd124, %rd125;
+st.global.u64 [%rd126], %rd152;
 $L__BB1_19:
 ret;
 }
 .visible .entry prefixes(
-.param .align 8 .b8 prefixes_param_0[88],
-.param .align 8 .b8 prefixes_param_1[64],
+.param .align 8 .b8 prefixes_param_0[56],
+.param .align 8 .b8 prefixes_param_1[48],
 .param .u64 prefixes_param_2,
 .param .u64 prefixes_param_3,
 .param .u64 prefixes_param_4,
@@ -6750,92 +6025,92 @@ ret;
 {
 .reg .pred %p<28>;
 .reg .b32 %r<33>;
-.reg .b64 %rd<288>;
+.reg .b64 %rd<270>;
 .shared .align 8 .b8 _ZZ8prefixesE3all[2048];
-ld.param.u64 %rd132, [prefixes_param_4];
-ld.param.u64 %rd130, [prefixes_param_5];
-ld.param.u64 %rd133, [prefixes_param_6];
-ld.param.u64 %rd131, [prefixes_param_7];
-ld.param.u64 %rd129, [prefixes_param_1+56];
-ld.param.u64 %rd120, [prefixes_param_0+72];
+ld.param.u64 %rd125, [prefixes_param_4];
+ld.param.u64 %rd126, [prefixes_param_6];
+ld.param.u64 %rd124, [prefixes_param_7];
+ld.param.u64 %rd123, [prefixes_param_1+40];
+ld.param.u64 %rd122, [prefixes_param_1+32];
+ld.param.u64 %rd116, [prefixes_param_0+40];
 ld.param.u64 %rd115, [prefixes_param_0+32];
 ld.param.u64 %rd111, [prefixes_param_0];
-cvta.to.global.u64 %rd1, %rd133;
-cvta.to.global.u64 %rd2, %rd132;
+cvta.to.global.u64 %rd1, %rd126;
+cvta.to.global.u64 %rd2, %rd125;
 mov.u32 %r6, %ctaid.x;
 cvt.u64.u32 %rd3, %r6;
 mov.u32 %r7, %ntid.x;
 cvt.s64.s32 %rd4, %r7;
-add.s64 %rd134, %rd4, %rd3;
-add.s64 %rd5, %rd134, -1;
-or.b64 %rd135, %rd5, %rd4;
-and.b64 %rd136, %rd135, -4294967296;
-setp.eq.s64 %p1, %rd136, 0;
+add.s64 %rd127, %rd4, %rd3;
+add.s64 %rd5, %rd127, -1;
+or.b64 %rd128, %rd5, %rd4;
+and.b64 %rd129, %rd128, -4294967296;
+setp.eq.s64 %p1, %rd129, 0;
 @%p1 bra $L__BB2_2;
-div.s64 %rd256, %rd5, %rd4;
+div.s64 %rd238, %rd5, %rd4;
 bra.uni $L__BB2_3;
 $L__BB2_2:
 cvt.u32.u64 %r8, %rd4;
 cvt.u32.u64 %r9, %rd5;
 div.u32 %r10, %r9, %r8;
-cvt.u64.u32 %rd256, %r10;
+cvt.u64.u32 %rd238, %r10;
 $L__BB2_3:
 mov.u32 %r11, %tid.x;
 cvt.s64.s32 %rd9, %r11;
-mul.lo.s64 %rd261, %rd256, %rd9;
+mul.lo.s64 %rd243, %rd238, %rd9;
 add.s32 %r12, %r11, 1;
-cvt.s64.s32 %rd138, %r12;
-mul.lo.s64 %rd139, %rd256, %rd138;
-min.s64 %rd11, %rd139, %rd3;
-setp.le.s64 %p2, %rd11, %rd261;
-mov.u64 %rd266, 0;
+cvt.s64.s32 %rd131, %r12;
+mul.lo.s64 %rd132, %rd238, %rd131;
+min.s64 %rd11, %rd132, %rd3;
+setp.le.s64 %p2, %rd11, %rd243;
+mov.u64 %rd248, 0;
 @%p2 bra $L__BB2_10;
-not.b64 %rd142, %rd11;
-mov.u64 %rd143, -2;
-sub.s64 %rd144, %rd143, %rd261;
-sub.s64 %rd145, %rd144, %rd142;
-sub.s64 %rd12, %rd11, %rd261;
-and.b64 %rd265, %rd12, 3;
-setp.lt.u64 %p3, %rd145, 3;
-mov.u64 %rd266, 0;
+not.b64 %rd135, %rd11;
+mov.u64 %rd136, -2;
+sub.s64 %rd137, %rd136, %rd243;
+sub.s64 %rd138, %rd137, %rd135;
+sub.s64 %rd12, %rd11, %rd243;
+and.b64 %rd247, %rd12, 3;
+setp.lt.u64 %p3, %rd138, 3;
+mov.u64 %rd248, 0;
 @%p3 bra $L__BB2_7;
-sub.s64 %rd259, %rd12, %rd265;
+sub.s64 %rd241, %rd12, %rd247;
 $L__BB2_6:
-add.s64 %rd147, %rd261, %rd131;
-shl.b64 %rd148, %rd147, 3;
-add.s64 %rd149, %rd1, %rd148;
-ld.global.u64 %rd150, [%rd149];
-add.s64 %rd151, %rd150, %rd266;
-ld.global.u64 %rd152, [%rd149+8];
-add.s64 %rd153, %rd152, %rd151;
-ld.global.u64 %rd154, [%rd149+16];
-add.s64 %rd155, %rd154, %rd153;
-ld.global.u64 %rd156, [%rd149+24];
-add.s64 %rd266, %rd156, %rd155;
-add.s64 %rd261, %rd261, 4;
-add.s64 %rd259, %rd259, -4;
-setp.ne.s64 %p4, %rd259, 0;
+add.s64 %rd140, %rd243, %rd124;
+shl.b64 %rd141, %rd140, 3;
+add.s64 %rd142, %rd1, %rd141;
+ld.global.u64 %rd143, [%rd142];
+add.s64 %rd144, %rd143, %rd248;
+ld.global.u64 %rd145, [%rd142+8];
+add.s64 %rd146, %rd145, %rd144;
+ld.global.u64 %rd147, [%rd142+16];
+add.s64 %rd148, %rd147, %rd146;
+ld.global.u64 %rd149, [%rd142+24];
+add.s64 %rd248, %rd149, %rd148;
+add.s64 %rd243, %rd243, 4;
+add.s64 %rd241, %rd241, -4;
+setp.ne.s64 %p4, %rd241, 0;
 @%p4 bra $L__BB2_6;
 $L__BB2_7:
-setp.eq.s64 %p5, %rd265, 0;
+setp.eq.s64 %p5, %rd247, 0;
 @%p5 bra $L__BB2_10;
 $L__BB2_9:
 .pragma "nounroll";
-add.s64 %rd157, %rd261, %rd131;
-shl.b64 %rd158, %rd157, 3;
-add.s64 %rd159, %rd1, %rd158;
-ld.global.u64 %rd160, [%rd159];
-add.s64 %rd266, %rd160, %rd266;
-add.s64 %rd261, %rd261, 1;
-add.s64 %rd265, %rd265, -1;
-setp.ne.s64 %p6, %rd265, 0;
+add.s64 %rd150, %rd243, %rd124;
+shl.b64 %rd151, %rd150, 3;
+add.s64 %rd152, %rd1, %rd151;
+ld.global.u64 %rd153, [%rd152];
+add.s64 %rd248, %rd153, %rd248;
+add.s64 %rd243, %rd243, 1;
+add.s64 %rd247, %rd247, -1;
+setp.ne.s64 %p6, %rd247, 0;
 @%p6 bra $L__BB2_9;
 $L__BB2_10:
 bar.sync 0;
-shl.b64 %rd161, %rd9, 3;
-mov.u64 %rd162, _ZZ8prefixesE3all;
-add.s64 %rd31, %rd162, %rd161;
-st.shared.u64 [%rd31], %rd266;
+shl.b64 %rd154, %rd9, 3;
+mov.u64 %rd155, _ZZ8prefixesE3all;
+add.s64 %rd31, %rd155, %rd154;
+st.shared.u64 [%rd31], %rd248;
 cvt.u32.u64 %r1, %rd4;
 setp.lt.s32 %p7, %r1, 2;
 @%p7 bra $L__BB2_15;
@@ -6845,148 +6120,142 @@ $L__BB2_12:
 bar.sync 0;
 sub.s32 %r15, %r14, %r31;
 max.s32 %r16, %r15, 0;
-mul.wide.s32 %rd163, %r16, 8;
-add.s64 %rd165, %rd162, %rd163;
-ld.shared.u64 %rd33, [%rd165];
+mul.wide.s32 %rd156, %r16, 8;
+add.s64 %rd158, %rd155, %rd156;
+ld.shared.u64 %rd33, [%rd158];
 bar.sync 0;
 setp.lt.s32 %p8, %r14, %r31;
 @%p8 bra $L__BB2_14;
-add.s64 %rd266, %rd33, %rd266;
-st.shared.u64 [%rd31], %rd266;
+add.s64 %rd248, %rd33, %rd248;
+st.shared.u64 [%rd31], %rd248;
 $L__BB2_14:
 shl.b32 %r31, %r31, 1;
 setp.lt.s32 %p9, %r31, %r1;
 @%p9 bra $L__BB2_12;
 $L__BB2_15:
 bar.sync 0;
-mul.lo.s64 %rd270, %rd120, %rd3;
-add.s64 %rd37, %rd270, %rd120;
-min.s64 %rd39, %rd37, %rd115;
-setp.ge.s64 %p10, %rd270, %rd39;
+mul.lo.s64 %rd252, %rd116, %rd3;
+add.s64 %rd37, %rd252, %rd116;
+min.s64 %rd39, %rd37, %rd111;
+setp.ge.s64 %p10, %rd252, %rd39;
 @%p10 bra $L__BB2_41;
 add.s32 %r19, %r1, -1;
-mul.wide.s32 %rd167, %r19, 8;
-add.s64 %rd40, %rd162, %rd167;
+mul.wide.s32 %rd160, %r19, 8;
+add.s64 %rd40, %rd155, %rd160;
 cvt.u32.u64 %r20, %rd9;
-ld.shared.u64 %rd271, [%rd40];
-mov.u64 %rd166, 0;
+ld.shared.u64 %rd253, [%rd40];
+mov.u64 %rd159, 0;
 shl.b32 %r21, %r20, 3;
 cvt.s64.s32 %rd43, %r21;
-add.s64 %rd44, %rd39, %rd111;
+add.s64 %rd44, %rd39, %rd115;
+shl.b64 %rd45, %rd122, 3;
 add.s32 %r22, %r20, -1;
 max.s32 %r23, %r22, 0;
-mul.wide.s32 %rd169, %r23, 8;
-add.s64 %rd45, %rd162, %rd169;
+mul.wide.s32 %rd162, %r23, 8;
+add.s64 %rd46, %rd155, %rd162;
 shl.b32 %r24, %r1, 3;
-cvt.s64.s32 %rd46, %r24;
-add.s64 %rd170, %rd270, %rd43;
-not.b64 %rd47, %rd170;
-neg.s64 %rd48, %rd46;
-mov.u64 %rd171, -8;
-sub.s64 %rd49, %rd171, %rd111;
-not.b64 %rd50, %rd115;
-not.b64 %rd51, %rd37;
-max.s64 %rd172, %rd51, %rd50;
-sub.s64 %rd52, %rd172, %rd111;
-shl.b64 %rd173, %rd130, 3;
-add.s64 %rd53, %rd2, %rd173;
-shl.b64 %rd55, %rd129, 3;
-add.s64 %rd56, %rd111, -1;
-mov.u64 %rd269, %rd166;
+cvt.s64.s32 %rd47, %r24;
+add.s64 %rd163, %rd252, %rd43;
+not.b64 %rd48, %rd163;
+neg.s64 %rd49, %rd47;
+mov.u64 %rd164, -8;
+sub.s64 %rd50, %rd164, %rd115;
+not.b64 %rd51, %rd111;
+not.b64 %rd52, %rd37;
+max.s64 %rd165, %rd52, %rd51;
+sub.s64 %rd53, %rd165, %rd115;
+add.s64 %rd55, %rd2, %rd123;
+add.s64 %rd56, %rd115, -1;
+mov.u64 %rd251, %rd159;
 $L__BB2_17:
-ld.param.u64 %rd250, [prefixes_param_0];
-mul.lo.s64 %rd175, %rd269, %rd48;
-add.s64 %rd176, %rd175, %rd47;
-max.s64 %rd177, %rd176, %rd51;
-max.s64 %rd178, %rd177, %rd50;
-sub.s64 %rd179, %rd178, %rd250;
-add.s64 %rd180, %rd49, %rd178;
-max.s64 %rd181, %rd180, %rd52;
-sub.s64 %rd60, %rd179, %rd181;
-add.s64 %rd182, %rd270, %rd43;
-min.s64 %rd183, %rd182, %rd39;
-add.s64 %rd61, %rd183, %rd250;
-add.s64 %rd184, %rd61, 8;
-min.s64 %rd62, %rd184, %rd44;
+ld.param.u64 %rd232, [prefixes_param_0+32];
+mul.lo.s64 %rd167, %rd251, %rd49;
+add.s64 %rd168, %rd167, %rd48;
+max.s64 %rd169, %rd168, %rd52;
+max.s64 %rd170, %rd169, %rd51;
+sub.s64 %rd171, %rd170, %rd232;
+add.s64 %rd172, %rd50, %rd170;
+max.s64 %rd173, %rd172, %rd53;
+sub.s64 %rd60, %rd171, %rd173;
+add.s64 %rd174, %rd252, %rd43;
+min.s64 %rd175, %rd174, %rd39;
+add.s64 %rd61, %rd175, %rd232;
+add.s64 %rd176, %rd61, 8;
+min.s64 %rd62, %rd176, %rd44;
 setp.ge.s64 %p11, %rd61, %rd62;
-mov.u64 %rd279, %rd166;
+mov.u64 %rd261, %rd159;
 @%p11 bra $L__BB2_25;
 and.b64 %rd63, %rd60, 3;
-add.s64 %rd187, %rd60, -1;
-setp.lt.u64 %p12, %rd187, 3;
-mov.u64 %rd279, 0;
-mov.u64 %rd277, %rd61;
+add.s64 %rd179, %rd60, -1;
+setp.lt.u64 %p12, %rd179, 3;
+mov.u64 %rd261, 0;
+mov.u64 %rd259, %rd61;
 @%p12 bra $L__BB2_21;
-mul.lo.s64 %rd189, %rd48, %rd269;
-add.s64 %rd190, %rd47, %rd189;
-max.s64 %rd191, %rd190, %rd51;
-sub.s64 %rd274, %rd60, %rd63;
-max.s64 %rd192, %rd191, %rd50;
-sub.s64 %rd193, %rd56, %rd192;
-mul.lo.s64 %rd194, %rd55, %rd193;
-add.s64 %rd275, %rd53, %rd194;
-mov.u64 %rd277, %rd61;
+mul.lo.s64 %rd181, %rd49, %rd251;
+add.s64 %rd182, %rd48, %rd181;
+max.s64 %rd183, %rd182, %rd52;
+sub.s64 %rd256, %rd60, %rd63;
+max.s64 %rd184, %rd183, %rd51;
+sub.s64 %rd185, %rd56, %rd184;
+mul.lo.s64 %rd186, %rd45, %rd185;
+add.s64 %rd257, %rd55, %rd186;
+mov.u64 %rd259, %rd61;
 $L__BB2_20:
-ld.global.u64 %rd195, [%rd275];
-add.s64 %rd196, %rd195, %rd279;
-add.s64 %rd197, %rd275, %rd55;
-ld.global.u64 %rd198, [%rd197];
-add.s64 %rd199, %rd198, %rd196;
-add.s64 %rd200, %rd197, %rd55;
-ld.global.u64 %rd201, [%rd200];
-add.s64 %rd202, %rd201, %rd199;
-add.s64 %rd203, %rd200, %rd55;
-add.s64 %rd275, %rd203, %rd55;
-ld.global.u64 %rd204, [%rd203];
-add.s64 %rd279, %rd204, %rd202;
-add.s64 %rd277, %rd277, 4;
-add.s64 %rd274, %rd274, -4;
-setp.ne.s64 %p13, %rd274, 0;
+ld.global.u64 %rd187, [%rd257];
+add.s64 %rd188, %rd187, %rd261;
+add.s64 %rd189, %rd257, %rd45;
+ld.global.u64 %rd190, [%rd189];
+add.s64 %rd191, %rd190, %rd188;
+add.s64 %rd192, %rd189, %rd45;
+ld.global.u64 %rd193, [%rd192];
+add.s64 %rd194, %rd193, %rd191;
+add.s64 %rd195, %rd192, %rd45;
+add.s64 %rd257, %rd195, %rd45;
+ld.global.u64 %rd196, [%rd195];
+add.s64 %rd261, %rd196, %rd194;
+add.s64 %rd259, %rd259, 4;
+add.s64 %rd256, %rd256, -4;
+setp.ne.s64 %p13, %rd256, 0;
 @%p13 bra $L__BB2_20;
 $L__BB2_21:
-and.b64 %rd253, %rd60, 3;
-setp.eq.s64 %p14, %rd253, 0;
+and.b64 %rd235, %rd60, 3;
+setp.eq.s64 %p14, %rd235, 0;
 @%p14 bra $L__BB2_25;
-and.b64 %rd254, %rd60, 3;
-mul.lo.s64 %rd205, %rd277, %rd129;
-add.s64 %rd77, %rd205, %rd130;
-shl.b64 %rd206, %rd77, 3;
-add.s64 %rd207, %rd2, %rd206;
-ld.global.u64 %rd208, [%rd207];
-add.s64 %rd279, %rd208, %rd279;
-setp.eq.s64 %p15, %rd254, 1;
+and.b64 %rd236, %rd60, 3;
+mul.lo.s64 %rd197, %rd45, %rd259;
+add.s64 %rd198, %rd197, %rd123;
+add.s64 %rd77, %rd2, %rd198;
+ld.global.u64 %rd199, [%rd77];
+add.s64 %rd261, %rd199, %rd261;
+setp.eq.s64 %p15, %rd236, 1;
 @%p15 bra $L__BB2_25;
-and.b64 %rd255, %rd60, 3;
-add.s64 %rd79, %rd77, %rd129;
-shl.b64 %rd209, %rd79, 3;
-add.s64 %rd210, %rd2, %rd209;
-ld.global.u64 %rd211, [%rd210];
-add.s64 %rd279, %rd211, %rd279;
-setp.eq.s64 %p16, %rd255, 2;
+and.b64 %rd237, %rd60, 3;
+add.s64 %rd79, %rd77, %rd45;
+ld.global.u64 %rd200, [%rd79];
+add.s64 %rd261, %rd200, %rd261;
+setp.eq.s64 %p16, %rd237, 2;
 @%p16 bra $L__BB2_25;
-add.s64 %rd212, %rd79, %rd129;
-shl.b64 %rd213, %rd212, 3;
-add.s64 %rd214, %rd2, %rd213;
-ld.global.u64 %rd215, [%rd214];
-add.s64 %rd279, %rd215, %rd279;
+add.s64 %rd201, %rd79, %rd45;
+ld.global.u64 %rd202, [%rd201];
+add.s64 %rd261, %rd202, %rd261;
 $L__BB2_25:
 bar.sync 0;
-st.shared.u64 [%rd31], %rd279;
+st.shared.u64 [%rd31], %rd261;
 @%p7 bra $L__BB2_30;
 mov.u32 %r32, 1;
 $L__BB2_27:
-mov.u64 %rd252, _ZZ8prefixesE3all;
+mov.u64 %rd234, _ZZ8prefixesE3all;
 bar.sync 0;
 sub.s32 %r27, %r20, %r32;
 max.s32 %r28, %r27, 0;
-mul.wide.s32 %rd216, %r28, 8;
-add.s64 %rd218, %rd252, %rd216;
-ld.shared.u64 %rd84, [%rd218];
+mul.wide.s32 %rd203, %r28, 8;
+add.s64 %rd205, %rd234, %rd203;
+ld.shared.u64 %rd84, [%rd205];
 bar.sync 0;
 setp.lt.s32 %p18, %r20, %r32;
 @%p18 bra $L__BB2_29;
-add.s64 %rd279, %rd84, %rd279;
-st.shared.u64 [%rd31], %rd279;
+add.s64 %rd261, %rd84, %rd261;
+st.shared.u64 [%rd31], %rd261;
 $L__BB2_29:
 shl.b32 %r32, %r32, 1;
 setp.lt.s32 %p19, %r32, %r1;
@@ -6995,111 +6264,114 @@ $L__BB2_30:
 setp.lt.s32 %p20, %r20, 1;
 bar.sync 0;
 ld.shared.u64 %rd87, [%rd40];
-mov.u64 %rd284, %rd271;
+mov.u64 %rd266, %rd253;
 @%p20 bra $L__BB2_32;
-ld.shared.u64 %rd219, [%rd45];
-add.s64 %rd284, %rd219, %rd271;
+ld.shared.u64 %rd206, [%rd46];
+add.s64 %rd266, %rd206, %rd253;
 $L__BB2_32:
 @%p11 bra $L__BB2_40;
 and.b64 %rd90, %rd60, 3;
 setp.eq.s64 %p22, %rd90, 0;
-mov.u64 %rd283, %rd61;
+mov.u64 %rd265, %rd61;
 @%p22 bra $L__BB2_37;
-and.b64 %rd251, %rd60, 3;
-mul.lo.s64 %rd220, %rd61, %rd129;
-add.s64 %rd91, %rd220, %rd130;
-shl.b64 %rd221, %rd91, 3;
-add.s64 %rd222, %rd2, %rd221;
-ld.global.u64 %rd223, [%rd222];
-add.s64 %rd284, %rd223, %rd284;
-st.global.u64 [%rd222], %rd284;
-add.s64 %rd283, %rd61, 1;
-setp.eq.s64 %p23, %rd251, 1;
+and.b64 %rd233, %rd60, 3;
+mul.lo.s64 %rd207, %rd45, %rd61;
+add.s64 %rd208, %rd207, %rd123;
+add.s64 %rd91, %rd2, %rd208;
+ld.global.u64 %rd209, [%rd91];
+add.s64 %rd266, %rd209, %rd266;
+st.global.u64 [%rd91], %rd266;
+add.s64 %rd265, %rd61, 1;
+setp.eq.s64 %p23, %rd233, 1;
 @%p23 bra $L__BB2_37;
-and.b64 %rd243, %rd60, 3;
-add.s64 %rd94, %rd91, %rd129;
-shl.b64 %rd224, %rd94, 3;
-add.s64 %rd225, %rd2, %rd224;
-ld.global.u64 %rd226, [%rd225];
-add.s64 %rd284, %rd226, %rd284;
-st.global.u64 [%rd225], %rd284;
-add.s64 %rd283, %rd61, 2;
-setp.eq.s64 %p24, %rd243, 2;
+and.b64 %rd225, %rd60, 3;
+add.s64 %rd94, %rd91, %rd45;
+ld.global.u64 %rd210, [%rd94];
+add.s64 %rd266, %rd210, %rd266;
+st.global.u64 [%rd94], %rd266;
+add.s64 %rd265, %rd61, 2;
+setp.eq.s64 %p24, %rd225, 2;
 @%p24 bra $L__BB2_37;
-add.s64 %rd227, %rd94, %rd129;
-shl.b64 %rd228, %rd227, 3;
-add.s64 %rd229, %rd2, %rd228;
-ld.global.u64 %rd230, [%rd229];
-add.s64 %rd284, %rd230, %rd284;
-st.global.u64 [%rd229], %rd284;
-add.s64 %rd283, %rd61, 3;
+add.s64 %rd211, %rd94, %rd45;
+ld.global.u64 %rd212, [%rd211];
+add.s64 %rd266, %rd212, %rd266;
+st.global.u64 [%rd211], %rd266;
+add.s64 %rd265, %rd61, 3;
 $L__BB2_37:
-add.s64 %rd231, %rd60, -1;
-setp.lt.u64 %p25, %rd231, 3;
+add.s64 %rd213, %rd60, -1;
+setp.lt.u64 %p25, %rd213, 3;
 @%p25 bra $L__BB2_40;
-mul.lo.s64 %rd232, %rd55, %rd283;
-add.s64 %rd285, %rd53, %rd232;
+mul.lo.s64 %rd214, %rd45, %rd265;
+add.s64 %rd267, %rd55, %rd214;
 $L__BB2_39:
-add.s64 %rd249, %rd270, %rd43;
-ld.param.u64 %rd248, [prefixes_param_0];
-min.s64 %rd247, %rd249, %rd39;
-add.s64 %rd246, %rd247, %rd248;
-add.s64 %rd245, %rd246, 8;
-min.s64 %rd244, %rd245, %rd44;
-ld.global.u64 %rd233, [%rd285];
-add.s64 %rd234, %rd233, %rd284;
-st.global.u64 [%rd285], %rd234;
-add.s64 %rd235, %rd285, %rd55;
-ld.global.u64 %rd236, [%rd235];
-add.s64 %rd237, %rd236, %rd234;
-st.global.u64 [%rd235], %rd237;
-add.s64 %rd238, %rd235, %rd55;
-ld.global.u64 %rd239, [%rd238];
-add.s64 %rd240, %rd239, %rd237;
-st.global.u64 [%rd238], %rd240;
-add.s64 %rd241, %rd238, %rd55;
-add.s64 %rd285, %rd241, %rd55;
-ld.global.u64 %rd242, [%rd241];
-add.s64 %rd284, %rd242, %rd240;
-st.global.u64 [%rd241], %rd284;
-add.s64 %rd283, %rd283, 4;
-setp.lt.s64 %p26, %rd283, %rd244;
+add.s64 %rd231, %rd252, %rd43;
+ld.param.u64 %rd230, [prefixes_param_0+32];
+min.s64 %rd229, %rd231, %rd39;
+add.s64 %rd228, %rd229, %rd230;
+add.s64 %rd227, %rd228, 8;
+min.s64 %rd226, %rd227, %rd44;
+ld.global.u64 %rd215, [%rd267];
+add.s64 %rd216, %rd215, %rd266;
+st.global.u64 [%rd267], %rd216;
+add.s64 %rd217, %rd267, %rd45;
+ld.global.u64 %rd218, [%rd217];
+add.s64 %rd219, %rd218, %rd216;
+st.global.u64 [%rd217], %rd219;
+add.s64 %rd220, %rd217, %rd45;
+ld.global.u64 %rd221, [%rd220];
+add.s64 %rd222, %rd221, %rd219;
+st.global.u64 [%rd220], %rd222;
+add.s64 %rd223, %rd220, %rd45;
+add.s64 %rd267, %rd223, %rd45;
+ld.global.u64 %rd224, [%rd223];
+add.s64 %rd266, %rd224, %rd222;
+st.global.u64 [%rd223], %rd266;
+add.s64 %rd265, %rd265, 4;
+setp.lt.s64 %p26, %rd265, %rd226;
 @%p26 bra $L__BB2_39;
 $L__BB2_40:
-add.s64 %rd271, %rd87, %rd271;
-add.s64 %rd270, %rd270, %rd46;
-setp.lt.s64 %p27, %rd270, %rd39;
-add.s64 %rd269, %rd269, 1;
+add.s64 %rd253, %rd87, %rd253;
+add.s64 %rd252, %rd252, %rd47;
+setp.lt.s64 %p27, %rd252, %rd39;
+add.s64 %rd251, %rd251, 1;
 @%p27 bra $L__BB2_17;
 $L__BB2_41:
 ret;
 }
 `
 
-const k_distribute_source = `typedef struct { u64 word[16]; } Args;
+const k_distribute_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	u64 at88;
+	u64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+	u8 at128;
+	char rest[7];
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	u64 local0[64];
-	GLOBAL char *array2 = view2_base + view2_offset * 8;
-	GLOBAL char *array0 = view0_base + view0_offset * 16;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	u8 v11, v26;
-	i64 v2, v3, v4, v5, v6, v7, v8, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v27, v28, v29, v30, v32, v37, v38, v39, v40, v41, v42, v43;
-	u64 v0, v1, v9, v10, v31, v33, v34, v35, v36;
-	v0 = (u64)(args.word[0] >> 0);
-	v1 = (u64)(args.word[1] >> 0);
-	v2 = (i64)(args.word[2] >> 0);
-	v3 = (i64)(args.word[3] >> 0);
-	v4 = (i64)(args.word[6] >> 0);
-	v5 = (i64)(args.word[7] >> 0);
-	v6 = (i64)(args.word[10] >> 0);
-	v7 = (i64)(args.word[11] >> 0);
-	v8 = (i64)(args.word[15] >> 0);
-	v9 = v1 % (u64)64;
-	v10 = v9 < (u64)63 ? v9 : (u64)63;
-	v11 = v9 <= (u64)63;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v14;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v15, v16, v17, v18, v19, v20, v22, v27, v28, v29, v30, v31, v32, v33, v34;
+	u64 v21, v23, v24, v25, v26;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
 	*(i64 *)((char *)local0 + ((i64)0)) = (i64)0;
 	*(i64 *)((char *)local0 + ((i64)0 + 8)) = (i64)0;
 	*(i64 *)((char *)local0 + ((i64)0 + 16)) = (i64)0;
@@ -7164,47 +6436,49 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	*(i64 *)((char *)local0 + ((i64)0 + 488)) = (i64)0;
 	*(i64 *)((char *)local0 + ((i64)0 + 496)) = (i64)0;
 	*(i64 *)((char *)local0 + ((i64)0 + 504)) = (i64)0;
-	v12 = (i64)((u64)v8 * (u64)(i64)8);
-	v13 = (i64)((u64)i0 * (u64)v12);
-	for (v14 = (i64)0; v14 < (i64)64; v14++) {
-		v15 = (i64)((u64)v14 * (u64)(i64)8);
-		v16 = (i64)((u64)v14 * (u64)v3);
-		v17 = (i64)((u64)v16 * (u64)v8);
-		v18 = (i64)((u64)v17 * (u64)(i64)8);
-		v19 = (i64)((u64)v18 + (u64)v13);
-		v20 = *(GLOBAL i64 *)((GLOBAL char *)array2 + (v19));
-		*(i64 *)((char *)local0 + (v15)) = v20;
+	v1 = (i64)((u64)i0 * (u64)args.at8);
+	for (v2 = (i64)0; v2 < (i64)64; v2++) {
+		v3 = (i64)((u64)v2 * (u64)(i64)8);
+		v4 = (i64)((u64)v2 * (u64)args.at16);
+		v5 = (i64)((u64)v4 + (u64)args.at0);
+		v6 = (i64)((u64)v5 * (u64)args.at24);
+		v7 = (i64)((u64)v6 * (u64)(i64)8);
+		v8 = (i64)((u64)v7 + (u64)args.at32);
+		v9 = (i64)((u64)v8 + (u64)v1);
+		v10 = *(GLOBAL i64 *)((GLOBAL char *)array2 + (v9));
+		*(i64 *)((char *)local0 + (v3)) = v10;
 	}
-	v21 = (i64)((u64)i0 * (u64)v2);
-	v22 = (i64)((u64)v2 * (u64)v5);
-	v23 = (i64)((u64)v22 * (u64)(i64)16);
-	for (v24 = (i64)0; v24 < v2; v24++) {
-		v25 = (i64)((u64)v21 + (u64)v24);
-		v26 = v25 < v4;
-		if (v26) {
-			if ((u64)v25 >= (u64)v4) { fail(record, box.first_site + 2, v25, v4); return; }
-			v27 = (i64)((u64)v24 * (u64)v5);
-			v28 = (i64)((u64)v27 * (u64)(i64)16);
-			v29 = (i64)((u64)i0 * (u64)v23);
-			v30 = (i64)((u64)v28 + (u64)v29);
-			v31 = *(GLOBAL u64 *)((GLOBAL char *)array0 + (v30));
-			v32 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v30 + 8));
-			v33 = (u64)((u64)v31 - (u64)v0);
-			v34 = v33 >> v10;
-			v35 = v11 ? v34 : (u64)0;
-			v36 = v35 % (u64)64;
-			v37 = (i64)v36;
-			if ((u64)v37 >= (u64)(i64)64) { fail(record, box.first_site + 3, v37, (i64)64); return; }
-			v38 = (i64)((u64)v37 * (u64)(i64)8);
-			v39 = *(i64 *)((char *)local0 + (v38));
-			if ((u64)v39 >= (u64)v6) { fail(record, box.first_site + 3, v39, v6); return; }
-			v40 = (i64)((u64)v39 * (u64)v7);
-			v41 = (i64)((u64)v40 * (u64)(i64)16);
-			*(GLOBAL u64 *)((GLOBAL char *)array1 + (v41)) = v31;
-			*(GLOBAL i64 *)((GLOBAL char *)array1 + (v41 + 8)) = v32;
-			v42 = *(i64 *)((char *)local0 + (v38));
-			v43 = (i64)((u64)v42 + (u64)(i64)1);
-			*(i64 *)((char *)local0 + (v38)) = v43;
+	v11 = (i64)((u64)v0 * (u64)args.at40);
+	for (v12 = (i64)0; v12 < args.at40; v12++) {
+		v13 = (i64)((u64)v11 + (u64)v12);
+		v14 = v13 < args.at48;
+		if (v14) {
+			if ((u64)v13 >= (u64)args.at48) { fail(record, box.first_site + 2, v13, args.at48); return; }
+			v15 = (i64)((u64)args.at56 + (u64)v12);
+			v16 = (i64)((u64)v15 * (u64)args.at64);
+			v17 = (i64)((u64)v16 * (u64)(i64)16);
+			v18 = (i64)((u64)v17 + (u64)args.at72);
+			v19 = (i64)((u64)i0 * (u64)args.at80);
+			v20 = (i64)((u64)v18 + (u64)v19);
+			v21 = *(GLOBAL u64 *)((GLOBAL char *)array0 + (v20));
+			v22 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v20 + 8));
+			v23 = (u64)((u64)v21 - (u64)args.at88);
+			v24 = v23 >> args.at96;
+			v25 = args.at128 ? v24 : (u64)0;
+			v26 = v25 % (u64)64;
+			v27 = (i64)v26;
+			if ((u64)v27 >= (u64)(i64)64) { fail(record, box.first_site + 3, v27, (i64)64); return; }
+			v28 = (i64)((u64)v27 * (u64)(i64)8);
+			v29 = *(i64 *)((char *)local0 + (v28));
+			if ((u64)v29 >= (u64)args.at104) { fail(record, box.first_site + 3, v29, args.at104); return; }
+			v30 = (i64)((u64)v29 * (u64)args.at112);
+			v31 = (i64)((u64)v30 * (u64)(i64)16);
+			v32 = (i64)((u64)v31 + (u64)args.at120);
+			*(GLOBAL u64 *)((GLOBAL char *)array1 + (v32)) = v21;
+			*(GLOBAL i64 *)((GLOBAL char *)array1 + (v32 + 8)) = v22;
+			v33 = *(i64 *)((char *)local0 + (v28));
+			v34 = (i64)((u64)v33 + (u64)(i64)1);
+			*(i64 *)((char *)local0 + (v28)) = v34;
 		}
 	}
 }
@@ -7215,8 +6489,8 @@ const k_distribute_ptx = `.version 8.0
 .address_size 64
 .visible .entry run(
 .param .u64 run_param_0,
-.param .align 8 .b8 run_param_1[88],
-.param .align 8 .b8 run_param_2[128],
+.param .align 8 .b8 run_param_1[56],
+.param .align 8 .b8 run_param_2[136],
 .param .u64 run_param_3,
 .param .u64 run_param_4,
 .param .u64 run_param_5,
@@ -7228,300 +6502,297 @@ const k_distribute_ptx = `.version 8.0
 .local .align 16 .b8 __local_depot0[512];
 .reg .b64 %SP;
 .reg .b64 %SPL;
-.reg .pred %p<11>;
-.reg .b32 %r<12>;
-.reg .b64 %rd<233>;
+.reg .pred %p<10>;
+.reg .b16 %rs<3>;
+.reg .b32 %r<13>;
+.reg .b64 %rd<217>;
 mov.u64 %SPL, __local_depot0;
-ld.param.u64 %rd69, [run_param_0];
-ld.param.u64 %rd63, [run_param_3];
-ld.param.u64 %rd64, [run_param_4];
-ld.param.u64 %rd65, [run_param_5];
-ld.param.u64 %rd66, [run_param_6];
-ld.param.u64 %rd67, [run_param_7];
-ld.param.u64 %rd62, [run_param_2+120];
-ld.param.u64 %rd58, [run_param_2+88];
-ld.param.u64 %rd57, [run_param_2+80];
-ld.param.u64 %rd54, [run_param_2+56];
-ld.param.u64 %rd53, [run_param_2+48];
-ld.param.u64 %rd50, [run_param_2+24];
-ld.param.u64 %rd49, [run_param_2+16];
-ld.param.u64 %rd48, [run_param_2+8];
-ld.param.u64 %rd46, [run_param_1+80];
-ld.param.u64 %rd40, [run_param_1+32];
-cvta.to.global.u64 %rd1, %rd69;
+ld.param.u64 %rd41, [run_param_0];
+mov.b64 %rd37, run_param_2;
+ld.param.u64 %rd40, [run_param_7];
+ld.param.u64 %rd30, [run_param_1];
+cvta.to.global.u64 %rd1, %rd41;
 add.u64 %rd2, %SPL, 0;
-mov.u32 %r1, %ctaid.x;
-cvt.u64.u32 %rd71, %r1;
 mov.u32 %r2, %ntid.x;
-cvt.s64.s32 %rd4, %r2;
-mul.lo.s64 %rd72, %rd71, %rd4;
-mov.u32 %r3, %tid.x;
-cvt.s64.s32 %rd73, %r3;
-add.s64 %rd230, %rd72, %rd73;
-setp.ge.s64 %p1, %rd230, %rd40;
-@%p1 bra $L__BB0_16;
-setp.gt.s64 %p2, %rd49, 0;
-mov.u32 %r4, %nctaid.x;
-cvt.u64.u32 %rd74, %r4;
-mul.lo.s64 %rd9, %rd74, %rd4;
-@%p2 bra $L__BB0_4;
-bra.uni $L__BB0_3;
-$L__BB0_4:
-mul.lo.s64 %rd75, %rd50, %rd62;
-shl.b64 %rd14, %rd75, 3;
-cvta.to.global.u64 %rd15, %rd67;
-cvta.to.global.u64 %rd16, %rd65;
-cvta.to.global.u64 %rd17, %rd63;
-add.s64 %rd18, %rd46, 3;
-add.s64 %rd19, %rd46, 2;
-shl.b64 %rd20, %rd58, 4;
-shl.b64 %rd21, %rd54, 4;
-and.b64 %rd22, %rd48, 63;
-shl.b64 %rd23, %rd66, 4;
-shl.b64 %rd24, %rd64, 4;
-cvt.u32.u64 %r8, %rd22;
-$L__BB0_5:
-.pragma "nounroll";
-ld.param.u64 %rd228, [run_param_8];
-ld.param.u64 %rd227, [run_param_1];
-ld.param.u64 %rd226, [run_param_2+120];
-add.s64 %rd77, %rd230, %rd227;
-mul.lo.s64 %rd78, %rd77, %rd226;
-add.s64 %rd79, %rd78, %rd228;
-shl.b64 %rd80, %rd79, 3;
-add.s64 %rd81, %rd15, %rd80;
-add.s64 %rd82, %rd81, %rd14;
-mov.u64 %rd28, 0;
-ld.global.u64 %rd83, [%rd81];
-ld.global.u64 %rd84, [%rd82];
-st.local.v2.u64 [%rd2], {%rd83, %rd84};
-add.s64 %rd85, %rd82, %rd14;
-add.s64 %rd86, %rd85, %rd14;
-ld.global.u64 %rd87, [%rd86];
-ld.global.u64 %rd88, [%rd85];
-st.local.v2.u64 [%rd2+16], {%rd88, %rd87};
-add.s64 %rd89, %rd86, %rd14;
-add.s64 %rd90, %rd89, %rd14;
-ld.global.u64 %rd91, [%rd90];
-ld.global.u64 %rd92, [%rd89];
-st.local.v2.u64 [%rd2+32], {%rd92, %rd91};
-add.s64 %rd93, %rd90, %rd14;
-add.s64 %rd94, %rd93, %rd14;
-ld.global.u64 %rd95, [%rd94];
-ld.global.u64 %rd96, [%rd93];
-st.local.v2.u64 [%rd2+48], {%rd96, %rd95};
-add.s64 %rd97, %rd94, %rd14;
-add.s64 %rd98, %rd97, %rd14;
-ld.global.u64 %rd99, [%rd98];
-ld.global.u64 %rd100, [%rd97];
-st.local.v2.u64 [%rd2+64], {%rd100, %rd99};
-add.s64 %rd101, %rd98, %rd14;
-add.s64 %rd102, %rd101, %rd14;
-ld.global.u64 %rd103, [%rd102];
-ld.global.u64 %rd104, [%rd101];
-st.local.v2.u64 [%rd2+80], {%rd104, %rd103};
-add.s64 %rd105, %rd102, %rd14;
-add.s64 %rd106, %rd105, %rd14;
-ld.global.u64 %rd107, [%rd106];
-ld.global.u64 %rd108, [%rd105];
-st.local.v2.u64 [%rd2+96], {%rd108, %rd107};
-add.s64 %rd109, %rd106, %rd14;
-add.s64 %rd110, %rd109, %rd14;
-ld.global.u64 %rd111, [%rd110];
-ld.global.u64 %rd112, [%rd109];
-st.local.v2.u64 [%rd2+112], {%rd112, %rd111};
-add.s64 %rd113, %rd110, %rd14;
-add.s64 %rd114, %rd113, %rd14;
-ld.global.u64 %rd115, [%rd114];
-ld.global.u64 %rd116, [%rd113];
-st.local.v2.u64 [%rd2+128], {%rd116, %rd115};
-add.s64 %rd117, %rd114, %rd14;
-add.s64 %rd118, %rd117, %rd14;
-ld.global.u64 %rd119, [%rd118];
-ld.global.u64 %rd120, [%rd117];
-st.local.v2.u64 [%rd2+144], {%rd120, %rd119};
-add.s64 %rd121, %rd118, %rd14;
-add.s64 %rd122, %rd121, %rd14;
-ld.global.u64 %rd123, [%rd122];
-ld.global.u64 %rd124, [%rd121];
-st.local.v2.u64 [%rd2+160], {%rd124, %rd123};
-add.s64 %rd125, %rd122, %rd14;
-add.s64 %rd126, %rd125, %rd14;
-ld.global.u64 %rd127, [%rd126];
-ld.global.u64 %rd128, [%rd125];
-st.local.v2.u64 [%rd2+176], {%rd128, %rd127};
-add.s64 %rd129, %rd126, %rd14;
-add.s64 %rd130, %rd129, %rd14;
-ld.global.u64 %rd131, [%rd130];
-ld.global.u64 %rd132, [%rd129];
-st.local.v2.u64 [%rd2+192], {%rd132, %rd131};
-add.s64 %rd133, %rd130, %rd14;
-add.s64 %rd134, %rd133, %rd14;
-ld.global.u64 %rd135, [%rd134];
-ld.global.u64 %rd136, [%rd133];
-st.local.v2.u64 [%rd2+208], {%rd136, %rd135};
-add.s64 %rd137, %rd134, %rd14;
-add.s64 %rd138, %rd137, %rd14;
-ld.global.u64 %rd139, [%rd138];
-ld.global.u64 %rd140, [%rd137];
-st.local.v2.u64 [%rd2+224], {%rd140, %rd139};
-add.s64 %rd141, %rd138, %rd14;
-add.s64 %rd142, %rd141, %rd14;
-ld.global.u64 %rd143, [%rd142];
-ld.global.u64 %rd144, [%rd141];
-st.local.v2.u64 [%rd2+240], {%rd144, %rd143};
-add.s64 %rd145, %rd142, %rd14;
-add.s64 %rd146, %rd145, %rd14;
-ld.global.u64 %rd147, [%rd146];
-ld.global.u64 %rd148, [%rd145];
-st.local.v2.u64 [%rd2+256], {%rd148, %rd147};
-add.s64 %rd149, %rd146, %rd14;
-add.s64 %rd150, %rd149, %rd14;
-ld.global.u64 %rd151, [%rd150];
-ld.global.u64 %rd152, [%rd149];
-st.local.v2.u64 [%rd2+272], {%rd152, %rd151};
-add.s64 %rd153, %rd150, %rd14;
-add.s64 %rd154, %rd153, %rd14;
-ld.global.u64 %rd155, [%rd154];
-ld.global.u64 %rd156, [%rd153];
-st.local.v2.u64 [%rd2+288], {%rd156, %rd155};
-add.s64 %rd157, %rd154, %rd14;
-add.s64 %rd158, %rd157, %rd14;
-ld.global.u64 %rd159, [%rd158];
-ld.global.u64 %rd160, [%rd157];
-st.local.v2.u64 [%rd2+304], {%rd160, %rd159};
-add.s64 %rd161, %rd158, %rd14;
-add.s64 %rd162, %rd161, %rd14;
-ld.global.u64 %rd163, [%rd162];
-ld.global.u64 %rd164, [%rd161];
-st.local.v2.u64 [%rd2+320], {%rd164, %rd163};
-add.s64 %rd165, %rd162, %rd14;
-add.s64 %rd166, %rd165, %rd14;
-ld.global.u64 %rd167, [%rd166];
-ld.global.u64 %rd168, [%rd165];
-st.local.v2.u64 [%rd2+336], {%rd168, %rd167};
-add.s64 %rd169, %rd166, %rd14;
-add.s64 %rd170, %rd169, %rd14;
-ld.global.u64 %rd171, [%rd170];
-ld.global.u64 %rd172, [%rd169];
-st.local.v2.u64 [%rd2+352], {%rd172, %rd171};
-add.s64 %rd173, %rd170, %rd14;
-add.s64 %rd174, %rd173, %rd14;
-ld.global.u64 %rd175, [%rd174];
-ld.global.u64 %rd176, [%rd173];
-st.local.v2.u64 [%rd2+368], {%rd176, %rd175};
-add.s64 %rd177, %rd174, %rd14;
-add.s64 %rd178, %rd177, %rd14;
-ld.global.u64 %rd179, [%rd178];
-ld.global.u64 %rd180, [%rd177];
-st.local.v2.u64 [%rd2+384], {%rd180, %rd179};
-add.s64 %rd181, %rd178, %rd14;
-add.s64 %rd182, %rd181, %rd14;
-ld.global.u64 %rd183, [%rd182];
-ld.global.u64 %rd184, [%rd181];
-st.local.v2.u64 [%rd2+400], {%rd184, %rd183};
-add.s64 %rd185, %rd182, %rd14;
-add.s64 %rd186, %rd185, %rd14;
-ld.global.u64 %rd187, [%rd186];
-ld.global.u64 %rd188, [%rd185];
-st.local.v2.u64 [%rd2+416], {%rd188, %rd187};
-add.s64 %rd189, %rd186, %rd14;
-add.s64 %rd190, %rd189, %rd14;
-ld.global.u64 %rd191, [%rd190];
-ld.global.u64 %rd192, [%rd189];
-st.local.v2.u64 [%rd2+432], {%rd192, %rd191};
-add.s64 %rd193, %rd190, %rd14;
-add.s64 %rd194, %rd193, %rd14;
-ld.global.u64 %rd195, [%rd194];
-ld.global.u64 %rd196, [%rd193];
-st.local.v2.u64 [%rd2+448], {%rd196, %rd195};
-add.s64 %rd197, %rd194, %rd14;
-add.s64 %rd198, %rd197, %rd14;
-ld.global.u64 %rd199, [%rd198];
-ld.global.u64 %rd200, [%rd197];
-st.local.v2.u64 [%rd2+464], {%rd200, %rd199};
-add.s64 %rd201, %rd198, %rd14;
-add.s64 %rd202, %rd201, %rd14;
-ld.global.u64 %rd203, [%rd202];
-ld.global.u64 %rd204, [%rd201];
-st.local.v2.u64 [%rd2+480], {%rd204, %rd203};
-add.s64 %rd205, %rd202, %rd14;
-add.s64 %rd206, %rd205, %rd14;
-ld.global.u64 %rd207, [%rd206];
-ld.global.u64 %rd208, [%rd205];
-st.local.v2.u64 [%rd2+496], {%rd208, %rd207};
-$L__BB0_6:
-ld.param.u64 %rd224, [run_param_1];
-add.s64 %rd223, %rd230, %rd224;
-mul.lo.s64 %rd222, %rd223, %rd49;
-add.s64 %rd29, %rd28, %rd222;
-setp.ge.s64 %p4, %rd29, %rd53;
-@%p4 bra $L__BB0_14;
-setp.lt.u64 %p5, %rd29, %rd53;
-@%p5 bra $L__BB0_10;
+mov.u32 %r3, %ctaid.x;
+mov.u32 %r4, %tid.x;
+mad.lo.s32 %r1, %r3, %r2, %r4;
+cvt.u32.u64 %r5, %rd30;
+setp.ge.u32 %p1, %r1, %r5;
+@%p1 bra $L__BB0_13;
+cvt.u64.u32 %rd3, %r1;
+mov.u64 %rd4, %rd37;
+ld.param.u64 %rd43, [%rd4+8];
+mul.lo.s64 %rd44, %rd43, %rd3;
+ld.param.u64 %rd45, [%rd4+24];
+ld.param.u64 %rd46, [%rd4+32];
+add.s64 %rd47, %rd46, %rd44;
+ld.param.u64 %rd5, [%rd4];
+mul.lo.s64 %rd48, %rd45, %rd5;
+shl.b64 %rd49, %rd48, 3;
+add.s64 %rd50, %rd47, %rd49;
+cvta.to.global.u64 %rd51, %rd40;
+add.s64 %rd52, %rd51, %rd50;
+ld.param.u64 %rd53, [%rd4+16];
+mul.lo.s64 %rd54, %rd53, %rd45;
+shl.b64 %rd55, %rd54, 3;
+add.s64 %rd56, %rd52, %rd55;
+ld.global.u64 %rd57, [%rd52];
+ld.global.u64 %rd58, [%rd56];
+st.local.v2.u64 [%rd2], {%rd57, %rd58};
+add.s64 %rd59, %rd56, %rd55;
+add.s64 %rd60, %rd59, %rd55;
+ld.global.u64 %rd61, [%rd60];
+ld.global.u64 %rd62, [%rd59];
+st.local.v2.u64 [%rd2+16], {%rd62, %rd61};
+add.s64 %rd63, %rd60, %rd55;
+add.s64 %rd64, %rd63, %rd55;
+ld.global.u64 %rd65, [%rd64];
+ld.global.u64 %rd66, [%rd63];
+st.local.v2.u64 [%rd2+32], {%rd66, %rd65};
+add.s64 %rd67, %rd64, %rd55;
+add.s64 %rd68, %rd67, %rd55;
+ld.global.u64 %rd69, [%rd68];
+ld.global.u64 %rd70, [%rd67];
+st.local.v2.u64 [%rd2+48], {%rd70, %rd69};
+add.s64 %rd71, %rd68, %rd55;
+add.s64 %rd72, %rd71, %rd55;
+ld.global.u64 %rd73, [%rd72];
+ld.global.u64 %rd74, [%rd71];
+st.local.v2.u64 [%rd2+64], {%rd74, %rd73};
+add.s64 %rd75, %rd72, %rd55;
+add.s64 %rd76, %rd75, %rd55;
+ld.global.u64 %rd77, [%rd76];
+ld.global.u64 %rd78, [%rd75];
+st.local.v2.u64 [%rd2+80], {%rd78, %rd77};
+add.s64 %rd79, %rd76, %rd55;
+add.s64 %rd80, %rd79, %rd55;
+ld.global.u64 %rd81, [%rd80];
+ld.global.u64 %rd82, [%rd79];
+st.local.v2.u64 [%rd2+96], {%rd82, %rd81};
+add.s64 %rd83, %rd80, %rd55;
+add.s64 %rd84, %rd83, %rd55;
+ld.global.u64 %rd85, [%rd84];
+ld.global.u64 %rd86, [%rd83];
+st.local.v2.u64 [%rd2+112], {%rd86, %rd85};
+add.s64 %rd87, %rd84, %rd55;
+add.s64 %rd88, %rd87, %rd55;
+ld.global.u64 %rd89, [%rd88];
+ld.global.u64 %rd90, [%rd87];
+st.local.v2.u64 [%rd2+128], {%rd90, %rd89};
+add.s64 %rd91, %rd88, %rd55;
+add.s64 %rd92, %rd91, %rd55;
+ld.global.u64 %rd93, [%rd92];
+ld.global.u64 %rd94, [%rd91];
+st.local.v2.u64 [%rd2+144], {%rd94, %rd93};
+add.s64 %rd95, %rd92, %rd55;
+add.s64 %rd96, %rd95, %rd55;
+ld.global.u64 %rd97, [%rd96];
+ld.global.u64 %rd98, [%rd95];
+st.local.v2.u64 [%rd2+160], {%rd98, %rd97};
+add.s64 %rd99, %rd96, %rd55;
+add.s64 %rd100, %rd99, %rd55;
+ld.global.u64 %rd101, [%rd100];
+ld.global.u64 %rd102, [%rd99];
+st.local.v2.u64 [%rd2+176], {%rd102, %rd101};
+add.s64 %rd103, %rd100, %rd55;
+add.s64 %rd104, %rd103, %rd55;
+ld.global.u64 %rd105, [%rd104];
+ld.global.u64 %rd106, [%rd103];
+st.local.v2.u64 [%rd2+192], {%rd106, %rd105};
+add.s64 %rd107, %rd104, %rd55;
+add.s64 %rd108, %rd107, %rd55;
+ld.global.u64 %rd109, [%rd108];
+ld.global.u64 %rd110, [%rd107];
+st.local.v2.u64 [%rd2+208], {%rd110, %rd109};
+add.s64 %rd111, %rd108, %rd55;
+add.s64 %rd112, %rd111, %rd55;
+ld.global.u64 %rd113, [%rd112];
+ld.global.u64 %rd114, [%rd111];
+st.local.v2.u64 [%rd2+224], {%rd114, %rd113};
+add.s64 %rd115, %rd112, %rd55;
+add.s64 %rd116, %rd115, %rd55;
+ld.global.u64 %rd117, [%rd116];
+ld.global.u64 %rd118, [%rd115];
+st.local.v2.u64 [%rd2+240], {%rd118, %rd117};
+add.s64 %rd119, %rd116, %rd55;
+add.s64 %rd120, %rd119, %rd55;
+ld.global.u64 %rd121, [%rd120];
+ld.global.u64 %rd122, [%rd119];
+st.local.v2.u64 [%rd2+256], {%rd122, %rd121};
+add.s64 %rd123, %rd120, %rd55;
+add.s64 %rd124, %rd123, %rd55;
+ld.global.u64 %rd125, [%rd124];
+ld.global.u64 %rd126, [%rd123];
+st.local.v2.u64 [%rd2+272], {%rd126, %rd125};
+add.s64 %rd127, %rd124, %rd55;
+add.s64 %rd128, %rd127, %rd55;
+ld.global.u64 %rd129, [%rd128];
+ld.global.u64 %rd130, [%rd127];
+st.local.v2.u64 [%rd2+288], {%rd130, %rd129};
+add.s64 %rd131, %rd128, %rd55;
+add.s64 %rd132, %rd131, %rd55;
+ld.global.u64 %rd133, [%rd132];
+ld.global.u64 %rd134, [%rd131];
+st.local.v2.u64 [%rd2+304], {%rd134, %rd133};
+add.s64 %rd135, %rd132, %rd55;
+add.s64 %rd136, %rd135, %rd55;
+ld.global.u64 %rd137, [%rd136];
+ld.global.u64 %rd138, [%rd135];
+st.local.v2.u64 [%rd2+320], {%rd138, %rd137};
+add.s64 %rd139, %rd136, %rd55;
+add.s64 %rd140, %rd139, %rd55;
+ld.global.u64 %rd141, [%rd140];
+ld.global.u64 %rd142, [%rd139];
+st.local.v2.u64 [%rd2+336], {%rd142, %rd141};
+add.s64 %rd143, %rd140, %rd55;
+add.s64 %rd144, %rd143, %rd55;
+ld.global.u64 %rd145, [%rd144];
+ld.global.u64 %rd146, [%rd143];
+st.local.v2.u64 [%rd2+352], {%rd146, %rd145};
+add.s64 %rd147, %rd144, %rd55;
+add.s64 %rd148, %rd147, %rd55;
+ld.global.u64 %rd149, [%rd148];
+ld.global.u64 %rd150, [%rd147];
+st.local.v2.u64 [%rd2+368], {%rd150, %rd149};
+add.s64 %rd151, %rd148, %rd55;
+add.s64 %rd152, %rd151, %rd55;
+ld.global.u64 %rd153, [%rd152];
+ld.global.u64 %rd154, [%rd151];
+st.local.v2.u64 [%rd2+384], {%rd154, %rd153};
+add.s64 %rd155, %rd152, %rd55;
+add.s64 %rd156, %rd155, %rd55;
+ld.global.u64 %rd157, [%rd156];
+ld.global.u64 %rd158, [%rd155];
+st.local.v2.u64 [%rd2+400], {%rd158, %rd157};
+add.s64 %rd159, %rd156, %rd55;
+add.s64 %rd160, %rd159, %rd55;
+ld.global.u64 %rd161, [%rd160];
+ld.global.u64 %rd162, [%rd159];
+st.local.v2.u64 [%rd2+416], {%rd162, %rd161};
+add.s64 %rd163, %rd160, %rd55;
+add.s64 %rd164, %rd163, %rd55;
+ld.global.u64 %rd165, [%rd164];
+ld.global.u64 %rd166, [%rd163];
+st.local.v2.u64 [%rd2+432], {%rd166, %rd165};
+add.s64 %rd167, %rd164, %rd55;
+add.s64 %rd168, %rd167, %rd55;
+ld.global.u64 %rd169, [%rd168];
+ld.global.u64 %rd170, [%rd167];
+st.local.v2.u64 [%rd2+448], {%rd170, %rd169};
+add.s64 %rd171, %rd168, %rd55;
+add.s64 %rd172, %rd171, %rd55;
+ld.global.u64 %rd173, [%rd172];
+ld.global.u64 %rd174, [%rd171];
+st.local.v2.u64 [%rd2+464], {%rd174, %rd173};
+add.s64 %rd175, %rd172, %rd55;
+add.s64 %rd176, %rd175, %rd55;
+ld.global.u64 %rd177, [%rd176];
+ld.global.u64 %rd178, [%rd175];
+st.local.v2.u64 [%rd2+480], {%rd178, %rd177};
+add.s64 %rd179, %rd176, %rd55;
+add.s64 %rd180, %rd179, %rd55;
+ld.global.u64 %rd181, [%rd180];
+ld.global.u64 %rd182, [%rd179];
+st.local.v2.u64 [%rd2+496], {%rd182, %rd181};
+ld.param.u64 %rd6, [%rd4+40];
+setp.lt.s64 %p2, %rd6, 1;
+@%p2 bra $L__BB0_13;
+mov.b64 %rd211, run_param_2;
+mov.u64 %rd210, %rd211;
+ld.param.u64 %rd207, [run_param_3];
+ld.param.u64 %rd206, [run_param_5];
+ld.param.u64 %rd8, [%rd210+48];
+mov.u64 %rd21, 0;
+ld.param.u64 %rd9, [%rd210+56];
+ld.param.u64 %rd184, [%rd210+64];
+shl.b64 %rd10, %rd184, 4;
+ld.param.u64 %rd11, [%rd210+72];
+ld.param.u64 %rd185, [%rd210+80];
+mul.lo.s64 %rd12, %rd185, %rd3;
+ld.param.u64 %rd13, [%rd210+88];
+ld.param.u64 %rd14, [%rd210+96];
+ld.param.u8 %rs1, [%rd210+128];
+ld.param.u64 %rd15, [%rd210+104];
+ld.param.u64 %rd16, [%rd210+112];
+ld.param.u64 %rd17, [%rd210+120];
+cvta.to.global.u64 %rd18, %rd206;
+cvta.to.global.u64 %rd19, %rd207;
+add.s64 %rd186, %rd5, %rd3;
+mul.lo.s64 %rd20, %rd6, %rd186;
+cvt.u32.u64 %r9, %rd14;
+$L__BB0_3:
+add.s64 %rd22, %rd21, %rd20;
+setp.ge.s64 %p3, %rd22, %rd8;
+@%p3 bra $L__BB0_11;
+setp.lt.u64 %p4, %rd22, %rd8;
+@%p4 bra $L__BB0_7;
+bra.uni $L__BB0_5;
+$L__BB0_7:
+setp.eq.s16 %p6, %rs1, 0;
+add.s64 %rd189, %rd9, %rd21;
+mul.lo.s64 %rd190, %rd10, %rd189;
+add.s64 %rd191, %rd190, %rd11;
+add.s64 %rd192, %rd191, %rd12;
+add.s64 %rd24, %rd19, %rd192;
+ld.global.u64 %rd25, [%rd24];
+sub.s64 %rd193, %rd25, %rd13;
+shr.u64 %rd194, %rd193, %r9;
+and.b64 %rd195, %rd194, 63;
+selp.b64 %rd196, 0, %rd195, %p6;
+shl.b64 %rd197, %rd196, 3;
+add.s64 %rd26, %rd2, %rd197;
+ld.local.u64 %rd27, [%rd26];
+setp.lt.u64 %p7, %rd27, %rd15;
+@%p7 bra $L__BB0_10;
 bra.uni $L__BB0_8;
 $L__BB0_10:
-ld.param.u64 %rd229, [run_param_2];
-mul.lo.s64 %rd210, %rd21, %rd29;
-add.s64 %rd211, %rd210, %rd24;
-add.s64 %rd30, %rd17, %rd211;
-ld.global.u64 %rd31, [%rd30];
-sub.s64 %rd212, %rd31, %rd229;
-shr.u64 %rd213, %rd212, %r8;
-shl.b64 %rd214, %rd213, 3;
-and.b64 %rd215, %rd214, 504;
-add.s64 %rd32, %rd2, %rd215;
-ld.local.u64 %rd33, [%rd32];
-setp.lt.u64 %p7, %rd33, %rd57;
-@%p7 bra $L__BB0_13;
-bra.uni $L__BB0_11;
-$L__BB0_13:
-ld.global.u64 %rd217, [%rd30+8];
-mul.lo.s64 %rd218, %rd20, %rd33;
-add.s64 %rd219, %rd218, %rd23;
-add.s64 %rd220, %rd16, %rd219;
-st.global.u64 [%rd220], %rd31;
-st.global.u64 [%rd220+8], %rd217;
-add.s64 %rd221, %rd33, 1;
-st.local.u64 [%rd32], %rd221;
-$L__BB0_14:
-add.s64 %rd28, %rd28, 1;
-setp.lt.s64 %p9, %rd28, %rd49;
-@%p9 bra $L__BB0_6;
-bra.uni $L__BB0_15;
-$L__BB0_8:
-add.s64 %rd209, %rd1, 24;
-mov.u32 %r5, 1;
-mov.u32 %r6, 0;
-atom.global.cas.b32 %r7, [%rd209], %r6, %r5;
-setp.ne.s32 %p6, %r7, 0;
-@%p6 bra $L__BB0_15;
-st.global.u64 [%rd1], %rd19;
-st.global.u64 [%rd1+8], %rd29;
-st.global.u64 [%rd1+16], %rd53;
-bra.uni $L__BB0_15;
+ld.global.u64 %rd200, [%rd24+8];
+mul.lo.s64 %rd201, %rd27, %rd16;
+shl.b64 %rd202, %rd201, 4;
+add.s64 %rd203, %rd202, %rd17;
+add.s64 %rd204, %rd18, %rd203;
+st.global.u64 [%rd204], %rd25;
+st.global.u64 [%rd204+8], %rd200;
+add.s64 %rd205, %rd27, 1;
+st.local.u64 [%rd26], %rd205;
 $L__BB0_11:
-add.s64 %rd216, %rd1, 24;
-mov.u32 %r9, 1;
-mov.u32 %r10, 0;
-atom.global.cas.b32 %r11, [%rd216], %r10, %r9;
-setp.ne.s32 %p8, %r11, 0;
-@%p8 bra $L__BB0_15;
-st.global.u64 [%rd1], %rd18;
-st.global.u64 [%rd1+8], %rd33;
-st.global.u64 [%rd1+16], %rd57;
-$L__BB0_15:
-ld.param.u64 %rd225, [run_param_1+32];
-add.s64 %rd230, %rd230, %rd9;
-setp.lt.s64 %p10, %rd230, %rd225;
-@%p10 bra $L__BB0_5;
-bra.uni $L__BB0_16;
-$L__BB0_3:
-.pragma "nounroll";
-add.s64 %rd230, %rd230, %rd9;
-setp.lt.s64 %p3, %rd230, %rd40;
-@%p3 bra $L__BB0_3;
-$L__BB0_16:
+add.s64 %rd21, %rd21, 1;
+setp.lt.s64 %p9, %rd21, %rd6;
+@%p9 bra $L__BB0_3;
+bra.uni $L__BB0_13;
+$L__BB0_5:
+mov.b64 %rd213, run_param_2;
+mov.u64 %rd212, %rd213;
+ld.param.u64 %rd23, [%rd212+48];
+add.s64 %rd187, %rd1, 24;
+mov.u32 %r6, 1;
+mov.u32 %r7, 0;
+atom.global.cas.b32 %r8, [%rd187], %r7, %r6;
+setp.ne.s32 %p5, %r8, 0;
+@%p5 bra $L__BB0_13;
+ld.param.u64 %rd208, [run_param_1+48];
+add.s64 %rd188, %rd208, 2;
+st.global.u64 [%rd1], %rd188;
+st.global.u64 [%rd1+8], %rd22;
+st.global.u64 [%rd1+16], %rd23;
+bra.uni $L__BB0_13;
+$L__BB0_8:
+mov.b64 %rd215, run_param_2;
+mov.u64 %rd214, %rd215;
+ld.param.u64 %rd28, [%rd214+104];
+add.s64 %rd198, %rd1, 24;
+mov.u32 %r10, 1;
+mov.u32 %r11, 0;
+atom.global.cas.b32 %r12, [%rd198], %r11, %r10;
+setp.ne.s32 %p8, %r12, 0;
+@%p8 bra $L__BB0_13;
+ld.param.u64 %rd209, [run_param_1+48];
+add.s64 %rd199, %rd209, 3;
+st.global.u64 [%rd1], %rd199;
+st.global.u64 [%rd1+8], %rd27;
+st.global.u64 [%rd1+16], %rd28;
+$L__BB0_13:
 ret;
 }
 `

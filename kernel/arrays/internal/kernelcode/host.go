@@ -90,9 +90,31 @@ func k_countKept_fold(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Operands[0], 0)) = local0_0_int
 }
 
+func k_countKept_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[0]
+	v2 := v1 * v0
+	v3 := t.Spans[0][0]
+	v4 := v2 + v3
+	*(*int)(unsafe.Add(t.Frame, 8)) = v4
+	v5 := *(*int)(unsafe.Add(t.Args, 56))
+	v6 := v5 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := v1 * v5
+	v8 := v7 * int(8)
+	v9 := t.Spans[1][0]
+	v10 := v8 + v9
+	*(*int)(unsafe.Add(t.Frame, 24)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v11
+	v12 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v12
+}
+
 var Kernel_countKept = []*launch.Kernel{
 	{
-		Name: "countKept", Pattern: "scan", Rank: 1, ArgsSize: 64, Cost: 13,
+		Name: "countKept", Pattern: "scan", Rank: 1, Cost: 13,
 		Arrays: []launch.Array{
 			{Name: "keep", Offset: 0, Rank: 1, ElementSize: 1},
 			{Name: "prefixes", Offset: 32, Rank: 1, ElementSize: 8},
@@ -112,7 +134,7 @@ var Kernel_countKept = []*launch.Kernel{
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_countKept_combine,
 		Fold:     k_countKept_fold,
-		Source:   k_countKept_source, CanFail: false,
+		Source:   k_countKept_source, CanFail: false, Pack: k_countKept_pack, PackedSize: 48,
 		PTX: k_countKept_ptx,
 	},
 }
@@ -280,6 +302,70 @@ func k_moveKept_uint8_AnyStrides(t *launch.Tile) {
 			}
 		}
 	}
+}
+
+func k_moveKept_uint8_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	v4 := v0 * v3
+	*(*int)(unsafe.Add(t.Frame, 24)) = v4
+	v5 := v0 * int(-1)
+	v6 := v5 + int(1)
+	v7 := v6 * v3
+	*(*int)(unsafe.Add(t.Frame, 32)) = v7
+	v8 := v1 * v3
+	v9 := t.Spans[2][0]
+	v10 := v8 + v9
+	*(*int)(unsafe.Add(t.Frame, 40)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 144))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v11
+	v12 := *(*int)(unsafe.Add(t.Args, 152))
+	v13 := v0 * v12
+	v14 := v13 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 56)) = v14
+	v15 := v6 * v12
+	v16 := v15 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 64)) = v16
+	v17 := v1 * v12
+	v18 := v17 * int(8)
+	v19 := t.Spans[3][0]
+	v20 := v18 + v19
+	*(*int)(unsafe.Add(t.Frame, 72)) = v20
+	v21 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 80)) = v21
+	v22 := *(*int)(unsafe.Add(t.Args, 72))
+	*(*int)(unsafe.Add(t.Frame, 88)) = v22
+	v23 := *(*int)(unsafe.Add(t.Args, 80))
+	v24 := v0 * v23
+	v25 := *(*int)(unsafe.Add(t.Args, 88))
+	v26 := v6 * v25
+	v27 := v24 + v26
+	*(*int)(unsafe.Add(t.Frame, 96)) = v27
+	v28 := v6 * v23
+	v29 := v0 * v25
+	v30 := v28 + v29
+	*(*int)(unsafe.Add(t.Frame, 104)) = v30
+	v31 := v1 * v23
+	v32 := v2 * v25
+	v33 := v31 + v32
+	v34 := t.Spans[1][0]
+	v35 := v33 + v34
+	*(*int)(unsafe.Add(t.Frame, 112)) = v35
+	v36 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 120)) = v36
+	v37 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 128)) = v37
+	v38 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*int)(unsafe.Add(t.Frame, 136)) = v38
+	v39 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*int)(unsafe.Add(t.Frame, 144)) = v39
+	v40 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 152)) = v40
 }
 
 func k_moveKept_uint32_guard(t *launch.Tile) {
@@ -457,6 +543,73 @@ func k_moveKept_uint32_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_moveKept_uint32_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	v4 := v0 * v3
+	*(*int)(unsafe.Add(t.Frame, 24)) = v4
+	v5 := v0 * int(-1)
+	v6 := v5 + int(1)
+	v7 := v6 * v3
+	*(*int)(unsafe.Add(t.Frame, 32)) = v7
+	v8 := v1 * v3
+	v9 := t.Spans[2][0]
+	v10 := v8 + v9
+	*(*int)(unsafe.Add(t.Frame, 40)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 144))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v11
+	v12 := *(*int)(unsafe.Add(t.Args, 152))
+	v13 := v0 * v12
+	v14 := v13 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 56)) = v14
+	v15 := v6 * v12
+	v16 := v15 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 64)) = v16
+	v17 := v1 * v12
+	v18 := v17 * int(8)
+	v19 := t.Spans[3][0]
+	v20 := v18 + v19
+	*(*int)(unsafe.Add(t.Frame, 72)) = v20
+	v21 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 80)) = v21
+	v22 := *(*int)(unsafe.Add(t.Args, 72))
+	*(*int)(unsafe.Add(t.Frame, 88)) = v22
+	v23 := *(*int)(unsafe.Add(t.Args, 80))
+	v24 := v0 * v23
+	v25 := *(*int)(unsafe.Add(t.Args, 88))
+	v26 := v6 * v25
+	v27 := v24 + v26
+	v28 := v27 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 96)) = v28
+	v29 := v6 * v23
+	v30 := v0 * v25
+	v31 := v29 + v30
+	v32 := v31 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 104)) = v32
+	v33 := v1 * v23
+	v34 := v2 * v25
+	v35 := v33 + v34
+	v36 := v35 * int(4)
+	v37 := t.Spans[1][0]
+	v38 := v36 + v37
+	*(*int)(unsafe.Add(t.Frame, 112)) = v38
+	v39 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 120)) = v39
+	v40 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 128)) = v40
+	v41 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*int)(unsafe.Add(t.Frame, 136)) = v41
+	v42 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*int)(unsafe.Add(t.Frame, 144)) = v42
+	v43 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 152)) = v43
+}
+
 func k_moveKept_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -631,9 +784,76 @@ func k_moveKept_uint64_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_moveKept_uint64_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	v4 := v0 * v3
+	*(*int)(unsafe.Add(t.Frame, 24)) = v4
+	v5 := v0 * int(-1)
+	v6 := v5 + int(1)
+	v7 := v6 * v3
+	*(*int)(unsafe.Add(t.Frame, 32)) = v7
+	v8 := v1 * v3
+	v9 := t.Spans[2][0]
+	v10 := v8 + v9
+	*(*int)(unsafe.Add(t.Frame, 40)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 144))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v11
+	v12 := *(*int)(unsafe.Add(t.Args, 152))
+	v13 := v0 * v12
+	v14 := v13 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 56)) = v14
+	v15 := v6 * v12
+	v16 := v15 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 64)) = v16
+	v17 := v1 * v12
+	v18 := v17 * int(8)
+	v19 := t.Spans[3][0]
+	v20 := v18 + v19
+	*(*int)(unsafe.Add(t.Frame, 72)) = v20
+	v21 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 80)) = v21
+	v22 := *(*int)(unsafe.Add(t.Args, 72))
+	*(*int)(unsafe.Add(t.Frame, 88)) = v22
+	v23 := *(*int)(unsafe.Add(t.Args, 80))
+	v24 := v0 * v23
+	v25 := *(*int)(unsafe.Add(t.Args, 88))
+	v26 := v6 * v25
+	v27 := v24 + v26
+	v28 := v27 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 96)) = v28
+	v29 := v6 * v23
+	v30 := v0 * v25
+	v31 := v29 + v30
+	v32 := v31 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 104)) = v32
+	v33 := v1 * v23
+	v34 := v2 * v25
+	v35 := v33 + v34
+	v36 := v35 * int(8)
+	v37 := t.Spans[1][0]
+	v38 := v36 + v37
+	*(*int)(unsafe.Add(t.Frame, 112)) = v38
+	v39 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 120)) = v39
+	v40 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 128)) = v40
+	v41 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*int)(unsafe.Add(t.Frame, 136)) = v41
+	v42 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*int)(unsafe.Add(t.Frame, 144)) = v42
+	v43 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 152)) = v43
+}
+
 var Kernel_moveKept = []*launch.Kernel{
 	{
-		Name: "moveKept", Pattern: "for", Rank: 2, ArgsSize: 160, Cost: 11,
+		Name: "moveKept", Pattern: "for", Rank: 2, Cost: 11,
 		Kinds: []reflect.Kind{
 			reflect.Uint8,
 		},
@@ -653,11 +873,11 @@ var Kernel_moveKept = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_moveKept_uint8_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_moveKept_uint8_AnyStrides},
 		},
-		Source: k_moveKept_uint8_source, CanFail: true,
+		Source: k_moveKept_uint8_source, CanFail: true, Pack: k_moveKept_uint8_pack, PackedSize: 160,
 		PTX: k_moveKept_uint8_ptx,
 	},
 	{
-		Name: "moveKept", Pattern: "for", Rank: 2, ArgsSize: 160, Cost: 11,
+		Name: "moveKept", Pattern: "for", Rank: 2, Cost: 11,
 		Kinds: []reflect.Kind{
 			reflect.Uint32,
 		},
@@ -677,11 +897,11 @@ var Kernel_moveKept = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_moveKept_uint32_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_moveKept_uint32_AnyStrides},
 		},
-		Source: k_moveKept_uint32_source, CanFail: true,
+		Source: k_moveKept_uint32_source, CanFail: true, Pack: k_moveKept_uint32_pack, PackedSize: 160,
 		PTX: k_moveKept_uint32_ptx,
 	},
 	{
-		Name: "moveKept", Pattern: "for", Rank: 2, ArgsSize: 160, Cost: 11,
+		Name: "moveKept", Pattern: "for", Rank: 2, Cost: 11,
 		Kinds: []reflect.Kind{
 			reflect.Uint64,
 		},
@@ -701,7 +921,7 @@ var Kernel_moveKept = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_moveKept_uint64_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_moveKept_uint64_AnyStrides},
 		},
-		Source: k_moveKept_uint64_source, CanFail: true,
+		Source: k_moveKept_uint64_source, CanFail: true, Pack: k_moveKept_uint64_pack, PackedSize: 160,
 		PTX: k_moveKept_uint64_ptx,
 	},
 }
@@ -800,6 +1020,52 @@ func k_gather_uint8_AnyStrides(t *launch.Tile) {
 			*(*uint8)(unsafe.Add(array0, v15)) = v13
 		}
 	}
+}
+
+func k_gather_uint8_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 120))
+	v3 := v0 * v2
+	v4 := v3 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v4
+	v5 := v0 * int(-1)
+	v6 := v5 + int(1)
+	v7 := v6 * v2
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := t.Lo[0]
+	v10 := v9 * v2
+	v11 := v10 * int(16)
+	v12 := t.Spans[2][0]
+	v13 := v11 + v12
+	*(*int)(unsafe.Add(t.Frame, 32)) = v13
+	v14 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v14
+	v15 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v15
+	v16 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*int)(unsafe.Add(t.Frame, 56)) = v16
+	v17 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 64)) = v17
+	v18 := *(*int)(unsafe.Add(t.Args, 32))
+	v19 := v0 * v18
+	v20 := *(*int)(unsafe.Add(t.Args, 40))
+	v21 := v6 * v20
+	v22 := v19 + v21
+	*(*int)(unsafe.Add(t.Frame, 72)) = v22
+	v23 := v6 * v18
+	v24 := v0 * v20
+	v25 := v23 + v24
+	*(*int)(unsafe.Add(t.Frame, 80)) = v25
+	v26 := v9 * v18
+	v27 := v1 * v20
+	v28 := v26 + v27
+	v29 := t.Spans[0][0]
+	v30 := v28 + v29
+	*(*int)(unsafe.Add(t.Frame, 88)) = v30
 }
 
 func k_gather_uint32_guard(t *launch.Tile) {
@@ -977,6 +1243,55 @@ func k_gather_uint32_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_gather_uint32_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 120))
+	v3 := v0 * v2
+	v4 := v3 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v4
+	v5 := v0 * int(-1)
+	v6 := v5 + int(1)
+	v7 := v6 * v2
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := t.Lo[0]
+	v10 := v9 * v2
+	v11 := v10 * int(16)
+	v12 := t.Spans[2][0]
+	v13 := v11 + v12
+	*(*int)(unsafe.Add(t.Frame, 32)) = v13
+	v14 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v14
+	v15 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v15
+	v16 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*int)(unsafe.Add(t.Frame, 56)) = v16
+	v17 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 64)) = v17
+	v18 := *(*int)(unsafe.Add(t.Args, 32))
+	v19 := v0 * v18
+	v20 := *(*int)(unsafe.Add(t.Args, 40))
+	v21 := v6 * v20
+	v22 := v19 + v21
+	v23 := v22 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 72)) = v23
+	v24 := v6 * v18
+	v25 := v0 * v20
+	v26 := v24 + v25
+	v27 := v26 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 80)) = v27
+	v28 := v9 * v18
+	v29 := v1 * v20
+	v30 := v28 + v29
+	v31 := v30 * int(4)
+	v32 := t.Spans[0][0]
+	v33 := v31 + v32
+	*(*int)(unsafe.Add(t.Frame, 88)) = v33
+}
+
 func k_gather_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -1152,9 +1467,58 @@ func k_gather_uint64_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_gather_uint64_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 120))
+	v3 := v0 * v2
+	v4 := v3 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v4
+	v5 := v0 * int(-1)
+	v6 := v5 + int(1)
+	v7 := v6 * v2
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := t.Lo[0]
+	v10 := v9 * v2
+	v11 := v10 * int(16)
+	v12 := t.Spans[2][0]
+	v13 := v11 + v12
+	*(*int)(unsafe.Add(t.Frame, 32)) = v13
+	v14 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v14
+	v15 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v15
+	v16 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*int)(unsafe.Add(t.Frame, 56)) = v16
+	v17 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 64)) = v17
+	v18 := *(*int)(unsafe.Add(t.Args, 32))
+	v19 := v0 * v18
+	v20 := *(*int)(unsafe.Add(t.Args, 40))
+	v21 := v6 * v20
+	v22 := v19 + v21
+	v23 := v22 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 72)) = v23
+	v24 := v6 * v18
+	v25 := v0 * v20
+	v26 := v24 + v25
+	v27 := v26 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 80)) = v27
+	v28 := v9 * v18
+	v29 := v1 * v20
+	v30 := v28 + v29
+	v31 := v30 * int(8)
+	v32 := t.Spans[0][0]
+	v33 := v31 + v32
+	*(*int)(unsafe.Add(t.Frame, 88)) = v33
+}
+
 var Kernel_gather = []*launch.Kernel{
 	{
-		Name: "gather", Pattern: "for", Rank: 2, ArgsSize: 128, Cost: 7,
+		Name: "gather", Pattern: "for", Rank: 2, Cost: 7,
 		Kinds: []reflect.Kind{
 			reflect.Uint8,
 		},
@@ -1172,11 +1536,11 @@ var Kernel_gather = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gather_uint8_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gather_uint8_AnyStrides},
 		},
-		Source: k_gather_uint8_source, CanFail: true,
+		Source: k_gather_uint8_source, CanFail: true, Pack: k_gather_uint8_pack, PackedSize: 96,
 		PTX: k_gather_uint8_ptx,
 	},
 	{
-		Name: "gather", Pattern: "for", Rank: 2, ArgsSize: 128, Cost: 7,
+		Name: "gather", Pattern: "for", Rank: 2, Cost: 7,
 		Kinds: []reflect.Kind{
 			reflect.Uint32,
 		},
@@ -1194,11 +1558,11 @@ var Kernel_gather = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gather_uint32_ColumnMajor, Vector: &k_gather_uint32_ColumnMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gather_uint32_AnyStrides},
 		},
-		Source: k_gather_uint32_source, CanFail: true,
+		Source: k_gather_uint32_source, CanFail: true, Pack: k_gather_uint32_pack, PackedSize: 96,
 		PTX: k_gather_uint32_ptx,
 	},
 	{
-		Name: "gather", Pattern: "for", Rank: 2, ArgsSize: 128, Cost: 7,
+		Name: "gather", Pattern: "for", Rank: 2, Cost: 7,
 		Kinds: []reflect.Kind{
 			reflect.Uint64,
 		},
@@ -1216,7 +1580,7 @@ var Kernel_gather = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gather_uint64_ColumnMajor, Vector: &k_gather_uint64_ColumnMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gather_uint64_AnyStrides},
 		},
-		Source: k_gather_uint64_source, CanFail: true,
+		Source: k_gather_uint64_source, CanFail: true, Pack: k_gather_uint64_pack, PackedSize: 96,
 		PTX: k_gather_uint64_ptx,
 	},
 }
@@ -1299,6 +1663,27 @@ func k_makeEntries_int_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
+func k_makeEntries_int_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(16)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
+}
+
 func k_makeEntries_int32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -1375,6 +1760,27 @@ func k_makeEntries_int32_combine(t *launch.Tile) {
 	local1_8_uint64 = v5
 	*(*uint64)(unsafe.Add(t.Operands[0], 0)) = local1_0_uint64
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
+}
+
+func k_makeEntries_int32_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(4)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(16)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
 func k_makeEntries_int64_guard(t *launch.Tile) {
@@ -1455,6 +1861,27 @@ func k_makeEntries_int64_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
+func k_makeEntries_int64_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(16)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
+}
+
 func k_makeEntries_uint_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -1527,6 +1954,27 @@ func k_makeEntries_uint_combine(t *launch.Tile) {
 	local1_8_uint64 = v5
 	*(*uint64)(unsafe.Add(t.Operands[0], 0)) = local1_0_uint64
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
+}
+
+func k_makeEntries_uint_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(16)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
 func k_makeEntries_uint32_guard(t *launch.Tile) {
@@ -1605,6 +2053,27 @@ func k_makeEntries_uint32_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
+func k_makeEntries_uint32_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(4)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(16)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
+}
+
 func k_makeEntries_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -1677,6 +2146,27 @@ func k_makeEntries_uint64_combine(t *launch.Tile) {
 	local1_8_uint64 = v5
 	*(*uint64)(unsafe.Add(t.Operands[0], 0)) = local1_0_uint64
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
+}
+
+func k_makeEntries_uint64_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(16)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
 func k_makeEntries_float32_guard(t *launch.Tile) {
@@ -1793,6 +2283,27 @@ func k_makeEntries_float32_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
+func k_makeEntries_float32_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(4)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(16)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
+}
+
 func k_makeEntries_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -1903,9 +2414,30 @@ func k_makeEntries_float64_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
+func k_makeEntries_float64_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(16)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
+}
+
 var Kernel_makeEntries = []*launch.Kernel{
 	{
-		Name: "makeEntries", Pattern: "reduce", Rank: 1, ArgsSize: 64, Cost: 15,
+		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
 		Kinds: []reflect.Kind{
 			reflect.Int,
 		},
@@ -1928,11 +2460,11 @@ var Kernel_makeEntries = []*launch.Kernel{
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_makeEntries_int_combine,
-		Source:   k_makeEntries_int_source, CanFail: false,
+		Source:   k_makeEntries_int_source, CanFail: false, Pack: k_makeEntries_int_pack, PackedSize: 40,
 		PTX: k_makeEntries_int_ptx,
 	},
 	{
-		Name: "makeEntries", Pattern: "reduce", Rank: 1, ArgsSize: 64, Cost: 15,
+		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
 		Kinds: []reflect.Kind{
 			reflect.Int32,
 		},
@@ -1955,11 +2487,11 @@ var Kernel_makeEntries = []*launch.Kernel{
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_makeEntries_int32_combine,
-		Source:   k_makeEntries_int32_source, CanFail: false,
+		Source:   k_makeEntries_int32_source, CanFail: false, Pack: k_makeEntries_int32_pack, PackedSize: 40,
 		PTX: k_makeEntries_int32_ptx,
 	},
 	{
-		Name: "makeEntries", Pattern: "reduce", Rank: 1, ArgsSize: 64, Cost: 15,
+		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
 		Kinds: []reflect.Kind{
 			reflect.Int64,
 		},
@@ -1982,11 +2514,11 @@ var Kernel_makeEntries = []*launch.Kernel{
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_makeEntries_int64_combine,
-		Source:   k_makeEntries_int64_source, CanFail: false,
+		Source:   k_makeEntries_int64_source, CanFail: false, Pack: k_makeEntries_int64_pack, PackedSize: 40,
 		PTX: k_makeEntries_int64_ptx,
 	},
 	{
-		Name: "makeEntries", Pattern: "reduce", Rank: 1, ArgsSize: 64, Cost: 15,
+		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
 		Kinds: []reflect.Kind{
 			reflect.Uint,
 		},
@@ -2009,11 +2541,11 @@ var Kernel_makeEntries = []*launch.Kernel{
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_makeEntries_uint_combine,
-		Source:   k_makeEntries_uint_source, CanFail: false,
+		Source:   k_makeEntries_uint_source, CanFail: false, Pack: k_makeEntries_uint_pack, PackedSize: 40,
 		PTX: k_makeEntries_uint_ptx,
 	},
 	{
-		Name: "makeEntries", Pattern: "reduce", Rank: 1, ArgsSize: 64, Cost: 15,
+		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
 		Kinds: []reflect.Kind{
 			reflect.Uint32,
 		},
@@ -2036,11 +2568,11 @@ var Kernel_makeEntries = []*launch.Kernel{
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_makeEntries_uint32_combine,
-		Source:   k_makeEntries_uint32_source, CanFail: false,
+		Source:   k_makeEntries_uint32_source, CanFail: false, Pack: k_makeEntries_uint32_pack, PackedSize: 40,
 		PTX: k_makeEntries_uint32_ptx,
 	},
 	{
-		Name: "makeEntries", Pattern: "reduce", Rank: 1, ArgsSize: 64, Cost: 15,
+		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
 		Kinds: []reflect.Kind{
 			reflect.Uint64,
 		},
@@ -2063,11 +2595,11 @@ var Kernel_makeEntries = []*launch.Kernel{
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_makeEntries_uint64_combine,
-		Source:   k_makeEntries_uint64_source, CanFail: false,
+		Source:   k_makeEntries_uint64_source, CanFail: false, Pack: k_makeEntries_uint64_pack, PackedSize: 40,
 		PTX: k_makeEntries_uint64_ptx,
 	},
 	{
-		Name: "makeEntries", Pattern: "reduce", Rank: 1, ArgsSize: 64, Cost: 31,
+		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 31,
 		Kinds: []reflect.Kind{
 			reflect.Float32,
 		},
@@ -2090,11 +2622,11 @@ var Kernel_makeEntries = []*launch.Kernel{
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_makeEntries_float32_combine,
-		Source:   k_makeEntries_float32_source, CanFail: false,
+		Source:   k_makeEntries_float32_source, CanFail: false, Pack: k_makeEntries_float32_pack, PackedSize: 40,
 		PTX: k_makeEntries_float32_ptx,
 	},
 	{
-		Name: "makeEntries", Pattern: "reduce", Rank: 1, ArgsSize: 64, Cost: 27,
+		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 27,
 		Kinds: []reflect.Kind{
 			reflect.Float64,
 		},
@@ -2117,7 +2649,7 @@ var Kernel_makeEntries = []*launch.Kernel{
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_makeEntries_float64_combine,
-		Source:   k_makeEntries_float64_source, CanFail: false,
+		Source:   k_makeEntries_float64_source, CanFail: false, Pack: k_makeEntries_float64_pack, PackedSize: 40,
 		PTX: k_makeEntries_float64_ptx,
 	},
 }
@@ -2400,9 +2932,45 @@ func k_countDigits_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_countDigits_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := v0 * v1
+	*(*int)(unsafe.Add(t.Frame, 24)) = v3
+	v4 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v4
+	v5 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v5
+	v6 := v1 * v4
+	v7 := v6 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v7
+	v8 := *(*uint64)(unsafe.Add(t.Args, 0))
+	*(*uint64)(unsafe.Add(t.Frame, 56)) = v8
+	v9 := *(*uint64)(unsafe.Add(t.Args, 8))
+	v10 := v9 % uint64(64)
+	v11 := min(v10, uint64(63))
+	*(*uint64)(unsafe.Add(t.Frame, 64)) = v11
+	v12 := *(*int)(unsafe.Add(t.Args, 88))
+	v13 := v12 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 72)) = v13
+	v14 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 80)) = v14
+	*(*int)(unsafe.Add(t.Frame, 88)) = v12
+	v15 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 96)) = v15
+	v16 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*int)(unsafe.Add(t.Frame, 104)) = v16
+	v17 := v10 <= uint64(63)
+	*(*bool)(unsafe.Add(t.Frame, 112)) = v17
+}
+
 var Kernel_countDigits = []*launch.Kernel{
 	{
-		Name: "countDigits", Pattern: "for", Rank: 1, ArgsSize: 96, Cost: 189,
+		Name: "countDigits", Pattern: "for", Rank: 1, Cost: 189,
 		Arrays: []launch.Array{
 			{Name: "entries", Offset: 32, Rank: 1, ElementSize: 16},
 			{Name: "counts", Offset: 64, Rank: 1, ElementSize: 8},
@@ -2419,7 +2987,7 @@ var Kernel_countDigits = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_countDigits_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_countDigits_AnyStrides},
 		},
-		Source: k_countDigits_source, CanFail: true,
+		Source: k_countDigits_source, CanFail: true, Pack: k_countDigits_pack, PackedSize: 120,
 		PTX: k_countDigits_ptx,
 	},
 }
@@ -2505,9 +3073,33 @@ func k_sumCounts_fold(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Operands[0], 0)) = local0_0_int
 }
 
+func k_sumCounts_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
+	v10 := v9 * int(8)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+	v13 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v13
+	v14 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v14
+}
+
 var Kernel_sumCounts = []*launch.Kernel{
 	{
-		Name: "sumCounts", Pattern: "scan", Rank: 1, ArgsSize: 64, Cost: 5,
+		Name: "sumCounts", Pattern: "scan", Rank: 1, Cost: 5,
 		Arrays: []launch.Array{
 			{Name: "counts", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "prefixes", Offset: 32, Rank: 1, ElementSize: 8},
@@ -2526,7 +3118,7 @@ var Kernel_sumCounts = []*launch.Kernel{
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_sumCounts_combine,
 		Fold:     k_sumCounts_fold,
-		Source:   k_sumCounts_source, CanFail: false,
+		Source:   k_sumCounts_source, CanFail: false, Pack: k_sumCounts_pack, PackedSize: 48,
 		PTX: k_sumCounts_ptx,
 	},
 }
@@ -2815,9 +3407,49 @@ func k_distribute_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_distribute_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 120))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v3
+	*(*int)(unsafe.Add(t.Frame, 24)) = v1
+	v4 := t.Spans[2][0]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v4
+	v5 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v5
+	v6 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v6
+	v7 := v0 * v5
+	*(*int)(unsafe.Add(t.Frame, 56)) = v7
+	v8 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 64)) = v8
+	v9 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 72)) = v9
+	v10 := v5 * v8
+	v11 := v10 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 80)) = v11
+	v12 := *(*uint64)(unsafe.Add(t.Args, 0))
+	*(*uint64)(unsafe.Add(t.Frame, 88)) = v12
+	v13 := *(*uint64)(unsafe.Add(t.Args, 8))
+	v14 := v13 % uint64(64)
+	v15 := min(v14, uint64(63))
+	*(*uint64)(unsafe.Add(t.Frame, 96)) = v15
+	v16 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*int)(unsafe.Add(t.Frame, 104)) = v16
+	v17 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*int)(unsafe.Add(t.Frame, 112)) = v17
+	v18 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 120)) = v18
+	v19 := v14 <= uint64(63)
+	*(*bool)(unsafe.Add(t.Frame, 128)) = v19
+}
+
 var Kernel_distribute = []*launch.Kernel{
 	{
-		Name: "distribute", Pattern: "for", Rank: 1, ArgsSize: 128, Cost: 217,
+		Name: "distribute", Pattern: "for", Rank: 1, Cost: 217,
 		Arrays: []launch.Array{
 			{Name: "entries", Offset: 32, Rank: 1, ElementSize: 16},
 			{Name: "sorted", Offset: 64, Rank: 1, ElementSize: 16},
@@ -2835,7 +3467,7 @@ var Kernel_distribute = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_distribute_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_distribute_AnyStrides},
 		},
-		Source: k_distribute_source, CanFail: true,
+		Source: k_distribute_source, CanFail: true, Pack: k_distribute_pack, PackedSize: 136,
 		PTX: k_distribute_ptx,
 	},
 }

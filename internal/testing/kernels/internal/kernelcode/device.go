@@ -2,161 +2,169 @@
 
 package kernelcode
 
-const k_affine_source = `typedef struct { u64 word[11]; } Args;
+const k_affine_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14;
-	f64 v15, v16, v17;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[7] >> 0);
-	v2 = (i64)(args.word[8] >> 0);
-	v3 = (i64)(args.word[9] >> 0);
-	v4 = (i64)(args.word[10] >> 0);
-	v5 = (i64)((u64)v2 * (u64)v1);
-	v6 = (i64)((u64)v5 * (u64)(i64)8);
-	v7 = (i64)((u64)i0 * (u64)v6);
-	v8 = (i64)((u64)v0 * (u64)(i64)8);
-	v9 = (i64)((u64)i0 * (u64)v8);
-	for (v10 = (i64)0; v10 < v4; v10++) {
-		v11 = (i64)((u64)v3 + (u64)v10);
-		v12 = (i64)((u64)v11 * (u64)v1);
-		v13 = (i64)((u64)v12 * (u64)(i64)8);
-		v14 = (i64)((u64)v13 + (u64)v7);
-		v15 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v14));
-		v16 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v9));
-		v17 = v16 + v15;
-		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v9)) = v17;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8;
+	f64 v9, v10, v11;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)i0 * (u64)args.at8);
+	v2 = (i64)((u64)args.at16 + (u64)v1);
+	for (v3 = (i64)0; v3 < args.at24; v3++) {
+		v4 = (i64)((u64)args.at32 + (u64)v3);
+		v5 = (i64)((u64)v4 * (u64)args.at40);
+		v6 = (i64)((u64)v5 * (u64)(i64)8);
+		v7 = (i64)((u64)v6 + (u64)args.at48);
+		v8 = (i64)((u64)v7 + (u64)v0);
+		v9 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v8));
+		v10 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v2));
+		v11 = v10 + v9;
+		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v2)) = v11;
 	}
 }
 `
 
-const k_lookup_source = `typedef struct { u64 word[12]; } Args;
+const k_lookup_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array2 = view2_base + view2_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	u8 v8, v9;
-	i32 v7, v11;
-	i64 v0, v1, v2, v3, v4, v5, v6, v10, v12, v13, v14, v16;
-	f64 v15;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[6] >> 0);
-	v3 = (i64)(args.word[7] >> 0);
-	v4 = (i64)(args.word[11] >> 0);
-	v5 = (i64)((u64)v4 * (u64)(i64)4);
-	v6 = (i64)((u64)i0 * (u64)v5);
-	v7 = *(GLOBAL i32 *)((GLOBAL char *)array2 + (v6));
-	v8 = v7 == (i32)(0xffffffffffffffffUL);
-	v9 = !v8;
-	v10 = (i64)((u64)v1 * (u64)(i64)8);
-	if (v9) {
-		v11 = *(GLOBAL i32 *)((GLOBAL char *)array2 + (v6));
-		v12 = (i64)v11;
-		if ((u64)v12 >= (u64)v2) { fail(record, box.first_site + 1, v12, v2); return; }
-		v13 = (i64)((u64)v12 * (u64)v3);
-		v14 = (i64)((u64)v13 * (u64)(i64)8);
-		v15 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v14));
-		if ((u64)i0 >= (u64)v0) { fail(record, box.first_site + 1, i0, v0); return; }
-		v16 = (i64)((u64)i0 * (u64)v10);
-		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v16)) = v15;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	u8 v4, v5;
+	i32 v3, v6;
+	i64 v0, v1, v2, v7, v8, v9, v10, v12, v13;
+	f64 v11;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	v1 = (i64)((u64)i0 * (u64)args.at8);
+	v2 = (i64)((u64)args.at16 + (u64)v1);
+	v3 = *(GLOBAL i32 *)((GLOBAL char *)array2 + (v2));
+	v4 = v3 == (i32)(0xffffffffffffffffUL);
+	v5 = !v4;
+	if (v5) {
+		v6 = *(GLOBAL i32 *)((GLOBAL char *)array2 + (v2));
+		v7 = (i64)v6;
+		if ((u64)v7 >= (u64)args.at24) { fail(record, box.first_site + 1, v7, args.at24); return; }
+		v8 = (i64)((u64)v7 * (u64)args.at32);
+		v9 = (i64)((u64)v8 * (u64)(i64)8);
+		v10 = (i64)((u64)v9 + (u64)args.at40);
+		v11 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v10));
+		if ((u64)v0 >= (u64)args.at48) { fail(record, box.first_site + 1, v0, args.at48); return; }
+		v12 = (i64)((u64)i0 * (u64)args.at56);
+		v13 = (i64)((u64)args.at64 + (u64)v12);
+		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v13)) = v11;
 	}
 }
 `
 
-const k_trouble_source = `typedef struct { u64 word[6]; } Args;
+const k_trouble_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	u8 at64;
+	u8 at65;
+	u8 at66;
+	u8 at67;
+	u8 at68;
+	u8 at69;
+	u8 at70;
+	u8 at71;
+	u8 at72;
+	u8 at73;
+	u8 at74;
+	u8 at75;
+	char rest[4];
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0)
 #define NAMES record, box, args, view0_base, view0_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
+	GLOBAL char *array0 = view0_base;
 	u64 local0[3];
 	u8 local1_0_bool = 0;
-	u8 v4, v5, v6, v7, v8, v10, v12, v16, v17, v18, v19, v20, v21, v22, v24, v25, v40;
-	i64 v0, v1, v2, v3, v9, v11, v15, v23, v26, v27, v28, v29, v30, v32, v33, v34, v36, v37, v39;
-	u64 v13, v14;
-	f64 v31, v35, v38;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[4] >> 0);
-	v3 = (i64)(args.word[5] >> 0);
-	v4 = v2 == (i64)0;
-	v5 = v3 == (i64)0;
-	v6 = !v5;
-	v7 = v3 == (i64)(0xffffffffffffffffUL);
-	v8 = v5 | v7;
-	v9 = v8 ? (i64)1 : v3;
-	v10 = v2 == (i64)1;
-	v11 = (i64)((u64)v3 + (u64)(i64)(0xffffffffffffffffUL));
-	v12 = (i64)0 <= v11;
-	v13 = (u64)v11;
-	v14 = v13 < (u64)63 ? v13 : (u64)63;
-	v15 = (i64)v14;
-	v16 = v13 <= (u64)63;
-	v17 = v2 == (i64)2;
-	v18 = v2 == (i64)3;
-	v19 = v2 == (i64)4;
-	v20 = v3 < (i64)3;
-	v21 = !v20;
-	v22 = v0 < v3;
-	v23 = (i64)((u64)v3 + (u64)(i64)(0xfffffffffffffffdUL));
-	v24 = i0 == (i64)5;
-	v25 = !v24;
-	v26 = (i64)((u64)v1 * (u64)(i64)24);
-	v27 = (i64)((u64)v1 * (u64)(i64)8);
-	if (v25) {
+	u8 v1, v2, v18;
+	i64 v0, v3, v4, v5, v7, v8, v9, v10, v12, v13, v14, v16, v17;
+	f64 v6, v11, v15;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	v1 = v0 == (i64)5;
+	v2 = !v1;
+	if (v2) {
 	} else {
-		if (v4) {
-			if (!v6) { fail(record, box.first_site + 0, 0, 0); return; }
-			v28 = i0 / v9;
-			v29 = (i64)(0 - (u64)i0);
-			v30 = v7 ? v29 : v28;
-			v31 = (f64)v30;
-			if ((u64)i0 >= (u64)v0) { fail(record, box.first_site + 1, i0, v0); return; }
-			v32 = (i64)((u64)i0 * (u64)v27);
-			*(GLOBAL f64 *)((GLOBAL char *)array0 + (v32)) = v31;
+		if (args.at64) {
+			if (!args.at65) { fail(record, box.first_site + 0, 0, 0); return; }
+			v3 = v0 / args.at8;
+			v4 = (i64)(0 - (u64)v0);
+			v5 = args.at66 ? v4 : v3;
+			v6 = (f64)v5;
+			if ((u64)v0 >= (u64)args.at16) { fail(record, box.first_site + 1, v0, args.at16); return; }
+			v7 = (i64)((u64)i0 * (u64)args.at24);
+			v8 = (i64)((u64)args.at32 + (u64)v7);
+			*(GLOBAL f64 *)((GLOBAL char *)array0 + (v8)) = v6;
 		} else {
-			if (v10) {
-				if (!v12) { fail(record, box.first_site + 2, 0, 0); return; }
-				v33 = (i64)((u64)i0 << (u64)v15);
-				v34 = v16 ? v33 : (i64)0;
-				v35 = (f64)v34;
-				if ((u64)i0 >= (u64)v0) { fail(record, box.first_site + 3, i0, v0); return; }
-				v36 = (i64)((u64)i0 * (u64)v27);
-				*(GLOBAL f64 *)((GLOBAL char *)array0 + (v36)) = v35;
+			if (args.at67) {
+				if (!args.at68) { fail(record, box.first_site + 2, 0, 0); return; }
+				v9 = (i64)((u64)v0 << (u64)args.at40);
+				v10 = args.at69 ? v9 : (i64)0;
+				v11 = (f64)v10;
+				if ((u64)v0 >= (u64)args.at16) { fail(record, box.first_site + 3, v0, args.at16); return; }
+				v12 = (i64)((u64)i0 * (u64)args.at24);
+				v13 = (i64)((u64)args.at32 + (u64)v12);
+				*(GLOBAL f64 *)((GLOBAL char *)array0 + (v13)) = v11;
 			} else {
-				if (v17) {
+				if (args.at70) {
 					*(f64 *)((char *)local0 + ((i64)0)) = AS_f64(0x3ff0000000000000UL);
 					*(f64 *)((char *)local0 + ((i64)0 + 8)) = AS_f64(0x4000000000000000UL);
 					*(f64 *)((char *)local0 + ((i64)0 + 16)) = AS_f64(0x4008000000000000UL);
-					if ((u64)i0 >= (u64)(i64)3) { fail(record, box.first_site + 4, i0, (i64)3); return; }
-					v37 = (i64)((u64)i0 * (u64)(i64)8);
-					v38 = *(f64 *)((char *)local0 + (v37));
-					if ((u64)i0 >= (u64)v0) { fail(record, box.first_site + 5, i0, v0); return; }
-					v39 = (i64)((u64)i0 * (u64)v27);
-					*(GLOBAL f64 *)((GLOBAL char *)array0 + (v39)) = v38;
+					if ((u64)v0 >= (u64)(i64)3) { fail(record, box.first_site + 4, v0, (i64)3); return; }
+					v14 = (i64)((u64)v0 * (u64)(i64)8);
+					v15 = *(f64 *)((char *)local0 + (v14));
+					if ((u64)v0 >= (u64)args.at16) { fail(record, box.first_site + 5, v0, args.at16); return; }
+					v16 = (i64)((u64)i0 * (u64)args.at24);
+					v17 = (i64)((u64)args.at32 + (u64)v16);
+					*(GLOBAL f64 *)((GLOBAL char *)array0 + (v17)) = v15;
 				} else {
-					if (v18) {
+					if (args.at71) {
 						if (!(u8)0) { fail(record, box.first_site + 6, 0, 0); return; }
 					} else {
-						if (v19) {
-							local1_0_bool = v20;
-							if (v21) {
-								local1_0_bool = v22;
+						if (args.at72) {
+							local1_0_bool = args.at73;
+							if (args.at74) {
+								local1_0_bool = args.at75;
 							}
-							v40 = local1_0_bool;
-							if (v40) {
+							v18 = local1_0_bool;
+							if (v18) {
 								if (!(u8)0) { fail(record, box.first_site + 8, 0, 0); return; }
 							}
-							if ((u64)(i64)0 >= (u64)v23) { fail(record, box.first_site + 7, (i64)0, v23); return; }
-							*(GLOBAL f64 *)((GLOBAL char *)array0 + (v26)) = AS_f64(0x3ff0000000000000UL);
+							if ((u64)(i64)0 >= (u64)args.at48) { fail(record, box.first_site + 7, (i64)0, args.at48); return; }
+							*(GLOBAL f64 *)((GLOBAL char *)array0 + (args.at56)) = AS_f64(0x3ff0000000000000UL);
 						}
 					}
 				}
@@ -166,7 +174,16 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
-const k_teamLookup_source = `typedef struct { u64 word[9]; } Args;
+const k_teamLookup_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+} Args;
 #define RANK 4
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -177,305 +194,310 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local4) {
 	f64 local0_0_float64 = 0;
 	u8 local1_0_bool = 0;
 	i64 local2_0_int = 0;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
+	GLOBAL char *array1 = view1_base;
 	f64 local3_0_float64 = 0;
 	i64 local5_0_int = 0;
 	u8 local6_0_bool = 0;
 	u8 local7_0_bool = 0;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	u8 v5, v7, v8, v10, v11, v18, v19, v20, v21, v22, v27, v28, v32, v34, v35, v37, v38, v48;
-	i64 v0, v1, v2, v3, v4, v6, v12, v13, v14, v16, v23, v24, v25, v26, v29, v30, v31, v33, v36, v40, v41, v44, v45, v49, v50;
-	f64 v9, v15, v17, v39, v42, v43, v46, v47;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[6] >> 0);
-	v3 = (i64)(args.word[7] >> 0);
-	v4 = (i64)(args.word[8] >> 0);
+	GLOBAL char *array0 = view0_base;
+	u8 v0, v2, v3, v5, v6, v14, v15, v16, v17, v18, v23, v24, v28, v30, v31, v33, v34, v44;
+	i64 v1, v7, v8, v9, v10, v12, v19, v20, v21, v22, v25, v26, v27, v29, v32, v36, v37, v40, v41, v45, v46, v47;
+	f64 v4, v11, v13, v35, v38, v39, v42, v43;
 	local0_0_float64 = AS_f64(0x0UL);
-	v5 = i0 == (i64)1;
-	local1_0_bool = v5;
-	if (v5) {
-		v6 = (i64)((u64)i2 + (u64)(i64)(0xffffffffffffffffUL));
-		v7 = i1 == v6;
-		local1_0_bool = v7;
+	v0 = i0 == (i64)1;
+	local1_0_bool = v0;
+	if (v0) {
+		v1 = (i64)((u64)i2 + (u64)(i64)(0xffffffffffffffffUL));
+		v2 = i1 == v1;
+		local1_0_bool = v2;
 	}
-	v8 = local1_0_bool;
-	if (v8) {
-		local2_0_int = v4;
+	v3 = local1_0_bool;
+	if (v3) {
+		local2_0_int = args.at0;
 		for (;;) {
-			v9 = local0_0_float64;
-			v10 = v9 == AS_f64(0x0UL);
-			v11 = !v10;
-			if (v11) {
-				goto end51;
+			v4 = local0_0_float64;
+			v5 = v4 == AS_f64(0x0UL);
+			v6 = !v5;
+			if (v6) {
+				goto end48;
 			}
-			v12 = local2_0_int;
-			if ((u64)v12 >= (u64)v2) { fail(record, box.first_site + 0, v12, v2); ok = 0; goto end51; }
-			v13 = (i64)((u64)v12 * (u64)v3);
-			v14 = (i64)((u64)v13 * (u64)(i64)8);
-			v15 = (u64)(v14) < args.word[4] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v14))) : 0;
-			local0_0_float64 = v15;
-			v16 = (i64)((u64)v12 + (u64)(i64)1);
-			local2_0_int = v16;
+			v7 = local2_0_int;
+			if ((u64)v7 >= (u64)args.at8) { fail(record, box.first_site + 0, v7, args.at8); ok = 0; goto end48; }
+			v8 = (i64)((u64)v7 * (u64)args.at16);
+			v9 = (i64)((u64)v8 * (u64)(i64)8);
+			v10 = (i64)((u64)v9 + (u64)args.at24);
+			v11 = (u64)(v10) < (u64)args.at32 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v10))) : 0;
+			local0_0_float64 = v11;
+			v12 = (i64)((u64)v7 + (u64)(i64)1);
+			local2_0_int = v12;
 		}
-		end51:;
+		end48:;
 	}
-	v17 = local0_0_float64;
-	v18 = i2 == (i64)1;
-	if (v18) {
+	v13 = local0_0_float64;
+	v14 = i2 == (i64)1;
+	if (v14) {
 		BARRIER();
-		local3_0_float64 = v17;
+		local3_0_float64 = v13;
 	} else {
-		v19 = i2 == (i64)0;
-		v20 = !v19;
-		if (!v20) { fail(record, box.first_site + 1, 0, 0); ok = 0; }
-		v21 = i2 == (i64)(0xffffffffffffffffUL);
-		v22 = v19 | v21;
-		v23 = v22 ? (i64)1 : i2;
-		v24 = i1 % v23;
+		v15 = i2 == (i64)0;
+		v16 = !v15;
+		if (!v16) { fail(record, box.first_site + 1, 0, 0); ok = 0; }
+		v17 = i2 == (i64)(0xffffffffffffffffUL);
+		v18 = v15 | v17;
+		v19 = v18 ? (i64)1 : i2;
+		v20 = i1 % v19;
 		if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 2, i1, (i64)256); ok = 0; }
-		v25 = (i64)((u64)i1 * (u64)(i64)8);
-		(u64)(v25) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v25)) = v17) : 0;
+		v21 = (i64)((u64)i1 * (u64)(i64)8);
+		(u64)(v21) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v21)) = v13) : 0;
 		BARRIER();
 		local5_0_int = (i64)1;
 		for (;;) {
-			v26 = local5_0_int;
-			v27 = v26 < i2;
-			v28 = !v27;
+			v22 = local5_0_int;
+			v23 = v22 < i2;
+			v24 = !v23;
+			if (v24) {
+				goto end49;
+			}
+			v25 = (i64)((u64)v22 * (u64)(i64)2);
+			v26 = (i64)((u64)v25 + (u64)(i64)(0xffffffffffffffffUL));
+			v27 = v20 & v26;
+			v28 = v27 == (i64)0;
+			local6_0_bool = v28;
 			if (v28) {
-				goto end52;
+				v29 = (i64)((u64)v20 + (u64)v22);
+				v30 = v29 < i2;
+				local6_0_bool = v30;
 			}
-			v29 = (i64)((u64)v26 * (u64)(i64)2);
-			v30 = (i64)((u64)v29 + (u64)(i64)(0xffffffffffffffffUL));
-			v31 = v24 & v30;
-			v32 = v31 == (i64)0;
-			local6_0_bool = v32;
-			if (v32) {
-				v33 = (i64)((u64)v24 + (u64)v26);
-				v34 = v33 < i2;
-				local6_0_bool = v34;
+			v31 = local6_0_bool;
+			local7_0_bool = v31;
+			if (v31) {
+				v32 = (i64)((u64)i1 + (u64)v22);
+				v33 = v32 < i2;
+				local7_0_bool = v33;
 			}
-			v35 = local6_0_bool;
-			local7_0_bool = v35;
-			if (v35) {
-				v36 = (i64)((u64)i1 + (u64)v26);
-				v37 = v36 < i2;
-				local7_0_bool = v37;
-			}
-			v38 = local7_0_bool;
-			if (v38) {
-				v39 = (u64)(v25) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v25))) : 0;
-				v40 = (i64)((u64)i1 + (u64)v26);
-				if ((u64)v40 >= (u64)(i64)256) { fail(record, box.first_site + 2, v40, (i64)256); ok = 0; }
-				v41 = (i64)((u64)v40 * (u64)(i64)8);
-				v42 = (u64)(v41) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v41))) : 0;
-				v43 = v39 + v42;
-				(u64)(v25) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v25)) = v43) : 0;
+			v34 = local7_0_bool;
+			if (v34) {
+				v35 = (u64)(v21) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v21))) : 0;
+				v36 = (i64)((u64)i1 + (u64)v22);
+				if ((u64)v36 >= (u64)(i64)256) { fail(record, box.first_site + 2, v36, (i64)256); ok = 0; }
+				v37 = (i64)((u64)v36 * (u64)(i64)8);
+				v38 = (u64)(v37) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v37))) : 0;
+				v39 = v35 + v38;
+				(u64)(v21) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v21)) = v39) : 0;
 			}
 			BARRIER();
-			local5_0_int = v29;
+			local5_0_int = v25;
 		}
-		end52:;
-		v44 = (i64)((u64)i1 - (u64)v24);
-		if ((u64)v44 >= (u64)(i64)256) { fail(record, box.first_site + 2, v44, (i64)256); ok = 0; }
-		v45 = (i64)((u64)v44 * (u64)(i64)8);
-		v46 = (u64)(v45) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v45))) : 0;
+		end49:;
+		v40 = (i64)((u64)i1 - (u64)v20);
+		if ((u64)v40 >= (u64)(i64)256) { fail(record, box.first_site + 2, v40, (i64)256); ok = 0; }
+		v41 = (i64)((u64)v40 * (u64)(i64)8);
+		v42 = (u64)(v41) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v41))) : 0;
 		BARRIER();
-		local3_0_float64 = v46;
+		local3_0_float64 = v42;
 	}
-	v47 = local3_0_float64;
-	local0_0_float64 = v47;
-	v48 = i1 == (i64)0;
-	if (v48) {
-		if ((u64)i0 >= (u64)v0) { fail(record, box.first_site + 3, i0, v0); ok = 0; }
-		v49 = (i64)((u64)i0 * (u64)v1);
-		v50 = (i64)((u64)v49 * (u64)(i64)8);
-		ok ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v50)) = v47) : 0;
+	v43 = local3_0_float64;
+	local0_0_float64 = v43;
+	v44 = i1 == (i64)0;
+	if (v44) {
+		if ((u64)i0 >= (u64)args.at40) { fail(record, box.first_site + 3, i0, args.at40); ok = 0; }
+		v45 = (i64)((u64)i0 * (u64)args.at48);
+		v46 = (i64)((u64)v45 * (u64)(i64)8);
+		v47 = (i64)((u64)v46 + (u64)args.at56);
+		ok ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v47)) = v43) : 0;
 	}
 }
 `
 
-const k_structs_source = `typedef struct { u64 word[12]; } Args;
+const k_structs_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	f64 at24;
+	f32 at32;
+	f32 at36;
+	f32 at40;
+	f32 at44;
+	f32 at48;
+	f32 at52;
+	u16 at56;
+	u16 at58;
+	u16 at60;
+	u16 at62;
+	u8 at64;
+	i8 at65;
+	u8 at66;
+	u8 at67;
+	i8 at68;
+	u8 at69;
+	char rest[2];
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0)
 #define NAMES record, box, args, view0_base, view0_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 56;
+	GLOBAL char *array0 = view0_base;
 	u64 local0[7];
 	u8 local1_0_bool = 0;
 	i8 local2_0_int8 = 0;
 	i8 local3_0_int8 = 0;
-	u8 v1, v14, v15, v16, v17, v21, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v102;
-	i8 v3, v18, v23, v59, v60, v79, v80, v81, v82, v83, v84, v104;
-	i64 v0, v19, v20, v85, v86;
-	u16 v9, v10, v11, v12, v29, v30, v31, v32, v87, v88, v89;
-	f32 v4, v5, v6, v7, v8, v13, v24, v25, v26, v27, v28, v61, v62, v63, v67, v68, v69, v70, v71, v72, v75, v76, v77, v78, v90, v91, v92, v93, v94, v95, v96, v97, v98, v99, v100, v101, v105, v106;
-	f64 v2, v22, v64, v65, v66, v73, v74, v103;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (u8)(args.word[4] >> 0);
-	v2 = AS_f64(args.word[5] >> 0);
-	v3 = (i8)(args.word[6] >> 0);
-	v4 = AS_f32(args.word[6] >> 32);
-	v5 = AS_f32(args.word[7] >> 0);
-	v6 = AS_f32(args.word[7] >> 32);
-	v7 = AS_f32(args.word[8] >> 32);
-	v8 = AS_f32(args.word[9] >> 0);
-	v9 = (u16)(args.word[9] >> 32);
-	v10 = (u16)(args.word[9] >> 48);
-	v11 = (u16)(args.word[10] >> 0);
-	v12 = (u16)(args.word[10] >> 16);
-	v13 = AS_f32(args.word[11] >> 0);
-	v14 = v3 == (i8)0;
-	v15 = !v14;
-	v16 = v3 == (i8)(0xffffffffffffffffUL);
-	v17 = v14 | v16;
-	v18 = v17 ? (i8)1 : v3;
-	v19 = (i64)((u64)v0 * (u64)(i64)56);
-	v20 = (i64)((u64)i0 * (u64)v19);
-	v21 = *(GLOBAL u8 *)((GLOBAL char *)array0 + (v20));
-	v22 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v20 + 8));
-	v23 = *(GLOBAL i8 *)((GLOBAL char *)array0 + (v20 + 16));
-	v24 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 20));
-	v25 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 24));
-	v26 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 28));
-	v27 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 36));
-	v28 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 40));
-	v29 = *(GLOBAL u16 *)((GLOBAL char *)array0 + (v20 + 44));
-	v30 = *(GLOBAL u16 *)((GLOBAL char *)array0 + (v20 + 46));
-	v31 = *(GLOBAL u16 *)((GLOBAL char *)array0 + (v20 + 48));
-	v32 = *(GLOBAL u16 *)((GLOBAL char *)array0 + (v20 + 50));
-	*(u8 *)((char *)local0 + ((i64)0)) = v21;
-	*(f64 *)((char *)local0 + ((i64)0 + 8)) = v22;
-	*(i8 *)((char *)local0 + ((i64)0 + 16)) = v23;
-	*(f32 *)((char *)local0 + ((i64)0 + 20)) = v24;
-	*(f32 *)((char *)local0 + ((i64)0 + 24)) = v25;
-	*(f32 *)((char *)local0 + ((i64)0 + 28)) = v26;
-	*(f32 *)((char *)local0 + ((i64)0 + 36)) = v27;
-	*(f32 *)((char *)local0 + ((i64)0 + 40)) = v28;
-	*(u16 *)((char *)local0 + ((i64)0 + 48)) = v31;
-	*(u16 *)((char *)local0 + ((i64)0 + 50)) = v32;
-	v33 = v21 == v1;
-	v34 = v22 == v2;
+	u8 v3, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v84;
+	i8 v5, v41, v42, v61, v62, v63, v64, v65, v66, v86;
+	i64 v0, v1, v2, v67, v68;
+	u16 v11, v12, v13, v14, v69, v70, v71;
+	f32 v6, v7, v8, v9, v10, v43, v44, v45, v49, v50, v51, v52, v53, v54, v57, v58, v59, v60, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v87, v88;
+	f64 v4, v46, v47, v48, v55, v56, v85;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	v1 = (i64)((u64)i0 * (u64)args.at8);
+	v2 = (i64)((u64)args.at16 + (u64)v1);
+	v3 = *(GLOBAL u8 *)((GLOBAL char *)array0 + (v2));
+	v4 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v2 + 8));
+	v5 = *(GLOBAL i8 *)((GLOBAL char *)array0 + (v2 + 16));
+	v6 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 20));
+	v7 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 24));
+	v8 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 28));
+	v9 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 36));
+	v10 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 40));
+	v11 = *(GLOBAL u16 *)((GLOBAL char *)array0 + (v2 + 44));
+	v12 = *(GLOBAL u16 *)((GLOBAL char *)array0 + (v2 + 46));
+	v13 = *(GLOBAL u16 *)((GLOBAL char *)array0 + (v2 + 48));
+	v14 = *(GLOBAL u16 *)((GLOBAL char *)array0 + (v2 + 50));
+	*(u8 *)((char *)local0 + ((i64)0)) = v3;
+	*(f64 *)((char *)local0 + ((i64)0 + 8)) = v4;
+	*(i8 *)((char *)local0 + ((i64)0 + 16)) = v5;
+	*(f32 *)((char *)local0 + ((i64)0 + 20)) = v6;
+	*(f32 *)((char *)local0 + ((i64)0 + 24)) = v7;
+	*(f32 *)((char *)local0 + ((i64)0 + 28)) = v8;
+	*(f32 *)((char *)local0 + ((i64)0 + 36)) = v9;
+	*(f32 *)((char *)local0 + ((i64)0 + 40)) = v10;
+	*(u16 *)((char *)local0 + ((i64)0 + 48)) = v13;
+	*(u16 *)((char *)local0 + ((i64)0 + 50)) = v14;
+	v15 = v3 == args.at64;
+	v16 = v4 == args.at24;
+	v17 = v15 & v16;
+	v18 = v5 == args.at65;
+	v19 = v17 & v18;
+	v20 = v6 == args.at32;
+	v21 = v19 & v20;
+	v22 = v7 == args.at36;
+	v23 = v21 & v22;
+	v24 = v8 == args.at40;
+	v25 = v23 & v24;
+	v26 = v9 == args.at44;
+	v27 = v25 & v26;
+	v28 = v10 == args.at48;
+	v29 = v27 & v28;
+	v30 = v11 == args.at56;
+	v31 = v29 & v30;
+	v32 = v12 == args.at58;
+	v33 = v31 & v32;
+	v34 = v13 == args.at60;
 	v35 = v33 & v34;
-	v36 = v23 == v3;
+	v36 = v14 == args.at62;
 	v37 = v35 & v36;
-	v38 = v24 == v4;
-	v39 = v37 & v38;
-	v40 = v25 == v5;
-	v41 = v39 & v40;
-	v42 = v26 == v6;
-	v43 = v41 & v42;
-	v44 = v27 == v7;
-	v45 = v43 & v44;
-	v46 = v28 == v8;
-	v47 = v45 & v46;
-	v48 = v29 == v9;
-	v49 = v47 & v48;
-	v50 = v30 == v10;
-	v51 = v49 & v50;
-	v52 = v31 == v11;
-	v53 = v51 & v52;
-	v54 = v32 == v12;
-	v55 = v53 & v54;
-	local1_0_bool = v55;
-	v56 = !v55;
-	if (v56) {
-		v57 = !v21;
-		local1_0_bool = v57;
+	local1_0_bool = v37;
+	v38 = !v37;
+	if (v38) {
+		v39 = !v3;
+		local1_0_bool = v39;
 	}
-	v58 = local1_0_bool;
-	if (v58) {
-		v59 = *(GLOBAL i8 *)((GLOBAL char *)array0 + (v20 + 16));
-		v60 = (i8)((u32)v59 + (u32)(i8)1);
-		*(GLOBAL i8 *)((GLOBAL char *)array0 + (v20 + 16)) = v60;
+	v40 = local1_0_bool;
+	if (v40) {
+		v41 = *(GLOBAL i8 *)((GLOBAL char *)array0 + (v2 + 16));
+		v42 = (i8)((u32)v41 + (u32)(i8)1);
+		*(GLOBAL i8 *)((GLOBAL char *)array0 + (v2 + 16)) = v42;
 	} else {
-		v61 = MUL_f32(v24, v13);
-		*(f32 *)((char *)local0 + ((i64)0 + 20)) = v61;
-		v62 = MUL_f32(v25, v13);
-		*(f32 *)((char *)local0 + ((i64)0 + 24)) = v62;
-		v63 = MUL_f32(v26, v13);
-		*(f32 *)((char *)local0 + ((i64)0 + 28)) = v63;
-		v64 = MUL_f64(AS_f64(0x4010c152382d7366UL), v22);
-		v65 = MUL_f64(v64, v22);
-		v66 = MUL_f64(v65, v22);
-		v67 = MUL_f32(v61, v4);
-		v68 = AS_f32(0x0UL) + v67;
-		v69 = MUL_f32(v62, v5);
-		v70 = v68 + v69;
-		v71 = MUL_f32(v63, v6);
-		v72 = v70 + v71;
-		v73 = (f64)v72;
-		v74 = v66 + v73;
-		*(f64 *)((char *)local0 + ((i64)0 + 8)) = v74;
-		v75 = v27 + v7;
-		v76 = v28 + v8;
-		v77 = v75 + v7;
-		v78 = v76 + v8;
-		*(f32 *)((char *)local0 + ((i64)0 + 36)) = v77;
-		*(f32 *)((char *)local0 + ((i64)0 + 40)) = v78;
+		v43 = MUL_f32(v6, args.at52);
+		*(f32 *)((char *)local0 + ((i64)0 + 20)) = v43;
+		v44 = MUL_f32(v7, args.at52);
+		*(f32 *)((char *)local0 + ((i64)0 + 24)) = v44;
+		v45 = MUL_f32(v8, args.at52);
+		*(f32 *)((char *)local0 + ((i64)0 + 28)) = v45;
+		v46 = MUL_f64(AS_f64(0x4010c152382d7366UL), v4);
+		v47 = MUL_f64(v46, v4);
+		v48 = MUL_f64(v47, v4);
+		v49 = MUL_f32(v43, args.at32);
+		v50 = AS_f32(0x0UL) + v49;
+		v51 = MUL_f32(v44, args.at36);
+		v52 = v50 + v51;
+		v53 = MUL_f32(v45, args.at40);
+		v54 = v52 + v53;
+		v55 = (f64)v54;
+		v56 = v48 + v55;
+		*(f64 *)((char *)local0 + ((i64)0 + 8)) = v56;
+		v57 = v9 + args.at44;
+		v58 = v10 + args.at48;
+		v59 = v57 + args.at44;
+		v60 = v58 + args.at48;
+		*(f32 *)((char *)local0 + ((i64)0 + 36)) = v59;
+		*(f32 *)((char *)local0 + ((i64)0 + 40)) = v60;
 		local2_0_int8 = (i8)0;
 		local3_0_int8 = (i8)0;
-		if (v14) {
+		if (args.at66) {
 		} else {
-			if (!v15) { fail(record, box.first_site + 4, 0, 0); return; }
-			v79 = v23 / v18;
-			v80 = (i8)(0 - (u32)v23);
-			v81 = v16 ? v80 : v79;
-			v82 = v23 % v18;
-			local2_0_int8 = v81;
-			local3_0_int8 = v82;
+			if (!args.at67) { fail(record, box.first_site + 4, 0, 0); return; }
+			v61 = v5 / args.at68;
+			v62 = (i8)(0 - (u32)v5);
+			v63 = args.at69 ? v62 : v61;
+			v64 = v5 % args.at68;
+			local2_0_int8 = v63;
+			local3_0_int8 = v64;
 		}
-		v83 = local2_0_int8;
-		v84 = local3_0_int8;
-		v85 = i0 % (i64)2;
-		if ((u64)v85 >= (u64)(i64)2) { fail(record, box.first_site + 5, v85, (i64)2); return; }
-		v86 = (i64)((u64)v85 * (u64)(i64)4);
-		v87 = (u16)v84;
-		*(i8 *)((char *)local0 + ((i64)0 + 16)) = v83;
-		*(u16 *)((char *)local0 + (v86 + 44)) = v87;
-		v88 = *(u16 *)((char *)local0 + ((i64)0 + 48));
-		v89 = *(u16 *)((char *)local0 + ((i64)0 + 50));
+		v65 = local2_0_int8;
+		v66 = local3_0_int8;
+		v67 = v0 % (i64)2;
+		if ((u64)v67 >= (u64)(i64)2) { fail(record, box.first_site + 5, v67, (i64)2); return; }
+		v68 = (i64)((u64)v67 * (u64)(i64)4);
+		v69 = (u16)v66;
+		*(i8 *)((char *)local0 + ((i64)0 + 16)) = v65;
+		*(u16 *)((char *)local0 + (v68 + 44)) = v69;
+		v70 = *(u16 *)((char *)local0 + ((i64)0 + 48));
+		v71 = *(u16 *)((char *)local0 + ((i64)0 + 50));
 		*(u16 *)((char *)local0 + ((i64)0 + 48)) = (u16)0;
 		*(u16 *)((char *)local0 + ((i64)0 + 50)) = (u16)2;
-		v90 = *(f32 *)((char *)local0 + ((i64)0 + 20));
-		v91 = MUL_f32(v90, AS_f32(0x40000000UL));
-		*(f32 *)((char *)local0 + ((i64)0 + 20)) = v91;
-		v92 = *(f32 *)((char *)local0 + ((i64)0 + 24));
-		v93 = MUL_f32(v92, AS_f32(0x40000000UL));
-		*(f32 *)((char *)local0 + ((i64)0 + 24)) = v93;
-		v94 = *(f32 *)((char *)local0 + ((i64)0 + 28));
-		v95 = MUL_f32(v94, AS_f32(0x40000000UL));
-		*(f32 *)((char *)local0 + ((i64)0 + 28)) = v95;
+		v72 = *(f32 *)((char *)local0 + ((i64)0 + 20));
+		v73 = MUL_f32(v72, AS_f32(0x40000000UL));
+		*(f32 *)((char *)local0 + ((i64)0 + 20)) = v73;
+		v74 = *(f32 *)((char *)local0 + ((i64)0 + 24));
+		v75 = MUL_f32(v74, AS_f32(0x40000000UL));
+		*(f32 *)((char *)local0 + ((i64)0 + 24)) = v75;
+		v76 = *(f32 *)((char *)local0 + ((i64)0 + 28));
+		v77 = MUL_f32(v76, AS_f32(0x40000000UL));
+		*(f32 *)((char *)local0 + ((i64)0 + 28)) = v77;
 		*(f32 *)((char *)local0 + ((i64)0 + 20)) = AS_f32(0x0UL);
-		v96 = MUL_f32(v91, AS_f32(0x3f800000UL));
-		v97 = AS_f32(0x0UL) + v96;
-		v98 = MUL_f32(v93, AS_f32(0x0UL));
-		v99 = v97 + v98;
-		v100 = MUL_f32(v95, AS_f32(0x40000000UL));
-		v101 = v99 + v100;
-		*(f32 *)((char *)local0 + ((i64)0 + 24)) = v101;
-		v102 = *(u8 *)((char *)local0 + ((i64)0));
-		v103 = *(f64 *)((char *)local0 + ((i64)0 + 8));
-		v104 = *(i8 *)((char *)local0 + ((i64)0 + 16));
-		v105 = *(f32 *)((char *)local0 + ((i64)0 + 36));
-		v106 = *(f32 *)((char *)local0 + ((i64)0 + 40));
-		*(GLOBAL u8 *)((GLOBAL char *)array0 + (v20)) = v102;
-		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v20 + 8)) = v103;
-		*(GLOBAL i8 *)((GLOBAL char *)array0 + (v20 + 16)) = v104;
-		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 20)) = AS_f32(0x0UL);
-		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 24)) = v101;
-		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 28)) = v95;
-		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 36)) = v105;
-		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v20 + 40)) = v106;
-		*(GLOBAL u16 *)((GLOBAL char *)array0 + (v20 + 44)) = v88;
-		*(GLOBAL u16 *)((GLOBAL char *)array0 + (v20 + 46)) = v89;
-		*(GLOBAL u16 *)((GLOBAL char *)array0 + (v20 + 48)) = (u16)0;
-		*(GLOBAL u16 *)((GLOBAL char *)array0 + (v20 + 50)) = (u16)2;
+		v78 = MUL_f32(v73, AS_f32(0x3f800000UL));
+		v79 = AS_f32(0x0UL) + v78;
+		v80 = MUL_f32(v75, AS_f32(0x0UL));
+		v81 = v79 + v80;
+		v82 = MUL_f32(v77, AS_f32(0x40000000UL));
+		v83 = v81 + v82;
+		*(f32 *)((char *)local0 + ((i64)0 + 24)) = v83;
+		v84 = *(u8 *)((char *)local0 + ((i64)0));
+		v85 = *(f64 *)((char *)local0 + ((i64)0 + 8));
+		v86 = *(i8 *)((char *)local0 + ((i64)0 + 16));
+		v87 = *(f32 *)((char *)local0 + ((i64)0 + 36));
+		v88 = *(f32 *)((char *)local0 + ((i64)0 + 40));
+		*(GLOBAL u8 *)((GLOBAL char *)array0 + (v2)) = v84;
+		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v2 + 8)) = v85;
+		*(GLOBAL i8 *)((GLOBAL char *)array0 + (v2 + 16)) = v86;
+		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 20)) = AS_f32(0x0UL);
+		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 24)) = v83;
+		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 28)) = v77;
+		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 36)) = v87;
+		*(GLOBAL f32 *)((GLOBAL char *)array0 + (v2 + 40)) = v88;
+		*(GLOBAL u16 *)((GLOBAL char *)array0 + (v2 + 44)) = v70;
+		*(GLOBAL u16 *)((GLOBAL char *)array0 + (v2 + 46)) = v71;
+		*(GLOBAL u16 *)((GLOBAL char *)array0 + (v2 + 48)) = (u16)0;
+		*(GLOBAL u16 *)((GLOBAL char *)array0 + (v2 + 50)) = (u16)2;
 	}
 }
 `
 
-const k_control_source = `typedef struct { u64 word[4]; } Args;
+const k_control_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0)
 #define NAMES record, box, args, view0_base, view0_offset
@@ -487,17 +509,17 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	u8 local4_0_bool = 0;
 	u8 local5_0_bool = 0;
 	i64 local6_0_int = 0;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
+	GLOBAL char *array0 = view0_base;
 	u8 v2, v3, v5, v6, v7, v8, v9, v10, v11, v12, v13, v16, v18, v19, v20, v21, v25, v34, v35, v36, v37, v38, v39, v40, v41, v42, v44, v46, v47, v48, v49, v52, v61, v62, v63, v64, v65, v66, v67, v68, v69, v71, v73, v74, v75, v76, v79, v88, v89, v90, v91, v92, v93, v94, v95, v96, v98, v100, v101, v102, v103, v106, v115, v116, v117, v118, v119, v120, v121, v122, v123, v125, v127, v128, v129, v130, v133, v142, v143, v144, v145, v146, v147, v148, v149, v150, v152, v154, v155, v156, v157, v160, v169, v170, v171, v172, v173, v174, v175, v176, v177, v179, v181, v182, v183, v184, v187, v222, v223;
 	i64 v0, v1, v4, v14, v15, v17, v22, v23, v24, v26, v27, v28, v29, v30, v31, v32, v33, v43, v45, v50, v51, v53, v54, v55, v56, v57, v58, v59, v60, v70, v72, v77, v78, v80, v81, v82, v83, v84, v85, v86, v87, v97, v99, v104, v105, v107, v108, v109, v110, v111, v112, v113, v114, v124, v126, v131, v132, v134, v135, v136, v137, v138, v139, v140, v141, v151, v153, v158, v159, v161, v162, v163, v164, v165, v166, v167, v168, v178, v180, v185, v186, v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199, v200, v201, v202, v203, v204, v205, v206, v207, v208, v209, v210, v211, v212, v213, v214, v215, v216, v217, v218, v219, v220, v221, v224, v225, v226, v227, v228, v229, v230, v231;
-	v0 = (i64)(args.word[3] >> 0);
+	v0 = (i64)((u64)args.at0 + (u64)i0);
 	local0_0_int = (i64)0;
 	*(i64 *)((char *)local1 + ((i64)0)) = (i64)0;
 	*(i64 *)((char *)local1 + ((i64)0 + 8)) = (i64)0;
 	*(i64 *)((char *)local1 + ((i64)0 + 16)) = (i64)0;
 	*(i64 *)((char *)local1 + ((i64)0 + 24)) = (i64)0;
 	*(i64 *)((char *)local1 + ((i64)0 + 32)) = (i64)0;
-	local2_0_int = i0;
+	local2_0_int = v0;
 	for (;;) {
 		v1 = local2_0_int;
 		v2 = (i64)0 < v1;
@@ -984,7 +1006,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v219 = (i64)((u64)v218 + (u64)(i64)10738);
 	local0_0_int = v219;
 	local6_0_int = (i64)0;
-	v220 = i0 % (i64)4;
+	v220 = v0 % (i64)4;
 	for (;;) {
 		v221 = local6_0_int;
 		v222 = v221 <= v220;
@@ -1002,254 +1024,281 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v227 = local0_0_int;
 	v228 = local6_0_int;
 	v229 = (i64)((u64)v227 + (u64)v228);
-	v230 = (i64)((u64)v0 * (u64)(i64)8);
-	v231 = (i64)((u64)i0 * (u64)v230);
+	v230 = (i64)((u64)i0 * (u64)args.at8);
+	v231 = (i64)((u64)args.at16 + (u64)v230);
 	*(GLOBAL i64 *)((GLOBAL char *)array0 + (v231)) = v229;
 }
 `
 
-const k_integers_source = `typedef struct { u64 word[12]; } Args;
+const k_integers_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+} Args;
 #define RANK 2
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	u8 v13, v14, v19, v20, v30, v31, v37, v38, v41, v42, v55, v73, v158, v163;
-	i8 v63, v65, v66;
-	i16 v89, v90, v91;
-	i32 v36, v40, v43, v44, v45, v46;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v15, v16, v17, v18, v21, v22, v23, v24, v25, v26, v27, v28, v29, v34, v35, v39, v47, v48, v49, v50, v51, v53, v54, v56, v57, v58, v61, v62, v67, v68, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87, v88, v92, v93, v96, v97, v98, v99, v178, v179, v180, v181, v182, v185, v186, v187, v188, v190, v191, v192, v193, v194, v195, v196, v197, v198;
-	u16 v69, v71, v72, v74, v94, v95, v183;
-	u32 v167, v168, v169, v170, v171, v172, v173, v174, v175;
-	u64 v10, v11, v12, v32, v33, v52, v59, v60, v64, v70, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144, v145, v146, v147, v148, v149, v150, v151, v152, v153, v154, v155, v156, v157, v159, v160, v161, v162, v164, v165, v166, v176, v177, v184, v189;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[8] >> 0);
-	v2 = (i64)(args.word[9] >> 0);
-	v3 = (i64)(args.word[10] >> 0);
-	v4 = (i64)(args.word[11] >> 0);
-	v5 = (i64)((u64)v0 * (u64)(i64)8);
-	v6 = (i64)((u64)i0 * (u64)v5);
-	v7 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v6));
-	v8 = (i64)((u64)i1 * (u64)v5);
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v13, v14, v15, v16, v27, v28, v34, v35, v37, v38, v51, v69, v152, v157;
+	i8 v59, v61, v62;
+	i16 v84, v85, v86;
+	i32 v33, v36, v39, v40, v41, v42;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v31, v32, v43, v44, v45, v46, v47, v49, v50, v52, v53, v54, v57, v58, v63, v64, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v87, v88, v91, v92, v93, v172, v173, v174, v175, v178, v179, v180, v181, v183, v184, v185, v186, v187, v188, v189, v190;
+	u16 v65, v67, v68, v70, v89, v90, v176;
+	u32 v161, v162, v163, v164, v165, v166, v167, v168, v169;
+	u64 v10, v11, v12, v29, v30, v48, v55, v56, v60, v66, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144, v145, v146, v147, v148, v149, v150, v151, v153, v154, v155, v156, v158, v159, v160, v170, v171, v177, v182;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)i1 * (u64)args.at8);
+	v2 = (i64)((u64)v0 + (u64)v1);
+	v3 = (i64)((u64)args.at16 + (u64)v2);
+	v4 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v3));
+	v5 = (i64)((u64)i0 * (u64)args.at8);
+	v6 = (i64)((u64)i1 * (u64)args.at0);
+	v7 = (i64)((u64)v5 + (u64)v6);
+	v8 = (i64)((u64)args.at24 + (u64)v7);
 	v9 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v8));
-	v10 = (u64)v7;
+	v10 = (u64)v4;
 	v11 = (u64)v9;
 	v12 = v11 % (u64)80;
 	v13 = v9 == (i64)0;
 	v14 = !v13;
-	v15 = (i64)((u64)v2 * (u64)(i64)8);
-	v16 = (i64)((u64)v3 * (u64)(i64)8);
-	v17 = (i64)((u64)v4 * (u64)(i64)8);
-	v18 = (i64)((u64)v4 * (u64)(i64)16);
 	if (v14) {
 		if (!v14) { fail(record, box.first_site + 1, 0, 0); return; }
-		v19 = v9 == (i64)(0xffffffffffffffffUL);
-		v20 = v13 | v19;
-		v21 = v20 ? (i64)1 : v9;
-		v22 = v7 / v21;
-		v23 = (i64)(0 - (u64)v7);
-		v24 = v19 ? v23 : v22;
-		if ((u64)(i64)0 >= (u64)v1) { fail(record, box.first_site + 2, (i64)0, v1); return; }
-		v25 = (i64)((u64)i0 * (u64)v15);
-		v26 = (i64)((u64)i1 * (u64)v16);
-		v27 = (i64)((u64)v25 + (u64)v26);
-		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v27)) = v24;
-		v28 = v7 % v21;
-		if ((u64)(i64)1 >= (u64)v1) { fail(record, box.first_site + 4, (i64)1, v1); return; }
-		v29 = (i64)((u64)v17 + (u64)v27);
-		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v29)) = v28;
-		v30 = v11 == (u64)0;
-		v31 = !v30;
-		if (!v31) { fail(record, box.first_site + 5, 0, 0); return; }
-		v32 = v30 ? (u64)1 : v11;
-		v33 = v10 / v32;
-		v34 = (i64)v33;
-		if ((u64)(i64)2 >= (u64)v1) { fail(record, box.first_site + 6, (i64)2, v1); return; }
-		v35 = (i64)((u64)v18 + (u64)v27);
-		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v35)) = v34;
+		v15 = v9 == (i64)(0xffffffffffffffffUL);
+		v16 = v13 | v15;
+		v17 = v16 ? (i64)1 : v9;
+		v18 = v4 / v17;
+		v19 = (i64)(0 - (u64)v4);
+		v20 = v15 ? v19 : v18;
+		if ((u64)(i64)0 >= (u64)args.at32) { fail(record, box.first_site + 2, (i64)0, args.at32); return; }
+		v21 = (i64)((u64)i0 * (u64)args.at40);
+		v22 = (i64)((u64)i1 * (u64)args.at48);
+		v23 = (i64)((u64)v21 + (u64)v22);
+		v24 = (i64)((u64)args.at56 + (u64)v23);
+		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v24)) = v20;
+		v25 = v4 % v17;
+		if ((u64)(i64)1 >= (u64)args.at32) { fail(record, box.first_site + 4, (i64)1, args.at32); return; }
+		v26 = (i64)((u64)args.at64 + (u64)v23);
+		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v26)) = v25;
+		v27 = v11 == (u64)0;
+		v28 = !v27;
+		if (!v28) { fail(record, box.first_site + 5, 0, 0); return; }
+		v29 = v27 ? (u64)1 : v11;
+		v30 = v10 / v29;
+		v31 = (i64)v30;
+		if ((u64)(i64)2 >= (u64)args.at32) { fail(record, box.first_site + 6, (i64)2, args.at32); return; }
+		v32 = (i64)((u64)args.at72 + (u64)v23);
+		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v32)) = v31;
 	}
-	v36 = (i32)v9;
-	v37 = v36 == (i32)0;
-	v38 = !v37;
-	v39 = (i64)((u64)v4 * (u64)(i64)24);
-	if (v38) {
-		v40 = (i32)v7;
-		if (!v38) { fail(record, box.first_site + 7, 0, 0); return; }
-		v41 = v36 == (i32)(0xffffffffffffffffUL);
-		v42 = v37 | v41;
-		v43 = v42 ? (i32)1 : v36;
-		v44 = v40 / v43;
-		v45 = (i32)(0 - (u32)v40);
-		v46 = v41 ? v45 : v44;
-		v47 = (i64)v46;
-		if ((u64)(i64)3 >= (u64)v1) { fail(record, box.first_site + 8, (i64)3, v1); return; }
-		v48 = (i64)((u64)i0 * (u64)v15);
-		v49 = (i64)((u64)i1 * (u64)v16);
-		v50 = (i64)((u64)v48 + (u64)v49);
-		v51 = (i64)((u64)v39 + (u64)v50);
-		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v51)) = v47;
+	v33 = (i32)v9;
+	v34 = v33 == (i32)0;
+	v35 = !v34;
+	if (v35) {
+		v36 = (i32)v4;
+		if (!v35) { fail(record, box.first_site + 7, 0, 0); return; }
+		v37 = v33 == (i32)(0xffffffffffffffffUL);
+		v38 = v34 | v37;
+		v39 = v38 ? (i32)1 : v33;
+		v40 = v36 / v39;
+		v41 = (i32)(0 - (u32)v36);
+		v42 = v37 ? v41 : v40;
+		v43 = (i64)v42;
+		if ((u64)(i64)3 >= (u64)args.at32) { fail(record, box.first_site + 8, (i64)3, args.at32); return; }
+		v44 = (i64)((u64)i0 * (u64)args.at40);
+		v45 = (i64)((u64)i1 * (u64)args.at48);
+		v46 = (i64)((u64)v44 + (u64)v45);
+		v47 = (i64)((u64)args.at80 + (u64)v46);
+		*(GLOBAL i64 *)((GLOBAL char *)array1 + (v47)) = v43;
 	}
-	v52 = v12 < (u64)63 ? v12 : (u64)63;
-	v53 = (i64)v52;
-	v54 = (i64)((u64)v7 << (u64)v53);
-	v55 = v12 <= (u64)63;
-	v56 = v55 ? v54 : (i64)0;
-	v57 = v7 >> v53;
-	v58 = v56 ^ v57;
-	v59 = v10 >> v52;
-	v60 = v55 ? v59 : (u64)0;
-	v61 = (i64)v60;
-	v62 = v58 ^ v61;
-	v63 = (i8)v7;
-	v64 = v12 < (u64)7 ? v12 : (u64)7;
-	v65 = (i8)v64;
-	v66 = v63 >> v65;
-	v67 = (i64)v66;
-	v68 = v62 ^ v67;
-	v69 = (u16)v7;
-	v70 = v12 < (u64)15 ? v12 : (u64)15;
-	v71 = (u16)v70;
-	v72 = (u16)((u32)v69 << (u32)v71);
-	v73 = v12 <= (u64)15;
-	v74 = v73 ? v72 : (u16)0;
-	v75 = (i64)v74;
-	v76 = v68 ^ v75;
-	v77 = (i64)((u64)i0 * (u64)v15);
-	v78 = (i64)((u64)v4 * (u64)(i64)32);
-	v79 = (i64)((u64)i1 * (u64)v16);
-	v80 = (i64)((u64)v77 + (u64)v79);
-	v81 = (i64)((u64)v78 + (u64)v80);
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v81)) = v76;
-	v82 = (i64)((u64)v7 * (u64)v9);
-	v83 = v9 ^ (i64)(0xffffffffffffffffUL);
-	v84 = v7 & v83;
-	v85 = (i64)((u64)v82 - (u64)v84);
-	v86 = (i64)(0 - (u64)v7);
-	v87 = (i64)((u64)v85 + (u64)v86);
-	v88 = (i64)((u64)v87 + (u64)v83);
-	v89 = (i16)v7;
-	v90 = (i16)v9;
-	v91 = (i16)((u32)v89 * (u32)v90);
-	v92 = (i64)v91;
-	v93 = (i64)((u64)v88 + (u64)v92);
-	v94 = (u16)v9;
-	v95 = (u16)((u32)v69 * (u32)v94);
-	v96 = (i64)v95;
-	v97 = (i64)((u64)v93 + (u64)v96);
-	v98 = (i64)((u64)v4 * (u64)(i64)40);
-	v99 = (i64)((u64)v98 + (u64)v80);
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v99)) = v97;
-	v100 = v10 & (u64)(0xffffffffUL);
-	v101 = v10 >> (u64)32;
-	v102 = v11 & (u64)(0xffffffffUL);
-	v103 = v11 >> (u64)32;
-	v104 = (u64)((u64)v100 * (u64)v102);
-	v105 = (u64)((u64)v101 * (u64)v102);
-	v106 = v104 >> (u64)32;
-	v107 = (u64)((u64)v105 + (u64)v106);
-	v108 = v107 & (u64)(0xffffffffUL);
-	v109 = v107 >> (u64)32;
-	v110 = (u64)((u64)v100 * (u64)v103);
-	v111 = (u64)((u64)v108 + (u64)v110);
-	v112 = (u64)((u64)v101 * (u64)v103);
-	v113 = (u64)((u64)v112 + (u64)v109);
-	v114 = v111 >> (u64)32;
-	v115 = (u64)((u64)v113 + (u64)v114);
-	v116 = (u64)((u64)v10 * (u64)v11);
-	v117 = (u64)((u64)v115 + (u64)v116);
-	v118 = (u64)((u64)v117 + (u64)(u64)1);
-	v119 = v115 & v116;
-	v120 = v115 | v116;
-	v121 = v118 ^ (u64)(0xffffffffffffffffUL);
-	v122 = v120 & v121;
-	v123 = v119 | v122;
-	v124 = v123 >> (u64)63;
-	v125 = v118 ^ v124;
-	v126 = v10 >> (u64)1;
-	v127 = v126 & (u64)(0x5555555555555555UL);
-	v128 = v10 & (u64)(0x5555555555555555UL);
-	v129 = (u64)((u64)v128 << (u64)(u64)1);
-	v130 = v127 | v129;
-	v131 = v130 >> (u64)2;
-	v132 = v131 & (u64)(0x3333333333333333UL);
-	v133 = v130 & (u64)(0x3333333333333333UL);
-	v134 = (u64)((u64)v133 << (u64)(u64)2);
-	v135 = v132 | v134;
-	v136 = v135 >> (u64)4;
-	v137 = v136 & (u64)(0xf0f0f0f0f0f0f0fUL);
-	v138 = v135 & (u64)(0xf0f0f0f0f0f0f0fUL);
-	v139 = (u64)((u64)v138 << (u64)(u64)4);
-	v140 = v137 | v139;
-	v141 = v140 >> (u64)8;
-	v142 = v141 & (u64)(0xff00ff00ff00ffUL);
-	v143 = v140 & (u64)(0xff00ff00ff00ffUL);
-	v144 = (u64)((u64)v143 << (u64)(u64)8);
-	v145 = v142 | v144;
-	v146 = v145 >> (u64)16;
-	v147 = v146 & (u64)(0xffff0000ffffUL);
-	v148 = v145 & (u64)(0xffff0000ffffUL);
-	v149 = (u64)((u64)v148 << (u64)(u64)16);
-	v150 = v147 | v149;
-	v151 = v150 >> (u64)32;
-	v152 = (u64)((u64)v150 << (u64)(u64)32);
-	v153 = v151 | v152;
-	v154 = v125 ^ v153;
-	v155 = v11 & (u64)63;
-	v156 = v155 < (u64)63 ? v155 : (u64)63;
-	v157 = (u64)((u64)v10 << (u64)v156);
-	v158 = v155 <= (u64)63;
-	v159 = v158 ? v157 : (u64)0;
-	v160 = (u64)((u64)(u64)64 - (u64)v155);
-	v161 = v160 < (u64)63 ? v160 : (u64)63;
-	v162 = v10 >> v161;
-	v163 = v160 <= (u64)63;
-	v164 = v163 ? v162 : (u64)0;
-	v165 = v159 | v164;
-	v166 = v154 ^ v165;
-	v167 = (u32)v10;
-	v168 = v167 >> (u32)8;
-	v169 = v168 & (u32)16711935;
-	v170 = v167 & (u32)16711935;
-	v171 = (u32)((u32)v170 << (u32)(u32)8);
-	v172 = v169 | v171;
-	v173 = v172 >> (u32)16;
-	v174 = (u32)((u32)v172 << (u32)(u32)16);
-	v175 = v173 | v174;
-	v176 = (u64)v175;
-	v177 = v166 ^ v176;
-	v178 = (i64)v177;
-	v179 = (i64)((u64)v4 * (u64)(i64)48);
-	v180 = (i64)((u64)v179 + (u64)v80);
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v180)) = v178;
-	v181 = LeadingZeros64(v10);
-	v182 = (i64)((u64)(i64)64 - (u64)v181);
-	v183 = (u16)v10;
-	v184 = (u64)v183;
-	v185 = LeadingZeros64(v184);
-	v186 = (i64)((u64)v185 + (u64)(i64)(0xffffffffffffffd0UL));
-	v187 = (i64)((u64)v186 << (u64)(i64)8);
-	v188 = v182 | v187;
-	v189 = (u64)v167;
-	v190 = TrailingZeros64(v189);
-	v191 = v190 < (i64)32 ? v190 : (i64)32;
-	v192 = (i64)((u64)v191 << (u64)(i64)16);
-	v193 = v188 | v192;
-	v194 = OnesCount64(v10);
-	v195 = (i64)((u64)v194 << (u64)(i64)24);
-	v196 = v193 | v195;
-	v197 = (i64)((u64)v4 * (u64)(i64)56);
-	v198 = (i64)((u64)v197 + (u64)v80);
-	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v198)) = v196;
+	v48 = v12 < (u64)63 ? v12 : (u64)63;
+	v49 = (i64)v48;
+	v50 = (i64)((u64)v4 << (u64)v49);
+	v51 = v12 <= (u64)63;
+	v52 = v51 ? v50 : (i64)0;
+	v53 = v4 >> v49;
+	v54 = v52 ^ v53;
+	v55 = v10 >> v48;
+	v56 = v51 ? v55 : (u64)0;
+	v57 = (i64)v56;
+	v58 = v54 ^ v57;
+	v59 = (i8)v4;
+	v60 = v12 < (u64)7 ? v12 : (u64)7;
+	v61 = (i8)v60;
+	v62 = v59 >> v61;
+	v63 = (i64)v62;
+	v64 = v58 ^ v63;
+	v65 = (u16)v4;
+	v66 = v12 < (u64)15 ? v12 : (u64)15;
+	v67 = (u16)v66;
+	v68 = (u16)((u32)v65 << (u32)v67);
+	v69 = v12 <= (u64)15;
+	v70 = v69 ? v68 : (u16)0;
+	v71 = (i64)v70;
+	v72 = v64 ^ v71;
+	v73 = (i64)((u64)i0 * (u64)args.at40);
+	v74 = (i64)((u64)i1 * (u64)args.at48);
+	v75 = (i64)((u64)v73 + (u64)v74);
+	v76 = (i64)((u64)args.at88 + (u64)v75);
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v76)) = v72;
+	v77 = (i64)((u64)v4 * (u64)v9);
+	v78 = v9 ^ (i64)(0xffffffffffffffffUL);
+	v79 = v4 & v78;
+	v80 = (i64)((u64)v77 - (u64)v79);
+	v81 = (i64)(0 - (u64)v4);
+	v82 = (i64)((u64)v80 + (u64)v81);
+	v83 = (i64)((u64)v82 + (u64)v78);
+	v84 = (i16)v4;
+	v85 = (i16)v9;
+	v86 = (i16)((u32)v84 * (u32)v85);
+	v87 = (i64)v86;
+	v88 = (i64)((u64)v83 + (u64)v87);
+	v89 = (u16)v9;
+	v90 = (u16)((u32)v65 * (u32)v89);
+	v91 = (i64)v90;
+	v92 = (i64)((u64)v88 + (u64)v91);
+	v93 = (i64)((u64)args.at96 + (u64)v75);
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v93)) = v92;
+	v94 = v10 & (u64)(0xffffffffUL);
+	v95 = v10 >> (u64)32;
+	v96 = v11 & (u64)(0xffffffffUL);
+	v97 = v11 >> (u64)32;
+	v98 = (u64)((u64)v94 * (u64)v96);
+	v99 = (u64)((u64)v95 * (u64)v96);
+	v100 = v98 >> (u64)32;
+	v101 = (u64)((u64)v99 + (u64)v100);
+	v102 = v101 & (u64)(0xffffffffUL);
+	v103 = v101 >> (u64)32;
+	v104 = (u64)((u64)v94 * (u64)v97);
+	v105 = (u64)((u64)v102 + (u64)v104);
+	v106 = (u64)((u64)v95 * (u64)v97);
+	v107 = (u64)((u64)v106 + (u64)v103);
+	v108 = v105 >> (u64)32;
+	v109 = (u64)((u64)v107 + (u64)v108);
+	v110 = (u64)((u64)v10 * (u64)v11);
+	v111 = (u64)((u64)v109 + (u64)v110);
+	v112 = (u64)((u64)v111 + (u64)(u64)1);
+	v113 = v109 & v110;
+	v114 = v109 | v110;
+	v115 = v112 ^ (u64)(0xffffffffffffffffUL);
+	v116 = v114 & v115;
+	v117 = v113 | v116;
+	v118 = v117 >> (u64)63;
+	v119 = v112 ^ v118;
+	v120 = v10 >> (u64)1;
+	v121 = v120 & (u64)(0x5555555555555555UL);
+	v122 = v10 & (u64)(0x5555555555555555UL);
+	v123 = (u64)((u64)v122 << (u64)(u64)1);
+	v124 = v121 | v123;
+	v125 = v124 >> (u64)2;
+	v126 = v125 & (u64)(0x3333333333333333UL);
+	v127 = v124 & (u64)(0x3333333333333333UL);
+	v128 = (u64)((u64)v127 << (u64)(u64)2);
+	v129 = v126 | v128;
+	v130 = v129 >> (u64)4;
+	v131 = v130 & (u64)(0xf0f0f0f0f0f0f0fUL);
+	v132 = v129 & (u64)(0xf0f0f0f0f0f0f0fUL);
+	v133 = (u64)((u64)v132 << (u64)(u64)4);
+	v134 = v131 | v133;
+	v135 = v134 >> (u64)8;
+	v136 = v135 & (u64)(0xff00ff00ff00ffUL);
+	v137 = v134 & (u64)(0xff00ff00ff00ffUL);
+	v138 = (u64)((u64)v137 << (u64)(u64)8);
+	v139 = v136 | v138;
+	v140 = v139 >> (u64)16;
+	v141 = v140 & (u64)(0xffff0000ffffUL);
+	v142 = v139 & (u64)(0xffff0000ffffUL);
+	v143 = (u64)((u64)v142 << (u64)(u64)16);
+	v144 = v141 | v143;
+	v145 = v144 >> (u64)32;
+	v146 = (u64)((u64)v144 << (u64)(u64)32);
+	v147 = v145 | v146;
+	v148 = v119 ^ v147;
+	v149 = v11 & (u64)63;
+	v150 = v149 < (u64)63 ? v149 : (u64)63;
+	v151 = (u64)((u64)v10 << (u64)v150);
+	v152 = v149 <= (u64)63;
+	v153 = v152 ? v151 : (u64)0;
+	v154 = (u64)((u64)(u64)64 - (u64)v149);
+	v155 = v154 < (u64)63 ? v154 : (u64)63;
+	v156 = v10 >> v155;
+	v157 = v154 <= (u64)63;
+	v158 = v157 ? v156 : (u64)0;
+	v159 = v153 | v158;
+	v160 = v148 ^ v159;
+	v161 = (u32)v10;
+	v162 = v161 >> (u32)8;
+	v163 = v162 & (u32)16711935;
+	v164 = v161 & (u32)16711935;
+	v165 = (u32)((u32)v164 << (u32)(u32)8);
+	v166 = v163 | v165;
+	v167 = v166 >> (u32)16;
+	v168 = (u32)((u32)v166 << (u32)(u32)16);
+	v169 = v167 | v168;
+	v170 = (u64)v169;
+	v171 = v160 ^ v170;
+	v172 = (i64)v171;
+	v173 = (i64)((u64)args.at104 + (u64)v75);
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v173)) = v172;
+	v174 = LeadingZeros64(v10);
+	v175 = (i64)((u64)(i64)64 - (u64)v174);
+	v176 = (u16)v10;
+	v177 = (u64)v176;
+	v178 = LeadingZeros64(v177);
+	v179 = (i64)((u64)v178 + (u64)(i64)(0xffffffffffffffd0UL));
+	v180 = (i64)((u64)v179 << (u64)(i64)8);
+	v181 = v175 | v180;
+	v182 = (u64)v161;
+	v183 = TrailingZeros64(v182);
+	v184 = v183 < (i64)32 ? v183 : (i64)32;
+	v185 = (i64)((u64)v184 << (u64)(i64)16);
+	v186 = v181 | v185;
+	v187 = OnesCount64(v10);
+	v188 = (i64)((u64)v187 << (u64)(i64)24);
+	v189 = v186 | v188;
+	v190 = (i64)((u64)args.at112 + (u64)v75);
+	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v190)) = v189;
 }
 `
 
-const k_exact_source = `typedef struct { u64 word[12]; } Args;
+const k_exact_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+	u8 at128;
+	char rest[7];
+} Args;
 #define RANK 2
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
+	GLOBAL char *array0 = view0_base;
 	f64 local0_0_float64 = 0;
 	f64 local1_0_float64 = 0;
 	u8 local2_0_bool = 0;
@@ -1275,625 +1324,667 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	f64 local21_0_float64 = 0;
 	u8 local22_0_bool = 0;
 	u64 local23[20];
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	u8 v14, v15, v16, v17, v25, v45, v46, v48, v49, v51, v52, v53, v54, v55, v56, v57, v58, v59, v63, v64, v66, v67, v68, v69, v70, v71, v72, v77, v89, v90, v91, v92, v93, v95, v96, v97, v119, v120, v121, v122, v126, v127, v128, v129, v132, v141, v142, v143, v144, v145, v146, v147, v148, v149, v150, v152, v153, v154, v155;
-	i64 v0, v1, v2, v3, v4, v5, v6, v8, v13, v18, v19, v20, v21, v169, v170, v171, v172, v173, v174, v175, v177, v178, v179;
-	u64 v156, v157, v159, v160;
-	f32 v163, v164, v165, v167;
-	f64 v7, v9, v10, v11, v12, v22, v23, v24, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v47, v50, v60, v61, v62, v65, v73, v74, v75, v76, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87, v88, v94, v98, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v123, v124, v125, v130, v131, v133, v134, v135, v136, v137, v138, v139, v140, v151, v158, v161, v162, v166, v168, v176;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[9] >> 0);
-	v3 = (i64)(args.word[10] >> 0);
-	v4 = (i64)(args.word[11] >> 0);
-	v5 = (i64)((u64)v1 * (u64)(i64)8);
-	v6 = (i64)((u64)i0 * (u64)v5);
-	v7 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v6));
-	v8 = (i64)((u64)i1 * (u64)v5);
-	v9 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v8));
-	v10 = trunc(v7);
-	v11 = v7 - v10;
-	v12 = copysign(v11, v7);
-	v13 = (i64)((u64)i0 + (u64)i1);
-	v14 = v0 == (i64)0;
-	v15 = !v14;
-	if (!v15) { fail(record, box.first_site + 2, 0, 0); return; }
-	v16 = v0 == (i64)(0xffffffffffffffffUL);
-	v17 = v14 | v16;
-	v18 = v17 ? (i64)1 : v0;
-	v19 = v13 % v18;
-	if ((u64)v19 >= (u64)v0) { fail(record, box.first_site + 1, v19, v0); return; }
-	v20 = (i64)((u64)v19 * (u64)v1);
-	v21 = (i64)((u64)v20 * (u64)(i64)8);
-	v22 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v21));
+	GLOBAL char *array1 = view1_base;
+	u8 v29, v49, v50, v52, v53, v55, v56, v57, v58, v59, v60, v61, v62, v63, v67, v68, v70, v71, v72, v73, v74, v75, v76, v81, v93, v94, v95, v96, v97, v99, v100, v101, v123, v124, v125, v126, v130, v131, v132, v133, v136, v145, v146, v147, v148, v149, v150, v151, v152, v153, v154, v156, v157, v158, v159;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v21, v22, v23, v24, v25, v173, v174, v175, v176, v177, v179, v180, v181, v182, v183;
+	u64 v160, v161, v163, v164;
+	f32 v167, v168, v169, v171;
+	f64 v12, v17, v18, v19, v20, v26, v27, v28, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v51, v54, v64, v65, v66, v69, v77, v78, v79, v80, v82, v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v98, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v127, v128, v129, v134, v135, v137, v138, v139, v140, v141, v142, v143, v144, v155, v162, v165, v166, v170, v172, v178;
+	v0 = (i64)((u64)i0 - (u64)i1);
+	v1 = (i64)((u64)v0 * (u64)args.at0);
+	v2 = (i64)((u64)i1 + (u64)v1);
+	v3 = (i64)((u64)args.at8 + (u64)v2);
+	v4 = (i64)((u64)i1 - (u64)i0);
+	v5 = (i64)((u64)v4 * (u64)args.at0);
+	v6 = (i64)((u64)i0 + (u64)v5);
+	v7 = (i64)((u64)args.at16 + (u64)v6);
+	v8 = (i64)((u64)i0 * (u64)args.at24);
+	v9 = (i64)((u64)i1 * (u64)args.at32);
+	v10 = (i64)((u64)v8 + (u64)v9);
+	v11 = (i64)((u64)args.at40 + (u64)v10);
+	v12 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v11));
+	v13 = (i64)((u64)i0 * (u64)args.at32);
+	v14 = (i64)((u64)i1 * (u64)args.at24);
+	v15 = (i64)((u64)v13 + (u64)v14);
+	v16 = (i64)((u64)args.at48 + (u64)v15);
+	v17 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v16));
+	v18 = trunc(v12);
+	v19 = v12 - v18;
+	v20 = copysign(v19, v12);
+	v21 = (i64)((u64)v3 + (u64)v7);
+	if (!args.at128) { fail(record, box.first_site + 2, 0, 0); return; }
+	v22 = v21 % args.at56;
+	if ((u64)v22 >= (u64)args.at64) { fail(record, box.first_site + 1, v22, args.at64); return; }
+	v23 = (i64)((u64)v22 * (u64)args.at72);
+	v24 = (i64)((u64)v23 * (u64)(i64)8);
+	v25 = (i64)((u64)v24 + (u64)args.at80);
+	v26 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v25));
 	local0_0_float64 = AS_f64(0x0UL);
 	local1_0_float64 = AS_f64(0x0UL);
-	v23 = fabs(v22);
-	v24 = fabs(v7);
-	v25 = v24 <= v23;
-	if (v25) {
-		v26 = v7 / v22;
-		v27 = MUL_f64(v26, v7);
-		v28 = v22 + v27;
-		v29 = MUL_f64(v9, v26);
-		v30 = v7 + v29;
-		v31 = v30 / v28;
-		v32 = MUL_f64(v7, v26);
-		v33 = v9 - v32;
-		v34 = v33 / v28;
-		local0_0_float64 = v31;
-		local1_0_float64 = v34;
+	v27 = fabs(v26);
+	v28 = fabs(v12);
+	v29 = v28 <= v27;
+	if (v29) {
+		v30 = v12 / v26;
+		v31 = MUL_f64(v30, v12);
+		v32 = v26 + v31;
+		v33 = MUL_f64(v17, v30);
+		v34 = v12 + v33;
+		v35 = v34 / v32;
+		v36 = MUL_f64(v12, v30);
+		v37 = v17 - v36;
+		v38 = v37 / v32;
+		local0_0_float64 = v35;
+		local1_0_float64 = v38;
 	} else {
-		v35 = v22 / v7;
-		v36 = MUL_f64(v35, v22);
-		v37 = v7 + v36;
-		v38 = MUL_f64(v7, v35);
-		v39 = v38 + v9;
-		v40 = v39 / v37;
-		v41 = MUL_f64(v9, v35);
-		v42 = v41 - v7;
-		v43 = v42 / v37;
-		local0_0_float64 = v40;
-		local1_0_float64 = v43;
+		v39 = v26 / v12;
+		v40 = MUL_f64(v39, v26);
+		v41 = v12 + v40;
+		v42 = MUL_f64(v12, v39);
+		v43 = v42 + v17;
+		v44 = v43 / v41;
+		v45 = MUL_f64(v17, v39);
+		v46 = v45 - v12;
+		v47 = v46 / v41;
+		local0_0_float64 = v44;
+		local1_0_float64 = v47;
 	}
-	v44 = local0_0_float64;
-	v45 = v44 == v44;
-	v46 = !v45;
-	local2_0_bool = v45;
-	if (v46) {
-		v47 = local1_0_float64;
-		v48 = v47 == v47;
-		local2_0_bool = v48;
+	v48 = local0_0_float64;
+	v49 = v48 == v48;
+	v50 = !v49;
+	local2_0_bool = v49;
+	if (v50) {
+		v51 = local1_0_float64;
+		v52 = v51 == v51;
+		local2_0_bool = v52;
 	}
-	v49 = local2_0_bool;
-	if (v49) {
-		v50 = local1_0_float64;
-		local3_0_float64 = v44;
-		local3_8_float64 = v50;
+	v53 = local2_0_bool;
+	if (v53) {
+		v54 = local1_0_float64;
+		local3_0_float64 = v48;
+		local3_8_float64 = v54;
 	} else {
-		v51 = v22 == AS_f64(0x0UL);
-		v52 = v7 == AS_f64(0x0UL);
-		v53 = v51 & v52;
-		local4_0_bool = v53;
-		if (v53) {
-			v54 = v7 == v7;
-			v55 = !v54;
-			local5_0_bool = v54;
-			if (v55) {
-				v56 = v9 == v9;
-				local5_0_bool = v56;
+		v55 = v26 == AS_f64(0x0UL);
+		v56 = v12 == AS_f64(0x0UL);
+		v57 = v55 & v56;
+		local4_0_bool = v57;
+		if (v57) {
+			v58 = v12 == v12;
+			v59 = !v58;
+			local5_0_bool = v58;
+			if (v59) {
+				v60 = v17 == v17;
+				local5_0_bool = v60;
 			}
-			v57 = local5_0_bool;
-			local4_0_bool = v57;
+			v61 = local5_0_bool;
+			local4_0_bool = v61;
 		}
-		v58 = local4_0_bool;
-		v59 = v58 == (u8)1;
-		if (v59) {
-			v60 = copysign(AS_f64(0x7ff0000000000000UL), v22);
-			v61 = MUL_f64(v60, v7);
-			v62 = MUL_f64(v60, v9);
-			local3_0_float64 = v61;
-			local3_8_float64 = v62;
+		v62 = local4_0_bool;
+		v63 = v62 == (u8)1;
+		if (v63) {
+			v64 = copysign(AS_f64(0x7ff0000000000000UL), v26);
+			v65 = MUL_f64(v64, v12);
+			v66 = MUL_f64(v64, v17);
+			local3_0_float64 = v65;
+			local3_8_float64 = v66;
 		} else {
-			v63 = AS_f64(0x7fefffffffffffffUL) < v24;
-			local6_0_bool = v63;
-			v64 = !v63;
-			if (v64) {
-				v65 = fabs(v9);
-				v66 = AS_f64(0x7fefffffffffffffUL) < v65;
-				local6_0_bool = v66;
+			v67 = AS_f64(0x7fefffffffffffffUL) < v28;
+			local6_0_bool = v67;
+			v68 = !v67;
+			if (v68) {
+				v69 = fabs(v17);
+				v70 = AS_f64(0x7fefffffffffffffUL) < v69;
+				local6_0_bool = v70;
 			}
-			v67 = local6_0_bool;
-			local7_0_bool = v67;
-			if (v67) {
-				v68 = v23 <= AS_f64(0x7fefffffffffffffUL);
-				local7_0_bool = v68;
+			v71 = local6_0_bool;
+			local7_0_bool = v71;
+			if (v71) {
+				v72 = v27 <= AS_f64(0x7fefffffffffffffUL);
+				local7_0_bool = v72;
 			}
-			v69 = local7_0_bool;
-			local8_0_bool = v69;
-			if (v69) {
-				v70 = v24 <= AS_f64(0x7fefffffffffffffUL);
-				local8_0_bool = v70;
+			v73 = local7_0_bool;
+			local8_0_bool = v73;
+			if (v73) {
+				v74 = v28 <= AS_f64(0x7fefffffffffffffUL);
+				local8_0_bool = v74;
 			}
-			v71 = local8_0_bool;
-			v72 = v71 == (u8)1;
-			if (v72) {
-				if (v63) {
-					v73 = copysign(AS_f64(0x3ff0000000000000UL), v7);
-					local9_0_float64 = v73;
+			v75 = local8_0_bool;
+			v76 = v75 == (u8)1;
+			if (v76) {
+				if (v67) {
+					v77 = copysign(AS_f64(0x3ff0000000000000UL), v12);
+					local9_0_float64 = v77;
 				} else {
-					v74 = copysign(AS_f64(0x0UL), v7);
-					local9_0_float64 = v74;
+					v78 = copysign(AS_f64(0x0UL), v12);
+					local9_0_float64 = v78;
 				}
-				v75 = local9_0_float64;
-				v76 = fabs(v9);
-				v77 = AS_f64(0x7fefffffffffffffUL) < v76;
-				if (v77) {
-					v78 = copysign(AS_f64(0x3ff0000000000000UL), v9);
-					local10_0_float64 = v78;
+				v79 = local9_0_float64;
+				v80 = fabs(v17);
+				v81 = AS_f64(0x7fefffffffffffffUL) < v80;
+				if (v81) {
+					v82 = copysign(AS_f64(0x3ff0000000000000UL), v17);
+					local10_0_float64 = v82;
 				} else {
-					v79 = copysign(AS_f64(0x0UL), v9);
-					local10_0_float64 = v79;
+					v83 = copysign(AS_f64(0x0UL), v17);
+					local10_0_float64 = v83;
 				}
-				v80 = local10_0_float64;
-				v81 = MUL_f64(v75, v22);
-				v82 = MUL_f64(v80, v7);
-				v83 = v81 + v82;
-				v84 = MUL_f64(AS_f64(0x7ff0000000000000UL), v83);
-				v85 = MUL_f64(v80, v22);
-				v86 = MUL_f64(v75, v7);
-				v87 = v85 - v86;
+				v84 = local10_0_float64;
+				v85 = MUL_f64(v79, v26);
+				v86 = MUL_f64(v84, v12);
+				v87 = v85 + v86;
 				v88 = MUL_f64(AS_f64(0x7ff0000000000000UL), v87);
-				local3_0_float64 = v84;
-				local3_8_float64 = v88;
+				v89 = MUL_f64(v84, v26);
+				v90 = MUL_f64(v79, v12);
+				v91 = v89 - v90;
+				v92 = MUL_f64(AS_f64(0x7ff0000000000000UL), v91);
+				local3_0_float64 = v88;
+				local3_8_float64 = v92;
 			} else {
-				v89 = AS_f64(0x7fefffffffffffffUL) < v23;
-				local11_0_bool = v89;
-				v90 = !v89;
-				if (v90) {
-					local11_0_bool = v63;
+				v93 = AS_f64(0x7fefffffffffffffUL) < v27;
+				local11_0_bool = v93;
+				v94 = !v93;
+				if (v94) {
+					local11_0_bool = v67;
 				}
-				v91 = local11_0_bool;
-				local12_0_bool = v91;
-				if (v91) {
-					v92 = v24 <= AS_f64(0x7fefffffffffffffUL);
-					local12_0_bool = v92;
+				v95 = local11_0_bool;
+				local12_0_bool = v95;
+				if (v95) {
+					v96 = v28 <= AS_f64(0x7fefffffffffffffUL);
+					local12_0_bool = v96;
 				}
-				v93 = local12_0_bool;
-				local13_0_bool = v93;
-				if (v93) {
-					v94 = fabs(v9);
-					v95 = v94 <= AS_f64(0x7fefffffffffffffUL);
-					local13_0_bool = v95;
-				}
-				v96 = local13_0_bool;
-				v97 = v96 == (u8)1;
+				v97 = local12_0_bool;
+				local13_0_bool = v97;
 				if (v97) {
-					if (v89) {
-						v98 = copysign(AS_f64(0x3ff0000000000000UL), v22);
-						local14_0_float64 = v98;
+					v98 = fabs(v17);
+					v99 = v98 <= AS_f64(0x7fefffffffffffffUL);
+					local13_0_bool = v99;
+				}
+				v100 = local13_0_bool;
+				v101 = v100 == (u8)1;
+				if (v101) {
+					if (v93) {
+						v102 = copysign(AS_f64(0x3ff0000000000000UL), v26);
+						local14_0_float64 = v102;
 					} else {
-						v99 = copysign(AS_f64(0x0UL), v22);
-						local14_0_float64 = v99;
+						v103 = copysign(AS_f64(0x0UL), v26);
+						local14_0_float64 = v103;
 					}
-					v100 = local14_0_float64;
-					if (v63) {
-						v101 = copysign(AS_f64(0x3ff0000000000000UL), v7);
-						local15_0_float64 = v101;
+					v104 = local14_0_float64;
+					if (v67) {
+						v105 = copysign(AS_f64(0x3ff0000000000000UL), v12);
+						local15_0_float64 = v105;
 					} else {
-						v102 = copysign(AS_f64(0x0UL), v7);
-						local15_0_float64 = v102;
+						v106 = copysign(AS_f64(0x0UL), v12);
+						local15_0_float64 = v106;
 					}
-					v103 = local15_0_float64;
-					v104 = MUL_f64(v7, v100);
-					v105 = MUL_f64(v9, v103);
-					v106 = v104 + v105;
-					v107 = MUL_f64(AS_f64(0x0UL), v106);
-					v108 = MUL_f64(v9, v100);
-					v109 = MUL_f64(v7, v103);
-					v110 = v108 - v109;
+					v107 = local15_0_float64;
+					v108 = MUL_f64(v12, v104);
+					v109 = MUL_f64(v17, v107);
+					v110 = v108 + v109;
 					v111 = MUL_f64(AS_f64(0x0UL), v110);
-					local3_0_float64 = v107;
-					local3_8_float64 = v111;
+					v112 = MUL_f64(v17, v104);
+					v113 = MUL_f64(v12, v107);
+					v114 = v112 - v113;
+					v115 = MUL_f64(AS_f64(0x0UL), v114);
+					local3_0_float64 = v111;
+					local3_8_float64 = v115;
 				} else {
-					v112 = local1_0_float64;
-					local3_0_float64 = v44;
-					local3_8_float64 = v112;
+					v116 = local1_0_float64;
+					local3_0_float64 = v48;
+					local3_8_float64 = v116;
 				}
 			}
 		}
 	}
-	v113 = local3_0_float64;
-	v114 = local3_8_float64;
-	v115 = min_f64(v7, v9);
-	v116 = max_f64(v7, v9);
-	v117 = -v7;
-	v118 = -v9;
-	v119 = AS_f64(0x7fefffffffffffffUL) < v117;
-	local16_0_bool = v119;
-	v120 = !v119;
-	if (v120) {
-		v121 = AS_f64(0x7fefffffffffffffUL) < v118;
-		local16_0_bool = v121;
+	v117 = local3_0_float64;
+	v118 = local3_8_float64;
+	v119 = min_f64(v12, v17);
+	v120 = max_f64(v12, v17);
+	v121 = -v12;
+	v122 = -v17;
+	v123 = AS_f64(0x7fefffffffffffffUL) < v121;
+	local16_0_bool = v123;
+	v124 = !v123;
+	if (v124) {
+		v125 = AS_f64(0x7fefffffffffffffUL) < v122;
+		local16_0_bool = v125;
 	}
-	v122 = local16_0_bool;
-	if (v122) {
+	v126 = local16_0_bool;
+	if (v126) {
 		local17_0_float64 = AS_f64(0x7ff0000000000000UL);
 	} else {
-		v123 = max_f64(v117, v118);
-		local17_0_float64 = v123;
+		v127 = max_f64(v121, v122);
+		local17_0_float64 = v127;
 	}
-	v124 = local17_0_float64;
-	v125 = -v124;
-	v126 = AS_f64(0x7fefffffffffffffUL) < v7;
-	local18_0_bool = v126;
-	v127 = !v126;
-	if (v127) {
-		v128 = AS_f64(0x7fefffffffffffffUL) < v9;
-		local18_0_bool = v128;
+	v128 = local17_0_float64;
+	v129 = -v128;
+	v130 = AS_f64(0x7fefffffffffffffUL) < v12;
+	local18_0_bool = v130;
+	v131 = !v130;
+	if (v131) {
+		v132 = AS_f64(0x7fefffffffffffffUL) < v17;
+		local18_0_bool = v132;
 	}
-	v129 = local18_0_bool;
-	if (v129) {
+	v133 = local18_0_bool;
+	if (v133) {
 		local19_0_float64 = AS_f64(0x7ff0000000000000UL);
 	} else {
-		local19_0_float64 = v116;
+		local19_0_float64 = v120;
 	}
-	v130 = local19_0_float64;
-	v131 = v7 - v9;
-	v132 = v131 <= AS_f64(0x0UL);
-	if (v132) {
+	v134 = local19_0_float64;
+	v135 = v12 - v17;
+	v136 = v135 <= AS_f64(0x0UL);
+	if (v136) {
 		local20_0_float64 = AS_f64(0x0UL);
 	} else {
-		local20_0_float64 = v131;
+		local20_0_float64 = v135;
 	}
-	v133 = local20_0_float64;
-	v134 = sqrt(v7);
-	v135 = floor(v7);
-	v136 = ceil(v7);
-	v137 = round(v7);
-	v138 = rint(v7);
-	v139 = fma(v7, v9, v7);
-	v140 = fmod(v7, v9);
+	v137 = local20_0_float64;
+	v138 = sqrt(v12);
+	v139 = floor(v12);
+	v140 = ceil(v12);
+	v141 = round(v12);
+	v142 = rint(v12);
+	v143 = fma(v12, v17, v12);
+	v144 = fmod(v12, v17);
 	local21_0_float64 = AS_f64(0x0UL);
-	v141 = v7 == v7;
-	v142 = !v141;
-	local22_0_bool = v142;
-	if (v141) {
-		v143 = v9 == v9;
-		v144 = !v143;
-		local22_0_bool = v144;
+	v145 = v12 == v12;
+	v146 = !v145;
+	local22_0_bool = v146;
+	if (v145) {
+		v147 = v17 == v17;
+		v148 = !v147;
+		local22_0_bool = v148;
 	}
-	v145 = local22_0_bool;
-	v146 = v145 == (u8)1;
-	if (v146) {
+	v149 = local22_0_bool;
+	v150 = v149 == (u8)1;
+	if (v150) {
 		local21_0_float64 = AS_f64(0x7ff8000000000001UL);
 	} else {
-		v147 = v7 == v9;
-		v148 = v147 == (u8)1;
-		if (v148) {
-			local21_0_float64 = v7;
+		v151 = v12 == v17;
+		v152 = v151 == (u8)1;
+		if (v152) {
+			local21_0_float64 = v12;
 		} else {
-			v149 = v7 == AS_f64(0x0UL);
-			v150 = v149 == (u8)1;
-			if (v150) {
-				v151 = copysign(AS_f64(0x1UL), v9);
-				local21_0_float64 = v151;
+			v153 = v12 == AS_f64(0x0UL);
+			v154 = v153 == (u8)1;
+			if (v154) {
+				v155 = copysign(AS_f64(0x1UL), v17);
+				local21_0_float64 = v155;
 			} else {
-				v152 = v7 < v9;
-				v153 = AS_f64(0x0UL) < v7;
-				v154 = v152 == v153;
-				v155 = v154 == (u8)1;
-				if (v155) {
-					v156 = (u64)(BITS_f64(v7));
-					v157 = (u64)((u64)v156 + (u64)(u64)1);
-					v158 = AS_f64((u64)v157);
-					local21_0_float64 = v158;
+				v156 = v12 < v17;
+				v157 = AS_f64(0x0UL) < v12;
+				v158 = v156 == v157;
+				v159 = v158 == (u8)1;
+				if (v159) {
+					v160 = (u64)(BITS_f64(v12));
+					v161 = (u64)((u64)v160 + (u64)(u64)1);
+					v162 = AS_f64((u64)v161);
+					local21_0_float64 = v162;
 				} else {
-					v159 = (u64)(BITS_f64(v7));
-					v160 = (u64)((u64)v159 + (u64)(u64)(0xffffffffffffffffUL));
-					v161 = AS_f64((u64)v160);
-					local21_0_float64 = v161;
+					v163 = (u64)(BITS_f64(v12));
+					v164 = (u64)((u64)v163 + (u64)(u64)(0xffffffffffffffffUL));
+					v165 = AS_f64((u64)v164);
+					local21_0_float64 = v165;
 				}
 			}
 		}
 	}
-	v162 = local21_0_float64;
-	v163 = (f32)v7;
-	v164 = (f32)v9;
-	v165 = DIV_f32(v163, v164);
-	v166 = (f64)v165;
-	v167 = SQRT_f32(v163);
-	v168 = (f64)v167;
-	*(f64 *)((char *)local23 + ((i64)0)) = v115;
-	*(f64 *)((char *)local23 + ((i64)0 + 8)) = v116;
-	*(f64 *)((char *)local23 + ((i64)0 + 16)) = v125;
-	*(f64 *)((char *)local23 + ((i64)0 + 24)) = v130;
-	*(f64 *)((char *)local23 + ((i64)0 + 32)) = v133;
-	*(f64 *)((char *)local23 + ((i64)0 + 40)) = v134;
-	*(f64 *)((char *)local23 + ((i64)0 + 48)) = v135;
-	*(f64 *)((char *)local23 + ((i64)0 + 56)) = v136;
-	*(f64 *)((char *)local23 + ((i64)0 + 64)) = v137;
-	*(f64 *)((char *)local23 + ((i64)0 + 72)) = v138;
-	*(f64 *)((char *)local23 + ((i64)0 + 80)) = v10;
-	*(f64 *)((char *)local23 + ((i64)0 + 88)) = v12;
-	*(f64 *)((char *)local23 + ((i64)0 + 96)) = v139;
-	*(f64 *)((char *)local23 + ((i64)0 + 104)) = v140;
-	*(f64 *)((char *)local23 + ((i64)0 + 112)) = v162;
-	*(f64 *)((char *)local23 + ((i64)0 + 120)) = v166;
-	*(f64 *)((char *)local23 + ((i64)0 + 128)) = v168;
-	*(f64 *)((char *)local23 + ((i64)0 + 136)) = v113;
-	*(f64 *)((char *)local23 + ((i64)0 + 144)) = v114;
-	*(f64 *)((char *)local23 + ((i64)0 + 152)) = v117;
-	v169 = (i64)((u64)v2 * (u64)(i64)8);
-	v170 = (i64)((u64)i0 * (u64)v169);
-	v171 = (i64)((u64)v3 * (u64)(i64)8);
-	v172 = (i64)((u64)i1 * (u64)v171);
-	v173 = (i64)((u64)v170 + (u64)v172);
-	for (v174 = (i64)0; v174 < (i64)20; v174++) {
-		v175 = (i64)((u64)v174 * (u64)(i64)8);
-		v176 = *(f64 *)((char *)local23 + (v175));
-		v177 = (i64)((u64)v174 * (u64)v4);
-		v178 = (i64)((u64)v177 * (u64)(i64)8);
-		v179 = (i64)((u64)v178 + (u64)v173);
-		*(GLOBAL f64 *)((GLOBAL char *)array1 + (v179)) = v176;
+	v166 = local21_0_float64;
+	v167 = (f32)v12;
+	v168 = (f32)v17;
+	v169 = DIV_f32(v167, v168);
+	v170 = (f64)v169;
+	v171 = SQRT_f32(v167);
+	v172 = (f64)v171;
+	*(f64 *)((char *)local23 + ((i64)0)) = v119;
+	*(f64 *)((char *)local23 + ((i64)0 + 8)) = v120;
+	*(f64 *)((char *)local23 + ((i64)0 + 16)) = v129;
+	*(f64 *)((char *)local23 + ((i64)0 + 24)) = v134;
+	*(f64 *)((char *)local23 + ((i64)0 + 32)) = v137;
+	*(f64 *)((char *)local23 + ((i64)0 + 40)) = v138;
+	*(f64 *)((char *)local23 + ((i64)0 + 48)) = v139;
+	*(f64 *)((char *)local23 + ((i64)0 + 56)) = v140;
+	*(f64 *)((char *)local23 + ((i64)0 + 64)) = v141;
+	*(f64 *)((char *)local23 + ((i64)0 + 72)) = v142;
+	*(f64 *)((char *)local23 + ((i64)0 + 80)) = v18;
+	*(f64 *)((char *)local23 + ((i64)0 + 88)) = v20;
+	*(f64 *)((char *)local23 + ((i64)0 + 96)) = v143;
+	*(f64 *)((char *)local23 + ((i64)0 + 104)) = v144;
+	*(f64 *)((char *)local23 + ((i64)0 + 112)) = v166;
+	*(f64 *)((char *)local23 + ((i64)0 + 120)) = v170;
+	*(f64 *)((char *)local23 + ((i64)0 + 128)) = v172;
+	*(f64 *)((char *)local23 + ((i64)0 + 136)) = v117;
+	*(f64 *)((char *)local23 + ((i64)0 + 144)) = v118;
+	*(f64 *)((char *)local23 + ((i64)0 + 152)) = v121;
+	v173 = (i64)((u64)i0 * (u64)args.at88);
+	v174 = (i64)((u64)i1 * (u64)args.at96);
+	v175 = (i64)((u64)v173 + (u64)v174);
+	for (v176 = (i64)0; v176 < (i64)20; v176++) {
+		v177 = (i64)((u64)v176 * (u64)(i64)8);
+		v178 = *(f64 *)((char *)local23 + (v177));
+		v179 = (i64)((u64)v176 * (u64)args.at104);
+		v180 = (i64)((u64)args.at112 + (u64)v179);
+		v181 = (i64)((u64)v180 * (u64)(i64)8);
+		v182 = (i64)((u64)v181 + (u64)args.at120);
+		v183 = (i64)((u64)v182 + (u64)v175);
+		*(GLOBAL f64 *)((GLOBAL char *)array1 + (v183)) = v178;
 	}
 }
 `
 
-const k_transcendental_source = `typedef struct { u64 word[10]; } Args;
+const k_transcendental_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	i64 v0, v1, v2, v3, v4, v5, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38;
-	f64 v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[8] >> 0);
-	v2 = (i64)(args.word[9] >> 0);
-	v3 = (i64)((u64)v2 * (u64)(i64)8);
-	v4 = (i64)((u64)v0 * (u64)(i64)8);
-	v5 = (i64)((u64)i0 * (u64)v4);
-	v6 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v5));
-	v7 = sin(v6);
-	v8 = cos(v6);
-	v9 = exp(v6);
-	v10 = log(v6);
-	v11 = pow(v6, AS_f64(0x4004000000000000UL));
-	v12 = tanh(v6);
-	v13 = atan2(v6, AS_f64(0x4000000000000000UL));
-	v14 = hypot(v6, AS_f64(0x4008000000000000UL));
-	v15 = erf(v6);
-	v16 = cbrt(v6);
-	v17 = hypot(v6, AS_f64(0xbff0000000000000UL));
-	v18 = (i64)((u64)v1 * (u64)(i64)8);
-	v19 = (i64)((u64)i0 * (u64)v18);
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v0, v1, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25;
+	f64 v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v1));
+	v3 = sin(v2);
+	v4 = cos(v2);
+	v5 = exp(v2);
+	v6 = log(v2);
+	v7 = pow(v2, AS_f64(0x4004000000000000UL));
+	v8 = tanh(v2);
+	v9 = atan2(v2, AS_f64(0x4000000000000000UL));
+	v10 = hypot(v2, AS_f64(0x4008000000000000UL));
+	v11 = erf(v2);
+	v12 = cbrt(v2);
+	v13 = hypot(v2, AS_f64(0xbff0000000000000UL));
+	v14 = (i64)((u64)i0 * (u64)args.at16);
+	v15 = (i64)((u64)args.at24 + (u64)v14);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v15)) = v3;
+	v16 = (i64)((u64)args.at32 + (u64)v14);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v16)) = v4;
+	v17 = (i64)((u64)args.at40 + (u64)v14);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v17)) = v5;
+	v18 = (i64)((u64)args.at48 + (u64)v14);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v18)) = v6;
+	v19 = (i64)((u64)args.at56 + (u64)v14);
 	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v19)) = v7;
-	v20 = (i64)((u64)v3 + (u64)v19);
+	v20 = (i64)((u64)args.at64 + (u64)v14);
 	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v20)) = v8;
-	v21 = (i64)((u64)v2 * (u64)(i64)16);
-	v22 = (i64)((u64)v21 + (u64)v19);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v22)) = v9;
-	v23 = (i64)((u64)v2 * (u64)(i64)24);
-	v24 = (i64)((u64)v23 + (u64)v19);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v24)) = v10;
-	v25 = (i64)((u64)v2 * (u64)(i64)32);
-	v26 = (i64)((u64)v25 + (u64)v19);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v26)) = v11;
-	v27 = (i64)((u64)v2 * (u64)(i64)40);
-	v28 = (i64)((u64)v27 + (u64)v19);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v28)) = v12;
-	v29 = (i64)((u64)v2 * (u64)(i64)48);
-	v30 = (i64)((u64)v29 + (u64)v19);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v30)) = v13;
-	v31 = (i64)((u64)v2 * (u64)(i64)56);
-	v32 = (i64)((u64)v31 + (u64)v19);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v32)) = v14;
-	v33 = (i64)((u64)v2 * (u64)(i64)64);
-	v34 = (i64)((u64)v33 + (u64)v19);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v34)) = v15;
-	v35 = (i64)((u64)v2 * (u64)(i64)72);
-	v36 = (i64)((u64)v35 + (u64)v19);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v36)) = v16;
-	v37 = (i64)((u64)v2 * (u64)(i64)80);
-	v38 = (i64)((u64)v37 + (u64)v19);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v38)) = v17;
+	v21 = (i64)((u64)args.at72 + (u64)v14);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v21)) = v9;
+	v22 = (i64)((u64)args.at80 + (u64)v14);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v22)) = v10;
+	v23 = (i64)((u64)args.at88 + (u64)v14);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v23)) = v11;
+	v24 = (i64)((u64)args.at96 + (u64)v14);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v24)) = v12;
+	v25 = (i64)((u64)args.at104 + (u64)v14);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v25)) = v13;
 }
 `
 
-const k_axpy_int32_source = `typedef struct { u64 word[9]; } Args;
+const k_axpy_int32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i32 at32;
+	char rest[4];
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	i32 v2, v5, v6, v9, v10, v11;
-	i64 v0, v1, v3, v4, v7, v8;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[7] >> 0);
-	v2 = (i32)(args.word[8] >> 0);
-	v3 = (i64)((u64)v0 * (u64)(i64)4);
-	v4 = (i64)((u64)i0 * (u64)v3);
-	v5 = *(GLOBAL i32 *)((GLOBAL char *)array0 + (v4));
-	v6 = (i32)((u32)v2 * (u32)v5);
-	v7 = (i64)((u64)v1 * (u64)(i64)4);
-	v8 = (i64)((u64)i0 * (u64)v7);
-	v9 = *(GLOBAL i32 *)((GLOBAL char *)array1 + (v8));
-	v10 = (i32)((u32)v6 + (u32)v9);
-	v11 = (i32)((u32)v10 + (u32)(i32)2);
-	*(GLOBAL i32 *)((GLOBAL char *)array1 + (v8)) = v11;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i32 v2, v3, v6, v7, v8;
+	i64 v0, v1, v4, v5;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL i32 *)((GLOBAL char *)array0 + (v1));
+	v3 = (i32)((u32)args.at32 * (u32)v2);
+	v4 = (i64)((u64)i0 * (u64)args.at16);
+	v5 = (i64)((u64)args.at24 + (u64)v4);
+	v6 = *(GLOBAL i32 *)((GLOBAL char *)array1 + (v5));
+	v7 = (i32)((u32)v3 + (u32)v6);
+	v8 = (i32)((u32)v7 + (u32)(i32)2);
+	*(GLOBAL i32 *)((GLOBAL char *)array1 + (v5)) = v8;
 }
 `
 
-const k_axpy_float32_source = `typedef struct { u64 word[9]; } Args;
+const k_axpy_float32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	f32 at32;
+	char rest[4];
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	i64 v0, v1, v3, v4, v7, v8;
-	f32 v2, v5, v6, v9, v10, v11;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[7] >> 0);
-	v2 = AS_f32(args.word[8] >> 0);
-	v3 = (i64)((u64)v0 * (u64)(i64)4);
-	v4 = (i64)((u64)i0 * (u64)v3);
-	v5 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v4));
-	v6 = MUL_f32(v2, v5);
-	v7 = (i64)((u64)v1 * (u64)(i64)4);
-	v8 = (i64)((u64)i0 * (u64)v7);
-	v9 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v8));
-	v10 = v6 + v9;
-	v11 = v10 + AS_f32(0x40000000UL);
-	*(GLOBAL f32 *)((GLOBAL char *)array1 + (v8)) = v11;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v0, v1, v4, v5;
+	f32 v2, v3, v6, v7, v8;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v1));
+	v3 = MUL_f32(args.at32, v2);
+	v4 = (i64)((u64)i0 * (u64)args.at16);
+	v5 = (i64)((u64)args.at24 + (u64)v4);
+	v6 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v5));
+	v7 = v3 + v6;
+	v8 = v7 + AS_f32(0x40000000UL);
+	*(GLOBAL f32 *)((GLOBAL char *)array1 + (v5)) = v8;
 }
 `
 
-const k_axpy_complex128_source = `typedef struct { u64 word[10]; } Args;
+const k_axpy_complex128_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	f64 at16;
+	f64 at24;
+	i64 at32;
+	i64 at40;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 16;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	i64 v0, v1, v4, v5, v14, v15;
-	f64 v2, v3, v6, v7, v8, v9, v10, v11, v12, v13, v16, v17, v18, v19, v20, v21;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[7] >> 0);
-	v2 = AS_f64(args.word[8] >> 0);
-	v3 = AS_f64(args.word[9] >> 0);
-	v4 = (i64)((u64)v0 * (u64)(i64)16);
-	v5 = (i64)((u64)i0 * (u64)v4);
-	v6 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v5));
-	v7 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v5 + 8));
-	v8 = MUL_f64(v2, v6);
-	v9 = MUL_f64(v3, v7);
-	v10 = v8 - v9;
-	v11 = MUL_f64(v2, v7);
-	v12 = MUL_f64(v3, v6);
-	v13 = v11 + v12;
-	v14 = (i64)((u64)v1 * (u64)(i64)16);
-	v15 = (i64)((u64)i0 * (u64)v14);
-	v16 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v15));
-	v17 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v15 + 8));
-	v18 = v10 + v16;
-	v19 = v13 + v17;
-	v20 = v18 + AS_f64(0x4000000000000000UL);
-	v21 = v19 + AS_f64(0x0UL);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v15)) = v20;
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v15 + 8)) = v21;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v0, v1, v10, v11;
+	f64 v2, v3, v4, v5, v6, v7, v8, v9, v12, v13, v14, v15, v16, v17;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v1));
+	v3 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v1 + 8));
+	v4 = MUL_f64(args.at16, v2);
+	v5 = MUL_f64(args.at24, v3);
+	v6 = v4 - v5;
+	v7 = MUL_f64(args.at16, v3);
+	v8 = MUL_f64(args.at24, v2);
+	v9 = v7 + v8;
+	v10 = (i64)((u64)i0 * (u64)args.at32);
+	v11 = (i64)((u64)args.at40 + (u64)v10);
+	v12 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v11));
+	v13 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v11 + 8));
+	v14 = v6 + v12;
+	v15 = v9 + v13;
+	v16 = v14 + AS_f64(0x4000000000000000UL);
+	v17 = v15 + AS_f64(0x0UL);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v11)) = v16;
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v11 + 8)) = v17;
 }
 `
 
-const k_mark_source = `typedef struct { u64 word[10]; } Args;
+const k_mark_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+} Args;
 #define RANK 4
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23;
-	v0 = (i64)(args.word[6] >> 0);
-	v1 = (i64)(args.word[7] >> 0);
-	v2 = (i64)(args.word[8] >> 0);
-	v3 = (i64)(args.word[9] >> 0);
-	v4 = (i64)((u64)i0 * (u64)(i64)100);
-	v5 = (i64)((u64)i1 + (u64)v4);
-	v6 = (i64)((u64)v5 * (u64)(i64)100);
-	v7 = (i64)((u64)i2 + (u64)v6);
-	v8 = (i64)((u64)v7 * (u64)(i64)100);
-	v9 = (i64)((u64)i3 + (u64)v8);
-	v10 = (i64)((u64)v0 * (u64)(i64)8);
-	v11 = (i64)((u64)i0 * (u64)v10);
-	v12 = (i64)((u64)v1 * (u64)(i64)8);
-	v13 = (i64)((u64)i1 * (u64)v12);
-	v14 = (i64)((u64)v11 + (u64)v13);
-	v15 = (i64)((u64)v2 * (u64)(i64)8);
-	v16 = (i64)((u64)i2 * (u64)v15);
-	v17 = (i64)((u64)v14 + (u64)v16);
-	v18 = (i64)((u64)v3 * (u64)(i64)8);
-	v19 = (i64)((u64)i3 * (u64)v18);
-	v20 = (i64)((u64)v17 + (u64)v19);
-	v21 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v20));
-	v22 = (i64)((u64)v21 + (u64)v9);
-	v23 = (i64)((u64)v22 + (u64)(i64)1);
-	*(GLOBAL i64 *)((GLOBAL char *)array0 + (v20)) = v23;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v32;
+	v0 = (i64)((u64)i0 - (u64)i3);
+	v1 = (i64)((u64)v0 * (u64)args.at0);
+	v2 = (i64)((u64)i3 + (u64)v1);
+	v3 = (i64)((u64)args.at8 + (u64)v2);
+	v4 = (i64)((u64)i1 - (u64)i2);
+	v5 = (i64)((u64)v4 * (u64)args.at0);
+	v6 = (i64)((u64)i2 + (u64)v5);
+	v7 = (i64)((u64)args.at16 + (u64)v6);
+	v8 = (i64)((u64)i2 - (u64)i1);
+	v9 = (i64)((u64)v8 * (u64)args.at0);
+	v10 = (i64)((u64)i1 + (u64)v9);
+	v11 = (i64)((u64)args.at24 + (u64)v10);
+	v12 = (i64)((u64)i3 - (u64)i0);
+	v13 = (i64)((u64)v12 * (u64)args.at0);
+	v14 = (i64)((u64)i0 + (u64)v13);
+	v15 = (i64)((u64)args.at32 + (u64)v14);
+	v16 = (i64)((u64)v3 * (u64)(i64)100);
+	v17 = (i64)((u64)v7 + (u64)v16);
+	v18 = (i64)((u64)v17 * (u64)(i64)100);
+	v19 = (i64)((u64)v11 + (u64)v18);
+	v20 = (i64)((u64)v19 * (u64)(i64)100);
+	v21 = (i64)((u64)v15 + (u64)v20);
+	v22 = (i64)((u64)i0 * (u64)args.at40);
+	v23 = (i64)((u64)i1 * (u64)args.at48);
+	v24 = (i64)((u64)v22 + (u64)v23);
+	v25 = (i64)((u64)i2 * (u64)args.at56);
+	v26 = (i64)((u64)v24 + (u64)v25);
+	v27 = (i64)((u64)i3 * (u64)args.at64);
+	v28 = (i64)((u64)v26 + (u64)v27);
+	v29 = (i64)((u64)args.at72 + (u64)v28);
+	v30 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v29));
+	v31 = (i64)((u64)v30 + (u64)v21);
+	v32 = (i64)((u64)v31 + (u64)(i64)1);
+	*(GLOBAL i64 *)((GLOBAL char *)array0 + (v29)) = v32;
 }
 `
 
-const k_smooth_source = `typedef struct { u64 word[16]; } Args;
+const k_smooth_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+} Args;
 #define RANK 3
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v21, v22, v25, v26, v27, v30, v31, v36, v39, v40, v41, v44, v47, v48, v49, v52, v53, v54, v55, v56, v57, v58, v59;
-	f32 v19, v20, v23, v24, v28, v29, v32, v33, v34, v35, v37, v38, v42, v43, v45, v46, v50, v51;
-	v0 = (i64)(args.word[5] >> 0);
-	v1 = (i64)(args.word[6] >> 0);
-	v2 = (i64)(args.word[7] >> 0);
-	v3 = (i64)(args.word[13] >> 0);
-	v4 = (i64)(args.word[14] >> 0);
-	v5 = (i64)(args.word[15] >> 0);
-	v6 = (i64)((u64)v3 * (u64)(i64)(0xffffffffffffffffUL));
-	v7 = (i64)((u64)v3 * (u64)(i64)4);
-	v8 = (i64)((u64)i0 * (u64)v7);
-	v9 = (i64)((u64)v4 * (u64)(i64)4);
-	v10 = (i64)((u64)i1 * (u64)v9);
-	v11 = (i64)((u64)v8 + (u64)v10);
-	v12 = (i64)((u64)v5 * (u64)(i64)(0xffffffffffffffffUL));
-	v13 = (i64)((u64)v6 + (u64)v12);
-	v14 = (i64)((u64)v13 * (u64)(i64)4);
-	v15 = (i64)((u64)v5 * (u64)(i64)4);
-	v16 = (i64)((u64)i2 * (u64)v15);
-	v17 = (i64)((u64)v11 + (u64)v16);
-	v18 = (i64)((u64)v14 + (u64)v17);
-	v19 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v18));
-	v20 = AS_f32(0x0UL) + v19;
-	v21 = (i64)((u64)v3 * (u64)(i64)(0xfffffffffffffffcUL));
-	v22 = (i64)((u64)v21 + (u64)v17);
-	v23 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v22));
-	v24 = v20 + v23;
-	v25 = (i64)((u64)v6 + (u64)v5);
-	v26 = (i64)((u64)v25 * (u64)(i64)4);
-	v27 = (i64)((u64)v26 + (u64)v17);
-	v28 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v27));
-	v29 = v24 + v28;
-	v30 = (i64)((u64)v5 * (u64)(i64)(0xfffffffffffffffcUL));
-	v31 = (i64)((u64)v30 + (u64)v17);
-	v32 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v31));
-	v33 = v29 + v32;
-	v34 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v17));
-	v35 = v33 + v34;
-	v36 = (i64)((u64)v15 + (u64)v17);
-	v37 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v36));
-	v38 = v35 + v37;
-	v39 = (i64)((u64)v3 + (u64)v12);
-	v40 = (i64)((u64)v39 * (u64)(i64)4);
-	v41 = (i64)((u64)v40 + (u64)v17);
-	v42 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v41));
-	v43 = v38 + v42;
-	v44 = (i64)((u64)v7 + (u64)v17);
-	v45 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v44));
-	v46 = v43 + v45;
-	v47 = (i64)((u64)v3 + (u64)v5);
-	v48 = (i64)((u64)v47 * (u64)(i64)4);
-	v49 = (i64)((u64)v48 + (u64)v17);
-	v50 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v49));
-	v51 = v46 + v50;
-	v52 = (i64)((u64)v0 * (u64)(i64)4);
-	v53 = (i64)((u64)i0 * (u64)v52);
-	v54 = (i64)((u64)v1 * (u64)(i64)4);
-	v55 = (i64)((u64)i1 * (u64)v54);
-	v56 = (i64)((u64)v53 + (u64)v55);
-	v57 = (i64)((u64)v2 * (u64)(i64)4);
-	v58 = (i64)((u64)i2 * (u64)v57);
-	v59 = (i64)((u64)v56 + (u64)v58);
-	*(GLOBAL f32 *)((GLOBAL char *)array0 + (v59)) = v51;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v2, v3, v4, v5, v8, v11, v14, v17, v20, v23, v26, v29, v32, v33, v34, v35, v36, v37;
+	f32 v6, v7, v9, v10, v12, v13, v15, v16, v18, v19, v21, v22, v24, v25, v27, v28, v30, v31;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)i1 * (u64)args.at8);
+	v2 = (i64)((u64)v0 + (u64)v1);
+	v3 = (i64)((u64)i2 * (u64)args.at16);
+	v4 = (i64)((u64)v2 + (u64)v3);
+	v5 = (i64)((u64)args.at24 + (u64)v4);
+	v6 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v5));
+	v7 = AS_f32(0x0UL) + v6;
+	v8 = (i64)((u64)args.at32 + (u64)v4);
+	v9 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v8));
+	v10 = v7 + v9;
+	v11 = (i64)((u64)args.at40 + (u64)v4);
+	v12 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v11));
+	v13 = v10 + v12;
+	v14 = (i64)((u64)args.at48 + (u64)v4);
+	v15 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v14));
+	v16 = v13 + v15;
+	v17 = (i64)((u64)args.at56 + (u64)v4);
+	v18 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v17));
+	v19 = v16 + v18;
+	v20 = (i64)((u64)args.at64 + (u64)v4);
+	v21 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v20));
+	v22 = v19 + v21;
+	v23 = (i64)((u64)args.at72 + (u64)v4);
+	v24 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v23));
+	v25 = v22 + v24;
+	v26 = (i64)((u64)args.at80 + (u64)v4);
+	v27 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v26));
+	v28 = v25 + v27;
+	v29 = (i64)((u64)args.at88 + (u64)v4);
+	v30 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v29));
+	v31 = v28 + v30;
+	v32 = (i64)((u64)i0 * (u64)args.at96);
+	v33 = (i64)((u64)i1 * (u64)args.at104);
+	v34 = (i64)((u64)v32 + (u64)v33);
+	v35 = (i64)((u64)i2 * (u64)args.at112);
+	v36 = (i64)((u64)v34 + (u64)v35);
+	v37 = (i64)((u64)args.at120 + (u64)v36);
+	*(GLOBAL f32 *)((GLOBAL char *)array0 + (v37)) = v31;
 }
 `
 
-const k_farEnd_source = `typedef struct { u64 word[3]; } Args;
+const k_farEnd_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	u8 v2;
-	i64 v0, v1;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)((u64)v0 + (u64)(i64)(0xffffffffffffffffUL));
-	v2 = i0 == v1;
-	if (v2) {
-		*(GLOBAL i64 *)((GLOBAL char *)array0 + ((i64)0)) = i0;
+	GLOBAL char *array0 = view0_base;
+	u8 v1;
+	i64 v0;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	v1 = v0 == args.at8;
+	if (v1) {
+		*(GLOBAL i64 *)((GLOBAL char *)array0 + (args.at16)) = v0;
 	}
 }
 `
 
-const k_statistics_source = `typedef struct { u64 word[6]; } Args;
+const k_statistics_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+} Args;
 #define RANK 2
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
@@ -1950,52 +2041,59 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	operand0->at40 = v19;
 	operand0->at48 = v20;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1), VIEW(char, out2), VIEW(char, out3), VIEW(char, out4)
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL f64 *)(out1_base + out1_offset * 8 + 0) = total.at8; *(GLOBAL f64 *)(out2_base + out2_offset * 8 + 0) = total.at16; *(GLOBAL u8 *)(out3_base + out3_offset * 1 + 0) = total.at24; *(GLOBAL f64 *)(out4_base + out4_offset * 24 + 0) = total.at32; *(GLOBAL f64 *)(out4_base + out4_offset * 24 + 8) = total.at40; *(GLOBAL f64 *)(out4_base + out4_offset * 24 + 16) = total.at48;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	u8 v29, v40, v41;
-	i64 v21, v22, v23, v24, v25, v26, v27;
-	f64 v28, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v42, v43, v44, v45, v46, v47;
-	v21 = (i64)(args.word[4] >> 0);
-	v22 = (i64)(args.word[5] >> 0);
-	v23 = (i64)((u64)v21 * (u64)(i64)8);
-	v24 = (i64)((u64)i0 * (u64)v23);
-	v25 = (i64)((u64)v22 * (u64)(i64)8);
-	v26 = (i64)((u64)i1 * (u64)v25);
-	v27 = (i64)((u64)v24 + (u64)v26);
-	v28 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v27));
-	v29 = AS_f64(0x0UL) < v28;
-	v30 = (f64)i0;
-	v31 = MUL_f64(v28, v30);
-	v32 = (f64)i1;
-	v33 = MUL_f64(v28, v32);
-	v34 = operand0->at0;
-	v35 = v34 + v28;
-	operand0->at0 = v35;
-	v36 = operand0->at8;
-	v37 = min_f64(v36, v28);
-	operand0->at8 = v37;
-	v38 = operand0->at16;
-	v39 = max_f64(v38, v28);
-	operand0->at16 = v39;
-	v40 = operand0->at24;
-	v41 = v40 & v29;
-	operand0->at24 = v41;
-	v42 = operand0->at32;
-	v43 = operand0->at40;
-	v44 = operand0->at48;
-	v45 = v42 + AS_f64(0x3ff0000000000000UL);
-	v46 = v43 + v31;
-	v47 = v44 + v33;
-	operand0->at32 = v45;
-	operand0->at40 = v46;
-	operand0->at48 = v47;
+	GLOBAL char *array0 = view0_base;
+	u8 v34, v45, v46;
+	i64 v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v32;
+	f64 v33, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v47, v48, v49, v50, v51, v52;
+	v21 = (i64)((u64)i0 - (u64)i1);
+	v22 = (i64)((u64)v21 * (u64)args.at0);
+	v23 = (i64)((u64)i1 + (u64)v22);
+	v24 = (i64)((u64)args.at8 + (u64)v23);
+	v25 = (i64)((u64)i1 - (u64)i0);
+	v26 = (i64)((u64)v25 * (u64)args.at0);
+	v27 = (i64)((u64)i0 + (u64)v26);
+	v28 = (i64)((u64)args.at16 + (u64)v27);
+	v29 = (i64)((u64)i0 * (u64)args.at24);
+	v30 = (i64)((u64)i1 * (u64)args.at32);
+	v31 = (i64)((u64)v29 + (u64)v30);
+	v32 = (i64)((u64)args.at40 + (u64)v31);
+	v33 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v32));
+	v34 = AS_f64(0x0UL) < v33;
+	v35 = (f64)v24;
+	v36 = MUL_f64(v33, v35);
+	v37 = (f64)v28;
+	v38 = MUL_f64(v33, v37);
+	v39 = operand0->at0;
+	v40 = v39 + v33;
+	operand0->at0 = v40;
+	v41 = operand0->at8;
+	v42 = min_f64(v41, v33);
+	operand0->at8 = v42;
+	v43 = operand0->at16;
+	v44 = max_f64(v43, v33);
+	operand0->at16 = v44;
+	v45 = operand0->at24;
+	v46 = v45 & v34;
+	operand0->at24 = v46;
+	v47 = operand0->at32;
+	v48 = operand0->at40;
+	v49 = operand0->at48;
+	v50 = v47 + AS_f64(0x3ff0000000000000UL);
+	v51 = v48 + v36;
+	v52 = v49 + v38;
+	operand0->at32 = v50;
+	operand0->at40 = v51;
+	operand0->at48 = v52;
 }
 `
 
-const k_smallNumbers_source = `typedef struct { u64 word[4]; } Args;
+const k_smallNumbers_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
@@ -2060,11 +2158,10 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v27 = v26 > v5 ? v26 : v5;
 	operand0->at12 = v27;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1), VIEW(char, out2), VIEW(char, out3), VIEW(char, out4)
 #define DELIVER *(GLOBAL f32 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL f32 *)(out0_base + out0_offset * 8 + 4) = total.at4; *(GLOBAL u16 *)(out1_base + out1_offset * 2 + 0) = total.at8; *(GLOBAL u8 *)(out2_base + out2_offset * 1 + 0) = total.at10; *(GLOBAL u8 *)(out3_base + out3_offset * 1 + 0) = total.at11; *(GLOBAL i8 *)(out4_base + out4_offset * 1 + 0) = total.at12;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 1;
+	GLOBAL char *array0 = view0_base;
 	u8 v32, v48, v49;
 	i8 v30, v52, v53;
 	i64 v28, v29;
@@ -2072,8 +2169,8 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	u16 v31, v46, v47;
 	f32 v34, v35, v44, v45;
 	f64 v36, v37, v38, v39, v40, v41, v42, v43;
-	v28 = (i64)(args.word[3] >> 0);
-	v29 = (i64)((u64)i0 * (u64)v28);
+	v28 = (i64)((u64)i0 * (u64)args.at0);
+	v29 = (i64)((u64)args.at8 + (u64)v28);
 	v30 = *(GLOBAL i8 *)((GLOBAL char *)array0 + (v29));
 	v31 = (u16)v30;
 	v32 = v30 == (i8)7;
@@ -2107,7 +2204,18 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_lowest_source = `typedef struct { u64 word[8]; } Args;
+const k_lowest_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+} Args;
 #define RANK 3
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
@@ -2178,77 +2286,81 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 		operand0->at24 = (u8)1;
 	}
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
 #define DELIVER *(GLOBAL f32 *)(out0_base + out0_offset * 16 + 0) = total.at0; *(GLOBAL i64 *)(out0_base + out0_offset * 16 + 8) = total.at8; *(GLOBAL i64 *)(out1_base + out1_offset * 8 + 0) = total.at16;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
+	GLOBAL char *array0 = view0_base;
 	u8 local5_0_bool = 0;
 	u8 local6_0_bool = 0;
 	f32 local7_0_float32 = 0;
 	i64 local7_8_int = 0;
-	u8 v35, v38, v39, v40, v41, v42, v43;
-	i64 v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v31, v32, v33, v34, v37, v45, v46, v47;
-	f32 v30, v36, v44;
-	v17 = (i64)(args.word[3] >> 0);
-	v18 = (i64)(args.word[4] >> 0);
-	v19 = (i64)(args.word[5] >> 0);
-	v20 = (i64)(args.word[6] >> 0);
-	v21 = (i64)(args.word[7] >> 0);
-	v22 = (i64)((u64)v19 * (u64)(i64)4);
-	v23 = (i64)((u64)i0 * (u64)v22);
-	v24 = (i64)((u64)v20 * (u64)(i64)4);
-	v25 = (i64)((u64)i1 * (u64)v24);
-	v26 = (i64)((u64)v23 + (u64)v25);
-	v27 = (i64)((u64)v21 * (u64)(i64)4);
-	v28 = (i64)((u64)i2 * (u64)v27);
-	v29 = (i64)((u64)v26 + (u64)v28);
-	v30 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v29));
-	v31 = (i64)((u64)i0 * (u64)v17);
-	v32 = (i64)((u64)v31 + (u64)i1);
-	v33 = (i64)((u64)v32 * (u64)v18);
-	v34 = (i64)((u64)v33 + (u64)i2);
-	v35 = operand0->at24;
-	if (v35) {
-		v36 = operand0->at0;
-		v37 = operand0->at8;
-		v38 = v30 < v36;
-		local5_0_bool = v38;
-		v39 = !v38;
-		if (v39) {
-			v40 = v30 == v36;
-			local6_0_bool = v40;
-			if (v40) {
-				v41 = v34 < v37;
-				local6_0_bool = v41;
+	u8 v37, v40, v41, v42, v43, v44, v45;
+	i64 v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v33, v34, v35, v36, v39, v47, v48, v49;
+	f32 v32, v38, v46;
+	v17 = (i64)((u64)i0 - (u64)i2);
+	v18 = (i64)((u64)v17 * (u64)args.at0);
+	v19 = (i64)((u64)i2 + (u64)v18);
+	v20 = (i64)((u64)args.at8 + (u64)v19);
+	v21 = (i64)((u64)args.at16 + (u64)i1);
+	v22 = (i64)((u64)i2 - (u64)i0);
+	v23 = (i64)((u64)v22 * (u64)args.at0);
+	v24 = (i64)((u64)i0 + (u64)v23);
+	v25 = (i64)((u64)args.at24 + (u64)v24);
+	v26 = (i64)((u64)i0 * (u64)args.at32);
+	v27 = (i64)((u64)i1 * (u64)args.at40);
+	v28 = (i64)((u64)v26 + (u64)v27);
+	v29 = (i64)((u64)i2 * (u64)args.at48);
+	v30 = (i64)((u64)v28 + (u64)v29);
+	v31 = (i64)((u64)args.at56 + (u64)v30);
+	v32 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v31));
+	v33 = (i64)((u64)v20 * (u64)args.at64);
+	v34 = (i64)((u64)v33 + (u64)v21);
+	v35 = (i64)((u64)v34 * (u64)args.at72);
+	v36 = (i64)((u64)v35 + (u64)v25);
+	v37 = operand0->at24;
+	if (v37) {
+		v38 = operand0->at0;
+		v39 = operand0->at8;
+		v40 = v32 < v38;
+		local5_0_bool = v40;
+		v41 = !v40;
+		if (v41) {
+			v42 = v32 == v38;
+			local6_0_bool = v42;
+			if (v42) {
+				v43 = v36 < v39;
+				local6_0_bool = v43;
 			}
-			v42 = local6_0_bool;
-			local5_0_bool = v42;
+			v44 = local6_0_bool;
+			local5_0_bool = v44;
 		}
-		v43 = local5_0_bool;
-		if (v43) {
-			local7_0_float32 = v30;
-			local7_8_int = v34;
+		v45 = local5_0_bool;
+		if (v45) {
+			local7_0_float32 = v32;
+			local7_8_int = v36;
 		} else {
-			local7_0_float32 = v36;
-			local7_8_int = v37;
+			local7_0_float32 = v38;
+			local7_8_int = v39;
 		}
-		v44 = local7_0_float32;
-		v45 = local7_8_int;
-		operand0->at0 = v44;
-		operand0->at8 = v45;
+		v46 = local7_0_float32;
+		v47 = local7_8_int;
+		operand0->at0 = v46;
+		operand0->at8 = v47;
 	} else {
-		operand0->at0 = v30;
-		operand0->at8 = v34;
+		operand0->at0 = v32;
+		operand0->at8 = v36;
 	}
-	v46 = operand0->at16;
-	v47 = (i64)((u64)v46 + (u64)(i64)1);
-	operand0->at16 = v47;
+	v48 = operand0->at16;
+	v49 = (i64)((u64)v48 + (u64)(i64)1);
+	operand0->at16 = v49;
 	operand0->at24 = (u8)1;
 }
 `
 
-const k_squares_float32_source = `typedef struct { u64 word[4]; } Args;
+const k_squares_float32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
@@ -2268,26 +2380,27 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v2 = v1 + v0;
 	operand0->at0 = v2;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0)
 #define DELIVER *(GLOBAL f32 *)(out0_base + out0_offset * 4 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	i64 v3, v4, v5;
-	f32 v6, v7, v8, v9, v10;
-	v3 = (i64)(args.word[3] >> 0);
-	v4 = (i64)((u64)v3 * (u64)(i64)4);
-	v5 = (i64)((u64)i0 * (u64)v4);
-	v6 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v5));
-	v7 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v5));
-	v8 = MUL_f32(v6, v7);
-	v9 = operand0->at0;
-	v10 = v9 + v8;
-	operand0->at0 = v10;
+	GLOBAL char *array0 = view0_base;
+	i64 v3, v4;
+	f32 v5, v6, v7, v8, v9;
+	v3 = (i64)((u64)i0 * (u64)args.at0);
+	v4 = (i64)((u64)args.at8 + (u64)v3);
+	v5 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v4));
+	v6 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v4));
+	v7 = MUL_f32(v5, v6);
+	v8 = operand0->at0;
+	v9 = v8 + v7;
+	operand0->at0 = v9;
 }
 `
 
-const k_squares_float64_source = `typedef struct { u64 word[4]; } Args;
+const k_squares_float64_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
@@ -2307,45 +2420,54 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	v2 = v1 + v0;
 	operand0->at0 = v2;
 }
-#define REDUCES
 #define OUTPUTS , VIEW(char, out0)
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	i64 v3, v4, v5;
-	f64 v6, v7, v8, v9, v10;
-	v3 = (i64)(args.word[3] >> 0);
-	v4 = (i64)((u64)v3 * (u64)(i64)8);
-	v5 = (i64)((u64)i0 * (u64)v4);
-	v6 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v5));
-	v7 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v5));
-	v8 = MUL_f64(v6, v7);
-	v9 = operand0->at0;
-	v10 = v9 + v8;
-	operand0->at0 = v10;
+	GLOBAL char *array0 = view0_base;
+	i64 v3, v4;
+	f64 v5, v6, v7, v8, v9;
+	v3 = (i64)((u64)i0 * (u64)args.at0);
+	v4 = (i64)((u64)args.at8 + (u64)v3);
+	v5 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v4));
+	v6 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v4));
+	v7 = MUL_f64(v5, v6);
+	v8 = operand0->at0;
+	v9 = v8 + v7;
+	operand0->at0 = v9;
 }
 `
 
-const k_divideBy_source = `typedef struct { u64 word[6]; } Args;
+const k_divideBy_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	i64 v0, v1, v2;
-	f64 v3, v4, v5;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)((u64)v0 * (u64)(i64)8);
-	v2 = (i64)((u64)i0 * (u64)v1);
-	v3 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v2));
-	v4 = *(GLOBAL f64 *)((GLOBAL char *)array1 + ((i64)0));
-	v5 = v3 / v4;
-	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v2)) = v5;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v0, v1;
+	f64 v2, v3, v4;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v1));
+	v3 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (args.at16));
+	v4 = v2 / v3;
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v1)) = v4;
 }
 `
 
-const k_compose_source = `typedef struct { u64 word[8]; } Args;
+const k_compose_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -2387,15 +2509,15 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 }
 #define SCAN_CHUNK 8
 DEVICE void fold(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	u8 v10, v16;
-	i64 v9, v11, v12, v13;
+	GLOBAL char *array1 = view1_base;
+	u8 v9, v16;
+	i64 v10, v11, v12, v13;
 	u32 v14, v15, v17, v18, v19, v20, v21, v22, v23;
-	v9 = (i64)(args.word[7] >> 0);
-	v10 = i2 == (i64)0;
-	for (v11 = i0; v11 < i1; v11++) {
-		v12 = (i64)((u64)v11 * (u64)v9);
-		v13 = (i64)((u64)v12 * (u64)(i64)8);
+	v9 = i2 == (i64)0;
+	for (v10 = i0; v10 < i1; v10++) {
+		v11 = (i64)((u64)v10 * (u64)args.at40);
+		v12 = (i64)((u64)v11 * (u64)(i64)8);
+		v13 = (i64)((u64)v12 + (u64)args.at48);
 		v14 = *(GLOBAL u32 *)((GLOBAL char *)array1 + (v13));
 		v15 = *(GLOBAL u32 *)((GLOBAL char *)array1 + (v13 + 4));
 		v16 = operand0->at8;
@@ -2412,7 +2534,7 @@ DEVICE void fold(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 			operand0->at4 = v15;
 		}
 		operand0->at8 = (u8)1;
-		if (v10) {
+		if (v9) {
 		} else {
 			v22 = operand0->at0;
 			v23 = operand0->at4;
@@ -2422,25 +2544,31 @@ DEVICE void fold(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	}
 }
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	i64 v24, v25, v26, v27, v31, v32;
-	u32 v28, v29, v30;
-	v24 = (i64)(args.word[3] >> 0);
-	v25 = (i64)(args.word[7] >> 0);
-	v26 = (i64)((u64)v24 * (u64)(i64)4);
-	v27 = (i64)((u64)i0 * (u64)v26);
-	v28 = *(GLOBAL u32 *)((GLOBAL char *)array0 + (v27));
-	v29 = v28 | (u32)1;
-	v30 = (u32)i0;
-	v31 = (i64)((u64)v25 * (u64)(i64)8);
-	v32 = (i64)((u64)i0 * (u64)v31);
-	*(GLOBAL u32 *)((GLOBAL char *)array1 + (v32)) = v29;
-	*(GLOBAL u32 *)((GLOBAL char *)array1 + (v32 + 4)) = v30;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v24, v25, v26, v30, v31;
+	u32 v27, v28, v29;
+	v24 = (i64)((u64)args.at0 + (u64)i0);
+	v25 = (i64)((u64)i0 * (u64)args.at8);
+	v26 = (i64)((u64)args.at16 + (u64)v25);
+	v27 = *(GLOBAL u32 *)((GLOBAL char *)array0 + (v26));
+	v28 = v27 | (u32)1;
+	v29 = (u32)v24;
+	v30 = (i64)((u64)i0 * (u64)args.at24);
+	v31 = (i64)((u64)args.at32 + (u64)v30);
+	*(GLOBAL u32 *)((GLOBAL char *)array1 + (v31)) = v28;
+	*(GLOBAL u32 *)((GLOBAL char *)array1 + (v31 + 4)) = v29;
 }
 `
 
-const k_runningSum_source = `typedef struct { u64 word[8]; } Args;
+const k_runningSum_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+} Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
@@ -2462,415 +2590,446 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 }
 #define SCAN_CHUNK 8
 DEVICE void fold(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	u8 v4;
-	i64 v3, v5, v6, v7;
+	GLOBAL char *array1 = view1_base;
+	u8 v3;
+	i64 v4, v5, v6, v7;
 	f32 v8, v9, v10;
-	v3 = (i64)(args.word[7] >> 0);
-	v4 = i2 == (i64)0;
-	for (v5 = i0; v5 < i1; v5++) {
-		v6 = (i64)((u64)v5 * (u64)v3);
-		v7 = (i64)((u64)v6 * (u64)(i64)4);
+	v3 = i2 == (i64)0;
+	for (v4 = i0; v4 < i1; v4++) {
+		v5 = (i64)((u64)v4 * (u64)args.at32);
+		v6 = (i64)((u64)v5 * (u64)(i64)4);
+		v7 = (i64)((u64)v6 + (u64)args.at40);
 		v8 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v7));
 		v9 = operand0->at0;
 		v10 = v9 + v8;
 		operand0->at0 = v10;
-		if (v4) {
+		if (v3) {
 		} else {
 			*(GLOBAL f32 *)((GLOBAL char *)array1 + (v7)) = v10;
 		}
 	}
 }
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	i64 v11, v12, v13, v14, v16, v17;
-	f32 v15;
-	v11 = (i64)(args.word[3] >> 0);
-	v12 = (i64)(args.word[7] >> 0);
-	v13 = (i64)((u64)v11 * (u64)(i64)4);
-	v14 = (i64)((u64)i0 * (u64)v13);
-	v15 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v14));
-	v16 = (i64)((u64)v12 * (u64)(i64)4);
-	v17 = (i64)((u64)i0 * (u64)v16);
-	*(GLOBAL f32 *)((GLOBAL char *)array1 + (v17)) = v15;
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v11, v12, v14, v15;
+	f32 v13;
+	v11 = (i64)((u64)i0 * (u64)args.at0);
+	v12 = (i64)((u64)args.at8 + (u64)v11);
+	v13 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v12));
+	v14 = (i64)((u64)i0 * (u64)args.at16);
+	v15 = (i64)((u64)args.at24 + (u64)v14);
+	*(GLOBAL f32 *)((GLOBAL char *)array1 + (v15)) = v13;
 }
 `
 
-const k_atomics_int32_source = `typedef struct { u64 word[10]; } Args;
+const k_atomics_int32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	u8 at64;
+	char rest[7];
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 16;
+	GLOBAL char *array0 = view0_base;
 	u8 local0_0_bool = 0;
 	u8 local1_0_bool = 0;
 	i32 local2_0_int32 = 0;
-	GLOBAL char *array2 = view2_base + view2_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	u8 v3, v4, v5, v6, v22, v23, v24, v25, v32, v33, v34, v35, v38;
-	i32 v13, v14, v15, v16, v17, v26, v27, v36, v37, v39, v40;
-	i64 v0, v1, v2, v7, v8, v9, v10, v11, v12, v41, v42;
-	u32 v18, v20, v28, v30;
-	u64 v19, v21, v29, v31;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[7] >> 0);
-	v3 = v0 == (i64)0;
-	v4 = !v3;
-	if (!v4) { fail(record, box.first_site + 1, 0, 0); return; }
-	v5 = v0 == (i64)(0xffffffffffffffffUL);
-	v6 = v3 | v5;
-	v7 = v6 ? (i64)1 : v0;
-	v8 = i0 % v7;
-	if ((u64)v8 >= (u64)v0) { fail(record, box.first_site + 0, v8, v0); return; }
-	v9 = (i64)((u64)v8 * (u64)v1);
-	v10 = (i64)((u64)v9 * (u64)(i64)16);
-	v11 = (i64)((u64)i0 * (u64)(i64)37);
-	v12 = v11 % (i64)101;
-	v13 = (i32)v12;
-	v14 = ADD_u32(GLOBAL, (GLOBAL u32 *)((GLOBAL char *)array0 + (v10)), (u32)v13);
-	v15 = (i32)((u32)v13 + (u32)(i32)3);
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v16, v17, v18, v19, v26, v27, v28, v29, v32;
+	i32 v6, v8, v9, v10, v11, v20, v21, v30, v31, v33, v34;
+	i64 v0, v1, v2, v3, v4, v5, v7, v35, v36;
+	u32 v12, v14, v22, v24;
+	u64 v13, v15, v23, v25;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	if (!args.at64) { fail(record, box.first_site + 1, 0, 0); return; }
+	v1 = v0 % args.at8;
+	if ((u64)v1 >= (u64)args.at16) { fail(record, box.first_site + 0, v1, args.at16); return; }
+	v2 = (i64)((u64)v1 * (u64)args.at24);
+	v3 = (i64)((u64)v2 * (u64)(i64)16);
+	v4 = (i64)((u64)v0 * (u64)(i64)37);
+	v5 = v4 % (i64)101;
+	v6 = (i32)v5;
+	v7 = (i64)((u64)v3 + (u64)args.at32);
+	v8 = ADD_u32(GLOBAL, (GLOBAL u32 *)((GLOBAL char *)array0 + (v7)), (u32)v6);
+	v9 = (i32)((u32)v6 + (u32)(i32)3);
 	{
 		for (;;) {
-			v16 = *(volatile GLOBAL i32 *)((GLOBAL char *)array0 + (v10 + 4));
-			v17 = v16 < v15 ? v16 : v15;
-			v18 = (u32)v17;
-			v19 = (u64)v18;
-			v20 = (u32)v16;
-			v21 = (u64)v20;
-			v22 = v19 == v21;
-			local0_0_bool = v22;
-			v23 = !v22;
-			if (v23) {
-				v24 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v10 + 4)), (u32)v16, (u32)v17) == (u32)v16;
-				local0_0_bool = v24;
+			v10 = *(volatile GLOBAL i32 *)((GLOBAL char *)array0 + (v7 + 4));
+			v11 = v10 < v9 ? v10 : v9;
+			v12 = (u32)v11;
+			v13 = (u64)v12;
+			v14 = (u32)v10;
+			v15 = (u64)v14;
+			v16 = v13 == v15;
+			local0_0_bool = v16;
+			v17 = !v16;
+			if (v17) {
+				v18 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 4)), (u32)v10, (u32)v11) == (u32)v10;
+				local0_0_bool = v18;
 			}
-			v25 = local0_0_bool;
-			if (v25) {
-				goto end43;
+			v19 = local0_0_bool;
+			if (v19) {
+				goto end37;
 			}
 		}
 	}
-	end43:;
+	end37:;
 	{
 		for (;;) {
-			v26 = *(volatile GLOBAL i32 *)((GLOBAL char *)array0 + (v10 + 8));
-			v27 = v26 > v13 ? v26 : v13;
-			v28 = (u32)v27;
-			v29 = (u64)v28;
-			v30 = (u32)v26;
-			v31 = (u64)v30;
-			v32 = v29 == v31;
-			local1_0_bool = v32;
-			v33 = !v32;
-			if (v33) {
-				v34 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v10 + 8)), (u32)v26, (u32)v27) == (u32)v26;
-				local1_0_bool = v34;
+			v20 = *(volatile GLOBAL i32 *)((GLOBAL char *)array0 + (v7 + 8));
+			v21 = v20 > v6 ? v20 : v6;
+			v22 = (u32)v21;
+			v23 = (u64)v22;
+			v24 = (u32)v20;
+			v25 = (u64)v24;
+			v26 = v23 == v25;
+			local1_0_bool = v26;
+			v27 = !v26;
+			if (v27) {
+				v28 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 8)), (u32)v20, (u32)v21) == (u32)v20;
+				local1_0_bool = v28;
 			}
-			v35 = local1_0_bool;
-			if (v35) {
-				goto end44;
+			v29 = local1_0_bool;
+			if (v29) {
+				goto end38;
 			}
 		}
 	}
-	end44:;
+	end38:;
 	local2_0_int32 = (i32)0;
 	for (;;) {
-		v36 = local2_0_int32;
-		v37 = (i32)((u32)v36 + (u32)(i32)1);
-		v38 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v10 + 12)), (u32)v36, (u32)v37) == (u32)v36;
-		if (v38) {
-			goto end45;
+		v30 = local2_0_int32;
+		v31 = (i32)((u32)v30 + (u32)(i32)1);
+		v32 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 12)), (u32)v30, (u32)v31) == (u32)v30;
+		if (v32) {
+			goto end39;
 		}
-		v39 = ADD_u32(GLOBAL, (GLOBAL u32 *)((GLOBAL char *)array0 + (v10 + 12)), (u32)(i32)0);
-		local2_0_int32 = v39;
+		v33 = ADD_u32(GLOBAL, (GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 12)), (u32)(i32)0);
+		local2_0_int32 = v33;
 	}
-	end45:;
-	v40 = ADD_u32(GLOBAL, (GLOBAL u32 *)((GLOBAL char *)array2 + ((i64)0)), (u32)(i32)1);
-	v41 = (i64)((u64)v2 * (u64)(i64)4);
-	v42 = (i64)((u64)i0 * (u64)v41);
-	*(GLOBAL i32 *)((GLOBAL char *)array1 + (v42)) = v40;
+	end39:;
+	v34 = ADD_u32(GLOBAL, (GLOBAL u32 *)((GLOBAL char *)array2 + (args.at40)), (u32)(i32)1);
+	v35 = (i64)((u64)i0 * (u64)args.at48);
+	v36 = (i64)((u64)args.at56 + (u64)v35);
+	*(GLOBAL i32 *)((GLOBAL char *)array1 + (v36)) = v34;
 }
 `
 
-const k_atomics_uint64_source = `typedef struct { u64 word[10]; } Args;
+const k_atomics_uint64_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	u8 at64;
+	char rest[7];
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 32;
+	GLOBAL char *array0 = view0_base;
 	u8 local0_0_bool = 0;
 	u8 local1_0_bool = 0;
 	u64 local2_0_uint64 = 0;
-	GLOBAL char *array2 = view2_base + view2_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	u8 v3, v4, v5, v6, v18, v19, v20, v21, v24, v25, v26, v27, v30;
-	i64 v0, v1, v2, v7, v8, v9, v10, v11, v12, v33, v34;
-	u64 v13, v14, v15, v16, v17, v22, v23, v28, v29, v31, v32;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[7] >> 0);
-	v3 = v0 == (i64)0;
-	v4 = !v3;
-	if (!v4) { fail(record, box.first_site + 1, 0, 0); return; }
-	v5 = v0 == (i64)(0xffffffffffffffffUL);
-	v6 = v3 | v5;
-	v7 = v6 ? (i64)1 : v0;
-	v8 = i0 % v7;
-	if ((u64)v8 >= (u64)v0) { fail(record, box.first_site + 0, v8, v0); return; }
-	v9 = (i64)((u64)v8 * (u64)v1);
-	v10 = (i64)((u64)v9 * (u64)(i64)32);
-	v11 = (i64)((u64)i0 * (u64)(i64)37);
-	v12 = v11 % (i64)101;
-	v13 = (u64)v12;
-	v14 = ADD_u64(GLOBAL, (GLOBAL u64 *)((GLOBAL char *)array0 + (v10)), (u64)v13);
-	v15 = (u64)((u64)v13 + (u64)(u64)3);
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v12, v13, v14, v15, v18, v19, v20, v21, v24;
+	i64 v0, v1, v2, v3, v4, v5, v7, v27, v28;
+	u64 v6, v8, v9, v10, v11, v16, v17, v22, v23, v25, v26;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	if (!args.at64) { fail(record, box.first_site + 1, 0, 0); return; }
+	v1 = v0 % args.at8;
+	if ((u64)v1 >= (u64)args.at16) { fail(record, box.first_site + 0, v1, args.at16); return; }
+	v2 = (i64)((u64)v1 * (u64)args.at24);
+	v3 = (i64)((u64)v2 * (u64)(i64)32);
+	v4 = (i64)((u64)v0 * (u64)(i64)37);
+	v5 = v4 % (i64)101;
+	v6 = (u64)v5;
+	v7 = (i64)((u64)v3 + (u64)args.at32);
+	v8 = ADD_u64(GLOBAL, (GLOBAL u64 *)((GLOBAL char *)array0 + (v7)), (u64)v6);
+	v9 = (u64)((u64)v6 + (u64)(u64)3);
 	{
 		for (;;) {
-			v16 = *(volatile GLOBAL u64 *)((GLOBAL char *)array0 + (v10 + 8));
-			v17 = v16 < v15 ? v16 : v15;
+			v10 = *(volatile GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 8));
+			v11 = v10 < v9 ? v10 : v9;
+			v12 = v11 == v10;
+			local0_0_bool = v12;
+			v13 = !v12;
+			if (v13) {
+				v14 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 8)), (u64)v10, (u64)v11) == (u64)v10;
+				local0_0_bool = v14;
+			}
+			v15 = local0_0_bool;
+			if (v15) {
+				goto end29;
+			}
+		}
+	}
+	end29:;
+	{
+		for (;;) {
+			v16 = *(volatile GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 16));
+			v17 = v16 > v6 ? v16 : v6;
 			v18 = v17 == v16;
-			local0_0_bool = v18;
+			local1_0_bool = v18;
 			v19 = !v18;
 			if (v19) {
-				v20 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v10 + 8)), (u64)v16, (u64)v17) == (u64)v16;
-				local0_0_bool = v20;
+				v20 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 16)), (u64)v16, (u64)v17) == (u64)v16;
+				local1_0_bool = v20;
 			}
-			v21 = local0_0_bool;
+			v21 = local1_0_bool;
 			if (v21) {
-				goto end35;
+				goto end30;
 			}
 		}
 	}
-	end35:;
-	{
-		for (;;) {
-			v22 = *(volatile GLOBAL u64 *)((GLOBAL char *)array0 + (v10 + 16));
-			v23 = v22 > v13 ? v22 : v13;
-			v24 = v23 == v22;
-			local1_0_bool = v24;
-			v25 = !v24;
-			if (v25) {
-				v26 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v10 + 16)), (u64)v22, (u64)v23) == (u64)v22;
-				local1_0_bool = v26;
-			}
-			v27 = local1_0_bool;
-			if (v27) {
-				goto end36;
-			}
-		}
-	}
-	end36:;
+	end30:;
 	local2_0_uint64 = (u64)0;
 	for (;;) {
-		v28 = local2_0_uint64;
-		v29 = (u64)((u64)v28 + (u64)(u64)1);
-		v30 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v10 + 24)), (u64)v28, (u64)v29) == (u64)v28;
-		if (v30) {
-			goto end37;
+		v22 = local2_0_uint64;
+		v23 = (u64)((u64)v22 + (u64)(u64)1);
+		v24 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 24)), (u64)v22, (u64)v23) == (u64)v22;
+		if (v24) {
+			goto end31;
 		}
-		v31 = ADD_u64(GLOBAL, (GLOBAL u64 *)((GLOBAL char *)array0 + (v10 + 24)), (u64)(u64)0);
-		local2_0_uint64 = v31;
+		v25 = ADD_u64(GLOBAL, (GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 24)), (u64)(u64)0);
+		local2_0_uint64 = v25;
 	}
-	end37:;
-	v32 = ADD_u64(GLOBAL, (GLOBAL u64 *)((GLOBAL char *)array2 + ((i64)0)), (u64)(u64)1);
-	v33 = (i64)((u64)v2 * (u64)(i64)8);
-	v34 = (i64)((u64)i0 * (u64)v33);
-	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v34)) = v32;
+	end31:;
+	v26 = ADD_u64(GLOBAL, (GLOBAL u64 *)((GLOBAL char *)array2 + (args.at40)), (u64)(u64)1);
+	v27 = (i64)((u64)i0 * (u64)args.at48);
+	v28 = (i64)((u64)args.at56 + (u64)v27);
+	*(GLOBAL u64 *)((GLOBAL char *)array1 + (v28)) = v26;
 }
 `
 
-const k_atomics_float32_source = `typedef struct { u64 word[10]; } Args;
+const k_atomics_float32_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	u8 at64;
+	char rest[7];
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 16;
+	GLOBAL char *array0 = view0_base;
 	u8 local0_0_bool = 0;
 	u8 local1_0_bool = 0;
 	f32 local2_0_float32 = 0;
-	GLOBAL char *array2 = view2_base + view2_offset * 4;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	u8 v3, v4, v5, v6, v22, v23, v24, v25, v32, v33, v34, v35, v38;
-	i64 v0, v1, v2, v7, v8, v9, v10, v11, v12, v41, v42;
-	u32 v18, v20, v28, v30;
-	u64 v19, v21, v29, v31;
-	f32 v13, v14, v15, v16, v17, v26, v27, v36, v37, v39, v40;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[7] >> 0);
-	v3 = v0 == (i64)0;
-	v4 = !v3;
-	if (!v4) { fail(record, box.first_site + 1, 0, 0); return; }
-	v5 = v0 == (i64)(0xffffffffffffffffUL);
-	v6 = v3 | v5;
-	v7 = v6 ? (i64)1 : v0;
-	v8 = i0 % v7;
-	if ((u64)v8 >= (u64)v0) { fail(record, box.first_site + 0, v8, v0); return; }
-	v9 = (i64)((u64)v8 * (u64)v1);
-	v10 = (i64)((u64)v9 * (u64)(i64)16);
-	v11 = (i64)((u64)i0 * (u64)(i64)37);
-	v12 = v11 % (i64)101;
-	v13 = (f32)v12;
-	v14 = ADD_f32(GLOBAL, (GLOBAL f32 *)((GLOBAL char *)array0 + (v10)), (f32)v13);
-	v15 = v13 + AS_f32(0x40400000UL);
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v16, v17, v18, v19, v26, v27, v28, v29, v32;
+	i64 v0, v1, v2, v3, v4, v5, v7, v35, v36;
+	u32 v12, v14, v22, v24;
+	u64 v13, v15, v23, v25;
+	f32 v6, v8, v9, v10, v11, v20, v21, v30, v31, v33, v34;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	if (!args.at64) { fail(record, box.first_site + 1, 0, 0); return; }
+	v1 = v0 % args.at8;
+	if ((u64)v1 >= (u64)args.at16) { fail(record, box.first_site + 0, v1, args.at16); return; }
+	v2 = (i64)((u64)v1 * (u64)args.at24);
+	v3 = (i64)((u64)v2 * (u64)(i64)16);
+	v4 = (i64)((u64)v0 * (u64)(i64)37);
+	v5 = v4 % (i64)101;
+	v6 = (f32)v5;
+	v7 = (i64)((u64)v3 + (u64)args.at32);
+	v8 = ADD_f32(GLOBAL, (GLOBAL f32 *)((GLOBAL char *)array0 + (v7)), (f32)v6);
+	v9 = v6 + AS_f32(0x40400000UL);
 	{
 		for (;;) {
-			v16 = *(volatile GLOBAL f32 *)((GLOBAL char *)array0 + (v10 + 4));
-			v17 = min_f32(v16, v15);
-			v18 = (u32)(BITS_f32(v17));
-			v19 = (u64)v18;
-			v20 = (u32)(BITS_f32(v16));
-			v21 = (u64)v20;
-			v22 = v19 == v21;
-			local0_0_bool = v22;
-			v23 = !v22;
-			if (v23) {
-				v24 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v10 + 4)), BITS_f32(v16), BITS_f32(v17)) == BITS_f32(v16);
-				local0_0_bool = v24;
+			v10 = *(volatile GLOBAL f32 *)((GLOBAL char *)array0 + (v7 + 4));
+			v11 = min_f32(v10, v9);
+			v12 = (u32)(BITS_f32(v11));
+			v13 = (u64)v12;
+			v14 = (u32)(BITS_f32(v10));
+			v15 = (u64)v14;
+			v16 = v13 == v15;
+			local0_0_bool = v16;
+			v17 = !v16;
+			if (v17) {
+				v18 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 4)), BITS_f32(v10), BITS_f32(v11)) == BITS_f32(v10);
+				local0_0_bool = v18;
 			}
-			v25 = local0_0_bool;
-			if (v25) {
-				goto end43;
+			v19 = local0_0_bool;
+			if (v19) {
+				goto end37;
 			}
 		}
 	}
-	end43:;
+	end37:;
 	{
 		for (;;) {
-			v26 = *(volatile GLOBAL f32 *)((GLOBAL char *)array0 + (v10 + 8));
-			v27 = max_f32(v26, v13);
-			v28 = (u32)(BITS_f32(v27));
-			v29 = (u64)v28;
-			v30 = (u32)(BITS_f32(v26));
-			v31 = (u64)v30;
-			v32 = v29 == v31;
-			local1_0_bool = v32;
-			v33 = !v32;
-			if (v33) {
-				v34 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v10 + 8)), BITS_f32(v26), BITS_f32(v27)) == BITS_f32(v26);
-				local1_0_bool = v34;
+			v20 = *(volatile GLOBAL f32 *)((GLOBAL char *)array0 + (v7 + 8));
+			v21 = max_f32(v20, v6);
+			v22 = (u32)(BITS_f32(v21));
+			v23 = (u64)v22;
+			v24 = (u32)(BITS_f32(v20));
+			v25 = (u64)v24;
+			v26 = v23 == v25;
+			local1_0_bool = v26;
+			v27 = !v26;
+			if (v27) {
+				v28 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 8)), BITS_f32(v20), BITS_f32(v21)) == BITS_f32(v20);
+				local1_0_bool = v28;
 			}
-			v35 = local1_0_bool;
-			if (v35) {
-				goto end44;
+			v29 = local1_0_bool;
+			if (v29) {
+				goto end38;
 			}
 		}
 	}
-	end44:;
+	end38:;
 	local2_0_float32 = AS_f32(0x0UL);
 	for (;;) {
-		v36 = local2_0_float32;
-		v37 = v36 + AS_f32(0x3f800000UL);
-		v38 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v10 + 12)), BITS_f32(v36), BITS_f32(v37)) == BITS_f32(v36);
-		if (v38) {
-			goto end45;
+		v30 = local2_0_float32;
+		v31 = v30 + AS_f32(0x3f800000UL);
+		v32 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 12)), BITS_f32(v30), BITS_f32(v31)) == BITS_f32(v30);
+		if (v32) {
+			goto end39;
 		}
-		v39 = ADD_f32(GLOBAL, (GLOBAL f32 *)((GLOBAL char *)array0 + (v10 + 12)), (f32)AS_f32(0x0UL));
-		local2_0_float32 = v39;
+		v33 = ADD_f32(GLOBAL, (GLOBAL f32 *)((GLOBAL char *)array0 + (v7 + 12)), (f32)AS_f32(0x0UL));
+		local2_0_float32 = v33;
 	}
-	end45:;
-	v40 = ADD_f32(GLOBAL, (GLOBAL f32 *)((GLOBAL char *)array2 + ((i64)0)), (f32)AS_f32(0x3f800000UL));
-	v41 = (i64)((u64)v2 * (u64)(i64)4);
-	v42 = (i64)((u64)i0 * (u64)v41);
-	*(GLOBAL f32 *)((GLOBAL char *)array1 + (v42)) = v40;
+	end39:;
+	v34 = ADD_f32(GLOBAL, (GLOBAL f32 *)((GLOBAL char *)array2 + (args.at40)), (f32)AS_f32(0x3f800000UL));
+	v35 = (i64)((u64)i0 * (u64)args.at48);
+	v36 = (i64)((u64)args.at56 + (u64)v35);
+	*(GLOBAL f32 *)((GLOBAL char *)array1 + (v36)) = v34;
 }
 `
 
-const k_atomics_float64_source = `typedef struct { u64 word[10]; } Args;
+const k_atomics_float64_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	u8 at64;
+	char rest[7];
+} Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	GLOBAL char *array0 = view0_base + view0_offset * 32;
+	GLOBAL char *array0 = view0_base;
 	u8 local0_0_bool = 0;
 	u8 local1_0_bool = 0;
 	f64 local2_0_float64 = 0;
-	GLOBAL char *array2 = view2_base + view2_offset * 8;
-	GLOBAL char *array1 = view1_base + view1_offset * 8;
-	u8 v3, v4, v5, v6, v20, v21, v22, v23, v28, v29, v30, v31, v34;
-	i64 v0, v1, v2, v7, v8, v9, v10, v11, v12, v37, v38;
-	u64 v18, v19, v26, v27;
-	f64 v13, v14, v15, v16, v17, v24, v25, v32, v33, v35, v36;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[7] >> 0);
-	v3 = v0 == (i64)0;
-	v4 = !v3;
-	if (!v4) { fail(record, box.first_site + 1, 0, 0); return; }
-	v5 = v0 == (i64)(0xffffffffffffffffUL);
-	v6 = v3 | v5;
-	v7 = v6 ? (i64)1 : v0;
-	v8 = i0 % v7;
-	if ((u64)v8 >= (u64)v0) { fail(record, box.first_site + 0, v8, v0); return; }
-	v9 = (i64)((u64)v8 * (u64)v1);
-	v10 = (i64)((u64)v9 * (u64)(i64)32);
-	v11 = (i64)((u64)i0 * (u64)(i64)37);
-	v12 = v11 % (i64)101;
-	v13 = (f64)v12;
-	v14 = ADD_f64(GLOBAL, (GLOBAL f64 *)((GLOBAL char *)array0 + (v10)), (f64)v13);
-	v15 = v13 + AS_f64(0x4008000000000000UL);
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array1 = view1_base;
+	u8 v14, v15, v16, v17, v22, v23, v24, v25, v28;
+	i64 v0, v1, v2, v3, v4, v5, v7, v31, v32;
+	u64 v12, v13, v20, v21;
+	f64 v6, v8, v9, v10, v11, v18, v19, v26, v27, v29, v30;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	if (!args.at64) { fail(record, box.first_site + 1, 0, 0); return; }
+	v1 = v0 % args.at8;
+	if ((u64)v1 >= (u64)args.at16) { fail(record, box.first_site + 0, v1, args.at16); return; }
+	v2 = (i64)((u64)v1 * (u64)args.at24);
+	v3 = (i64)((u64)v2 * (u64)(i64)32);
+	v4 = (i64)((u64)v0 * (u64)(i64)37);
+	v5 = v4 % (i64)101;
+	v6 = (f64)v5;
+	v7 = (i64)((u64)v3 + (u64)args.at32);
+	v8 = ADD_f64(GLOBAL, (GLOBAL f64 *)((GLOBAL char *)array0 + (v7)), (f64)v6);
+	v9 = v6 + AS_f64(0x4008000000000000UL);
 	{
 		for (;;) {
-			v16 = *(volatile GLOBAL f64 *)((GLOBAL char *)array0 + (v10 + 8));
-			v17 = min_f64(v16, v15);
-			v18 = (u64)(BITS_f64(v17));
-			v19 = (u64)(BITS_f64(v16));
-			v20 = v18 == v19;
-			local0_0_bool = v20;
-			v21 = !v20;
-			if (v21) {
-				v22 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v10 + 8)), BITS_f64(v16), BITS_f64(v17)) == BITS_f64(v16);
-				local0_0_bool = v22;
+			v10 = *(volatile GLOBAL f64 *)((GLOBAL char *)array0 + (v7 + 8));
+			v11 = min_f64(v10, v9);
+			v12 = (u64)(BITS_f64(v11));
+			v13 = (u64)(BITS_f64(v10));
+			v14 = v12 == v13;
+			local0_0_bool = v14;
+			v15 = !v14;
+			if (v15) {
+				v16 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 8)), BITS_f64(v10), BITS_f64(v11)) == BITS_f64(v10);
+				local0_0_bool = v16;
 			}
-			v23 = local0_0_bool;
+			v17 = local0_0_bool;
+			if (v17) {
+				goto end33;
+			}
+		}
+	}
+	end33:;
+	{
+		for (;;) {
+			v18 = *(volatile GLOBAL f64 *)((GLOBAL char *)array0 + (v7 + 16));
+			v19 = max_f64(v18, v6);
+			v20 = (u64)(BITS_f64(v19));
+			v21 = (u64)(BITS_f64(v18));
+			v22 = v20 == v21;
+			local1_0_bool = v22;
+			v23 = !v22;
 			if (v23) {
-				goto end39;
+				v24 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 16)), BITS_f64(v18), BITS_f64(v19)) == BITS_f64(v18);
+				local1_0_bool = v24;
+			}
+			v25 = local1_0_bool;
+			if (v25) {
+				goto end34;
 			}
 		}
 	}
-	end39:;
-	{
-		for (;;) {
-			v24 = *(volatile GLOBAL f64 *)((GLOBAL char *)array0 + (v10 + 16));
-			v25 = max_f64(v24, v13);
-			v26 = (u64)(BITS_f64(v25));
-			v27 = (u64)(BITS_f64(v24));
-			v28 = v26 == v27;
-			local1_0_bool = v28;
-			v29 = !v28;
-			if (v29) {
-				v30 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v10 + 16)), BITS_f64(v24), BITS_f64(v25)) == BITS_f64(v24);
-				local1_0_bool = v30;
-			}
-			v31 = local1_0_bool;
-			if (v31) {
-				goto end40;
-			}
-		}
-	}
-	end40:;
+	end34:;
 	local2_0_float64 = AS_f64(0x0UL);
 	for (;;) {
-		v32 = local2_0_float64;
-		v33 = v32 + AS_f64(0x3ff0000000000000UL);
-		v34 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v10 + 24)), BITS_f64(v32), BITS_f64(v33)) == BITS_f64(v32);
-		if (v34) {
-			goto end41;
+		v26 = local2_0_float64;
+		v27 = v26 + AS_f64(0x3ff0000000000000UL);
+		v28 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 24)), BITS_f64(v26), BITS_f64(v27)) == BITS_f64(v26);
+		if (v28) {
+			goto end35;
 		}
-		v35 = ADD_f64(GLOBAL, (GLOBAL f64 *)((GLOBAL char *)array0 + (v10 + 24)), (f64)AS_f64(0x0UL));
-		local2_0_float64 = v35;
+		v29 = ADD_f64(GLOBAL, (GLOBAL f64 *)((GLOBAL char *)array0 + (v7 + 24)), (f64)AS_f64(0x0UL));
+		local2_0_float64 = v29;
 	}
-	end41:;
-	v36 = ADD_f64(GLOBAL, (GLOBAL f64 *)((GLOBAL char *)array2 + ((i64)0)), (f64)AS_f64(0x3ff0000000000000UL));
-	v37 = (i64)((u64)v2 * (u64)(i64)8);
-	v38 = (i64)((u64)i0 * (u64)v37);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v38)) = v36;
+	end35:;
+	v30 = ADD_f64(GLOBAL, (GLOBAL f64 *)((GLOBAL char *)array2 + (args.at40)), (f64)AS_f64(0x3ff0000000000000UL));
+	v31 = (i64)((u64)i0 * (u64)args.at48);
+	v32 = (i64)((u64)args.at56 + (u64)v31);
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v32)) = v30;
 }
 `
 
-const k_reverseRows_source = `typedef struct { u64 word[14]; } Args;
+const k_reverseRows_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+} Args;
 #define RANK 4
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
@@ -2880,169 +3039,195 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local1, LOCA
 	u8 ok = 1;
 	i64 local0_0_int = 0;
 	i64 local2_0_int = 0;
-	GLOBAL char *array0 = view0_base + view0_offset * 4;
+	GLOBAL char *array0 = view0_base;
 	i64 local3_0_int = 0;
 	i32 local4_0_int32 = 0;
 	i64 local6_0_int = 0;
 	u8 local7_0_bool = 0;
 	u8 local8_0_bool = 0;
-	GLOBAL char *array1 = view1_base + view1_offset * 4;
-	GLOBAL char *array2 = view2_base + view2_offset * 4;
-	u8 v8, v9, v14, v15, v27, v28, v37, v38, v39, v40, v41, v46, v47, v51, v53, v54, v56, v57, v65;
-	i32 v20, v21, v22, v23, v31, v36, v60, v63, v64, v66, v69, v70, v71, v72;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v10, v11, v12, v13, v16, v17, v18, v19, v24, v25, v26, v29, v30, v32, v33, v34, v35, v42, v43, v44, v45, v48, v49, v50, v52, v55, v58, v59, v61, v62, v67, v68, v73, v74;
-	v0 = (i64)(args.word[3] >> 0);
-	v1 = (i64)(args.word[4] >> 0);
-	v2 = (i64)(args.word[5] >> 0);
-	v3 = (i64)(args.word[8] >> 0);
-	v4 = (i64)(args.word[9] >> 0);
-	v5 = (i64)(args.word[12] >> 0);
-	v6 = (i64)(args.word[13] >> 0);
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array2 = view2_base;
+	u8 v1, v2, v7, v8, v20, v21, v31, v32, v33, v34, v35, v40, v41, v45, v47, v48, v50, v51, v59;
+	i32 v14, v15, v16, v17, v24, v30, v54, v57, v58, v60, v64, v65, v66, v67;
+	i64 v0, v3, v4, v5, v6, v9, v10, v11, v12, v13, v18, v19, v22, v23, v25, v26, v27, v28, v29, v36, v37, v38, v39, v42, v43, v44, v46, v49, v52, v53, v55, v56, v61, v62, v63, v68, v69, v70;
 	BARRIER();
 	local0_0_int = i1;
 	for (;;) {
-		v7 = local0_0_int;
-		v8 = v7 < (i64)151;
-		v9 = !v8;
-		if (v9) {
-			goto end75;
+		v0 = local0_0_int;
+		v1 = v0 < (i64)151;
+		v2 = !v1;
+		if (v2) {
+			goto end71;
 		}
-		v10 = (i64)((u64)v7 * (u64)(i64)8);
-		(u64)(v10) < 1204 ? (*(LOCAL u64 *)((LOCAL char *)local1 + (v10)) = (u64)0) : 0;
-		v11 = (i64)((u64)v7 + (u64)i2);
-		local0_0_int = v11;
+		v3 = (i64)((u64)v0 * (u64)(i64)8);
+		(u64)(v3) < 1204 ? (*(LOCAL u64 *)((LOCAL char *)local1 + (v3)) = (u64)0) : 0;
+		v4 = (i64)((u64)v0 + (u64)i2);
+		local0_0_int = v4;
 	}
-	end75:;
+	end71:;
 	BARRIER();
-	v12 = (i64)((u64)i0 * (u64)v1);
+	v5 = (i64)((u64)i0 * (u64)args.at0);
 	local2_0_int = i1;
 	for (;;) {
-		v13 = local2_0_int;
-		v14 = v13 < v0;
-		v15 = !v14;
-		if (v15) {
-			goto end76;
+		v6 = local2_0_int;
+		v7 = v6 < args.at8;
+		v8 = !v7;
+		if (v8) {
+			goto end72;
 		}
-		if ((u64)v13 >= (u64)(i64)300) { fail(record, box.first_site + 2, v13, (i64)300); ok = 0; goto end76; }
-		v16 = (i64)((u64)v13 * (u64)(i64)4);
-		if ((u64)v13 >= (u64)v0) { fail(record, box.first_site + 2, v13, v0); ok = 0; goto end76; }
-		v17 = (i64)((u64)v13 * (u64)v2);
-		v18 = (i64)((u64)v12 + (u64)v17);
-		v19 = (i64)((u64)v18 * (u64)(i64)4);
-		v20 = (u64)(v19) < args.word[0] ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v19))) : 0;
-		(u64)(v16) < 1204 ? (*(LOCAL i32 *)((LOCAL char *)local1 + (v16)) = v20) : 0;
-		v21 = (u64)(v19) < args.word[0] ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v19))) : 0;
-		v22 = v21 & (i32)1;
-		v23 = (u64)((i64)0 + 1200) < 1204 ? (ADD_u32(LOCAL, (LOCAL u32 *)((LOCAL char *)local1 + ((i64)0 + 1200)), (u32)v22)) : 0;
-		v24 = (i64)((u64)v13 + (u64)i2);
-		local2_0_int = v24;
+		if ((u64)v6 >= (u64)(i64)300) { fail(record, box.first_site + 2, v6, (i64)300); ok = 0; goto end72; }
+		v9 = (i64)((u64)v6 * (u64)(i64)4);
+		if ((u64)v6 >= (u64)args.at8) { fail(record, box.first_site + 2, v6, args.at8); ok = 0; goto end72; }
+		v10 = (i64)((u64)v6 * (u64)args.at16);
+		v11 = (i64)((u64)v5 + (u64)v10);
+		v12 = (i64)((u64)v11 * (u64)(i64)4);
+		v13 = (i64)((u64)v12 + (u64)args.at24);
+		v14 = (u64)(v13) < (u64)args.at32 ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v13))) : 0;
+		(u64)(v9) < 1204 ? (*(LOCAL i32 *)((LOCAL char *)local1 + (v9)) = v14) : 0;
+		v15 = (u64)(v13) < (u64)args.at32 ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v13))) : 0;
+		v16 = v15 & (i32)1;
+		v17 = (u64)((i64)0 + 1200) < 1204 ? (ADD_u32(LOCAL, (LOCAL u32 *)((LOCAL char *)local1 + ((i64)0 + 1200)), (u32)v16)) : 0;
+		v18 = (i64)((u64)v6 + (u64)i2);
+		local2_0_int = v18;
 	}
-	end76:;
+	end72:;
 	BARRIER();
 	local3_0_int = i1;
-	v25 = (i64)((u64)v0 + (u64)(i64)(0xffffffffffffffffUL));
 	for (;;) {
-		v26 = local3_0_int;
-		v27 = v26 < v0;
-		v28 = !v27;
-		if (v28) {
-			goto end77;
+		v19 = local3_0_int;
+		v20 = v19 < args.at8;
+		v21 = !v20;
+		if (v21) {
+			goto end73;
 		}
-		v29 = (i64)((u64)v25 - (u64)v26);
-		if ((u64)v29 >= (u64)(i64)300) { fail(record, box.first_site + 5, v29, (i64)300); ok = 0; goto end77; }
-		v30 = (i64)((u64)v29 * (u64)(i64)4);
-		v31 = (u64)(v30) < 1204 ? (*(LOCAL i32 *)((LOCAL char *)local1 + (v30))) : 0;
-		if ((u64)v26 >= (u64)v0) { fail(record, box.first_site + 5, v26, v0); ok = 0; goto end77; }
-		v32 = (i64)((u64)v26 * (u64)v2);
-		v33 = (i64)((u64)v12 + (u64)v32);
-		v34 = (i64)((u64)v33 * (u64)(i64)4);
-		ok ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v34)) = v31) : 0;
-		v35 = (i64)((u64)v26 + (u64)i2);
-		local3_0_int = v35;
+		v22 = (i64)((u64)args.at40 - (u64)v19);
+		if ((u64)v22 >= (u64)(i64)300) { fail(record, box.first_site + 5, v22, (i64)300); ok = 0; goto end73; }
+		v23 = (i64)((u64)v22 * (u64)(i64)4);
+		v24 = (u64)(v23) < 1204 ? (*(LOCAL i32 *)((LOCAL char *)local1 + (v23))) : 0;
+		if ((u64)v19 >= (u64)args.at8) { fail(record, box.first_site + 5, v19, args.at8); ok = 0; goto end73; }
+		v25 = (i64)((u64)v19 * (u64)args.at16);
+		v26 = (i64)((u64)v5 + (u64)v25);
+		v27 = (i64)((u64)v26 * (u64)(i64)4);
+		v28 = (i64)((u64)v27 + (u64)args.at24);
+		ok ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v28)) = v24) : 0;
+		v29 = (i64)((u64)v19 + (u64)i2);
+		local3_0_int = v29;
 	}
-	end77:;
-	v36 = (i32)i1;
-	v37 = i2 == (i64)1;
-	if (v37) {
+	end73:;
+	v30 = (i32)i1;
+	v31 = i2 == (i64)1;
+	if (v31) {
 		BARRIER();
-		local4_0_int32 = v36;
+		local4_0_int32 = v30;
 	} else {
-		v38 = i2 == (i64)0;
-		v39 = !v38;
-		if (!v39) { fail(record, box.first_site + 6, 0, 0); ok = 0; }
-		v40 = i2 == (i64)(0xffffffffffffffffUL);
-		v41 = v38 | v40;
-		v42 = v41 ? (i64)1 : i2;
-		v43 = i1 % v42;
+		v32 = i2 == (i64)0;
+		v33 = !v32;
+		if (!v33) { fail(record, box.first_site + 6, 0, 0); ok = 0; }
+		v34 = i2 == (i64)(0xffffffffffffffffUL);
+		v35 = v32 | v34;
+		v36 = v35 ? (i64)1 : i2;
+		v37 = i1 % v36;
 		if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 7, i1, (i64)256); ok = 0; }
-		v44 = (i64)((u64)i1 * (u64)(i64)4);
-		(u64)(v44) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v44)) = v36) : 0;
+		v38 = (i64)((u64)i1 * (u64)(i64)4);
+		(u64)(v38) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v38)) = v30) : 0;
 		BARRIER();
 		local6_0_int = (i64)1;
 		for (;;) {
-			v45 = local6_0_int;
-			v46 = v45 < i2;
-			v47 = !v46;
-			if (v47) {
-				goto end78;
+			v39 = local6_0_int;
+			v40 = v39 < i2;
+			v41 = !v40;
+			if (v41) {
+				goto end74;
 			}
-			v48 = (i64)((u64)v45 * (u64)(i64)2);
-			v49 = (i64)((u64)v48 + (u64)(i64)(0xffffffffffffffffUL));
-			v50 = v43 & v49;
-			v51 = v50 == (i64)0;
-			local7_0_bool = v51;
+			v42 = (i64)((u64)v39 * (u64)(i64)2);
+			v43 = (i64)((u64)v42 + (u64)(i64)(0xffffffffffffffffUL));
+			v44 = v37 & v43;
+			v45 = v44 == (i64)0;
+			local7_0_bool = v45;
+			if (v45) {
+				v46 = (i64)((u64)v37 + (u64)v39);
+				v47 = v46 < i2;
+				local7_0_bool = v47;
+			}
+			v48 = local7_0_bool;
+			local8_0_bool = v48;
+			if (v48) {
+				v49 = (i64)((u64)i1 + (u64)v39);
+				v50 = v49 < i2;
+				local8_0_bool = v50;
+			}
+			v51 = local8_0_bool;
 			if (v51) {
-				v52 = (i64)((u64)v43 + (u64)v45);
-				v53 = v52 < i2;
-				local7_0_bool = v53;
-			}
-			v54 = local7_0_bool;
-			local8_0_bool = v54;
-			if (v54) {
-				v55 = (i64)((u64)i1 + (u64)v45);
-				v56 = v55 < i2;
-				local8_0_bool = v56;
-			}
-			v57 = local8_0_bool;
-			if (v57) {
-				v58 = (i64)((u64)i1 + (u64)v45);
-				if ((u64)v58 >= (u64)(i64)256) { fail(record, box.first_site + 7, v58, (i64)256); ok = 0; }
-				v59 = (i64)((u64)v58 * (u64)(i64)4);
-				v60 = (u64)(v59) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v59))) : 0;
-				(u64)(v44) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v44)) = v60) : 0;
+				v52 = (i64)((u64)i1 + (u64)v39);
+				if ((u64)v52 >= (u64)(i64)256) { fail(record, box.first_site + 7, v52, (i64)256); ok = 0; }
+				v53 = (i64)((u64)v52 * (u64)(i64)4);
+				v54 = (u64)(v53) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v53))) : 0;
+				(u64)(v38) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v38)) = v54) : 0;
 			}
 			BARRIER();
-			local6_0_int = v48;
+			local6_0_int = v42;
 		}
-		end78:;
-		v61 = (i64)((u64)i1 - (u64)v43);
-		if ((u64)v61 >= (u64)(i64)256) { fail(record, box.first_site + 7, v61, (i64)256); ok = 0; }
-		v62 = (i64)((u64)v61 * (u64)(i64)4);
-		v63 = (u64)(v62) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v62))) : 0;
+		end74:;
+		v55 = (i64)((u64)i1 - (u64)v37);
+		if ((u64)v55 >= (u64)(i64)256) { fail(record, box.first_site + 7, v55, (i64)256); ok = 0; }
+		v56 = (i64)((u64)v55 * (u64)(i64)4);
+		v57 = (u64)(v56) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v56))) : 0;
 		BARRIER();
-		local4_0_int32 = v63;
+		local4_0_int32 = v57;
 	}
-	v64 = local4_0_int32;
-	v65 = i1 == (i64)0;
-	if (v65) {
-		v66 = (u64)((i64)0 + 1200) < 1204 ? (*(LOCAL i32 *)((LOCAL char *)local1 + ((i64)0 + 1200))) : 0;
-		if ((u64)i0 >= (u64)v3) { fail(record, box.first_site + 8, i0, v3); ok = 0; }
-		v67 = (i64)((u64)i0 * (u64)v4);
-		v68 = (i64)((u64)v67 * (u64)(i64)4);
-		ok ? (*(GLOBAL i32 *)((GLOBAL char *)array1 + (v68)) = v66) : 0;
-		v69 = (i32)i3;
-		v70 = (i32)((u32)v69 * (u32)(i32)1000);
-		v71 = (i32)((u32)v64 + (u32)v70);
-		v72 = (i32)((u32)v71 + (u32)(i32)1);
-		if ((u64)i0 >= (u64)v5) { fail(record, box.first_site + 9, i0, v5); ok = 0; }
-		v73 = (i64)((u64)i0 * (u64)v6);
-		v74 = (i64)((u64)v73 * (u64)(i64)4);
-		ok ? (*(GLOBAL i32 *)((GLOBAL char *)array2 + (v74)) = v72) : 0;
+	v58 = local4_0_int32;
+	v59 = i1 == (i64)0;
+	if (v59) {
+		v60 = (u64)((i64)0 + 1200) < 1204 ? (*(LOCAL i32 *)((LOCAL char *)local1 + ((i64)0 + 1200))) : 0;
+		if ((u64)i0 >= (u64)args.at48) { fail(record, box.first_site + 8, i0, args.at48); ok = 0; }
+		v61 = (i64)((u64)i0 * (u64)args.at56);
+		v62 = (i64)((u64)v61 * (u64)(i64)4);
+		v63 = (i64)((u64)v62 + (u64)args.at64);
+		ok ? (*(GLOBAL i32 *)((GLOBAL char *)array1 + (v63)) = v60) : 0;
+		v64 = (i32)i3;
+		v65 = (i32)((u32)v64 * (u32)(i32)1000);
+		v66 = (i32)((u32)v58 + (u32)v65);
+		v67 = (i32)((u32)v66 + (u32)(i32)1);
+		if ((u64)i0 >= (u64)args.at72) { fail(record, box.first_site + 9, i0, args.at72); ok = 0; }
+		v68 = (i64)((u64)i0 * (u64)args.at80);
+		v69 = (i64)((u64)v68 * (u64)(i64)4);
+		v70 = (i64)((u64)v69 + (u64)args.at88);
+		ok ? (*(GLOBAL i32 *)((GLOBAL char *)array2 + (v70)) = v67) : 0;
 	}
 }
 `
 
-const k_dots_source = `typedef struct { u64 word[25]; } Args;
+const k_dots_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+	i64 at128;
+	i64 at136;
+	i64 at144;
+	i64 at152;
+	i64 at160;
+	i64 at168;
+	i64 at176;
+	i64 at184;
+	i64 at192;
+	u8 at200;
+	u8 at201;
+	u8 at202;
+	char rest[5];
+} Args;
 #define RANK 4
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
@@ -3068,11 +3253,11 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local19, LOC
 	f64 local4_8_float64 = 0;
 	f64 local5_0_float64 = 0;
 	f64 local5_8_float64 = 0;
-	GLOBAL char *array0 = view0_base + view0_offset * 16;
+	GLOBAL char *array0 = view0_base;
 	f64 local6_0_float64 = 0;
 	f64 local6_8_float64 = 0;
-	GLOBAL char *array1 = view1_base + view1_offset * 16;
-	GLOBAL char *array2 = view2_base + view2_offset * 16;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array2 = view2_base;
 	i64 local7_0_int = 0;
 	i64 local7_8_int = 0;
 	i64 local7_16_int = 0;
@@ -3135,729 +3320,711 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local19, LOC
 	u8 local38_0_bool = 0;
 	u8 local39_0_bool = 0;
 	u8 local40_0_bool = 0;
-	u8 v20, v21, v24, v25, v26, v27, v36, v37, v38, v39, v40, v41, v42, v54, v62, v63, v68, v69, v116, v117, v118, v119, v120, v121, v122, v131, v132, v133, v134, v143, v144, v146, v147, v149, v150, v157, v158, v162, v163, v202, v203, v207, v209, v210, v212, v213, v228, v229, v240, v241, v242, v243, v244, v245, v246, v255, v256, v257, v258, v265, v267, v268, v270, v271, v278, v279, v283, v284, v323, v324, v328, v330, v331, v333, v334, v349, v350;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v22, v28, v29, v30, v31, v32, v33, v34, v35, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v55, v56, v57, v58, v59, v60, v61, v64, v65, v66, v67, v70, v71, v72, v73, v74, v75, v81, v82, v83, v84, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v123, v124, v125, v126, v127, v128, v129, v130, v135, v136, v137, v138, v139, v140, v141, v142, v145, v148, v151, v152, v153, v154, v155, v156, v159, v160, v161, v164, v165, v166, v167, v173, v174, v175, v176, v189, v200, v201, v204, v205, v206, v208, v211, v216, v217, v222, v223, v230, v231, v232, v233, v234, v235, v236, v237, v238, v239, v247, v248, v249, v250, v251, v252, v253, v254, v259, v260, v261, v262, v263, v264, v266, v269, v272, v273, v274, v275, v276, v277, v280, v281, v282, v285, v286, v287, v288, v294, v295, v296, v297, v310, v321, v322, v325, v326, v327, v329, v332, v337, v338, v343, v344, v351, v352, v353, v354;
-	u8 v18, v19, v23;
-	f64 v76, v77, v78, v79, v80, v85, v86, v87, v88, v89, v90, v91, v92, v93, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v168, v169, v170, v171, v172, v177, v178, v179, v180, v181, v182, v183, v184, v185, v186, v187, v188, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199, v214, v215, v218, v219, v220, v221, v224, v225, v226, v227, v289, v290, v291, v292, v293, v298, v299, v300, v301, v302, v303, v304, v305, v306, v307, v308, v309, v311, v312, v313, v314, v315, v316, v317, v318, v319, v320, v335, v336, v339, v340, v341, v342, v345, v346, v347, v348;
-	v0 = (i64)(args.word[2] >> 0);
-	v1 = (i64)(args.word[3] >> 0);
-	v2 = (i64)(args.word[4] >> 0);
-	v3 = (i64)(args.word[5] >> 0);
-	v4 = (i64)(args.word[6] >> 0);
-	v5 = (i64)(args.word[7] >> 0);
-	v6 = (i64)(args.word[10] >> 0);
-	v7 = (i64)(args.word[11] >> 0);
-	v8 = (i64)(args.word[12] >> 0);
-	v9 = (i64)(args.word[13] >> 0);
-	v10 = (i64)(args.word[14] >> 0);
-	v11 = (i64)(args.word[15] >> 0);
-	v12 = (i64)(args.word[18] >> 0);
-	v13 = (i64)(args.word[19] >> 0);
-	v14 = (i64)(args.word[20] >> 0);
-	v15 = (i64)(args.word[21] >> 0);
-	v16 = (i64)(args.word[22] >> 0);
-	v17 = (i64)(args.word[23] >> 0);
-	v18 = (u8)(args.word[24] >> 0);
-	v19 = v18 & (u8)1;
-	v20 = v19 == (u8)0;
-	v21 = !v20;
-	v22 = (i64)((u64)v15 * (u64)(i64)2);
-	v23 = v18 & (u8)2;
-	v24 = v23 == (u8)0;
-	v25 = !v24;
-	v26 = i1 == (i64)0;
-	v27 = (i64)0 < v14;
-	v28 = (i64)((u64)v14 + (u64)(i64)(0xffffffffffffffffUL));
-	if (v26) {
-		if ((u64)i0 >= (u64)v0) { fail(record, box.first_site + 0, i0, v0); ok = 0; }
-		v29 = (i64)((u64)i0 * (u64)v3);
-		if ((u64)i0 >= (u64)v6) { fail(record, box.first_site + 0, i0, v6); ok = 0; }
-		v30 = (i64)((u64)i0 * (u64)v9);
-		if ((u64)(i64)0 >= (u64)v12) { fail(record, box.first_site + 0, (i64)0, v12); ok = 0; }
-		if ((u64)i0 >= (u64)v13) { fail(record, box.first_site + 0, i0, v13); ok = 0; }
-		v31 = (i64)((u64)i0 * (u64)v16);
+	u8 v0, v8, v9, v10, v11, v12, v13, v14, v26, v34, v35, v40, v41, v91, v92, v93, v94, v95, v96, v97, v106, v107, v108, v109, v118, v119, v121, v122, v124, v125, v132, v133, v137, v138, v179, v180, v184, v186, v187, v189, v190, v205, v206, v218, v219, v220, v221, v222, v223, v224, v233, v234, v235, v236, v243, v245, v246, v248, v249, v256, v257, v261, v262, v303, v304, v308, v310, v311, v313, v314, v329, v330;
+	i64 v1, v2, v3, v4, v5, v6, v7, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v27, v28, v29, v30, v31, v32, v33, v36, v37, v38, v39, v42, v43, v44, v45, v46, v47, v48, v54, v55, v56, v57, v58, v79, v80, v81, v82, v83, v84, v85, v86, v87, v88, v89, v90, v98, v99, v100, v101, v102, v103, v104, v105, v110, v111, v112, v113, v114, v115, v116, v117, v120, v123, v126, v127, v128, v129, v130, v131, v134, v135, v136, v139, v140, v141, v142, v143, v149, v150, v151, v152, v153, v166, v177, v178, v181, v182, v183, v185, v188, v193, v194, v199, v200, v207, v208, v209, v210, v211, v212, v213, v214, v215, v216, v217, v225, v226, v227, v228, v229, v230, v231, v232, v237, v238, v239, v240, v241, v242, v244, v247, v250, v251, v252, v253, v254, v255, v258, v259, v260, v263, v264, v265, v266, v267, v273, v274, v275, v276, v277, v290, v301, v302, v305, v306, v307, v309, v312, v317, v318, v323, v324, v331, v332, v333, v334, v335;
+	f64 v49, v50, v51, v52, v53, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v144, v145, v146, v147, v148, v154, v155, v156, v157, v158, v159, v160, v161, v162, v163, v164, v165, v167, v168, v169, v170, v171, v172, v173, v174, v175, v176, v191, v192, v195, v196, v197, v198, v201, v202, v203, v204, v268, v269, v270, v271, v272, v278, v279, v280, v281, v282, v283, v284, v285, v286, v287, v288, v289, v291, v292, v293, v294, v295, v296, v297, v298, v299, v300, v315, v316, v319, v320, v321, v322, v325, v326, v327, v328;
+	v0 = i1 == (i64)0;
+	if (v0) {
+		if ((u64)i0 >= (u64)args.at0) { fail(record, box.first_site + 0, i0, args.at0); ok = 0; }
+		v1 = (i64)((u64)i0 * (u64)args.at8);
+		if ((u64)i0 >= (u64)args.at16) { fail(record, box.first_site + 0, i0, args.at16); ok = 0; }
+		v2 = (i64)((u64)i0 * (u64)args.at24);
+		if ((u64)(i64)0 >= (u64)args.at32) { fail(record, box.first_site + 0, (i64)0, args.at32); ok = 0; }
+		if ((u64)i0 >= (u64)args.at40) { fail(record, box.first_site + 0, i0, args.at40); ok = 0; }
+		v3 = (i64)((u64)i0 * (u64)args.at48);
 		local0_0_int = (i64)0;
-		local0_8_int = v29;
-		local0_16_int = v1;
-		local0_24_int = v2;
-		local0_32_int = v4;
-		local0_40_int = v5;
+		local0_8_int = v1;
+		local0_16_int = args.at56;
+		local0_24_int = args.at64;
+		local0_32_int = args.at72;
+		local0_40_int = args.at80;
 		local1_0_int = (i64)0;
-		local1_8_int = v30;
-		local1_16_int = v7;
-		local1_24_int = v8;
-		local1_32_int = v10;
-		local1_40_int = v11;
-		if (v21) {
+		local1_8_int = v2;
+		local1_16_int = args.at88;
+		local1_24_int = args.at96;
+		local1_32_int = args.at104;
+		local1_40_int = args.at112;
+		if (args.at200) {
 			local0_0_int = (i64)0;
-			local0_8_int = v29;
-			local0_16_int = v2;
-			local0_24_int = v1;
-			local0_32_int = v5;
-			local0_40_int = v4;
+			local0_8_int = v1;
+			local0_16_int = args.at64;
+			local0_24_int = args.at56;
+			local0_32_int = args.at80;
+			local0_40_int = args.at72;
 			local1_0_int = (i64)0;
-			local1_8_int = v30;
-			local1_16_int = v8;
-			local1_24_int = v7;
-			local1_32_int = v11;
-			local1_40_int = v10;
+			local1_8_int = v2;
+			local1_16_int = args.at96;
+			local1_24_int = args.at88;
+			local1_32_int = args.at112;
+			local1_40_int = args.at104;
 		}
-		v32 = local0_16_int;
-		v33 = local0_24_int;
-		v34 = local1_16_int;
-		v35 = local1_24_int;
-		v36 = v32 == v34;
-		v37 = v33 == v35;
-		v38 = v36 & v37;
-		v39 = !v38;
-		local2_0_bool = v39;
-		if (v38) {
-			v40 = v14 == v32;
-			v41 = !v40;
-			local2_0_bool = v41;
+		v4 = local0_16_int;
+		v5 = local0_24_int;
+		v6 = local1_16_int;
+		v7 = local1_24_int;
+		v8 = v4 == v6;
+		v9 = v5 == v7;
+		v10 = v8 & v9;
+		v11 = !v10;
+		local2_0_bool = v11;
+		if (v10) {
+			v12 = args.at120 == v4;
+			v13 = !v12;
+			local2_0_bool = v13;
 		}
-		v42 = local2_0_bool;
-		if (v42) {
+		v14 = local2_0_bool;
+		if (v14) {
 			if (!(u8)0) { fail(record, box.first_site + 1, 0, 0); ok = 0; }
 		}
-		v43 = local0_0_int;
-		v44 = local0_8_int;
-		v45 = local0_32_int;
-		v46 = local0_40_int;
-		v47 = local1_0_int;
-		v48 = local1_8_int;
-		v49 = local1_32_int;
-		v50 = local1_40_int;
-		v51 = v32 < v34 ? v32 : v34;
-		v52 = v51 < v14 ? v51 : v14;
-		v53 = (i64)((u64)v52 - (u64)v14);
-		v54 = v53 < (i64)0;
-		if (v54) {
-			if (v27) {
-				if ((u64)(i64)0 >= (u64)v32) { fail(record, box.first_site + 0, (i64)0, v32); ok = 0; }
-				if ((u64)v28 >= (u64)v32) { fail(record, box.first_site + 0, v28, v32); ok = 0; }
-				if ((u64)(i64)0 >= (u64)v34) { fail(record, box.first_site + 0, (i64)0, v34); ok = 0; }
-				if ((u64)v28 >= (u64)v34) { fail(record, box.first_site + 0, v28, v34); ok = 0; }
-				if ((u64)(i64)0 >= (u64)v14) { fail(record, box.first_site + 0, (i64)0, v14); ok = 0; }
-				if ((u64)v28 >= (u64)v14) { fail(record, box.first_site + 0, v28, v14); ok = 0; }
+		v15 = local0_0_int;
+		v16 = local0_8_int;
+		v17 = local0_32_int;
+		v18 = local0_40_int;
+		v19 = local1_0_int;
+		v20 = local1_8_int;
+		v21 = local1_32_int;
+		v22 = local1_40_int;
+		v23 = v4 < v6 ? v4 : v6;
+		v24 = v23 < args.at120 ? v23 : args.at120;
+		v25 = (i64)((u64)v24 - (u64)args.at120);
+		v26 = v25 < (i64)0;
+		if (v26) {
+			if (args.at201) {
+				if ((u64)(i64)0 >= (u64)v4) { fail(record, box.first_site + 0, (i64)0, v4); ok = 0; }
+				if ((u64)args.at128 >= (u64)v4) { fail(record, box.first_site + 0, args.at128, v4); ok = 0; }
+				if ((u64)(i64)0 >= (u64)v6) { fail(record, box.first_site + 0, (i64)0, v6); ok = 0; }
+				if ((u64)args.at128 >= (u64)v6) { fail(record, box.first_site + 0, args.at128, v6); ok = 0; }
+				if ((u64)(i64)0 >= (u64)args.at120) { fail(record, box.first_site + 0, (i64)0, args.at120); ok = 0; }
+				if ((u64)args.at128 >= (u64)args.at120) { fail(record, box.first_site + 0, args.at128, args.at120); ok = 0; }
 			}
 		}
-		v55 = v33 < v35 ? v33 : v35;
-		for (v56 = (i64)0; v56 < v14; v56++) {
-			v57 = (i64)((u64)v56 * (u64)v45);
-			v58 = (i64)((u64)v44 + (u64)v57);
-			v59 = (i64)((u64)v56 * (u64)v49);
-			v60 = (i64)((u64)v48 + (u64)v59);
+		v27 = v5 < v7 ? v5 : v7;
+		for (v28 = (i64)0; v28 < args.at120; v28++) {
+			v29 = (i64)((u64)v28 * (u64)v17);
+			v30 = (i64)((u64)v16 + (u64)v29);
+			v31 = (i64)((u64)v28 * (u64)v21);
+			v32 = (i64)((u64)v20 + (u64)v31);
 			local3_0_int = (i64)0;
 			local4_0_float64 = AS_f64(0x0UL);
 			local4_8_float64 = AS_f64(0x0UL);
 			for (;;) {
-				v61 = local3_0_int;
-				v62 = v61 < v33;
-				v63 = !v62;
-				if (v63) {
-					goto end355;
+				v33 = local3_0_int;
+				v34 = v33 < v5;
+				v35 = !v34;
+				if (v35) {
+					goto end336;
 				}
 				local5_0_float64 = AS_f64(0x0UL);
 				local5_8_float64 = AS_f64(0x0UL);
-				v64 = (i64)((u64)v61 + (u64)(i64)256);
-				v65 = v64 < v33 ? v64 : v33;
-				v66 = (i64)((u64)v55 - (u64)v65);
-				v67 = v61 | v66;
-				v68 = v67 < (i64)0;
-				if (v68) {
-					v69 = v61 < v65;
-					if (v69) {
-						if ((u64)v61 >= (u64)v33) { fail(record, box.first_site + 0, v61, v33); ok = 0; goto end56; }
-						v70 = (i64)((u64)v65 + (u64)(i64)(0xffffffffffffffffUL));
-						if ((u64)v70 >= (u64)v33) { fail(record, box.first_site + 0, v70, v33); ok = 0; goto end56; }
-						if ((u64)v61 >= (u64)v35) { fail(record, box.first_site + 0, v61, v35); ok = 0; goto end56; }
-						if ((u64)v70 >= (u64)v35) { fail(record, box.first_site + 0, v70, v35); ok = 0; goto end56; }
+				v36 = (i64)((u64)v33 + (u64)(i64)256);
+				v37 = v36 < v5 ? v36 : v5;
+				v38 = (i64)((u64)v27 - (u64)v37);
+				v39 = v33 | v38;
+				v40 = v39 < (i64)0;
+				if (v40) {
+					v41 = v33 < v37;
+					if (v41) {
+						if ((u64)v33 >= (u64)v5) { fail(record, box.first_site + 0, v33, v5); ok = 0; goto end28; }
+						v42 = (i64)((u64)v37 + (u64)(i64)(0xffffffffffffffffUL));
+						if ((u64)v42 >= (u64)v5) { fail(record, box.first_site + 0, v42, v5); ok = 0; goto end28; }
+						if ((u64)v33 >= (u64)v7) { fail(record, box.first_site + 0, v33, v7); ok = 0; goto end28; }
+						if ((u64)v42 >= (u64)v7) { fail(record, box.first_site + 0, v42, v7); ok = 0; goto end28; }
 					}
 				}
-				for (v71 = v61; v71 < v65; v71++) {
-					v72 = (i64)((u64)v71 * (u64)v46);
-					v73 = (i64)((u64)v58 + (u64)v72);
-					v74 = (i64)((u64)v73 * (u64)(i64)16);
-					v75 = (i64)((u64)v43 + (u64)v74);
-					v76 = (u64)(v75) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v75))) : 0;
-					v77 = (u64)(v75 + 8) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v75 + 8))) : 0;
-					local6_0_float64 = v76;
-					local6_8_float64 = v77;
-					if (v25) {
-						v78 = -v77;
-						local6_0_float64 = v76;
-						local6_8_float64 = v78;
+				for (v43 = v33; v43 < v37; v43++) {
+					v44 = (i64)((u64)v43 * (u64)v18);
+					v45 = (i64)((u64)v30 + (u64)v44);
+					v46 = (i64)((u64)v45 * (u64)(i64)16);
+					v47 = (i64)((u64)v15 + (u64)v46);
+					v48 = (i64)((u64)v47 + (u64)args.at136);
+					v49 = (u64)(v48) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v48))) : 0;
+					v50 = (u64)(v48 + 8) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v48 + 8))) : 0;
+					local6_0_float64 = v49;
+					local6_8_float64 = v50;
+					if (args.at202) {
+						v51 = -v50;
+						local6_0_float64 = v49;
+						local6_8_float64 = v51;
 					}
-					v79 = local6_0_float64;
-					v80 = local6_8_float64;
-					v81 = (i64)((u64)v71 * (u64)v50);
-					v82 = (i64)((u64)v60 + (u64)v81);
-					v83 = (i64)((u64)v82 * (u64)(i64)16);
-					v84 = (i64)((u64)v47 + (u64)v83);
-					v85 = (u64)(v84) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v84))) : 0;
-					v86 = (u64)(v84 + 8) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v84 + 8))) : 0;
-					v87 = MUL_f64(v79, v85);
-					v88 = MUL_f64(v80, v86);
-					v89 = v87 - v88;
-					v90 = MUL_f64(v79, v86);
-					v91 = MUL_f64(v80, v85);
-					v92 = v90 + v91;
-					v93 = local5_0_float64;
-					v94 = local5_8_float64;
-					v95 = v93 + v89;
-					v96 = v94 + v92;
-					local5_0_float64 = v95;
-					local5_8_float64 = v96;
+					v52 = local6_0_float64;
+					v53 = local6_8_float64;
+					v54 = (i64)((u64)v43 * (u64)v22);
+					v55 = (i64)((u64)v32 + (u64)v54);
+					v56 = (i64)((u64)v55 * (u64)(i64)16);
+					v57 = (i64)((u64)v19 + (u64)v56);
+					v58 = (i64)((u64)v57 + (u64)args.at152);
+					v59 = (u64)(v58) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v58))) : 0;
+					v60 = (u64)(v58 + 8) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v58 + 8))) : 0;
+					v61 = MUL_f64(v52, v59);
+					v62 = MUL_f64(v53, v60);
+					v63 = v61 - v62;
+					v64 = MUL_f64(v52, v60);
+					v65 = MUL_f64(v53, v59);
+					v66 = v64 + v65;
+					v67 = local5_0_float64;
+					v68 = local5_8_float64;
+					v69 = v67 + v63;
+					v70 = v68 + v66;
+					local5_0_float64 = v69;
+					local5_8_float64 = v70;
 				}
-				v97 = local5_0_float64;
-				v98 = local5_8_float64;
-				v99 = local4_0_float64;
-				v100 = local4_8_float64;
-				v101 = v99 + v97;
-				v102 = v100 + v98;
-				local4_0_float64 = v101;
-				local4_8_float64 = v102;
-				local3_0_int = v64;
+				v71 = local5_0_float64;
+				v72 = local5_8_float64;
+				v73 = local4_0_float64;
+				v74 = local4_8_float64;
+				v75 = v73 + v71;
+				v76 = v74 + v72;
+				local4_0_float64 = v75;
+				local4_8_float64 = v76;
+				local3_0_int = v36;
 			}
-			end355:;
-			v103 = local4_0_float64;
-			v104 = local4_8_float64;
-			local4_0_float64 = v103;
-			local4_8_float64 = v104;
-			v105 = (i64)((u64)v56 * (u64)v17);
-			v106 = (i64)((u64)v31 + (u64)v105);
-			v107 = (i64)((u64)v106 * (u64)(i64)16);
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v107)) = v103) : 0;
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v107 + 8)) = v104) : 0;
+			end336:;
+			v77 = local4_0_float64;
+			v78 = local4_8_float64;
+			local4_0_float64 = v77;
+			local4_8_float64 = v78;
+			v79 = (i64)((u64)v28 * (u64)args.at168);
+			v80 = (i64)((u64)v3 + (u64)v79);
+			v81 = (i64)((u64)v80 * (u64)(i64)16);
+			v82 = (i64)((u64)v81 + (u64)args.at176);
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v82)) = v77) : 0;
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v82 + 8)) = v78) : 0;
 		}
-		end56:;
+		end28:;
 	}
-	v108 = (i64)((u64)i0 * (u64)v3);
-	v109 = (i64)((u64)i0 * (u64)v9);
-	v110 = (i64)((u64)i0 * (u64)v16);
-	v111 = (i64)((u64)v15 + (u64)v110);
+	v83 = (i64)((u64)i0 * (u64)args.at8);
+	v84 = (i64)((u64)i0 * (u64)args.at24);
+	v85 = (i64)((u64)i0 * (u64)args.at48);
+	v86 = (i64)((u64)args.at184 + (u64)v85);
 	local7_0_int = (i64)0;
-	local7_8_int = v108;
-	local7_16_int = v1;
-	local7_24_int = v2;
-	local7_32_int = v4;
-	local7_40_int = v5;
+	local7_8_int = v83;
+	local7_16_int = args.at56;
+	local7_24_int = args.at64;
+	local7_32_int = args.at72;
+	local7_40_int = args.at80;
 	local8_0_int = (i64)0;
-	local8_8_int = v109;
-	local8_16_int = v7;
-	local8_24_int = v8;
-	local8_32_int = v10;
-	local8_40_int = v11;
-	if (v21) {
+	local8_8_int = v84;
+	local8_16_int = args.at88;
+	local8_24_int = args.at96;
+	local8_32_int = args.at104;
+	local8_40_int = args.at112;
+	if (args.at200) {
 		local7_0_int = (i64)0;
-		local7_8_int = v108;
-		local7_16_int = v2;
-		local7_24_int = v1;
-		local7_32_int = v5;
-		local7_40_int = v4;
+		local7_8_int = v83;
+		local7_16_int = args.at64;
+		local7_24_int = args.at56;
+		local7_32_int = args.at80;
+		local7_40_int = args.at72;
 		local8_0_int = (i64)0;
-		local8_8_int = v109;
-		local8_16_int = v8;
-		local8_24_int = v7;
-		local8_32_int = v11;
-		local8_40_int = v10;
+		local8_8_int = v84;
+		local8_16_int = args.at96;
+		local8_24_int = args.at88;
+		local8_32_int = args.at112;
+		local8_40_int = args.at104;
 	}
-	v112 = local7_16_int;
-	v113 = local7_24_int;
-	v114 = local8_16_int;
-	v115 = local8_24_int;
-	v116 = v112 == v114;
-	v117 = v113 == v115;
-	v118 = v116 & v117;
-	v119 = !v118;
-	local9_0_bool = v119;
-	if (v118) {
-		v120 = v14 == v112;
-		v121 = !v120;
-		local9_0_bool = v121;
+	v87 = local7_16_int;
+	v88 = local7_24_int;
+	v89 = local8_16_int;
+	v90 = local8_24_int;
+	v91 = v87 == v89;
+	v92 = v88 == v90;
+	v93 = v91 & v92;
+	v94 = !v93;
+	local9_0_bool = v94;
+	if (v93) {
+		v95 = args.at120 == v87;
+		v96 = !v95;
+		local9_0_bool = v96;
 	}
-	v122 = local9_0_bool;
-	if (v122) {
+	v97 = local9_0_bool;
+	if (v97) {
 		if (!(u8)0) { fail(record, box.first_site + 3, 0, 0); ok = 0; }
 	}
-	v123 = local7_0_int;
-	v124 = local7_8_int;
-	v125 = local7_32_int;
-	v126 = local7_40_int;
-	v127 = local8_0_int;
-	v128 = local8_8_int;
-	v129 = local8_32_int;
-	v130 = local8_40_int;
-	v131 = i2 == (i64)0;
-	v132 = !v131;
-	if (!v132) { fail(record, box.first_site + 4, 0, 0); ok = 0; }
-	v133 = i2 == (i64)(0xffffffffffffffffUL);
-	v134 = v131 | v133;
-	v135 = v134 ? (i64)1 : i2;
-	v136 = i1 / v135;
-	v137 = (i64)(0 - (u64)i1);
-	v138 = v133 ? v137 : v136;
-	v139 = i2 / v135;
-	v140 = (i64)(0 - (u64)i2);
-	v141 = v133 ? v140 : v139;
-	v142 = i1 % v135;
+	v98 = local7_0_int;
+	v99 = local7_8_int;
+	v100 = local7_32_int;
+	v101 = local7_40_int;
+	v102 = local8_0_int;
+	v103 = local8_8_int;
+	v104 = local8_32_int;
+	v105 = local8_40_int;
+	v106 = i2 == (i64)0;
+	v107 = !v106;
+	if (!v107) { fail(record, box.first_site + 4, 0, 0); ok = 0; }
+	v108 = i2 == (i64)(0xffffffffffffffffUL);
+	v109 = v106 | v108;
+	v110 = v109 ? (i64)1 : i2;
+	v111 = i1 / v110;
+	v112 = (i64)(0 - (u64)i1);
+	v113 = v108 ? v112 : v111;
+	v114 = i2 / v110;
+	v115 = (i64)(0 - (u64)i2);
+	v116 = v108 ? v115 : v114;
+	v117 = i1 % v110;
 	BARRIER();
 	local10_0_int = (i64)0;
-	v143 = v138 < v141;
-	v144 = i2 == (i64)1;
+	v118 = v113 < v116;
+	v119 = i2 == (i64)1;
 	for (;;) {
-		v145 = local10_0_int;
-		v146 = v145 < v14;
-		v147 = !v146;
-		if (v147) {
-			goto end356;
+		v120 = local10_0_int;
+		v121 = v120 < args.at120;
+		v122 = !v121;
+		if (v122) {
+			goto end337;
 		}
-		v148 = (i64)((u64)v145 + (u64)v138);
-		local11_0_bool = v143;
-		if (v143) {
-			v149 = v148 < v14;
-			local11_0_bool = v149;
+		v123 = (i64)((u64)v120 + (u64)v113);
+		local11_0_bool = v118;
+		if (v118) {
+			v124 = v123 < args.at120;
+			local11_0_bool = v124;
 		}
-		v150 = local11_0_bool;
+		v125 = local11_0_bool;
 		local12_0_float64 = AS_f64(0x0UL);
 		local12_8_float64 = AS_f64(0x0UL);
-		if (v150) {
-			if ((u64)v148 >= (u64)v112) { fail(record, box.first_site + 2, v148, v112); ok = 0; }
-			v151 = (i64)((u64)v148 * (u64)v125);
-			v152 = (i64)((u64)v124 + (u64)v151);
-			if ((u64)v148 >= (u64)v114) { fail(record, box.first_site + 2, v148, v114); ok = 0; }
-			v153 = (i64)((u64)v148 * (u64)v129);
-			v154 = (i64)((u64)v128 + (u64)v153);
-			local13_0_int = v142;
+		if (v125) {
+			if ((u64)v123 >= (u64)v87) { fail(record, box.first_site + 2, v123, v87); ok = 0; }
+			v126 = (i64)((u64)v123 * (u64)v100);
+			v127 = (i64)((u64)v99 + (u64)v126);
+			if ((u64)v123 >= (u64)v89) { fail(record, box.first_site + 2, v123, v89); ok = 0; }
+			v128 = (i64)((u64)v123 * (u64)v104);
+			v129 = (i64)((u64)v103 + (u64)v128);
+			local13_0_int = v117;
 			local14_0_float64 = AS_f64(0x0UL);
 			local14_8_float64 = AS_f64(0x0UL);
-			v155 = (i64)((u64)i2 * (u64)(i64)256);
+			v130 = (i64)((u64)i2 * (u64)(i64)256);
 			for (;;) {
-				v156 = local13_0_int;
-				v157 = v156 < v113;
-				v158 = !v157;
-				if (v158) {
-					goto end357;
+				v131 = local13_0_int;
+				v132 = v131 < v88;
+				v133 = !v132;
+				if (v133) {
+					goto end338;
 				}
 				local15_0_float64 = AS_f64(0x0UL);
 				local15_8_float64 = AS_f64(0x0UL);
-				v159 = (i64)((u64)v156 + (u64)v155);
-				v160 = v159 < v113 ? v159 : v113;
-				local16_0_int = v156;
+				v134 = (i64)((u64)v131 + (u64)v130);
+				v135 = v134 < v88 ? v134 : v88;
+				local16_0_int = v131;
 				for (;;) {
-					v161 = local16_0_int;
-					v162 = v161 < v160;
-					v163 = !v162;
-					if (v163) {
-						goto end358;
+					v136 = local16_0_int;
+					v137 = v136 < v135;
+					v138 = !v137;
+					if (v138) {
+						goto end339;
 					}
-					if ((u64)v161 >= (u64)v113) { fail(record, box.first_site + 2, v161, v113); ok = 0; goto end357; }
-					v164 = (i64)((u64)v161 * (u64)v126);
-					v165 = (i64)((u64)v152 + (u64)v164);
-					v166 = (i64)((u64)v165 * (u64)(i64)16);
-					v167 = (i64)((u64)v123 + (u64)v166);
-					v168 = (u64)(v167) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v167))) : 0;
-					v169 = (u64)(v167 + 8) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v167 + 8))) : 0;
-					local17_0_float64 = v168;
-					local17_8_float64 = v169;
-					if (v25) {
-						v170 = -v169;
-						local17_0_float64 = v168;
-						local17_8_float64 = v170;
+					if ((u64)v136 >= (u64)v88) { fail(record, box.first_site + 2, v136, v88); ok = 0; goto end338; }
+					v139 = (i64)((u64)v136 * (u64)v101);
+					v140 = (i64)((u64)v127 + (u64)v139);
+					v141 = (i64)((u64)v140 * (u64)(i64)16);
+					v142 = (i64)((u64)v98 + (u64)v141);
+					v143 = (i64)((u64)v142 + (u64)args.at136);
+					v144 = (u64)(v143) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v143))) : 0;
+					v145 = (u64)(v143 + 8) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v143 + 8))) : 0;
+					local17_0_float64 = v144;
+					local17_8_float64 = v145;
+					if (args.at202) {
+						v146 = -v145;
+						local17_0_float64 = v144;
+						local17_8_float64 = v146;
 					}
-					v171 = local17_0_float64;
-					v172 = local17_8_float64;
-					if ((u64)v161 >= (u64)v115) { fail(record, box.first_site + 2, v161, v115); ok = 0; goto end357; }
-					v173 = (i64)((u64)v161 * (u64)v130);
-					v174 = (i64)((u64)v154 + (u64)v173);
-					v175 = (i64)((u64)v174 * (u64)(i64)16);
-					v176 = (i64)((u64)v127 + (u64)v175);
-					v177 = (u64)(v176) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v176))) : 0;
-					v178 = (u64)(v176 + 8) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v176 + 8))) : 0;
-					v179 = MUL_f64(v171, v177);
-					v180 = MUL_f64(v172, v178);
-					v181 = v179 - v180;
-					v182 = MUL_f64(v171, v178);
-					v183 = MUL_f64(v172, v177);
-					v184 = v182 + v183;
-					v185 = local15_0_float64;
-					v186 = local15_8_float64;
-					v187 = v185 + v181;
-					v188 = v186 + v184;
-					local15_0_float64 = v187;
-					local15_8_float64 = v188;
-					v189 = (i64)((u64)v161 + (u64)i2);
-					local16_0_int = v189;
+					v147 = local17_0_float64;
+					v148 = local17_8_float64;
+					if ((u64)v136 >= (u64)v90) { fail(record, box.first_site + 2, v136, v90); ok = 0; goto end338; }
+					v149 = (i64)((u64)v136 * (u64)v105);
+					v150 = (i64)((u64)v129 + (u64)v149);
+					v151 = (i64)((u64)v150 * (u64)(i64)16);
+					v152 = (i64)((u64)v102 + (u64)v151);
+					v153 = (i64)((u64)v152 + (u64)args.at152);
+					v154 = (u64)(v153) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v153))) : 0;
+					v155 = (u64)(v153 + 8) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v153 + 8))) : 0;
+					v156 = MUL_f64(v147, v154);
+					v157 = MUL_f64(v148, v155);
+					v158 = v156 - v157;
+					v159 = MUL_f64(v147, v155);
+					v160 = MUL_f64(v148, v154);
+					v161 = v159 + v160;
+					v162 = local15_0_float64;
+					v163 = local15_8_float64;
+					v164 = v162 + v158;
+					v165 = v163 + v161;
+					local15_0_float64 = v164;
+					local15_8_float64 = v165;
+					v166 = (i64)((u64)v136 + (u64)i2);
+					local16_0_int = v166;
 				}
-				end358:;
-				v190 = local15_0_float64;
-				v191 = local15_8_float64;
-				v192 = local14_0_float64;
-				v193 = local14_8_float64;
-				v194 = v192 + v190;
-				v195 = v193 + v191;
-				local14_0_float64 = v194;
-				local14_8_float64 = v195;
-				local13_0_int = v159;
+				end339:;
+				v167 = local15_0_float64;
+				v168 = local15_8_float64;
+				v169 = local14_0_float64;
+				v170 = local14_8_float64;
+				v171 = v169 + v167;
+				v172 = v170 + v168;
+				local14_0_float64 = v171;
+				local14_8_float64 = v172;
+				local13_0_int = v134;
 			}
-			end357:;
-			v196 = local14_0_float64;
-			v197 = local14_8_float64;
-			local14_0_float64 = v196;
-			local14_8_float64 = v197;
-			local12_0_float64 = v196;
-			local12_8_float64 = v197;
+			end338:;
+			v173 = local14_0_float64;
+			v174 = local14_8_float64;
+			local14_0_float64 = v173;
+			local14_8_float64 = v174;
+			local12_0_float64 = v173;
+			local12_8_float64 = v174;
 		}
-		v198 = local12_0_float64;
-		v199 = local12_8_float64;
-		if (v144) {
+		v175 = local12_0_float64;
+		v176 = local12_8_float64;
+		if (v119) {
 			BARRIER();
-			local18_0_float64 = v198;
-			local18_8_float64 = v199;
+			local18_0_float64 = v175;
+			local18_8_float64 = v176;
 		} else {
 			if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 2, i1, (i64)256); ok = 0; }
-			v200 = (i64)((u64)i1 * (u64)(i64)16);
-			(u64)(v200) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200)) = v198) : 0;
-			(u64)(v200 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200 + 8)) = v199) : 0;
+			v177 = (i64)((u64)i1 * (u64)(i64)16);
+			(u64)(v177) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177)) = v175) : 0;
+			(u64)(v177 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177 + 8)) = v176) : 0;
 			BARRIER();
 			local20_0_int = (i64)1;
 			for (;;) {
-				v201 = local20_0_int;
-				v202 = v201 < i2;
-				v203 = !v202;
-				if (v203) {
-					goto end359;
+				v178 = local20_0_int;
+				v179 = v178 < i2;
+				v180 = !v179;
+				if (v180) {
+					goto end340;
 				}
-				v204 = (i64)((u64)v201 * (u64)(i64)2);
-				v205 = (i64)((u64)v204 + (u64)(i64)(0xffffffffffffffffUL));
-				v206 = v142 & v205;
-				v207 = v206 == (i64)0;
-				local21_0_bool = v207;
-				if (v207) {
-					v208 = (i64)((u64)v142 + (u64)v201);
-					v209 = v208 < i2;
-					local21_0_bool = v209;
+				v181 = (i64)((u64)v178 * (u64)(i64)2);
+				v182 = (i64)((u64)v181 + (u64)(i64)(0xffffffffffffffffUL));
+				v183 = v117 & v182;
+				v184 = v183 == (i64)0;
+				local21_0_bool = v184;
+				if (v184) {
+					v185 = (i64)((u64)v117 + (u64)v178);
+					v186 = v185 < i2;
+					local21_0_bool = v186;
 				}
-				v210 = local21_0_bool;
-				local22_0_bool = v210;
-				if (v210) {
-					v211 = (i64)((u64)i1 + (u64)v201);
-					v212 = v211 < i2;
-					local22_0_bool = v212;
+				v187 = local21_0_bool;
+				local22_0_bool = v187;
+				if (v187) {
+					v188 = (i64)((u64)i1 + (u64)v178);
+					v189 = v188 < i2;
+					local22_0_bool = v189;
 				}
-				v213 = local22_0_bool;
-				if (v213) {
-					v214 = (u64)(v200) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200))) : 0;
-					v215 = (u64)(v200 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200 + 8))) : 0;
-					v216 = (i64)((u64)i1 + (u64)v201);
-					if ((u64)v216 >= (u64)(i64)256) { fail(record, box.first_site + 2, v216, (i64)256); ok = 0; }
-					v217 = (i64)((u64)v216 * (u64)(i64)16);
-					v218 = (u64)(v217) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v217))) : 0;
-					v219 = (u64)(v217 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v217 + 8))) : 0;
-					v220 = v214 + v218;
-					v221 = v215 + v219;
-					(u64)(v200) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200)) = v220) : 0;
-					(u64)(v200 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200 + 8)) = v221) : 0;
+				v190 = local22_0_bool;
+				if (v190) {
+					v191 = (u64)(v177) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177))) : 0;
+					v192 = (u64)(v177 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177 + 8))) : 0;
+					v193 = (i64)((u64)i1 + (u64)v178);
+					if ((u64)v193 >= (u64)(i64)256) { fail(record, box.first_site + 2, v193, (i64)256); ok = 0; }
+					v194 = (i64)((u64)v193 * (u64)(i64)16);
+					v195 = (u64)(v194) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v194))) : 0;
+					v196 = (u64)(v194 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v194 + 8))) : 0;
+					v197 = v191 + v195;
+					v198 = v192 + v196;
+					(u64)(v177) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177)) = v197) : 0;
+					(u64)(v177 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177 + 8)) = v198) : 0;
 				}
 				BARRIER();
-				local20_0_int = v204;
+				local20_0_int = v181;
 			}
-			end359:;
-			v222 = (i64)((u64)i1 - (u64)v142);
-			if ((u64)v222 >= (u64)(i64)256) { fail(record, box.first_site + 2, v222, (i64)256); ok = 0; }
-			v223 = (i64)((u64)v222 * (u64)(i64)16);
-			v224 = (u64)(v223) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v223))) : 0;
-			v225 = (u64)(v223 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v223 + 8))) : 0;
+			end340:;
+			v199 = (i64)((u64)i1 - (u64)v117);
+			if ((u64)v199 >= (u64)(i64)256) { fail(record, box.first_site + 2, v199, (i64)256); ok = 0; }
+			v200 = (i64)((u64)v199 * (u64)(i64)16);
+			v201 = (u64)(v200) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200))) : 0;
+			v202 = (u64)(v200 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200 + 8))) : 0;
 			BARRIER();
-			local18_0_float64 = v224;
-			local18_8_float64 = v225;
+			local18_0_float64 = v201;
+			local18_8_float64 = v202;
 		}
-		v226 = local18_0_float64;
-		v227 = local18_8_float64;
-		local12_0_float64 = v226;
-		local12_8_float64 = v227;
-		local23_0_bool = v150;
-		if (v150) {
-			v228 = v142 == (i64)0;
-			local23_0_bool = v228;
+		v203 = local18_0_float64;
+		v204 = local18_8_float64;
+		local12_0_float64 = v203;
+		local12_8_float64 = v204;
+		local23_0_bool = v125;
+		if (v125) {
+			v205 = v117 == (i64)0;
+			local23_0_bool = v205;
 		}
-		v229 = local23_0_bool;
-		if (v229) {
-			if ((u64)v148 >= (u64)v14) { fail(record, box.first_site + 2, v148, v14); ok = 0; }
-			v230 = (i64)((u64)v148 * (u64)v17);
-			v231 = (i64)((u64)v111 + (u64)v230);
-			v232 = (i64)((u64)v231 * (u64)(i64)16);
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v232)) = v226) : 0;
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v232 + 8)) = v227) : 0;
+		v206 = local23_0_bool;
+		if (v206) {
+			if ((u64)v123 >= (u64)args.at120) { fail(record, box.first_site + 2, v123, args.at120); ok = 0; }
+			v207 = (i64)((u64)v123 * (u64)args.at168);
+			v208 = (i64)((u64)v86 + (u64)v207);
+			v209 = (i64)((u64)v208 * (u64)(i64)16);
+			v210 = (i64)((u64)v209 + (u64)args.at176);
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v210)) = v203) : 0;
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v210 + 8)) = v204) : 0;
 		}
-		v233 = (i64)((u64)v145 + (u64)v141);
-		local10_0_int = v233;
+		v211 = (i64)((u64)v120 + (u64)v116);
+		local10_0_int = v211;
 	}
-	end356:;
+	end337:;
 	BARRIER();
-	v234 = (i64)((u64)v22 + (u64)v110);
-	v235 = i2 < (i64)32 ? i2 : (i64)32;
+	v212 = (i64)((u64)args.at192 + (u64)v85);
+	v213 = i2 < (i64)32 ? i2 : (i64)32;
 	local24_0_int = (i64)0;
-	local24_8_int = v108;
-	local24_16_int = v1;
-	local24_24_int = v2;
-	local24_32_int = v4;
-	local24_40_int = v5;
+	local24_8_int = v83;
+	local24_16_int = args.at56;
+	local24_24_int = args.at64;
+	local24_32_int = args.at72;
+	local24_40_int = args.at80;
 	local25_0_int = (i64)0;
-	local25_8_int = v109;
-	local25_16_int = v7;
-	local25_24_int = v8;
-	local25_32_int = v10;
-	local25_40_int = v11;
-	if (v21) {
+	local25_8_int = v84;
+	local25_16_int = args.at88;
+	local25_24_int = args.at96;
+	local25_32_int = args.at104;
+	local25_40_int = args.at112;
+	if (args.at200) {
 		local24_0_int = (i64)0;
-		local24_8_int = v108;
-		local24_16_int = v2;
-		local24_24_int = v1;
-		local24_32_int = v5;
-		local24_40_int = v4;
+		local24_8_int = v83;
+		local24_16_int = args.at64;
+		local24_24_int = args.at56;
+		local24_32_int = args.at80;
+		local24_40_int = args.at72;
 		local25_0_int = (i64)0;
-		local25_8_int = v109;
-		local25_16_int = v8;
-		local25_24_int = v7;
-		local25_32_int = v11;
-		local25_40_int = v10;
+		local25_8_int = v84;
+		local25_16_int = args.at96;
+		local25_24_int = args.at88;
+		local25_32_int = args.at112;
+		local25_40_int = args.at104;
 	}
-	v236 = local24_16_int;
-	v237 = local24_24_int;
-	v238 = local25_16_int;
-	v239 = local25_24_int;
-	v240 = v236 == v238;
-	v241 = v237 == v239;
-	v242 = v240 & v241;
-	v243 = !v242;
-	local26_0_bool = v243;
-	if (v242) {
-		v244 = v14 == v236;
-		v245 = !v244;
-		local26_0_bool = v245;
+	v214 = local24_16_int;
+	v215 = local24_24_int;
+	v216 = local25_16_int;
+	v217 = local25_24_int;
+	v218 = v214 == v216;
+	v219 = v215 == v217;
+	v220 = v218 & v219;
+	v221 = !v220;
+	local26_0_bool = v221;
+	if (v220) {
+		v222 = args.at120 == v214;
+		v223 = !v222;
+		local26_0_bool = v223;
 	}
-	v246 = local26_0_bool;
-	if (v246) {
+	v224 = local26_0_bool;
+	if (v224) {
 		if (!(u8)0) { fail(record, box.first_site + 6, 0, 0); ok = 0; }
 	}
-	v247 = local24_0_int;
-	v248 = local24_8_int;
-	v249 = local24_32_int;
-	v250 = local24_40_int;
-	v251 = local25_0_int;
-	v252 = local25_8_int;
-	v253 = local25_32_int;
-	v254 = local25_40_int;
-	v255 = v235 == (i64)0;
-	v256 = !v255;
-	if (!v256) { fail(record, box.first_site + 7, 0, 0); ok = 0; }
-	v257 = v235 == (i64)(0xffffffffffffffffUL);
-	v258 = v255 | v257;
-	v259 = v258 ? (i64)1 : v235;
-	v260 = i1 / v259;
-	v261 = v257 ? v137 : v260;
-	v262 = i2 / v259;
-	v263 = v257 ? v140 : v262;
-	v264 = i1 % v259;
+	v225 = local24_0_int;
+	v226 = local24_8_int;
+	v227 = local24_32_int;
+	v228 = local24_40_int;
+	v229 = local25_0_int;
+	v230 = local25_8_int;
+	v231 = local25_32_int;
+	v232 = local25_40_int;
+	v233 = v213 == (i64)0;
+	v234 = !v233;
+	if (!v234) { fail(record, box.first_site + 7, 0, 0); ok = 0; }
+	v235 = v213 == (i64)(0xffffffffffffffffUL);
+	v236 = v233 | v235;
+	v237 = v236 ? (i64)1 : v213;
+	v238 = i1 / v237;
+	v239 = v235 ? v112 : v238;
+	v240 = i2 / v237;
+	v241 = v235 ? v115 : v240;
+	v242 = i1 % v237;
 	BARRIER();
 	local27_0_int = (i64)0;
-	v265 = v261 < v263;
+	v243 = v239 < v241;
 	for (;;) {
-		v266 = local27_0_int;
-		v267 = v266 < v14;
-		v268 = !v267;
-		if (v268) {
-			goto end360;
+		v244 = local27_0_int;
+		v245 = v244 < args.at120;
+		v246 = !v245;
+		if (v246) {
+			goto end341;
 		}
-		v269 = (i64)((u64)v266 + (u64)v261);
-		local28_0_bool = v265;
-		if (v265) {
-			v270 = v269 < v14;
-			local28_0_bool = v270;
+		v247 = (i64)((u64)v244 + (u64)v239);
+		local28_0_bool = v243;
+		if (v243) {
+			v248 = v247 < args.at120;
+			local28_0_bool = v248;
 		}
-		v271 = local28_0_bool;
+		v249 = local28_0_bool;
 		local29_0_float64 = AS_f64(0x0UL);
 		local29_8_float64 = AS_f64(0x0UL);
-		if (v271) {
-			if ((u64)v269 >= (u64)v236) { fail(record, box.first_site + 5, v269, v236); ok = 0; }
-			v272 = (i64)((u64)v269 * (u64)v249);
-			v273 = (i64)((u64)v248 + (u64)v272);
-			if ((u64)v269 >= (u64)v238) { fail(record, box.first_site + 5, v269, v238); ok = 0; }
-			v274 = (i64)((u64)v269 * (u64)v253);
-			v275 = (i64)((u64)v252 + (u64)v274);
-			local30_0_int = v264;
+		if (v249) {
+			if ((u64)v247 >= (u64)v214) { fail(record, box.first_site + 5, v247, v214); ok = 0; }
+			v250 = (i64)((u64)v247 * (u64)v227);
+			v251 = (i64)((u64)v226 + (u64)v250);
+			if ((u64)v247 >= (u64)v216) { fail(record, box.first_site + 5, v247, v216); ok = 0; }
+			v252 = (i64)((u64)v247 * (u64)v231);
+			v253 = (i64)((u64)v230 + (u64)v252);
+			local30_0_int = v242;
 			local31_0_float64 = AS_f64(0x0UL);
 			local31_8_float64 = AS_f64(0x0UL);
-			v276 = (i64)((u64)v235 * (u64)(i64)256);
+			v254 = (i64)((u64)v213 * (u64)(i64)256);
 			for (;;) {
-				v277 = local30_0_int;
-				v278 = v277 < v237;
-				v279 = !v278;
-				if (v279) {
-					goto end361;
+				v255 = local30_0_int;
+				v256 = v255 < v215;
+				v257 = !v256;
+				if (v257) {
+					goto end342;
 				}
 				local32_0_float64 = AS_f64(0x0UL);
 				local32_8_float64 = AS_f64(0x0UL);
-				v280 = (i64)((u64)v277 + (u64)v276);
-				v281 = v280 < v237 ? v280 : v237;
-				local33_0_int = v277;
+				v258 = (i64)((u64)v255 + (u64)v254);
+				v259 = v258 < v215 ? v258 : v215;
+				local33_0_int = v255;
 				for (;;) {
-					v282 = local33_0_int;
-					v283 = v282 < v281;
-					v284 = !v283;
-					if (v284) {
-						goto end362;
+					v260 = local33_0_int;
+					v261 = v260 < v259;
+					v262 = !v261;
+					if (v262) {
+						goto end343;
 					}
-					if ((u64)v282 >= (u64)v237) { fail(record, box.first_site + 5, v282, v237); ok = 0; goto end361; }
-					v285 = (i64)((u64)v282 * (u64)v250);
-					v286 = (i64)((u64)v273 + (u64)v285);
-					v287 = (i64)((u64)v286 * (u64)(i64)16);
-					v288 = (i64)((u64)v247 + (u64)v287);
-					v289 = (u64)(v288) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v288))) : 0;
-					v290 = (u64)(v288 + 8) < args.word[0] ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v288 + 8))) : 0;
-					local34_0_float64 = v289;
-					local34_8_float64 = v290;
-					if (v25) {
-						v291 = -v290;
-						local34_0_float64 = v289;
-						local34_8_float64 = v291;
+					if ((u64)v260 >= (u64)v215) { fail(record, box.first_site + 5, v260, v215); ok = 0; goto end342; }
+					v263 = (i64)((u64)v260 * (u64)v228);
+					v264 = (i64)((u64)v251 + (u64)v263);
+					v265 = (i64)((u64)v264 * (u64)(i64)16);
+					v266 = (i64)((u64)v225 + (u64)v265);
+					v267 = (i64)((u64)v266 + (u64)args.at136);
+					v268 = (u64)(v267) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v267))) : 0;
+					v269 = (u64)(v267 + 8) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v267 + 8))) : 0;
+					local34_0_float64 = v268;
+					local34_8_float64 = v269;
+					if (args.at202) {
+						v270 = -v269;
+						local34_0_float64 = v268;
+						local34_8_float64 = v270;
 					}
-					v292 = local34_0_float64;
-					v293 = local34_8_float64;
-					if ((u64)v282 >= (u64)v239) { fail(record, box.first_site + 5, v282, v239); ok = 0; goto end361; }
-					v294 = (i64)((u64)v282 * (u64)v254);
-					v295 = (i64)((u64)v275 + (u64)v294);
-					v296 = (i64)((u64)v295 * (u64)(i64)16);
-					v297 = (i64)((u64)v251 + (u64)v296);
-					v298 = (u64)(v297) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v297))) : 0;
-					v299 = (u64)(v297 + 8) < args.word[8] ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v297 + 8))) : 0;
-					v300 = MUL_f64(v292, v298);
-					v301 = MUL_f64(v293, v299);
-					v302 = v300 - v301;
-					v303 = MUL_f64(v292, v299);
-					v304 = MUL_f64(v293, v298);
-					v305 = v303 + v304;
-					v306 = local32_0_float64;
-					v307 = local32_8_float64;
-					v308 = v306 + v302;
-					v309 = v307 + v305;
-					local32_0_float64 = v308;
-					local32_8_float64 = v309;
-					v310 = (i64)((u64)v282 + (u64)v235);
-					local33_0_int = v310;
+					v271 = local34_0_float64;
+					v272 = local34_8_float64;
+					if ((u64)v260 >= (u64)v217) { fail(record, box.first_site + 5, v260, v217); ok = 0; goto end342; }
+					v273 = (i64)((u64)v260 * (u64)v232);
+					v274 = (i64)((u64)v253 + (u64)v273);
+					v275 = (i64)((u64)v274 * (u64)(i64)16);
+					v276 = (i64)((u64)v229 + (u64)v275);
+					v277 = (i64)((u64)v276 + (u64)args.at152);
+					v278 = (u64)(v277) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v277))) : 0;
+					v279 = (u64)(v277 + 8) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v277 + 8))) : 0;
+					v280 = MUL_f64(v271, v278);
+					v281 = MUL_f64(v272, v279);
+					v282 = v280 - v281;
+					v283 = MUL_f64(v271, v279);
+					v284 = MUL_f64(v272, v278);
+					v285 = v283 + v284;
+					v286 = local32_0_float64;
+					v287 = local32_8_float64;
+					v288 = v286 + v282;
+					v289 = v287 + v285;
+					local32_0_float64 = v288;
+					local32_8_float64 = v289;
+					v290 = (i64)((u64)v260 + (u64)v213);
+					local33_0_int = v290;
 				}
-				end362:;
-				v311 = local32_0_float64;
-				v312 = local32_8_float64;
-				v313 = local31_0_float64;
-				v314 = local31_8_float64;
-				v315 = v313 + v311;
-				v316 = v314 + v312;
-				local31_0_float64 = v315;
-				local31_8_float64 = v316;
-				local30_0_int = v280;
+				end343:;
+				v291 = local32_0_float64;
+				v292 = local32_8_float64;
+				v293 = local31_0_float64;
+				v294 = local31_8_float64;
+				v295 = v293 + v291;
+				v296 = v294 + v292;
+				local31_0_float64 = v295;
+				local31_8_float64 = v296;
+				local30_0_int = v258;
 			}
-			end361:;
-			v317 = local31_0_float64;
-			v318 = local31_8_float64;
-			local31_0_float64 = v317;
-			local31_8_float64 = v318;
-			local29_0_float64 = v317;
-			local29_8_float64 = v318;
+			end342:;
+			v297 = local31_0_float64;
+			v298 = local31_8_float64;
+			local31_0_float64 = v297;
+			local31_8_float64 = v298;
+			local29_0_float64 = v297;
+			local29_8_float64 = v298;
 		}
-		v319 = local29_0_float64;
-		v320 = local29_8_float64;
-		if (v144) {
+		v299 = local29_0_float64;
+		v300 = local29_8_float64;
+		if (v119) {
 			BARRIER();
-			local35_0_float64 = v319;
-			local35_8_float64 = v320;
+			local35_0_float64 = v299;
+			local35_8_float64 = v300;
 		} else {
 			if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 5, i1, (i64)256); ok = 0; }
-			v321 = (i64)((u64)i1 * (u64)(i64)16);
-			(u64)(v321) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321)) = v319) : 0;
-			(u64)(v321 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321 + 8)) = v320) : 0;
+			v301 = (i64)((u64)i1 * (u64)(i64)16);
+			(u64)(v301) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301)) = v299) : 0;
+			(u64)(v301 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301 + 8)) = v300) : 0;
 			BARRIER();
 			local37_0_int = (i64)1;
 			for (;;) {
-				v322 = local37_0_int;
-				v323 = v322 < v235;
-				v324 = !v323;
-				if (v324) {
-					goto end363;
+				v302 = local37_0_int;
+				v303 = v302 < v213;
+				v304 = !v303;
+				if (v304) {
+					goto end344;
 				}
-				v325 = (i64)((u64)v322 * (u64)(i64)2);
-				v326 = (i64)((u64)v325 + (u64)(i64)(0xffffffffffffffffUL));
-				v327 = v264 & v326;
-				v328 = v327 == (i64)0;
-				local38_0_bool = v328;
-				if (v328) {
-					v329 = (i64)((u64)v264 + (u64)v322);
-					v330 = v329 < v235;
-					local38_0_bool = v330;
+				v305 = (i64)((u64)v302 * (u64)(i64)2);
+				v306 = (i64)((u64)v305 + (u64)(i64)(0xffffffffffffffffUL));
+				v307 = v242 & v306;
+				v308 = v307 == (i64)0;
+				local38_0_bool = v308;
+				if (v308) {
+					v309 = (i64)((u64)v242 + (u64)v302);
+					v310 = v309 < v213;
+					local38_0_bool = v310;
 				}
-				v331 = local38_0_bool;
-				local39_0_bool = v331;
-				if (v331) {
-					v332 = (i64)((u64)i1 + (u64)v322);
-					v333 = v332 < i2;
-					local39_0_bool = v333;
+				v311 = local38_0_bool;
+				local39_0_bool = v311;
+				if (v311) {
+					v312 = (i64)((u64)i1 + (u64)v302);
+					v313 = v312 < i2;
+					local39_0_bool = v313;
 				}
-				v334 = local39_0_bool;
-				if (v334) {
-					v335 = (u64)(v321) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321))) : 0;
-					v336 = (u64)(v321 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321 + 8))) : 0;
-					v337 = (i64)((u64)i1 + (u64)v322);
-					if ((u64)v337 >= (u64)(i64)256) { fail(record, box.first_site + 5, v337, (i64)256); ok = 0; }
-					v338 = (i64)((u64)v337 * (u64)(i64)16);
-					v339 = (u64)(v338) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v338))) : 0;
-					v340 = (u64)(v338 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v338 + 8))) : 0;
-					v341 = v335 + v339;
-					v342 = v336 + v340;
-					(u64)(v321) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321)) = v341) : 0;
-					(u64)(v321 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v321 + 8)) = v342) : 0;
+				v314 = local39_0_bool;
+				if (v314) {
+					v315 = (u64)(v301) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301))) : 0;
+					v316 = (u64)(v301 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301 + 8))) : 0;
+					v317 = (i64)((u64)i1 + (u64)v302);
+					if ((u64)v317 >= (u64)(i64)256) { fail(record, box.first_site + 5, v317, (i64)256); ok = 0; }
+					v318 = (i64)((u64)v317 * (u64)(i64)16);
+					v319 = (u64)(v318) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v318))) : 0;
+					v320 = (u64)(v318 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v318 + 8))) : 0;
+					v321 = v315 + v319;
+					v322 = v316 + v320;
+					(u64)(v301) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301)) = v321) : 0;
+					(u64)(v301 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301 + 8)) = v322) : 0;
 				}
 				BARRIER();
-				local37_0_int = v325;
+				local37_0_int = v305;
 			}
-			end363:;
-			v343 = (i64)((u64)i1 - (u64)v264);
-			if ((u64)v343 >= (u64)(i64)256) { fail(record, box.first_site + 5, v343, (i64)256); ok = 0; }
-			v344 = (i64)((u64)v343 * (u64)(i64)16);
-			v345 = (u64)(v344) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v344))) : 0;
-			v346 = (u64)(v344 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v344 + 8))) : 0;
+			end344:;
+			v323 = (i64)((u64)i1 - (u64)v242);
+			if ((u64)v323 >= (u64)(i64)256) { fail(record, box.first_site + 5, v323, (i64)256); ok = 0; }
+			v324 = (i64)((u64)v323 * (u64)(i64)16);
+			v325 = (u64)(v324) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v324))) : 0;
+			v326 = (u64)(v324 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v324 + 8))) : 0;
 			BARRIER();
-			local35_0_float64 = v345;
-			local35_8_float64 = v346;
+			local35_0_float64 = v325;
+			local35_8_float64 = v326;
 		}
-		v347 = local35_0_float64;
-		v348 = local35_8_float64;
-		local29_0_float64 = v347;
-		local29_8_float64 = v348;
-		local40_0_bool = v271;
-		if (v271) {
-			v349 = v264 == (i64)0;
-			local40_0_bool = v349;
+		v327 = local35_0_float64;
+		v328 = local35_8_float64;
+		local29_0_float64 = v327;
+		local29_8_float64 = v328;
+		local40_0_bool = v249;
+		if (v249) {
+			v329 = v242 == (i64)0;
+			local40_0_bool = v329;
 		}
-		v350 = local40_0_bool;
-		if (v350) {
-			if ((u64)v269 >= (u64)v14) { fail(record, box.first_site + 5, v269, v14); ok = 0; }
-			v351 = (i64)((u64)v269 * (u64)v17);
-			v352 = (i64)((u64)v234 + (u64)v351);
-			v353 = (i64)((u64)v352 * (u64)(i64)16);
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v353)) = v347) : 0;
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v353 + 8)) = v348) : 0;
+		v330 = local40_0_bool;
+		if (v330) {
+			if ((u64)v247 >= (u64)args.at120) { fail(record, box.first_site + 5, v247, args.at120); ok = 0; }
+			v331 = (i64)((u64)v247 * (u64)args.at168);
+			v332 = (i64)((u64)v212 + (u64)v331);
+			v333 = (i64)((u64)v332 * (u64)(i64)16);
+			v334 = (i64)((u64)v333 + (u64)args.at176);
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v334)) = v327) : 0;
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v334 + 8)) = v328) : 0;
 		}
-		v354 = (i64)((u64)v266 + (u64)v263);
-		local27_0_int = v354;
+		v335 = (i64)((u64)v244 + (u64)v241);
+		local27_0_int = v335;
 	}
-	end360:;
+	end341:;
 	BARRIER();
 }
 `
 
-const k_lastThread_source = `typedef struct { u64 word[2]; } Args;
+const k_lastThread_source = `typedef struct {
+	i64 at0;
+} Args;
 #define RANK 4
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
@@ -3865,7 +4032,7 @@ const k_lastThread_source = `typedef struct { u64 word[2]; } Args;
 #define SCRATCH_NAMES 
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	u8 local0_0_bool = 0;
-	GLOBAL char *array0 = view0_base + view0_offset * 8;
+	GLOBAL char *array0 = view0_base;
 	u8 v1, v3, v4;
 	i64 v0, v2, v5, v6;
 	v0 = (i64)((u64)i3 + (u64)(i64)(0xffffffffffffffffUL));
@@ -3880,7 +4047,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	if (v4) {
 		v5 = (i64)((u64)i0 * (u64)i2);
 		v6 = (i64)((u64)v5 + (u64)i1);
-		*(GLOBAL i64 *)((GLOBAL char *)array0 + ((i64)0)) = v6;
+		*(GLOBAL i64 *)((GLOBAL char *)array0 + (args.at0)) = v6;
 	}
 }
 `

@@ -98,9 +98,35 @@ func k_affine_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_affine_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	v2 := v0 * v1
+	v3 := v2 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v3
+	v4 := *(*int)(unsafe.Add(t.Args, 24))
+	v5 := v4 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v5
+	v6 := t.Lo[0]
+	v7 := v6 * v4
+	v8 := v7 * int(8)
+	v9 := t.Spans[0][0]
+	v10 := v8 + v9
+	*(*int)(unsafe.Add(t.Frame, 16)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v11
+	v12 := v0 * v6
+	v13 := *(*int)(unsafe.Add(t.Args, 72))
+	v14 := v12 + v13
+	*(*int)(unsafe.Add(t.Frame, 32)) = v14
+	*(*int)(unsafe.Add(t.Frame, 40)) = v1
+	v15 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 48)) = v15
+}
+
 var Kernel_affine = []*launch.Kernel{
 	{
-		Name: "affine", Pattern: "for", Rank: 1, ArgsSize: 88, Cost: 37,
+		Name: "affine", Pattern: "for", Rank: 1, Cost: 37,
 		Arrays: []launch.Array{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
@@ -113,7 +139,7 @@ var Kernel_affine = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_affine_RowMajor, Vector: &k_affine_RowMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_affine_AnyStrides},
 		},
-		Source: k_affine_source, CanFail: false,
+		Source: k_affine_source, CanFail: false, Pack: k_affine_pack, PackedSize: 56,
 	},
 }
 
@@ -221,9 +247,38 @@ func k_lookup_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_lookup_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 88))
+	v2 := v1 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(4)
+	v5 := t.Spans[2][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v7
+	v8 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v8
+	v9 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v9
+	v10 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 24))
+	v12 := v11 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 56)) = v12
+	v13 := v0 * v11
+	v14 := v13 * int(8)
+	v15 := t.Spans[0][0]
+	v16 := v14 + v15
+	*(*int)(unsafe.Add(t.Frame, 64)) = v16
+}
+
 var Kernel_lookup = []*launch.Kernel{
 	{
-		Name: "lookup", Pattern: "for", Rank: 1, ArgsSize: 96, Cost: 11,
+		Name: "lookup", Pattern: "for", Rank: 1, Cost: 11,
 		Arrays: []launch.Array{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
@@ -238,7 +293,7 @@ var Kernel_lookup = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_lookup_RowMajor, Vector: &k_lookup_RowMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_lookup_AnyStrides},
 		},
-		Source: k_lookup_source, CanFail: true,
+		Source: k_lookup_source, CanFail: true, Pack: k_lookup_pack, PackedSize: 72,
 	},
 }
 
@@ -489,9 +544,67 @@ func k_trouble_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_trouble_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	v2 := v1 == int(0)
+	v3 := v1 == int(-1)
+	v4 := v2 || v3
+	v5 := v1
+	if v4 {
+		v5 = int(1)
+	}
+	*(*int)(unsafe.Add(t.Frame, 8)) = v5
+	v6 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 24))
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(8)
+	v11 := t.Spans[0][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
+	v13 := v1 + int(-1)
+	v14 := uint64(v13)
+	v15 := min(v14, uint64(63))
+	v16 := int(v15)
+	*(*int)(unsafe.Add(t.Frame, 40)) = v16
+	v17 := v1 + int(-3)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v17
+	v18 := v7 * int(24)
+	v19 := v18 + v11
+	*(*int)(unsafe.Add(t.Frame, 56)) = v19
+	v20 := *(*int)(unsafe.Add(t.Args, 32))
+	v21 := v20 == int(0)
+	*(*bool)(unsafe.Add(t.Frame, 64)) = v21
+	v22 := !v2
+	*(*bool)(unsafe.Add(t.Frame, 65)) = v22
+	*(*bool)(unsafe.Add(t.Frame, 66)) = v3
+	v23 := v20 == int(1)
+	*(*bool)(unsafe.Add(t.Frame, 67)) = v23
+	v24 := int(0) <= v13
+	*(*bool)(unsafe.Add(t.Frame, 68)) = v24
+	v25 := v14 <= uint64(63)
+	*(*bool)(unsafe.Add(t.Frame, 69)) = v25
+	v26 := v20 == int(2)
+	*(*bool)(unsafe.Add(t.Frame, 70)) = v26
+	v27 := v20 == int(3)
+	*(*bool)(unsafe.Add(t.Frame, 71)) = v27
+	v28 := v20 == int(4)
+	*(*bool)(unsafe.Add(t.Frame, 72)) = v28
+	v29 := v1 < int(3)
+	*(*bool)(unsafe.Add(t.Frame, 73)) = v29
+	v30 := !v29
+	*(*bool)(unsafe.Add(t.Frame, 74)) = v30
+	v31 := v6 < v1
+	*(*bool)(unsafe.Add(t.Frame, 75)) = v31
+}
+
 var Kernel_trouble = []*launch.Kernel{
 	{
-		Name: "trouble", Pattern: "for", Rank: 1, ArgsSize: 48, Cost: 43,
+		Name: "trouble", Pattern: "for", Rank: 1, Cost: 43,
 		Arrays: []launch.Array{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 		},
@@ -511,7 +624,7 @@ var Kernel_trouble = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_trouble_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_trouble_AnyStrides},
 		},
-		Source: k_trouble_source, CanFail: true,
+		Source: k_trouble_source, CanFail: true, Pack: k_trouble_pack, PackedSize: 80,
 	},
 }
 
@@ -634,9 +747,28 @@ func k_teamLookup_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_teamLookup_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 24)) = v3
+	v4 := t.Spans[1][1]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v4
+	v5 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v5
+	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v6
+	v7 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 56)) = v7
+}
+
 var Kernel_teamLookup = []*launch.Kernel{
 	{
-		Name: "teamLookup", Pattern: "teams", Rank: 4, ArgsSize: 72, Cost: 221,
+		Name: "teamLookup", Pattern: "teams", Rank: 4, Cost: 221,
 		Arrays: []launch.Array{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
@@ -652,7 +784,7 @@ var Kernel_teamLookup = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: true, Scalar: k_teamLookup_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: true, Scalar: k_teamLookup_AnyStrides},
 		},
-		Source: k_teamLookup_source, CanFail: true,
+		Source: k_teamLookup_source, CanFail: true, Pack: k_teamLookup_pack, PackedSize: 64,
 	},
 }
 
@@ -1027,9 +1159,60 @@ func k_structs_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_structs_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(56)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(56)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*float64)(unsafe.Add(t.Args, 40))
+	*(*float64)(unsafe.Add(t.Frame, 24)) = v7
+	v8 := *(*float32)(unsafe.Add(t.Args, 52))
+	*(*float32)(unsafe.Add(t.Frame, 32)) = v8
+	v9 := *(*float32)(unsafe.Add(t.Args, 56))
+	*(*float32)(unsafe.Add(t.Frame, 36)) = v9
+	v10 := *(*float32)(unsafe.Add(t.Args, 60))
+	*(*float32)(unsafe.Add(t.Frame, 40)) = v10
+	v11 := *(*float32)(unsafe.Add(t.Args, 68))
+	*(*float32)(unsafe.Add(t.Frame, 44)) = v11
+	v12 := *(*float32)(unsafe.Add(t.Args, 72))
+	*(*float32)(unsafe.Add(t.Frame, 48)) = v12
+	v13 := *(*float32)(unsafe.Add(t.Args, 88))
+	*(*float32)(unsafe.Add(t.Frame, 52)) = v13
+	v14 := *(*uint16)(unsafe.Add(t.Args, 76))
+	*(*uint16)(unsafe.Add(t.Frame, 56)) = v14
+	v15 := *(*uint16)(unsafe.Add(t.Args, 78))
+	*(*uint16)(unsafe.Add(t.Frame, 58)) = v15
+	v16 := *(*uint16)(unsafe.Add(t.Args, 80))
+	*(*uint16)(unsafe.Add(t.Frame, 60)) = v16
+	v17 := *(*uint16)(unsafe.Add(t.Args, 82))
+	*(*uint16)(unsafe.Add(t.Frame, 62)) = v17
+	v18 := *(*bool)(unsafe.Add(t.Args, 32))
+	*(*bool)(unsafe.Add(t.Frame, 64)) = v18
+	v19 := *(*int8)(unsafe.Add(t.Args, 48))
+	*(*int8)(unsafe.Add(t.Frame, 65)) = v19
+	v20 := v19 == int8(0)
+	*(*bool)(unsafe.Add(t.Frame, 66)) = v20
+	v21 := !v20
+	*(*bool)(unsafe.Add(t.Frame, 67)) = v21
+	v22 := v19 == int8(-1)
+	v23 := v20 || v22
+	v24 := v19
+	if v23 {
+		v24 = int8(1)
+	}
+	*(*int8)(unsafe.Add(t.Frame, 68)) = v24
+	*(*bool)(unsafe.Add(t.Frame, 69)) = v22
+}
+
 var Kernel_structs = []*launch.Kernel{
 	{
-		Name: "structs", Pattern: "for", Rank: 1, ArgsSize: 96, Cost: 201,
+		Name: "structs", Pattern: "for", Rank: 1, Cost: 201,
 		Arrays: []launch.Array{
 			{Name: "all", Offset: 0, Rank: 1, ElementSize: 56},
 		},
@@ -1052,7 +1235,7 @@ var Kernel_structs = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_structs_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_structs_AnyStrides},
 		},
-		Source: k_structs_source, CanFail: true,
+		Source: k_structs_source, CanFail: true, Pack: k_structs_pack, PackedSize: 72,
 	},
 }
 
@@ -2159,9 +2342,22 @@ func k_control_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_control_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+}
+
 var Kernel_control = []*launch.Kernel{
 	{
-		Name: "control", Pattern: "for", Rank: 1, ArgsSize: 32, Cost: 1509,
+		Name: "control", Pattern: "for", Rank: 1, Cost: 1509,
 		Arrays: []launch.Array{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 		},
@@ -2176,7 +2372,7 @@ var Kernel_control = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_control_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_control_AnyStrides},
 		},
-		Source: k_control_source, CanFail: true,
+		Source: k_control_source, CanFail: true, Pack: k_control_pack, PackedSize: 24,
 	},
 }
 
@@ -3028,9 +3224,89 @@ func k_integers_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_integers_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v0 * v1
+	v3 := v2 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v3
+	v4 := v0 * int(-1)
+	v5 := v4 + int(1)
+	v6 := v5 * v1
+	v7 := v6 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v7
+	v8 := t.Lo[0]
+	v9 := v8 * v1
+	v10 := v9 * int(8)
+	v11 := t.Spans[0][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 16)) = v12
+	v13 := t.Lo[1]
+	v14 := v13 * v1
+	v15 := v14 * int(8)
+	v16 := v15 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v16
+	v17 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v17
+	v18 := *(*int)(unsafe.Add(t.Args, 72))
+	v19 := v0 * v18
+	v20 := *(*int)(unsafe.Add(t.Args, 80))
+	v21 := v5 * v20
+	v22 := v19 + v21
+	v23 := v22 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 40)) = v23
+	v24 := v5 * v18
+	v25 := v0 * v20
+	v26 := v24 + v25
+	v27 := v26 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v27
+	v28 := v8 * v18
+	v29 := v13 * v20
+	v30 := v28 + v29
+	v31 := v30 * int(8)
+	v32 := t.Spans[1][0]
+	v33 := v31 + v32
+	*(*int)(unsafe.Add(t.Frame, 56)) = v33
+	v34 := *(*int)(unsafe.Add(t.Args, 88))
+	v35 := v30 + v34
+	v36 := v35 * int(8)
+	v37 := v36 + v32
+	*(*int)(unsafe.Add(t.Frame, 64)) = v37
+	v38 := v34 * int(2)
+	v39 := v30 + v38
+	v40 := v39 * int(8)
+	v41 := v40 + v32
+	*(*int)(unsafe.Add(t.Frame, 72)) = v41
+	v42 := v34 * int(3)
+	v43 := v30 + v42
+	v44 := v43 * int(8)
+	v45 := v44 + v32
+	*(*int)(unsafe.Add(t.Frame, 80)) = v45
+	v46 := v34 * int(4)
+	v47 := v30 + v46
+	v48 := v47 * int(8)
+	v49 := v48 + v32
+	*(*int)(unsafe.Add(t.Frame, 88)) = v49
+	v50 := v34 * int(5)
+	v51 := v30 + v50
+	v52 := v51 * int(8)
+	v53 := v52 + v32
+	*(*int)(unsafe.Add(t.Frame, 96)) = v53
+	v54 := v34 * int(6)
+	v55 := v30 + v54
+	v56 := v55 * int(8)
+	v57 := v56 + v32
+	*(*int)(unsafe.Add(t.Frame, 104)) = v57
+	v58 := v34 * int(7)
+	v59 := v30 + v58
+	v60 := v59 * int(8)
+	v61 := v60 + v32
+	*(*int)(unsafe.Add(t.Frame, 112)) = v61
+}
+
 var Kernel_integers = []*launch.Kernel{
 	{
-		Name: "integers", Pattern: "for", Rank: 2, ArgsSize: 96, Cost: 105,
+		Name: "integers", Pattern: "for", Rank: 2, Cost: 105,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "out", Offset: 32, Rank: 3, ElementSize: 8},
@@ -3056,7 +3332,7 @@ var Kernel_integers = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_integers_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_integers_AnyStrides},
 		},
-		Source: k_integers_source, CanFail: true,
+		Source: k_integers_source, CanFail: true, Pack: k_integers_pack, PackedSize: 120,
 	},
 }
 
@@ -4201,9 +4477,70 @@ func k_exact_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_exact_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	v4 := v0 * v3
+	v5 := v4 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v5
+	v6 := v0 * int(-1)
+	v7 := v6 + int(1)
+	v8 := v7 * v3
+	v9 := v8 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 32)) = v9
+	v10 := v1 * v3
+	v11 := v10 * int(8)
+	v12 := t.Spans[0][0]
+	v13 := v11 + v12
+	*(*int)(unsafe.Add(t.Frame, 40)) = v13
+	v14 := v2 * v3
+	v15 := v14 * int(8)
+	v16 := v15 + v12
+	*(*int)(unsafe.Add(t.Frame, 48)) = v16
+	v17 := *(*int)(unsafe.Add(t.Args, 16))
+	v18 := v17 == int(0)
+	v19 := v17 == int(-1)
+	v20 := v18 || v19
+	v21 := v17
+	if v20 {
+		v21 = int(1)
+	}
+	*(*int)(unsafe.Add(t.Frame, 56)) = v21
+	*(*int)(unsafe.Add(t.Frame, 64)) = v17
+	*(*int)(unsafe.Add(t.Frame, 72)) = v3
+	*(*int)(unsafe.Add(t.Frame, 80)) = v12
+	v22 := *(*int)(unsafe.Add(t.Args, 72))
+	v23 := v0 * v22
+	v24 := *(*int)(unsafe.Add(t.Args, 80))
+	v25 := v7 * v24
+	v26 := v23 + v25
+	v27 := v26 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 88)) = v27
+	v28 := v7 * v22
+	v29 := v0 * v24
+	v30 := v28 + v29
+	v31 := v30 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 96)) = v31
+	v32 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*int)(unsafe.Add(t.Frame, 104)) = v32
+	v33 := v1 * v22
+	v34 := v2 * v24
+	v35 := v33 + v34
+	*(*int)(unsafe.Add(t.Frame, 112)) = v35
+	v36 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 120)) = v36
+	v37 := !v18
+	*(*bool)(unsafe.Add(t.Frame, 128)) = v37
+}
+
 var Kernel_exact = []*launch.Kernel{
 	{
-		Name: "exact", Pattern: "for", Rank: 2, ArgsSize: 96, Cost: 897,
+		Name: "exact", Pattern: "for", Rank: 2, Cost: 897,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "out", Offset: 32, Rank: 3, ElementSize: 8},
@@ -4220,7 +4557,7 @@ var Kernel_exact = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_exact_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_exact_AnyStrides},
 		},
-		Source: k_exact_source, CanFail: true,
+		Source: k_exact_source, CanFail: true, Pack: k_exact_pack, PackedSize: 136,
 	},
 }
 
@@ -4388,9 +4725,79 @@ func k_transcendental_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_transcendental_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 64))
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
+	v10 := v9 * int(8)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+	v13 := *(*int)(unsafe.Add(t.Args, 72))
+	v14 := v9 + v13
+	v15 := v14 * int(8)
+	v16 := v15 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v16
+	v17 := v13 * int(2)
+	v18 := v9 + v17
+	v19 := v18 * int(8)
+	v20 := v19 + v11
+	*(*int)(unsafe.Add(t.Frame, 40)) = v20
+	v21 := v13 * int(3)
+	v22 := v9 + v21
+	v23 := v22 * int(8)
+	v24 := v23 + v11
+	*(*int)(unsafe.Add(t.Frame, 48)) = v24
+	v25 := v13 * int(4)
+	v26 := v9 + v25
+	v27 := v26 * int(8)
+	v28 := v27 + v11
+	*(*int)(unsafe.Add(t.Frame, 56)) = v28
+	v29 := v13 * int(5)
+	v30 := v9 + v29
+	v31 := v30 * int(8)
+	v32 := v31 + v11
+	*(*int)(unsafe.Add(t.Frame, 64)) = v32
+	v33 := v13 * int(6)
+	v34 := v9 + v33
+	v35 := v34 * int(8)
+	v36 := v35 + v11
+	*(*int)(unsafe.Add(t.Frame, 72)) = v36
+	v37 := v13 * int(7)
+	v38 := v9 + v37
+	v39 := v38 * int(8)
+	v40 := v39 + v11
+	*(*int)(unsafe.Add(t.Frame, 80)) = v40
+	v41 := v13 * int(8)
+	v42 := v9 + v41
+	v43 := v42 * int(8)
+	v44 := v43 + v11
+	*(*int)(unsafe.Add(t.Frame, 88)) = v44
+	v45 := v13 * int(9)
+	v46 := v9 + v45
+	v47 := v46 * int(8)
+	v48 := v47 + v11
+	*(*int)(unsafe.Add(t.Frame, 96)) = v48
+	v49 := v13 * int(10)
+	v50 := v9 + v49
+	v51 := v50 * int(8)
+	v52 := v51 + v11
+	*(*int)(unsafe.Add(t.Frame, 104)) = v52
+}
+
 var Kernel_transcendental = []*launch.Kernel{
 	{
-		Name: "transcendental", Pattern: "for", Rank: 1, ArgsSize: 80, Cost: 245,
+		Name: "transcendental", Pattern: "for", Rank: 1, Cost: 245,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "out", Offset: 32, Rank: 2, ElementSize: 8},
@@ -4405,7 +4812,7 @@ var Kernel_transcendental = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_transcendental_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_transcendental_AnyStrides},
 		},
-		Source: k_transcendental_source, CanFail: false,
+		Source: k_transcendental_source, CanFail: false, Pack: k_transcendental_pack, PackedSize: 112,
 	},
 }
 
@@ -4470,6 +4877,28 @@ func k_axpy_int32_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_axpy_int32_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(4)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
+	v10 := v9 * int(4)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+	v13 := *(*int32)(unsafe.Add(t.Args, 64))
+	*(*int32)(unsafe.Add(t.Frame, 32)) = v13
+}
+
 func k_axpy_float32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -4529,6 +4958,28 @@ func k_axpy_float32_AnyStrides(t *launch.Tile) {
 		v11 := v10 + float32(2)
 		*(*float32)(unsafe.Add(array1, v8)) = v11
 	}
+}
+
+func k_axpy_float32_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(4)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
+	v10 := v9 * int(4)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+	v13 := *(*float32)(unsafe.Add(t.Args, 64))
+	*(*float32)(unsafe.Add(t.Frame, 32)) = v13
 }
 
 func k_axpy_complex128_guard(t *launch.Tile) {
@@ -4597,9 +5048,33 @@ func k_axpy_complex128_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_axpy_complex128_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(16)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*float64)(unsafe.Add(t.Args, 64))
+	*(*float64)(unsafe.Add(t.Frame, 16)) = v7
+	v8 := *(*float64)(unsafe.Add(t.Args, 72))
+	*(*float64)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	v10 := v9 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 32)) = v10
+	v11 := v2 * v9
+	v12 := v11 * int(16)
+	v13 := t.Spans[1][0]
+	v14 := v12 + v13
+	*(*int)(unsafe.Add(t.Frame, 40)) = v14
+}
+
 var Kernel_axpy = []*launch.Kernel{
 	{
-		Name: "axpy", Pattern: "for", Rank: 1, ArgsSize: 72, Cost: 7,
+		Name: "axpy", Pattern: "for", Rank: 1, Cost: 7,
 		Kinds: []reflect.Kind{
 			reflect.Int32,
 		},
@@ -4615,10 +5090,10 @@ var Kernel_axpy = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_axpy_int32_RowMajor, Vector: &k_axpy_int32_RowMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_axpy_int32_AnyStrides},
 		},
-		Source: k_axpy_int32_source, CanFail: false,
+		Source: k_axpy_int32_source, CanFail: false, Pack: k_axpy_int32_pack, PackedSize: 40,
 	},
 	{
-		Name: "axpy", Pattern: "for", Rank: 1, ArgsSize: 72, Cost: 13,
+		Name: "axpy", Pattern: "for", Rank: 1, Cost: 13,
 		Kinds: []reflect.Kind{
 			reflect.Float32,
 		},
@@ -4634,10 +5109,10 @@ var Kernel_axpy = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_axpy_float32_RowMajor, Vector: &k_axpy_float32_RowMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_axpy_float32_AnyStrides},
 		},
-		Source: k_axpy_float32_source, CanFail: false,
+		Source: k_axpy_float32_source, CanFail: false, Pack: k_axpy_float32_pack, PackedSize: 40,
 	},
 	{
-		Name: "axpy", Pattern: "for", Rank: 1, ArgsSize: 80, Cost: 33,
+		Name: "axpy", Pattern: "for", Rank: 1, Cost: 33,
 		Kinds: []reflect.Kind{
 			reflect.Complex128,
 		},
@@ -4653,7 +5128,7 @@ var Kernel_axpy = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_axpy_complex128_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_axpy_complex128_AnyStrides},
 		},
-		Source: k_axpy_complex128_source, CanFail: false,
+		Source: k_axpy_complex128_source, CanFail: false, Pack: k_axpy_complex128_pack, PackedSize: 48,
 	},
 }
 
@@ -4851,9 +5326,59 @@ func k_mark_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_mark_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := t.Lo[2]
+	*(*int)(unsafe.Add(t.Frame, 24)) = v3
+	v4 := t.Lo[3]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v4
+	v5 := *(*int)(unsafe.Add(t.Args, 48))
+	v6 := v0 * v5
+	v7 := v0 * int(-1)
+	v8 := v7 + int(1)
+	v9 := *(*int)(unsafe.Add(t.Args, 72))
+	v10 := v8 * v9
+	v11 := v6 + v10
+	v12 := v11 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 40)) = v12
+	v13 := *(*int)(unsafe.Add(t.Args, 56))
+	v14 := v0 * v13
+	v15 := *(*int)(unsafe.Add(t.Args, 64))
+	v16 := v8 * v15
+	v17 := v14 + v16
+	v18 := v17 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v18
+	v19 := v8 * v13
+	v20 := v0 * v15
+	v21 := v19 + v20
+	v22 := v21 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 56)) = v22
+	v23 := v8 * v5
+	v24 := v0 * v9
+	v25 := v23 + v24
+	v26 := v25 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 64)) = v26
+	v27 := v1 * v5
+	v28 := v2 * v13
+	v29 := v27 + v28
+	v30 := v3 * v15
+	v31 := v29 + v30
+	v32 := v4 * v9
+	v33 := v31 + v32
+	v34 := v33 * int(8)
+	v35 := t.Spans[0][0]
+	v36 := v34 + v35
+	*(*int)(unsafe.Add(t.Frame, 72)) = v36
+}
+
 var Kernel_mark = []*launch.Kernel{
 	{
-		Name: "mark", Pattern: "for", Rank: 4, ArgsSize: 80, Cost: 5,
+		Name: "mark", Pattern: "for", Rank: 4, Cost: 5,
 		Arrays: []launch.Array{
 			{Name: "out", Offset: 0, Rank: 4, ElementSize: 8},
 		},
@@ -4866,7 +5391,7 @@ var Kernel_mark = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_mark_ColumnMajor, Vector: &k_mark_ColumnMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_mark_AnyStrides},
 		},
-		Source: k_mark_source, CanFail: false,
+		Source: k_mark_source, CanFail: false, Pack: k_mark_pack, PackedSize: 80,
 	},
 }
 
@@ -5182,9 +5707,108 @@ func k_smooth_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_smooth_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	v1 := *(*int)(unsafe.Add(t.Args, 104))
+	v2 := v0 * v1
+	v3 := v0 * int(-1)
+	v4 := v3 + int(1)
+	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	v6 := v4 * v5
+	v7 := v2 + v6
+	v8 := v7 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 112))
+	v10 := v9 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v10
+	v11 := v4 * v1
+	v12 := v0 * v5
+	v13 := v11 + v12
+	v14 := v13 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v14
+	v15 := t.Lo[0]
+	v16 := v15 + int(-1)
+	v17 := v16 * v1
+	v18 := t.Lo[1]
+	v19 := v18 * v9
+	v20 := v17 + v19
+	v21 := t.Lo[2]
+	v22 := v21 + int(-1)
+	v23 := v22 * v5
+	v24 := v20 + v23
+	v25 := v24 * int(4)
+	v26 := t.Spans[1][0]
+	v27 := v25 + v26
+	*(*int)(unsafe.Add(t.Frame, 24)) = v27
+	v28 := v21 * v5
+	v29 := v20 + v28
+	v30 := v29 * int(4)
+	v31 := v30 + v26
+	*(*int)(unsafe.Add(t.Frame, 32)) = v31
+	v32 := v21 + int(1)
+	v33 := v32 * v5
+	v34 := v20 + v33
+	v35 := v34 * int(4)
+	v36 := v35 + v26
+	*(*int)(unsafe.Add(t.Frame, 40)) = v36
+	v37 := v15 * v1
+	v38 := v37 + v19
+	v39 := v38 + v23
+	v40 := v39 * int(4)
+	v41 := v40 + v26
+	*(*int)(unsafe.Add(t.Frame, 48)) = v41
+	v42 := v38 + v28
+	v43 := v42 * int(4)
+	v44 := v43 + v26
+	*(*int)(unsafe.Add(t.Frame, 56)) = v44
+	v45 := v38 + v33
+	v46 := v45 * int(4)
+	v47 := v46 + v26
+	*(*int)(unsafe.Add(t.Frame, 64)) = v47
+	v48 := v15 + int(1)
+	v49 := v48 * v1
+	v50 := v49 + v19
+	v51 := v50 + v23
+	v52 := v51 * int(4)
+	v53 := v52 + v26
+	*(*int)(unsafe.Add(t.Frame, 72)) = v53
+	v54 := v50 + v28
+	v55 := v54 * int(4)
+	v56 := v55 + v26
+	*(*int)(unsafe.Add(t.Frame, 80)) = v56
+	v57 := v50 + v33
+	v58 := v57 * int(4)
+	v59 := v58 + v26
+	*(*int)(unsafe.Add(t.Frame, 88)) = v59
+	v60 := *(*int)(unsafe.Add(t.Args, 40))
+	v61 := v0 * v60
+	v62 := *(*int)(unsafe.Add(t.Args, 56))
+	v63 := v4 * v62
+	v64 := v61 + v63
+	v65 := v64 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 96)) = v65
+	v66 := *(*int)(unsafe.Add(t.Args, 48))
+	v67 := v66 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 104)) = v67
+	v68 := v4 * v60
+	v69 := v0 * v62
+	v70 := v68 + v69
+	v71 := v70 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 112)) = v71
+	v72 := v15 * v60
+	v73 := v18 * v66
+	v74 := v72 + v73
+	v75 := v21 * v62
+	v76 := v74 + v75
+	v77 := v76 * int(4)
+	v78 := t.Spans[0][0]
+	v79 := v77 + v78
+	*(*int)(unsafe.Add(t.Frame, 120)) = v79
+}
+
 var Kernel_smooth = []*launch.Kernel{
 	{
-		Name: "smooth", Pattern: "for", Rank: 3, ArgsSize: 128, Cost: 39,
+		Name: "smooth", Pattern: "for", Rank: 3, Cost: 39,
 		Arrays: []launch.Array{
 			{Name: "next", Offset: 0, Rank: 3, ElementSize: 4},
 			{Name: "now", Offset: 64, Rank: 3, ElementSize: 4},
@@ -5199,7 +5823,7 @@ var Kernel_smooth = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_smooth_ColumnMajor, Vector: &k_smooth_ColumnMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_smooth_AnyStrides},
 		},
-		Source: k_smooth_source, CanFail: false,
+		Source: k_smooth_source, CanFail: false, Pack: k_smooth_pack, PackedSize: 128,
 	},
 }
 
@@ -5230,9 +5854,19 @@ func k_farEnd_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_farEnd_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	v2 := v1 + int(-1)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v3
+}
+
 var Kernel_farEnd = []*launch.Kernel{
 	{
-		Name: "farEnd", Pattern: "for", Rank: 1, ArgsSize: 24, Cost: 5,
+		Name: "farEnd", Pattern: "for", Rank: 1, Cost: 5,
 		Arrays: []launch.Array{
 			{Name: "out", Offset: 0, Rank: 0, ElementSize: 8},
 		},
@@ -5241,7 +5875,7 @@ var Kernel_farEnd = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_farEnd_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_farEnd_AnyStrides},
 		},
-		Source: k_farEnd_source, CanFail: false,
+		Source: k_farEnd_source, CanFail: false, Pack: k_farEnd_pack, PackedSize: 24,
 	},
 }
 
@@ -5534,9 +6168,39 @@ func k_statistics_combine(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 48)) = local1_48_float64
 }
 
+func k_statistics_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 32))
+	v4 := v0 * v3
+	v5 := v0 * int(-1)
+	v6 := v5 + int(1)
+	v7 := *(*int)(unsafe.Add(t.Args, 40))
+	v8 := v6 * v7
+	v9 := v4 + v8
+	v10 := v9 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v10
+	v11 := v6 * v3
+	v12 := v0 * v7
+	v13 := v11 + v12
+	v14 := v13 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 32)) = v14
+	v15 := v1 * v3
+	v16 := v2 * v7
+	v17 := v15 + v16
+	v18 := v17 * int(8)
+	v19 := t.Spans[0][0]
+	v20 := v18 + v19
+	*(*int)(unsafe.Add(t.Frame, 40)) = v20
+}
+
 var Kernel_statistics = []*launch.Kernel{
 	{
-		Name: "statistics", Pattern: "reduce", Rank: 2, ArgsSize: 48, Cost: 51,
+		Name: "statistics", Pattern: "reduce", Rank: 2, Cost: 51,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 2, ElementSize: 8},
 		},
@@ -5558,7 +6222,7 @@ var Kernel_statistics = []*launch.Kernel{
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xf0\x7f\x00\x00\x00\x00\x00\x00\xf0\xff\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_statistics_combine,
-		Source:   k_statistics_source, CanFail: false,
+		Source:   k_statistics_source, CanFail: false, Pack: k_statistics_pack, PackedSize: 48,
 	},
 }
 
@@ -5722,9 +6386,19 @@ func k_smallNumbers_combine(t *launch.Tile) {
 	*(*int8)(unsafe.Add(t.Operands[0], 12)) = local1_12_int8
 }
 
+func k_smallNumbers_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[0]
+	v2 := v1 * v0
+	v3 := t.Spans[0][0]
+	v4 := v2 + v3
+	*(*int)(unsafe.Add(t.Frame, 8)) = v4
+}
+
 var Kernel_smallNumbers = []*launch.Kernel{
 	{
-		Name: "smallNumbers", Pattern: "reduce", Rank: 1, ArgsSize: 32, Cost: 47,
+		Name: "smallNumbers", Pattern: "reduce", Rank: 1, Cost: 47,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 1},
 		},
@@ -5745,7 +6419,7 @@ var Kernel_smallNumbers = []*launch.Kernel{
 		},
 		Identity: "\x00\x00\x80?\x00\x00\x00\x00\x00\x00\x00\xff\x80\x00\x00\x00",
 		Combine:  k_smallNumbers_combine,
-		Source:   k_smallNumbers_source, CanFail: false,
+		Source:   k_smallNumbers_source, CanFail: false, Pack: k_smallNumbers_pack, PackedSize: 16,
 	},
 }
 
@@ -6130,9 +6804,50 @@ func k_lowest_combine(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Operands[0], 16)) = local1_16_int
 }
 
+func k_lowest_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := t.Lo[1]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := t.Lo[2]
+	*(*int)(unsafe.Add(t.Frame, 24)) = v3
+	v4 := *(*int)(unsafe.Add(t.Args, 40))
+	v5 := v0 * v4
+	v6 := v0 * int(-1)
+	v7 := v6 + int(1)
+	v8 := *(*int)(unsafe.Add(t.Args, 56))
+	v9 := v7 * v8
+	v10 := v5 + v9
+	v11 := v10 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 32)) = v11
+	v12 := *(*int)(unsafe.Add(t.Args, 48))
+	v13 := v12 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 40)) = v13
+	v14 := v7 * v4
+	v15 := v0 * v8
+	v16 := v14 + v15
+	v17 := v16 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v17
+	v18 := v1 * v4
+	v19 := v2 * v12
+	v20 := v18 + v19
+	v21 := v3 * v8
+	v22 := v20 + v21
+	v23 := v22 * int(4)
+	v24 := t.Spans[0][0]
+	v25 := v23 + v24
+	*(*int)(unsafe.Add(t.Frame, 56)) = v25
+	v26 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 64)) = v26
+	v27 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*int)(unsafe.Add(t.Frame, 72)) = v27
+}
+
 var Kernel_lowest = []*launch.Kernel{
 	{
-		Name: "lowest", Pattern: "reduce", Rank: 3, ArgsSize: 64, Cost: 55,
+		Name: "lowest", Pattern: "reduce", Rank: 3, Cost: 55,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 3, ElementSize: 4},
 		},
@@ -6151,7 +6866,7 @@ var Kernel_lowest = []*launch.Kernel{
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_lowest_combine,
-		Source:   k_lowest_source, CanFail: false,
+		Source:   k_lowest_source, CanFail: false, Pack: k_lowest_pack, PackedSize: 80,
 	},
 }
 
@@ -6219,6 +6934,18 @@ func k_squares_float32_combine(t *launch.Tile) {
 	*(*float32)(unsafe.Add(t.Operands[0], 0)) = local1_0_float32
 }
 
+func k_squares_float32_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(4)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+}
+
 func k_squares_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -6283,9 +7010,21 @@ func k_squares_float64_combine(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local1_0_float64
 }
 
+func k_squares_float64_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+}
+
 var Kernel_squares = []*launch.Kernel{
 	{
-		Name: "squares", Pattern: "reduce", Rank: 1, ArgsSize: 32, Cost: 13,
+		Name: "squares", Pattern: "reduce", Rank: 1, Cost: 13,
 		Kinds: []reflect.Kind{
 			reflect.Float32,
 		},
@@ -6305,10 +7044,10 @@ var Kernel_squares = []*launch.Kernel{
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_squares_float32_combine,
-		Source:   k_squares_float32_source, CanFail: false,
+		Source:   k_squares_float32_source, CanFail: false, Pack: k_squares_float32_pack, PackedSize: 16,
 	},
 	{
-		Name: "squares", Pattern: "reduce", Rank: 1, ArgsSize: 32, Cost: 13,
+		Name: "squares", Pattern: "reduce", Rank: 1, Cost: 13,
 		Kinds: []reflect.Kind{
 			reflect.Float64,
 		},
@@ -6328,7 +7067,7 @@ var Kernel_squares = []*launch.Kernel{
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_squares_float64_combine,
-		Source:   k_squares_float64_source, CanFail: false,
+		Source:   k_squares_float64_source, CanFail: false, Pack: k_squares_float64_pack, PackedSize: 16,
 	},
 }
 
@@ -6379,9 +7118,23 @@ func k_divideBy_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_divideBy_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v7
+}
+
 var Kernel_divideBy = []*launch.Kernel{
 	{
-		Name: "divideBy", Pattern: "for", Rank: 1, ArgsSize: 48, Cost: 9,
+		Name: "divideBy", Pattern: "for", Rank: 1, Cost: 9,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "by", Offset: 32, Rank: 0, ElementSize: 8},
@@ -6394,7 +7147,7 @@ var Kernel_divideBy = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_divideBy_RowMajor, Vector: &k_divideBy_RowMajor_vector},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_divideBy_AnyStrides},
 		},
-		Source: k_divideBy_source, CanFail: false,
+		Source: k_divideBy_source, CanFail: false, Pack: k_divideBy_pack, PackedSize: 24,
 	},
 }
 
@@ -6512,9 +7265,34 @@ func k_compose_fold(t *launch.Tile) {
 	*(*uint32)(unsafe.Add(t.Operands[0], 4)) = local0_4_uint32
 }
 
+func k_compose_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := v1 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := v0 * v1
+	v4 := v3 * int(4)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v8
+	v9 := v0 * v7
+	v10 := v9 * int(8)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
+	v13 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v13
+	v14 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 48)) = v14
+}
+
 var Kernel_compose = []*launch.Kernel{
 	{
-		Name: "compose", Pattern: "scan", Rank: 1, ArgsSize: 64, Cost: 7,
+		Name: "compose", Pattern: "scan", Rank: 1, Cost: 7,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 4},
 			{Name: "prefixes", Offset: 32, Rank: 1, ElementSize: 8},
@@ -6533,7 +7311,7 @@ var Kernel_compose = []*launch.Kernel{
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_compose_combine,
 		Fold:     k_compose_fold,
-		Source:   k_compose_source, CanFail: false,
+		Source:   k_compose_source, CanFail: false, Pack: k_compose_pack, PackedSize: 56,
 	},
 }
 
@@ -6618,9 +7396,33 @@ func k_runningSum_fold(t *launch.Tile) {
 	*(*float32)(unsafe.Add(t.Operands[0], 0)) = local0_0_float32
 }
 
+func k_runningSum_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(4)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
+	v10 := v9 * int(4)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+	v13 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v13
+	v14 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v14
+}
+
 var Kernel_runningSum = []*launch.Kernel{
 	{
-		Name: "runningSum", Pattern: "scan", Rank: 1, ArgsSize: 64, Cost: 5,
+		Name: "runningSum", Pattern: "scan", Rank: 1, Cost: 5,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 4},
 			{Name: "prefixes", Offset: 32, Rank: 1, ElementSize: 4},
@@ -6639,7 +7441,7 @@ var Kernel_runningSum = []*launch.Kernel{
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00",
 		Combine:  k_runningSum_combine,
 		Fold:     k_runningSum_fold,
-		Source:   k_runningSum_source, CanFail: false,
+		Source:   k_runningSum_source, CanFail: false, Pack: k_runningSum_pack, PackedSize: 48,
 	},
 }
 
@@ -6846,6 +7648,37 @@ func k_atomics_int32_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_atomics_int32_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	v2 := v1 == int(0)
+	v3 := v1 == int(-1)
+	v4 := v2 || v3
+	v5 := v1
+	if v4 {
+		v5 = int(1)
+	}
+	*(*int)(unsafe.Add(t.Frame, 8)) = v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v1
+	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v6
+	v7 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v7
+	v8 := t.Spans[2][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	v10 := v9 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v10
+	v11 := v0 * v9
+	v12 := v11 * int(4)
+	v13 := t.Spans[1][0]
+	v14 := v12 + v13
+	*(*int)(unsafe.Add(t.Frame, 56)) = v14
+	v15 := !v2
+	*(*bool)(unsafe.Add(t.Frame, 64)) = v15
+}
+
 func k_atomics_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -7031,6 +7864,37 @@ func k_atomics_uint64_AnyStrides(t *launch.Tile) {
 		v36 := i0 * v8
 		*(*uint64)(unsafe.Add(array1, v36)) = v35
 	}
+}
+
+func k_atomics_uint64_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	v2 := v1 == int(0)
+	v3 := v1 == int(-1)
+	v4 := v2 || v3
+	v5 := v1
+	if v4 {
+		v5 = int(1)
+	}
+	*(*int)(unsafe.Add(t.Frame, 8)) = v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v1
+	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v6
+	v7 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v7
+	v8 := t.Spans[2][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	v10 := v9 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v10
+	v11 := v0 * v9
+	v12 := v11 * int(8)
+	v13 := t.Spans[1][0]
+	v14 := v12 + v13
+	*(*int)(unsafe.Add(t.Frame, 56)) = v14
+	v15 := !v2
+	*(*bool)(unsafe.Add(t.Frame, 64)) = v15
 }
 
 func k_atomics_float32_guard(t *launch.Tile) {
@@ -7236,6 +8100,37 @@ func k_atomics_float32_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_atomics_float32_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	v2 := v1 == int(0)
+	v3 := v1 == int(-1)
+	v4 := v2 || v3
+	v5 := v1
+	if v4 {
+		v5 = int(1)
+	}
+	*(*int)(unsafe.Add(t.Frame, 8)) = v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v1
+	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v6
+	v7 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v7
+	v8 := t.Spans[2][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	v10 := v9 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v10
+	v11 := v0 * v9
+	v12 := v11 * int(4)
+	v13 := t.Spans[1][0]
+	v14 := v12 + v13
+	*(*int)(unsafe.Add(t.Frame, 56)) = v14
+	v15 := !v2
+	*(*bool)(unsafe.Add(t.Frame, 64)) = v15
+}
+
 func k_atomics_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -7431,9 +8326,40 @@ func k_atomics_float64_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_atomics_float64_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	v2 := v1 == int(0)
+	v3 := v1 == int(-1)
+	v4 := v2 || v3
+	v5 := v1
+	if v4 {
+		v5 = int(1)
+	}
+	*(*int)(unsafe.Add(t.Frame, 8)) = v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v1
+	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v6
+	v7 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v7
+	v8 := t.Spans[2][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	v10 := v9 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v10
+	v11 := v0 * v9
+	v12 := v11 * int(8)
+	v13 := t.Spans[1][0]
+	v14 := v12 + v13
+	*(*int)(unsafe.Add(t.Frame, 56)) = v14
+	v15 := !v2
+	*(*bool)(unsafe.Add(t.Frame, 64)) = v15
+}
+
 var Kernel_atomics = []*launch.Kernel{
 	{
-		Name: "atomics", Pattern: "for", Rank: 1, ArgsSize: 80, Cost: 501,
+		Name: "atomics", Pattern: "for", Rank: 1, Cost: 501,
 		Kinds: []reflect.Kind{
 			reflect.Int32,
 		},
@@ -7452,10 +8378,10 @@ var Kernel_atomics = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_int32_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_int32_AnyStrides},
 		},
-		Source: k_atomics_int32_source, CanFail: true,
+		Source: k_atomics_int32_source, CanFail: true, Pack: k_atomics_int32_pack, PackedSize: 72,
 	},
 	{
-		Name: "atomics", Pattern: "for", Rank: 1, ArgsSize: 80, Cost: 501,
+		Name: "atomics", Pattern: "for", Rank: 1, Cost: 501,
 		Kinds: []reflect.Kind{
 			reflect.Uint64,
 		},
@@ -7474,10 +8400,10 @@ var Kernel_atomics = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_uint64_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_uint64_AnyStrides},
 		},
-		Source: k_atomics_uint64_source, CanFail: true,
+		Source: k_atomics_uint64_source, CanFail: true, Pack: k_atomics_uint64_pack, PackedSize: 72,
 	},
 	{
-		Name: "atomics", Pattern: "for", Rank: 1, ArgsSize: 80, Cost: 529,
+		Name: "atomics", Pattern: "for", Rank: 1, Cost: 529,
 		Kinds: []reflect.Kind{
 			reflect.Float32,
 		},
@@ -7496,10 +8422,10 @@ var Kernel_atomics = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_float32_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_float32_AnyStrides},
 		},
-		Source: k_atomics_float32_source, CanFail: true,
+		Source: k_atomics_float32_source, CanFail: true, Pack: k_atomics_float32_pack, PackedSize: 72,
 	},
 	{
-		Name: "atomics", Pattern: "for", Rank: 1, ArgsSize: 80, Cost: 529,
+		Name: "atomics", Pattern: "for", Rank: 1, Cost: 529,
 		Kinds: []reflect.Kind{
 			reflect.Float64,
 		},
@@ -7518,7 +8444,7 @@ var Kernel_atomics = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_float64_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_float64_AnyStrides},
 		},
-		Source: k_atomics_float64_source, CanFail: true,
+		Source: k_atomics_float64_source, CanFail: true, Pack: k_atomics_float64_pack, PackedSize: 72,
 	},
 }
 
@@ -7761,9 +8687,36 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_reverseRows_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 24)) = v3
+	v4 := t.Spans[0][1]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v4
+	v5 := v1 + int(-1)
+	*(*int)(unsafe.Add(t.Frame, 40)) = v5
+	v6 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 72))
+	*(*int)(unsafe.Add(t.Frame, 56)) = v7
+	v8 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 64)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 96))
+	*(*int)(unsafe.Add(t.Frame, 72)) = v9
+	v10 := *(*int)(unsafe.Add(t.Args, 104))
+	*(*int)(unsafe.Add(t.Frame, 80)) = v10
+	v11 := t.Spans[2][0]
+	*(*int)(unsafe.Add(t.Frame, 88)) = v11
+}
+
 var Kernel_reverseRows = []*launch.Kernel{
 	{
-		Name: "reverseRows", Pattern: "teams", Rank: 4, ArgsSize: 112, Cost: 357,
+		Name: "reverseRows", Pattern: "teams", Rank: 4, Cost: 357,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 2, ElementSize: 4},
 			{Name: "odd", Offset: 48, Rank: 1, ElementSize: 4},
@@ -7787,7 +8740,7 @@ var Kernel_reverseRows = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_reverseRows_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: true, Scalar: k_reverseRows_AnyStrides},
 		},
-		Source: k_reverseRows_source, CanFail: true,
+		Source: k_reverseRows_source, CanFail: true, Pack: k_reverseRows_pack, PackedSize: 96,
 	},
 }
 
@@ -9755,9 +10708,73 @@ func k_dots_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_dots_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 104))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v3
+	v4 := *(*int)(unsafe.Add(t.Args, 144))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v4
+	v5 := *(*int)(unsafe.Add(t.Args, 152))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v5
+	v6 := *(*int)(unsafe.Add(t.Args, 176))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 56)) = v7
+	v8 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*int)(unsafe.Add(t.Frame, 64)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 72)) = v9
+	v10 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 80)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*int)(unsafe.Add(t.Frame, 88)) = v11
+	v12 := *(*int)(unsafe.Add(t.Args, 96))
+	*(*int)(unsafe.Add(t.Frame, 96)) = v12
+	v13 := *(*int)(unsafe.Add(t.Args, 112))
+	*(*int)(unsafe.Add(t.Frame, 104)) = v13
+	v14 := *(*int)(unsafe.Add(t.Args, 120))
+	*(*int)(unsafe.Add(t.Frame, 112)) = v14
+	v15 := *(*int)(unsafe.Add(t.Args, 160))
+	*(*int)(unsafe.Add(t.Frame, 120)) = v15
+	v16 := v15 + int(-1)
+	*(*int)(unsafe.Add(t.Frame, 128)) = v16
+	v17 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 136)) = v17
+	v18 := t.Spans[0][1]
+	*(*int)(unsafe.Add(t.Frame, 144)) = v18
+	v19 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 152)) = v19
+	v20 := t.Spans[1][1]
+	*(*int)(unsafe.Add(t.Frame, 160)) = v20
+	v21 := *(*int)(unsafe.Add(t.Args, 184))
+	*(*int)(unsafe.Add(t.Frame, 168)) = v21
+	v22 := t.Spans[2][0]
+	*(*int)(unsafe.Add(t.Frame, 176)) = v22
+	v23 := *(*int)(unsafe.Add(t.Args, 168))
+	*(*int)(unsafe.Add(t.Frame, 184)) = v23
+	v24 := v23 * int(2)
+	*(*int)(unsafe.Add(t.Frame, 192)) = v24
+	v25 := *(*uint8)(unsafe.Add(t.Args, 192))
+	v26 := v25 & uint8(1)
+	v27 := v26 == uint8(0)
+	v28 := !v27
+	*(*bool)(unsafe.Add(t.Frame, 200)) = v28
+	v29 := int(0) < v15
+	*(*bool)(unsafe.Add(t.Frame, 201)) = v29
+	v30 := v25 & uint8(2)
+	v31 := v30 == uint8(0)
+	v32 := !v31
+	*(*bool)(unsafe.Add(t.Frame, 202)) = v32
+}
+
 var Kernel_dots = []*launch.Kernel{
 	{
-		Name: "dots", Pattern: "teams", Rank: 4, ArgsSize: 200, Cost: 13931,
+		Name: "dots", Pattern: "teams", Rank: 4, Cost: 13931,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 3, ElementSize: 16},
 			{Name: "y", Offset: 64, Rank: 3, ElementSize: 16},
@@ -9779,7 +10796,7 @@ var Kernel_dots = []*launch.Kernel{
 			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_dots_ColumnMajor},
 			{Layout: launch.AnyStrides, Reversed: true, Scalar: k_dots_AnyStrides},
 		},
-		Source: k_dots_source, CanFail: true,
+		Source: k_dots_source, CanFail: true, Pack: k_dots_pack, PackedSize: 208,
 	},
 }
 
@@ -9832,9 +10849,14 @@ func k_lastThread_AnyStrides(t *launch.Tile) {
 	}
 }
 
+func k_lastThread_pack(t *launch.Tile) {
+	v0 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+}
+
 var Kernel_lastThread = []*launch.Kernel{
 	{
-		Name: "lastThread", Pattern: "teams", Rank: 4, ArgsSize: 16, Cost: 13,
+		Name: "lastThread", Pattern: "teams", Rank: 4, Cost: 13,
 		Arrays: []launch.Array{
 			{Name: "out", Offset: 0, Rank: 0, ElementSize: 8},
 		},
@@ -9843,6 +10865,6 @@ var Kernel_lastThread = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: true, Scalar: k_lastThread_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: true, Scalar: k_lastThread_AnyStrides},
 		},
-		Source: k_lastThread_source, CanFail: false,
+		Source: k_lastThread_source, CanFail: false, Pack: k_lastThread_pack, PackedSize: 8,
 	},
 }
