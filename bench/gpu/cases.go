@@ -47,7 +47,7 @@ func (c testCase) shape() string {
 
 // traffic returns the bytes that the call must read and write.
 func (c testCase) traffic() int {
-	passes := map[string]int{"Dot": 2, "Norm": 1, "Scale": 2, "Axpy": 3, "Axpby": 3, "Mul": 3, "Div": 3}[c.call]
+	passes := map[string]int{"Dot": 2, "Norm": 1, "Sum": 1, "Max": 1, "Scale": 2, "Axpy": 3, "Axpby": 3, "Mul": 3, "Div": 3}[c.call]
 	return (passes*c.length + 1) * c.batch * sizes[c.elem]
 }
 
@@ -111,7 +111,7 @@ func typeCases(bytes int) []testCase {
 
 func kernelCases(bytes int) []testCase {
 	var cases []testCase
-	for _, call := range []string{"Norm", "Scale", "Axpy", "Axpby", "Mul", "Div"} {
+	for _, call := range []string{"Norm", "Sum", "Max", "Scale", "Axpy", "Axpby", "Mul", "Div"} {
 		for _, c := range []testCase{dot(batch.NoTranspose, bytes/8/1024, 1024), dot(batch.Transpose, 8, bytes/8/8)} {
 			c.call = call
 			cases = append(cases, c)

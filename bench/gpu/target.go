@@ -118,6 +118,10 @@ func (b backend[B]) time(c testCase) (float64, error) {
 			return batch.Dot(x, y, each, c.form, c.mode)
 		case "Norm":
 			return batch.Norm(x, each, c.form)
+		case "Sum":
+			return batch.Sum(x, each, c.form)
+		case "Max":
+			return batch.Max(x, each, c.form)
 		case "Scale":
 			return batch.Scale(each, x, y, c.form)
 		case "Axpy":
