@@ -60,13 +60,19 @@ func (l *Launch) setArgs() {
 		d.fixed = len(d.args)
 	}
 	d.spans = d.spans[:0]
-	for _, v := range l.views[:len(k.Arrays)] {
-		d.args, d.spans = append(d.args, v.arg), append(d.spans, v.span)
+	for i := range k.Arrays {
+		d.add(&l.views[i])
+		d.spans = append(d.spans, l.views[i].span)
 	}
 	l.box.Frame, l.box.Spans = unsafe.Pointer(&d.words[0]), d.spans
-	if l.suits(ColumnMajor) && (!l.suits(RowMajor) || l.box.length(0) > l.box.length(k.Rank-1)) {
+	if l.suits[ColumnMajor] && (!l.suits[RowMajor] || l.box.length(0) > l.box.length(k.Rank-1)) {
 		l.box.Reversed = 1
 	}
+}
+
+func (d *deviceState) add(v *operand) {
+	d.args = append(d.args, device.Arg{})
+	bridge.MemoryArg(unsafe.Pointer(&d.args[len(d.args)-1]), v.memory, v.offset)
 }
 
 // axis returns the kernel's axis that lies along x, y, z or w. Those beyond its rank have one index.
@@ -104,7 +110,8 @@ func runOnDevice[B device.Backend](l *Launch, q *device.Queue[B], results []byte
 			return err
 		}
 	}
-	partials, err := q.Workspace("kernel", residentGroups*info.Multiprocessors*8*k.resultWords())
+	// After the partial results comes a count of the groups that have finished.
+	partials, err := q.Workspace("kernel", partialsSize(&info)+4)
 	if err != nil {
 		return err
 	}
@@ -157,6 +164,10 @@ func launchScan[B device.Backend](l *Launch, q *device.Queue[B], info *device.In
 	return cmp.Or(err, q.Launch(k.entries["prefixes"], grid, d.args...))
 }
 
+func partialsSize(info *device.Info) int {
+	return residentGroups * info.Multiprocessors * devicecode.MaxResultSize
+}
+
 // launchReduction leaves the results at the start of partials, and in any outputs.
 func launchReduction[B device.Backend](l *Launch, q *device.Queue[B], info *device.Info, partials *device.Workspace) error {
 	k, d, g := l.kernel, &l.device, l.grid(info)
@@ -166,17 +177,20 @@ func launchReduction[B device.Backend](l *Launch, q *device.Queue[B], info *devi
 		d.box.depth = ceilDiv(layers, most/g.Groups/g.GroupsY)
 		g.GroupsZ = ceilDiv(layers, d.box.depth)
 	}
-	if err := q.Launch(k.entries["run"], g, d.args...); err != nil {
+	outputs := l.views[len(k.Arrays):]
+	d.args = append(d.args, partials.Arg(partialsSize(info)/4), device.Value(len(outputs)))
+	for i := range k.Results {
+		if len(outputs) > 0 {
+			d.add(&outputs[i])
+		} else {
+			d.args = append(d.args, partials.Arg(0))
+		}
+	}
+	_, concludes := any((*B)(nil)).(*device.CUDA)
+	if err := q.Launch(k.entries["run"], g, d.args...); err != nil || concludes && g.Groups > 0 {
 		return err
 	}
 	d.box.depth = g.Groups * g.GroupsY * g.GroupsZ
-	outputs := l.views[len(k.Arrays):]
-	d.args = append(d.args, device.Value(len(outputs)))
-	for i := range k.Results {
-		if d.args = append(d.args, partials.Arg(0)); len(outputs) > 0 {
-			d.args[len(d.args)-1] = outputs[i].arg
-		}
-	}
 	return q.Launch(k.entries["finish"], device.Grid{Groups: 1, Threads: l.groupSize(info)}, d.args...)
 }
 

@@ -83,7 +83,7 @@ func (l *Launch) chooseLoop() {
 	h.loop = nil
 	for i := range k.Loops {
 		loop := &k.Loops[i]
-		if (h.loop == nil || loop.Layout != AnyStrides && l.box.length(inner(loop)) > l.box.length(inner(h.loop))) && l.suits(loop.Layout) {
+		if (h.loop == nil || loop.Layout != AnyStrides && l.box.length(inner(loop)) > l.box.length(inner(h.loop))) && l.suits[loop.Layout] {
 			h.loop = loop
 		}
 	}
@@ -92,20 +92,6 @@ func (l *Launch) chooseLoop() {
 		slices.Reverse(h.axes[:k.Rank])
 	}
 	l.planRows(inner(h.loop))
-}
-
-func (l *Launch) suits(layout Layout) bool {
-	for _, a := range l.kernel.Arrays {
-		extents, strides := l.shape(a)
-		axis := 0
-		if layout == RowMajor {
-			axis = a.Rank - 1
-		}
-		if layout != AnyStrides && a.Rank > 0 && extents[axis] > 1 && strides[axis] != 1 {
-			return false
-		}
-	}
-	return true
 }
 
 // divide cuts the box into at most that many tiles, along the outermost axis that is long

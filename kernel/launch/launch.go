@@ -28,6 +28,10 @@ type Launch struct {
 	args   unsafe.Pointer
 	// views has the arrays that have been bound, and then the outputs.
 	views []operand
+	// suits says which layouts all the arrays have. gaps is the bitwise or of their strides in
+	// bytes, but for contiguous axes, so its low bits say how their rows are aligned.
+	suits [3]bool
+	gaps  int
 	err   error
 	// box has the launch's indices. The guard runs on it.
 	box Tile
@@ -36,11 +40,12 @@ type Launch struct {
 	device deviceState
 }
 
-// An operand is a view, by its address on the host or as an argument on a device.
+// An operand is a view. On the host it is at data. On a device it starts at element offset
+// of memory, and covers the bytes of span.
 type operand struct {
-	data unsafe.Pointer
-	arg  device.Arg
-	span [2]int
+	data, memory unsafe.Pointer
+	offset       int
+	span         [2]int
 }
 
 // Begin starts a launch of the instance whose type arguments have the kinds. The caller
@@ -61,6 +66,7 @@ func Begin[A any, P interface {
 		args = new(A)
 		l.caller, l.args = args, unsafe.Pointer(args)
 	}
+	l.suits, l.gaps = [...]bool{true, true, true}, 0
 	if l.err = k.stale; i < 0 {
 		l.err = fmt.Errorf("a generic kernel takes only numbers as type arguments, not %v", slices.Clone(kinds))
 	}
@@ -72,12 +78,19 @@ func Bind[T any, B device.Backend](l *Launch, v *device.View[T, B]) {
 	if l.err != nil {
 		return
 	}
-	a := l.kernel.Arrays[len(l.views)]
+	a := &l.kernel.Arrays[len(l.views)]
 	shape := add(l, a.Name, a.Rank, v)
 	*(*unsafe.Pointer)(unsafe.Add(l.args, a.Offset)) = l.views[len(l.views)-1].data
-	extents, strides := l.shape(a)
-	copy(extents, shape.Extents[:])
-	copy(strides, shape.Strides[:])
+	words := unsafe.Slice((*int)(unsafe.Add(l.args, a.Offset)), 2+2*a.Rank)[2:]
+	for axis := range a.Rank {
+		extent, stride := shape.Extents[axis], shape.Strides[axis]
+		words[axis], words[a.Rank+axis] = extent, stride
+		if extent > 1 && stride != 1 {
+			l.suits[ColumnMajor] = l.suits[ColumnMajor] && axis != 0
+			l.suits[RowMajor] = l.suits[RowMajor] && axis != a.Rank-1
+			l.gaps |= stride * a.ElementSize
+		}
+	}
 }
 
 // Output gives the launch the view for its next result.
@@ -98,17 +111,9 @@ func add[T any, B device.Backend](l *Launch, name string, rank int, v *device.Vi
 		l.err = fmt.Errorf("%s is %v, but needs rank %d", name, v.String(), rank)
 	}
 	o := operand{data: unsafe.Pointer(unsafe.SliceData(view.Data(v))), span: [2]int{start, start + shape.Reach()*int(unsafe.Sizeof(*new(T)))}}
-	if !device.IsHost[B]() {
-		o.arg = v.Arg()
-	}
+	o.memory, o.offset = view.Memory(v)
 	l.views = append(l.views, o)
 	return shape
-}
-
-// shape returns an array's extents and strides, within the arguments.
-func (l *Launch) shape(a Array) (extents, strides []int) {
-	words := unsafe.Slice((*int)(unsafe.Add(l.args, a.Offset)), 2+2*a.Rank)[2:]
-	return words[:a.Rank], words[a.Rank:]
 }
 
 // Run runs a loop or a scan, or a reduction whose outputs have been given.

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/gen/hostcode"
@@ -34,7 +33,7 @@ func (l *Launch) planRows(inner int) {
 	r.lanes = r.width / v.Lane
 	r.most = max(callWork/work, 1) * r.lanes
 	// Aligning costs a partial vector. In a short row that pays only if the loads are then aligned too.
-	r.aligned = l.box.length(inner) >= minAlignedRow*r.lanes || l.box.length(inner) >= minPaddedRow*r.lanes && l.isPadded(r.width)
+	r.aligned = l.box.length(inner) >= minAlignedRow*r.lanes || l.box.length(inner) >= minPaddedRow*r.lanes && l.gaps&(r.width-1) == 0
 	if r.stream = v.Streamed >= 0 && l.box.cells() >= streamBytes/v.Lane && l.box.length(inner) >= minStreamedRow*r.lanes; r.stream {
 		// A slice that another language made may not be aligned to its elements.
 		r.aligned, r.stream = true, uintptr(l.views[v.Streamed].data)%uintptr(v.Lane) == 0
@@ -43,17 +42,6 @@ func (l *Launch) planRows(inner int) {
 			r.stream = r.stream && (i == v.Streamed || other.data != l.views[v.Streamed].data)
 		}
 	}
-}
-
-// isPadded reports whether all rows of each array start at the same place in a vector.
-func (l *Launch) isPadded(width int) bool {
-	for _, a := range l.kernel.Arrays {
-		_, strides := l.shape(a)
-		if slices.ContainsFunc(strides, func(stride int) bool { return stride > 1 && stride*a.ElementSize&(width-1) != 0 }) {
-			return false
-		}
-	}
-	return true
 }
 
 func (t *Tile) header() *hostcode.Header { return (*hostcode.Header)(t.Frame) }

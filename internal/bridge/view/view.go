@@ -45,6 +45,12 @@ func Data[T any, B device.Backend](v *device.View[T, B]) []T {
 	return unsafe.Slice((*T)(f.data), f.shape.Reach())
 }
 
+// Memory returns what a view on a device points to, and the index there of its first element.
+func Memory[T any, B device.Backend](v *device.View[T, B]) (memory unsafe.Pointer, offset int) {
+	f := (*fields)(unsafe.Pointer(v))
+	return f.mem, f.offset
+}
+
 // OfWorkspace returns n elements of a workspace, from the one at index offset. The
 // view must not be freed, nor used after the workspace's release.
 func OfWorkspace[T any, B device.Backend](w *device.Workspace, offset, n int) (v device.View[T, B]) {

@@ -32,6 +32,9 @@ func Source(pattern Pattern, translated string) string {
 	return source + read(string(pattern))
 }
 
+// MaxResultSize limits the struct of a reduction's or a scan's results.
+const MaxResultSize = 512
+
 // GroupSize returns the most threads in a group of a reduction or a scan, whose results
 // must fit in shared memory.
 func GroupSize(resultSize int) int {

@@ -16,14 +16,6 @@ typedef double f64;
 #endif
 #define MUL_f32(a, b) ((a) * (b))
 #define MUL_f64(a, b) ((a) * (b))
-#ifdef MPIPE_FLOAT64
-// OpenCL may round these two loosely in single precision. By way of double they are exact.
-#define DIV_f32(a, b) ((f32)((double)(a) / (double)(b)))
-#define SQRT_f32(a) ((f32)sqrt((double)(a)))
-#else
-#define DIV_f32(a, b) ((a) / (b))
-#define SQRT_f32(a) sqrt(a)
-#endif
 #define AS_f32(x) as_float((u32)(x))
 #define AS_f64(x) as_double((u64)(x))
 #define BITS_f32(x) as_uint(x)
@@ -58,8 +50,6 @@ FLOAT_ADD(add_f64_LOCAL, LOCAL, f64, u64)
 #else
 #define MUL_f32(a, b) __fmul_rn(a, b)
 #define MUL_f64(a, b) __dmul_rn(a, b)
-#define DIV_f32(a, b) __fdiv_rn(a, b)
-#define SQRT_f32(a) __fsqrt_rn(a)
 #define AS_f32(x) __uint_as_float((u32)(x))
 #define AS_f64(x) __longlong_as_double((i64)(x))
 #define BITS_f32(x) __float_as_uint(x)

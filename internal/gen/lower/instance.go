@@ -10,7 +10,7 @@ import (
 
 // MaxArgs leaves room, within the 1,024 bytes that OpenCL promises, for the box and the
 // results. Each array also takes 16 bytes for its handle and offset.
-const MaxArgs = 768
+const MaxArgs = 752
 
 // An Instance is a kernel whose type parameters have their types.
 type Instance struct {

@@ -9,13 +9,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mpipe-go/mpipe/internal/gen/devicecode"
 	"github.com/mpipe-go/mpipe/internal/gen/ir"
 )
 
 // A device keeps a result for each thread of a group in shared memory, and passes a
 // view for each.
 const (
-	maxResultSize = 512
+	maxResultSize = devicecode.MaxResultSize
 	maxResults    = 8
 )
 

@@ -69,8 +69,6 @@ func (c *cWriter) expr(n *ir.Node) string {
 		return fmt.Sprintf("(%s)TRUNCATE_%s(%s)", t, cType(through), list)
 	case op == ir.Convert:
 		return fmt.Sprintf("(%s)%s", t, list)
-	case op == ir.Call && n.Name == "Sqrt" && n.Type == ir.Float32:
-		return fmt.Sprintf("SQRT_f32(%s)", list)
 	case op == ir.Call && n.Type.IsFloat():
 		return fmt.Sprintf("%s(%s)", devicecode.Math[n.Name], list)
 	case op == ir.Call:
@@ -85,8 +83,6 @@ func (c *cWriter) expr(n *ir.Node) string {
 		return fmt.Sprintf("(%s)(0 - %s%s)", t, wrapping, list)
 	case op == ir.Mul && n.Type.IsFloat():
 		return fmt.Sprintf("MUL_%s(%s)", t, list)
-	case op == ir.Div && n.Type == ir.Float32:
-		return fmt.Sprintf("DIV_f32(%s)", list)
 	case n.Type.IsInteger() && (op == ir.Add || op == ir.Sub || op == ir.Mul || op == ir.Shl):
 		return fmt.Sprintf("(%s)(%s%s %s %[2]s%[5]s)", t, wrapping, args[0], symbols[op], args[1])
 	}

@@ -111,8 +111,10 @@ func (p *Plan) canBeScalar(n *ir.Node) bool {
 		return n.Type == ir.Int64 || n.Type == ir.Int32
 	case ir.Convert:
 		return n.Type.IsInteger() && n.Type.Size() == 8 && n.Args[0].Type.IsInteger()
-	case ir.Add, ir.Sub, ir.Mul, ir.And, ir.Or, ir.Xor:
-		return n.Type == ir.Bool || n.Type.IsInteger() && n.Type.Size() == 8
+	case ir.Add, ir.Sub, ir.Mul:
+		return n.Type.IsInteger() && n.Type.Size() == 8
+	case ir.And, ir.Or, ir.Xor:
+		return true
 	case ir.Less, ir.Equal:
 		return !n.Args[0].Type.IsFloat()
 	}

@@ -46,15 +46,18 @@ const (
 	infoMemory       = 0x101F
 	infoName         = 0x102B
 	infoDoubleConfig = 0x1032
-	contextPlatform  = 0x1084
-	memReadWrite     = 1 << 0
-	memAllocHost     = 1 << 4
-	mapReadWrite     = 1<<0 | 1<<1
-	buildLog         = 0x1183
-	kernelArgCount   = 0x1191
-	argAddressSpace  = 0x1196
-	argTypeName      = 0x1198
-	addressPrivate   = 0x119E
+	infoSingleConfig = 0x101B
+
+	correctlyRoundedDivideSqrt = 1 << 7
+	contextPlatform            = 0x1084
+	memReadWrite               = 1 << 0
+	memAllocHost               = 1 << 4
+	mapReadWrite               = 1<<0 | 1<<1
+	buildLog                   = 0x1183
+	kernelArgCount             = 0x1191
+	argAddressSpace            = 0x1196
+	argTypeName                = 0x1198
+	addressPrivate             = 0x119E
 )
 
 func load() error {

@@ -18,8 +18,13 @@ func (d *device) Compile(source, _ string) (driver.Module, error) {
 	if err != nil {
 		return nil, err
 	}
+	options := "-cl-std=CL1.2 -cl-kernel-arg-info -w"
+	if d.number(infoSingleConfig)&correctlyRoundedDivideSqrt != 0 {
+		// Go and CUDA round these correctly, and OpenCL does only on request.
+		options += " -cl-fp32-correctly-rounded-divide-sqrt"
+	}
 	err = check("clBuildProgram", api.build.Call(program, 1, uintptr(unsafe.Pointer(&d.handle)),
-		uintptr(unsafe.Pointer(driver.CString("-cl-std=CL1.2 -cl-kernel-arg-info -w"))), 0, 0))
+		uintptr(unsafe.Pointer(driver.CString(options))), 0, 0))
 	if err == nil {
 		return module(program), nil
 	}

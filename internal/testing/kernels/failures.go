@@ -20,6 +20,16 @@ func lookup(i int, out, x kernel.Array1[float64], at kernel.Array1[int32]) {
 }
 
 //mpipe:kernel
+func rowSums(i int, out, x kernel.Array1[float64], starts, at kernel.Array1[int32]) {
+	sum := 0.0
+	for j, end := starts.At(i), starts.At(i+1); j < end; j++ {
+		place := at.At(int(j))  // row
+		sum += x.At(int(place)) // term
+	}
+	out.Set(i, sum)
+}
+
+//mpipe:kernel
 func trouble(i int, out kernel.Array1[float64], which, zero int) {
 	if i != 5 {
 		return

@@ -75,6 +75,20 @@ func (s suite[B]) ComputedIndexOutOfRange(t *testing.T) {
 	}
 }
 
+func (s suite[B]) IndexOutOfRangeInAnInnerLoop(t *testing.T) {
+	out, x, at := must(device.NewView[float64](s.q, 3)), upload(s.q, []float64{1, 10}), []int32{0, 1, 1, 0, 1, 1, 1, 0, 0}
+	sums := func(starts ...int32) error {
+		return runRowSums(s.q, kernel.Range(3), out, x, upload(s.q, starts), upload(s.q, at))
+	}
+	// An empty row may start anywhere.
+	check(t, sums(2, 9, -5, math.MinInt32))
+	wantView(t, out, []float64{43, 0, 0})
+	s.wantFailure(t, sums(0, 2, 2, 10), lineOf("failures.go", "row")+": index out of range [9] with length 9")
+	s.wantFailure(t, sums(0, -1, 2, 2), lineOf("failures.go", "row")+": index out of range [-1] with length 9")
+	at[6], at[7] = -1<<30, 5
+	s.wantFailure(t, sums(0, 1, 1, 9), lineOf("failures.go", "term")+": index out of range [-1073741824] with length 2")
+}
+
 // No data leaves a device after a kernel has failed there, until a fence has reported that.
 func (s suite[B]) AFailureStopsLaterCopies(t *testing.T) {
 	if device.IsHost[B]() {

@@ -18,7 +18,7 @@ var kernelFiles embed.FS
 var kernelSources = launch.Sources{
 	Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Own: kernelFiles, Version: 1,
 	Files: []launch.File{
-		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "failures.go", Hash: 0x7dd34c284c8996e1},
+		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "failures.go", Hash: 0x1cccbc558c4a468b},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "language.go", Hash: 0x8934a547f617f192},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "patterns.go", Hash: 0x258ba761c8d392de},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels/shapes", Name: "shapes.go", Hash: 0x8f0337726902116},
@@ -63,6 +63,27 @@ func runLookup[B device.Backend](q *device.Queue[B], box kernel.Box, out device.
 	l, _ := launch.Begin[kernel_lookup_args](kernelcode.Kernel_lookup, &kernelSources)
 	launch.Bind(l, &out)
 	launch.Bind(l, &x)
+	launch.Bind(l, &at)
+	return launch.Run(l, q, box)
+}
+
+type kernel_rowSums_args struct {
+	p0 kernel.Array1[float64]
+	p1 kernel.Array1[float64]
+	p2 kernel.Array1[int32]
+	p3 kernel.Array1[int32]
+}
+
+func (a *kernel_rowSums_args) Call(t *launch.Tile) {
+	rowSums(t.Index[0], a.p0, a.p1, a.p2, a.p3)
+}
+
+// runRowSums runs rowSums for each index of the box.
+func runRowSums[B device.Backend](q *device.Queue[B], box kernel.Box, out device.View[float64, B], x device.View[float64, B], starts device.View[int32, B], at device.View[int32, B]) error {
+	l, _ := launch.Begin[kernel_rowSums_args](kernelcode.Kernel_rowSums, &kernelSources)
+	launch.Bind(l, &out)
+	launch.Bind(l, &x)
+	launch.Bind(l, &starts)
 	launch.Bind(l, &at)
 	return launch.Run(l, q, box)
 }

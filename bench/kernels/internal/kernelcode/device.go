@@ -318,6 +318,7 @@ const k_sparse_source = `typedef struct {
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2), VIEW(char, view3), VIEW(char, view4)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset, view3_base, view3_offset, view4_base, view4_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	u8 good; int site; i64 index, length;
 	f64 local0_0_float64 = 0;
 	GLOBAL char *array3 = view3_base;
 	GLOBAL char *array2 = view2_base;
@@ -347,26 +348,31 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 			if ((u64)v9 >= (u64)args.at40) { fail(record, box.first_site + 1, v9, args.at40); return; }
 		}
 	}
+	site = -1, index = length = 0;
+	#pragma unroll 4
 	for (v10 = v2; v10 < v4; v10++) {
+		good = 1;
 		v11 = (i64)((u64)v10 * (u64)args.at48);
 		v12 = (i64)((u64)v11 * (u64)(i64)8);
 		v13 = (i64)((u64)v12 + (u64)args.at56);
-		v14 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v13));
+		v14 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array2 + (v13)) : (GLOBAL f64 *)record);
 		v15 = (i64)((u64)v10 * (u64)args.at64);
 		v16 = (i64)((u64)v15 * (u64)(i64)4);
 		v17 = (i64)((u64)v16 + (u64)args.at72);
-		v18 = *(GLOBAL i32 *)((GLOBAL char *)array4 + (v17));
+		v18 = *(good ? (GLOBAL i32 *)((GLOBAL char *)array4 + (v17)) : (GLOBAL i32 *)record);
 		v19 = (i64)v18;
-		if ((u64)v19 >= (u64)args.at80) { fail(record, box.first_site + 1, v19, args.at80); return; }
+		good &= !((u64)v19 >= (u64)args.at80);
+		if (!good & (site < 0)) site = 1, index = v19, length = args.at80;
 		v20 = (i64)((u64)v19 * (u64)args.at88);
 		v21 = (i64)((u64)v20 * (u64)(i64)8);
 		v22 = (i64)((u64)v21 + (u64)args.at96);
-		v23 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v22));
+		v23 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array1 + (v22)) : (GLOBAL f64 *)record);
 		v24 = MUL_f64(v14, v23);
 		v25 = local0_0_float64;
 		v26 = v25 + v24;
 		local0_0_float64 = v26;
 	}
+	if (site >= 0) { fail(record, box.first_site + site, index, length); return; }
 	v27 = local0_0_float64;
 	v28 = (i64)((u64)i0 * (u64)args.at104);
 	v29 = (i64)((u64)args.at112 + (u64)v28);
@@ -430,6 +436,7 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	operand0->at0 = v2;
 }
 #define OUTPUTS , VIEW(char, out0)
+#define OUTPUT_NAMES , out0_base, out0_offset
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	GLOBAL char *array0 = view0_base;
@@ -474,6 +481,7 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	operand0->at0 = v2;
 }
 #define OUTPUTS , VIEW(char, out0)
+#define OUTPUT_NAMES , out0_base, out0_offset
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	GLOBAL char *array0 = view0_base;
@@ -520,6 +528,7 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	operand0->at0 = v2;
 }
 #define OUTPUTS , VIEW(char, out0)
+#define OUTPUT_NAMES , out0_base, out0_offset
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	GLOBAL char *array0 = view0_base;

@@ -80,6 +80,80 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
+const k_rowSums_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+} Args;
+#define RANK 1
+#define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2), VIEW(char, view3)
+#define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset, view3_base, view3_offset
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	u8 good; int site; i64 index, length;
+	f64 local0_0_float64 = 0;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array3 = view3_base;
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	u8 v9, v10;
+	i32 v2, v4, v12, v17;
+	i64 v0, v1, v3, v5, v6, v7, v8, v11, v13, v14, v15, v16, v18, v19, v20, v21, v26, v27;
+	f64 v22, v23, v24, v25;
+	local0_0_float64 = AS_f64(0x0UL);
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL i32 *)((GLOBAL char *)array2 + (v1));
+	v3 = (i64)((u64)args.at16 + (u64)v0);
+	v4 = *(GLOBAL i32 *)((GLOBAL char *)array2 + (v3));
+	v5 = (i64)v2;
+	v6 = (i64)v4;
+	v7 = (i64)((u64)args.at24 - (u64)v6);
+	v8 = v5 | v7;
+	v9 = v8 < (i64)0;
+	if (v9) {
+		v10 = v5 < v6;
+		if (v10) {
+			if ((u64)v5 >= (u64)args.at24) { fail(record, box.first_site + 1, v5, args.at24); return; }
+			v11 = (i64)((u64)v6 + (u64)(i64)(0xffffffffffffffffUL));
+			if ((u64)v11 >= (u64)args.at24) { fail(record, box.first_site + 1, v11, args.at24); return; }
+		}
+	}
+	site = -1, index = length = 0;
+	#pragma unroll 4
+	for (v12 = v2; v12 < v4; v12++) {
+		good = 1;
+		v13 = (i64)v12;
+		v14 = (i64)((u64)v13 * (u64)args.at32);
+		v15 = (i64)((u64)v14 * (u64)(i64)4);
+		v16 = (i64)((u64)v15 + (u64)args.at40);
+		v17 = *(good ? (GLOBAL i32 *)((GLOBAL char *)array3 + (v16)) : (GLOBAL i32 *)record);
+		v18 = (i64)v17;
+		good &= !((u64)v18 >= (u64)args.at48);
+		if (!good & (site < 0)) site = 2, index = v18, length = args.at48;
+		v19 = (i64)((u64)v18 * (u64)args.at56);
+		v20 = (i64)((u64)v19 * (u64)(i64)8);
+		v21 = (i64)((u64)v20 + (u64)args.at64);
+		v22 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array1 + (v21)) : (GLOBAL f64 *)record);
+		v23 = local0_0_float64;
+		v24 = v23 + v22;
+		local0_0_float64 = v24;
+	}
+	if (site >= 0) { fail(record, box.first_site + site, index, length); return; }
+	v25 = local0_0_float64;
+	v26 = (i64)((u64)i0 * (u64)args.at72);
+	v27 = (i64)((u64)args.at80 + (u64)v26);
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v27)) = v25;
+}
+`
+
 const k_trouble_source = `typedef struct {
 	i64 at0;
 	i64 at8;
@@ -1633,9 +1707,9 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v166 = local21_0_float64;
 	v167 = (f32)v12;
 	v168 = (f32)v17;
-	v169 = DIV_f32(v167, v168);
+	v169 = v167 / v168;
 	v170 = (f64)v169;
-	v171 = SQRT_f32(v167);
+	v171 = sqrt(v167);
 	v172 = (f64)v171;
 	*(f64 *)((char *)local23 + ((i64)0)) = v119;
 	*(f64 *)((char *)local23 + ((i64)0 + 8)) = v120;
@@ -2042,6 +2116,7 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	operand0->at48 = v20;
 }
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1), VIEW(char, out2), VIEW(char, out3), VIEW(char, out4)
+#define OUTPUT_NAMES , out0_base, out0_offset, out1_base, out1_offset, out2_base, out2_offset, out3_base, out3_offset, out4_base, out4_offset
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL f64 *)(out1_base + out1_offset * 8 + 0) = total.at8; *(GLOBAL f64 *)(out2_base + out2_offset * 8 + 0) = total.at16; *(GLOBAL u8 *)(out3_base + out3_offset * 1 + 0) = total.at24; *(GLOBAL f64 *)(out4_base + out4_offset * 24 + 0) = total.at32; *(GLOBAL f64 *)(out4_base + out4_offset * 24 + 8) = total.at40; *(GLOBAL f64 *)(out4_base + out4_offset * 24 + 16) = total.at48;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	GLOBAL char *array0 = view0_base;
@@ -2159,6 +2234,7 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	operand0->at12 = v27;
 }
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1), VIEW(char, out2), VIEW(char, out3), VIEW(char, out4)
+#define OUTPUT_NAMES , out0_base, out0_offset, out1_base, out1_offset, out2_base, out2_offset, out3_base, out3_offset, out4_base, out4_offset
 #define DELIVER *(GLOBAL f32 *)(out0_base + out0_offset * 8 + 0) = total.at0; *(GLOBAL f32 *)(out0_base + out0_offset * 8 + 4) = total.at4; *(GLOBAL u16 *)(out1_base + out1_offset * 2 + 0) = total.at8; *(GLOBAL u8 *)(out2_base + out2_offset * 1 + 0) = total.at10; *(GLOBAL u8 *)(out3_base + out3_offset * 1 + 0) = total.at11; *(GLOBAL i8 *)(out4_base + out4_offset * 1 + 0) = total.at12;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	GLOBAL char *array0 = view0_base;
@@ -2287,6 +2363,7 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	}
 }
 #define OUTPUTS , VIEW(char, out0), VIEW(char, out1)
+#define OUTPUT_NAMES , out0_base, out0_offset, out1_base, out1_offset
 #define DELIVER *(GLOBAL f32 *)(out0_base + out0_offset * 16 + 0) = total.at0; *(GLOBAL i64 *)(out0_base + out0_offset * 16 + 8) = total.at8; *(GLOBAL i64 *)(out1_base + out1_offset * 8 + 0) = total.at16;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	GLOBAL char *array0 = view0_base;
@@ -2381,6 +2458,7 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	operand0->at0 = v2;
 }
 #define OUTPUTS , VIEW(char, out0)
+#define OUTPUT_NAMES , out0_base, out0_offset
 #define DELIVER *(GLOBAL f32 *)(out0_base + out0_offset * 4 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	GLOBAL char *array0 = view0_base;
@@ -2421,6 +2499,7 @@ DEVICE void combine(PARAMS, Result *operand0, Result *operand1) {
 	operand0->at0 = v2;
 }
 #define OUTPUTS , VIEW(char, out0)
+#define OUTPUT_NAMES , out0_base, out0_offset
 #define DELIVER *(GLOBAL f64 *)(out0_base + out0_offset * 8 + 0) = total.at0;
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	GLOBAL char *array0 = view0_base;

@@ -297,6 +297,192 @@ var Kernel_lookup = []*launch.Kernel{
 	},
 }
 
+func k_rowSums_guard(t *launch.Tile) {
+	i0 := t.Lo[0]
+	i4 := t.Hi[0]
+	v0 := *(*int)(unsafe.Add(t.Args, 80))
+	t.CheckRange(0, int(0), v0, int(1), i0, i4)
+	t.CheckRange(0, int(1), v0, int(1), i0, i4)
+	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	t.CheckRange(3, int(0), v1, int(1), i0, i4)
+}
+
+func k_rowSums_RowMajor(t *launch.Tile) {
+	var local0_0_float64 float64
+	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
+	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	v1 := *(*int)(unsafe.Add(t.Args, 112))
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		local0_0_float64 = float64(0)
+		v2 := i0 * int(4)
+		v3 := *(*int32)(unsafe.Add(array2, v2))
+		v4 := *(*int32)(unsafe.Add(array2, v2+4))
+		v5 := int(v3)
+		v6 := int(v4)
+		v7 := v1 - v6
+		v8 := v5 | v7
+		v9 := v8 < int(0)
+		if v9 {
+			v10 := v5 < v6
+			if v10 {
+				if uint64(v5) >= uint64(v1) {
+					t.Fail(1, v5, v1)
+					return
+				}
+				v11 := v6 + int(-1)
+				if uint64(v11) >= uint64(v1) {
+					t.Fail(1, v11, v1)
+					return
+				}
+			}
+		}
+		for v12 := v3; v12 < v4; v12++ {
+			v13 := int(v12)
+			v14 := v13 * int(4)
+			v15 := *(*int32)(unsafe.Add(array3, v14))
+			v16 := int(v15)
+			if uint64(v16) >= uint64(v0) {
+				t.Fail(2, v16, v0)
+				return
+			}
+			v17 := v16 * int(8)
+			v18 := *(*float64)(unsafe.Add(array1, v17))
+			v19 := local0_0_float64
+			v20 := v19 + v18
+			local0_0_float64 = v20
+		}
+		v21 := local0_0_float64
+		v22 := i0 * int(8)
+		*(*float64)(unsafe.Add(array0, v22)) = v21
+	}
+}
+
+func k_rowSums_AnyStrides(t *launch.Tile) {
+	var local0_0_float64 float64
+	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
+	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	v3 := *(*int)(unsafe.Add(t.Args, 88))
+	v4 := *(*int)(unsafe.Add(t.Args, 112))
+	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	v6 := v3 * int(4)
+	v7 := v0 * int(8)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		local0_0_float64 = float64(0)
+		v8 := i0 * v6
+		v9 := *(*int32)(unsafe.Add(array2, v8))
+		v10 := v6 + v8
+		v11 := *(*int32)(unsafe.Add(array2, v10))
+		v12 := int(v9)
+		v13 := int(v11)
+		v14 := v4 - v13
+		v15 := v12 | v14
+		v16 := v15 < int(0)
+		if v16 {
+			v17 := v12 < v13
+			if v17 {
+				if uint64(v12) >= uint64(v4) {
+					t.Fail(1, v12, v4)
+					return
+				}
+				v18 := v13 + int(-1)
+				if uint64(v18) >= uint64(v4) {
+					t.Fail(1, v18, v4)
+					return
+				}
+			}
+		}
+		for v19 := v9; v19 < v11; v19++ {
+			v20 := int(v19)
+			v21 := v20 * v5
+			v22 := v21 * int(4)
+			v23 := *(*int32)(unsafe.Add(array3, v22))
+			v24 := int(v23)
+			if uint64(v24) >= uint64(v1) {
+				t.Fail(2, v24, v1)
+				return
+			}
+			v25 := v24 * v2
+			v26 := v25 * int(8)
+			v27 := *(*float64)(unsafe.Add(array1, v26))
+			v28 := local0_0_float64
+			v29 := v28 + v27
+			local0_0_float64 = v29
+		}
+		v30 := local0_0_float64
+		v31 := i0 * v7
+		*(*float64)(unsafe.Add(array0, v31)) = v30
+	}
+}
+
+func k_rowSums_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 88))
+	v1 := v0 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(4)
+	v5 := t.Spans[2][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := v2 + int(1)
+	v8 := v7 * v0
+	v9 := v8 * int(4)
+	v10 := v9 + v5
+	*(*int)(unsafe.Add(t.Frame, 16)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 112))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v11
+	v12 := *(*int)(unsafe.Add(t.Args, 120))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v12
+	v13 := t.Spans[3][0]
+	*(*int)(unsafe.Add(t.Frame, 40)) = v13
+	v14 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v14
+	v15 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 56)) = v15
+	v16 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 64)) = v16
+	v17 := *(*int)(unsafe.Add(t.Args, 24))
+	v18 := v17 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 72)) = v18
+	v19 := v2 * v17
+	v20 := v19 * int(8)
+	v21 := t.Spans[0][0]
+	v22 := v20 + v21
+	*(*int)(unsafe.Add(t.Frame, 80)) = v22
+}
+
+var Kernel_rowSums = []*launch.Kernel{
+	{
+		Name: "rowSums", Pattern: "for", Rank: 1, Cost: 59,
+		Arrays: []launch.Array{
+			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
+			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
+			{Name: "starts", Offset: 64, Rank: 1, ElementSize: 4},
+			{Name: "at", Offset: 96, Rank: 1, ElementSize: 4},
+		},
+		Sites: []launch.Site{
+			{Where: "failures.go:25", Message: ""},
+			{Where: "failures.go:26", Message: ""},
+			{Where: "failures.go:27", Message: ""},
+			{Where: "failures.go:29", Message: ""},
+		},
+		Guard: k_rowSums_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_rowSums_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_rowSums_AnyStrides},
+		},
+		Source: k_rowSums_source, CanFail: true, Pack: k_rowSums_pack, PackedSize: 88,
+	},
+}
+
 func k_trouble_guard(t *launch.Tile) {
 }
 
@@ -609,15 +795,15 @@ var Kernel_trouble = []*launch.Kernel{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:29", Message: "integer divide by zero"},
-			{Where: "failures.go:29", Message: ""},
-			{Where: "failures.go:31", Message: "negative shift amount"},
-			{Where: "failures.go:31", Message: ""},
-			{Where: "shapes.go:32, called from failures.go:33", Message: ""},
-			{Where: "failures.go:33", Message: ""},
-			{Where: "failures.go:35", Message: "100% `wrong` */ \"here\""},
-			{Where: "failures.go:37", Message: ""},
-			{Where: "failures.go:37", Message: "slice bounds out of range"},
+			{Where: "failures.go:39", Message: "integer divide by zero"},
+			{Where: "failures.go:39", Message: ""},
+			{Where: "failures.go:41", Message: "negative shift amount"},
+			{Where: "failures.go:41", Message: ""},
+			{Where: "shapes.go:32, called from failures.go:43", Message: ""},
+			{Where: "failures.go:43", Message: ""},
+			{Where: "failures.go:45", Message: "100% `wrong` */ \"here\""},
+			{Where: "failures.go:47", Message: ""},
+			{Where: "failures.go:47", Message: "slice bounds out of range"},
 		},
 		Guard: k_trouble_guard,
 		Loops: []launch.Loop{
@@ -774,10 +960,10 @@ var Kernel_teamLookup = []*launch.Kernel{
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:48", Message: ""},
-			{Where: "failures.go:51", Message: "integer divide by zero"},
-			{Where: "failures.go:51", Message: ""},
-			{Where: "failures.go:53", Message: ""},
+			{Where: "failures.go:58", Message: ""},
+			{Where: "failures.go:61", Message: "integer divide by zero"},
+			{Where: "failures.go:61", Message: ""},
+			{Where: "failures.go:63", Message: ""},
 		},
 		Guard: k_teamLookup_guard,
 		Loops: []launch.Loop{
