@@ -59,6 +59,12 @@ func (f Func) Call(args ...uintptr) uintptr { return call(f, args) }
 // memory, or to heap memory that the caller keeps alive.
 func (f Func) Invoke(args ...uintptr) uintptr { return call(f, args) }
 
+// InvokeThen invokes f, and unless that returns a nonzero int, next. It returns the last
+// result. With cgo it enters C once for both, which takes a tenth off a short message.
+func (f Func) InvokeThen(args *[7]uintptr, next Func, x, y, z uintptr) uintptr {
+	return callThen(f, args, next, x, y, z)
+}
+
 // Pointer converts the address of memory that C owns.
 func Pointer(address uintptr) unsafe.Pointer {
 	return *(*unsafe.Pointer)(unsafe.Pointer(&address))

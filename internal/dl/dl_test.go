@@ -29,6 +29,15 @@ func TestAllArgumentsArrive(t *testing.T) {
 	}
 }
 
+func TestInvokeThenStopsAtAFailure(t *testing.T) {
+	labs := libc(t, "labs")
+	for first, want := range map[uintptr]uintptr{0: 7, 3: 3} {
+		if got := labs.InvokeThen(&[7]uintptr{first}, labs, 7, 0, 0); got != want {
+			t.Errorf("after a status of %d: got %d, want %d", first, got, want)
+		}
+	}
+}
+
 // BenchmarkInvoke is what each call into MPI or a driver costs before it does anything.
 func BenchmarkInvoke(b *testing.B) {
 	labs := libc(b, "labs")

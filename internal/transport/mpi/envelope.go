@@ -189,18 +189,17 @@ func (e *engine) openInbox() error {
 // pollInbox takes one envelope, if one has come. It leaves starting the receive again
 // to the next poll, so that this envelope's receiver is not kept waiting.
 func (e *engine) pollInbox() bool {
-	if !e.posted {
-		code := e.call(e.Start, at(&e.receive.handle))
-		if e.posted = int32(code) == 0; !e.posted {
-			e.failOn(e.Check(code))
-			return false
-		}
+	var done bool
+	var code uintptr
+	if e.posted {
+		done, code = e.done(&e.receive)
+	} else {
+		done, code = e.startAndTest(&e.receive, e.Start, &[7]uintptr{at(&e.receive.handle)})
 	}
-	done, code := e.done(&e.receive)
-	if !done {
+	if e.posted = !done; !done {
 		return false
 	}
-	if e.posted = false; int32(code) != 0 {
+	if int32(code) != 0 {
 		e.failOn(e.Check(code))
 		return false
 	}

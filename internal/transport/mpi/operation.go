@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/libmpi"
 	"github.com/mpipe-go/mpipe/internal/mem"
@@ -31,6 +32,15 @@ func (e *engine) firstTest(r *request, code uintptr) (bool, uintptr) {
 		return true, code
 	}
 	return e.done(r)
+}
+
+// startAndTest calls a function that starts a request, and then makes the first test.
+func (e *engine) startAndTest(r *request, f dl.Func, args *[7]uintptr) (bool, uintptr) {
+	if e.gpuUsers.Load() != 0 {
+		return e.firstTest(r, e.call(f, args[:]...))
+	}
+	code := f.InvokeThen(args, e.Test, at(&r.handle), at(&r.flag), at(&r.status))
+	return r.flag != 0 || int32(code) != 0, code
 }
 
 // An operation is a request that the engine completes, and what waits for it.

@@ -60,20 +60,20 @@ func (l *link) sendEnvelope(op *operation, from *endpoint, m *transport.Message,
 func (e *engine) sendToInbox(op *operation, to int) (over bool) {
 	b := &op.buffer
 	b.worldSource = int32(e.Rank)
-	return e.testOrTrack(op, e.call(e.Isend, at(b), b.size(), e.types.Byte, uintptr(to), 0, e.envelopes, at(&op.handle)))
+	return e.testOrTrack(op, e.Isend, &[7]uintptr{at(b), b.size(), e.types.Byte, uintptr(to), 0, e.envelopes, at(&op.handle)})
 }
 
 func (e *engine) sendRegion(op *operation, isend dl.Func, r *mem.Region, to, tag int, comm uintptr) (over bool) {
 	t := e.types.Of(r, r.Len)
-	code := e.call(isend, e.use(op, r), t.Count, t.Datatype, uintptr(to), uintptr(tag), comm, at(&op.handle))
+	over = e.testOrTrack(op, isend, &[7]uintptr{e.use(op, r), t.Count, t.Datatype, uintptr(to), uintptr(tag), comm, at(&op.handle)})
 	e.types.Release(t)
-	return e.testOrTrack(op, code)
+	return over
 }
 
-// testOrTrack tests a new send, since most are complete at once, and reports whether
-// this one is. Otherwise the engine takes it over. code is what MPI_Isend returned.
-func (e *engine) testOrTrack(op *operation, code uintptr) (over bool) {
-	done, code := e.firstTest(&op.request, code)
+// testOrTrack starts a send and tests it, since most are complete at once. It reports whether
+// this one is. Otherwise the engine takes it over.
+func (e *engine) testOrTrack(op *operation, isend dl.Func, args *[7]uintptr) (over bool) {
+	done, code := e.startAndTest(&op.request, isend, args)
 	if done && int32(code) == 0 {
 		e.recycle(op)
 		return true
