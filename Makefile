@@ -46,10 +46,11 @@ test-mpi:
 test-long:
 	RAPID_CHECKS=500 RAPID_SEED=0 go test -count 1 -timeout 0 -skip UnderMPI ./proptest/suite
 	RAPID_CHECKS=500 RAPID_SEED=0 go test -count 1 -timeout 0 -exec '$(MPIEXEC) -n $(RANKS)' ./proptest/suite
+	go test -count 1 -timeout 0 ./internal/gen -run TestRandomKernels -kernels 200 -seed $$RANDOM
 
 test-race:
-	$(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./internal/parallel \
-		-skip 'TestAFailure|TestAWrongLibrary|TestProfilers|TestMisuse'
+	GORACE=atexit_sleep_ms=50 $(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./internal/parallel ./internal/testing/kernels \
+		-skip 'TestKernels/opencl|TestAFailure|TestAWrongLibrary|TestProfilers|TestMisuse'
 
 # Covers both ways of calling C: cgo under its strictest checks, and purego.
 test-cgo:
@@ -61,6 +62,8 @@ test-arm64:
 	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -short -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' \
 		-skip 'TestSuite/(opencl|cuda)|TestSuite/host/portable|GPU|Device|/portable' ./internal/simd ./internal/reduce ./internal/parallel ./batch
 	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' -run 'TestBadArguments|TestEmbeddedDeadlocks' ./comm
+	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -short -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' -run TestKernels/host/neon ./internal/testing/kernels
+	$(TEST) ./internal/gen -run TestRandomKernels -arm64 'qemu-aarch64 -L /usr/aarch64-linux-gnu'
 
 $(addprefix $(CACHE)/,openmpi-5 mpich-5 impi_rt-2021.17 mvapich-4.1 golangci-lint-2.12.2):
 	@command -v micromamba >/dev/null || { echo "This needs micromamba: https://mamba.readthedocs.io" >&2; exit 1; }
@@ -104,18 +107,25 @@ test-cross:
 lint: $(CACHE)/golangci-lint-2.12.2
 	for m in $(MODULES); do (cd $$m && go vet ./... && $(LINT) run --config $(CURDIR)/.golangci.yml ./...); done
 
-generate:
-	for m in . bench; do go generate -C $$m ./...; done
+# One release of NVRTC gives the same PTX on every machine.
+NVRTC := $(CACHE)/nvrtc-12.0.76
+$(NVRTC):
+	micromamba create -y -q --no-deps -p $@ -c conda-forge cuda-nvrtc=12.0.76
+
+generate: $(NVRTC)
+	for m in . bench; do MPIPE_NVRTC=$(NVRTC)/lib go generate -C $$m ./...; done
 
 check-generated: generate
-	git diff --exit-code --stat -- '*.ptx' internal/simd
+	git diff --exit-code --stat -- '*.ptx' internal/simd '*_gen.go' '*/kernelcode/*'
 
 bench:
 	$(call need,$(TEST_DEBS) $(BENCH_DEBS))
 	go run -C bench ./dot
 	go run -C bench ./messages $(if $(CHART),-chart $(abspath $(CHART)))
 	go run -C bench ./values
+	go run -C bench ./kernels
 
 bench-gpu:
 	go run -C bench ./gpu
+	go run -C bench ./kernels -gpu
 	go run -C bench ./messages -gpu -openmpi $(MPIEXEC) -contestants '^(embedded|Open MPI)$$'

@@ -92,3 +92,20 @@ func ExampleAxpy() {
 	fmt.Println(y.Data(), err)
 	// Output: [1 7 -1 8] <nil>
 }
+
+func ExampleMax() {
+	const n, dt = 2, 0.5
+	q, _ := device.Open[device.Host]()
+	u, _ := device.NewView[float64](q, n+2, n+2, n+2)
+	change := device.ViewOf([]float64{1, 2, 3, 4, 5, 6, 7, -8}, n, n, n)
+	peak, _ := device.NewView[float64](q)
+
+	inner := u.Slice(0, 1, n+1).Slice(1, 1, n+1).Slice(2, 1, n+1) // without its ghost cells
+	err := errors.Join(
+		batch.Axpy(dt, change, inner), // dt is a float64
+		batch.Scale(2, inner, inner),
+		batch.Max(inner, peak), // peak is from device.NewView[float64](q)
+	)
+	fmt.Println(peak.At(), err)
+	// Output: 7 <nil>
+}

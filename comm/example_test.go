@@ -117,3 +117,18 @@ func ExampleComm_Cart() {
 	})
 	// Output: 2
 }
+
+func ExampleEach() {
+	err := comm.Run(func(world *comm.Comm) error {
+		px, py, pz := 1.0, float64(world.Rank()), 0.5
+		momentum, err := comm.AllreduceValue(world, [3]float64{px, py, pz}, comm.Each[[3]float64](comm.Sum[float64]))
+		if world.Rank() == 0 {
+			fmt.Println(momentum)
+		}
+		return err
+	}, comm.Ranks(4))
+	if err != nil {
+		fmt.Println(err)
+	}
+	// Output: [4 6 2]
+}

@@ -13,8 +13,8 @@
 //
 // Work on a [Queue] runs in order, and on a device it runs while the caller
 // goes on. A view knows its queue, so copies and messages wait for the work
-// that produces it, and later work sees what they wrote. [Queue.For] and
-// [Queue.Launch] run kernels of your own.
+// that produces it, and later work sees what they wrote. Package kernel runs kernels
+// written in Go, and [Queue.For] and [Queue.Launch] run those in C.
 //
 // Drivers load at run time: one binary serves machines with and without a GPU,
 // and [Open] says what is missing. Free device memory with [View.Free] or

@@ -41,6 +41,10 @@ func TestEverySnippetIsCompiledCode(t *testing.T) {
 	snippet, found := regexp.MustCompile("(?s)```go(\n.*?\n)```"), 0
 	for page, text := range read(t, ".md") {
 		for _, m := range snippet.FindAllStringSubmatch(text, -1) {
+			// A test in internal/testing/neighbours builds and runs these two from the page itself.
+			if page == "docs/kernels.md" && strings.HasPrefix(m[1], "\npackage main\n") {
+				continue
+			}
 			if found++; !strings.Contains(code.String(), indentation.ReplaceAllString(m[1], "")) {
 				t.Errorf("%s: no Go file has these lines:%s", page, m[1])
 			}

@@ -3,9 +3,11 @@ package neighbours
 import (
 	"debug/elf"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -81,13 +83,34 @@ func buildUser(t *testing.T, env []string) {
 	})
 }
 
+// followKernelManual writes the files and runs the commands of the manual's first section, in a new module.
+func followKernelManual(t *testing.T, env []string) {
+	page, err := os.ReadFile(filepath.Join(root, "docs/kernels.md"))
+	must(t, err)
+	dir, section := t.TempDir(), strings.Split(string(page), "\n## ")[1]
+	command(t, dir, env, "go", "mod", "init", "example.com/first")
+	var out string
+	for i, block := range regexp.MustCompile("(?s)```(go|sh)\n(.*?)```").FindAllStringSubmatch(section, -1) {
+		if block[1] == "go" {
+			must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint("part", i, ".go")), []byte(block[2]), 0o644))
+			continue
+		}
+		for line := range strings.Lines(block[2]) {
+			out = command(t, dir, env, strings.Fields(line)...)
+		}
+	}
+	if out != "[1 4 9]" {
+		t.Errorf("the program printed %q", out)
+	}
+}
+
 func TestAsADependency(t *testing.T) {
 	if runtime.GOOS != "linux" || testing.Short() {
 		t.Skip("it builds the module afresh, and inspects an ELF file")
 	}
 	// These fill the usual cache, which then serves as a proxy, so that nothing below needs a network.
 	command(t, root, nil, "go", "mod", "graph")
-	command(t, root, nil, "go", "list", "-deps", "./examples/cg", "./dist/algo")
+	command(t, root, nil, "go", "list", "-deps", "./examples/cg", "./dist/algo", "./cmd/mpipe-gen")
 	dependencies := "file://" + filepath.Join(command(t, root, nil, "go", "env", "GOMODCACHE"), "cache/download")
 
 	cache, headers, zips, bin := t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir()
@@ -111,6 +134,7 @@ func TestAsADependency(t *testing.T) {
 	must(t, os.RemoveAll(cache))
 	env = append(env, "GOPROXY=file://"+zips+","+dependencies)
 	t.Run("from a zip", func(t *testing.T) { buildUser(t, env) })
+	t.Run("the first kernel of the manual", func(t *testing.T) { followKernelManual(t, env) })
 	t.Run("go install", func(t *testing.T) {
 		command(t, bin, env, "go", "install", module+"/examples/cg@"+version)
 		if out := command(t, bin, nil, filepath.Join(bin, "cg"), "-ranks", "2"); !strings.Contains(out, "\niterations=") {
