@@ -19,7 +19,7 @@ var kernelSources = launch.Sources{
 	Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Own: kernelFiles, Version: 1,
 	Files: []launch.File{
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "failures.go", Hash: 0x1cccbc558c4a468b},
-		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "language.go", Hash: 0x8934a547f617f192},
+		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "language.go", Hash: 0xf20d1985559333d2},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "patterns.go", Hash: 0x258ba761c8d392de},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels/shapes", Name: "shapes.go", Hash: 0x8f0337726902116},
 	},
@@ -276,6 +276,74 @@ func runFarEnd[B device.Backend](q *device.Queue[B], box kernel.Box, out device.
 	l, args := launch.Begin[kernel_farEnd_args](kernelcode.Kernel_farEnd, &kernelSources)
 	launch.Bind(l, &out)
 	args.p1 = n
+	return launch.Run(l, q, box)
+}
+
+type kernel_exchange_args struct {
+	p0 kernel.Array1[float64]
+	p1 kernel.Array1[float64]
+}
+
+func (a *kernel_exchange_args) Call(t *launch.Tile) {
+	exchange(t.Index[0], a.p0, a.p1)
+}
+
+// runExchange runs exchange for each index of the box.
+func runExchange[B device.Backend](q *device.Queue[B], box kernel.Box, x device.View[float64, B], y device.View[float64, B]) error {
+	l, _ := launch.Begin[kernel_exchange_args](kernelcode.Kernel_exchange, &kernelSources)
+	launch.Bind(l, &x)
+	launch.Bind(l, &y)
+	return launch.Run(l, q, box)
+}
+
+type kernel_firstPositive_args struct {
+	p0 kernel.Array1[float64]
+	p1 kernel.Array1[float64]
+}
+
+func (a *kernel_firstPositive_args) Call(t *launch.Tile) {
+	firstPositive(t.Index[0], a.p0, a.p1)
+}
+
+// runFirstPositive runs firstPositive for each index of the box.
+func runFirstPositive[B device.Backend](q *device.Queue[B], box kernel.Box, out device.View[float64, B], x device.View[float64, B]) error {
+	l, _ := launch.Begin[kernel_firstPositive_args](kernelcode.Kernel_firstPositive, &kernelSources)
+	launch.Bind(l, &out)
+	launch.Bind(l, &x)
+	return launch.Run(l, q, box)
+}
+
+type kernel_repeat_args struct {
+	p0 kernel.Array2[float32]
+	p1 int
+}
+
+func (a *kernel_repeat_args) Call(t *launch.Tile) {
+	repeat(t.Index[0], t.Index[1], a.p0, a.p1)
+}
+
+// runRepeat runs repeat for each index of the box.
+func runRepeat[B device.Backend](q *device.Queue[B], box kernel.Box, out device.View[float32, B], times int) error {
+	l, args := launch.Begin[kernel_repeat_args](kernelcode.Kernel_repeat, &kernelSources)
+	launch.Bind(l, &out)
+	args.p1 = times
+	return launch.Run(l, q, box)
+}
+
+type kernel_manyConstants_args struct {
+	p0 kernel.Array1[int]
+	p1 [6][10]int
+}
+
+func (a *kernel_manyConstants_args) Call(t *launch.Tile) {
+	manyConstants(t.Index[0], a.p0, a.p1)
+}
+
+// runManyConstants runs manyConstants for each index of the box.
+func runManyConstants[B device.Backend](q *device.Queue[B], box kernel.Box, x device.View[int, B], factors [6][10]int) error {
+	l, args := launch.Begin[kernel_manyConstants_args](kernelcode.Kernel_manyConstants, &kernelSources)
+	launch.Bind(l, &x)
+	args.p1 = factors
 	return launch.Run(l, q, box)
 }
 

@@ -178,3 +178,51 @@ func farEnd(i int, out kernel.Array0[int], n int) {
 		out.Set(i)
 	}
 }
+
+// exchange uses a value after its element has been overwritten.
+//
+//mpipe:kernel
+func exchange(i int, x, y kernel.Array1[float64]) {
+	old := x.At(i)
+	x.Set(i, y.At(i))
+	y.Set(i, y.At(i)+old)
+}
+
+// firstPositive would be out of range but for its early exits.
+//
+//mpipe:kernel
+func firstPositive(i int, out, x kernel.Array1[float64]) {
+	for j := range x.Len() {
+		if x.At(i+j) > 0 {
+			return
+		}
+		if i+j == x.Len()-1 {
+			break
+		}
+	}
+	out.Set(i-x.Len()+1, -1)
+}
+
+// repeat is heavy enough for a row to take several calls into assembly.
+//
+//mpipe:kernel
+func repeat(i, j int, out kernel.Array2[float32], times int) {
+	sum := out.At(i, j)
+	for range times {
+		sum++
+	}
+	out.Set(i, j, sum)
+}
+
+// manyConstants has more values that all threads share than a device's arguments can hold.
+//
+//mpipe:kernel
+func manyConstants(i int, x kernel.Array1[int], factors [6][10]int) {
+	v := x.At(i)
+	for a := range 6 {
+		for b := range 10 {
+			v = v*(factors[a][b]|1) ^ factors[a][b]>>1
+		}
+	}
+	x.Set(i, v)
+}

@@ -3,6 +3,7 @@ package kernels
 import (
 	"math"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/mpipe-go/mpipe/device"
@@ -148,6 +149,38 @@ func (s suite[B]) StencilOnAnyLayouts(t *testing.T) {
 			}
 		}
 	}
+}
+
+func (s suite[B]) AValueOutlivesItsElement(t *testing.T) {
+	x, y := upload(s.q, slices.Repeat([]float64{1}, 50)), upload(s.q, slices.Repeat([]float64{10}, 50))
+	check(t, runExchange(s.q, kernel.Range(50), x, y))
+	wantView(t, y, slices.Repeat([]float64{11}, 50))
+}
+
+func (s suite[B]) AnIndexThatIsNotReachedIsNoError(t *testing.T) {
+	out := must(device.NewView[float64](s.q, 1))
+	check(t, runFirstPositive(s.q, kernel.Range(3), out, upload(s.q, []float64{0, 1, 0})))
+	wantView(t, out, []float64{-1})
+}
+
+func (s suite[B]) HeavyRows(t *testing.T) {
+	for _, n := range [][]int{{3, 2001}, {200, 21}} {
+		out := upload(s.q, tabulate(n[0]*n[1], func(e int) float32 { return float32(e) }), n...)
+		check(t, runRepeat(s.q, kernel.Range(n...), out, 3000))
+		wantView(t, out, tabulate(n[0]*n[1], func(e int) float32 { return float32(e + 3000) }))
+	}
+}
+
+func (s suite[B]) ManyConstants(t *testing.T) {
+	var factors [6][10]int
+	for e := range 60 {
+		factors[e/10][e%10] = e*e + 7
+	}
+	want := []int{1, 2, 3, 4, 5}
+	x := upload(s.q, want)
+	check(t, runManyConstants(s.q, kernel.Range(5), x, factors))
+	asWritten(func(q *host) error { return runManyConstants(q, kernel.Range(5), device.ViewOf(want), factors) })
+	wantView(t, x, want)
 }
 
 func (s suite[B]) IndicesPast2To31(t *testing.T) {

@@ -2051,6 +2051,439 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
+const k_exchange_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+} Args;
+#define RANK 1
+#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
+#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	GLOBAL char *array0 = view0_base;
+	GLOBAL char *array1 = view1_base;
+	i64 v0, v1, v3, v4;
+	f64 v2, v5, v6, v7;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v1));
+	v3 = (i64)((u64)i0 * (u64)args.at16);
+	v4 = (i64)((u64)args.at24 + (u64)v3);
+	v5 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v4));
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v1)) = v5;
+	v6 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v4));
+	v7 = v6 + v2;
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v4)) = v7;
+}
+`
+
+const k_firstPositive_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+} Args;
+#define RANK 1
+#define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
+#define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	u8 v10, v11;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v12, v13, v14, v15;
+	f64 v9;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	{
+		v1 = (i64)((u64)i0 * (u64)args.at8);
+		for (v2 = (i64)0; v2 < args.at16; v2++) {
+			v3 = (i64)((u64)v0 + (u64)v2);
+			if ((u64)v3 >= (u64)args.at16) { fail(record, box.first_site + 1, v3, args.at16); return; }
+			v4 = (i64)((u64)args.at0 + (u64)v2);
+			v5 = (i64)((u64)v4 * (u64)args.at24);
+			v6 = (i64)((u64)v5 * (u64)(i64)8);
+			v7 = (i64)((u64)v6 + (u64)args.at32);
+			v8 = (i64)((u64)v7 + (u64)v1);
+			v9 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v8));
+			v10 = AS_f64(0x0UL) < v9;
+			if (v10) {
+				goto end16;
+			} else {
+				v11 = v3 == args.at40;
+				if (v11) {
+					goto end2;
+				}
+			}
+		}
+		end2:;
+		v12 = (i64)((u64)v0 - (u64)args.at16);
+		v13 = (i64)((u64)v12 + (u64)(i64)1);
+		if ((u64)v13 >= (u64)args.at48) { fail(record, box.first_site + 3, v13, args.at48); return; }
+		v14 = (i64)((u64)i0 * (u64)args.at56);
+		v15 = (i64)((u64)args.at64 + (u64)v14);
+		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v15)) = AS_f64(0xbff0000000000000UL);
+	}
+	end16:;
+}
+`
+
+const k_repeat_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+} Args;
+#define RANK 2
+#define PARAMS Box box, Args args, VIEW(char, view0)
+#define NAMES box, args, view0_base, view0_offset
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	GLOBAL char *array0 = view0_base;
+	f32 local0_0_float32 = 0;
+	i64 v0, v1, v2, v3, v5;
+	f32 v4, v6, v7, v8;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)i1 * (u64)args.at8);
+	v2 = (i64)((u64)v0 + (u64)v1);
+	v3 = (i64)((u64)args.at16 + (u64)v2);
+	v4 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v3));
+	local0_0_float32 = v4;
+	for (v5 = (i64)0; v5 < args.at24; v5++) {
+		v6 = local0_0_float32;
+		v7 = v6 + AS_f32(0x3f800000UL);
+		local0_0_float32 = v7;
+	}
+	v8 = local0_0_float32;
+	*(GLOBAL f32 *)((GLOBAL char *)array0 + (v3)) = v8;
+}
+`
+
+const k_manyConstants_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+	i64 at72;
+	i64 at80;
+	i64 at88;
+	i64 at96;
+	i64 at104;
+	i64 at112;
+	i64 at120;
+	i64 at128;
+	i64 at136;
+	i64 at144;
+	i64 at152;
+	i64 at160;
+	i64 at168;
+	i64 at176;
+	i64 at184;
+	i64 at192;
+	i64 at200;
+	i64 at208;
+	i64 at216;
+	i64 at224;
+	i64 at232;
+	i64 at240;
+	i64 at248;
+	i64 at256;
+	i64 at264;
+	i64 at272;
+	i64 at280;
+	i64 at288;
+	i64 at296;
+	i64 at304;
+	i64 at312;
+	i64 at320;
+	i64 at328;
+	i64 at336;
+	i64 at344;
+	i64 at352;
+	i64 at360;
+	i64 at368;
+	i64 at376;
+	i64 at384;
+	i64 at392;
+	i64 at400;
+	i64 at408;
+	i64 at416;
+	i64 at424;
+	i64 at432;
+	i64 at440;
+	i64 at448;
+	i64 at456;
+	i64 at464;
+	i64 at472;
+	i64 at480;
+	i64 at488;
+	i64 at496;
+} Args;
+#define RANK 1
+#define PARAMS Box box, Args args, VIEW(char, view0)
+#define NAMES box, args, view0_base, view0_offset
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v93, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144, v145, v146, v147, v148, v149, v150, v151, v152, v153, v154, v155, v156, v157, v158, v159, v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171, v172, v173, v174, v175, v176, v177, v178, v179, v180, v181, v182, v183, v184, v185, v186, v187, v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199, v200, v201, v202, v203, v204, v205, v206, v207, v208, v209, v210, v211, v212, v213, v214, v215, v216, v217, v218, v219, v220, v221, v222, v223, v224, v225, v226, v227, v228, v229, v230, v231, v232, v233, v234, v235, v236, v237, v238, v239, v240, v241, v242, v243, v244, v245, v246;
+	v0 = args.at0 | (i64)1;
+	v1 = args.at0 >> (i64)1;
+	v2 = args.at8 | (i64)1;
+	v3 = args.at8 >> (i64)1;
+	v4 = args.at16 | (i64)1;
+	v5 = args.at16 >> (i64)1;
+	v6 = args.at24 | (i64)1;
+	v7 = args.at24 >> (i64)1;
+	v8 = args.at32 | (i64)1;
+	v9 = args.at32 >> (i64)1;
+	v10 = args.at40 | (i64)1;
+	v11 = args.at40 >> (i64)1;
+	v12 = args.at48 | (i64)1;
+	v13 = args.at48 >> (i64)1;
+	v14 = args.at56 | (i64)1;
+	v15 = args.at56 >> (i64)1;
+	v16 = args.at64 | (i64)1;
+	v17 = args.at64 >> (i64)1;
+	v18 = args.at72 | (i64)1;
+	v19 = args.at72 >> (i64)1;
+	v20 = args.at80 | (i64)1;
+	v21 = args.at80 >> (i64)1;
+	v22 = args.at88 | (i64)1;
+	v23 = args.at88 >> (i64)1;
+	v24 = args.at96 | (i64)1;
+	v25 = args.at96 >> (i64)1;
+	v26 = args.at104 | (i64)1;
+	v27 = args.at104 >> (i64)1;
+	v28 = args.at112 | (i64)1;
+	v29 = args.at112 >> (i64)1;
+	v30 = args.at120 | (i64)1;
+	v31 = args.at120 >> (i64)1;
+	v32 = args.at128 | (i64)1;
+	v33 = args.at128 >> (i64)1;
+	v34 = args.at136 | (i64)1;
+	v35 = args.at136 >> (i64)1;
+	v36 = args.at144 | (i64)1;
+	v37 = args.at144 >> (i64)1;
+	v38 = args.at152 | (i64)1;
+	v39 = args.at152 >> (i64)1;
+	v40 = args.at160 | (i64)1;
+	v41 = args.at160 >> (i64)1;
+	v42 = args.at168 | (i64)1;
+	v43 = args.at168 >> (i64)1;
+	v44 = args.at176 | (i64)1;
+	v45 = args.at176 >> (i64)1;
+	v46 = args.at184 | (i64)1;
+	v47 = args.at184 >> (i64)1;
+	v48 = args.at192 | (i64)1;
+	v49 = args.at192 >> (i64)1;
+	v50 = args.at200 | (i64)1;
+	v51 = args.at200 >> (i64)1;
+	v52 = args.at208 | (i64)1;
+	v53 = args.at208 >> (i64)1;
+	v54 = args.at216 | (i64)1;
+	v55 = args.at216 >> (i64)1;
+	v56 = args.at224 | (i64)1;
+	v57 = args.at224 >> (i64)1;
+	v58 = args.at232 | (i64)1;
+	v59 = args.at232 >> (i64)1;
+	v60 = args.at240 | (i64)1;
+	v61 = args.at240 >> (i64)1;
+	v62 = args.at248 | (i64)1;
+	v63 = args.at248 >> (i64)1;
+	v64 = args.at256 | (i64)1;
+	v65 = args.at256 >> (i64)1;
+	v66 = args.at264 | (i64)1;
+	v67 = args.at264 >> (i64)1;
+	v68 = args.at272 | (i64)1;
+	v69 = args.at272 >> (i64)1;
+	v70 = args.at280 | (i64)1;
+	v71 = args.at280 >> (i64)1;
+	v72 = args.at288 | (i64)1;
+	v73 = args.at288 >> (i64)1;
+	v74 = args.at296 | (i64)1;
+	v75 = args.at296 >> (i64)1;
+	v76 = args.at304 | (i64)1;
+	v77 = args.at304 >> (i64)1;
+	v78 = args.at312 | (i64)1;
+	v79 = args.at312 >> (i64)1;
+	v80 = args.at320 | (i64)1;
+	v81 = args.at320 >> (i64)1;
+	v82 = args.at328 | (i64)1;
+	v83 = args.at328 >> (i64)1;
+	v84 = args.at336 | (i64)1;
+	v85 = args.at336 >> (i64)1;
+	v86 = args.at344 | (i64)1;
+	v87 = args.at344 >> (i64)1;
+	v88 = args.at352 | (i64)1;
+	v89 = args.at352 >> (i64)1;
+	v90 = args.at360 | (i64)1;
+	v91 = args.at360 >> (i64)1;
+	v92 = args.at368 | (i64)1;
+	v93 = args.at368 >> (i64)1;
+	v94 = args.at376 | (i64)1;
+	v95 = args.at376 >> (i64)1;
+	v96 = args.at384 | (i64)1;
+	v97 = args.at384 >> (i64)1;
+	v98 = args.at392 | (i64)1;
+	v99 = args.at392 >> (i64)1;
+	v100 = args.at400 | (i64)1;
+	v101 = args.at400 >> (i64)1;
+	v102 = args.at408 | (i64)1;
+	v103 = args.at408 >> (i64)1;
+	v104 = args.at416 | (i64)1;
+	v105 = args.at416 >> (i64)1;
+	v106 = args.at424 | (i64)1;
+	v107 = args.at424 >> (i64)1;
+	v108 = args.at432 | (i64)1;
+	v109 = args.at432 >> (i64)1;
+	v110 = args.at440 | (i64)1;
+	v111 = args.at440 >> (i64)1;
+	v112 = args.at448 | (i64)1;
+	v113 = args.at448 >> (i64)1;
+	v114 = args.at456 | (i64)1;
+	v115 = args.at456 >> (i64)1;
+	v116 = args.at464 | (i64)1;
+	v117 = args.at464 >> (i64)1;
+	v118 = args.at472 | (i64)1;
+	v119 = args.at472 >> (i64)1;
+	v120 = (i64)((u64)args.at480 * (u64)args.at488);
+	v121 = (i64)((u64)v120 * (u64)(i64)8);
+	v122 = (i64)((u64)args.at488 * (u64)(i64)8);
+	v123 = (i64)((u64)v121 + (u64)args.at496);
+	v124 = (i64)((u64)i0 * (u64)v122);
+	v125 = (i64)((u64)v123 + (u64)v124);
+	v126 = *(GLOBAL i64 *)((GLOBAL char *)array0 + (v125));
+	v127 = (i64)((u64)v126 * (u64)v0);
+	v128 = v127 ^ v1;
+	v129 = (i64)((u64)v128 * (u64)v2);
+	v130 = v129 ^ v3;
+	v131 = (i64)((u64)v130 * (u64)v4);
+	v132 = v131 ^ v5;
+	v133 = (i64)((u64)v132 * (u64)v6);
+	v134 = v133 ^ v7;
+	v135 = (i64)((u64)v134 * (u64)v8);
+	v136 = v135 ^ v9;
+	v137 = (i64)((u64)v136 * (u64)v10);
+	v138 = v137 ^ v11;
+	v139 = (i64)((u64)v138 * (u64)v12);
+	v140 = v139 ^ v13;
+	v141 = (i64)((u64)v140 * (u64)v14);
+	v142 = v141 ^ v15;
+	v143 = (i64)((u64)v142 * (u64)v16);
+	v144 = v143 ^ v17;
+	v145 = (i64)((u64)v144 * (u64)v18);
+	v146 = v145 ^ v19;
+	v147 = (i64)((u64)v146 * (u64)v20);
+	v148 = v147 ^ v21;
+	v149 = (i64)((u64)v148 * (u64)v22);
+	v150 = v149 ^ v23;
+	v151 = (i64)((u64)v150 * (u64)v24);
+	v152 = v151 ^ v25;
+	v153 = (i64)((u64)v152 * (u64)v26);
+	v154 = v153 ^ v27;
+	v155 = (i64)((u64)v154 * (u64)v28);
+	v156 = v155 ^ v29;
+	v157 = (i64)((u64)v156 * (u64)v30);
+	v158 = v157 ^ v31;
+	v159 = (i64)((u64)v158 * (u64)v32);
+	v160 = v159 ^ v33;
+	v161 = (i64)((u64)v160 * (u64)v34);
+	v162 = v161 ^ v35;
+	v163 = (i64)((u64)v162 * (u64)v36);
+	v164 = v163 ^ v37;
+	v165 = (i64)((u64)v164 * (u64)v38);
+	v166 = v165 ^ v39;
+	v167 = (i64)((u64)v166 * (u64)v40);
+	v168 = v167 ^ v41;
+	v169 = (i64)((u64)v168 * (u64)v42);
+	v170 = v169 ^ v43;
+	v171 = (i64)((u64)v170 * (u64)v44);
+	v172 = v171 ^ v45;
+	v173 = (i64)((u64)v172 * (u64)v46);
+	v174 = v173 ^ v47;
+	v175 = (i64)((u64)v174 * (u64)v48);
+	v176 = v175 ^ v49;
+	v177 = (i64)((u64)v176 * (u64)v50);
+	v178 = v177 ^ v51;
+	v179 = (i64)((u64)v178 * (u64)v52);
+	v180 = v179 ^ v53;
+	v181 = (i64)((u64)v180 * (u64)v54);
+	v182 = v181 ^ v55;
+	v183 = (i64)((u64)v182 * (u64)v56);
+	v184 = v183 ^ v57;
+	v185 = (i64)((u64)v184 * (u64)v58);
+	v186 = v185 ^ v59;
+	v187 = (i64)((u64)v186 * (u64)v60);
+	v188 = v187 ^ v61;
+	v189 = (i64)((u64)v188 * (u64)v62);
+	v190 = v189 ^ v63;
+	v191 = (i64)((u64)v190 * (u64)v64);
+	v192 = v191 ^ v65;
+	v193 = (i64)((u64)v192 * (u64)v66);
+	v194 = v193 ^ v67;
+	v195 = (i64)((u64)v194 * (u64)v68);
+	v196 = v195 ^ v69;
+	v197 = (i64)((u64)v196 * (u64)v70);
+	v198 = v197 ^ v71;
+	v199 = (i64)((u64)v198 * (u64)v72);
+	v200 = v199 ^ v73;
+	v201 = (i64)((u64)v200 * (u64)v74);
+	v202 = v201 ^ v75;
+	v203 = (i64)((u64)v202 * (u64)v76);
+	v204 = v203 ^ v77;
+	v205 = (i64)((u64)v204 * (u64)v78);
+	v206 = v205 ^ v79;
+	v207 = (i64)((u64)v206 * (u64)v80);
+	v208 = v207 ^ v81;
+	v209 = (i64)((u64)v208 * (u64)v82);
+	v210 = v209 ^ v83;
+	v211 = (i64)((u64)v210 * (u64)v84);
+	v212 = v211 ^ v85;
+	v213 = (i64)((u64)v212 * (u64)v86);
+	v214 = v213 ^ v87;
+	v215 = (i64)((u64)v214 * (u64)v88);
+	v216 = v215 ^ v89;
+	v217 = (i64)((u64)v216 * (u64)v90);
+	v218 = v217 ^ v91;
+	v219 = (i64)((u64)v218 * (u64)v92);
+	v220 = v219 ^ v93;
+	v221 = (i64)((u64)v220 * (u64)v94);
+	v222 = v221 ^ v95;
+	v223 = (i64)((u64)v222 * (u64)v96);
+	v224 = v223 ^ v97;
+	v225 = (i64)((u64)v224 * (u64)v98);
+	v226 = v225 ^ v99;
+	v227 = (i64)((u64)v226 * (u64)v100);
+	v228 = v227 ^ v101;
+	v229 = (i64)((u64)v228 * (u64)v102);
+	v230 = v229 ^ v103;
+	v231 = (i64)((u64)v230 * (u64)v104);
+	v232 = v231 ^ v105;
+	v233 = (i64)((u64)v232 * (u64)v106);
+	v234 = v233 ^ v107;
+	v235 = (i64)((u64)v234 * (u64)v108);
+	v236 = v235 ^ v109;
+	v237 = (i64)((u64)v236 * (u64)v110);
+	v238 = v237 ^ v111;
+	v239 = (i64)((u64)v238 * (u64)v112);
+	v240 = v239 ^ v113;
+	v241 = (i64)((u64)v240 * (u64)v114);
+	v242 = v241 ^ v115;
+	v243 = (i64)((u64)v242 * (u64)v116);
+	v244 = v243 ^ v117;
+	v245 = (i64)((u64)v244 * (u64)v118);
+	v246 = v245 ^ v119;
+	*(GLOBAL i64 *)((GLOBAL char *)array0 + (v125)) = v246;
+}
+`
+
 const k_statistics_source = `typedef struct {
 	i64 at0;
 	i64 at8;

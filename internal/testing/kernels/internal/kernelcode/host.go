@@ -6065,6 +6065,1528 @@ var Kernel_farEnd = []*launch.Kernel{
 	},
 }
 
+func k_exchange_guard(t *launch.Tile) {
+	i0 := t.Lo[0]
+	i4 := t.Hi[0]
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	t.CheckRange(0, int(0), v0, int(1), i0, i4)
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	t.CheckRange(1, int(0), v1, int(1), i0, i4)
+}
+
+func k_exchange_RowMajor(t *launch.Tile) {
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v0 := i0 * int(8)
+		v1 := *(*float64)(unsafe.Add(array0, v0))
+		v2 := *(*float64)(unsafe.Add(array1, v0))
+		*(*float64)(unsafe.Add(array0, v0)) = v2
+		v3 := *(*float64)(unsafe.Add(array1, v0))
+		v4 := v3 + v1
+		*(*float64)(unsafe.Add(array1, v0)) = v4
+	}
+}
+
+func k_exchange_RowMajor_rows(t *launch.Tile) {
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
+		return
+	}
+}
+
+var k_exchange_RowMajor_vector = launch.Vector{
+	Rows: k_exchange_RowMajor_rows, Lane: 8, FrameSize: 384, Streamed: -1,
+	Routines: map[string]func(unsafe.Pointer){},
+	Totals:   []launch.Field{},
+}
+
+func k_exchange_AnyStrides(t *launch.Tile) {
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	v2 := v0 * int(8)
+	v3 := v1 * int(8)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v4 := i0 * v2
+		v5 := *(*float64)(unsafe.Add(array0, v4))
+		v6 := i0 * v3
+		v7 := *(*float64)(unsafe.Add(array1, v6))
+		*(*float64)(unsafe.Add(array0, v4)) = v7
+		v8 := *(*float64)(unsafe.Add(array1, v6))
+		v9 := v8 + v5
+		*(*float64)(unsafe.Add(array1, v6)) = v9
+	}
+}
+
+func k_exchange_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := v0 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	v3 := v2 * v0
+	v4 := v3 * int(8)
+	v5 := t.Spans[0][0]
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
+	v10 := v9 * int(8)
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+}
+
+var Kernel_exchange = []*launch.Kernel{
+	{
+		Name: "exchange", Pattern: "for", Rank: 1, Cost: 13,
+		Arrays: []launch.Array{
+			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
+			{Name: "y", Offset: 32, Rank: 1, ElementSize: 8},
+		},
+		Sites: []launch.Site{
+			{Where: "language.go:186", Message: ""},
+			{Where: "language.go:187", Message: ""},
+			{Where: "language.go:188", Message: ""},
+		},
+		Guard: k_exchange_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_exchange_RowMajor, Vector: &k_exchange_RowMajor_vector},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_exchange_AnyStrides},
+		},
+		Source: k_exchange_source, CanFail: false, Pack: k_exchange_pack, PackedSize: 32,
+	},
+}
+
+func k_firstPositive_guard(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	t.Work(v0)
+}
+
+func k_firstPositive_RowMajor(t *launch.Tile) {
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	v2 := v1 + int(-1)
+	v3 := int(0) - v1
+	v4 := v3 * int(8)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+	end5:
+		switch {
+		default:
+			v6 := i0 * int(8)
+		end7:
+			for v7 := int(0); v7 < v1; v7++ {
+				v8 := i0 + v7
+				if uint64(v8) >= uint64(v1) {
+					t.Fail(1, v8, v1)
+					return
+				}
+				v9 := v7 * int(8)
+				v10 := v9 + v6
+				v11 := *(*float64)(unsafe.Add(array1, v10))
+				v12 := float64(0) < v11
+				if v12 {
+					break end5
+				} else {
+					v13 := v8 == v2
+					if v13 {
+						break end7
+					}
+				}
+			}
+			v14 := i0 - v1
+			v15 := v14 + int(1)
+			if uint64(v15) >= uint64(v0) {
+				t.Fail(3, v15, v0)
+				return
+			}
+			v16 := v4 + v6
+			*(*float64)(unsafe.Add(array0, v16+8)) = float64(-1)
+		}
+	}
+}
+
+func k_firstPositive_AnyStrides(t *launch.Tile) {
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	v4 := v2 + int(-1)
+	v5 := v3 * int(8)
+	v6 := int(0) - v2
+	v7 := v6 + int(1)
+	v8 := v7 * v1
+	v9 := v8 * int(8)
+	v10 := v1 * int(8)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+	end11:
+		switch {
+		default:
+			v12 := i0 * v5
+		end13:
+			for v13 := int(0); v13 < v2; v13++ {
+				v14 := i0 + v13
+				if uint64(v14) >= uint64(v2) {
+					t.Fail(1, v14, v2)
+					return
+				}
+				v15 := v13 * v3
+				v16 := v15 * int(8)
+				v17 := v16 + v12
+				v18 := *(*float64)(unsafe.Add(array1, v17))
+				v19 := float64(0) < v18
+				if v19 {
+					break end11
+				} else {
+					v20 := v14 == v4
+					if v20 {
+						break end13
+					}
+				}
+			}
+			v21 := i0 - v2
+			v22 := v21 + int(1)
+			if uint64(v22) >= uint64(v0) {
+				t.Fail(3, v22, v0)
+				return
+			}
+			v23 := i0 * v10
+			v24 := v9 + v23
+			*(*float64)(unsafe.Add(array0, v24)) = float64(-1)
+		}
+	}
+}
+
+func k_firstPositive_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	v2 := v1 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v3
+	*(*int)(unsafe.Add(t.Frame, 24)) = v1
+	v4 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v4
+	v5 := v3 + int(-1)
+	*(*int)(unsafe.Add(t.Frame, 40)) = v5
+	v6 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 24))
+	v8 := v7 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 56)) = v8
+	v9 := v0 - v3
+	v10 := v9 + int(1)
+	v11 := v10 * v7
+	v12 := v11 * int(8)
+	v13 := t.Spans[0][0]
+	v14 := v12 + v13
+	*(*int)(unsafe.Add(t.Frame, 64)) = v14
+}
+
+var Kernel_firstPositive = []*launch.Kernel{
+	{
+		Name: "firstPositive", Pattern: "for", Rank: 1, Cost: 33,
+		Arrays: []launch.Array{
+			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
+			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
+		},
+		Sites: []launch.Site{
+			{Where: "language.go:195", Message: ""},
+			{Where: "language.go:196", Message: ""},
+			{Where: "language.go:199", Message: ""},
+			{Where: "language.go:203", Message: ""},
+		},
+		Guard: k_firstPositive_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_firstPositive_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_firstPositive_AnyStrides},
+		},
+		Source: k_firstPositive_source, CanFail: true, Pack: k_firstPositive_pack, PackedSize: 72,
+	},
+}
+
+func k_repeat_guard(t *launch.Tile) {
+	i0 := t.Lo[0]
+	i4 := t.Hi[0]
+	i1 := t.Lo[1]
+	i5 := t.Hi[1]
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	t.CheckRange(0, int(0), v0, int(1), i0, i4)
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	t.CheckRange(0, int(0), v1, int(1), i1, i5)
+	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	t.Work(v2)
+}
+
+func k_repeat_RowMajor(t *launch.Tile) {
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	var local0_0_float32 float32
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v2 := i0 * v0
+		v3 := v2 * int(4)
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+			v4 := i1 * int(4)
+			v5 := v3 + v4
+			v6 := *(*float32)(unsafe.Add(array0, v5))
+			local0_0_float32 = v6
+			for v7 := int(0); v7 < v1; v7++ {
+				v8 := local0_0_float32
+				v9 := v8 + float32(1)
+				local0_0_float32 = v9
+			}
+			v10 := local0_0_float32
+			*(*float32)(unsafe.Add(array0, v5)) = v10
+		}
+	}
+}
+
+func k_repeat_RowMajor_rows(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v1)
+	*(*uint64)(unsafe.Add(t.Frame, 360)) = 0x3f800000
+	v2 := v0 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v2)
+	i0 := t.Lo[0]
+	_ = i0
+	v3 := i0 * v0
+	v4 := v3 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v4)
+	if !t.Rows(t.Hi[0]-t.Lo[0], t.Lo[1], t.Hi[1]) {
+		return
+	}
+}
+
+var k_repeat_RowMajor_vector = launch.Vector{
+	Rows: k_repeat_RowMajor_rows, Lane: 4, FrameSize: 384, Streamed: -1,
+	Routines: map[string]func(unsafe.Pointer){},
+	Totals:   []launch.Field{},
+}
+
+func k_repeat_ColumnMajor(t *launch.Tile) {
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	var local0_0_float32 float32
+	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+		v2 := i1 * v0
+		v3 := v2 * int(4)
+		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+			v4 := i0 * int(4)
+			v5 := v3 + v4
+			v6 := *(*float32)(unsafe.Add(array0, v5))
+			local0_0_float32 = v6
+			for v7 := int(0); v7 < v1; v7++ {
+				v8 := local0_0_float32
+				v9 := v8 + float32(1)
+				local0_0_float32 = v9
+			}
+			v10 := local0_0_float32
+			*(*float32)(unsafe.Add(array0, v5)) = v10
+		}
+	}
+}
+
+func k_repeat_ColumnMajor_rows(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v1)
+	*(*uint64)(unsafe.Add(t.Frame, 360)) = 0x3f800000
+	v2 := v0 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v2)
+	i1 := t.Lo[1]
+	_ = i1
+	v3 := i1 * v0
+	v4 := v3 * int(4)
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v4)
+	if !t.Rows(t.Hi[1]-t.Lo[1], t.Lo[0], t.Hi[0]) {
+		return
+	}
+}
+
+var k_repeat_ColumnMajor_vector = launch.Vector{
+	Rows: k_repeat_ColumnMajor_rows, Lane: 4, FrameSize: 384, Streamed: -1,
+	Routines: map[string]func(unsafe.Pointer){},
+	Totals:   []launch.Field{},
+}
+
+func k_repeat_AnyStrides(t *launch.Tile) {
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	var local0_0_float32 float32
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	v3 := v1 * int(4)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v4 := i0 * v0
+		v5 := v4 * int(4)
+		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+			v6 := i1 * v3
+			v7 := v5 + v6
+			v8 := *(*float32)(unsafe.Add(array0, v7))
+			local0_0_float32 = v8
+			for v9 := int(0); v9 < v2; v9++ {
+				v10 := local0_0_float32
+				v11 := v10 + float32(1)
+				local0_0_float32 = v11
+			}
+			v12 := local0_0_float32
+			*(*float32)(unsafe.Add(array0, v7)) = v12
+		}
+	}
+}
+
+func k_repeat_pack(t *launch.Tile) {
+	v0 := t.Reversed
+	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	v2 := v0 * v1
+	v3 := v0 * int(-1)
+	v4 := v3 + int(1)
+	v5 := *(*int)(unsafe.Add(t.Args, 40))
+	v6 := v4 * v5
+	v7 := v2 + v6
+	v8 := v7 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v8
+	v9 := v4 * v1
+	v10 := v0 * v5
+	v11 := v9 + v10
+	v12 := v11 * int(4)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v12
+	v13 := t.Lo[0]
+	v14 := v13 * v1
+	v15 := t.Lo[1]
+	v16 := v15 * v5
+	v17 := v14 + v16
+	v18 := v17 * int(4)
+	v19 := t.Spans[0][0]
+	v20 := v18 + v19
+	*(*int)(unsafe.Add(t.Frame, 16)) = v20
+	v21 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v21
+}
+
+var Kernel_repeat = []*launch.Kernel{
+	{
+		Name: "repeat", Pattern: "for", Rank: 2, Cost: 37,
+		Arrays: []launch.Array{
+			{Name: "out", Offset: 0, Rank: 2, ElementSize: 4},
+		},
+		Sites: []launch.Site{
+			{Where: "language.go:210", Message: ""},
+			{Where: "language.go:214", Message: ""},
+		},
+		Guard: k_repeat_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_repeat_RowMajor, Vector: &k_repeat_RowMajor_vector},
+			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_repeat_ColumnMajor, Vector: &k_repeat_ColumnMajor_vector},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_repeat_AnyStrides},
+		},
+		Source: k_repeat_source, CanFail: false, Pack: k_repeat_pack, PackedSize: 32,
+	},
+}
+
+func k_manyConstants_guard(t *launch.Tile) {
+	i0 := t.Lo[0]
+	i4 := t.Hi[0]
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	t.CheckRange(0, int(0), v0, int(1), i0, i4)
+}
+
+func k_manyConstants_RowMajor(t *launch.Tile) {
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	v4 := *(*int)(unsafe.Add(t.Args, 64))
+	v5 := *(*int)(unsafe.Add(t.Args, 72))
+	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	v8 := *(*int)(unsafe.Add(t.Args, 96))
+	v9 := *(*int)(unsafe.Add(t.Args, 104))
+	v10 := *(*int)(unsafe.Add(t.Args, 112))
+	v11 := *(*int)(unsafe.Add(t.Args, 120))
+	v12 := *(*int)(unsafe.Add(t.Args, 128))
+	v13 := *(*int)(unsafe.Add(t.Args, 136))
+	v14 := *(*int)(unsafe.Add(t.Args, 144))
+	v15 := *(*int)(unsafe.Add(t.Args, 152))
+	v16 := *(*int)(unsafe.Add(t.Args, 160))
+	v17 := *(*int)(unsafe.Add(t.Args, 168))
+	v18 := *(*int)(unsafe.Add(t.Args, 176))
+	v19 := *(*int)(unsafe.Add(t.Args, 184))
+	v20 := *(*int)(unsafe.Add(t.Args, 192))
+	v21 := *(*int)(unsafe.Add(t.Args, 200))
+	v22 := *(*int)(unsafe.Add(t.Args, 208))
+	v23 := *(*int)(unsafe.Add(t.Args, 216))
+	v24 := *(*int)(unsafe.Add(t.Args, 224))
+	v25 := *(*int)(unsafe.Add(t.Args, 232))
+	v26 := *(*int)(unsafe.Add(t.Args, 240))
+	v27 := *(*int)(unsafe.Add(t.Args, 248))
+	v28 := *(*int)(unsafe.Add(t.Args, 256))
+	v29 := *(*int)(unsafe.Add(t.Args, 264))
+	v30 := *(*int)(unsafe.Add(t.Args, 272))
+	v31 := *(*int)(unsafe.Add(t.Args, 280))
+	v32 := *(*int)(unsafe.Add(t.Args, 288))
+	v33 := *(*int)(unsafe.Add(t.Args, 296))
+	v34 := *(*int)(unsafe.Add(t.Args, 304))
+	v35 := *(*int)(unsafe.Add(t.Args, 312))
+	v36 := *(*int)(unsafe.Add(t.Args, 320))
+	v37 := *(*int)(unsafe.Add(t.Args, 328))
+	v38 := *(*int)(unsafe.Add(t.Args, 336))
+	v39 := *(*int)(unsafe.Add(t.Args, 344))
+	v40 := *(*int)(unsafe.Add(t.Args, 352))
+	v41 := *(*int)(unsafe.Add(t.Args, 360))
+	v42 := *(*int)(unsafe.Add(t.Args, 368))
+	v43 := *(*int)(unsafe.Add(t.Args, 376))
+	v44 := *(*int)(unsafe.Add(t.Args, 384))
+	v45 := *(*int)(unsafe.Add(t.Args, 392))
+	v46 := *(*int)(unsafe.Add(t.Args, 400))
+	v47 := *(*int)(unsafe.Add(t.Args, 408))
+	v48 := *(*int)(unsafe.Add(t.Args, 416))
+	v49 := *(*int)(unsafe.Add(t.Args, 424))
+	v50 := *(*int)(unsafe.Add(t.Args, 432))
+	v51 := *(*int)(unsafe.Add(t.Args, 440))
+	v52 := *(*int)(unsafe.Add(t.Args, 448))
+	v53 := *(*int)(unsafe.Add(t.Args, 456))
+	v54 := *(*int)(unsafe.Add(t.Args, 464))
+	v55 := *(*int)(unsafe.Add(t.Args, 472))
+	v56 := *(*int)(unsafe.Add(t.Args, 480))
+	v57 := *(*int)(unsafe.Add(t.Args, 488))
+	v58 := *(*int)(unsafe.Add(t.Args, 496))
+	v59 := *(*int)(unsafe.Add(t.Args, 504))
+	v60 := v0 | int(1)
+	v61 := v0 >> int(1)
+	v62 := v1 | int(1)
+	v63 := v1 >> int(1)
+	v64 := v2 | int(1)
+	v65 := v2 >> int(1)
+	v66 := v3 | int(1)
+	v67 := v3 >> int(1)
+	v68 := v4 | int(1)
+	v69 := v4 >> int(1)
+	v70 := v5 | int(1)
+	v71 := v5 >> int(1)
+	v72 := v6 | int(1)
+	v73 := v6 >> int(1)
+	v74 := v7 | int(1)
+	v75 := v7 >> int(1)
+	v76 := v8 | int(1)
+	v77 := v8 >> int(1)
+	v78 := v9 | int(1)
+	v79 := v9 >> int(1)
+	v80 := v10 | int(1)
+	v81 := v10 >> int(1)
+	v82 := v11 | int(1)
+	v83 := v11 >> int(1)
+	v84 := v12 | int(1)
+	v85 := v12 >> int(1)
+	v86 := v13 | int(1)
+	v87 := v13 >> int(1)
+	v88 := v14 | int(1)
+	v89 := v14 >> int(1)
+	v90 := v15 | int(1)
+	v91 := v15 >> int(1)
+	v92 := v16 | int(1)
+	v93 := v16 >> int(1)
+	v94 := v17 | int(1)
+	v95 := v17 >> int(1)
+	v96 := v18 | int(1)
+	v97 := v18 >> int(1)
+	v98 := v19 | int(1)
+	v99 := v19 >> int(1)
+	v100 := v20 | int(1)
+	v101 := v20 >> int(1)
+	v102 := v21 | int(1)
+	v103 := v21 >> int(1)
+	v104 := v22 | int(1)
+	v105 := v22 >> int(1)
+	v106 := v23 | int(1)
+	v107 := v23 >> int(1)
+	v108 := v24 | int(1)
+	v109 := v24 >> int(1)
+	v110 := v25 | int(1)
+	v111 := v25 >> int(1)
+	v112 := v26 | int(1)
+	v113 := v26 >> int(1)
+	v114 := v27 | int(1)
+	v115 := v27 >> int(1)
+	v116 := v28 | int(1)
+	v117 := v28 >> int(1)
+	v118 := v29 | int(1)
+	v119 := v29 >> int(1)
+	v120 := v30 | int(1)
+	v121 := v30 >> int(1)
+	v122 := v31 | int(1)
+	v123 := v31 >> int(1)
+	v124 := v32 | int(1)
+	v125 := v32 >> int(1)
+	v126 := v33 | int(1)
+	v127 := v33 >> int(1)
+	v128 := v34 | int(1)
+	v129 := v34 >> int(1)
+	v130 := v35 | int(1)
+	v131 := v35 >> int(1)
+	v132 := v36 | int(1)
+	v133 := v36 >> int(1)
+	v134 := v37 | int(1)
+	v135 := v37 >> int(1)
+	v136 := v38 | int(1)
+	v137 := v38 >> int(1)
+	v138 := v39 | int(1)
+	v139 := v39 >> int(1)
+	v140 := v40 | int(1)
+	v141 := v40 >> int(1)
+	v142 := v41 | int(1)
+	v143 := v41 >> int(1)
+	v144 := v42 | int(1)
+	v145 := v42 >> int(1)
+	v146 := v43 | int(1)
+	v147 := v43 >> int(1)
+	v148 := v44 | int(1)
+	v149 := v44 >> int(1)
+	v150 := v45 | int(1)
+	v151 := v45 >> int(1)
+	v152 := v46 | int(1)
+	v153 := v46 >> int(1)
+	v154 := v47 | int(1)
+	v155 := v47 >> int(1)
+	v156 := v48 | int(1)
+	v157 := v48 >> int(1)
+	v158 := v49 | int(1)
+	v159 := v49 >> int(1)
+	v160 := v50 | int(1)
+	v161 := v50 >> int(1)
+	v162 := v51 | int(1)
+	v163 := v51 >> int(1)
+	v164 := v52 | int(1)
+	v165 := v52 >> int(1)
+	v166 := v53 | int(1)
+	v167 := v53 >> int(1)
+	v168 := v54 | int(1)
+	v169 := v54 >> int(1)
+	v170 := v55 | int(1)
+	v171 := v55 >> int(1)
+	v172 := v56 | int(1)
+	v173 := v56 >> int(1)
+	v174 := v57 | int(1)
+	v175 := v57 >> int(1)
+	v176 := v58 | int(1)
+	v177 := v58 >> int(1)
+	v178 := v59 | int(1)
+	v179 := v59 >> int(1)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v180 := i0 * int(8)
+		v181 := *(*int)(unsafe.Add(array0, v180))
+		v182 := v181 * v60
+		v183 := v182 ^ v61
+		v184 := v183 * v62
+		v185 := v184 ^ v63
+		v186 := v185 * v64
+		v187 := v186 ^ v65
+		v188 := v187 * v66
+		v189 := v188 ^ v67
+		v190 := v189 * v68
+		v191 := v190 ^ v69
+		v192 := v191 * v70
+		v193 := v192 ^ v71
+		v194 := v193 * v72
+		v195 := v194 ^ v73
+		v196 := v195 * v74
+		v197 := v196 ^ v75
+		v198 := v197 * v76
+		v199 := v198 ^ v77
+		v200 := v199 * v78
+		v201 := v200 ^ v79
+		v202 := v201 * v80
+		v203 := v202 ^ v81
+		v204 := v203 * v82
+		v205 := v204 ^ v83
+		v206 := v205 * v84
+		v207 := v206 ^ v85
+		v208 := v207 * v86
+		v209 := v208 ^ v87
+		v210 := v209 * v88
+		v211 := v210 ^ v89
+		v212 := v211 * v90
+		v213 := v212 ^ v91
+		v214 := v213 * v92
+		v215 := v214 ^ v93
+		v216 := v215 * v94
+		v217 := v216 ^ v95
+		v218 := v217 * v96
+		v219 := v218 ^ v97
+		v220 := v219 * v98
+		v221 := v220 ^ v99
+		v222 := v221 * v100
+		v223 := v222 ^ v101
+		v224 := v223 * v102
+		v225 := v224 ^ v103
+		v226 := v225 * v104
+		v227 := v226 ^ v105
+		v228 := v227 * v106
+		v229 := v228 ^ v107
+		v230 := v229 * v108
+		v231 := v230 ^ v109
+		v232 := v231 * v110
+		v233 := v232 ^ v111
+		v234 := v233 * v112
+		v235 := v234 ^ v113
+		v236 := v235 * v114
+		v237 := v236 ^ v115
+		v238 := v237 * v116
+		v239 := v238 ^ v117
+		v240 := v239 * v118
+		v241 := v240 ^ v119
+		v242 := v241 * v120
+		v243 := v242 ^ v121
+		v244 := v243 * v122
+		v245 := v244 ^ v123
+		v246 := v245 * v124
+		v247 := v246 ^ v125
+		v248 := v247 * v126
+		v249 := v248 ^ v127
+		v250 := v249 * v128
+		v251 := v250 ^ v129
+		v252 := v251 * v130
+		v253 := v252 ^ v131
+		v254 := v253 * v132
+		v255 := v254 ^ v133
+		v256 := v255 * v134
+		v257 := v256 ^ v135
+		v258 := v257 * v136
+		v259 := v258 ^ v137
+		v260 := v259 * v138
+		v261 := v260 ^ v139
+		v262 := v261 * v140
+		v263 := v262 ^ v141
+		v264 := v263 * v142
+		v265 := v264 ^ v143
+		v266 := v265 * v144
+		v267 := v266 ^ v145
+		v268 := v267 * v146
+		v269 := v268 ^ v147
+		v270 := v269 * v148
+		v271 := v270 ^ v149
+		v272 := v271 * v150
+		v273 := v272 ^ v151
+		v274 := v273 * v152
+		v275 := v274 ^ v153
+		v276 := v275 * v154
+		v277 := v276 ^ v155
+		v278 := v277 * v156
+		v279 := v278 ^ v157
+		v280 := v279 * v158
+		v281 := v280 ^ v159
+		v282 := v281 * v160
+		v283 := v282 ^ v161
+		v284 := v283 * v162
+		v285 := v284 ^ v163
+		v286 := v285 * v164
+		v287 := v286 ^ v165
+		v288 := v287 * v166
+		v289 := v288 ^ v167
+		v290 := v289 * v168
+		v291 := v290 ^ v169
+		v292 := v291 * v170
+		v293 := v292 ^ v171
+		v294 := v293 * v172
+		v295 := v294 ^ v173
+		v296 := v295 * v174
+		v297 := v296 ^ v175
+		v298 := v297 * v176
+		v299 := v298 ^ v177
+		v300 := v299 * v178
+		v301 := v300 ^ v179
+		*(*int)(unsafe.Add(array0, v180)) = v301
+	}
+}
+
+func k_manyConstants_RowMajor_rows(t *launch.Tile) {
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	v1 := v0 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(v1)
+	v2 := v0 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(v2)
+	v3 := *(*int)(unsafe.Add(t.Args, 40))
+	v4 := v3 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v4)
+	v5 := v3 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(v5)
+	v6 := *(*int)(unsafe.Add(t.Args, 48))
+	v7 := v6 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v7)
+	v8 := v6 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v8)
+	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	v10 := v9 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 384)) = uint64(v10)
+	v11 := v9 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v11)
+	v12 := *(*int)(unsafe.Add(t.Args, 64))
+	v13 := v12 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(v13)
+	v14 := v12 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(v14)
+	v15 := *(*int)(unsafe.Add(t.Args, 72))
+	v16 := v15 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 416)) = uint64(v16)
+	v17 := v15 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(v17)
+	v18 := *(*int)(unsafe.Add(t.Args, 80))
+	v19 := v18 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 432)) = uint64(v19)
+	v20 := v18 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 440)) = uint64(v20)
+	v21 := *(*int)(unsafe.Add(t.Args, 88))
+	v22 := v21 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 448)) = uint64(v22)
+	v23 := v21 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 456)) = uint64(v23)
+	v24 := *(*int)(unsafe.Add(t.Args, 96))
+	v25 := v24 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 464)) = uint64(v25)
+	v26 := v24 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 472)) = uint64(v26)
+	v27 := *(*int)(unsafe.Add(t.Args, 104))
+	v28 := v27 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 480)) = uint64(v28)
+	v29 := v27 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 488)) = uint64(v29)
+	v30 := *(*int)(unsafe.Add(t.Args, 112))
+	v31 := v30 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 496)) = uint64(v31)
+	v32 := v30 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 504)) = uint64(v32)
+	v33 := *(*int)(unsafe.Add(t.Args, 120))
+	v34 := v33 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 512)) = uint64(v34)
+	v35 := v33 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 520)) = uint64(v35)
+	v36 := *(*int)(unsafe.Add(t.Args, 128))
+	v37 := v36 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 528)) = uint64(v37)
+	v38 := v36 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 536)) = uint64(v38)
+	v39 := *(*int)(unsafe.Add(t.Args, 136))
+	v40 := v39 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 544)) = uint64(v40)
+	v41 := v39 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 552)) = uint64(v41)
+	v42 := *(*int)(unsafe.Add(t.Args, 144))
+	v43 := v42 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 560)) = uint64(v43)
+	v44 := v42 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 568)) = uint64(v44)
+	v45 := *(*int)(unsafe.Add(t.Args, 152))
+	v46 := v45 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 576)) = uint64(v46)
+	v47 := v45 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 584)) = uint64(v47)
+	v48 := *(*int)(unsafe.Add(t.Args, 160))
+	v49 := v48 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 592)) = uint64(v49)
+	v50 := v48 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 600)) = uint64(v50)
+	v51 := *(*int)(unsafe.Add(t.Args, 168))
+	v52 := v51 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 608)) = uint64(v52)
+	v53 := v51 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 616)) = uint64(v53)
+	v54 := *(*int)(unsafe.Add(t.Args, 176))
+	v55 := v54 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 624)) = uint64(v55)
+	v56 := v54 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 632)) = uint64(v56)
+	v57 := *(*int)(unsafe.Add(t.Args, 184))
+	v58 := v57 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 640)) = uint64(v58)
+	v59 := v57 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 648)) = uint64(v59)
+	v60 := *(*int)(unsafe.Add(t.Args, 192))
+	v61 := v60 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 656)) = uint64(v61)
+	v62 := v60 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 664)) = uint64(v62)
+	v63 := *(*int)(unsafe.Add(t.Args, 200))
+	v64 := v63 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 672)) = uint64(v64)
+	v65 := v63 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 680)) = uint64(v65)
+	v66 := *(*int)(unsafe.Add(t.Args, 208))
+	v67 := v66 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 688)) = uint64(v67)
+	v68 := v66 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 696)) = uint64(v68)
+	v69 := *(*int)(unsafe.Add(t.Args, 216))
+	v70 := v69 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 704)) = uint64(v70)
+	v71 := v69 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 712)) = uint64(v71)
+	v72 := *(*int)(unsafe.Add(t.Args, 224))
+	v73 := v72 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 720)) = uint64(v73)
+	v74 := v72 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 728)) = uint64(v74)
+	v75 := *(*int)(unsafe.Add(t.Args, 232))
+	v76 := v75 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 736)) = uint64(v76)
+	v77 := v75 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 744)) = uint64(v77)
+	v78 := *(*int)(unsafe.Add(t.Args, 240))
+	v79 := v78 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 752)) = uint64(v79)
+	v80 := v78 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 760)) = uint64(v80)
+	v81 := *(*int)(unsafe.Add(t.Args, 248))
+	v82 := v81 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 768)) = uint64(v82)
+	v83 := v81 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 776)) = uint64(v83)
+	v84 := *(*int)(unsafe.Add(t.Args, 256))
+	v85 := v84 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 784)) = uint64(v85)
+	v86 := v84 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 792)) = uint64(v86)
+	v87 := *(*int)(unsafe.Add(t.Args, 264))
+	v88 := v87 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 800)) = uint64(v88)
+	v89 := v87 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 808)) = uint64(v89)
+	v90 := *(*int)(unsafe.Add(t.Args, 272))
+	v91 := v90 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 816)) = uint64(v91)
+	v92 := v90 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 824)) = uint64(v92)
+	v93 := *(*int)(unsafe.Add(t.Args, 280))
+	v94 := v93 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 832)) = uint64(v94)
+	v95 := v93 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 840)) = uint64(v95)
+	v96 := *(*int)(unsafe.Add(t.Args, 288))
+	v97 := v96 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 848)) = uint64(v97)
+	v98 := v96 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 856)) = uint64(v98)
+	v99 := *(*int)(unsafe.Add(t.Args, 296))
+	v100 := v99 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 864)) = uint64(v100)
+	v101 := v99 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 872)) = uint64(v101)
+	v102 := *(*int)(unsafe.Add(t.Args, 304))
+	v103 := v102 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 880)) = uint64(v103)
+	v104 := v102 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 888)) = uint64(v104)
+	v105 := *(*int)(unsafe.Add(t.Args, 312))
+	v106 := v105 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 896)) = uint64(v106)
+	v107 := v105 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 904)) = uint64(v107)
+	v108 := *(*int)(unsafe.Add(t.Args, 320))
+	v109 := v108 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 912)) = uint64(v109)
+	v110 := v108 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 920)) = uint64(v110)
+	v111 := *(*int)(unsafe.Add(t.Args, 328))
+	v112 := v111 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 928)) = uint64(v112)
+	v113 := v111 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 936)) = uint64(v113)
+	v114 := *(*int)(unsafe.Add(t.Args, 336))
+	v115 := v114 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 944)) = uint64(v115)
+	v116 := v114 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 952)) = uint64(v116)
+	v117 := *(*int)(unsafe.Add(t.Args, 344))
+	v118 := v117 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 960)) = uint64(v118)
+	v119 := v117 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 968)) = uint64(v119)
+	v120 := *(*int)(unsafe.Add(t.Args, 352))
+	v121 := v120 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 976)) = uint64(v121)
+	v122 := v120 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 984)) = uint64(v122)
+	v123 := *(*int)(unsafe.Add(t.Args, 360))
+	v124 := v123 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 992)) = uint64(v124)
+	v125 := v123 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1000)) = uint64(v125)
+	v126 := *(*int)(unsafe.Add(t.Args, 368))
+	v127 := v126 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1008)) = uint64(v127)
+	v128 := v126 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1016)) = uint64(v128)
+	v129 := *(*int)(unsafe.Add(t.Args, 376))
+	v130 := v129 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1024)) = uint64(v130)
+	v131 := v129 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1032)) = uint64(v131)
+	v132 := *(*int)(unsafe.Add(t.Args, 384))
+	v133 := v132 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1040)) = uint64(v133)
+	v134 := v132 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1048)) = uint64(v134)
+	v135 := *(*int)(unsafe.Add(t.Args, 392))
+	v136 := v135 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1056)) = uint64(v136)
+	v137 := v135 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1064)) = uint64(v137)
+	v138 := *(*int)(unsafe.Add(t.Args, 400))
+	v139 := v138 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1072)) = uint64(v139)
+	v140 := v138 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1080)) = uint64(v140)
+	v141 := *(*int)(unsafe.Add(t.Args, 408))
+	v142 := v141 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1088)) = uint64(v142)
+	v143 := v141 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1096)) = uint64(v143)
+	v144 := *(*int)(unsafe.Add(t.Args, 416))
+	v145 := v144 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1104)) = uint64(v145)
+	v146 := v144 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1112)) = uint64(v146)
+	v147 := *(*int)(unsafe.Add(t.Args, 424))
+	v148 := v147 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1120)) = uint64(v148)
+	v149 := v147 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1128)) = uint64(v149)
+	v150 := *(*int)(unsafe.Add(t.Args, 432))
+	v151 := v150 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1136)) = uint64(v151)
+	v152 := v150 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1144)) = uint64(v152)
+	v153 := *(*int)(unsafe.Add(t.Args, 440))
+	v154 := v153 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1152)) = uint64(v154)
+	v155 := v153 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1160)) = uint64(v155)
+	v156 := *(*int)(unsafe.Add(t.Args, 448))
+	v157 := v156 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1168)) = uint64(v157)
+	v158 := v156 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1176)) = uint64(v158)
+	v159 := *(*int)(unsafe.Add(t.Args, 456))
+	v160 := v159 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1184)) = uint64(v160)
+	v161 := v159 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1192)) = uint64(v161)
+	v162 := *(*int)(unsafe.Add(t.Args, 464))
+	v163 := v162 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1200)) = uint64(v163)
+	v164 := v162 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1208)) = uint64(v164)
+	v165 := *(*int)(unsafe.Add(t.Args, 472))
+	v166 := v165 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1216)) = uint64(v166)
+	v167 := v165 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1224)) = uint64(v167)
+	v168 := *(*int)(unsafe.Add(t.Args, 480))
+	v169 := v168 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1232)) = uint64(v169)
+	v170 := v168 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1240)) = uint64(v170)
+	v171 := *(*int)(unsafe.Add(t.Args, 488))
+	v172 := v171 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1248)) = uint64(v172)
+	v173 := v171 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1256)) = uint64(v173)
+	v174 := *(*int)(unsafe.Add(t.Args, 496))
+	v175 := v174 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1264)) = uint64(v175)
+	v176 := v174 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1272)) = uint64(v176)
+	v177 := *(*int)(unsafe.Add(t.Args, 504))
+	v178 := v177 | int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1280)) = uint64(v178)
+	v179 := v177 >> int(1)
+	*(*uint64)(unsafe.Add(t.Frame, 1288)) = uint64(v179)
+	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
+		return
+	}
+}
+
+var k_manyConstants_RowMajor_vector = launch.Vector{
+	Rows: k_manyConstants_RowMajor_rows, Lane: 8, FrameSize: 8640, Streamed: -1,
+	Routines: map[string]func(unsafe.Pointer){},
+	Totals:   []launch.Field{},
+}
+
+func k_manyConstants_AnyStrides(t *launch.Tile) {
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	v3 := *(*int)(unsafe.Add(t.Args, 48))
+	v4 := *(*int)(unsafe.Add(t.Args, 56))
+	v5 := *(*int)(unsafe.Add(t.Args, 64))
+	v6 := *(*int)(unsafe.Add(t.Args, 72))
+	v7 := *(*int)(unsafe.Add(t.Args, 80))
+	v8 := *(*int)(unsafe.Add(t.Args, 88))
+	v9 := *(*int)(unsafe.Add(t.Args, 96))
+	v10 := *(*int)(unsafe.Add(t.Args, 104))
+	v11 := *(*int)(unsafe.Add(t.Args, 112))
+	v12 := *(*int)(unsafe.Add(t.Args, 120))
+	v13 := *(*int)(unsafe.Add(t.Args, 128))
+	v14 := *(*int)(unsafe.Add(t.Args, 136))
+	v15 := *(*int)(unsafe.Add(t.Args, 144))
+	v16 := *(*int)(unsafe.Add(t.Args, 152))
+	v17 := *(*int)(unsafe.Add(t.Args, 160))
+	v18 := *(*int)(unsafe.Add(t.Args, 168))
+	v19 := *(*int)(unsafe.Add(t.Args, 176))
+	v20 := *(*int)(unsafe.Add(t.Args, 184))
+	v21 := *(*int)(unsafe.Add(t.Args, 192))
+	v22 := *(*int)(unsafe.Add(t.Args, 200))
+	v23 := *(*int)(unsafe.Add(t.Args, 208))
+	v24 := *(*int)(unsafe.Add(t.Args, 216))
+	v25 := *(*int)(unsafe.Add(t.Args, 224))
+	v26 := *(*int)(unsafe.Add(t.Args, 232))
+	v27 := *(*int)(unsafe.Add(t.Args, 240))
+	v28 := *(*int)(unsafe.Add(t.Args, 248))
+	v29 := *(*int)(unsafe.Add(t.Args, 256))
+	v30 := *(*int)(unsafe.Add(t.Args, 264))
+	v31 := *(*int)(unsafe.Add(t.Args, 272))
+	v32 := *(*int)(unsafe.Add(t.Args, 280))
+	v33 := *(*int)(unsafe.Add(t.Args, 288))
+	v34 := *(*int)(unsafe.Add(t.Args, 296))
+	v35 := *(*int)(unsafe.Add(t.Args, 304))
+	v36 := *(*int)(unsafe.Add(t.Args, 312))
+	v37 := *(*int)(unsafe.Add(t.Args, 320))
+	v38 := *(*int)(unsafe.Add(t.Args, 328))
+	v39 := *(*int)(unsafe.Add(t.Args, 336))
+	v40 := *(*int)(unsafe.Add(t.Args, 344))
+	v41 := *(*int)(unsafe.Add(t.Args, 352))
+	v42 := *(*int)(unsafe.Add(t.Args, 360))
+	v43 := *(*int)(unsafe.Add(t.Args, 368))
+	v44 := *(*int)(unsafe.Add(t.Args, 376))
+	v45 := *(*int)(unsafe.Add(t.Args, 384))
+	v46 := *(*int)(unsafe.Add(t.Args, 392))
+	v47 := *(*int)(unsafe.Add(t.Args, 400))
+	v48 := *(*int)(unsafe.Add(t.Args, 408))
+	v49 := *(*int)(unsafe.Add(t.Args, 416))
+	v50 := *(*int)(unsafe.Add(t.Args, 424))
+	v51 := *(*int)(unsafe.Add(t.Args, 432))
+	v52 := *(*int)(unsafe.Add(t.Args, 440))
+	v53 := *(*int)(unsafe.Add(t.Args, 448))
+	v54 := *(*int)(unsafe.Add(t.Args, 456))
+	v55 := *(*int)(unsafe.Add(t.Args, 464))
+	v56 := *(*int)(unsafe.Add(t.Args, 472))
+	v57 := *(*int)(unsafe.Add(t.Args, 480))
+	v58 := *(*int)(unsafe.Add(t.Args, 488))
+	v59 := *(*int)(unsafe.Add(t.Args, 496))
+	v60 := *(*int)(unsafe.Add(t.Args, 504))
+	v61 := v1 | int(1)
+	v62 := v1 >> int(1)
+	v63 := v2 | int(1)
+	v64 := v2 >> int(1)
+	v65 := v3 | int(1)
+	v66 := v3 >> int(1)
+	v67 := v4 | int(1)
+	v68 := v4 >> int(1)
+	v69 := v5 | int(1)
+	v70 := v5 >> int(1)
+	v71 := v6 | int(1)
+	v72 := v6 >> int(1)
+	v73 := v7 | int(1)
+	v74 := v7 >> int(1)
+	v75 := v8 | int(1)
+	v76 := v8 >> int(1)
+	v77 := v9 | int(1)
+	v78 := v9 >> int(1)
+	v79 := v10 | int(1)
+	v80 := v10 >> int(1)
+	v81 := v11 | int(1)
+	v82 := v11 >> int(1)
+	v83 := v12 | int(1)
+	v84 := v12 >> int(1)
+	v85 := v13 | int(1)
+	v86 := v13 >> int(1)
+	v87 := v14 | int(1)
+	v88 := v14 >> int(1)
+	v89 := v15 | int(1)
+	v90 := v15 >> int(1)
+	v91 := v16 | int(1)
+	v92 := v16 >> int(1)
+	v93 := v17 | int(1)
+	v94 := v17 >> int(1)
+	v95 := v18 | int(1)
+	v96 := v18 >> int(1)
+	v97 := v19 | int(1)
+	v98 := v19 >> int(1)
+	v99 := v20 | int(1)
+	v100 := v20 >> int(1)
+	v101 := v21 | int(1)
+	v102 := v21 >> int(1)
+	v103 := v22 | int(1)
+	v104 := v22 >> int(1)
+	v105 := v23 | int(1)
+	v106 := v23 >> int(1)
+	v107 := v24 | int(1)
+	v108 := v24 >> int(1)
+	v109 := v25 | int(1)
+	v110 := v25 >> int(1)
+	v111 := v26 | int(1)
+	v112 := v26 >> int(1)
+	v113 := v27 | int(1)
+	v114 := v27 >> int(1)
+	v115 := v28 | int(1)
+	v116 := v28 >> int(1)
+	v117 := v29 | int(1)
+	v118 := v29 >> int(1)
+	v119 := v30 | int(1)
+	v120 := v30 >> int(1)
+	v121 := v31 | int(1)
+	v122 := v31 >> int(1)
+	v123 := v32 | int(1)
+	v124 := v32 >> int(1)
+	v125 := v33 | int(1)
+	v126 := v33 >> int(1)
+	v127 := v34 | int(1)
+	v128 := v34 >> int(1)
+	v129 := v35 | int(1)
+	v130 := v35 >> int(1)
+	v131 := v36 | int(1)
+	v132 := v36 >> int(1)
+	v133 := v37 | int(1)
+	v134 := v37 >> int(1)
+	v135 := v38 | int(1)
+	v136 := v38 >> int(1)
+	v137 := v39 | int(1)
+	v138 := v39 >> int(1)
+	v139 := v40 | int(1)
+	v140 := v40 >> int(1)
+	v141 := v41 | int(1)
+	v142 := v41 >> int(1)
+	v143 := v42 | int(1)
+	v144 := v42 >> int(1)
+	v145 := v43 | int(1)
+	v146 := v43 >> int(1)
+	v147 := v44 | int(1)
+	v148 := v44 >> int(1)
+	v149 := v45 | int(1)
+	v150 := v45 >> int(1)
+	v151 := v46 | int(1)
+	v152 := v46 >> int(1)
+	v153 := v47 | int(1)
+	v154 := v47 >> int(1)
+	v155 := v48 | int(1)
+	v156 := v48 >> int(1)
+	v157 := v49 | int(1)
+	v158 := v49 >> int(1)
+	v159 := v50 | int(1)
+	v160 := v50 >> int(1)
+	v161 := v51 | int(1)
+	v162 := v51 >> int(1)
+	v163 := v52 | int(1)
+	v164 := v52 >> int(1)
+	v165 := v53 | int(1)
+	v166 := v53 >> int(1)
+	v167 := v54 | int(1)
+	v168 := v54 >> int(1)
+	v169 := v55 | int(1)
+	v170 := v55 >> int(1)
+	v171 := v56 | int(1)
+	v172 := v56 >> int(1)
+	v173 := v57 | int(1)
+	v174 := v57 >> int(1)
+	v175 := v58 | int(1)
+	v176 := v58 >> int(1)
+	v177 := v59 | int(1)
+	v178 := v59 >> int(1)
+	v179 := v60 | int(1)
+	v180 := v60 >> int(1)
+	v181 := v0 * int(8)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v182 := i0 * v181
+		v183 := *(*int)(unsafe.Add(array0, v182))
+		v184 := v183 * v61
+		v185 := v184 ^ v62
+		v186 := v185 * v63
+		v187 := v186 ^ v64
+		v188 := v187 * v65
+		v189 := v188 ^ v66
+		v190 := v189 * v67
+		v191 := v190 ^ v68
+		v192 := v191 * v69
+		v193 := v192 ^ v70
+		v194 := v193 * v71
+		v195 := v194 ^ v72
+		v196 := v195 * v73
+		v197 := v196 ^ v74
+		v198 := v197 * v75
+		v199 := v198 ^ v76
+		v200 := v199 * v77
+		v201 := v200 ^ v78
+		v202 := v201 * v79
+		v203 := v202 ^ v80
+		v204 := v203 * v81
+		v205 := v204 ^ v82
+		v206 := v205 * v83
+		v207 := v206 ^ v84
+		v208 := v207 * v85
+		v209 := v208 ^ v86
+		v210 := v209 * v87
+		v211 := v210 ^ v88
+		v212 := v211 * v89
+		v213 := v212 ^ v90
+		v214 := v213 * v91
+		v215 := v214 ^ v92
+		v216 := v215 * v93
+		v217 := v216 ^ v94
+		v218 := v217 * v95
+		v219 := v218 ^ v96
+		v220 := v219 * v97
+		v221 := v220 ^ v98
+		v222 := v221 * v99
+		v223 := v222 ^ v100
+		v224 := v223 * v101
+		v225 := v224 ^ v102
+		v226 := v225 * v103
+		v227 := v226 ^ v104
+		v228 := v227 * v105
+		v229 := v228 ^ v106
+		v230 := v229 * v107
+		v231 := v230 ^ v108
+		v232 := v231 * v109
+		v233 := v232 ^ v110
+		v234 := v233 * v111
+		v235 := v234 ^ v112
+		v236 := v235 * v113
+		v237 := v236 ^ v114
+		v238 := v237 * v115
+		v239 := v238 ^ v116
+		v240 := v239 * v117
+		v241 := v240 ^ v118
+		v242 := v241 * v119
+		v243 := v242 ^ v120
+		v244 := v243 * v121
+		v245 := v244 ^ v122
+		v246 := v245 * v123
+		v247 := v246 ^ v124
+		v248 := v247 * v125
+		v249 := v248 ^ v126
+		v250 := v249 * v127
+		v251 := v250 ^ v128
+		v252 := v251 * v129
+		v253 := v252 ^ v130
+		v254 := v253 * v131
+		v255 := v254 ^ v132
+		v256 := v255 * v133
+		v257 := v256 ^ v134
+		v258 := v257 * v135
+		v259 := v258 ^ v136
+		v260 := v259 * v137
+		v261 := v260 ^ v138
+		v262 := v261 * v139
+		v263 := v262 ^ v140
+		v264 := v263 * v141
+		v265 := v264 ^ v142
+		v266 := v265 * v143
+		v267 := v266 ^ v144
+		v268 := v267 * v145
+		v269 := v268 ^ v146
+		v270 := v269 * v147
+		v271 := v270 ^ v148
+		v272 := v271 * v149
+		v273 := v272 ^ v150
+		v274 := v273 * v151
+		v275 := v274 ^ v152
+		v276 := v275 * v153
+		v277 := v276 ^ v154
+		v278 := v277 * v155
+		v279 := v278 ^ v156
+		v280 := v279 * v157
+		v281 := v280 ^ v158
+		v282 := v281 * v159
+		v283 := v282 ^ v160
+		v284 := v283 * v161
+		v285 := v284 ^ v162
+		v286 := v285 * v163
+		v287 := v286 ^ v164
+		v288 := v287 * v165
+		v289 := v288 ^ v166
+		v290 := v289 * v167
+		v291 := v290 ^ v168
+		v292 := v291 * v169
+		v293 := v292 ^ v170
+		v294 := v293 * v171
+		v295 := v294 ^ v172
+		v296 := v295 * v173
+		v297 := v296 ^ v174
+		v298 := v297 * v175
+		v299 := v298 ^ v176
+		v300 := v299 * v177
+		v301 := v300 ^ v178
+		v302 := v301 * v179
+		v303 := v302 ^ v180
+		*(*int)(unsafe.Add(array0, v182)) = v303
+	}
+}
+
+func k_manyConstants_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v3
+	v4 := *(*int)(unsafe.Add(t.Args, 64))
+	*(*int)(unsafe.Add(t.Frame, 32)) = v4
+	v5 := *(*int)(unsafe.Add(t.Args, 72))
+	*(*int)(unsafe.Add(t.Frame, 40)) = v5
+	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	*(*int)(unsafe.Add(t.Frame, 48)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	*(*int)(unsafe.Add(t.Frame, 56)) = v7
+	v8 := *(*int)(unsafe.Add(t.Args, 96))
+	*(*int)(unsafe.Add(t.Frame, 64)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 104))
+	*(*int)(unsafe.Add(t.Frame, 72)) = v9
+	v10 := *(*int)(unsafe.Add(t.Args, 112))
+	*(*int)(unsafe.Add(t.Frame, 80)) = v10
+	v11 := *(*int)(unsafe.Add(t.Args, 120))
+	*(*int)(unsafe.Add(t.Frame, 88)) = v11
+	v12 := *(*int)(unsafe.Add(t.Args, 128))
+	*(*int)(unsafe.Add(t.Frame, 96)) = v12
+	v13 := *(*int)(unsafe.Add(t.Args, 136))
+	*(*int)(unsafe.Add(t.Frame, 104)) = v13
+	v14 := *(*int)(unsafe.Add(t.Args, 144))
+	*(*int)(unsafe.Add(t.Frame, 112)) = v14
+	v15 := *(*int)(unsafe.Add(t.Args, 152))
+	*(*int)(unsafe.Add(t.Frame, 120)) = v15
+	v16 := *(*int)(unsafe.Add(t.Args, 160))
+	*(*int)(unsafe.Add(t.Frame, 128)) = v16
+	v17 := *(*int)(unsafe.Add(t.Args, 168))
+	*(*int)(unsafe.Add(t.Frame, 136)) = v17
+	v18 := *(*int)(unsafe.Add(t.Args, 176))
+	*(*int)(unsafe.Add(t.Frame, 144)) = v18
+	v19 := *(*int)(unsafe.Add(t.Args, 184))
+	*(*int)(unsafe.Add(t.Frame, 152)) = v19
+	v20 := *(*int)(unsafe.Add(t.Args, 192))
+	*(*int)(unsafe.Add(t.Frame, 160)) = v20
+	v21 := *(*int)(unsafe.Add(t.Args, 200))
+	*(*int)(unsafe.Add(t.Frame, 168)) = v21
+	v22 := *(*int)(unsafe.Add(t.Args, 208))
+	*(*int)(unsafe.Add(t.Frame, 176)) = v22
+	v23 := *(*int)(unsafe.Add(t.Args, 216))
+	*(*int)(unsafe.Add(t.Frame, 184)) = v23
+	v24 := *(*int)(unsafe.Add(t.Args, 224))
+	*(*int)(unsafe.Add(t.Frame, 192)) = v24
+	v25 := *(*int)(unsafe.Add(t.Args, 232))
+	*(*int)(unsafe.Add(t.Frame, 200)) = v25
+	v26 := *(*int)(unsafe.Add(t.Args, 240))
+	*(*int)(unsafe.Add(t.Frame, 208)) = v26
+	v27 := *(*int)(unsafe.Add(t.Args, 248))
+	*(*int)(unsafe.Add(t.Frame, 216)) = v27
+	v28 := *(*int)(unsafe.Add(t.Args, 256))
+	*(*int)(unsafe.Add(t.Frame, 224)) = v28
+	v29 := *(*int)(unsafe.Add(t.Args, 264))
+	*(*int)(unsafe.Add(t.Frame, 232)) = v29
+	v30 := *(*int)(unsafe.Add(t.Args, 272))
+	*(*int)(unsafe.Add(t.Frame, 240)) = v30
+	v31 := *(*int)(unsafe.Add(t.Args, 280))
+	*(*int)(unsafe.Add(t.Frame, 248)) = v31
+	v32 := *(*int)(unsafe.Add(t.Args, 288))
+	*(*int)(unsafe.Add(t.Frame, 256)) = v32
+	v33 := *(*int)(unsafe.Add(t.Args, 296))
+	*(*int)(unsafe.Add(t.Frame, 264)) = v33
+	v34 := *(*int)(unsafe.Add(t.Args, 304))
+	*(*int)(unsafe.Add(t.Frame, 272)) = v34
+	v35 := *(*int)(unsafe.Add(t.Args, 312))
+	*(*int)(unsafe.Add(t.Frame, 280)) = v35
+	v36 := *(*int)(unsafe.Add(t.Args, 320))
+	*(*int)(unsafe.Add(t.Frame, 288)) = v36
+	v37 := *(*int)(unsafe.Add(t.Args, 328))
+	*(*int)(unsafe.Add(t.Frame, 296)) = v37
+	v38 := *(*int)(unsafe.Add(t.Args, 336))
+	*(*int)(unsafe.Add(t.Frame, 304)) = v38
+	v39 := *(*int)(unsafe.Add(t.Args, 344))
+	*(*int)(unsafe.Add(t.Frame, 312)) = v39
+	v40 := *(*int)(unsafe.Add(t.Args, 352))
+	*(*int)(unsafe.Add(t.Frame, 320)) = v40
+	v41 := *(*int)(unsafe.Add(t.Args, 360))
+	*(*int)(unsafe.Add(t.Frame, 328)) = v41
+	v42 := *(*int)(unsafe.Add(t.Args, 368))
+	*(*int)(unsafe.Add(t.Frame, 336)) = v42
+	v43 := *(*int)(unsafe.Add(t.Args, 376))
+	*(*int)(unsafe.Add(t.Frame, 344)) = v43
+	v44 := *(*int)(unsafe.Add(t.Args, 384))
+	*(*int)(unsafe.Add(t.Frame, 352)) = v44
+	v45 := *(*int)(unsafe.Add(t.Args, 392))
+	*(*int)(unsafe.Add(t.Frame, 360)) = v45
+	v46 := *(*int)(unsafe.Add(t.Args, 400))
+	*(*int)(unsafe.Add(t.Frame, 368)) = v46
+	v47 := *(*int)(unsafe.Add(t.Args, 408))
+	*(*int)(unsafe.Add(t.Frame, 376)) = v47
+	v48 := *(*int)(unsafe.Add(t.Args, 416))
+	*(*int)(unsafe.Add(t.Frame, 384)) = v48
+	v49 := *(*int)(unsafe.Add(t.Args, 424))
+	*(*int)(unsafe.Add(t.Frame, 392)) = v49
+	v50 := *(*int)(unsafe.Add(t.Args, 432))
+	*(*int)(unsafe.Add(t.Frame, 400)) = v50
+	v51 := *(*int)(unsafe.Add(t.Args, 440))
+	*(*int)(unsafe.Add(t.Frame, 408)) = v51
+	v52 := *(*int)(unsafe.Add(t.Args, 448))
+	*(*int)(unsafe.Add(t.Frame, 416)) = v52
+	v53 := *(*int)(unsafe.Add(t.Args, 456))
+	*(*int)(unsafe.Add(t.Frame, 424)) = v53
+	v54 := *(*int)(unsafe.Add(t.Args, 464))
+	*(*int)(unsafe.Add(t.Frame, 432)) = v54
+	v55 := *(*int)(unsafe.Add(t.Args, 472))
+	*(*int)(unsafe.Add(t.Frame, 440)) = v55
+	v56 := *(*int)(unsafe.Add(t.Args, 480))
+	*(*int)(unsafe.Add(t.Frame, 448)) = v56
+	v57 := *(*int)(unsafe.Add(t.Args, 488))
+	*(*int)(unsafe.Add(t.Frame, 456)) = v57
+	v58 := *(*int)(unsafe.Add(t.Args, 496))
+	*(*int)(unsafe.Add(t.Frame, 464)) = v58
+	v59 := *(*int)(unsafe.Add(t.Args, 504))
+	*(*int)(unsafe.Add(t.Frame, 472)) = v59
+	v60 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 480)) = v60
+	v61 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 488)) = v61
+	v62 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 496)) = v62
+}
+
+var Kernel_manyConstants = []*launch.Kernel{
+	{
+		Name: "manyConstants", Pattern: "for", Rank: 1, Cost: 5,
+		Arrays: []launch.Array{
+			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
+		},
+		Sites: []launch.Site{
+			{Where: "language.go:221", Message: ""},
+			{Where: "language.go:224", Message: ""},
+			{Where: "language.go:227", Message: ""},
+		},
+		Guard: k_manyConstants_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_manyConstants_RowMajor, Vector: &k_manyConstants_RowMajor_vector},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_manyConstants_AnyStrides},
+		},
+		Source: k_manyConstants_source, CanFail: false, Pack: k_manyConstants_pack, PackedSize: 504,
+	},
+}
+
 func k_statistics_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]

@@ -87,6 +87,46 @@ func k_smooth_ColumnMajor_avx2(frame unsafe.Pointer)
 func init() { k_smooth_ColumnMajor_vector.Routines["avx2"] = k_smooth_ColumnMajor_avx2 }
 
 //go:noescape
+func k_exchange_RowMajor_avx512(frame unsafe.Pointer)
+
+func init() { k_exchange_RowMajor_vector.Routines["avx512"] = k_exchange_RowMajor_avx512 }
+
+//go:noescape
+func k_exchange_RowMajor_avx2(frame unsafe.Pointer)
+
+func init() { k_exchange_RowMajor_vector.Routines["avx2"] = k_exchange_RowMajor_avx2 }
+
+//go:noescape
+func k_repeat_RowMajor_avx512(frame unsafe.Pointer)
+
+func init() { k_repeat_RowMajor_vector.Routines["avx512"] = k_repeat_RowMajor_avx512 }
+
+//go:noescape
+func k_repeat_RowMajor_avx2(frame unsafe.Pointer)
+
+func init() { k_repeat_RowMajor_vector.Routines["avx2"] = k_repeat_RowMajor_avx2 }
+
+//go:noescape
+func k_repeat_ColumnMajor_avx512(frame unsafe.Pointer)
+
+func init() { k_repeat_ColumnMajor_vector.Routines["avx512"] = k_repeat_ColumnMajor_avx512 }
+
+//go:noescape
+func k_repeat_ColumnMajor_avx2(frame unsafe.Pointer)
+
+func init() { k_repeat_ColumnMajor_vector.Routines["avx2"] = k_repeat_ColumnMajor_avx2 }
+
+//go:noescape
+func k_manyConstants_RowMajor_avx512(frame unsafe.Pointer)
+
+func init() { k_manyConstants_RowMajor_vector.Routines["avx512"] = k_manyConstants_RowMajor_avx512 }
+
+//go:noescape
+func k_manyConstants_RowMajor_avx2(frame unsafe.Pointer)
+
+func init() { k_manyConstants_RowMajor_vector.Routines["avx2"] = k_manyConstants_RowMajor_avx2 }
+
+//go:noescape
 func k_statistics_RowMajor_avx512(frame unsafe.Pointer)
 
 func init() { k_statistics_RowMajor_vector.Routines["avx512"] = k_statistics_RowMajor_avx512 }

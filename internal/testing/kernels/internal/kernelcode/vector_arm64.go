@@ -47,6 +47,26 @@ func k_smooth_ColumnMajor_neon(frame unsafe.Pointer)
 func init() { k_smooth_ColumnMajor_vector.Routines["neon"] = k_smooth_ColumnMajor_neon }
 
 //go:noescape
+func k_exchange_RowMajor_neon(frame unsafe.Pointer)
+
+func init() { k_exchange_RowMajor_vector.Routines["neon"] = k_exchange_RowMajor_neon }
+
+//go:noescape
+func k_repeat_RowMajor_neon(frame unsafe.Pointer)
+
+func init() { k_repeat_RowMajor_vector.Routines["neon"] = k_repeat_RowMajor_neon }
+
+//go:noescape
+func k_repeat_ColumnMajor_neon(frame unsafe.Pointer)
+
+func init() { k_repeat_ColumnMajor_vector.Routines["neon"] = k_repeat_ColumnMajor_neon }
+
+//go:noescape
+func k_manyConstants_RowMajor_neon(frame unsafe.Pointer)
+
+func init() { k_manyConstants_RowMajor_vector.Routines["neon"] = k_manyConstants_RowMajor_neon }
+
+//go:noescape
 func k_statistics_RowMajor_neon(frame unsafe.Pointer)
 
 func init() { k_statistics_RowMajor_vector.Routines["neon"] = k_statistics_RowMajor_neon }
