@@ -22,6 +22,10 @@ var kernelSources = launch.Sources{
 	},
 }
 
+const _ = min(0, 0) // If this does not compile, run go generate.
+
+const _ = max(0, 0) // If this does not compile, run go generate.
+
 type kernel_fill_args struct {
 	p0 vector
 	p1 int

@@ -21,6 +21,10 @@ var kernelSources = launch.Sources{
 	},
 }
 
+const _ = min(0, 0) // If this does not compile, run go generate.
+
+const _ = max(0, 0) // If this does not compile, run go generate.
+
 type kernel_product_args struct {
 	p0 kernel.Array1[int]
 	p1 kernel.Array1[int32]

@@ -21,6 +21,10 @@ var kernelSources = launch.Sources{
 	},
 }
 
+const _ = min(0, 0) // If this does not compile, run go generate.
+
+const _ = max(0, 0) // If this does not compile, run go generate.
+
 type kernel_wave_args struct {
 	p0 kernel.Array2[float64]
 	p1 float64

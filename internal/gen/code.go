@@ -45,7 +45,7 @@ func writeCode(p *lower.Program, kernels []*lower.Kernel, opts Options) (files, 
 		for _, in := range k.Instances {
 			t := translation{code: c, k: k, in: in, name: "k_" + k.Func.Name()}
 			for _, arg := range in.TypeArgs {
-				t.name += "_" + arg.String()
+				t.name += "_of_" + arg.String()
 			}
 			t.title = fmt.Sprintf("%s:%d: %s", filepath.Base(p.Position(k.Func.Pos()).Filename), p.Position(k.Func.Pos()).Line, k.Func.Name())
 			if in.TypeArgs != nil {

@@ -21,7 +21,7 @@ const launch = 0
 
 //mpipe:kernel
 //mpipe:reduce sum
-func total[B float64](i int, q k.Array1[B], box kernel.Weight, _ int, device, err B) (l B) {
+func total[B float64](i int, q k.Array1[B], box kernel.Weight, _type int, device, err B) (l B) {
 	return q.At(i) * B(box.Twice()) * factor
 }
 
@@ -39,11 +39,12 @@ import (
 
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/kernel"
+	own "github.com/mpipe-go/mpipe/user/kernel"
 )
 
 func main() {
 	x := device.ViewOf([]float64{1, 2, 3, 4, 5, 6, 7, 8, 9, float64(C.answer())})
-	fmt.Println(runTotal(x.Queue(), kernel.Range(x.Len()), x, 1, 0, 0, 0))
+	fmt.Println(runTotal(x.Queue(), kernel.Range(x.Len()), x, own.Weight{Mass: 1}, 0, 0, 0))
 	fmt.Println(RunIdle(x.Queue(), kernel.Range(1)))
 }
 `
@@ -54,7 +55,7 @@ func TestOldCodeNeverRuns(t *testing.T) {
 		"main.go": userMain, "total.go": userKernel,
 		"factor.go":        "package main\n\nconst factor = base\n",
 		"base.go":          "package main\n\nconst base = 10\n",
-		"kernel/weight.go": "package kernel\n\ntype Weight int\n\nfunc (w Weight) Twice() Weight { return 2 * w }\n",
+		"kernel/weight.go": "package kernel\n\ntype Weight struct{ Mass }\n\ntype Mass int\n\nfunc (w Mass) Twice() Mass { return 2 * w }\n",
 	}
 	for name, text := range files {
 		m.write(name, text)
@@ -75,13 +76,21 @@ func TestOldCodeNeverRuns(t *testing.T) {
 	m.write("total.go", strings.ReplaceAll(userKernel, "\n", "\r\n"))
 	m.write("main.go", userMain+"\n// A comment.\n")
 	wantOutput("960 <nil>\n<nil>\n")
-	for _, edit := range [][3]string{{"kernel/weight.go", "2 * w", "3 * w"}, {"base.go", "10", "100"}} {
+	for _, edit := range [][3]string{
+		{"kernel/new.go", "", "package kernel\n\nfunc (w Weight) Twice() Mass { return w.Mass.Twice() }\n"},
+		{"kernel/weight.go", "2 * w", "3 * w"},
+		{"base.go", "10", "100"},
+	} {
 		m.write(edit[0], strings.Replace(files[edit[0]], edit[1], edit[2], 1))
 		wantOutput("0 kernel total: its generated code is out of date, since github.com/mpipe-go/mpipe/user/" + edit[0] + " has changed: run go generate")
 	}
 	check(t, gen.Generate(m.dir, gen.Options{}))
 	wantOutput("14400 <nil>\n")
 
+	m.write("more.go", "package main\n\nfunc RunIdle() {}\n")
+	if err := gen.Generate(m.dir, gen.Options{}); err == nil || !strings.Contains(err.Error(), "would be RunIdle, but that name is taken") {
+		t.Errorf("with a name taken: %v", err)
+	}
 	m.write("base.go", "//go:build !plan9\n\n"+files["base.go"])
 	if err := gen.Generate(m.dir, gen.Options{}); err == nil || !strings.Contains(err.Error(), "base.go: a kernel uses this file, so every platform must build it") {
 		t.Errorf("with a build constraint: %v", err)

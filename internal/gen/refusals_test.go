@@ -37,6 +37,8 @@ var refusals = []struct{ directive, kernel, reason string }{
 	{"", `(i int, x A) { var v [10000]int; _ = v }`, "more than 8192 numbers"},
 	{"", `(i int, x A) { x.Set(i, missing) }`, "undefined: missing"},
 	{"", `(i int, x A) { x.Set(i, float64(explode(i))) }`, "more than 500000 operations"},
+	{"", `(i int, x A) { todo()() }`, "never given a function"},
+	{"", `[T float64](i int, x T) { type L struct{ p *box[L]; v T }; var l L; _ = l }`, "left at its zero value"},
 	{"", `(i int, p *int) {}`, "cannot be a kernel's parameter"},
 	{"", `(i int, x kernel.Array1[*int]) {}`, "cannot be an array's element"},
 	{"", `(i int, table [200]float64) {}`, "take 1600 bytes"},
@@ -58,6 +60,8 @@ const refusalHelpers = `
 type A = kernel.Array1[float64]
 var table [4]float64
 func take(any) {}
+func todo() func() { panic("todo") }
+type box[T any] struct{ v T }
 func count(func() bool) {}
 func factorial(n int) int { if n == 0 { return 1 }; return n * factorial(n-1) }
 func ten(f func(int) int) func(int) int { return func(x int) int { return f(f(f(f(f(f(f(f(f(f(x)))))))))) } }

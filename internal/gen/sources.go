@@ -2,6 +2,7 @@ package gen
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/build"
@@ -12,45 +13,72 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/packages"
+
 	"github.com/mpipe-go/mpipe/internal/gen/hostcode"
 	"github.com/mpipe-go/mpipe/internal/gen/lower"
 )
 
-// writeSources returns the declarations by which a program notices that its generated
-// code is out of date. A package can embed only its own files, so each other package
-// that can be edited gets a file in out that does.
-func writeSources(p *lower.Program, out files) (string, error) {
-	var own, hashes []string
-	modules := map[string]bool{}
-	for file, pkg := range p.Used {
-		path := p.Position(file.Package).Filename
-		module := cmp.Or(pkg.Module.Replace, pkg.Module)
-		if module.Version != "" {
-			modules[fmt.Sprintf("%q: %q,\n", pkg.Module.Path, module.Version)] = true
-			continue
-		}
-		if isConstrained(file, path) {
-			return "", fmt.Errorf("%s: a kernel uses this file, so every platform must build it: move what the kernel needs to a file with no build constraint", path)
+// sources writes the declarations by which a program notices that its generated code is
+// out of date. A package can embed only its own files, so each other package that can be
+// edited gets a file in out that does.
+func (w *wrappers) sources(p *lower.Program, out files) error {
+	hashes, own, modules := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	add := func(pkg *packages.Package, path string) error {
+		if version := cmp.Or(pkg.Module.Replace, pkg.Module).Version; version != "" {
+			modules[fmt.Sprintf("%q: %q,\n", pkg.Module.Path, version)] = true
+			return nil
 		}
 		text, err := os.ReadFile(path)
-		if err != nil {
-			return "", err
-		}
-		hashes = append(hashes, fmt.Sprintf("{Package: %q, Name: %q, Hash: %#x},\n", pkg.PkgPath, filepath.Base(path), hostcode.Hash(text)))
+		hashes[fmt.Sprintf("{Package: %q, Name: %q, Hash: %#x},\n", pkg.PkgPath, filepath.Base(path), hostcode.Hash(text))] = true
 		if pkg == p.Package {
-			own = append(own, fmt.Sprintf("%q", filepath.Base(path)))
+			own[fmt.Sprintf(" %q", filepath.Base(path))] = true
 		} else {
-			out[filepath.Join(pkg.Dir, sourcesFile)] = fmt.Appendf(nil, registration, pkg.Name, lower.Module, pkg.PkgPath)
+			out[filepath.Join(pkg.Dir, hostcode.SourcesFile)] = fmt.Appendf(nil, registration, pkg.Name, lower.Module, pkg.PkgPath, builtinChecks(pkg))
+		}
+		return err
+	}
+	var err error
+	for file, pkg := range p.Used {
+		path := p.Position(file.Package).Filename
+		if isConstrained(file, path) {
+			return fmt.Errorf("%s: a kernel uses this file, so every platform must build it: move what the kernel needs to a file with no build constraint", path)
+		}
+		err = errors.Join(err, add(pkg, path))
+	}
+	whole := map[string]bool{}
+	for pkg := range p.UsedWhole {
+		whole[fmt.Sprintf("%q,\n", pkg.PkgPath)] = true
+		for _, name := range hostcode.SourceFiles(os.DirFS(pkg.Dir)) {
+			err = errors.Join(err, add(pkg, filepath.Join(pkg.Dir, name)))
 		}
 	}
-	slices.Sort(own)
-	slices.Sort(hashes)
-	text := fmt.Sprintf("//go:embed %s\nvar kernelFiles embed.FS\n\nvar kernelSources = launch.Sources{\nPackage: %q, Own: kernelFiles, Version: %d,\nFiles: []launch.File{\n%s},\n",
-		strings.Join(own, " "), p.Package.PkgPath, hostcode.Version, strings.Join(hashes, ""))
-	if len(modules) > 0 {
-		text += fmt.Sprintf("Modules: map[string]string{\n%s},\n", strings.Join(slices.Sorted(maps.Keys(modules)), ""))
+	if p.UsedWhole[p.Package] {
+		own = map[string]bool{" *.go": true}
 	}
-	return text + "}\n", nil
+
+	sorted := func(set map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(set)), "") }
+	launch := w.own("kernel/launch")
+	w.printf("//go:embed%s\nvar kernelFiles %s.FS\n\n", sorted(own), w.use("embed"))
+	w.printf("var kernelSources = %s.Sources{\nPackage: %q, Own: kernelFiles, Version: %d,\nFiles: []%[1]s.File{\n%[4]s},\n", launch, p.Package.PkgPath, hostcode.Version, sorted(hashes))
+	if len(whole) > 0 {
+		w.printf("Whole: []string{\n%s},\n", sorted(whole))
+	}
+	if len(modules) > 0 {
+		w.printf("Modules: map[string]string{\n%s},\n", sorted(modules))
+	}
+	w.printf("}\n%s", builtinChecks(p.Package))
+	return err
+}
+
+// builtinChecks returns constants that stop compiling if a package gains its own min or max.
+func builtinChecks(pkg *packages.Package) (text string) {
+	for _, name := range []string{"min", "max"} {
+		if pkg.Types.Scope().Lookup(name) == nil {
+			text += fmt.Sprintf("\nconst _ = %s(0, 0) // If this does not compile, run go generate.\n", name)
+		}
+	}
+	return text
 }
 
 const registration = `package %s
@@ -67,7 +95,7 @@ import (
 var filesForKernels embed.FS
 
 func init() { launch.Register(%q, filesForKernels) }
-`
+%s`
 
 // isConstrained reports whether some builds leave a file out. Those could have other
 // declarations of the same names, which the translation would not match.

@@ -15,14 +15,14 @@ import (
 
 // writeWrappers returns the file of typed functions that launch the kernels.
 func writeWrappers(p *lower.Program, kernels []*lower.Kernel, out files) ([]byte, error) {
-	sources, err := writeSources(p, out)
-	if err != nil {
+	w := &wrappers{pkg: p.Package.Types, imports: map[string]string{}}
+	if err := w.sources(p, out); err != nil {
 		return nil, err
 	}
-	w := &wrappers{pkg: p.Package.Types, imports: map[string]string{}}
-	w.WriteString(strings.NewReplacer("embed.", w.use("embed")+".", "launch.", w.own("kernel/launch")+".").Replace(sources))
 	for _, k := range kernels {
-		w.kernel(k)
+		if w.kernel(k); w.clash != "" {
+			return nil, fmt.Errorf("%v: the kernel's function would be %s, but that name is taken: rename one of them", p.Position(k.Func.Pos()), w.clash)
+		}
 	}
 	var standard, others string
 	for _, importPath := range slices.Sorted(maps.Keys(w.imports)) {
@@ -44,11 +44,14 @@ type wrappers struct {
 	pkg *types.Package
 	// imports maps paths to names.
 	imports map[string]string
+	// declared has the functions so far, and clash one whose name was taken.
+	declared []string
+	clash    string
 }
 
 // unique returns a name like the given one that is not taken, nor the package's or an import's.
 func (w *wrappers) unique(name string, taken ...string) string {
-	for w.pkg.Scope().Lookup(name) != nil || slices.Contains(taken, name) || slices.Contains(slices.Collect(maps.Values(w.imports)), name) {
+	for token.IsKeyword(name) || types.Universe.Lookup(name) != nil || w.pkg.Scope().Lookup(name) != nil || slices.Contains(taken, name) || slices.Contains(slices.Collect(maps.Values(w.imports)), name) {
 		name += "_"
 	}
 	return name
@@ -73,7 +76,7 @@ func (w *wrappers) typeName(t types.Type) string {
 	})
 }
 
-func (w *wrappers) printf(format string, args ...any) { fmt.Fprintf(w, format, args...) }
+func (w *wrappers) printf(format string, args ...any) { fmt.Fprintf(&w.Builder, format, args...) }
 
 // A wrapper has the pieces of one kernel's functions.
 type wrapper struct {
@@ -148,6 +151,11 @@ func (f *wrapper) types() {
 		f.printf("set bool\n}\n")
 		body = fmt.Sprintf("%s := (*%s)(%s.Operands[1])\n%s = %s\n%[1]s.set = true", r, results, t, strings.Join(fields, ", "), body)
 	}
+	for _, op := range k.Ops {
+		if token.IsIdentifier(op) && !lower.IsBuiltinOp(op) {
+			f.printf("\nvar _ = %s // A directive uses it, which linters do not see.\n", op)
+		}
+	}
 	f.printf("\nfunc (%s *%s) Call(%s *%s.Tile) {\n%s\n}\n", a, args, t, f.launch, body)
 }
 
@@ -188,6 +196,10 @@ func (f *wrapper) functions() {
 		if token.IsExported(k.Func.Name()) {
 			name = "R" + name[1:]
 		}
+		if f.pkg.Scope().Lookup(name) != nil || slices.Contains(f.declared, name) {
+			f.clash = name
+		}
+		f.declared = append(f.declared, name)
 		f.printf("\n// %s "+doc+"\n", name, k.Func.Name())
 		f.printf("func %s[%s%s %s.Backend](%s%s) (%serror) {\n", name, f.typeParams, backend, f.device, params, moreParams, results)
 		f.printf("%s, %s := %s.Begin[%s](%s, &kernelSources%s)\n%s", l, argsVar, f.launch, f.generic(f.stem+"_args", f.typeArgs), code, kinds, setup)

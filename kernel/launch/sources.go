@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"github.com/mpipe-go/mpipe/internal/gen/hostcode"
@@ -19,6 +20,8 @@ type Sources struct {
 	// Version is the generator's.
 	Version int
 	Files   []File
+	// Whole has the packages that must have no other files.
+	Whole []string
 	// Modules has the version of each other module that the kernels use.
 	Modules map[string]string
 }
@@ -34,6 +37,15 @@ var registered sync.Map // import path to embed.FS
 // Register gives the files of a package whose declarations other packages' kernels use.
 func Register(importPath string, files embed.FS) { registered.Store(importPath, files) }
 
+func (s *Sources) filesOf(importPath string) embed.FS {
+	if importPath == s.Package {
+		return s.Own
+	}
+	other, _ := registered.Load(importPath)
+	files, _ := other.(embed.FS)
+	return files
+}
+
 func (s *Sources) check() error {
 	stale := func(what string) error {
 		return fmt.Errorf("its generated code is out of date, since %s has changed: run go generate %s", what, s.Package)
@@ -42,13 +54,15 @@ func (s *Sources) check() error {
 		return stale("mpipe-gen")
 	}
 	for _, f := range s.Files {
-		files := s.Own
-		if f.Package != s.Package {
-			other, _ := registered.Load(f.Package)
-			files, _ = other.(embed.FS)
-		}
-		if text, err := files.ReadFile(f.Name); err != nil || hostcode.Hash(text) != f.Hash {
+		if text, err := s.filesOf(f.Package).ReadFile(f.Name); err != nil || hostcode.Hash(text) != f.Hash {
 			return stale(path.Join(f.Package, f.Name))
+		}
+	}
+	for _, pkg := range s.Whole {
+		for _, name := range hostcode.SourceFiles(s.filesOf(pkg)) {
+			if !slices.ContainsFunc(s.Files, func(f File) bool { return f.Package == pkg && f.Name == name }) {
+				return stale(path.Join(pkg, name))
+			}
 		}
 	}
 	if build, ok := debug.ReadBuildInfo(); ok {

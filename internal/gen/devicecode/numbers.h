@@ -85,6 +85,23 @@ DEVICE void fail(GLOBAL i64 *record, i64 site, i64 index, i64 length) {
 	}
 }
 
+// At BARRIER_OR_RETURN a whole team returns if any member's ok is false.
+#ifdef MPIPE_CUDA
+#define START_TEAM
+#define BARRIER_OR_RETURN if (__syncthreads_or(!ok)) return;
+#else
+// A member notes which barrier it failed before, so that one still leaving the last is not misled.
+#define START_TEAM \
+	u32 barriers = 0; \
+	if (THREAD_ID == 0) *failed_at = 0; \
+	BARRIER();
+#define BARRIER_OR_RETURN \
+	barriers++; \
+	if (!ok) *failed_at = barriers; \
+	BARRIER(); \
+	if (*failed_at == barriers) return;
+#endif
+
 // A Box is the extent of a launch. Package launch has the same struct.
 typedef struct {
 	// count has the indices along x, y, z, and w, which shares the grid's z.

@@ -3,7 +3,10 @@ package hostcode
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
@@ -13,8 +16,19 @@ import (
 // That includes any change in what a function of package kernel does, since those are inlined.
 const Version = 1
 
-// WrapperFile is the generated file in a package that has kernels.
-const WrapperFile = "kernels_gen.go"
+// These are generated in a package that has kernels, and in each other that they use.
+const (
+	WrapperFile = "kernels_gen.go"
+	SourcesFile = "kernelsources_gen.go"
+)
+
+// SourceFiles returns a package's Go files, but for tests and those two.
+func SourceFiles(dir fs.FS) []string {
+	names, _ := fs.Glob(dir, "*.go") // the pattern is valid
+	return slices.DeleteFunc(names, func(name string) bool {
+		return strings.HasSuffix(name, "_test.go") || name[0] == '.' || name[0] == '_' || name == WrapperFile || name == SourcesFile
+	})
+}
 
 // Hash identifies a source file, whichever line ends it was checked out with.
 func Hash(text []byte) uint64 { return xxh3.Hash(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))) }

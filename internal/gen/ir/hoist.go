@@ -142,8 +142,8 @@ func CheckLoopEnds(list []*Node) []*Node {
 			shortest = b.Op(Min, shortest, r.value(n.Args[1]))
 		}
 		// One comparison serves all the arrays, and the checks themselves run only if it fails.
-		// The difference overflows only for an end so low that the loop is empty, or first is negative.
-		b.If(b.Op(Less, b.Op(Or, first, b.Op(Sub, shortest, end)), b.Int(0)), func() {
+		// The difference overflows only for an end so low that the loop is empty, or if another term is negative.
+		b.If(b.Op(Less, b.Op(Or, b.Op(Or, first, shortest), b.Op(Sub, shortest, end)), b.Int(0)), func() {
 			b.If(b.Op(Less, first, end), func() {
 				for _, n := range checks {
 					b.Check(CheckIndex, n.Offset, first, r.value(n.Args[1]))

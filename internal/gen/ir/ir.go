@@ -193,6 +193,9 @@ func Size(list []*Node) int { return Count(list, func(*Node) bool { return true 
 // Has reports whether a list has a node of an op.
 func Has(list []*Node, op Op) bool { return Count(list, func(n *Node) bool { return n.Op == op }) > 0 }
 
+// IsLeft reports whether some Break leaves a block or a loop.
+func (n *Node) IsLeft() bool { return Count(n.Body, func(m *Node) bool { return m.Target == n }) > 0 }
+
 // Indexed returns the memories that a list addresses by a computed offset. Each number
 // in any other Local or Operand can live in a variable of its own.
 func Indexed(list []*Node) map[*Memory]bool {

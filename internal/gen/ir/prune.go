@@ -11,7 +11,7 @@ func flatten(list []*Node) (flat []*Node) {
 		if n.Op == Block {
 			n.Body = dropExits(n.Body, n)
 		}
-		if n.Op != Block || Count(n.Body, func(m *Node) bool { return m.Target == n }) > 0 {
+		if n.Op != Block || n.IsLeft() {
 			flat = append(flat, n)
 		} else {
 			flat = append(flat, n.Body...)
@@ -45,13 +45,13 @@ func dropExits(list []*Node, block *Node) []*Node {
 	return list
 }
 
-// exits reports whether a list always ends in a Break.
+// exits reports whether a list never reaches its end.
 func exits(list []*Node) bool {
 	if len(list) == 0 {
 		return false
 	}
 	last := list[len(list)-1]
-	return last.Op == Break || last.Op == If && exits(last.Body) && exits(last.Else)
+	return last.Op == Break || last.Op == If && exits(last.Body) && exits(last.Else) || last.Op == Loop && !last.IsLeft()
 }
 
 // Prune drops the nodes that nothing outside the thread depends on.

@@ -52,9 +52,11 @@ func (b *Builder) simplifyInteger(n *Node) *Node {
 	switch op := n.Op; {
 	case y.Is(0) && slices.Contains([]Op{Add, Or, Xor, Shl, Shr}, op), y.Is(1) && (op == Mul || op == Div || op == And && n.Type == Bool):
 		return x
+	case x == y && (op == And || op == Or):
+		return x
 	case y.Is(0) && (op == Mul || op == And), y.Is(1) && op == Or && n.Type == Bool:
 		return y
-	case y.Is(1) && op == Rem, x == y && op == Sub:
+	case y.Is(1) && op == Rem, x == y && (op == Sub || op == Xor):
 		return b.Zero(n.Type)
 	case x == y && (op == Equal || op == Less || op == LessEq):
 		return b.Bool(op != Less)

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"go/ast"
 	"go/constant"
 	"go/types"
@@ -38,7 +39,10 @@ func (f *frame) function(e ast.Expr) *function {
 	case *ast.IndexListExpr:
 		return f.function(e.X)
 	case *ast.Ident:
-		if fn, ok := info.Uses[e].(*types.Func); ok {
+		if fn, ok := info.Uses[e].(*types.Func); ok && fn.Signature().TypeParams().Len() == 0 {
+			f.functions[fn] = cmp.Or(f.functions[fn], &function{declared: fn})
+			return f.functions[fn]
+		} else if ok {
 			return &function{declared: fn.Origin(), typeArgs: bind(fn.Origin().Signature().TypeParams(), f.typeArgs.applyAll(info.Instances[e].TypeArgs))}
 		}
 	case *ast.SelectorExpr:
@@ -72,7 +76,7 @@ func (f *frame) lookup(t types.Type, name types.Object) (fn *function, path []in
 
 func (f *frame) method(operand place, name types.Object) *function {
 	fn, path, receiver := f.lookup(operand.typ, name)
-	operand = f.indirect(f.fieldAt(operand, path))
+	operand = f.indirect(f.promoted(operand, path))
 	if _, ok := receiver.Underlying().(*types.Pointer); ok {
 		fn.receiver = new(f.temporary(receiver, operand.address()))
 	} else {
@@ -102,12 +106,20 @@ func (f *frame) call(e *ast.CallExpr) []value {
 	case called.IsBuiltin():
 		return f.builtin(e)
 	}
-	fn := f.expr(e.Fun)[0].function
+	return f.takeEarly(e)
+}
+
+// invoke makes the call of a function.
+func (f *frame) invoke(e *ast.CallExpr) []value {
+	f.pos = e.Pos()
 	if signature, ok := f.typeOf(e.Fun).Underlying().(*types.Signature); !ok || signature.Variadic() {
 		f.refuse("a kernel cannot call %s: a variadic function needs a slice", types.ExprString(e.Fun))
 	}
-	args := f.exprs(e.Args)
-	f.pos = e.Lparen
+	f.callsFirst(append([]ast.Expr{e.Fun}, e.Args...)...)
+	fn, args := f.expr(e.Fun)[0].function, f.exprs(e.Args)
+	if f.pos = e.Lparen; fn == nil {
+		f.refuse("%s is never given a function", types.ExprString(e.Fun))
+	}
 	return f.apply(fn, args...)
 }
 
@@ -126,7 +138,7 @@ func (f *frame) apply(fn *function, args ...value) []value {
 	case fn.receiver != nil:
 		args = append([]value{f.load(*fn.receiver)}, args...)
 	}
-	callee := &frame{lowering: f.lowering, typeArgs: fn.typeArgs, outer: fn.outer, caller: f, depth: f.depth + 1, variables: map[types.Object]place{}}
+	callee := &frame{lowering: f.lowering, typeArgs: fn.typeArgs, outer: fn.outer, caller: f, depth: f.depth + 1, variables: map[types.Object]place{}, early: map[ast.Expr][]value{}}
 	if fn.literal != nil {
 		callee.pkg, callee.pos = fn.outer.pkg, fn.literal.Pos()
 		return callee.run(callee.pkg.TypesInfo.TypeOf(fn.literal).(*types.Signature), fn.literal.Body, args)
@@ -134,7 +146,7 @@ func (f *frame) apply(fn *function, args ...value) []value {
 	if results, ok := f.intrinsic(fn, args); ok {
 		return results
 	}
-	f.use(fn.declared)
+	f.use(fn.declared, f.pos)
 	pkg, decl := f.declaration(fn.declared)
 	declared, ok := decl.(*ast.FuncDecl)
 	if !ok || declared.Body == nil || pkg.Module == nil && !portable[pkg.PkgPath] {

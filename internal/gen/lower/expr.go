@@ -19,6 +19,7 @@ func (f *frame) expr(e ast.Expr) value {
 	if f.pkg.TypesInfo.Types[e].IsNil() {
 		f.refuse("a kernel has no nil")
 	}
+	f.callsFirst(e)
 	if fn := f.function(e); fn != nil {
 		return value{{f.b.Int(0), referent{function: fn}}}
 	}
@@ -35,7 +36,7 @@ func (f *frame) expr(e ast.Expr) value {
 		return f.unary(e)
 	case *ast.BinaryExpr:
 		if e.Op == token.LAND || e.Op == token.LOR {
-			return f.logical(e)
+			return f.takeEarly(e)[0]
 		}
 		x, y := f.expr(e.X), f.expr(e.Y)
 		f.pos = e.OpPos
@@ -49,6 +50,7 @@ func (f *frame) expr(e ast.Expr) value {
 
 // exprs evaluates a list, or a single call that has several results.
 func (f *frame) exprs(list []ast.Expr) (values []value) {
+	f.callsFirst(list...)
 	for _, e := range list {
 		if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && f.pkg.TypesInfo.Types[call].Value == nil {
 			values = append(values, f.call(call)...)
@@ -57,6 +59,42 @@ func (f *frame) exprs(list []ast.Expr) (values []value) {
 		}
 	}
 	return values
+}
+
+// callsFirst makes the calls in some expressions, and evaluates their && and ||, before any
+// of their variables is read. Go leaves that order open, and this is its compiler's.
+func (f *frame) callsFirst(list ...ast.Expr) {
+	info := f.pkg.TypesInfo
+	visit := func(n ast.Node) bool {
+		e, _ := n.(ast.Expr)
+		if _, done := f.early[e]; done || info.Types[e].Value != nil || info.Types[e].IsType() {
+			return false
+		}
+		switch e := n.(type) {
+		case *ast.CallExpr:
+			if called := info.Types[e.Fun]; called.IsType() || called.IsBuiltin() {
+				return types.ExprString(e.Fun) != "panic"
+			}
+			f.early[e] = f.invoke(e)
+		case *ast.BinaryExpr:
+			if e.Op != token.LAND && e.Op != token.LOR {
+				return true
+			}
+			f.early[e] = []value{f.logical(e)}
+		case *ast.FuncLit:
+		default:
+			return true
+		}
+		return false
+	}
+	for _, e := range list {
+		ast.Inspect(e, visit)
+	}
+}
+
+func (f *frame) takeEarly(e ast.Expr) []value {
+	defer delete(f.early, e)
+	return f.early[e]
 }
 
 func (f *frame) scalar(e ast.Expr) *ir.Node { return f.expr(e)[0].Node }
@@ -91,6 +129,7 @@ func (f *frame) constant(c constant.Value, t types.Type) (v value) {
 
 // place returns where an expression's value lies, which is a new variable if it is not addressable.
 func (f *frame) place(e ast.Expr) place {
+	f.callsFirst(e)
 	f.pos = e.Pos()
 	switch e := ast.Unparen(e).(type) {
 	case *ast.Ident:
@@ -105,7 +144,8 @@ func (f *frame) place(e ast.Expr) place {
 			return f.place(e.Sel)
 		}
 		if selection.Kind() == types.FieldVal {
-			return f.fieldAt(f.place(e.X), selection.Index())
+			path := selection.Index()
+			return f.indirect(f.promoted(f.place(e.X), path[:len(path)-1])).field(path[len(path)-1])
 		}
 	case *ast.IndexExpr:
 		p := f.indirect(f.place(e.X))
@@ -136,9 +176,15 @@ func (f *frame) indirect(p place) place {
 	return p
 }
 
-func (f *frame) fieldAt(p place, path []int) place {
+// promoted follows the embedded fields that a selector leaves out.
+func (f *frame) promoted(p place, path []int) place {
 	for _, i := range path {
-		p = f.indirect(p).field(i)
+		p = f.indirect(p)
+		// A method that any file of its package gave this type would win.
+		if named, ok := types.Unalias(p.typ).(*types.Named); ok && !isLibrary(f.packages[named.Obj().Pkg().Path()]) {
+			f.UsedWhole[f.packages[named.Obj().Pkg().Path()]] = true
+		}
+		p = p.field(i)
 	}
 	return p
 }

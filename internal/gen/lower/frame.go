@@ -19,10 +19,12 @@ type lowering struct {
 	*Program
 	b *ir.Builder
 	// refs says what each variable that holds a pointer or a function refers to.
-	refs     map[ir.Place]referent
-	memories int
-	shared   int
-	sites    []fault.Site
+	refs map[ir.Place]referent
+	// functions has one for each declared function that is not generic, so that they compare equal.
+	functions map[*types.Func]*function
+	memories  int
+	shared    int
+	sites     []fault.Site
 }
 
 // A frame is one inlined call.
@@ -39,6 +41,8 @@ type frame struct {
 	results   []place
 	end       *ir.Node
 	targets   []target
+	// early has the results of the calls that have been made ahead of their expressions.
+	early map[ast.Expr][]value
 }
 
 // A referent is the part of a pointer or a function that is known at generation.
@@ -112,7 +116,7 @@ func (f *frame) load(p place) (v value) {
 func (f *frame) store(p place, v value) {
 	for i, s := range f.layout(p.typ) {
 		f.b.Access(ir.Store, ir.Void, p.Memory, p.Offset+s.Offset, p.at, v[i].Node)
-		if !s.isRef {
+		if v[i].referent == (referent{}) {
 			continue
 		}
 		slot := ir.Place{Memory: p.Memory, Offset: p.Offset + s.Offset}
@@ -124,7 +128,11 @@ func (f *frame) store(p place, v value) {
 }
 
 func (f *frame) zero(t types.Type) (v value) {
-	for _, s := range f.plainLayout(t, "left at its zero value") {
+	// An array of no elements never follows its pointer.
+	if rank, _ := ArrayRank(t); rank < 1 {
+		f.checkPlain(t, "left at its zero value")
+	}
+	for _, s := range f.layout(t) {
 		v = append(v, number{Node: f.b.Zero(s.Type)})
 	}
 	return v

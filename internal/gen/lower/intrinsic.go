@@ -107,7 +107,7 @@ func (f *frame) own(name string, t types.Type, args []value) ([]value, bool) {
 	case "Barrier":
 		b.Emit(ir.Node{Op: ir.Barrier})
 	case "Shared":
-		f.plainLayout(t, "in a team's scratch memory")
+		f.checkPlain(t, "in a team's scratch memory")
 		if f.shared += words(t) * 8; f.shared > maxShared {
 			f.refuse("the team's scratch memory comes to %d bytes here, and the limit is %d", f.shared, maxShared)
 		}

@@ -74,14 +74,14 @@ func directives(fn *ast.FuncDecl) (all []ast.Directive) {
 
 // outermost returns a frame that stands at the kernel's declaration, and calls it.
 func (p *Program) outermost(k *Kernel, args typeArgs) *frame {
-	l := &lowering{Program: p, b: ir.NewBuilder(), refs: map[ir.Place]referent{}}
-	return &frame{lowering: l, pkg: p.Package, typeArgs: args, pos: k.decl.Name.Pos()}
+	l := &lowering{Program: p, b: ir.NewBuilder(), refs: map[ir.Place]referent{}, functions: map[*types.Func]*function{}}
+	return &frame{lowering: l, pkg: p.Package, typeArgs: args, pos: k.decl.Name.Pos(), early: map[ast.Expr][]value{}}
 }
 
 func (p *Program) kernel(decl *ast.FuncDecl) (k *Kernel, err error) {
 	defer catch(&err)
 	k = &Kernel{Func: p.Package.TypesInfo.Defs[decl.Name].(*types.Func), decl: decl}
-	p.use(k.Func)
+	p.use(k.Func, decl.Pos())
 	f := p.outermost(k, nil)
 	f.readDirectives(k)
 	f.readSignature(k)

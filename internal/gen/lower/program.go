@@ -11,7 +11,9 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/packages"
 )
@@ -34,8 +36,10 @@ type Program struct {
 	indexed      map[*packages.Package]bool
 	// Used has the files whose declarations the kernels depend on, each with its
 	// package. It leaves out mpipe's own and the standard library's.
-	Used     map[*ast.File]*packages.Package
-	usedDecl map[ast.Decl]bool
+	Used map[*ast.File]*packages.Package
+	// UsedWhole has the packages in which any file, even a new one, could change the kernels.
+	UsedWhole map[*packages.Package]bool
+	usedDecl  map[ast.Decl]bool
 }
 
 // Load reads the package in a directory, with some files replaced by an overlay. It
@@ -45,19 +49,20 @@ func Load(dir string, overlay map[string][]byte) (*Program, error) {
 	p := &Program{
 		fset: token.NewFileSet(), packages: map[string]*packages.Package{}, declarations: map[token.Pos]ast.Decl{},
 		indexed: map[*packages.Package]bool{}, Used: map[*ast.File]*packages.Package{}, usedDecl: map[ast.Decl]bool{},
+		UsedWhole: map[*packages.Package]bool{},
 	}
 	roots, err := packages.Load(&packages.Config{Mode: packages.LoadAllSyntax | packages.NeedModule, Dir: dir, Fset: p.fset, Overlay: overlay}, ".", kernelPath)
 	if err != nil {
 		return nil, err
 	}
-	for pkg := range packages.Postorder(roots) {
-		p.packages[pkg.PkgPath] = pkg
-	}
-	var errs []error
 	for _, pkg := range roots {
 		if pkg.PkgPath != kernelPath || len(roots) == 1 {
 			p.Package = pkg
 		}
+	}
+	var errs []error
+	for pkg := range packages.Postorder(roots) {
+		p.packages[pkg.PkgPath] = pkg
 		for _, e := range pkg.Errors {
 			if e.Kind == packages.ParseError || len(pkg.Syntax) == 0 {
 				errs = append(errs, e)
@@ -113,13 +118,16 @@ func declaredNames(decl ast.Decl) (names []*ast.Ident) {
 }
 
 // use records that the kernels depend on an object's declaration, and on all that it
-// names. It refuses a declaration that has a type error.
-func (p *Program) use(obj types.Object) {
+// names. It refuses a declaration that has a type error. at is where the object is named.
+func (p *Program) use(obj types.Object, at token.Pos) {
 	pkg, decl := p.declaration(obj)
 	if decl == nil || isLibrary(pkg) || p.usedDecl[decl] {
 		return
 	}
 	p.usedDecl[decl] = true
+	if strings.HasPrefix(obj.Name(), "_C") && filepath.Ext(p.Position(obj.Pos()).Filename) != ".go" {
+		panic(refusal{fmt.Errorf("%v: a kernel cannot use the names of package C", p.Position(at))})
+	}
 	within := func(n ast.Node, pos token.Pos) bool { return n.Pos() <= pos && pos < n.End() }
 	for _, e := range pkg.TypeErrors {
 		if within(decl, e.Pos) {
@@ -133,7 +141,7 @@ func (p *Program) use(obj types.Object) {
 func (p *Program) useAll(pkg *packages.Package, root ast.Node) {
 	for n := range ast.Preorder(root) {
 		if id, ok := n.(*ast.Ident); ok {
-			p.use(pkg.TypesInfo.Uses[id])
+			p.use(pkg.TypesInfo.Uses[id], id.Pos())
 		}
 	}
 }

@@ -42,6 +42,9 @@ type Result struct{ Offset, Size int }
 
 var builtinOps = map[string]ir.Op{"sum": ir.Add, "prod": ir.Mul, "min": ir.Min, "max": ir.Max, "and": ir.And, "or": ir.Or, "xor": ir.Xor}
 
+// IsBuiltinOp reports whether a name in a directive is that of a built-in operation.
+func IsBuiltinOp(name string) bool { return builtinOps[name] != 0 }
+
 // A reducer lowers what a reduction or a scan does with a kernel's results.
 type reducer struct {
 	*frame
@@ -59,7 +62,7 @@ func (f *frame) reduction(k *Kernel, in *Instance, kernel *function, args []valu
 		f.plainLayout(all[len(all)-1], "a kernel's result")
 	}
 	r := reducer{frame: f, k: k, fields: structOf(append(all, types.Typ[types.Bool]))}
-	r.hasUsers = slices.ContainsFunc(k.Ops, func(name string) bool { return builtinOps[name] == 0 })
+	r.hasUsers = slices.ContainsFunc(k.Ops, func(name string) bool { return !IsBuiltinOp(name) })
 	r.operands = [2]*ir.Memory{{Space: ir.Operand}, {Space: ir.Operand, ID: 1}}
 	in.Reduction = r.describe()
 	finish := func() []*ir.Node {

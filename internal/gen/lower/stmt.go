@@ -85,6 +85,7 @@ func (f *frame) decl(d *ast.GenDecl) {
 }
 
 func (f *frame) assign(s *ast.AssignStmt) {
+	f.callsFirst(slices.Concat(s.Lhs, s.Rhs)...)
 	if s.Tok != token.ASSIGN && s.Tok != token.DEFINE {
 		p, y := f.place(s.Lhs[0]), f.expr(s.Rhs[0])
 		f.pos = s.TokPos
@@ -163,8 +164,11 @@ func (f *frame) rangeStmt(s *ast.RangeStmt, label string) {
 		count = f.scalar(s.X)
 	} else {
 		count = f.b.Int(int(f.array(f.typeOf(s.X)).Len()))
-		// The loop reads a copy of an array, but not of one that it has a pointer to.
-		array = f.indirect(f.temporary(f.typeOf(s.X), f.expr(s.X)))
+		// The loop reads a copy of an array, but not of one that it has a pointer to. With
+		// neither a value nor a call, the operand is not evaluated.
+		if f.callsFirst(s.X); s.Value != nil || len(f.early) > 0 {
+			array = f.indirect(f.temporary(f.typeOf(s.X), f.expr(s.X)))
+		}
 	}
 	f.b.For(f.b.Zero(count.Type), count, func(i *ir.Node) {
 		setKey, setValue := f.setter(s.Key), f.setter(s.Value)

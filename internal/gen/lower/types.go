@@ -2,6 +2,7 @@ package lower
 
 import (
 	"go/types"
+	"slices"
 
 	"github.com/mpipe-go/mpipe/internal/gen/ir"
 )
@@ -75,15 +76,30 @@ func (f *frame) layout(t types.Type) (slots []Slot) {
 	return slots
 }
 
-// plainLayout is layout for a type that must hold numbers only, because of its role.
-func (f *frame) plainLayout(t types.Type, role string) []Slot {
-	slots := f.layout(t)
-	for _, s := range slots {
-		if s.isRef {
-			f.refuse("%s cannot be %s: it holds a pointer, a function or an array of package kernel", f.name(t), role)
+// checkPlain refuses a type that must hold numbers only, because of its role, but does not.
+func (f *frame) checkPlain(t types.Type, role string) {
+	var check func(part types.Type)
+	check = func(part types.Type) {
+		switch u := part.Underlying().(type) {
+		case *types.Array:
+			check(u.Elem())
+		case *types.Struct:
+			for v := range u.Fields() {
+				check(v.Type())
+			}
+		default:
+			if f.layout(part)[0].isRef {
+				f.refuse("%s cannot be %s: it holds a pointer, a function or an array of package kernel", f.name(t), role)
+			}
 		}
 	}
-	return slots
+	check(t)
+}
+
+// plainLayout is layout for a type that must pass checkPlain.
+func (f *frame) plainLayout(t types.Type, role string) []Slot {
+	f.checkPlain(t, role)
+	return f.layout(t)
 }
 
 func offsets(s *types.Struct) []int {
@@ -113,8 +129,8 @@ func (f *frame) name(t types.Type) string { return types.TypeString(t, (*types.P
 type typeArgs map[*types.TypeParam]types.Type
 
 // apply returns t with its type parameters replaced. Function types are left as they
-// are, since nothing looks into them.
-func (m typeArgs) apply(t types.Type) types.Type {
+// are, since nothing looks into them. within has the types that are being replaced round t.
+func (m typeArgs) apply(t types.Type, within ...*types.Named) types.Type {
 	if len(m) == 0 {
 		return t
 	}
@@ -122,47 +138,31 @@ func (m typeArgs) apply(t types.Type) types.Type {
 	case *types.TypeParam:
 		return m[t]
 	case *types.Pointer:
-		return types.NewPointer(m.apply(t.Elem()))
+		return types.NewPointer(m.apply(t.Elem(), within...))
 	case *types.Array:
-		return types.NewArray(m.apply(t.Elem()), t.Len())
+		return types.NewArray(m.apply(t.Elem(), within...), t.Len())
 	case *types.Struct:
 		var fields []*types.Var
 		for v := range t.Fields() {
-			fields = append(fields, types.NewField(v.Pos(), v.Pkg(), v.Name(), m.apply(v.Type()), v.Embedded()))
+			fields = append(fields, types.NewField(v.Pos(), v.Pkg(), v.Name(), m.apply(v.Type(), within...), v.Embedded()))
 		}
 		return types.NewStruct(fields, nil)
 	case *types.Named:
-		if obj := t.Obj(); obj.Pkg() != nil && obj.Parent() != obj.Pkg().Scope() && !pointsToItself(t, t.Underlying()) {
+		if obj := t.Obj(); obj.Pkg() != nil && obj.Parent() != obj.Pkg().Scope() && !slices.Contains(within, t) {
 			// A type that a generic function declares has no methods, but may use its type parameters.
-			return m.apply(t.Underlying())
+			return m.apply(t.Underlying(), append(within, t)...)
 		}
 		if t.TypeArgs().Len() > 0 {
-			instance, _ := types.Instantiate(nil, t.Origin(), m.applyAll(t.TypeArgs()), false) // only validation can fail
+			instance, _ := types.Instantiate(nil, t.Origin(), m.applyAll(t.TypeArgs(), within...), false) // only validation can fail
 			return instance
 		}
 	}
 	return t
 }
 
-func pointsToItself(named *types.Named, t types.Type) bool {
-	switch t := types.Unalias(t).(type) {
-	case *types.Pointer:
-		return pointsToItself(named, t.Elem())
-	case *types.Array:
-		return pointsToItself(named, t.Elem())
-	case *types.Struct:
-		for v := range t.Fields() {
-			if pointsToItself(named, v.Type()) {
-				return true
-			}
-		}
-	}
-	return types.Identical(t, named)
-}
-
-func (m typeArgs) applyAll(list *types.TypeList) (all []types.Type) {
+func (m typeArgs) applyAll(list *types.TypeList, within ...*types.Named) (all []types.Type) {
 	for t := range list.Types() {
-		all = append(all, m.apply(t))
+		all = append(all, m.apply(t, within...))
 	}
 	return all
 }

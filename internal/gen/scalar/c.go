@@ -65,11 +65,10 @@ type cWriter struct {
 	in    *lower.Instance
 	args  *deviceArgs
 	whole map[*ir.Memory]bool
-	// A thread that fails cannot return if its team will wait for it. It goes on, with
-	// each access kept within its memory, and writes to no array.
+	// A thread that fails cannot return if its team will wait for it. It goes on to the next
+	// barrier, where the whole team returns. Meanwhile it writes to no array, and each of its
+	// accesses is kept within its memory.
 	goesOn bool
-	// escape is the outermost loop round the node in hand that has no barrier.
-	escape *ir.Node
 	// deferring is set within a loop whose failure is reported after it.
 	deferring bool
 }
@@ -77,8 +76,8 @@ type cWriter struct {
 func goesOn(list []*ir.Node) bool { return ir.Has(list, ir.Barrier) && hasChecks(list) }
 
 // scratch defines the macros for a team's memory, and returns the parameters that pass it.
-func (c *cWriter) scratch(body []*ir.Node) (params string) {
-	var declarations, names string
+func (c *cWriter) scratch(body []*ir.Node) string {
+	declarations, names, params := "", ", &failed_at", ", LOCAL u32 *failed_at"
 	for _, n := range c.accesses(body) {
 		if name := c.memory(n.Memory); n.Memory.Space == ir.Shared {
 			declarations += fmt.Sprintf(" SHARED u64 %s[%d];", name, words(n.Memory.Size))

@@ -14,8 +14,9 @@ func (c *cWriter) function(name, params string, list []*ir.Node) {
 	// All is declared first, since C++ does not let a goto pass an initialization.
 	if c.goesOn {
 		c.line("u8 ok = 1;")
+		c.line("START_TEAM")
 	} else if ir.Count(list, c.canDefer) > 0 {
-		c.line("u8 good; int site; i64 index, length;")
+		c.line("u8 good; int site; i64 index, length; u64 turns;")
 	}
 	for _, n := range c.accesses(list) {
 		switch m := n.Memory; {
@@ -55,6 +56,8 @@ func (c *cWriter) list(list []*ir.Node) {
 		case n.Op == ir.CheckIndex:
 			index, length := c.value(n.Args[0]), c.value(n.Args[1])
 			c.check(n, fmt.Sprintf("(u64)%s >= (u64)%s", index, length), index, length)
+		case n.Op == ir.Barrier && c.goesOn:
+			c.line("BARRIER_OR_RETURN")
 		case n.Op == ir.Barrier:
 			c.line("BARRIER();")
 		case n.Op == ir.Break:
@@ -66,6 +69,13 @@ func (c *cWriter) list(list []*ir.Node) {
 		}
 	}
 }
+
+const (
+	// deferredTurns is the most turns that a loop takes after one has failed.
+	deferredTurns = 1024
+	// maxNesting is where branches turn into gotos, since compilers limit the nesting of braces.
+	maxNesting = 32
+)
 
 // canDefer reports whether n is a loop that has checks, but only reads and computes.
 func (c *cWriter) canDefer(n *ir.Node) bool {
@@ -79,18 +89,17 @@ func (c *cWriter) canDefer(n *ir.Node) bool {
 // reads the fault record instead.
 func (c *cWriter) deferringLoop(n *ir.Node) {
 	c.line("site = -1, index = length = 0;")
+	c.line("for (%s = %s; %[1]s < %[3]s && site < 0;) {", c.name(n), c.value(n.Args[0]), c.value(n.Args[1]))
+	c.line("turns = min((u64)%s - (u64)%s, (u64)%d);", c.value(n.Args[1]), c.name(n), deferredTurns)
 	c.line("#pragma unroll 4")
-	c.line("%s", c.forClause(n))
+	c.line("for (int turn = 0; turn < (int)turns; turn++, %s++) {", c.name(n))
 	c.deferring = true
 	c.line("good = 1;")
 	c.list(n.Body)
 	c.deferring = false
 	c.line("}")
+	c.line("}")
 	c.line("if (site >= 0) { fail(record, box.first_site + site, index, length); return; }")
-}
-
-func (c *cWriter) forClause(n *ir.Node) string {
-	return fmt.Sprintf("for (%s = %s; %[1]s < %[3]s; %[1]s++) {", c.name(n), c.value(n.Args[0]), c.value(n.Args[1]))
 }
 
 func (c *cWriter) check(n *ir.Node, failed, index, length string) {
@@ -100,40 +109,48 @@ func (c *cWriter) check(n *ir.Node, failed, index, length string) {
 		return
 	}
 	then := "return;"
-	if c.escape != nil {
-		then = "ok = 0; goto " + c.label(c.escape) + ";"
-	} else if c.goesOn {
+	if c.goesOn {
 		then = "ok = 0;"
 	}
 	c.line("if (%s) { fail(record, box.first_site + %d, %s, %s); %s }", failed, n.Offset, index, length, then)
 }
 
 func (c *cWriter) control(n *ir.Node) {
-	switch n.Op {
-	case ir.If:
-		c.line("if (%s) {", c.value(n.Args[0]))
-	case ir.Block:
-		c.line("{")
-	case ir.Loop:
-		c.line("for (;;) {")
-	case ir.For:
-		c.line("%s", c.forClause(n))
-	}
-	if c.goesOn && c.escape == nil && (n.Op == ir.Loop || n.Op == ir.For) && !ir.Has(n.Body, ir.Barrier) {
-		c.escape = n
-	}
-	c.list(n.Body)
-	if len(n.Else) > 0 {
-		c.line("} else {")
+	switch {
+	case n.Op == ir.Block:
+		c.list(n.Body)
+	case n.Op == ir.If && c.depth >= maxNesting:
+		c.line("if (!%s) goto %s_then;", c.value(n.Args[0]), c.label(n))
+		c.list(n.Body)
+		c.line("goto %s; %[1]s_then:;", c.label(n))
 		c.list(n.Else)
+		c.line("%s:;", c.label(n))
+	case n.Op == ir.If:
+		c.line("if (%s) {", c.value(n.Args[0]))
+		if c.list(n.Body); len(n.Else) > 0 {
+			c.line("} else {")
+			c.list(n.Else)
+		}
+		c.line("}")
+	default:
+		c.loop(n)
 	}
-	c.line("}")
-	if isLeft(n) || c.escape == n {
+	if n.IsLeft() {
 		c.line("%s:;", c.label(n))
 	}
-	if c.escape == n {
-		c.escape = nil
+}
+
+func (c *cWriter) loop(n *ir.Node) {
+	if n.Op == ir.For {
+		c.line("for (%s = %s; %[1]s < %[3]s; %[1]s++) {", c.name(n), c.value(n.Args[0]), c.value(n.Args[1]))
+	} else {
+		c.line("for (;;) {")
 	}
+	if c.goesOn && !ir.Has(n.Body, ir.Barrier) {
+		c.line("if (!ok) break;")
+	}
+	c.list(n.Body)
+	c.line("}")
 }
 
 func (c *cWriter) access(n *ir.Node) {
@@ -179,8 +196,7 @@ func (c *cWriter) access(n *ir.Node) {
 		} else if m.Space == ir.Global {
 			allowed = "ok"
 		}
-		// A swap that is left out counts as done, so that its loop ends.
-		text = fmt.Sprintf("%s ? (%s) : %d", allowed, text, map[ir.Op]int{ir.CompareAndSwap: 1}[n.Op])
+		text = fmt.Sprintf("%s ? (%s) : 0", allowed, text)
 	}
 	if n.Op != ir.Store {
 		text = c.name(n) + " = " + text

@@ -233,7 +233,7 @@ func (g *goWriter) check(n *ir.Node, failed, numbers string) {
 }
 
 func (g *goWriter) control(n *ir.Node) {
-	if isLeft(n) {
+	if n.IsLeft() {
 		g.line("%s:", g.label(n))
 	}
 	switch n.Op {

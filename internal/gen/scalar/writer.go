@@ -83,10 +83,6 @@ func (w *writer) accesses(list []*ir.Node) (first []*ir.Node) {
 	return first
 }
 
-func isLeft(n *ir.Node) bool {
-	return ir.Count(n.Body, func(m *ir.Node) bool { return m.Target == n }) > 0
-}
-
 func words(bytes int) int { return max((bytes+7)/8, 1) }
 
 var symbols = map[ir.Op]string{

@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"math"
+
 	"github.com/mpipe-go/mpipe/internal/testing/kernels/shapes"
 	"github.com/mpipe-go/mpipe/kernel"
 )
@@ -61,5 +63,28 @@ func teamLookup(t kernel.Team, out, x kernel.Array1[float64], bad int) {
 	sum = kernel.TeamReduce(t, sum, func(a, b float64) float64 { return a + b })
 	if t.TeamRank() == 0 {
 		out.Set(t.LeagueRank(), sum)
+	}
+}
+
+// converge would never end if its team went on after a failure.
+//
+//mpipe:kernel
+func converge(t kernel.Team, x kernel.Array1[float64]) {
+	for n := 0; kernel.TeamReduce(t, x.At(0), math.Max) > 0; n++ {
+		if n == 3 && t.TeamRank() == 0 {
+			panic("no convergence")
+		}
+	}
+}
+
+//mpipe:kernel
+func wildBounds(i int, x kernel.Array1[float64], ends kernel.Array1[int]) {
+	sum, end, length := 0.0, ends.At(0), ends.At(1)
+	for j := range end {
+		sum += x.At(j + 1)
+	}
+	for j := 6; j < 7+end; j++ {
+		x.Set(j, sum)
+		x.Slice(0, length).Set(j, 1)
 	}
 }

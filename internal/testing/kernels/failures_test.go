@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,6 +90,15 @@ func (s suite[B]) IndexOutOfRangeInAnInnerLoop(t *testing.T) {
 	s.wantFailure(t, sums(0, 1, 1, 9), lineOf("failures.go", "term")+": index out of range [-1073741824] with length 2")
 }
 
+func (s suite[B]) WildBounds(t *testing.T) {
+	room := must(device.NewView[float64](s.q, 8))
+	check(t, room.Fill(3))
+	for _, ends := range [][]int{{1 << 60, 4}, {0, math.MinInt}} {
+		s.wantFailure(t, runWildBounds(s.q, kernel.Range(1), room.Slice(0, 0, 4), upload(s.q, ends)), "index out of range")
+	}
+	wantView(t, room, slices.Repeat([]float64{3}, 8))
+}
+
 // No data leaves a device after a kernel has failed there, until a fence has reported that.
 func (s suite[B]) AFailureStopsLaterCopies(t *testing.T) {
 	if device.IsHost[B]() {
@@ -125,6 +135,7 @@ func (s suite[B]) AFailedMemberLeavesNobodyWaiting(t *testing.T) {
 	for _, size := range s.teamSizes() {
 		teams := kernel.Teams{League: 3, Size: size}
 		s.wantFailure(t, runTeamLookup(s.q, teams, out, upload(s.q, []float64{0, 0}), 1<<40), lineOf("failures.go", "team")+": index out of range [1099511627776] with length 2")
+		s.wantFailure(t, runConverge(s.q, teams, upload(s.q, []float64{1})), "no convergence")
 		x := must(device.NewView[complex128](s.q, 3, 3, 4))
 		s.wantFailure(t, runDots(s.q, teams, x, x.Slice(2, 0, 3), x, kernel.NoTranspose), "x and y need one shape")
 	}

@@ -12,18 +12,25 @@ import (
 	"github.com/mpipe-go/mpipe/kernel/launch"
 )
 
-//go:embed "failures.go" "language.go" "patterns.go"
+//go:embed *.go
 var kernelFiles embed.FS
 
 var kernelSources = launch.Sources{
 	Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Own: kernelFiles, Version: 1,
 	Files: []launch.File{
-		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "failures.go", Hash: 0x1cccbc558c4a468b},
-		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "language.go", Hash: 0xf20d1985559333d2},
+		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "failures.go", Hash: 0x1ae5f2c942ae9a91},
+		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "language.go", Hash: 0xd7f3bd291381320e},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "patterns.go", Hash: 0x258ba761c8d392de},
-		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels/shapes", Name: "shapes.go", Hash: 0x8f0337726902116},
+		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels/shapes", Name: "shapes.go", Hash: 0x3e7fe294a0562aed},
+	},
+	Whole: []string{
+		"github.com/mpipe-go/mpipe/internal/testing/kernels",
 	},
 }
+
+const _ = min(0, 0) // If this does not compile, run go generate.
+
+const _ = max(0, 0) // If this does not compile, run go generate.
 
 type kernel_affine_args struct {
 	p0 kernel.Array1[float64]
@@ -124,6 +131,38 @@ func runTeamLookup[B device.Backend](q *device.Queue[B], teams kernel.Teams, out
 	launch.Bind(l, &x)
 	args.p2 = bad
 	return launch.Teams(l, q, teams)
+}
+
+type kernel_converge_args struct {
+	p0 kernel.Array1[float64]
+}
+
+func (a *kernel_converge_args) Call(t *launch.Tile) {
+	converge(t.Team, a.p0)
+}
+
+// runConverge runs converge for each member of each team.
+func runConverge[B device.Backend](q *device.Queue[B], teams kernel.Teams, x device.View[float64, B]) error {
+	l, _ := launch.Begin[kernel_converge_args](kernelcode.Kernel_converge, &kernelSources)
+	launch.Bind(l, &x)
+	return launch.Teams(l, q, teams)
+}
+
+type kernel_wildBounds_args struct {
+	p0 kernel.Array1[float64]
+	p1 kernel.Array1[int]
+}
+
+func (a *kernel_wildBounds_args) Call(t *launch.Tile) {
+	wildBounds(t.Index[0], a.p0, a.p1)
+}
+
+// runWildBounds runs wildBounds for each index of the box.
+func runWildBounds[B device.Backend](q *device.Queue[B], box kernel.Box, x device.View[float64, B], ends device.View[int, B]) error {
+	l, _ := launch.Begin[kernel_wildBounds_args](kernelcode.Kernel_wildBounds, &kernelSources)
+	launch.Bind(l, &x)
+	launch.Bind(l, &ends)
+	return launch.Run(l, q, box)
 }
 
 type kernel_structs_args struct {
@@ -313,6 +352,21 @@ func runFirstPositive[B device.Backend](q *device.Queue[B], box kernel.Box, out 
 	return launch.Run(l, q, box)
 }
 
+type kernel_callsFirst_args struct {
+	p0 kernel.Array1[int]
+}
+
+func (a *kernel_callsFirst_args) Call(t *launch.Tile) {
+	callsFirst(t.Index[0], a.p0)
+}
+
+// runCallsFirst runs callsFirst for each index of the box.
+func runCallsFirst[B device.Backend](q *device.Queue[B], box kernel.Box, out device.View[int, B]) error {
+	l, _ := launch.Begin[kernel_callsFirst_args](kernelcode.Kernel_callsFirst, &kernelSources)
+	launch.Bind(l, &out)
+	return launch.Run(l, q, box)
+}
+
 type kernel_repeat_args struct {
 	p0 kernel.Array2[float32]
 	p1 int
@@ -435,6 +489,8 @@ type kernel_lowest_results struct {
 	set bool
 }
 
+var _ = lower // A directive uses it, which linters do not see.
+
 func (a *kernel_lowest_args) Call(t *launch.Tile) {
 	r := (*kernel_lowest_results)(t.Operands[1])
 	r.r0, r.r1 = lowest(t.Index[0], t.Index[1], t.Index[2], a.p0)
@@ -510,6 +566,8 @@ type kernel_compose_args struct {
 	p0 kernel.Array1[uint32]
 	p1 kernel.Array1[line]
 }
+
+var _ = then // A directive uses it, which linters do not see.
 
 func (a *kernel_compose_args) Call(t *launch.Tile) {
 	a.p1.Set(t.Index[0], compose(t.Index[0], a.p0))

@@ -192,15 +192,49 @@ func exchange(i int, x, y kernel.Array1[float64]) {
 //
 //mpipe:kernel
 func firstPositive(i int, out, x kernel.Array1[float64]) {
-	for j := range x.Len() {
+	for j := range x.Len() - i {
 		if x.At(i+j) > 0 {
 			return
 		}
-		if i+j == x.Len()-1 {
+	}
+	for j := range x.Len() {
+		if j > 0 {
 			break
 		}
+		out.Set(i-x.Len()+1+j, -1)
 	}
-	out.Set(i-x.Len()+1, -1)
+}
+
+type stack struct {
+	items [4]int
+	n     int
+}
+
+func (s *stack) pop() int {
+	s.n--
+	return s.items[s.n]
+}
+
+func part(x kernel.Array1[int], i int) (r kernel.Array1[int]) {
+	if i >= 0 {
+		r = x.Slice(i, i+1)
+	}
+	return
+}
+
+// callsFirst reads variables in statements whose calls change them.
+//
+//mpipe:kernel
+func callsFirst(i int, out kernel.Array1[int]) {
+	s := stack{[4]int{i, 2, 3, 5}, 4}
+	var seen [5]int
+	seen[s.n] = s.pop()
+	a, b := s.n, s.pop()
+	total := s.n*1000 + s.pop()*100 + a*10 + b
+	for j := range [2][5]int{}[i+2] {
+		total = total*3 + seen[j]
+	}
+	part(out, i).Set(0, total)
 }
 
 // repeat is heavy enough for a row to take several calls into assembly.

@@ -163,6 +163,14 @@ func (s suite[B]) AnIndexThatIsNotReachedIsNoError(t *testing.T) {
 	wantView(t, out, []float64{-1})
 }
 
+func (s suite[B]) OrderOfEvaluation(t *testing.T) {
+	want := make([]int, 9)
+	v := upload(s.q, want)
+	check(t, runCallsFirst(s.q, kernel.Range(9), v))
+	asWritten(func(q *host) error { return runCallsFirst(q, kernel.Range(9), device.ViewOf(want)) })
+	wantView(t, v, want)
+}
+
 func (s suite[B]) HeavyRows(t *testing.T) {
 	for _, n := range [][]int{{3, 2001}, {200, 21}} {
 		out := upload(s.q, tabulate(n[0]*n[1], func(e int) float32 { return float32(e) }), n...)

@@ -142,39 +142,40 @@ func k_fillMatrix_RowMajor(t *launch.Tile) {
 		*(*int)(unsafe.Add(array0, v13+8)) = v12
 		v14 := i0 % int(5)
 		v15 := v9 + v14
-		v16 := v1 - v12
-		v17 := v15 | v16
-		v18 := v17 < int(0)
-		if v18 {
-			v19 := v15 < v12
-			if v19 {
+		v16 := v15 | v1
+		v17 := v1 - v12
+		v18 := v16 | v17
+		v19 := v18 < int(0)
+		if v19 {
+			v20 := v15 < v12
+			if v20 {
 				if uint64(v15) >= uint64(v1) {
 					t.Fail(1, v15, v1)
 					return
 				}
-				v20 := v11 + int(8)
-				if uint64(v20) >= uint64(v1) {
-					t.Fail(1, v20, v1)
+				v21 := v11 + int(8)
+				if uint64(v21) >= uint64(v1) {
+					t.Fail(1, v21, v1)
 					return
 				}
 			}
 		}
-		for v21 := v15; v21 < v12; v21++ {
-			v22 := v21 + int(1)
-			v23 := uint64(v22)
-			v24 := v23 * uint64(11400714819323198485)
-			v25 := v24 >> uint64(33)
-			v26 := int(v25)
-			v27 := v26 % int(1000)
-			v28 := i0 + v27
+		for v22 := v15; v22 < v12; v22++ {
+			v23 := v22 + int(1)
+			v24 := uint64(v23)
+			v25 := v24 * uint64(11400714819323198485)
+			v26 := v25 >> uint64(33)
+			v27 := int(v26)
+			v28 := v27 % int(1000)
+			v29 := i0 + v28
 			if !v4 {
 				t.Fail(2, 0, 0)
 				return
 			}
-			v29 := v28 % v7
-			v30 := int32(v29)
-			v31 := v21 * int(4)
-			*(*int32)(unsafe.Add(array1, v31)) = v30
+			v30 := v29 % v7
+			v31 := int32(v30)
+			v32 := v22 * int(4)
+			*(*int32)(unsafe.Add(array1, v32)) = v31
 		}
 	}
 }
@@ -207,40 +208,41 @@ func k_fillMatrix_AnyStrides(t *launch.Tile) {
 		*(*int)(unsafe.Add(array0, v17)) = v15
 		v18 := i0 % int(5)
 		v19 := v12 + v18
-		v20 := v2 - v15
-		v21 := v19 | v20
-		v22 := v21 < int(0)
-		if v22 {
-			v23 := v19 < v15
-			if v23 {
+		v20 := v19 | v2
+		v21 := v2 - v15
+		v22 := v20 | v21
+		v23 := v22 < int(0)
+		if v23 {
+			v24 := v19 < v15
+			if v24 {
 				if uint64(v19) >= uint64(v2) {
 					t.Fail(1, v19, v2)
 					return
 				}
-				v24 := v14 + int(8)
-				if uint64(v24) >= uint64(v2) {
-					t.Fail(1, v24, v2)
+				v25 := v14 + int(8)
+				if uint64(v25) >= uint64(v2) {
+					t.Fail(1, v25, v2)
 					return
 				}
 			}
 		}
-		for v25 := v19; v25 < v15; v25++ {
-			v26 := v25 + int(1)
-			v27 := uint64(v26)
-			v28 := v27 * uint64(11400714819323198485)
-			v29 := v28 >> uint64(33)
-			v30 := int(v29)
-			v31 := v30 % int(1000)
-			v32 := i0 + v31
+		for v26 := v19; v26 < v15; v26++ {
+			v27 := v26 + int(1)
+			v28 := uint64(v27)
+			v29 := v28 * uint64(11400714819323198485)
+			v30 := v29 >> uint64(33)
+			v31 := int(v30)
+			v32 := v31 % int(1000)
+			v33 := i0 + v32
 			if !v7 {
 				t.Fail(2, 0, 0)
 				return
 			}
-			v33 := v32 % v10
-			v34 := int32(v33)
-			v35 := v25 * v3
-			v36 := v35 * int(4)
-			*(*int32)(unsafe.Add(array1, v36)) = v34
+			v34 := v33 % v10
+			v35 := int32(v34)
+			v36 := v26 * v3
+			v37 := v36 * int(4)
+			*(*int32)(unsafe.Add(array1, v37)) = v35
 		}
 	}
 }
@@ -1351,50 +1353,51 @@ func k_sparse_RowMajor(t *launch.Tile) {
 		v4 := i0 * int(8)
 		v5 := *(*int)(unsafe.Add(array3, v4))
 		v6 := *(*int)(unsafe.Add(array3, v4+8))
-		v7 := v3 - v6
-		v8 := v5 | v7
-		v9 := v8 < int(0)
-		if v9 {
-			v10 := v5 < v6
-			if v10 {
+		v7 := v5 | v3
+		v8 := v3 - v6
+		v9 := v7 | v8
+		v10 := v9 < int(0)
+		if v10 {
+			v11 := v5 < v6
+			if v11 {
 				if uint64(v5) >= uint64(v1) {
 					t.Fail(1, v5, v1)
 					return
 				}
-				v11 := v6 + int(-1)
-				if uint64(v11) >= uint64(v1) {
-					t.Fail(1, v11, v1)
+				v12 := v6 + int(-1)
+				if uint64(v12) >= uint64(v1) {
+					t.Fail(1, v12, v1)
 					return
 				}
 				if uint64(v5) >= uint64(v2) {
 					t.Fail(1, v5, v2)
 					return
 				}
-				if uint64(v11) >= uint64(v2) {
-					t.Fail(1, v11, v2)
+				if uint64(v12) >= uint64(v2) {
+					t.Fail(1, v12, v2)
 					return
 				}
 			}
 		}
-		for v12 := v5; v12 < v6; v12++ {
-			v13 := v12 * int(8)
-			v14 := *(*float64)(unsafe.Add(array2, v13))
-			v15 := v12 * int(4)
-			v16 := *(*int32)(unsafe.Add(array4, v15))
-			v17 := int(v16)
-			if uint64(v17) >= uint64(v0) {
-				t.Fail(1, v17, v0)
+		for v13 := v5; v13 < v6; v13++ {
+			v14 := v13 * int(8)
+			v15 := *(*float64)(unsafe.Add(array2, v14))
+			v16 := v13 * int(4)
+			v17 := *(*int32)(unsafe.Add(array4, v16))
+			v18 := int(v17)
+			if uint64(v18) >= uint64(v0) {
+				t.Fail(1, v18, v0)
 				return
 			}
-			v18 := v17 * int(8)
-			v19 := *(*float64)(unsafe.Add(array1, v18))
-			v20 := float64(v14 * v19)
-			v21 := local0_0_float64
-			v22 := v21 + v20
-			local0_0_float64 = v22
+			v19 := v18 * int(8)
+			v20 := *(*float64)(unsafe.Add(array1, v19))
+			v21 := float64(v15 * v20)
+			v22 := local0_0_float64
+			v23 := v22 + v21
+			local0_0_float64 = v23
 		}
-		v23 := local0_0_float64
-		*(*float64)(unsafe.Add(array0, v4)) = v23
+		v24 := local0_0_float64
+		*(*float64)(unsafe.Add(array0, v4)) = v24
 	}
 }
 
@@ -1422,54 +1425,55 @@ func k_sparse_AnyStrides(t *launch.Tile) {
 		v12 := *(*int)(unsafe.Add(array3, v11))
 		v13 := v8 + v11
 		v14 := *(*int)(unsafe.Add(array3, v13))
-		v15 := v9 - v14
-		v16 := v12 | v15
-		v17 := v16 < int(0)
-		if v17 {
-			v18 := v12 < v14
-			if v18 {
+		v15 := v12 | v9
+		v16 := v9 - v14
+		v17 := v15 | v16
+		v18 := v17 < int(0)
+		if v18 {
+			v19 := v12 < v14
+			if v19 {
 				if uint64(v12) >= uint64(v3) {
 					t.Fail(1, v12, v3)
 					return
 				}
-				v19 := v14 + int(-1)
-				if uint64(v19) >= uint64(v3) {
-					t.Fail(1, v19, v3)
+				v20 := v14 + int(-1)
+				if uint64(v20) >= uint64(v3) {
+					t.Fail(1, v20, v3)
 					return
 				}
 				if uint64(v12) >= uint64(v6) {
 					t.Fail(1, v12, v6)
 					return
 				}
-				if uint64(v19) >= uint64(v6) {
-					t.Fail(1, v19, v6)
+				if uint64(v20) >= uint64(v6) {
+					t.Fail(1, v20, v6)
 					return
 				}
 			}
 		}
-		for v20 := v12; v20 < v14; v20++ {
-			v21 := v20 * v4
-			v22 := v21 * int(8)
-			v23 := *(*float64)(unsafe.Add(array2, v22))
-			v24 := v20 * v7
-			v25 := v24 * int(4)
-			v26 := *(*int32)(unsafe.Add(array4, v25))
-			v27 := int(v26)
-			if uint64(v27) >= uint64(v1) {
-				t.Fail(1, v27, v1)
+		for v21 := v12; v21 < v14; v21++ {
+			v22 := v21 * v4
+			v23 := v22 * int(8)
+			v24 := *(*float64)(unsafe.Add(array2, v23))
+			v25 := v21 * v7
+			v26 := v25 * int(4)
+			v27 := *(*int32)(unsafe.Add(array4, v26))
+			v28 := int(v27)
+			if uint64(v28) >= uint64(v1) {
+				t.Fail(1, v28, v1)
 				return
 			}
-			v28 := v27 * v2
-			v29 := v28 * int(8)
-			v30 := *(*float64)(unsafe.Add(array1, v29))
-			v31 := float64(v23 * v30)
-			v32 := local0_0_float64
-			v33 := v32 + v31
-			local0_0_float64 = v33
+			v29 := v28 * v2
+			v30 := v29 * int(8)
+			v31 := *(*float64)(unsafe.Add(array1, v30))
+			v32 := float64(v24 * v31)
+			v33 := local0_0_float64
+			v34 := v33 + v32
+			local0_0_float64 = v34
 		}
-		v34 := local0_0_float64
-		v35 := i0 * v10
-		*(*float64)(unsafe.Add(array0, v35)) = v34
+		v35 := local0_0_float64
+		v36 := i0 * v10
+		*(*float64)(unsafe.Add(array0, v36)) = v35
 	}
 }
 
@@ -1746,14 +1750,14 @@ var Kernel_dot = []*launch.Kernel{
 	},
 }
 
-func k_checksum_int32_guard(t *launch.Tile) {
+func k_checksum_of_int32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
-func k_checksum_int32_RowMajor(t *launch.Tile) {
+func k_checksum_of_int32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1771,7 +1775,7 @@ func k_checksum_int32_RowMajor(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local0_0_float64
 }
 
-func k_checksum_int32_AnyStrides(t *launch.Tile) {
+func k_checksum_of_int32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
@@ -1791,7 +1795,7 @@ func k_checksum_int32_AnyStrides(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local0_0_float64
 }
 
-func k_checksum_int32_combine(t *launch.Tile) {
+func k_checksum_of_int32_combine(t *launch.Tile) {
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[1], 0))
 	local1_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := local0_0_float64
@@ -1801,7 +1805,7 @@ func k_checksum_int32_combine(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local1_0_float64
 }
 
-func k_checksum_int32_pack(t *launch.Tile) {
+func k_checksum_of_int32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -1814,14 +1818,14 @@ func k_checksum_int32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 }
 
-func k_checksum_float64_guard(t *launch.Tile) {
+func k_checksum_of_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
-func k_checksum_float64_RowMajor(t *launch.Tile) {
+func k_checksum_of_float64_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1838,7 +1842,7 @@ func k_checksum_float64_RowMajor(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local0_0_float64
 }
 
-func k_checksum_float64_AnyStrides(t *launch.Tile) {
+func k_checksum_of_float64_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
@@ -1857,7 +1861,7 @@ func k_checksum_float64_AnyStrides(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local0_0_float64
 }
 
-func k_checksum_float64_combine(t *launch.Tile) {
+func k_checksum_of_float64_combine(t *launch.Tile) {
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[1], 0))
 	local1_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := local0_0_float64
@@ -1867,7 +1871,7 @@ func k_checksum_float64_combine(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local1_0_float64
 }
 
-func k_checksum_float64_pack(t *launch.Tile) {
+func k_checksum_of_float64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -1892,17 +1896,17 @@ var Kernel_checksum = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_checksum_int32_guard,
+		Guard: k_checksum_of_int32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_checksum_int32_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_checksum_int32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_checksum_of_int32_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_checksum_of_int32_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_checksum_int32_combine,
-		Source:   k_checksum_int32_source, CanFail: false, Pack: k_checksum_int32_pack, PackedSize: 24,
+		Combine:  k_checksum_of_int32_combine,
+		Source:   k_checksum_of_int32_source, CanFail: false, Pack: k_checksum_of_int32_pack, PackedSize: 24,
 	},
 	{
 		Name: "checksum", Pattern: "reduce", Rank: 1, Cost: 13,
@@ -1915,16 +1919,16 @@ var Kernel_checksum = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_checksum_float64_guard,
+		Guard: k_checksum_of_float64_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_checksum_float64_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_checksum_float64_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_checksum_of_float64_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_checksum_of_float64_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_checksum_float64_combine,
-		Source:   k_checksum_float64_source, CanFail: false, Pack: k_checksum_float64_pack, PackedSize: 24,
+		Combine:  k_checksum_of_float64_combine,
+		Source:   k_checksum_of_float64_source, CanFail: false, Pack: k_checksum_of_float64_pack, PackedSize: 24,
 	},
 }

@@ -44,58 +44,59 @@ func k_product_RowMajor(t *launch.Tile) {
 			local0_0_float64 = float64(0)
 			v10 := *(*int)(unsafe.Add(array0, v7))
 			v11 := *(*int)(unsafe.Add(array0, v7+8))
-			v12 := v6 - v11
-			v13 := v10 | v12
-			v14 := v13 < int(0)
-			if v14 {
-				v15 := v10 < v11
-				if v15 {
+			v12 := v10 | v6
+			v13 := v6 - v11
+			v14 := v12 | v13
+			v15 := v14 < int(0)
+			if v15 {
+				v16 := v10 < v11
+				if v16 {
 					if uint64(v10) >= uint64(v1) {
 						t.Fail(1, v10, v1)
 						return
 					}
-					v16 := v11 + int(-1)
-					if uint64(v16) >= uint64(v1) {
-						t.Fail(1, v16, v1)
+					v17 := v11 + int(-1)
+					if uint64(v17) >= uint64(v1) {
+						t.Fail(1, v17, v1)
 						return
 					}
 					if uint64(v10) >= uint64(v0) {
 						t.Fail(1, v10, v0)
 						return
 					}
-					if uint64(v16) >= uint64(v0) {
-						t.Fail(1, v16, v0)
+					if uint64(v17) >= uint64(v0) {
+						t.Fail(1, v17, v0)
 						return
 					}
 				}
 			}
-			v17 := i1 * int(8)
-			for v18 := v10; v18 < v11; v18++ {
-				v19 := v18 * int(8)
-				v20 := *(*float64)(unsafe.Add(array2, v19))
-				v21 := v18 * int(4)
-				v22 := *(*int32)(unsafe.Add(array1, v21))
-				v23 := int(v22)
-				if uint64(v23) >= uint64(v2) {
-					t.Fail(1, v23, v2)
+			v18 := i1 * int(8)
+			for v19 := v10; v19 < v11; v19++ {
+				v20 := v19 * int(8)
+				v21 := *(*float64)(unsafe.Add(array2, v20))
+				v22 := v19 * int(4)
+				v23 := *(*int32)(unsafe.Add(array1, v22))
+				v24 := int(v23)
+				if uint64(v24) >= uint64(v2) {
+					t.Fail(1, v24, v2)
 					return
 				}
 				if uint64(i1) >= uint64(v3) {
 					t.Fail(1, i1, v3)
 					return
 				}
-				v24 := v23 * v4
-				v25 := v24 * int(8)
-				v26 := v25 + v17
-				v27 := *(*float64)(unsafe.Add(array3, v26))
-				v28 := float64(v20 * v27)
-				v29 := local0_0_float64
-				v30 := v29 + v28
-				local0_0_float64 = v30
+				v25 := v24 * v4
+				v26 := v25 * int(8)
+				v27 := v26 + v18
+				v28 := *(*float64)(unsafe.Add(array3, v27))
+				v29 := float64(v21 * v28)
+				v30 := local0_0_float64
+				v31 := v30 + v29
+				local0_0_float64 = v31
 			}
-			v31 := local0_0_float64
-			v32 := v9 + v17
-			*(*float64)(unsafe.Add(array4, v32)) = v31
+			v32 := local0_0_float64
+			v33 := v9 + v18
+			*(*float64)(unsafe.Add(array4, v33)) = v32
 		}
 	}
 }
@@ -111,42 +112,42 @@ func k_product_RowMajor_rows(t *launch.Tile) {
 		v4 = v1
 	}
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v4)
-	*(*uint64)(unsafe.Add(t.Frame, 400)) = 0x0
-	*(*uint64)(unsafe.Add(t.Frame, 440)) = 0x8000000000000000
+	*(*uint64)(unsafe.Add(t.Frame, 408)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 448)) = 0x8000000000000000
 	v5 := uint64(v1)
 	v6 := int(v5)
 	v7 := v6 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(t.Frame, 456)) = uint64(v7)
-	*(*uint64)(unsafe.Add(t.Frame, 464)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(t.Frame, 472)) = uint64(v1)
-	*(*uint64)(unsafe.Add(t.Frame, 488)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 464)) = uint64(v7)
+	*(*uint64)(unsafe.Add(t.Frame, 472)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 480)) = uint64(v1)
+	*(*uint64)(unsafe.Add(t.Frame, 496)) = 0xffffffffffffffff
 	v8 := uint64(v2)
 	v9 := int(v8)
 	v10 := v9 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(t.Frame, 536)) = uint64(v10)
-	*(*uint64)(unsafe.Add(t.Frame, 544)) = uint64(v2)
+	*(*uint64)(unsafe.Add(t.Frame, 544)) = uint64(v10)
+	*(*uint64)(unsafe.Add(t.Frame, 552)) = uint64(v2)
 	v11 := *(*int)(unsafe.Add(t.Args, 120))
 	v12 := uint64(v11)
 	v13 := int(v12)
 	v14 := v13 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(t.Frame, 560)) = uint64(v14)
-	*(*uint64)(unsafe.Add(t.Frame, 584)) = 0x8
-	*(*uint64)(unsafe.Add(t.Frame, 592)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64))))
-	*(*uint64)(unsafe.Add(t.Frame, 608)) = 0x4
-	*(*uint64)(unsafe.Add(t.Frame, 624)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
+	*(*uint64)(unsafe.Add(t.Frame, 568)) = uint64(v14)
+	*(*uint64)(unsafe.Add(t.Frame, 592)) = 0x8
+	*(*uint64)(unsafe.Add(t.Frame, 600)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64))))
+	*(*uint64)(unsafe.Add(t.Frame, 616)) = 0x4
+	*(*uint64)(unsafe.Add(t.Frame, 632)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
 	v15 := *(*int)(unsafe.Add(t.Args, 112))
 	v16 := uint64(v15)
 	v17 := int(v16)
 	v18 := v17 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(t.Frame, 672)) = uint64(v18)
-	*(*uint64)(unsafe.Add(t.Frame, 680)) = uint64(v15)
-	*(*uint64)(unsafe.Add(t.Frame, 688)) = uint64(v11)
+	*(*uint64)(unsafe.Add(t.Frame, 680)) = uint64(v18)
+	*(*uint64)(unsafe.Add(t.Frame, 688)) = uint64(v15)
+	*(*uint64)(unsafe.Add(t.Frame, 696)) = uint64(v11)
 	v19 := *(*int)(unsafe.Add(t.Args, 128))
-	*(*uint64)(unsafe.Add(t.Frame, 704)) = uint64(v19)
-	*(*uint64)(unsafe.Add(t.Frame, 720)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
+	*(*uint64)(unsafe.Add(t.Frame, 712)) = uint64(v19)
+	*(*uint64)(unsafe.Add(t.Frame, 728)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
 	v20 := v0 * int(8)
-	*(*uint64)(unsafe.Add(t.Frame, 728)) = uint64(v20)
-	*(*uint64)(unsafe.Add(t.Frame, 736)) = 0x8
+	*(*uint64)(unsafe.Add(t.Frame, 736)) = uint64(v20)
+	*(*uint64)(unsafe.Add(t.Frame, 744)) = 0x8
 	i0 := t.Lo[0]
 	_ = i0
 	v21 := i0 * v0
@@ -188,56 +189,57 @@ func k_product_ColumnMajor(t *launch.Tile) {
 			v10 := i0 * int(8)
 			v11 := *(*int)(unsafe.Add(array0, v10))
 			v12 := *(*int)(unsafe.Add(array0, v10+8))
-			v13 := v6 - v12
-			v14 := v11 | v13
-			v15 := v14 < int(0)
-			if v15 {
-				v16 := v11 < v12
-				if v16 {
+			v13 := v11 | v6
+			v14 := v6 - v12
+			v15 := v13 | v14
+			v16 := v15 < int(0)
+			if v16 {
+				v17 := v11 < v12
+				if v17 {
 					if uint64(v11) >= uint64(v1) {
 						t.Fail(1, v11, v1)
 						return
 					}
-					v17 := v12 + int(-1)
-					if uint64(v17) >= uint64(v1) {
-						t.Fail(1, v17, v1)
+					v18 := v12 + int(-1)
+					if uint64(v18) >= uint64(v1) {
+						t.Fail(1, v18, v1)
 						return
 					}
 					if uint64(v11) >= uint64(v0) {
 						t.Fail(1, v11, v0)
 						return
 					}
-					if uint64(v17) >= uint64(v0) {
-						t.Fail(1, v17, v0)
+					if uint64(v18) >= uint64(v0) {
+						t.Fail(1, v18, v0)
 						return
 					}
 				}
 			}
-			for v18 := v11; v18 < v12; v18++ {
-				v19 := v18 * int(8)
-				v20 := *(*float64)(unsafe.Add(array2, v19))
-				v21 := v18 * int(4)
-				v22 := *(*int32)(unsafe.Add(array1, v21))
-				v23 := int(v22)
-				if uint64(v23) >= uint64(v2) {
-					t.Fail(1, v23, v2)
+			for v19 := v11; v19 < v12; v19++ {
+				v20 := v19 * int(8)
+				v21 := *(*float64)(unsafe.Add(array2, v20))
+				v22 := v19 * int(4)
+				v23 := *(*int32)(unsafe.Add(array1, v22))
+				v24 := int(v23)
+				if uint64(v24) >= uint64(v2) {
+					t.Fail(1, v24, v2)
 					return
 				}
 				if uint64(i1) >= uint64(v3) {
 					t.Fail(1, i1, v3)
 					return
 				}
-				v24 := v23 + v7
-				v25 := v24 * int(8)
-				v26 := *(*float64)(unsafe.Add(array3, v25))
-				v27 := float64(v20 * v26)
-				v28 := local0_0_float64
-				v29 := v28 + v27
-				local0_0_float64 = v29
+				v25 := v24 + v7
+				v26 := v25 * int(8)
+				v27 := *(*float64)(unsafe.Add(array3, v26))
+				v28 := float64(v21 * v27)
+				v29 := local0_0_float64
+				v30 := v29 + v28
+				local0_0_float64 = v30
 			}
-			v30 := local0_0_float64
-			v31 := v9 + v10
-			*(*float64)(unsafe.Add(array4, v31)) = v30
+			v31 := local0_0_float64
+			v32 := v9 + v10
+			*(*float64)(unsafe.Add(array4, v32)) = v31
 		}
 	}
 }
@@ -275,61 +277,62 @@ func k_product_AnyStrides(t *launch.Tile) {
 			local0_0_float64 = float64(0)
 			v21 := *(*int)(unsafe.Add(array0, v15))
 			v22 := *(*int)(unsafe.Add(array0, v18))
-			v23 := v11 - v22
-			v24 := v21 | v23
-			v25 := v24 < int(0)
-			if v25 {
-				v26 := v21 < v22
-				if v26 {
+			v23 := v21 | v11
+			v24 := v11 - v22
+			v25 := v23 | v24
+			v26 := v25 < int(0)
+			if v26 {
+				v27 := v21 < v22
+				if v27 {
 					if uint64(v21) >= uint64(v3) {
 						t.Fail(1, v21, v3)
 						return
 					}
-					v27 := v22 + int(-1)
-					if uint64(v27) >= uint64(v3) {
-						t.Fail(1, v27, v3)
+					v28 := v22 + int(-1)
+					if uint64(v28) >= uint64(v3) {
+						t.Fail(1, v28, v3)
 						return
 					}
 					if uint64(v21) >= uint64(v1) {
 						t.Fail(1, v21, v1)
 						return
 					}
-					if uint64(v27) >= uint64(v1) {
-						t.Fail(1, v27, v1)
+					if uint64(v28) >= uint64(v1) {
+						t.Fail(1, v28, v1)
 						return
 					}
 				}
 			}
-			v28 := i1 * v12
-			for v29 := v21; v29 < v22; v29++ {
-				v30 := v29 * v4
-				v31 := v30 * int(8)
-				v32 := *(*float64)(unsafe.Add(array2, v31))
-				v33 := v29 * v2
-				v34 := v33 * int(4)
-				v35 := *(*int32)(unsafe.Add(array1, v34))
-				v36 := int(v35)
-				if uint64(v36) >= uint64(v5) {
-					t.Fail(1, v36, v5)
+			v29 := i1 * v12
+			for v30 := v21; v30 < v22; v30++ {
+				v31 := v30 * v4
+				v32 := v31 * int(8)
+				v33 := *(*float64)(unsafe.Add(array2, v32))
+				v34 := v30 * v2
+				v35 := v34 * int(4)
+				v36 := *(*int32)(unsafe.Add(array1, v35))
+				v37 := int(v36)
+				if uint64(v37) >= uint64(v5) {
+					t.Fail(1, v37, v5)
 					return
 				}
 				if uint64(i1) >= uint64(v6) {
 					t.Fail(1, i1, v6)
 					return
 				}
-				v37 := v36 * v7
-				v38 := v37 * int(8)
-				v39 := v38 + v28
-				v40 := *(*float64)(unsafe.Add(array3, v39))
-				v41 := float64(v32 * v40)
-				v42 := local0_0_float64
-				v43 := v42 + v41
-				local0_0_float64 = v43
+				v38 := v37 * v7
+				v39 := v38 * int(8)
+				v40 := v39 + v29
+				v41 := *(*float64)(unsafe.Add(array3, v40))
+				v42 := float64(v33 * v41)
+				v43 := local0_0_float64
+				v44 := v43 + v42
+				local0_0_float64 = v44
 			}
-			v44 := local0_0_float64
-			v45 := i1 * v13
-			v46 := v20 + v45
-			*(*float64)(unsafe.Add(array4, v46)) = v44
+			v45 := local0_0_float64
+			v46 := i1 * v13
+			v47 := v20 + v46
+			*(*float64)(unsafe.Add(array4, v47)) = v45
 		}
 	}
 }

@@ -10,9 +10,9 @@ const k_gemv_source = `typedef struct {
 	i64 at32;
 	i64 at40;
 	i64 at48;
-	f64 at56;
+	i64 at56;
 	i64 at64;
-	i64 at72;
+	f64 at72;
 	f64 at80;
 } Args;
 #define RANK 1
@@ -23,8 +23,8 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array0 = view0_base;
 	GLOBAL char *array1 = view1_base;
 	GLOBAL char *array2 = view2_base;
-	i64 v0, v1, v2, v3, v4, v5, v6, v8, v9, v10, v17, v18;
-	f64 v7, v11, v12, v13, v14, v15, v16, v19, v20, v21;
+	i64 v0, v1, v2, v3, v4, v5, v6, v8, v9, v10, v15, v16;
+	f64 v7, v11, v12, v13, v14, v17, v18, v19, v20, v21;
 	local0_0_float64 = AS_f64(0x0UL);
 	v0 = (i64)((u64)i0 * (u64)args.at0);
 	for (v1 = (i64)0; v1 < args.at8; v1++) {
@@ -43,14 +43,14 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 		v14 = v13 + v12;
 		local0_0_float64 = v14;
 	}
-	v15 = local0_0_float64;
-	v16 = MUL_f64(args.at56, v15);
-	v17 = (i64)((u64)i0 * (u64)args.at64);
-	v18 = (i64)((u64)args.at72 + (u64)v17);
-	v19 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v18));
-	v20 = MUL_f64(args.at80, v19);
-	v21 = v16 + v20;
-	*(GLOBAL f64 *)((GLOBAL char *)array2 + (v18)) = v21;
+	v15 = (i64)((u64)i0 * (u64)args.at56);
+	v16 = (i64)((u64)args.at64 + (u64)v15);
+	v17 = *(GLOBAL f64 *)((GLOBAL char *)array2 + (v16));
+	v18 = local0_0_float64;
+	v19 = MUL_f64(args.at72, v18);
+	v20 = MUL_f64(args.at80, v17);
+	v21 = v19 + v20;
+	*(GLOBAL f64 *)((GLOBAL char *)array2 + (v16)) = v21;
 }
 `
 
@@ -76,9 +76,9 @@ ld.param.u64 %rd44, [run_param_2];
 ld.param.u64 %rd45, [run_param_4];
 ld.param.u64 %rd43, [run_param_6];
 ld.param.f64 %fd9, [run_param_1+80];
-ld.param.u64 %rd42, [run_param_1+72];
-ld.param.u64 %rd41, [run_param_1+64];
-ld.param.f64 %fd8, [run_param_1+56];
+ld.param.f64 %fd8, [run_param_1+72];
+ld.param.u64 %rd42, [run_param_1+64];
+ld.param.u64 %rd41, [run_param_1+56];
 ld.param.u64 %rd40, [run_param_1+48];
 ld.param.u64 %rd39, [run_param_1+40];
 ld.param.u64 %rd38, [run_param_1+32];

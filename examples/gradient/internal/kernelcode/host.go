@@ -46,13 +46,13 @@ func k_gemv_RowMajor(t *launch.Tile) {
 			v13 := v12 + v11
 			local0_0_float64 = v13
 		}
-		v14 := local0_0_float64
-		v15 := float64(v0 * v14)
-		v16 := i0 * int(8)
-		v17 := *(*float64)(unsafe.Add(array2, v16))
-		v18 := float64(v3 * v17)
-		v19 := v15 + v18
-		*(*float64)(unsafe.Add(array2, v16)) = v19
+		v14 := i0 * int(8)
+		v15 := *(*float64)(unsafe.Add(array2, v14))
+		v16 := local0_0_float64
+		v17 := float64(v0 * v16)
+		v18 := float64(v3 * v15)
+		v19 := v17 + v18
+		*(*float64)(unsafe.Add(array2, v14)) = v19
 	}
 }
 
@@ -107,11 +107,11 @@ func k_gemv_ColumnMajor(t *launch.Tile) {
 			v14 := v13 + v12
 			local0_0_float64 = v14
 		}
-		v15 := local0_0_float64
-		v16 := float64(v0 * v15)
-		v17 := *(*float64)(unsafe.Add(array2, v4))
-		v18 := float64(v3 * v17)
-		v19 := v16 + v18
+		v15 := *(*float64)(unsafe.Add(array2, v4))
+		v16 := local0_0_float64
+		v17 := float64(v0 * v16)
+		v18 := float64(v3 * v15)
+		v19 := v17 + v18
 		*(*float64)(unsafe.Add(array2, v4)) = v19
 	}
 }
@@ -172,13 +172,13 @@ func k_gemv_AnyStrides(t *launch.Tile) {
 			v20 := v19 + v18
 			local0_0_float64 = v20
 		}
-		v21 := local0_0_float64
-		v22 := float64(v0 * v21)
-		v23 := i0 * v8
-		v24 := *(*float64)(unsafe.Add(array2, v23))
-		v25 := float64(v5 * v24)
-		v26 := v22 + v25
-		*(*float64)(unsafe.Add(array2, v23)) = v26
+		v21 := i0 * v8
+		v22 := *(*float64)(unsafe.Add(array2, v21))
+		v23 := local0_0_float64
+		v24 := float64(v0 * v23)
+		v25 := float64(v5 * v22)
+		v26 := v24 + v25
+		*(*float64)(unsafe.Add(array2, v21)) = v26
 	}
 }
 
@@ -199,16 +199,16 @@ func k_gemv_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 40)) = v7
 	v8 := t.Spans[1][0]
 	*(*int)(unsafe.Add(t.Frame, 48)) = v8
-	v9 := *(*float64)(unsafe.Add(t.Args, 0))
-	*(*float64)(unsafe.Add(t.Frame, 56)) = v9
-	v10 := *(*int)(unsafe.Add(t.Args, 120))
-	v11 := v10 * int(8)
-	*(*int)(unsafe.Add(t.Frame, 64)) = v11
-	v12 := v4 * v10
-	v13 := v12 * int(8)
-	v14 := t.Spans[2][0]
-	v15 := v13 + v14
-	*(*int)(unsafe.Add(t.Frame, 72)) = v15
+	v9 := *(*int)(unsafe.Add(t.Args, 120))
+	v10 := v9 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 56)) = v10
+	v11 := v4 * v9
+	v12 := v11 * int(8)
+	v13 := t.Spans[2][0]
+	v14 := v12 + v13
+	*(*int)(unsafe.Add(t.Frame, 64)) = v14
+	v15 := *(*float64)(unsafe.Add(t.Args, 0))
+	*(*float64)(unsafe.Add(t.Frame, 72)) = v15
 	v16 := *(*float64)(unsafe.Add(t.Args, 88))
 	*(*float64)(unsafe.Add(t.Frame, 80)) = v16
 }

@@ -94,8 +94,6 @@ for11:
 	MOVD R4, 352(R0)
 	B for11
 end12:
-	VMOV V4.B16, V5.B16
-	WORD $(0x6e60dc00 | 4<<0 | 2<<5 | 5<<16) // FMUL
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -106,6 +104,8 @@ end12:
 	VMOV V6.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V5.D[1]
+	VMOV V4.B16, V7.B16
+	WORD $(0x6e60dc00 | 4<<0 | 2<<5 | 7<<16) // FMUL
 	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
 	WORD $(0x4e60d400 | 5<<0 | 4<<5 | 7<<16) // FADD
 	ADD $0, R7, R4
@@ -288,8 +288,6 @@ for6:
 	MOVD R4, 344(R0)
 	B for6
 end7:
-	VMOV V3.B16, V4.B16
-	WORD $(0x6e60dc00 | 3<<0 | 1<<5 | 4<<16) // FMUL
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -300,6 +298,8 @@ end7:
 	VMOV V5.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V4.D[1]
+	VMOV V3.B16, V6.B16
+	WORD $(0x6e60dc00 | 3<<0 | 1<<5 | 6<<16) // FMUL
 	WORD $(0x6e60dc00 | 6<<0 | 2<<5 | 4<<16) // FMUL
 	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 6<<16) // FADD
 	ADD $0, R7, R4

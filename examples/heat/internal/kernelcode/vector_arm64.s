@@ -60,51 +60,51 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V3.D[1]
-	WORD $(0x4e60d400 | 5<<0 | 2<<5 | 3<<16) // FADD
 	ADD $0, R10, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
+	VLD1 (R6), V5.D[0]
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
+	VLD1 (R6), V5.D[1]
 	ADD $0, R11, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
+	VLD1 (R6), V6.D[0]
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
+	VLD1 (R6), V6.D[1]
 	ADD $-8, R12, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
+	VLD1 (R6), V7.D[0]
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
+	VLD1 (R6), V7.D[1]
 	ADD $8, R12, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
+	VLD1 (R6), V8.D[0]
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
+	VLD1 (R6), V8.D[1]
+	WORD $(0x4e60d400 | 9<<0 | 2<<5 | 3<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 9<<5 | 5<<16) // FADD
+	WORD $(0x4e60d400 | 3<<0 | 2<<5 | 6<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 3<<5 | 7<<16) // FADD
+	WORD $(0x4e60d400 | 3<<0 | 2<<5 | 8<<16) // FADD
 	ADD $0, R12, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -115,19 +115,19 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
-	WORD $(0x6e60dc00 | 3<<0 | 2<<5 | 0<<16) // FMUL
-	WORD $(0x6e60dc00 | 2<<0 | 5<<5 | 1<<16) // FMUL
-	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
+	WORD $(0x6e60dc00 | 5<<0 | 2<<5 | 0<<16) // FMUL
+	WORD $(0x6e60dc00 | 2<<0 | 3<<5 | 1<<16) // FMUL
+	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VST1 V5.D[0], (R6)
+	VST1 V3.D[0], (R6)
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VST1 V5.D[1], (R6)
+	VST1 V3.D[1], (R6)
 	MOVD R3, R1
 aligned:
 	SUB R1, R2, R4
@@ -318,51 +318,51 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V3.D[1]
-	WORD $(0x4e60d400 | 5<<0 | 2<<5 | 3<<16) // FADD
 	ADD $0, R9, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
+	VLD1 (R6), V5.D[0]
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
+	VLD1 (R6), V5.D[1]
 	ADD $0, R10, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
+	VLD1 (R6), V6.D[0]
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
+	VLD1 (R6), V6.D[1]
 	ADD $0, R11, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
+	VLD1 (R6), V7.D[0]
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
+	VLD1 (R6), V7.D[1]
 	ADD $0, R12, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[0]
+	VLD1 (R6), V8.D[0]
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.D[1]
-	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
+	VLD1 (R6), V8.D[1]
+	WORD $(0x4e60d400 | 9<<0 | 2<<5 | 3<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 9<<5 | 5<<16) // FADD
+	WORD $(0x4e60d400 | 3<<0 | 2<<5 | 6<<16) // FADD
+	WORD $(0x4e60d400 | 2<<0 | 3<<5 | 7<<16) // FADD
+	WORD $(0x4e60d400 | 3<<0 | 2<<5 | 8<<16) // FADD
 	ADD $0, R8, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
@@ -373,19 +373,19 @@ partial:
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.D[1]
-	WORD $(0x6e60dc00 | 3<<0 | 2<<5 | 0<<16) // FMUL
-	WORD $(0x6e60dc00 | 2<<0 | 5<<5 | 1<<16) // FMUL
-	WORD $(0x4e60d400 | 5<<0 | 3<<5 | 2<<16) // FADD
+	WORD $(0x6e60dc00 | 5<<0 | 2<<5 | 0<<16) // FMUL
+	WORD $(0x6e60dc00 | 2<<0 | 3<<5 | 1<<16) // FMUL
+	WORD $(0x4e60d400 | 3<<0 | 5<<5 | 2<<16) // FADD
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	ADD $0, R4, R6
 	VMOV V4.D[0], R5
 	CBZ R5, 2(PC)
-	VST1 V5.D[0], (R6)
+	VST1 V3.D[0], (R6)
 	ADD $8, R4, R6
 	VMOV V4.D[1], R5
 	CBZ R5, 2(PC)
-	VST1 V5.D[1], (R6)
+	VST1 V3.D[1], (R6)
 	MOVD R3, R1
 aligned:
 	SUB R1, R2, R4

@@ -428,13 +428,13 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 	v8 = (i64)((u64)v6 + (u64)v7);
 	v9 = (i64)((u64)args.at16 + (u64)v8);
 	v10 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v9));
-	v11 = MUL_f64(v10, v10);
-	v12 = fabs(v10);
+	v11 = fabs(v10);
+	v12 = MUL_f64(v10, v10);
 	v13 = operand0->at0;
-	v14 = v13 + v11;
+	v14 = v13 + v12;
 	operand0->at0 = v14;
 	v15 = operand0->at8;
-	v16 = max_f64(v15, v12);
+	v16 = max_f64(v15, v11);
 	operand0->at8 = v16;
 }
 `
@@ -529,8 +529,8 @@ $L__BB0_7:
 .pragma "nounroll";
 mov.f64 %fd6, %fd104;
 ld.global.f64 %fd77, [%rd167];
-mul.rn.f64 %fd78, %fd77, %fd77;
 abs.f64 %fd7, %fd77;
+mul.rn.f64 %fd78, %fd77, %fd77;
 add.f64 %fd106, %fd106, %fd78;
 setp.gt.f64 %p4, %fd6, %fd7;
 @%p4 bra $L__BB0_12;
@@ -2019,9 +2019,10 @@ const k_rowPeaks_source = `typedef struct {
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
 #define SCRATCH SHARED u64 local3[256];
-#define SCRATCH_NAMES , local3
-DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local3) {
+#define SCRATCH_NAMES , &failed_at, local3
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, LOCAL u64 *local3) {
 	u8 ok = 1;
+	START_TEAM
 	f64 local0_0_float64 = 0;
 	i64 local1_0_int = 0;
 	GLOBAL char *array0 = view0_base;
@@ -2033,26 +2034,27 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local3) {
 	f64 local8_0_float64 = 0;
 	GLOBAL char *array1 = view1_base;
 	u8 v2, v3, v13, v14, v15, v16, v17, v22, v23, v27, v29, v30, v32, v33, v38, v39, v40, v41, v48;
-	i64 v0, v1, v5, v6, v7, v8, v11, v18, v19, v20, v21, v24, v25, v26, v28, v31, v35, v36, v44, v45, v49, v50, v51;
-	f64 v4, v9, v10, v12, v34, v37, v42, v43, v46, v47;
+	i64 v0, v1, v4, v5, v6, v7, v11, v18, v19, v20, v21, v24, v25, v26, v28, v31, v35, v36, v44, v45, v49, v50, v51;
+	f64 v8, v9, v10, v12, v34, v37, v42, v43, v46, v47;
 	v0 = (i64)((u64)i0 * (u64)args.at0);
 	local0_0_float64 = AS_f64(0xfff0000000000000UL);
 	local1_0_int = i1;
 	for (;;) {
+		if (!ok) break;
 		v1 = local1_0_int;
 		v2 = v1 < args.at8;
 		v3 = !v2;
 		if (v3) {
 			goto end52;
 		}
-		v4 = local0_0_float64;
-		if ((u64)v1 >= (u64)args.at8) { fail(record, box.first_site + 2, v1, args.at8); ok = 0; goto end52; }
-		v5 = (i64)((u64)v1 * (u64)args.at16);
-		v6 = (i64)((u64)v0 + (u64)v5);
-		v7 = (i64)((u64)v6 * (u64)(i64)8);
-		v8 = (i64)((u64)v7 + (u64)args.at24);
-		v9 = (u64)(v8) < (u64)args.at32 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v8))) : 0;
-		v10 = max_f64(v4, v9);
+		if ((u64)v1 >= (u64)args.at8) { fail(record, box.first_site + 2, v1, args.at8); ok = 0; }
+		v4 = (i64)((u64)v1 * (u64)args.at16);
+		v5 = (i64)((u64)v0 + (u64)v4);
+		v6 = (i64)((u64)v5 * (u64)(i64)8);
+		v7 = (i64)((u64)v6 + (u64)args.at24);
+		v8 = (u64)(v7) < (u64)args.at32 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v7))) : 0;
+		v9 = local0_0_float64;
+		v10 = max_f64(v9, v8);
 		local0_0_float64 = v10;
 		v11 = (i64)((u64)v1 + (u64)i2);
 		local1_0_int = v11;
@@ -2061,7 +2063,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local3) {
 	v12 = local0_0_float64;
 	v13 = i2 == (i64)1;
 	if (v13) {
-		BARRIER();
+		BARRIER_OR_RETURN
 		local2_0_float64 = v12;
 	} else {
 		v14 = i2 == (i64)0;
@@ -2074,7 +2076,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local3) {
 		if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 4, i1, (i64)256); ok = 0; }
 		v20 = (i64)((u64)i1 * (u64)(i64)8);
 		(u64)(v20) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local3 + (v20)) = v12) : 0;
-		BARRIER();
+		BARRIER_OR_RETURN
 		local4_0_int = (i64)1;
 		for (;;) {
 			v21 = local4_0_int;
@@ -2124,7 +2126,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local3) {
 				v43 = local8_0_float64;
 				(u64)(v20) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local3 + (v20)) = v43) : 0;
 			}
-			BARRIER();
+			BARRIER_OR_RETURN
 			local4_0_int = v24;
 		}
 		end53:;
@@ -2132,7 +2134,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local3) {
 		if ((u64)v44 >= (u64)(i64)256) { fail(record, box.first_site + 4, v44, (i64)256); ok = 0; }
 		v45 = (i64)((u64)v44 * (u64)(i64)8);
 		v46 = (u64)(v45) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local3 + (v45))) : 0;
-		BARRIER();
+		BARRIER_OR_RETURN
 		local2_0_float64 = v46;
 	}
 	v47 = local2_0_float64;
@@ -2161,52 +2163,62 @@ const k_rowPeaks_ptx = `.version 8.0
 .param .u64 run_param_6
 )
 {
-.reg .pred %p<42>;
-.reg .b16 %rs<36>;
-.reg .b32 %r<29>;
+.reg .pred %p<51>;
+.reg .b16 %rs<43>;
+.reg .b32 %r<36>;
 .reg .f64 %fd<34>;
-.reg .b64 %rd<87>;
+.reg .b64 %rd<86>;
 .shared .align 8 .b8 _ZZ3runE6local3[2048];
-ld.param.u64 %rd38, [run_param_0];
-ld.param.u64 %rd36, [run_param_3];
-ld.param.u64 %rd37, [run_param_5];
-ld.param.u64 %rd35, [run_param_2+56];
-ld.param.u64 %rd34, [run_param_2+48];
-ld.param.u64 %rd33, [run_param_2+40];
-ld.param.u64 %rd32, [run_param_2+32];
-ld.param.u64 %rd31, [run_param_2+24];
-ld.param.u64 %rd30, [run_param_2+16];
-ld.param.u64 %rd29, [run_param_2+8];
-ld.param.u64 %rd28, [run_param_2];
+ld.param.u64 %rd39, [run_param_0];
+ld.param.u64 %rd37, [run_param_3];
+ld.param.u64 %rd38, [run_param_5];
+ld.param.u64 %rd36, [run_param_2+56];
+ld.param.u64 %rd35, [run_param_2+48];
+ld.param.u64 %rd34, [run_param_2+40];
+ld.param.u64 %rd33, [run_param_2+32];
+ld.param.u64 %rd32, [run_param_2+24];
+ld.param.u64 %rd31, [run_param_2+16];
+ld.param.u64 %rd30, [run_param_2+8];
+ld.param.u64 %rd29, [run_param_2];
 ld.param.u64 %rd2, [run_param_1+48];
-cvta.to.global.u64 %rd1, %rd38;
+cvta.to.global.u64 %rd1, %rd39;
 mov.u32 %r1, %ctaid.x;
 cvt.u64.u32 %rd3, %r1;
 mov.u32 %r2, %tid.x;
 cvt.s64.s32 %rd4, %r2;
 mov.u32 %r3, %ntid.x;
 cvt.s64.s32 %rd5, %r3;
-setp.le.s64 %p1, %rd29, %rd4;
-mov.u16 %rs30, 1;
+setp.le.s64 %p1, %rd30, %rd4;
 mov.f64 %fd27, 0dFFF0000000000000;
+mov.u16 %rs36, 1;
 @%p1 bra $L__BB0_13;
-mul.lo.s64 %rd7, %rd28, %rd3;
-cvta.to.global.u64 %rd11, %rd36;
-mov.u64 %rd84, %rd4;
+add.s64 %rd7, %rd2, 2;
+mul.lo.s64 %rd8, %rd29, %rd3;
+cvta.to.global.u64 %rd12, %rd37;
+mov.u64 %rd83, %rd4;
 $L__BB0_2:
 mov.f64 %fd1, %fd27;
-setp.lt.u64 %p2, %rd84, %rd29;
+setp.lt.u64 %p2, %rd83, %rd30;
 @%p2 bra $L__BB0_5;
-bra.uni $L__BB0_3;
+add.s64 %rd40, %rd1, 24;
+mov.u32 %r4, 1;
+mov.u32 %r5, 0;
+atom.global.cas.b32 %r6, [%rd40], %r5, %r4;
+setp.ne.s32 %p3, %r6, 0;
+mov.u16 %rs36, 0;
+@%p3 bra $L__BB0_5;
+st.global.u64 [%rd1], %rd7;
+st.global.u64 [%rd1+8], %rd83;
+st.global.u64 [%rd1+16], %rd30;
 $L__BB0_5:
-mul.lo.s64 %rd41, %rd84, %rd30;
-add.s64 %rd42, %rd41, %rd7;
+mul.lo.s64 %rd41, %rd83, %rd31;
+add.s64 %rd42, %rd41, %rd8;
 shl.b64 %rd43, %rd42, 3;
-add.s64 %rd13, %rd43, %rd31;
-setp.ge.u64 %p4, %rd13, %rd32;
+add.s64 %rd14, %rd43, %rd32;
+setp.ge.u64 %p4, %rd14, %rd33;
 mov.f64 %fd26, 0d0000000000000000;
 @%p4 bra $L__BB0_7;
-add.s64 %rd44, %rd11, %rd13;
+add.s64 %rd44, %rd12, %rd14;
 ld.global.f64 %fd26, [%rd44];
 $L__BB0_7:
 setp.gt.f64 %p5, %fd1, %fd26;
@@ -2227,37 +2239,25 @@ bra.uni $L__BB0_12;
 $L__BB0_10:
 add.f64 %fd27, %fd1, %fd26;
 $L__BB0_12:
-add.s64 %rd84, %rd84, %rd5;
-setp.lt.s64 %p8, %rd84, %rd29;
-@%p8 bra $L__BB0_2;
-bra.uni $L__BB0_13;
-$L__BB0_3:
-add.s64 %rd39, %rd1, 24;
-mov.u32 %r4, 1;
-mov.u32 %r5, 0;
-atom.global.cas.b32 %r6, [%rd39], %r5, %r4;
-setp.ne.s32 %p3, %r6, 0;
-mov.u16 %rs30, 0;
-mov.f64 %fd27, %fd1;
-@%p3 bra $L__BB0_13;
-add.s64 %rd40, %rd2, 2;
-st.global.u64 [%rd1], %rd40;
-st.global.u64 [%rd1+8], %rd84;
-st.global.u64 [%rd1+16], %rd29;
-mov.f64 %fd27, %fd1;
+add.s64 %rd83, %rd83, %rd5;
+setp.lt.s64 %p8, %rd83, %rd30;
+and.b16 %rs16, %rs36, 255;
+setp.ne.s16 %p9, %rs16, 0;
+and.pred %p10, %p9, %p8;
+@%p10 bra $L__BB0_2;
 $L__BB0_13:
 cvt.u32.u64 %r7, %rd5;
-setp.eq.s32 %p9, %r7, 1;
-@%p9 bra $L__BB0_17;
-setp.ne.s32 %p10, %r7, 0;
-@%p10 bra $L__BB0_18;
+setp.eq.s32 %p11, %r7, 1;
+@%p11 bra $L__BB0_17;
+setp.ne.s32 %p12, %r7, 0;
+@%p12 bra $L__BB0_18;
 add.s64 %rd48, %rd1, 24;
 mov.u32 %r8, 1;
 mov.u32 %r9, 0;
 atom.global.cas.b32 %r10, [%rd48], %r9, %r8;
-setp.ne.s32 %p11, %r10, 0;
-mov.u16 %rs30, 0;
-@%p11 bra $L__BB0_18;
+setp.ne.s32 %p13, %r10, 0;
+mov.u16 %rs36, 0;
+@%p13 bra $L__BB0_18;
 add.s64 %rd49, %rd2, 3;
 mov.u64 %rd50, 0;
 st.global.u64 [%rd1], %rd49;
@@ -2265,172 +2265,216 @@ st.global.u64 [%rd1+8], %rd50;
 st.global.u64 [%rd1+16], %rd50;
 $L__BB0_18:
 add.s64 %rd51, %rd5, 1;
-setp.lt.u64 %p12, %rd51, 2;
-selp.b64 %rd15, 1, %rd5, %p12;
-or.b64 %rd52, %rd4, %rd15;
+setp.lt.u64 %p16, %rd51, 2;
+selp.b64 %rd16, 1, %rd5, %p16;
+or.b64 %rd52, %rd4, %rd16;
 and.b64 %rd53, %rd52, -4294967296;
-setp.eq.s64 %p13, %rd53, 0;
-@%p13 bra $L__BB0_20;
-rem.s64 %rd85, %rd4, %rd15;
+setp.eq.s64 %p17, %rd53, 0;
+@%p17 bra $L__BB0_20;
+rem.s64 %rd84, %rd4, %rd16;
 bra.uni $L__BB0_21;
 $L__BB0_17:
-bar.sync 0;
-bra.uni $L__BB0_51;
+and.b16 %rs19, %rs36, 255;
+setp.eq.s16 %p14, %rs19, 0;
+selp.u32 %r11, 1, 0, %p14;
+{
+.reg .pred %p1;
+.reg .pred %p2;
+setp.ne.u32 %p1, %r11, 0;
+bar.red.or.pred %p2, 0, %p1;
+selp.u32 %r12, 1, 0, %p2;
+}
+setp.eq.s32 %p15, %r12, 0;
+@%p15 bra $L__BB0_35;
+bra.uni $L__BB0_58;
 $L__BB0_20:
-cvt.u32.u64 %r11, %rd15;
-cvt.u32.u64 %r12, %rd4;
-rem.u32 %r13, %r12, %r11;
-cvt.u64.u32 %rd85, %r13;
-$L__BB0_21:
+cvt.u32.u64 %r13, %rd16;
 cvt.u32.u64 %r14, %rd4;
-setp.lt.u32 %p14, %r14, 256;
-@%p14 bra $L__BB0_24;
+rem.u32 %r15, %r14, %r13;
+cvt.u64.u32 %rd84, %r15;
+$L__BB0_21:
+cvt.u32.u64 %r16, %rd4;
+setp.lt.u32 %p18, %r16, 256;
+@%p18 bra $L__BB0_24;
 add.s64 %rd54, %rd1, 24;
-mov.u32 %r15, 1;
-mov.u32 %r16, 0;
-atom.global.cas.b32 %r17, [%rd54], %r16, %r15;
-setp.ne.s32 %p15, %r17, 0;
-mov.u16 %rs30, 0;
-@%p15 bra $L__BB0_24;
+mov.u32 %r17, 1;
+mov.u32 %r18, 0;
+atom.global.cas.b32 %r19, [%rd54], %r18, %r17;
+setp.ne.s32 %p19, %r19, 0;
+mov.u16 %rs36, 0;
+@%p19 bra $L__BB0_24;
 add.s64 %rd55, %rd2, 4;
 st.global.u64 [%rd1], %rd55;
 st.global.u64 [%rd1+8], %rd4;
 mov.u64 %rd56, 256;
 st.global.u64 [%rd1+16], %rd56;
 $L__BB0_24:
-shl.b64 %rd19, %rd4, 3;
-setp.gt.u64 %p16, %rd19, 2047;
+shl.b64 %rd20, %rd4, 3;
+setp.gt.u64 %p20, %rd20, 2047;
 mov.u64 %rd57, _ZZ3runE6local3;
-add.s64 %rd21, %rd57, %rd19;
-@%p16 bra $L__BB0_26;
-st.shared.f64 [%rd21], %fd27;
+add.s64 %rd22, %rd57, %rd20;
+@%p20 bra $L__BB0_26;
+st.shared.f64 [%rd22], %fd27;
 $L__BB0_26:
-bar.sync 0;
-setp.lt.s32 %p17, %r7, 2;
-@%p17 bra $L__BB0_45;
-add.s64 %rd22, %rd2, 4;
-mov.u64 %rd86, 1;
+and.b16 %rs22, %rs36, 255;
+setp.eq.s16 %p21, %rs22, 0;
+selp.u32 %r20, 1, 0, %p21;
+{
+.reg .pred %p1;
+.reg .pred %p2;
+setp.ne.u32 %p1, %r20, 0;
+bar.red.or.pred %p2, 0, %p1;
+selp.u32 %r21, 1, 0, %p2;
+}
+setp.ne.s32 %p22, %r21, 0;
+@%p22 bra $L__BB0_58;
+add.s64 %rd23, %rd2, 4;
+mov.u64 %rd85, 1;
 $L__BB0_28:
-mov.u64 %rd23, %rd86;
-shl.b64 %rd86, %rd23, 1;
-add.s64 %rd59, %rd86, -1;
-and.b64 %rd60, %rd59, %rd85;
-setp.ne.s64 %p18, %rd60, 0;
-add.s64 %rd61, %rd23, %rd85;
-setp.ge.s64 %p19, %rd61, %rd5;
-or.pred %p20, %p19, %p18;
-add.s64 %rd25, %rd23, %rd4;
-setp.ge.s64 %p21, %rd25, %rd5;
-or.pred %p22, %p21, %p20;
-@%p22 bra $L__BB0_44;
-mov.f64 %fd29, 0d0000000000000000;
-@%p16 bra $L__BB0_31;
-ld.shared.f64 %fd29, [%rd21];
-$L__BB0_31:
-setp.lt.u64 %p24, %rd25, 256;
-@%p24 bra $L__BB0_34;
-add.s64 %rd62, %rd1, 24;
-mov.u32 %r19, 1;
-mov.u32 %r20, 0;
-atom.global.cas.b32 %r21, [%rd62], %r20, %r19;
-setp.ne.s32 %p25, %r21, 0;
-mov.u16 %rs30, 0;
-@%p25 bra $L__BB0_34;
-st.global.u64 [%rd1], %rd22;
-st.global.u64 [%rd1+8], %rd25;
-mov.u64 %rd63, 256;
-st.global.u64 [%rd1+16], %rd63;
-$L__BB0_34:
-shl.b64 %rd64, %rd25, 3;
-setp.gt.u64 %p26, %rd64, 2047;
-mov.f64 %fd30, 0d0000000000000000;
-@%p26 bra $L__BB0_36;
-shl.b64 %rd65, %rd23, 3;
-add.s64 %rd66, %rd21, %rd65;
-ld.shared.f64 %fd30, [%rd66];
-$L__BB0_36:
-setp.gt.f64 %p27, %fd30, 0d7FEFFFFFFFFFFFFF;
-setp.gt.f64 %p28, %fd29, 0d7FEFFFFFFFFFFFFF;
-or.pred %p29, %p28, %p27;
-mov.f64 %fd31, 0d7FF0000000000000;
-@%p29 bra $L__BB0_42;
-setp.gt.f64 %p30, %fd29, %fd30;
-mov.f64 %fd31, %fd29;
-@%p30 bra $L__BB0_42;
-setp.gt.f64 %p31, %fd30, %fd29;
-mov.f64 %fd31, %fd30;
-@%p31 bra $L__BB0_42;
-setp.eq.f64 %p32, %fd29, %fd30;
-@%p32 bra $L__BB0_41;
-bra.uni $L__BB0_40;
+mov.u64 %rd24, %rd85;
+setp.lt.s64 %p23, %rd24, %rd5;
+@%p23 bra $L__BB0_41;
+bra.uni $L__BB0_29;
 $L__BB0_41:
-mov.b64 %rd67, %fd29;
-mov.b64 %rd68, %fd30;
-and.b64 %rd69, %rd68, %rd67;
-mov.b64 %fd31, %rd69;
-bra.uni $L__BB0_42;
-$L__BB0_40:
-add.f64 %fd31, %fd29, %fd30;
-$L__BB0_42:
-@%p16 bra $L__BB0_44;
-st.shared.f64 [%rd21], %fd31;
+shl.b64 %rd85, %rd24, 1;
+add.s64 %rd72, %rd85, -1;
+and.b64 %rd73, %rd72, %rd84;
+setp.ne.s64 %p33, %rd73, 0;
+add.s64 %rd74, %rd24, %rd84;
+setp.ge.s64 %p34, %rd74, %rd5;
+or.pred %p35, %p34, %p33;
+add.s64 %rd28, %rd24, %rd4;
+setp.ge.s64 %p36, %rd28, %rd5;
+or.pred %p37, %p36, %p35;
+@%p37 bra $L__BB0_57;
+mov.f64 %fd31, 0d0000000000000000;
+@%p20 bra $L__BB0_44;
+ld.shared.f64 %fd31, [%rd22];
 $L__BB0_44:
-bar.sync 0;
-setp.lt.s64 %p34, %rd86, %rd5;
-@%p34 bra $L__BB0_28;
-$L__BB0_45:
-sub.s64 %rd26, %rd4, %rd85;
-setp.lt.u64 %p35, %rd26, 256;
-@%p35 bra $L__BB0_48;
-add.s64 %rd70, %rd1, 24;
+setp.lt.u64 %p39, %rd28, 256;
+@%p39 bra $L__BB0_47;
+add.s64 %rd75, %rd1, 24;
+mov.u32 %r31, 1;
+mov.u32 %r32, 0;
+atom.global.cas.b32 %r33, [%rd75], %r32, %r31;
+setp.ne.s32 %p40, %r33, 0;
+mov.u16 %rs36, 0;
+@%p40 bra $L__BB0_47;
+st.global.u64 [%rd1], %rd23;
+st.global.u64 [%rd1+8], %rd28;
+mov.u64 %rd76, 256;
+st.global.u64 [%rd1+16], %rd76;
+$L__BB0_47:
+shl.b64 %rd77, %rd28, 3;
+setp.gt.u64 %p41, %rd77, 2047;
+mov.f64 %fd32, 0d0000000000000000;
+@%p41 bra $L__BB0_49;
+shl.b64 %rd78, %rd24, 3;
+add.s64 %rd79, %rd22, %rd78;
+ld.shared.f64 %fd32, [%rd79];
+$L__BB0_49:
+setp.gt.f64 %p42, %fd32, 0d7FEFFFFFFFFFFFFF;
+setp.gt.f64 %p43, %fd31, 0d7FEFFFFFFFFFFFFF;
+or.pred %p44, %p43, %p42;
+mov.f64 %fd33, 0d7FF0000000000000;
+@%p44 bra $L__BB0_55;
+setp.gt.f64 %p45, %fd31, %fd32;
+mov.f64 %fd33, %fd31;
+@%p45 bra $L__BB0_55;
+setp.gt.f64 %p46, %fd32, %fd31;
+mov.f64 %fd33, %fd32;
+@%p46 bra $L__BB0_55;
+setp.eq.f64 %p47, %fd31, %fd32;
+@%p47 bra $L__BB0_54;
+bra.uni $L__BB0_53;
+$L__BB0_54:
+mov.b64 %rd80, %fd31;
+mov.b64 %rd81, %fd32;
+and.b64 %rd82, %rd81, %rd80;
+mov.b64 %fd33, %rd82;
+bra.uni $L__BB0_55;
+$L__BB0_53:
+add.f64 %fd33, %fd31, %fd32;
+$L__BB0_55:
+@%p20 bra $L__BB0_57;
+st.shared.f64 [%rd22], %fd33;
+$L__BB0_57:
+and.b16 %rs31, %rs36, 255;
+setp.eq.s16 %p49, %rs31, 0;
+selp.u32 %r34, 1, 0, %p49;
+{
+.reg .pred %p1;
+.reg .pred %p2;
+setp.ne.u32 %p1, %r34, 0;
+bar.red.or.pred %p2, 0, %p1;
+selp.u32 %r35, 1, 0, %p2;
+}
+setp.eq.s32 %p50, %r35, 0;
+@%p50 bra $L__BB0_28;
+bra.uni $L__BB0_58;
+$L__BB0_29:
+sub.s64 %rd25, %rd4, %rd84;
+setp.lt.u64 %p24, %rd25, 256;
+@%p24 bra $L__BB0_32;
+add.s64 %rd59, %rd1, 24;
 mov.u32 %r22, 1;
 mov.u32 %r23, 0;
-atom.global.cas.b32 %r24, [%rd70], %r23, %r22;
-setp.ne.s32 %p36, %r24, 0;
-mov.u16 %rs30, 0;
-@%p36 bra $L__BB0_48;
-add.s64 %rd71, %rd2, 4;
-st.global.u64 [%rd1], %rd71;
-st.global.u64 [%rd1+8], %rd26;
-mov.u64 %rd72, 256;
-st.global.u64 [%rd1+16], %rd72;
-$L__BB0_48:
-shl.b64 %rd73, %rd26, 3;
-setp.gt.u64 %p37, %rd73, 2047;
+atom.global.cas.b32 %r24, [%rd59], %r23, %r22;
+setp.ne.s32 %p25, %r24, 0;
+mov.u16 %rs36, 0;
+@%p25 bra $L__BB0_32;
+st.global.u64 [%rd1], %rd23;
+st.global.u64 [%rd1+8], %rd25;
+mov.u64 %rd60, 256;
+st.global.u64 [%rd1+16], %rd60;
+$L__BB0_32:
+shl.b64 %rd61, %rd25, 3;
+setp.gt.u64 %p26, %rd61, 2047;
 mov.f64 %fd27, 0d0000000000000000;
-@%p37 bra $L__BB0_50;
-add.s64 %rd76, %rd57, %rd73;
-ld.shared.f64 %fd27, [%rd76];
-$L__BB0_50:
-bar.sync 0;
-$L__BB0_51:
-cvt.u32.u64 %r25, %rd4;
-setp.ne.s32 %p38, %r25, 0;
-@%p38 bra $L__BB0_57;
-setp.gt.u64 %p39, %rd33, %rd3;
-@%p39 bra $L__BB0_55;
-add.s64 %rd77, %rd1, 24;
-mov.u32 %r26, 1;
-mov.u32 %r27, 0;
-atom.global.cas.b32 %r28, [%rd77], %r27, %r26;
-setp.ne.s32 %p40, %r28, 0;
-mov.u16 %rs30, 0;
-@%p40 bra $L__BB0_55;
-add.s64 %rd78, %rd2, 5;
-st.global.u64 [%rd1], %rd78;
+@%p26 bra $L__BB0_34;
+add.s64 %rd64, %rd57, %rd61;
+ld.shared.f64 %fd27, [%rd64];
+$L__BB0_34:
+and.b16 %rs25, %rs36, 255;
+setp.eq.s16 %p27, %rs25, 0;
+selp.u32 %r25, 1, 0, %p27;
+{
+.reg .pred %p1;
+.reg .pred %p2;
+setp.ne.u32 %p1, %r25, 0;
+bar.red.or.pred %p2, 0, %p1;
+selp.u32 %r26, 1, 0, %p2;
+}
+setp.ne.s32 %p28, %r26, 0;
+@%p28 bra $L__BB0_58;
+$L__BB0_35:
+cvt.u32.u64 %r27, %rd4;
+setp.ne.s32 %p29, %r27, 0;
+@%p29 bra $L__BB0_58;
+setp.gt.u64 %p30, %rd34, %rd3;
+@%p30 bra $L__BB0_39;
+add.s64 %rd65, %rd1, 24;
+mov.u32 %r28, 1;
+mov.u32 %r29, 0;
+atom.global.cas.b32 %r30, [%rd65], %r29, %r28;
+setp.ne.s32 %p31, %r30, 0;
+mov.u16 %rs36, 0;
+@%p31 bra $L__BB0_39;
+add.s64 %rd66, %rd2, 5;
+st.global.u64 [%rd1], %rd66;
 st.global.u64 [%rd1+8], %rd3;
-st.global.u64 [%rd1+16], %rd33;
-$L__BB0_55:
-and.b16 %rs25, %rs30, 255;
-setp.eq.s16 %p41, %rs25, 0;
-@%p41 bra $L__BB0_57;
-cvta.to.global.u64 %rd79, %rd37;
-mul.lo.s64 %rd80, %rd3, %rd34;
-shl.b64 %rd81, %rd80, 3;
-add.s64 %rd82, %rd81, %rd35;
-add.s64 %rd83, %rd79, %rd82;
-st.global.f64 [%rd83], %fd27;
-$L__BB0_57:
+st.global.u64 [%rd1+16], %rd34;
+$L__BB0_39:
+and.b16 %rs28, %rs36, 255;
+setp.eq.s16 %p32, %rs28, 0;
+@%p32 bra $L__BB0_58;
+cvta.to.global.u64 %rd67, %rd38;
+mul.lo.s64 %rd68, %rd3, %rd35;
+shl.b64 %rd69, %rd68, 3;
+add.s64 %rd70, %rd69, %rd36;
+add.s64 %rd71, %rd67, %rd70;
+st.global.f64 [%rd71], %fd27;
+$L__BB0_58:
 ret;
 }
 `

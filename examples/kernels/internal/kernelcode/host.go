@@ -155,13 +155,13 @@ func k_energy_RowMajor(t *launch.Tile) {
 			v3 := i1 * int(8)
 			v4 := v2 + v3
 			v5 := *(*float64)(unsafe.Add(array0, v4))
-			v6 := float64(v5 * v5)
-			v7 := math.Abs(v5)
+			v6 := math.Abs(v5)
+			v7 := float64(v5 * v5)
 			v8 := local0_0_float64
-			v9 := v8 + v6
+			v9 := v8 + v7
 			local0_0_float64 = v9
 			v10 := local0_8_float64
-			v11 := max(v10, v7)
+			v11 := max(v10, v6)
 			local0_8_float64 = v11
 		}
 	}
@@ -206,13 +206,13 @@ func k_energy_ColumnMajor(t *launch.Tile) {
 			v3 := i0 * int(8)
 			v4 := v2 + v3
 			v5 := *(*float64)(unsafe.Add(array0, v4))
-			v6 := float64(v5 * v5)
-			v7 := math.Abs(v5)
+			v6 := math.Abs(v5)
+			v7 := float64(v5 * v5)
 			v8 := local0_0_float64
-			v9 := v8 + v6
+			v9 := v8 + v7
 			local0_0_float64 = v9
 			v10 := local0_8_float64
-			v11 := max(v10, v7)
+			v11 := max(v10, v6)
 			local0_8_float64 = v11
 		}
 	}
@@ -259,13 +259,13 @@ func k_energy_AnyStrides(t *launch.Tile) {
 			v5 := i1 * v2
 			v6 := v4 + v5
 			v7 := *(*float64)(unsafe.Add(array0, v6))
-			v8 := float64(v7 * v7)
-			v9 := math.Abs(v7)
+			v8 := math.Abs(v7)
+			v9 := float64(v7 * v7)
 			v10 := local0_0_float64
-			v11 := v10 + v8
+			v11 := v10 + v9
 			local0_0_float64 = v11
 			v12 := local0_8_float64
-			v13 := max(v12, v9)
+			v13 := max(v12, v8)
 			local0_8_float64 = v13
 		}
 	}
@@ -816,15 +816,15 @@ func k_rowPeaks_RowMajor(t *launch.Tile) {
 					local0_0_float64 = math.Float64frombits(0xfff0000000000000)
 					v4 := i0 * v3
 					for v5 := int(0); v5 < v0; v5++ {
-						v6 := local0_0_float64
 						if uint64(v5) >= uint64(v0) {
 							t.Fail(2, v5, v0)
 							return
 						}
-						v7 := v5 * int(8)
-						v8 := v7 + v4
-						v9 := *(*float64)(unsafe.Add(array0, v8))
-						v10 := max(v6, v9)
+						v6 := v5 * int(8)
+						v7 := v6 + v4
+						v8 := *(*float64)(unsafe.Add(array0, v7))
+						v9 := local0_0_float64
+						v10 := max(v9, v8)
 						local0_0_float64 = v10
 					}
 					v11 := local0_0_float64
@@ -855,16 +855,16 @@ func k_rowPeaks_ColumnMajor(t *launch.Tile) {
 					local0_0_float64 = math.Float64frombits(0xfff0000000000000)
 					v3 := i0 * int(8)
 					for v4 := int(0); v4 < v0; v4++ {
-						v5 := local0_0_float64
 						if uint64(v4) >= uint64(v0) {
 							t.Fail(2, v4, v0)
 							return
 						}
-						v6 := v4 * v1
-						v7 := v6 * int(8)
-						v8 := v7 + v3
-						v9 := *(*float64)(unsafe.Add(array0, v8))
-						v10 := max(v5, v9)
+						v5 := v4 * v1
+						v6 := v5 * int(8)
+						v7 := v6 + v3
+						v8 := *(*float64)(unsafe.Add(array0, v7))
+						v9 := local0_0_float64
+						v10 := max(v9, v8)
 						local0_0_float64 = v10
 					}
 					v11 := local0_0_float64
@@ -898,16 +898,16 @@ func k_rowPeaks_AnyStrides(t *launch.Tile) {
 					local0_0_float64 = math.Float64frombits(0xfff0000000000000)
 					v7 := i0 * v5
 					for v8 := int(0); v8 < v0; v8++ {
-						v9 := local0_0_float64
 						if uint64(v8) >= uint64(v0) {
 							t.Fail(2, v8, v0)
 							return
 						}
-						v10 := v8 * v2
-						v11 := v10 * int(8)
-						v12 := v11 + v7
-						v13 := *(*float64)(unsafe.Add(array0, v12))
-						v14 := max(v9, v13)
+						v9 := v8 * v2
+						v10 := v9 * int(8)
+						v11 := v10 + v7
+						v12 := *(*float64)(unsafe.Add(array0, v11))
+						v13 := local0_0_float64
+						v14 := max(v13, v12)
 						local0_0_float64 = v14
 					}
 					v15 := local0_0_float64

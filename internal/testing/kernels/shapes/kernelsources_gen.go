@@ -16,3 +16,7 @@ var filesForKernels embed.FS
 func init() {
 	launch.Register("github.com/mpipe-go/mpipe/internal/testing/kernels/shapes", filesForKernels)
 }
+
+const _ = min(0, 0) // If this does not compile, run go generate.
+
+const _ = max(0, 0) // If this does not compile, run go generate.

@@ -9,7 +9,7 @@ type Vector[T ~float32 | ~float64] [3]T
 // Dot returns the scalar product.
 func (v Vector[T]) Dot(w Vector[T]) (sum T) {
 	for axis, x := range v {
-		sum += T(x * w[axis])
+		sum += T(x * w[axis]) //nolint:unconvert // the conversion keeps Go from fusing the product
 	}
 	return sum
 }

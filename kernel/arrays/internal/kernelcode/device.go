@@ -617,7 +617,7 @@ ret;
 }
 `
 
-const k_moveKept_uint8_source = `typedef struct {
+const k_moveKept_of_uint8_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -648,8 +648,8 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array1 = view1_base;
 	GLOBAL char *array0 = view0_base;
 	u8 v12;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24, v25, v26, v27;
-	u8 v23;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v23, v24, v25, v26, v27;
+	u8 v22;
 	v0 = (i64)((u64)i0 - (u64)i1);
 	v1 = (i64)((u64)v0 * (u64)args.at0);
 	v2 = (i64)((u64)i1 + (u64)v1);
@@ -670,26 +670,26 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 		v15 = (i64)((u64)v13 + (u64)v14);
 		v16 = (i64)((u64)args.at72 + (u64)v15);
 		v17 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v16));
-		v18 = (i64)((u64)v17 + (u64)(i64)(0xffffffffffffffffUL));
 		if ((u64)v3 >= (u64)args.at80) { fail(record, box.first_site + 1, v3, args.at80); return; }
 		if ((u64)v7 >= (u64)args.at88) { fail(record, box.first_site + 1, v7, args.at88); return; }
-		v19 = (i64)((u64)i0 * (u64)args.at96);
-		v20 = (i64)((u64)i1 * (u64)args.at104);
-		v21 = (i64)((u64)v19 + (u64)v20);
-		v22 = (i64)((u64)args.at112 + (u64)v21);
-		v23 = *(GLOBAL u8 *)((GLOBAL char *)array1 + (v22));
-		if ((u64)v18 >= (u64)args.at120) { fail(record, box.first_site + 1, v18, args.at120); return; }
+		v18 = (i64)((u64)i0 * (u64)args.at96);
+		v19 = (i64)((u64)i1 * (u64)args.at104);
+		v20 = (i64)((u64)v18 + (u64)v19);
+		v21 = (i64)((u64)args.at112 + (u64)v20);
+		v22 = *(GLOBAL u8 *)((GLOBAL char *)array1 + (v21));
+		v23 = (i64)((u64)v17 + (u64)(i64)(0xffffffffffffffffUL));
+		if ((u64)v23 >= (u64)args.at120) { fail(record, box.first_site + 1, v23, args.at120); return; }
 		if ((u64)v7 >= (u64)args.at128) { fail(record, box.first_site + 1, v7, args.at128); return; }
-		v24 = (i64)((u64)v18 * (u64)args.at136);
+		v24 = (i64)((u64)v23 * (u64)args.at136);
 		v25 = (i64)((u64)v7 * (u64)args.at144);
 		v26 = (i64)((u64)v24 + (u64)v25);
 		v27 = (i64)((u64)v26 + (u64)args.at152);
-		*(GLOBAL u8 *)((GLOBAL char *)array0 + (v27)) = v23;
+		*(GLOBAL u8 *)((GLOBAL char *)array0 + (v27)) = v22;
 	}
 }
 `
 
-const k_moveKept_uint8_ptx = `.version 8.0
+const k_moveKept_of_uint8_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -765,34 +765,34 @@ setp.lt.u64 %p5, %rd5, %rd8;
 @%p5 bra $L__BB0_5;
 bra.uni $L__BB0_3;
 $L__BB0_5:
-ld.param.u64 %rd49, [%rd4+56];
-mul.lo.s64 %rd50, %rd49, %rd3;
-ld.param.u64 %rd51, [%rd4+64];
-mul.lo.s64 %rd52, %rd51, %rd2;
-add.s64 %rd53, %rd52, %rd50;
-ld.param.u64 %rd54, [%rd4+72];
-add.s64 %rd55, %rd53, %rd54;
-cvta.to.global.u64 %rd56, %rd27;
-add.s64 %rd57, %rd56, %rd55;
-ld.global.u64 %rd58, [%rd57];
-add.s64 %rd10, %rd58, -1;
-ld.param.u64 %rd11, [%rd4+80];
-setp.lt.u64 %p7, %rd5, %rd11;
+ld.param.u64 %rd10, [%rd4+80];
+setp.lt.u64 %p7, %rd5, %rd10;
 @%p7 bra $L__BB0_8;
 bra.uni $L__BB0_6;
 $L__BB0_8:
-ld.param.u64 %rd12, [%rd4+88];
-setp.lt.u64 %p9, %rd6, %rd12;
+ld.param.u64 %rd11, [%rd4+88];
+setp.lt.u64 %p9, %rd6, %rd11;
 @%p9 bra $L__BB0_11;
 bra.uni $L__BB0_9;
 $L__BB0_11:
+ld.param.u64 %rd53, [%rd4+56];
+ld.param.u64 %rd54, [%rd4+64];
+ld.param.u64 %rd55, [%rd4+72];
+mul.lo.s64 %rd56, %rd53, %rd3;
+mul.lo.s64 %rd57, %rd54, %rd2;
+add.s64 %rd58, %rd57, %rd56;
+add.s64 %rd59, %rd58, %rd55;
+cvta.to.global.u64 %rd60, %rd27;
+add.s64 %rd61, %rd60, %rd59;
+ld.global.u64 %rd62, [%rd61];
 ld.param.u64 %rd63, [%rd4+96];
 mul.lo.s64 %rd64, %rd63, %rd3;
 ld.param.u64 %rd65, [%rd4+104];
 mul.lo.s64 %rd66, %rd65, %rd2;
-add.s64 %rd13, %rd66, %rd64;
-ld.param.u64 %rd14, [%rd4+120];
-setp.lt.u64 %p11, %rd10, %rd14;
+add.s64 %rd12, %rd66, %rd64;
+ld.param.u64 %rd13, [%rd4+120];
+add.s64 %rd14, %rd62, -1;
+setp.lt.u64 %p11, %rd14, %rd13;
 @%p11 bra $L__BB0_14;
 bra.uni $L__BB0_12;
 $L__BB0_14:
@@ -802,12 +802,12 @@ setp.lt.u64 %p13, %rd6, %rd15;
 bra.uni $L__BB0_15;
 $L__BB0_17:
 ld.param.u64 %rd71, [%rd4+112];
-add.s64 %rd72, %rd13, %rd71;
+add.s64 %rd72, %rd12, %rd71;
 cvta.to.global.u64 %rd73, %rd25;
 add.s64 %rd74, %rd73, %rd72;
 ld.global.u8 %rs2, [%rd74];
 ld.param.u64 %rd75, [%rd4+136];
-mul.lo.s64 %rd76, %rd75, %rd10;
+mul.lo.s64 %rd76, %rd75, %rd14;
 ld.param.u64 %rd77, [%rd4+144];
 mul.lo.s64 %rd78, %rd77, %rd6;
 add.s64 %rd79, %rd78, %rd76;
@@ -830,28 +830,28 @@ st.global.u64 [%rd1+8], %rd5;
 st.global.u64 [%rd1+16], %rd8;
 bra.uni $L__BB0_18;
 $L__BB0_6:
-add.s64 %rd59, %rd1, 24;
+add.s64 %rd49, %rd1, 24;
 mov.u32 %r14, 1;
 mov.u32 %r15, 0;
-atom.global.cas.b32 %r16, [%rd59], %r15, %r14;
+atom.global.cas.b32 %r16, [%rd49], %r15, %r14;
 setp.ne.s32 %p8, %r16, 0;
 @%p8 bra $L__BB0_18;
-add.s64 %rd60, %rd22, 1;
-st.global.u64 [%rd1], %rd60;
+add.s64 %rd50, %rd22, 1;
+st.global.u64 [%rd1], %rd50;
 st.global.u64 [%rd1+8], %rd5;
-st.global.u64 [%rd1+16], %rd11;
+st.global.u64 [%rd1+16], %rd10;
 bra.uni $L__BB0_18;
 $L__BB0_9:
-add.s64 %rd61, %rd1, 24;
+add.s64 %rd51, %rd1, 24;
 mov.u32 %r17, 1;
 mov.u32 %r18, 0;
-atom.global.cas.b32 %r19, [%rd61], %r18, %r17;
+atom.global.cas.b32 %r19, [%rd51], %r18, %r17;
 setp.ne.s32 %p10, %r19, 0;
 @%p10 bra $L__BB0_18;
-add.s64 %rd62, %rd22, 1;
-st.global.u64 [%rd1], %rd62;
+add.s64 %rd52, %rd22, 1;
+st.global.u64 [%rd1], %rd52;
 st.global.u64 [%rd1+8], %rd6;
-st.global.u64 [%rd1+16], %rd12;
+st.global.u64 [%rd1+16], %rd11;
 bra.uni $L__BB0_18;
 $L__BB0_12:
 add.s64 %rd67, %rd1, 24;
@@ -862,8 +862,8 @@ setp.ne.s32 %p12, %r22, 0;
 @%p12 bra $L__BB0_18;
 add.s64 %rd68, %rd22, 1;
 st.global.u64 [%rd1], %rd68;
-st.global.u64 [%rd1+8], %rd10;
-st.global.u64 [%rd1+16], %rd14;
+st.global.u64 [%rd1+8], %rd14;
+st.global.u64 [%rd1+16], %rd13;
 bra.uni $L__BB0_18;
 $L__BB0_15:
 add.s64 %rd69, %rd1, 24;
@@ -881,7 +881,7 @@ ret;
 }
 `
 
-const k_moveKept_uint32_source = `typedef struct {
+const k_moveKept_of_uint32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -912,8 +912,8 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array1 = view1_base;
 	GLOBAL char *array0 = view0_base;
 	u8 v12;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24, v25, v26, v27, v28;
-	u32 v23;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v23, v24, v25, v26, v27, v28;
+	u32 v22;
 	v0 = (i64)((u64)i0 - (u64)i1);
 	v1 = (i64)((u64)v0 * (u64)args.at0);
 	v2 = (i64)((u64)i1 + (u64)v1);
@@ -934,27 +934,27 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 		v15 = (i64)((u64)v13 + (u64)v14);
 		v16 = (i64)((u64)args.at72 + (u64)v15);
 		v17 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v16));
-		v18 = (i64)((u64)v17 + (u64)(i64)(0xffffffffffffffffUL));
 		if ((u64)v3 >= (u64)args.at80) { fail(record, box.first_site + 1, v3, args.at80); return; }
 		if ((u64)v7 >= (u64)args.at88) { fail(record, box.first_site + 1, v7, args.at88); return; }
-		v19 = (i64)((u64)i0 * (u64)args.at96);
-		v20 = (i64)((u64)i1 * (u64)args.at104);
-		v21 = (i64)((u64)v19 + (u64)v20);
-		v22 = (i64)((u64)args.at112 + (u64)v21);
-		v23 = *(GLOBAL u32 *)((GLOBAL char *)array1 + (v22));
-		if ((u64)v18 >= (u64)args.at120) { fail(record, box.first_site + 1, v18, args.at120); return; }
+		v18 = (i64)((u64)i0 * (u64)args.at96);
+		v19 = (i64)((u64)i1 * (u64)args.at104);
+		v20 = (i64)((u64)v18 + (u64)v19);
+		v21 = (i64)((u64)args.at112 + (u64)v20);
+		v22 = *(GLOBAL u32 *)((GLOBAL char *)array1 + (v21));
+		v23 = (i64)((u64)v17 + (u64)(i64)(0xffffffffffffffffUL));
+		if ((u64)v23 >= (u64)args.at120) { fail(record, box.first_site + 1, v23, args.at120); return; }
 		if ((u64)v7 >= (u64)args.at128) { fail(record, box.first_site + 1, v7, args.at128); return; }
-		v24 = (i64)((u64)v18 * (u64)args.at136);
+		v24 = (i64)((u64)v23 * (u64)args.at136);
 		v25 = (i64)((u64)v7 * (u64)args.at144);
 		v26 = (i64)((u64)v24 + (u64)v25);
 		v27 = (i64)((u64)v26 * (u64)(i64)4);
 		v28 = (i64)((u64)v27 + (u64)args.at152);
-		*(GLOBAL u32 *)((GLOBAL char *)array0 + (v28)) = v23;
+		*(GLOBAL u32 *)((GLOBAL char *)array0 + (v28)) = v22;
 	}
 }
 `
 
-const k_moveKept_uint32_ptx = `.version 8.0
+const k_moveKept_of_uint32_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -1030,34 +1030,34 @@ setp.lt.u64 %p5, %rd5, %rd8;
 @%p5 bra $L__BB0_5;
 bra.uni $L__BB0_3;
 $L__BB0_5:
-ld.param.u64 %rd49, [%rd4+56];
-mul.lo.s64 %rd50, %rd49, %rd3;
-ld.param.u64 %rd51, [%rd4+64];
-mul.lo.s64 %rd52, %rd51, %rd2;
-add.s64 %rd53, %rd52, %rd50;
-ld.param.u64 %rd54, [%rd4+72];
-add.s64 %rd55, %rd53, %rd54;
-cvta.to.global.u64 %rd56, %rd27;
-add.s64 %rd57, %rd56, %rd55;
-ld.global.u64 %rd58, [%rd57];
-add.s64 %rd10, %rd58, -1;
-ld.param.u64 %rd11, [%rd4+80];
-setp.lt.u64 %p7, %rd5, %rd11;
+ld.param.u64 %rd10, [%rd4+80];
+setp.lt.u64 %p7, %rd5, %rd10;
 @%p7 bra $L__BB0_8;
 bra.uni $L__BB0_6;
 $L__BB0_8:
-ld.param.u64 %rd12, [%rd4+88];
-setp.lt.u64 %p9, %rd6, %rd12;
+ld.param.u64 %rd11, [%rd4+88];
+setp.lt.u64 %p9, %rd6, %rd11;
 @%p9 bra $L__BB0_11;
 bra.uni $L__BB0_9;
 $L__BB0_11:
+ld.param.u64 %rd53, [%rd4+56];
+ld.param.u64 %rd54, [%rd4+64];
+ld.param.u64 %rd55, [%rd4+72];
+mul.lo.s64 %rd56, %rd53, %rd3;
+mul.lo.s64 %rd57, %rd54, %rd2;
+add.s64 %rd58, %rd57, %rd56;
+add.s64 %rd59, %rd58, %rd55;
+cvta.to.global.u64 %rd60, %rd27;
+add.s64 %rd61, %rd60, %rd59;
+ld.global.u64 %rd62, [%rd61];
 ld.param.u64 %rd63, [%rd4+96];
 mul.lo.s64 %rd64, %rd63, %rd3;
 ld.param.u64 %rd65, [%rd4+104];
 mul.lo.s64 %rd66, %rd65, %rd2;
-add.s64 %rd13, %rd66, %rd64;
-ld.param.u64 %rd14, [%rd4+120];
-setp.lt.u64 %p11, %rd10, %rd14;
+add.s64 %rd12, %rd66, %rd64;
+ld.param.u64 %rd13, [%rd4+120];
+add.s64 %rd14, %rd62, -1;
+setp.lt.u64 %p11, %rd14, %rd13;
 @%p11 bra $L__BB0_14;
 bra.uni $L__BB0_12;
 $L__BB0_14:
@@ -1067,12 +1067,12 @@ setp.lt.u64 %p13, %rd6, %rd15;
 bra.uni $L__BB0_15;
 $L__BB0_17:
 ld.param.u64 %rd71, [%rd4+112];
-add.s64 %rd72, %rd13, %rd71;
+add.s64 %rd72, %rd12, %rd71;
 cvta.to.global.u64 %rd73, %rd25;
 add.s64 %rd74, %rd73, %rd72;
 ld.global.u32 %r26, [%rd74];
 ld.param.u64 %rd75, [%rd4+136];
-mul.lo.s64 %rd76, %rd75, %rd10;
+mul.lo.s64 %rd76, %rd75, %rd14;
 ld.param.u64 %rd77, [%rd4+144];
 mul.lo.s64 %rd78, %rd77, %rd6;
 add.s64 %rd79, %rd78, %rd76;
@@ -1096,28 +1096,28 @@ st.global.u64 [%rd1+8], %rd5;
 st.global.u64 [%rd1+16], %rd8;
 bra.uni $L__BB0_18;
 $L__BB0_6:
-add.s64 %rd59, %rd1, 24;
+add.s64 %rd49, %rd1, 24;
 mov.u32 %r14, 1;
 mov.u32 %r15, 0;
-atom.global.cas.b32 %r16, [%rd59], %r15, %r14;
+atom.global.cas.b32 %r16, [%rd49], %r15, %r14;
 setp.ne.s32 %p8, %r16, 0;
 @%p8 bra $L__BB0_18;
-add.s64 %rd60, %rd22, 1;
-st.global.u64 [%rd1], %rd60;
+add.s64 %rd50, %rd22, 1;
+st.global.u64 [%rd1], %rd50;
 st.global.u64 [%rd1+8], %rd5;
-st.global.u64 [%rd1+16], %rd11;
+st.global.u64 [%rd1+16], %rd10;
 bra.uni $L__BB0_18;
 $L__BB0_9:
-add.s64 %rd61, %rd1, 24;
+add.s64 %rd51, %rd1, 24;
 mov.u32 %r17, 1;
 mov.u32 %r18, 0;
-atom.global.cas.b32 %r19, [%rd61], %r18, %r17;
+atom.global.cas.b32 %r19, [%rd51], %r18, %r17;
 setp.ne.s32 %p10, %r19, 0;
 @%p10 bra $L__BB0_18;
-add.s64 %rd62, %rd22, 1;
-st.global.u64 [%rd1], %rd62;
+add.s64 %rd52, %rd22, 1;
+st.global.u64 [%rd1], %rd52;
 st.global.u64 [%rd1+8], %rd6;
-st.global.u64 [%rd1+16], %rd12;
+st.global.u64 [%rd1+16], %rd11;
 bra.uni $L__BB0_18;
 $L__BB0_12:
 add.s64 %rd67, %rd1, 24;
@@ -1128,8 +1128,8 @@ setp.ne.s32 %p12, %r22, 0;
 @%p12 bra $L__BB0_18;
 add.s64 %rd68, %rd22, 1;
 st.global.u64 [%rd1], %rd68;
-st.global.u64 [%rd1+8], %rd10;
-st.global.u64 [%rd1+16], %rd14;
+st.global.u64 [%rd1+8], %rd14;
+st.global.u64 [%rd1+16], %rd13;
 bra.uni $L__BB0_18;
 $L__BB0_15:
 add.s64 %rd69, %rd1, 24;
@@ -1147,7 +1147,7 @@ ret;
 }
 `
 
-const k_moveKept_uint64_source = `typedef struct {
+const k_moveKept_of_uint64_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -1178,8 +1178,8 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array1 = view1_base;
 	GLOBAL char *array0 = view0_base;
 	u8 v12;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24, v25, v26, v27, v28;
-	u64 v23;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v17, v18, v19, v20, v21, v23, v24, v25, v26, v27, v28;
+	u64 v22;
 	v0 = (i64)((u64)i0 - (u64)i1);
 	v1 = (i64)((u64)v0 * (u64)args.at0);
 	v2 = (i64)((u64)i1 + (u64)v1);
@@ -1200,27 +1200,27 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 		v15 = (i64)((u64)v13 + (u64)v14);
 		v16 = (i64)((u64)args.at72 + (u64)v15);
 		v17 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v16));
-		v18 = (i64)((u64)v17 + (u64)(i64)(0xffffffffffffffffUL));
 		if ((u64)v3 >= (u64)args.at80) { fail(record, box.first_site + 1, v3, args.at80); return; }
 		if ((u64)v7 >= (u64)args.at88) { fail(record, box.first_site + 1, v7, args.at88); return; }
-		v19 = (i64)((u64)i0 * (u64)args.at96);
-		v20 = (i64)((u64)i1 * (u64)args.at104);
-		v21 = (i64)((u64)v19 + (u64)v20);
-		v22 = (i64)((u64)args.at112 + (u64)v21);
-		v23 = *(GLOBAL u64 *)((GLOBAL char *)array1 + (v22));
-		if ((u64)v18 >= (u64)args.at120) { fail(record, box.first_site + 1, v18, args.at120); return; }
+		v18 = (i64)((u64)i0 * (u64)args.at96);
+		v19 = (i64)((u64)i1 * (u64)args.at104);
+		v20 = (i64)((u64)v18 + (u64)v19);
+		v21 = (i64)((u64)args.at112 + (u64)v20);
+		v22 = *(GLOBAL u64 *)((GLOBAL char *)array1 + (v21));
+		v23 = (i64)((u64)v17 + (u64)(i64)(0xffffffffffffffffUL));
+		if ((u64)v23 >= (u64)args.at120) { fail(record, box.first_site + 1, v23, args.at120); return; }
 		if ((u64)v7 >= (u64)args.at128) { fail(record, box.first_site + 1, v7, args.at128); return; }
-		v24 = (i64)((u64)v18 * (u64)args.at136);
+		v24 = (i64)((u64)v23 * (u64)args.at136);
 		v25 = (i64)((u64)v7 * (u64)args.at144);
 		v26 = (i64)((u64)v24 + (u64)v25);
 		v27 = (i64)((u64)v26 * (u64)(i64)8);
 		v28 = (i64)((u64)v27 + (u64)args.at152);
-		*(GLOBAL u64 *)((GLOBAL char *)array0 + (v28)) = v23;
+		*(GLOBAL u64 *)((GLOBAL char *)array0 + (v28)) = v22;
 	}
 }
 `
 
-const k_moveKept_uint64_ptx = `.version 8.0
+const k_moveKept_of_uint64_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -1296,34 +1296,34 @@ setp.lt.u64 %p5, %rd5, %rd8;
 @%p5 bra $L__BB0_5;
 bra.uni $L__BB0_3;
 $L__BB0_5:
-ld.param.u64 %rd49, [%rd4+56];
-mul.lo.s64 %rd50, %rd49, %rd3;
-ld.param.u64 %rd51, [%rd4+64];
-mul.lo.s64 %rd52, %rd51, %rd2;
-add.s64 %rd53, %rd52, %rd50;
-ld.param.u64 %rd54, [%rd4+72];
-add.s64 %rd55, %rd53, %rd54;
-cvta.to.global.u64 %rd56, %rd27;
-add.s64 %rd57, %rd56, %rd55;
-ld.global.u64 %rd58, [%rd57];
-add.s64 %rd10, %rd58, -1;
-ld.param.u64 %rd11, [%rd4+80];
-setp.lt.u64 %p7, %rd5, %rd11;
+ld.param.u64 %rd10, [%rd4+80];
+setp.lt.u64 %p7, %rd5, %rd10;
 @%p7 bra $L__BB0_8;
 bra.uni $L__BB0_6;
 $L__BB0_8:
-ld.param.u64 %rd12, [%rd4+88];
-setp.lt.u64 %p9, %rd6, %rd12;
+ld.param.u64 %rd11, [%rd4+88];
+setp.lt.u64 %p9, %rd6, %rd11;
 @%p9 bra $L__BB0_11;
 bra.uni $L__BB0_9;
 $L__BB0_11:
+ld.param.u64 %rd53, [%rd4+56];
+ld.param.u64 %rd54, [%rd4+64];
+ld.param.u64 %rd55, [%rd4+72];
+mul.lo.s64 %rd56, %rd53, %rd3;
+mul.lo.s64 %rd57, %rd54, %rd2;
+add.s64 %rd58, %rd57, %rd56;
+add.s64 %rd59, %rd58, %rd55;
+cvta.to.global.u64 %rd60, %rd27;
+add.s64 %rd61, %rd60, %rd59;
+ld.global.u64 %rd62, [%rd61];
 ld.param.u64 %rd63, [%rd4+96];
 mul.lo.s64 %rd64, %rd63, %rd3;
 ld.param.u64 %rd65, [%rd4+104];
 mul.lo.s64 %rd66, %rd65, %rd2;
-add.s64 %rd13, %rd66, %rd64;
-ld.param.u64 %rd14, [%rd4+120];
-setp.lt.u64 %p11, %rd10, %rd14;
+add.s64 %rd12, %rd66, %rd64;
+ld.param.u64 %rd13, [%rd4+120];
+add.s64 %rd14, %rd62, -1;
+setp.lt.u64 %p11, %rd14, %rd13;
 @%p11 bra $L__BB0_14;
 bra.uni $L__BB0_12;
 $L__BB0_14:
@@ -1333,12 +1333,12 @@ setp.lt.u64 %p13, %rd6, %rd15;
 bra.uni $L__BB0_15;
 $L__BB0_17:
 ld.param.u64 %rd71, [%rd4+112];
-add.s64 %rd72, %rd13, %rd71;
+add.s64 %rd72, %rd12, %rd71;
 cvta.to.global.u64 %rd73, %rd25;
 add.s64 %rd74, %rd73, %rd72;
 ld.global.u64 %rd75, [%rd74];
 ld.param.u64 %rd76, [%rd4+136];
-mul.lo.s64 %rd77, %rd76, %rd10;
+mul.lo.s64 %rd77, %rd76, %rd14;
 ld.param.u64 %rd78, [%rd4+144];
 mul.lo.s64 %rd79, %rd78, %rd6;
 add.s64 %rd80, %rd79, %rd77;
@@ -1362,28 +1362,28 @@ st.global.u64 [%rd1+8], %rd5;
 st.global.u64 [%rd1+16], %rd8;
 bra.uni $L__BB0_18;
 $L__BB0_6:
-add.s64 %rd59, %rd1, 24;
+add.s64 %rd49, %rd1, 24;
 mov.u32 %r14, 1;
 mov.u32 %r15, 0;
-atom.global.cas.b32 %r16, [%rd59], %r15, %r14;
+atom.global.cas.b32 %r16, [%rd49], %r15, %r14;
 setp.ne.s32 %p8, %r16, 0;
 @%p8 bra $L__BB0_18;
-add.s64 %rd60, %rd22, 1;
-st.global.u64 [%rd1], %rd60;
+add.s64 %rd50, %rd22, 1;
+st.global.u64 [%rd1], %rd50;
 st.global.u64 [%rd1+8], %rd5;
-st.global.u64 [%rd1+16], %rd11;
+st.global.u64 [%rd1+16], %rd10;
 bra.uni $L__BB0_18;
 $L__BB0_9:
-add.s64 %rd61, %rd1, 24;
+add.s64 %rd51, %rd1, 24;
 mov.u32 %r17, 1;
 mov.u32 %r18, 0;
-atom.global.cas.b32 %r19, [%rd61], %r18, %r17;
+atom.global.cas.b32 %r19, [%rd51], %r18, %r17;
 setp.ne.s32 %p10, %r19, 0;
 @%p10 bra $L__BB0_18;
-add.s64 %rd62, %rd22, 1;
-st.global.u64 [%rd1], %rd62;
+add.s64 %rd52, %rd22, 1;
+st.global.u64 [%rd1], %rd52;
 st.global.u64 [%rd1+8], %rd6;
-st.global.u64 [%rd1+16], %rd12;
+st.global.u64 [%rd1+16], %rd11;
 bra.uni $L__BB0_18;
 $L__BB0_12:
 add.s64 %rd67, %rd1, 24;
@@ -1394,8 +1394,8 @@ setp.ne.s32 %p12, %r22, 0;
 @%p12 bra $L__BB0_18;
 add.s64 %rd68, %rd22, 1;
 st.global.u64 [%rd1], %rd68;
-st.global.u64 [%rd1+8], %rd10;
-st.global.u64 [%rd1+16], %rd14;
+st.global.u64 [%rd1+8], %rd14;
+st.global.u64 [%rd1+16], %rd13;
 bra.uni $L__BB0_18;
 $L__BB0_15:
 add.s64 %rd69, %rd1, 24;
@@ -1413,7 +1413,7 @@ ret;
 }
 `
 
-const k_gather_uint8_source = `typedef struct {
+const k_gather_of_uint8_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -1459,7 +1459,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
-const k_gather_uint8_ptx = `.version 8.0
+const k_gather_of_uint8_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -1559,7 +1559,7 @@ ret;
 }
 `
 
-const k_gather_uint32_source = `typedef struct {
+const k_gather_of_uint32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -1606,7 +1606,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
-const k_gather_uint32_ptx = `.version 8.0
+const k_gather_of_uint32_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -1706,7 +1706,7 @@ ret;
 }
 `
 
-const k_gather_uint64_source = `typedef struct {
+const k_gather_of_uint64_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -1753,7 +1753,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
-const k_gather_uint64_ptx = `.version 8.0
+const k_gather_of_uint64_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -1853,7 +1853,7 @@ ret;
 }
 `
 
-const k_makeEntries_int_source = `typedef struct {
+const k_makeEntries_of_int_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -1912,7 +1912,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_int_ptx = `.version 8.0
+const k_makeEntries_of_int_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -2455,7 +2455,7 @@ ret;
 }
 `
 
-const k_makeEntries_int32_source = `typedef struct {
+const k_makeEntries_of_int32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -2515,7 +2515,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_int32_ptx = `.version 8.0
+const k_makeEntries_of_int32_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -3058,7 +3058,7 @@ ret;
 }
 `
 
-const k_makeEntries_int64_source = `typedef struct {
+const k_makeEntries_of_int64_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -3117,7 +3117,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_int64_ptx = `.version 8.0
+const k_makeEntries_of_int64_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -3660,7 +3660,7 @@ ret;
 }
 `
 
-const k_makeEntries_uint_source = `typedef struct {
+const k_makeEntries_of_uint_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -3717,7 +3717,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_uint_ptx = `.version 8.0
+const k_makeEntries_of_uint_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -4255,7 +4255,7 @@ ret;
 }
 `
 
-const k_makeEntries_uint32_source = `typedef struct {
+const k_makeEntries_of_uint32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -4314,7 +4314,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_uint32_ptx = `.version 8.0
+const k_makeEntries_of_uint32_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -4852,7 +4852,7 @@ ret;
 }
 `
 
-const k_makeEntries_uint64_source = `typedef struct {
+const k_makeEntries_of_uint64_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -4909,7 +4909,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_uint64_ptx = `.version 8.0
+const k_makeEntries_of_uint64_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -5447,7 +5447,7 @@ ret;
 }
 `
 
-const k_makeEntries_float32_source = `typedef struct {
+const k_makeEntries_of_float32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -5527,7 +5527,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_float32_ptx = `.version 8.0
+const k_makeEntries_of_float32_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -6153,7 +6153,7 @@ ret;
 }
 `
 
-const k_makeEntries_float64_source = `typedef struct {
+const k_makeEntries_of_float64_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -6230,7 +6230,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_makeEntries_float64_ptx = `.version 8.0
+const k_makeEntries_of_float64_ptx = `.version 8.0
 .target sm_60
 .address_size 64
 .visible .entry run(
@@ -8167,15 +8167,15 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	*(i64 *)((char *)local0 + ((i64)0 + 504)) = (i64)0;
 	v1 = (i64)((u64)i0 * (u64)args.at8);
 	for (v2 = (i64)0; v2 < (i64)64; v2++) {
-		v3 = (i64)((u64)v2 * (u64)(i64)8);
-		v4 = (i64)((u64)v2 * (u64)args.at16);
-		v5 = (i64)((u64)v4 + (u64)args.at0);
-		v6 = (i64)((u64)v5 * (u64)args.at24);
-		v7 = (i64)((u64)v6 * (u64)(i64)8);
-		v8 = (i64)((u64)v7 + (u64)args.at32);
-		v9 = (i64)((u64)v8 + (u64)v1);
-		v10 = *(GLOBAL i64 *)((GLOBAL char *)array2 + (v9));
-		*(i64 *)((char *)local0 + (v3)) = v10;
+		v3 = (i64)((u64)v2 * (u64)args.at16);
+		v4 = (i64)((u64)v3 + (u64)args.at0);
+		v5 = (i64)((u64)v4 * (u64)args.at24);
+		v6 = (i64)((u64)v5 * (u64)(i64)8);
+		v7 = (i64)((u64)v6 + (u64)args.at32);
+		v8 = (i64)((u64)v7 + (u64)v1);
+		v9 = *(GLOBAL i64 *)((GLOBAL char *)array2 + (v8));
+		v10 = (i64)((u64)v2 * (u64)(i64)8);
+		*(i64 *)((char *)local0 + (v10)) = v9;
 	}
 	v11 = (i64)((u64)v0 * (u64)args.at40);
 	for (v12 = (i64)0; v12 < args.at40; v12++) {

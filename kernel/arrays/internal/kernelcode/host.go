@@ -139,14 +139,14 @@ var Kernel_countKept = []*launch.Kernel{
 	},
 }
 
-func k_moveKept_uint8_guard(t *launch.Tile) {
+func k_moveKept_of_uint8_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
-func k_moveKept_uint8_RowMajor(t *launch.Tile) {
+func k_moveKept_of_uint8_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
@@ -169,7 +169,6 @@ func k_moveKept_uint8_RowMajor(t *launch.Tile) {
 					return
 				}
 				v10 := *(*int)(unsafe.Add(array3, v7))
-				v11 := v10 + int(-1)
 				if uint64(i0) >= uint64(v3) {
 					t.Fail(1, i0, v3)
 					return
@@ -178,25 +177,26 @@ func k_moveKept_uint8_RowMajor(t *launch.Tile) {
 					t.Fail(1, i1, v4)
 					return
 				}
-				v12 := v8 + i1
-				v13 := *(*uint8)(unsafe.Add(array1, v12))
-				if uint64(v11) >= uint64(v0) {
-					t.Fail(1, v11, v0)
+				v11 := v8 + i1
+				v12 := *(*uint8)(unsafe.Add(array1, v11))
+				v13 := v10 + int(-1)
+				if uint64(v13) >= uint64(v0) {
+					t.Fail(1, v13, v0)
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
 					t.Fail(1, i1, v1)
 					return
 				}
-				v14 := v11 * v2
+				v14 := v13 * v2
 				v15 := v14 + i1
-				*(*uint8)(unsafe.Add(array0, v15)) = v13
+				*(*uint8)(unsafe.Add(array0, v15)) = v12
 			}
 		}
 	}
 }
 
-func k_moveKept_uint8_ColumnMajor(t *launch.Tile) {
+func k_moveKept_of_uint8_ColumnMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
@@ -220,7 +220,6 @@ func k_moveKept_uint8_ColumnMajor(t *launch.Tile) {
 				}
 				v10 := i0 * int(8)
 				v11 := *(*int)(unsafe.Add(array3, v10))
-				v12 := v11 + int(-1)
 				if uint64(i0) >= uint64(v3) {
 					t.Fail(1, i0, v3)
 					return
@@ -229,10 +228,11 @@ func k_moveKept_uint8_ColumnMajor(t *launch.Tile) {
 					t.Fail(1, i1, v4)
 					return
 				}
-				v13 := v7 + i0
-				v14 := *(*uint8)(unsafe.Add(array1, v13))
-				if uint64(v12) >= uint64(v0) {
-					t.Fail(1, v12, v0)
+				v12 := v7 + i0
+				v13 := *(*uint8)(unsafe.Add(array1, v12))
+				v14 := v11 + int(-1)
+				if uint64(v14) >= uint64(v0) {
+					t.Fail(1, v14, v0)
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
@@ -240,13 +240,13 @@ func k_moveKept_uint8_ColumnMajor(t *launch.Tile) {
 					return
 				}
 				v15 := v11 + v8
-				*(*uint8)(unsafe.Add(array0, v15-1)) = v14
+				*(*uint8)(unsafe.Add(array0, v15-1)) = v13
 			}
 		}
 	}
 }
 
-func k_moveKept_uint8_AnyStrides(t *launch.Tile) {
+func k_moveKept_of_uint8_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
@@ -275,7 +275,6 @@ func k_moveKept_uint8_AnyStrides(t *launch.Tile) {
 					return
 				}
 				v16 := *(*int)(unsafe.Add(array3, v13))
-				v17 := v16 + int(-1)
 				if uint64(i0) >= uint64(v4) {
 					t.Fail(1, i0, v4)
 					return
@@ -284,27 +283,28 @@ func k_moveKept_uint8_AnyStrides(t *launch.Tile) {
 					t.Fail(1, i1, v5)
 					return
 				}
-				v18 := i1 * v7
-				v19 := v14 + v18
-				v20 := *(*uint8)(unsafe.Add(array1, v19))
-				if uint64(v17) >= uint64(v0) {
-					t.Fail(1, v17, v0)
+				v17 := i1 * v7
+				v18 := v14 + v17
+				v19 := *(*uint8)(unsafe.Add(array1, v18))
+				v20 := v16 + int(-1)
+				if uint64(v20) >= uint64(v0) {
+					t.Fail(1, v20, v0)
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
 					t.Fail(1, i1, v1)
 					return
 				}
-				v21 := v17 * v2
+				v21 := v20 * v2
 				v22 := i1 * v3
 				v23 := v21 + v22
-				*(*uint8)(unsafe.Add(array0, v23)) = v20
+				*(*uint8)(unsafe.Add(array0, v23)) = v19
 			}
 		}
 	}
 }
 
-func k_moveKept_uint8_pack(t *launch.Tile) {
+func k_moveKept_of_uint8_pack(t *launch.Tile) {
 	v0 := t.Reversed
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
@@ -368,14 +368,14 @@ func k_moveKept_uint8_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 152)) = v40
 }
 
-func k_moveKept_uint32_guard(t *launch.Tile) {
+func k_moveKept_of_uint32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
-func k_moveKept_uint32_RowMajor(t *launch.Tile) {
+func k_moveKept_of_uint32_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
@@ -399,7 +399,6 @@ func k_moveKept_uint32_RowMajor(t *launch.Tile) {
 					return
 				}
 				v11 := *(*int)(unsafe.Add(array3, v7))
-				v12 := v11 + int(-1)
 				if uint64(i0) >= uint64(v3) {
 					t.Fail(1, i0, v3)
 					return
@@ -408,27 +407,28 @@ func k_moveKept_uint32_RowMajor(t *launch.Tile) {
 					t.Fail(1, i1, v4)
 					return
 				}
-				v13 := i1 * int(4)
-				v14 := v9 + v13
-				v15 := *(*uint32)(unsafe.Add(array1, v14))
-				if uint64(v12) >= uint64(v0) {
-					t.Fail(1, v12, v0)
+				v12 := i1 * int(4)
+				v13 := v9 + v12
+				v14 := *(*uint32)(unsafe.Add(array1, v13))
+				v15 := v11 + int(-1)
+				if uint64(v15) >= uint64(v0) {
+					t.Fail(1, v15, v0)
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
 					t.Fail(1, i1, v1)
 					return
 				}
-				v16 := v12 * v2
+				v16 := v15 * v2
 				v17 := v16 * int(4)
-				v18 := v17 + v13
-				*(*uint32)(unsafe.Add(array0, v18)) = v15
+				v18 := v17 + v12
+				*(*uint32)(unsafe.Add(array0, v18)) = v14
 			}
 		}
 	}
 }
 
-func k_moveKept_uint32_ColumnMajor(t *launch.Tile) {
+func k_moveKept_of_uint32_ColumnMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
@@ -453,7 +453,6 @@ func k_moveKept_uint32_ColumnMajor(t *launch.Tile) {
 				}
 				v11 := i0 * int(8)
 				v12 := *(*int)(unsafe.Add(array3, v11))
-				v13 := v12 + int(-1)
 				if uint64(i0) >= uint64(v3) {
 					t.Fail(1, i0, v3)
 					return
@@ -462,11 +461,12 @@ func k_moveKept_uint32_ColumnMajor(t *launch.Tile) {
 					t.Fail(1, i1, v4)
 					return
 				}
-				v14 := i0 * int(4)
-				v15 := v8 + v14
-				v16 := *(*uint32)(unsafe.Add(array1, v15))
-				if uint64(v13) >= uint64(v0) {
-					t.Fail(1, v13, v0)
+				v13 := i0 * int(4)
+				v14 := v8 + v13
+				v15 := *(*uint32)(unsafe.Add(array1, v14))
+				v16 := v12 + int(-1)
+				if uint64(v16) >= uint64(v0) {
+					t.Fail(1, v16, v0)
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
@@ -475,13 +475,13 @@ func k_moveKept_uint32_ColumnMajor(t *launch.Tile) {
 				}
 				v17 := v12 + v9
 				v18 := v17 * int(4)
-				*(*uint32)(unsafe.Add(array0, v18-4)) = v16
+				*(*uint32)(unsafe.Add(array0, v18-4)) = v15
 			}
 		}
 	}
 }
 
-func k_moveKept_uint32_AnyStrides(t *launch.Tile) {
+func k_moveKept_of_uint32_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
@@ -513,7 +513,6 @@ func k_moveKept_uint32_AnyStrides(t *launch.Tile) {
 					return
 				}
 				v19 := *(*int)(unsafe.Add(array3, v15))
-				v20 := v19 + int(-1)
 				if uint64(i0) >= uint64(v4) {
 					t.Fail(1, i0, v4)
 					return
@@ -522,28 +521,29 @@ func k_moveKept_uint32_AnyStrides(t *launch.Tile) {
 					t.Fail(1, i1, v5)
 					return
 				}
-				v21 := i1 * v11
-				v22 := v17 + v21
-				v23 := *(*uint32)(unsafe.Add(array1, v22))
-				if uint64(v20) >= uint64(v0) {
-					t.Fail(1, v20, v0)
+				v20 := i1 * v11
+				v21 := v17 + v20
+				v22 := *(*uint32)(unsafe.Add(array1, v21))
+				v23 := v19 + int(-1)
+				if uint64(v23) >= uint64(v0) {
+					t.Fail(1, v23, v0)
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
 					t.Fail(1, i1, v1)
 					return
 				}
-				v24 := v20 * v2
+				v24 := v23 * v2
 				v25 := v24 * int(4)
 				v26 := i1 * v12
 				v27 := v25 + v26
-				*(*uint32)(unsafe.Add(array0, v27)) = v23
+				*(*uint32)(unsafe.Add(array0, v27)) = v22
 			}
 		}
 	}
 }
 
-func k_moveKept_uint32_pack(t *launch.Tile) {
+func k_moveKept_of_uint32_pack(t *launch.Tile) {
 	v0 := t.Reversed
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
@@ -610,14 +610,14 @@ func k_moveKept_uint32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 152)) = v43
 }
 
-func k_moveKept_uint64_guard(t *launch.Tile) {
+func k_moveKept_of_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
-func k_moveKept_uint64_RowMajor(t *launch.Tile) {
+func k_moveKept_of_uint64_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
@@ -641,7 +641,6 @@ func k_moveKept_uint64_RowMajor(t *launch.Tile) {
 					return
 				}
 				v11 := *(*int)(unsafe.Add(array3, v7))
-				v12 := v11 + int(-1)
 				if uint64(i0) >= uint64(v3) {
 					t.Fail(1, i0, v3)
 					return
@@ -650,27 +649,28 @@ func k_moveKept_uint64_RowMajor(t *launch.Tile) {
 					t.Fail(1, i1, v4)
 					return
 				}
-				v13 := i1 * int(8)
-				v14 := v9 + v13
-				v15 := *(*uint64)(unsafe.Add(array1, v14))
-				if uint64(v12) >= uint64(v0) {
-					t.Fail(1, v12, v0)
+				v12 := i1 * int(8)
+				v13 := v9 + v12
+				v14 := *(*uint64)(unsafe.Add(array1, v13))
+				v15 := v11 + int(-1)
+				if uint64(v15) >= uint64(v0) {
+					t.Fail(1, v15, v0)
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
 					t.Fail(1, i1, v1)
 					return
 				}
-				v16 := v12 * v2
+				v16 := v15 * v2
 				v17 := v16 * int(8)
-				v18 := v17 + v13
-				*(*uint64)(unsafe.Add(array0, v18)) = v15
+				v18 := v17 + v12
+				*(*uint64)(unsafe.Add(array0, v18)) = v14
 			}
 		}
 	}
 }
 
-func k_moveKept_uint64_ColumnMajor(t *launch.Tile) {
+func k_moveKept_of_uint64_ColumnMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
@@ -695,7 +695,6 @@ func k_moveKept_uint64_ColumnMajor(t *launch.Tile) {
 				}
 				v11 := i0 * int(8)
 				v12 := *(*int)(unsafe.Add(array3, v11))
-				v13 := v12 + int(-1)
 				if uint64(i0) >= uint64(v3) {
 					t.Fail(1, i0, v3)
 					return
@@ -704,10 +703,11 @@ func k_moveKept_uint64_ColumnMajor(t *launch.Tile) {
 					t.Fail(1, i1, v4)
 					return
 				}
-				v14 := v8 + v11
-				v15 := *(*uint64)(unsafe.Add(array1, v14))
-				if uint64(v13) >= uint64(v0) {
-					t.Fail(1, v13, v0)
+				v13 := v8 + v11
+				v14 := *(*uint64)(unsafe.Add(array1, v13))
+				v15 := v12 + int(-1)
+				if uint64(v15) >= uint64(v0) {
+					t.Fail(1, v15, v0)
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
@@ -716,13 +716,13 @@ func k_moveKept_uint64_ColumnMajor(t *launch.Tile) {
 				}
 				v16 := v12 + v9
 				v17 := v16 * int(8)
-				*(*uint64)(unsafe.Add(array0, v17-8)) = v15
+				*(*uint64)(unsafe.Add(array0, v17-8)) = v14
 			}
 		}
 	}
 }
 
-func k_moveKept_uint64_AnyStrides(t *launch.Tile) {
+func k_moveKept_of_uint64_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 128))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
@@ -754,7 +754,6 @@ func k_moveKept_uint64_AnyStrides(t *launch.Tile) {
 					return
 				}
 				v19 := *(*int)(unsafe.Add(array3, v15))
-				v20 := v19 + int(-1)
 				if uint64(i0) >= uint64(v4) {
 					t.Fail(1, i0, v4)
 					return
@@ -763,28 +762,29 @@ func k_moveKept_uint64_AnyStrides(t *launch.Tile) {
 					t.Fail(1, i1, v5)
 					return
 				}
-				v21 := i1 * v11
-				v22 := v17 + v21
-				v23 := *(*uint64)(unsafe.Add(array1, v22))
-				if uint64(v20) >= uint64(v0) {
-					t.Fail(1, v20, v0)
+				v20 := i1 * v11
+				v21 := v17 + v20
+				v22 := *(*uint64)(unsafe.Add(array1, v21))
+				v23 := v19 + int(-1)
+				if uint64(v23) >= uint64(v0) {
+					t.Fail(1, v23, v0)
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
 					t.Fail(1, i1, v1)
 					return
 				}
-				v24 := v20 * v2
+				v24 := v23 * v2
 				v25 := v24 * int(8)
 				v26 := i1 * v12
 				v27 := v25 + v26
-				*(*uint64)(unsafe.Add(array0, v27)) = v23
+				*(*uint64)(unsafe.Add(array0, v27)) = v22
 			}
 		}
 	}
 }
 
-func k_moveKept_uint64_pack(t *launch.Tile) {
+func k_moveKept_of_uint64_pack(t *launch.Tile) {
 	v0 := t.Reversed
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
@@ -867,14 +867,14 @@ var Kernel_moveKept = []*launch.Kernel{
 			{Where: "kernels.go:32", Message: ""},
 			{Where: "kernels.go:33", Message: ""},
 		},
-		Guard: k_moveKept_uint8_guard,
+		Guard: k_moveKept_of_uint8_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_moveKept_uint8_RowMajor},
-			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_moveKept_uint8_ColumnMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_moveKept_uint8_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_moveKept_of_uint8_RowMajor},
+			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_moveKept_of_uint8_ColumnMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_moveKept_of_uint8_AnyStrides},
 		},
-		Source: k_moveKept_uint8_source, CanFail: true, Pack: k_moveKept_uint8_pack, PackedSize: 160,
-		PTX: k_moveKept_uint8_ptx,
+		Source: k_moveKept_of_uint8_source, CanFail: true, Pack: k_moveKept_of_uint8_pack, PackedSize: 160,
+		PTX: k_moveKept_of_uint8_ptx,
 	},
 	{
 		Name: "moveKept", Pattern: "for", Rank: 2, Cost: 11,
@@ -891,14 +891,14 @@ var Kernel_moveKept = []*launch.Kernel{
 			{Where: "kernels.go:32", Message: ""},
 			{Where: "kernels.go:33", Message: ""},
 		},
-		Guard: k_moveKept_uint32_guard,
+		Guard: k_moveKept_of_uint32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_moveKept_uint32_RowMajor},
-			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_moveKept_uint32_ColumnMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_moveKept_uint32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_moveKept_of_uint32_RowMajor},
+			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_moveKept_of_uint32_ColumnMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_moveKept_of_uint32_AnyStrides},
 		},
-		Source: k_moveKept_uint32_source, CanFail: true, Pack: k_moveKept_uint32_pack, PackedSize: 160,
-		PTX: k_moveKept_uint32_ptx,
+		Source: k_moveKept_of_uint32_source, CanFail: true, Pack: k_moveKept_of_uint32_pack, PackedSize: 160,
+		PTX: k_moveKept_of_uint32_ptx,
 	},
 	{
 		Name: "moveKept", Pattern: "for", Rank: 2, Cost: 11,
@@ -915,18 +915,18 @@ var Kernel_moveKept = []*launch.Kernel{
 			{Where: "kernels.go:32", Message: ""},
 			{Where: "kernels.go:33", Message: ""},
 		},
-		Guard: k_moveKept_uint64_guard,
+		Guard: k_moveKept_of_uint64_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_moveKept_uint64_RowMajor},
-			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_moveKept_uint64_ColumnMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_moveKept_uint64_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_moveKept_of_uint64_RowMajor},
+			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_moveKept_of_uint64_ColumnMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_moveKept_of_uint64_AnyStrides},
 		},
-		Source: k_moveKept_uint64_source, CanFail: true, Pack: k_moveKept_uint64_pack, PackedSize: 160,
-		PTX: k_moveKept_uint64_ptx,
+		Source: k_moveKept_of_uint64_source, CanFail: true, Pack: k_moveKept_of_uint64_pack, PackedSize: 160,
+		PTX: k_moveKept_of_uint64_ptx,
 	},
 }
 
-func k_gather_uint8_guard(t *launch.Tile) {
+func k_gather_of_uint8_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	i1 := t.Lo[1]
@@ -941,7 +941,7 @@ func k_gather_uint8_guard(t *launch.Tile) {
 	t.CheckRange(0, int(0), v3, int(1), i1, i5)
 }
 
-func k_gather_uint8_RowMajor(t *launch.Tile) {
+func k_gather_of_uint8_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
@@ -966,7 +966,7 @@ func k_gather_uint8_RowMajor(t *launch.Tile) {
 	}
 }
 
-func k_gather_uint8_ColumnMajor(t *launch.Tile) {
+func k_gather_of_uint8_ColumnMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
@@ -991,7 +991,7 @@ func k_gather_uint8_ColumnMajor(t *launch.Tile) {
 	}
 }
 
-func k_gather_uint8_AnyStrides(t *launch.Tile) {
+func k_gather_of_uint8_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
@@ -1022,7 +1022,7 @@ func k_gather_uint8_AnyStrides(t *launch.Tile) {
 	}
 }
 
-func k_gather_uint8_pack(t *launch.Tile) {
+func k_gather_of_uint8_pack(t *launch.Tile) {
 	v0 := t.Reversed
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[1]
@@ -1068,7 +1068,7 @@ func k_gather_uint8_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 88)) = v30
 }
 
-func k_gather_uint32_guard(t *launch.Tile) {
+func k_gather_of_uint32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	i1 := t.Lo[1]
@@ -1083,7 +1083,7 @@ func k_gather_uint32_guard(t *launch.Tile) {
 	t.CheckRange(0, int(0), v3, int(1), i1, i5)
 }
 
-func k_gather_uint32_RowMajor(t *launch.Tile) {
+func k_gather_of_uint32_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
@@ -1111,7 +1111,7 @@ func k_gather_uint32_RowMajor(t *launch.Tile) {
 	}
 }
 
-func k_gather_uint32_RowMajor_rows(t *launch.Tile) {
+func k_gather_of_uint32_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x8000000000000000
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
@@ -1140,13 +1140,13 @@ func k_gather_uint32_RowMajor_rows(t *launch.Tile) {
 	}
 }
 
-var k_gather_uint32_RowMajor_vector = launch.Vector{
-	Rows: k_gather_uint32_RowMajor_rows, Lane: 4, FrameSize: 512, Streamed: 0,
+var k_gather_of_uint32_RowMajor_vector = launch.Vector{
+	Rows: k_gather_of_uint32_RowMajor_rows, Lane: 4, FrameSize: 512, Streamed: 0,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
 
-func k_gather_uint32_ColumnMajor(t *launch.Tile) {
+func k_gather_of_uint32_ColumnMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
@@ -1174,7 +1174,7 @@ func k_gather_uint32_ColumnMajor(t *launch.Tile) {
 	}
 }
 
-func k_gather_uint32_ColumnMajor_rows(t *launch.Tile) {
+func k_gather_of_uint32_ColumnMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x8000000000000000
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
@@ -1202,13 +1202,13 @@ func k_gather_uint32_ColumnMajor_rows(t *launch.Tile) {
 	}
 }
 
-var k_gather_uint32_ColumnMajor_vector = launch.Vector{
-	Rows: k_gather_uint32_ColumnMajor_rows, Lane: 8, FrameSize: 448, Streamed: -1,
+var k_gather_of_uint32_ColumnMajor_vector = launch.Vector{
+	Rows: k_gather_of_uint32_ColumnMajor_rows, Lane: 8, FrameSize: 448, Streamed: -1,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
 
-func k_gather_uint32_AnyStrides(t *launch.Tile) {
+func k_gather_of_uint32_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
@@ -1243,7 +1243,7 @@ func k_gather_uint32_AnyStrides(t *launch.Tile) {
 	}
 }
 
-func k_gather_uint32_pack(t *launch.Tile) {
+func k_gather_of_uint32_pack(t *launch.Tile) {
 	v0 := t.Reversed
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[1]
@@ -1292,7 +1292,7 @@ func k_gather_uint32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 88)) = v33
 }
 
-func k_gather_uint64_guard(t *launch.Tile) {
+func k_gather_of_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	i1 := t.Lo[1]
@@ -1307,7 +1307,7 @@ func k_gather_uint64_guard(t *launch.Tile) {
 	t.CheckRange(0, int(0), v3, int(1), i1, i5)
 }
 
-func k_gather_uint64_RowMajor(t *launch.Tile) {
+func k_gather_of_uint64_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
@@ -1335,7 +1335,7 @@ func k_gather_uint64_RowMajor(t *launch.Tile) {
 	}
 }
 
-func k_gather_uint64_RowMajor_rows(t *launch.Tile) {
+func k_gather_of_uint64_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x8000000000000000
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
@@ -1364,13 +1364,13 @@ func k_gather_uint64_RowMajor_rows(t *launch.Tile) {
 	}
 }
 
-var k_gather_uint64_RowMajor_vector = launch.Vector{
-	Rows: k_gather_uint64_RowMajor_rows, Lane: 8, FrameSize: 512, Streamed: 0,
+var k_gather_of_uint64_RowMajor_vector = launch.Vector{
+	Rows: k_gather_of_uint64_RowMajor_rows, Lane: 8, FrameSize: 512, Streamed: 0,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
 
-func k_gather_uint64_ColumnMajor(t *launch.Tile) {
+func k_gather_of_uint64_ColumnMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
@@ -1398,7 +1398,7 @@ func k_gather_uint64_ColumnMajor(t *launch.Tile) {
 	}
 }
 
-func k_gather_uint64_ColumnMajor_rows(t *launch.Tile) {
+func k_gather_of_uint64_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x8000000000000000
@@ -1426,13 +1426,13 @@ func k_gather_uint64_ColumnMajor_rows(t *launch.Tile) {
 	}
 }
 
-var k_gather_uint64_ColumnMajor_vector = launch.Vector{
-	Rows: k_gather_uint64_ColumnMajor_rows, Lane: 8, FrameSize: 448, Streamed: 0,
+var k_gather_of_uint64_ColumnMajor_vector = launch.Vector{
+	Rows: k_gather_of_uint64_ColumnMajor_rows, Lane: 8, FrameSize: 448, Streamed: 0,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
 
-func k_gather_uint64_AnyStrides(t *launch.Tile) {
+func k_gather_of_uint64_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
@@ -1467,7 +1467,7 @@ func k_gather_uint64_AnyStrides(t *launch.Tile) {
 	}
 }
 
-func k_gather_uint64_pack(t *launch.Tile) {
+func k_gather_of_uint64_pack(t *launch.Tile) {
 	v0 := t.Reversed
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[1]
@@ -1530,14 +1530,14 @@ var Kernel_gather = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "kernels.go:39", Message: ""},
 		},
-		Guard: k_gather_uint8_guard,
+		Guard: k_gather_of_uint8_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_gather_uint8_RowMajor},
-			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gather_uint8_ColumnMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gather_uint8_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_gather_of_uint8_RowMajor},
+			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gather_of_uint8_ColumnMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gather_of_uint8_AnyStrides},
 		},
-		Source: k_gather_uint8_source, CanFail: true, Pack: k_gather_uint8_pack, PackedSize: 96,
-		PTX: k_gather_uint8_ptx,
+		Source: k_gather_of_uint8_source, CanFail: true, Pack: k_gather_of_uint8_pack, PackedSize: 96,
+		PTX: k_gather_of_uint8_ptx,
 	},
 	{
 		Name: "gather", Pattern: "for", Rank: 2, Cost: 7,
@@ -1552,14 +1552,14 @@ var Kernel_gather = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "kernels.go:39", Message: ""},
 		},
-		Guard: k_gather_uint32_guard,
+		Guard: k_gather_of_uint32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_gather_uint32_RowMajor, Vector: &k_gather_uint32_RowMajor_vector},
-			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gather_uint32_ColumnMajor, Vector: &k_gather_uint32_ColumnMajor_vector},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gather_uint32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_gather_of_uint32_RowMajor, Vector: &k_gather_of_uint32_RowMajor_vector},
+			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gather_of_uint32_ColumnMajor, Vector: &k_gather_of_uint32_ColumnMajor_vector},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gather_of_uint32_AnyStrides},
 		},
-		Source: k_gather_uint32_source, CanFail: true, Pack: k_gather_uint32_pack, PackedSize: 96,
-		PTX: k_gather_uint32_ptx,
+		Source: k_gather_of_uint32_source, CanFail: true, Pack: k_gather_of_uint32_pack, PackedSize: 96,
+		PTX: k_gather_of_uint32_ptx,
 	},
 	{
 		Name: "gather", Pattern: "for", Rank: 2, Cost: 7,
@@ -1574,18 +1574,18 @@ var Kernel_gather = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "kernels.go:39", Message: ""},
 		},
-		Guard: k_gather_uint64_guard,
+		Guard: k_gather_of_uint64_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_gather_uint64_RowMajor, Vector: &k_gather_uint64_RowMajor_vector},
-			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gather_uint64_ColumnMajor, Vector: &k_gather_uint64_ColumnMajor_vector},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gather_uint64_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_gather_of_uint64_RowMajor, Vector: &k_gather_of_uint64_RowMajor_vector},
+			{Layout: launch.ColumnMajor, Reversed: true, Scalar: k_gather_of_uint64_ColumnMajor, Vector: &k_gather_of_uint64_ColumnMajor_vector},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_gather_of_uint64_AnyStrides},
 		},
-		Source: k_gather_uint64_source, CanFail: true, Pack: k_gather_uint64_pack, PackedSize: 96,
-		PTX: k_gather_uint64_ptx,
+		Source: k_gather_of_uint64_source, CanFail: true, Pack: k_gather_of_uint64_pack, PackedSize: 96,
+		PTX: k_gather_of_uint64_ptx,
 	},
 }
 
-func k_makeEntries_int_guard(t *launch.Tile) {
+func k_makeEntries_of_int_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -1594,7 +1594,7 @@ func k_makeEntries_int_guard(t *launch.Tile) {
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
-func k_makeEntries_int_RowMajor(t *launch.Tile) {
+func k_makeEntries_of_int_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1618,7 +1618,7 @@ func k_makeEntries_int_RowMajor(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_int_AnyStrides(t *launch.Tile) {
+func k_makeEntries_of_int_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1646,7 +1646,7 @@ func k_makeEntries_int_AnyStrides(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_int_combine(t *launch.Tile) {
+func k_makeEntries_of_int_combine(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 8))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1663,7 +1663,7 @@ func k_makeEntries_int_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_int_pack(t *launch.Tile) {
+func k_makeEntries_of_int_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -1684,7 +1684,7 @@ func k_makeEntries_int_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
-func k_makeEntries_int32_guard(t *launch.Tile) {
+func k_makeEntries_of_int32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -1693,7 +1693,7 @@ func k_makeEntries_int32_guard(t *launch.Tile) {
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
-func k_makeEntries_int32_RowMajor(t *launch.Tile) {
+func k_makeEntries_of_int32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1717,7 +1717,7 @@ func k_makeEntries_int32_RowMajor(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_int32_AnyStrides(t *launch.Tile) {
+func k_makeEntries_of_int32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1745,7 +1745,7 @@ func k_makeEntries_int32_AnyStrides(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_int32_combine(t *launch.Tile) {
+func k_makeEntries_of_int32_combine(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 8))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1762,7 +1762,7 @@ func k_makeEntries_int32_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_int32_pack(t *launch.Tile) {
+func k_makeEntries_of_int32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -1783,7 +1783,7 @@ func k_makeEntries_int32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
-func k_makeEntries_int64_guard(t *launch.Tile) {
+func k_makeEntries_of_int64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -1792,7 +1792,7 @@ func k_makeEntries_int64_guard(t *launch.Tile) {
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
-func k_makeEntries_int64_RowMajor(t *launch.Tile) {
+func k_makeEntries_of_int64_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1816,7 +1816,7 @@ func k_makeEntries_int64_RowMajor(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_int64_AnyStrides(t *launch.Tile) {
+func k_makeEntries_of_int64_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1844,7 +1844,7 @@ func k_makeEntries_int64_AnyStrides(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_int64_combine(t *launch.Tile) {
+func k_makeEntries_of_int64_combine(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 8))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1861,7 +1861,7 @@ func k_makeEntries_int64_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_int64_pack(t *launch.Tile) {
+func k_makeEntries_of_int64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -1882,7 +1882,7 @@ func k_makeEntries_int64_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
-func k_makeEntries_uint_guard(t *launch.Tile) {
+func k_makeEntries_of_uint_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -1891,7 +1891,7 @@ func k_makeEntries_uint_guard(t *launch.Tile) {
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
-func k_makeEntries_uint_RowMajor(t *launch.Tile) {
+func k_makeEntries_of_uint_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1913,7 +1913,7 @@ func k_makeEntries_uint_RowMajor(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_uint_AnyStrides(t *launch.Tile) {
+func k_makeEntries_of_uint_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1939,7 +1939,7 @@ func k_makeEntries_uint_AnyStrides(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_uint_combine(t *launch.Tile) {
+func k_makeEntries_of_uint_combine(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 8))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -1956,7 +1956,7 @@ func k_makeEntries_uint_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_uint_pack(t *launch.Tile) {
+func k_makeEntries_of_uint_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -1977,7 +1977,7 @@ func k_makeEntries_uint_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
-func k_makeEntries_uint32_guard(t *launch.Tile) {
+func k_makeEntries_of_uint32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -1986,7 +1986,7 @@ func k_makeEntries_uint32_guard(t *launch.Tile) {
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
-func k_makeEntries_uint32_RowMajor(t *launch.Tile) {
+func k_makeEntries_of_uint32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -2009,7 +2009,7 @@ func k_makeEntries_uint32_RowMajor(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_uint32_AnyStrides(t *launch.Tile) {
+func k_makeEntries_of_uint32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -2036,7 +2036,7 @@ func k_makeEntries_uint32_AnyStrides(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_uint32_combine(t *launch.Tile) {
+func k_makeEntries_of_uint32_combine(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 8))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -2053,7 +2053,7 @@ func k_makeEntries_uint32_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_uint32_pack(t *launch.Tile) {
+func k_makeEntries_of_uint32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -2074,7 +2074,7 @@ func k_makeEntries_uint32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
-func k_makeEntries_uint64_guard(t *launch.Tile) {
+func k_makeEntries_of_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -2083,7 +2083,7 @@ func k_makeEntries_uint64_guard(t *launch.Tile) {
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
-func k_makeEntries_uint64_RowMajor(t *launch.Tile) {
+func k_makeEntries_of_uint64_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -2105,7 +2105,7 @@ func k_makeEntries_uint64_RowMajor(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_uint64_AnyStrides(t *launch.Tile) {
+func k_makeEntries_of_uint64_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -2131,7 +2131,7 @@ func k_makeEntries_uint64_AnyStrides(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local0_8_uint64
 }
 
-func k_makeEntries_uint64_combine(t *launch.Tile) {
+func k_makeEntries_of_uint64_combine(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 8))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -2148,7 +2148,7 @@ func k_makeEntries_uint64_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_uint64_pack(t *launch.Tile) {
+func k_makeEntries_of_uint64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -2169,7 +2169,7 @@ func k_makeEntries_uint64_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
-func k_makeEntries_float32_guard(t *launch.Tile) {
+func k_makeEntries_of_float32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -2178,7 +2178,7 @@ func k_makeEntries_float32_guard(t *launch.Tile) {
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
-func k_makeEntries_float32_RowMajor(t *launch.Tile) {
+func k_makeEntries_of_float32_RowMajor(t *launch.Tile) {
 	var local0_0_uint64 uint64
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
@@ -2220,7 +2220,7 @@ func k_makeEntries_float32_RowMajor(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_float32_AnyStrides(t *launch.Tile) {
+func k_makeEntries_of_float32_AnyStrides(t *launch.Tile) {
 	var local0_0_uint64 uint64
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
@@ -2266,7 +2266,7 @@ func k_makeEntries_float32_AnyStrides(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_float32_combine(t *launch.Tile) {
+func k_makeEntries_of_float32_combine(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 8))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -2283,7 +2283,7 @@ func k_makeEntries_float32_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_float32_pack(t *launch.Tile) {
+func k_makeEntries_of_float32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -2304,7 +2304,7 @@ func k_makeEntries_float32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
 
-func k_makeEntries_float64_guard(t *launch.Tile) {
+func k_makeEntries_of_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -2313,7 +2313,7 @@ func k_makeEntries_float64_guard(t *launch.Tile) {
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
-func k_makeEntries_float64_RowMajor(t *launch.Tile) {
+func k_makeEntries_of_float64_RowMajor(t *launch.Tile) {
 	var local0_0_uint64 uint64
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
@@ -2353,7 +2353,7 @@ func k_makeEntries_float64_RowMajor(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_float64_AnyStrides(t *launch.Tile) {
+func k_makeEntries_of_float64_AnyStrides(t *launch.Tile) {
 	var local0_0_uint64 uint64
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
@@ -2397,7 +2397,7 @@ func k_makeEntries_float64_AnyStrides(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_float64_combine(t *launch.Tile) {
+func k_makeEntries_of_float64_combine(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[1], 8))
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
@@ -2414,7 +2414,7 @@ func k_makeEntries_float64_combine(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Operands[0], 8)) = local1_8_uint64
 }
 
-func k_makeEntries_float64_pack(t *launch.Tile) {
+func k_makeEntries_of_float64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
@@ -2449,19 +2449,19 @@ var Kernel_makeEntries = []*launch.Kernel{
 			{Where: "kernels.go:53", Message: ""},
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_makeEntries_int_guard,
+		Guard: k_makeEntries_of_int_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_int_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_int_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_of_int_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_of_int_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 			{Offset: 8, Size: 8},
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_makeEntries_int_combine,
-		Source:   k_makeEntries_int_source, CanFail: false, Pack: k_makeEntries_int_pack, PackedSize: 40,
-		PTX: k_makeEntries_int_ptx,
+		Combine:  k_makeEntries_of_int_combine,
+		Source:   k_makeEntries_of_int_source, CanFail: false, Pack: k_makeEntries_of_int_pack, PackedSize: 40,
+		PTX: k_makeEntries_of_int_ptx,
 	},
 	{
 		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
@@ -2476,19 +2476,19 @@ var Kernel_makeEntries = []*launch.Kernel{
 			{Where: "kernels.go:53", Message: ""},
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_makeEntries_int32_guard,
+		Guard: k_makeEntries_of_int32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_int32_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_int32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_of_int32_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_of_int32_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 			{Offset: 8, Size: 8},
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_makeEntries_int32_combine,
-		Source:   k_makeEntries_int32_source, CanFail: false, Pack: k_makeEntries_int32_pack, PackedSize: 40,
-		PTX: k_makeEntries_int32_ptx,
+		Combine:  k_makeEntries_of_int32_combine,
+		Source:   k_makeEntries_of_int32_source, CanFail: false, Pack: k_makeEntries_of_int32_pack, PackedSize: 40,
+		PTX: k_makeEntries_of_int32_ptx,
 	},
 	{
 		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
@@ -2503,19 +2503,19 @@ var Kernel_makeEntries = []*launch.Kernel{
 			{Where: "kernels.go:53", Message: ""},
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_makeEntries_int64_guard,
+		Guard: k_makeEntries_of_int64_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_int64_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_int64_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_of_int64_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_of_int64_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 			{Offset: 8, Size: 8},
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_makeEntries_int64_combine,
-		Source:   k_makeEntries_int64_source, CanFail: false, Pack: k_makeEntries_int64_pack, PackedSize: 40,
-		PTX: k_makeEntries_int64_ptx,
+		Combine:  k_makeEntries_of_int64_combine,
+		Source:   k_makeEntries_of_int64_source, CanFail: false, Pack: k_makeEntries_of_int64_pack, PackedSize: 40,
+		PTX: k_makeEntries_of_int64_ptx,
 	},
 	{
 		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
@@ -2530,19 +2530,19 @@ var Kernel_makeEntries = []*launch.Kernel{
 			{Where: "kernels.go:53", Message: ""},
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_makeEntries_uint_guard,
+		Guard: k_makeEntries_of_uint_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_uint_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_uint_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_of_uint_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_of_uint_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 			{Offset: 8, Size: 8},
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_makeEntries_uint_combine,
-		Source:   k_makeEntries_uint_source, CanFail: false, Pack: k_makeEntries_uint_pack, PackedSize: 40,
-		PTX: k_makeEntries_uint_ptx,
+		Combine:  k_makeEntries_of_uint_combine,
+		Source:   k_makeEntries_of_uint_source, CanFail: false, Pack: k_makeEntries_of_uint_pack, PackedSize: 40,
+		PTX: k_makeEntries_of_uint_ptx,
 	},
 	{
 		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
@@ -2557,19 +2557,19 @@ var Kernel_makeEntries = []*launch.Kernel{
 			{Where: "kernels.go:53", Message: ""},
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_makeEntries_uint32_guard,
+		Guard: k_makeEntries_of_uint32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_uint32_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_uint32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_of_uint32_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_of_uint32_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 			{Offset: 8, Size: 8},
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_makeEntries_uint32_combine,
-		Source:   k_makeEntries_uint32_source, CanFail: false, Pack: k_makeEntries_uint32_pack, PackedSize: 40,
-		PTX: k_makeEntries_uint32_ptx,
+		Combine:  k_makeEntries_of_uint32_combine,
+		Source:   k_makeEntries_of_uint32_source, CanFail: false, Pack: k_makeEntries_of_uint32_pack, PackedSize: 40,
+		PTX: k_makeEntries_of_uint32_ptx,
 	},
 	{
 		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 15,
@@ -2584,19 +2584,19 @@ var Kernel_makeEntries = []*launch.Kernel{
 			{Where: "kernels.go:53", Message: ""},
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_makeEntries_uint64_guard,
+		Guard: k_makeEntries_of_uint64_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_uint64_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_uint64_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_of_uint64_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_of_uint64_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 			{Offset: 8, Size: 8},
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_makeEntries_uint64_combine,
-		Source:   k_makeEntries_uint64_source, CanFail: false, Pack: k_makeEntries_uint64_pack, PackedSize: 40,
-		PTX: k_makeEntries_uint64_ptx,
+		Combine:  k_makeEntries_of_uint64_combine,
+		Source:   k_makeEntries_of_uint64_source, CanFail: false, Pack: k_makeEntries_of_uint64_pack, PackedSize: 40,
+		PTX: k_makeEntries_of_uint64_ptx,
 	},
 	{
 		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 31,
@@ -2611,19 +2611,19 @@ var Kernel_makeEntries = []*launch.Kernel{
 			{Where: "kernels.go:53", Message: ""},
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_makeEntries_float32_guard,
+		Guard: k_makeEntries_of_float32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_float32_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_float32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_of_float32_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_of_float32_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 			{Offset: 8, Size: 8},
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_makeEntries_float32_combine,
-		Source:   k_makeEntries_float32_source, CanFail: false, Pack: k_makeEntries_float32_pack, PackedSize: 40,
-		PTX: k_makeEntries_float32_ptx,
+		Combine:  k_makeEntries_of_float32_combine,
+		Source:   k_makeEntries_of_float32_source, CanFail: false, Pack: k_makeEntries_of_float32_pack, PackedSize: 40,
+		PTX: k_makeEntries_of_float32_ptx,
 	},
 	{
 		Name: "makeEntries", Pattern: "reduce", Rank: 1, Cost: 27,
@@ -2638,19 +2638,19 @@ var Kernel_makeEntries = []*launch.Kernel{
 			{Where: "kernels.go:53", Message: ""},
 			{Where: "kernels.go:63", Message: ""},
 		},
-		Guard: k_makeEntries_float64_guard,
+		Guard: k_makeEntries_of_float64_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_float64_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_float64_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_makeEntries_of_float64_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_makeEntries_of_float64_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 			{Offset: 8, Size: 8},
 		},
 		Identity: "\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_makeEntries_float64_combine,
-		Source:   k_makeEntries_float64_source, CanFail: false, Pack: k_makeEntries_float64_pack, PackedSize: 40,
-		PTX: k_makeEntries_float64_ptx,
+		Combine:  k_makeEntries_of_float64_combine,
+		Source:   k_makeEntries_of_float64_source, CanFail: false, Pack: k_makeEntries_of_float64_pack, PackedSize: 40,
+		PTX: k_makeEntries_of_float64_ptx,
 	},
 }
 
@@ -3127,10 +3127,10 @@ func k_distribute_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	t.Work(int(64))
-	t.CheckRange(0, int(0), int(64), int(1), int(0), int(64))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := *(*int)(unsafe.Add(t.Args, 112))
 	t.CheckRange(0, int(0), v1, int(1), i0, i4, v0, int(0), int(64))
+	t.CheckRange(0, int(0), int(64), int(1), int(0), int(64))
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
 	t.Work(v2)
 }
@@ -3217,12 +3217,12 @@ func k_distribute_RowMajor(t *launch.Tile) {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 504)) = int(0)
 		v10 := i0 * int(8)
 		for v11 := int(0); v11 < int(64); v11++ {
-			v12 := v11 * int(8)
-			v13 := v11 * v3
-			v14 := v13 * int(8)
-			v15 := v14 + v10
-			v16 := *(*int)(unsafe.Add(array2, v15))
-			*(*int)(unsafe.Add(unsafe.Pointer(&local0), v12)) = v16
+			v12 := v11 * v3
+			v13 := v12 * int(8)
+			v14 := v13 + v10
+			v15 := *(*int)(unsafe.Add(array2, v14))
+			v16 := v11 * int(8)
+			*(*int)(unsafe.Add(unsafe.Pointer(&local0), v16)) = v15
 		}
 		v17 := i0 * v2
 		for v18 := int(0); v18 < v2; v18++ {
@@ -3354,13 +3354,13 @@ func k_distribute_AnyStrides(t *launch.Tile) {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 504)) = int(0)
 		v15 := i0 * v12
 		for v16 := int(0); v16 < int(64); v16++ {
-			v17 := v16 * int(8)
-			v18 := v16 * v3
-			v19 := v18 * v8
-			v20 := v19 * int(8)
-			v21 := v20 + v15
-			v22 := *(*int)(unsafe.Add(array2, v21))
-			*(*int)(unsafe.Add(unsafe.Pointer(&local0), v17)) = v22
+			v17 := v16 * v3
+			v18 := v17 * v8
+			v19 := v18 * int(8)
+			v20 := v19 + v15
+			v21 := *(*int)(unsafe.Add(array2, v20))
+			v22 := v16 * int(8)
+			*(*int)(unsafe.Add(unsafe.Pointer(&local0), v22)) = v21
 		}
 		v23 := i0 * v2
 		for v24 := int(0); v24 < v2; v24++ {

@@ -7,48 +7,56 @@ import (
 )
 
 //go:noescape
-func k_gather_uint32_RowMajor_avx512(frame unsafe.Pointer)
-
-func init() { k_gather_uint32_RowMajor_vector.Routines["avx512"] = k_gather_uint32_RowMajor_avx512 }
-
-//go:noescape
-func k_gather_uint32_RowMajor_avx2(frame unsafe.Pointer)
-
-func init() { k_gather_uint32_RowMajor_vector.Routines["avx2"] = k_gather_uint32_RowMajor_avx2 }
-
-//go:noescape
-func k_gather_uint32_ColumnMajor_avx512(frame unsafe.Pointer)
+func k_gather_of_uint32_RowMajor_avx512(frame unsafe.Pointer)
 
 func init() {
-	k_gather_uint32_ColumnMajor_vector.Routines["avx512"] = k_gather_uint32_ColumnMajor_avx512
+	k_gather_of_uint32_RowMajor_vector.Routines["avx512"] = k_gather_of_uint32_RowMajor_avx512
 }
 
 //go:noescape
-func k_gather_uint32_ColumnMajor_avx2(frame unsafe.Pointer)
+func k_gather_of_uint32_RowMajor_avx2(frame unsafe.Pointer)
 
-func init() { k_gather_uint32_ColumnMajor_vector.Routines["avx2"] = k_gather_uint32_ColumnMajor_avx2 }
-
-//go:noescape
-func k_gather_uint64_RowMajor_avx512(frame unsafe.Pointer)
-
-func init() { k_gather_uint64_RowMajor_vector.Routines["avx512"] = k_gather_uint64_RowMajor_avx512 }
+func init() { k_gather_of_uint32_RowMajor_vector.Routines["avx2"] = k_gather_of_uint32_RowMajor_avx2 }
 
 //go:noescape
-func k_gather_uint64_RowMajor_avx2(frame unsafe.Pointer)
-
-func init() { k_gather_uint64_RowMajor_vector.Routines["avx2"] = k_gather_uint64_RowMajor_avx2 }
-
-//go:noescape
-func k_gather_uint64_ColumnMajor_avx512(frame unsafe.Pointer)
+func k_gather_of_uint32_ColumnMajor_avx512(frame unsafe.Pointer)
 
 func init() {
-	k_gather_uint64_ColumnMajor_vector.Routines["avx512"] = k_gather_uint64_ColumnMajor_avx512
+	k_gather_of_uint32_ColumnMajor_vector.Routines["avx512"] = k_gather_of_uint32_ColumnMajor_avx512
 }
 
 //go:noescape
-func k_gather_uint64_ColumnMajor_avx2(frame unsafe.Pointer)
+func k_gather_of_uint32_ColumnMajor_avx2(frame unsafe.Pointer)
 
-func init() { k_gather_uint64_ColumnMajor_vector.Routines["avx2"] = k_gather_uint64_ColumnMajor_avx2 }
+func init() {
+	k_gather_of_uint32_ColumnMajor_vector.Routines["avx2"] = k_gather_of_uint32_ColumnMajor_avx2
+}
+
+//go:noescape
+func k_gather_of_uint64_RowMajor_avx512(frame unsafe.Pointer)
+
+func init() {
+	k_gather_of_uint64_RowMajor_vector.Routines["avx512"] = k_gather_of_uint64_RowMajor_avx512
+}
+
+//go:noescape
+func k_gather_of_uint64_RowMajor_avx2(frame unsafe.Pointer)
+
+func init() { k_gather_of_uint64_RowMajor_vector.Routines["avx2"] = k_gather_of_uint64_RowMajor_avx2 }
+
+//go:noescape
+func k_gather_of_uint64_ColumnMajor_avx512(frame unsafe.Pointer)
+
+func init() {
+	k_gather_of_uint64_ColumnMajor_vector.Routines["avx512"] = k_gather_of_uint64_ColumnMajor_avx512
+}
+
+//go:noescape
+func k_gather_of_uint64_ColumnMajor_avx2(frame unsafe.Pointer)
+
+func init() {
+	k_gather_of_uint64_ColumnMajor_vector.Routines["avx2"] = k_gather_of_uint64_ColumnMajor_avx2
+}
 
 //go:noescape
 func k_sumCounts_RowMajor_avx512(frame unsafe.Pointer)

@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func k_gather_uint32_RowMajor_avx512(frame unsafe.Pointer)
-TEXT ·k_gather_uint32_RowMajor_avx512(SB), NOSPLIT, $0-8
+// func k_gather_of_uint32_RowMajor_avx512(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint32_RowMajor_avx512(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -159,8 +159,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_gather_uint32_RowMajor_avx2(frame unsafe.Pointer)
-TEXT ·k_gather_uint32_RowMajor_avx2(SB), NOSPLIT, $0-8
+// func k_gather_of_uint32_RowMajor_avx2(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint32_RowMajor_avx2(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -314,8 +314,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_gather_uint32_ColumnMajor_avx512(frame unsafe.Pointer)
-TEXT ·k_gather_uint32_ColumnMajor_avx512(SB), NOSPLIT, $0-8
+// func k_gather_of_uint32_ColumnMajor_avx512(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint32_ColumnMajor_avx512(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -439,8 +439,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_gather_uint32_ColumnMajor_avx2(frame unsafe.Pointer)
-TEXT ·k_gather_uint32_ColumnMajor_avx2(SB), NOSPLIT, $0-8
+// func k_gather_of_uint32_ColumnMajor_avx2(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint32_ColumnMajor_avx2(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -562,8 +562,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_gather_uint64_RowMajor_avx512(frame unsafe.Pointer)
-TEXT ·k_gather_uint64_RowMajor_avx512(SB), NOSPLIT, $0-8
+// func k_gather_of_uint64_RowMajor_avx512(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint64_RowMajor_avx512(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -719,8 +719,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_gather_uint64_RowMajor_avx2(frame unsafe.Pointer)
-TEXT ·k_gather_uint64_RowMajor_avx2(SB), NOSPLIT, $0-8
+// func k_gather_of_uint64_RowMajor_avx2(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint64_RowMajor_avx2(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -874,8 +874,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_gather_uint64_ColumnMajor_avx512(frame unsafe.Pointer)
-TEXT ·k_gather_uint64_ColumnMajor_avx512(SB), NOSPLIT, $0-8
+// func k_gather_of_uint64_ColumnMajor_avx512(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint64_ColumnMajor_avx512(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -1012,8 +1012,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_gather_uint64_ColumnMajor_avx2(frame unsafe.Pointer)
-TEXT ·k_gather_uint64_ColumnMajor_avx2(SB), NOSPLIT, $0-8
+// func k_gather_of_uint64_ColumnMajor_avx2(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint64_ColumnMajor_avx2(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX

@@ -7,24 +7,28 @@ import (
 )
 
 //go:noescape
-func k_gather_uint32_RowMajor_neon(frame unsafe.Pointer)
+func k_gather_of_uint32_RowMajor_neon(frame unsafe.Pointer)
 
-func init() { k_gather_uint32_RowMajor_vector.Routines["neon"] = k_gather_uint32_RowMajor_neon }
-
-//go:noescape
-func k_gather_uint32_ColumnMajor_neon(frame unsafe.Pointer)
-
-func init() { k_gather_uint32_ColumnMajor_vector.Routines["neon"] = k_gather_uint32_ColumnMajor_neon }
+func init() { k_gather_of_uint32_RowMajor_vector.Routines["neon"] = k_gather_of_uint32_RowMajor_neon }
 
 //go:noescape
-func k_gather_uint64_RowMajor_neon(frame unsafe.Pointer)
+func k_gather_of_uint32_ColumnMajor_neon(frame unsafe.Pointer)
 
-func init() { k_gather_uint64_RowMajor_vector.Routines["neon"] = k_gather_uint64_RowMajor_neon }
+func init() {
+	k_gather_of_uint32_ColumnMajor_vector.Routines["neon"] = k_gather_of_uint32_ColumnMajor_neon
+}
 
 //go:noescape
-func k_gather_uint64_ColumnMajor_neon(frame unsafe.Pointer)
+func k_gather_of_uint64_RowMajor_neon(frame unsafe.Pointer)
 
-func init() { k_gather_uint64_ColumnMajor_vector.Routines["neon"] = k_gather_uint64_ColumnMajor_neon }
+func init() { k_gather_of_uint64_RowMajor_vector.Routines["neon"] = k_gather_of_uint64_RowMajor_neon }
+
+//go:noescape
+func k_gather_of_uint64_ColumnMajor_neon(frame unsafe.Pointer)
+
+func init() {
+	k_gather_of_uint64_ColumnMajor_vector.Routines["neon"] = k_gather_of_uint64_ColumnMajor_neon
+}
 
 //go:noescape
 func k_sumCounts_RowMajor_neon(frame unsafe.Pointer)

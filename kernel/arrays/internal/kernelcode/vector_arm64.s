@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func k_gather_uint32_RowMajor_neon(frame unsafe.Pointer)
-TEXT ·k_gather_uint32_RowMajor_neon(SB), NOSPLIT, $0-8
+// func k_gather_of_uint32_RowMajor_neon(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint32_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
@@ -209,8 +209,8 @@ tail:
 done:
 	RET
 
-// func k_gather_uint32_ColumnMajor_neon(frame unsafe.Pointer)
-TEXT ·k_gather_uint32_ColumnMajor_neon(SB), NOSPLIT, $0-8
+// func k_gather_of_uint32_ColumnMajor_neon(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint32_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
@@ -374,8 +374,8 @@ tail:
 done:
 	RET
 
-// func k_gather_uint64_RowMajor_neon(frame unsafe.Pointer)
-TEXT ·k_gather_uint64_RowMajor_neon(SB), NOSPLIT, $0-8
+// func k_gather_of_uint64_RowMajor_neon(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint64_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
@@ -565,8 +565,8 @@ tail:
 done:
 	RET
 
-// func k_gather_uint64_ColumnMajor_neon(frame unsafe.Pointer)
-TEXT ·k_gather_uint64_ColumnMajor_neon(SB), NOSPLIT, $0-8
+// func k_gather_of_uint64_ColumnMajor_neon(frame unsafe.Pointer)
+TEXT ·k_gather_of_uint64_ColumnMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2

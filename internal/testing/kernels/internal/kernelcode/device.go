@@ -97,16 +97,16 @@ const k_rowSums_source = `typedef struct {
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2), VIEW(char, view3)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset, view3_base, view3_offset
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
-	u8 good; int site; i64 index, length;
+	u8 good; int site; i64 index, length; u64 turns;
 	f64 local0_0_float64 = 0;
 	GLOBAL char *array2 = view2_base;
 	GLOBAL char *array3 = view3_base;
 	GLOBAL char *array1 = view1_base;
 	GLOBAL char *array0 = view0_base;
-	u8 v9, v10;
-	i32 v2, v4, v12, v17;
-	i64 v0, v1, v3, v5, v6, v7, v8, v11, v13, v14, v15, v16, v18, v19, v20, v21, v26, v27;
-	f64 v22, v23, v24, v25;
+	u8 v10, v11;
+	i32 v2, v4, v13, v18;
+	i64 v0, v1, v3, v5, v6, v7, v8, v9, v12, v14, v15, v16, v17, v19, v20, v21, v22, v27, v28;
+	f64 v23, v24, v25, v26;
 	local0_0_float64 = AS_f64(0x0UL);
 	v0 = (i64)((u64)i0 * (u64)args.at0);
 	v1 = (i64)((u64)args.at8 + (u64)v0);
@@ -115,42 +115,46 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v4 = *(GLOBAL i32 *)((GLOBAL char *)array2 + (v3));
 	v5 = (i64)v2;
 	v6 = (i64)v4;
-	v7 = (i64)((u64)args.at24 - (u64)v6);
-	v8 = v5 | v7;
-	v9 = v8 < (i64)0;
-	if (v9) {
-		v10 = v5 < v6;
-		if (v10) {
+	v7 = v5 | args.at24;
+	v8 = (i64)((u64)args.at24 - (u64)v6);
+	v9 = v7 | v8;
+	v10 = v9 < (i64)0;
+	if (v10) {
+		v11 = v5 < v6;
+		if (v11) {
 			if ((u64)v5 >= (u64)args.at24) { fail(record, box.first_site + 1, v5, args.at24); return; }
-			v11 = (i64)((u64)v6 + (u64)(i64)(0xffffffffffffffffUL));
-			if ((u64)v11 >= (u64)args.at24) { fail(record, box.first_site + 1, v11, args.at24); return; }
+			v12 = (i64)((u64)v6 + (u64)(i64)(0xffffffffffffffffUL));
+			if ((u64)v12 >= (u64)args.at24) { fail(record, box.first_site + 1, v12, args.at24); return; }
 		}
 	}
 	site = -1, index = length = 0;
-	#pragma unroll 4
-	for (v12 = v2; v12 < v4; v12++) {
-		good = 1;
-		v13 = (i64)v12;
-		v14 = (i64)((u64)v13 * (u64)args.at32);
-		v15 = (i64)((u64)v14 * (u64)(i64)4);
-		v16 = (i64)((u64)v15 + (u64)args.at40);
-		v17 = *(good ? (GLOBAL i32 *)((GLOBAL char *)array3 + (v16)) : (GLOBAL i32 *)record);
-		v18 = (i64)v17;
-		good &= !((u64)v18 >= (u64)args.at48);
-		if (!good & (site < 0)) site = 2, index = v18, length = args.at48;
-		v19 = (i64)((u64)v18 * (u64)args.at56);
-		v20 = (i64)((u64)v19 * (u64)(i64)8);
-		v21 = (i64)((u64)v20 + (u64)args.at64);
-		v22 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array1 + (v21)) : (GLOBAL f64 *)record);
-		v23 = local0_0_float64;
-		v24 = v23 + v22;
-		local0_0_float64 = v24;
+	for (v13 = v2; v13 < v4 && site < 0;) {
+		turns = min((u64)v4 - (u64)v13, (u64)1024);
+		#pragma unroll 4
+		for (int turn = 0; turn < (int)turns; turn++, v13++) {
+			good = 1;
+			v14 = (i64)v13;
+			v15 = (i64)((u64)v14 * (u64)args.at32);
+			v16 = (i64)((u64)v15 * (u64)(i64)4);
+			v17 = (i64)((u64)v16 + (u64)args.at40);
+			v18 = *(good ? (GLOBAL i32 *)((GLOBAL char *)array3 + (v17)) : (GLOBAL i32 *)record);
+			v19 = (i64)v18;
+			good &= !((u64)v19 >= (u64)args.at48);
+			if (!good & (site < 0)) site = 2, index = v19, length = args.at48;
+			v20 = (i64)((u64)v19 * (u64)args.at56);
+			v21 = (i64)((u64)v20 * (u64)(i64)8);
+			v22 = (i64)((u64)v21 + (u64)args.at64);
+			v23 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array1 + (v22)) : (GLOBAL f64 *)record);
+			v24 = local0_0_float64;
+			v25 = v24 + v23;
+			local0_0_float64 = v25;
+		}
 	}
 	if (site >= 0) { fail(record, box.first_site + site, index, length); return; }
-	v25 = local0_0_float64;
-	v26 = (i64)((u64)i0 * (u64)args.at72);
-	v27 = (i64)((u64)args.at80 + (u64)v26);
-	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v27)) = v25;
+	v26 = local0_0_float64;
+	v27 = (i64)((u64)i0 * (u64)args.at72);
+	v28 = (i64)((u64)args.at80 + (u64)v27);
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v28)) = v26;
 }
 `
 
@@ -262,9 +266,10 @@ const k_teamLookup_source = `typedef struct {
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
 #define SCRATCH SHARED u64 local4[256];
-#define SCRATCH_NAMES , local4
-DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local4) {
+#define SCRATCH_NAMES , &failed_at, local4
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, LOCAL u64 *local4) {
 	u8 ok = 1;
+	START_TEAM
 	f64 local0_0_float64 = 0;
 	u8 local1_0_bool = 0;
 	i64 local2_0_int = 0;
@@ -289,6 +294,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local4) {
 	if (v3) {
 		local2_0_int = args.at0;
 		for (;;) {
+			if (!ok) break;
 			v4 = local0_0_float64;
 			v5 = v4 == AS_f64(0x0UL);
 			v6 = !v5;
@@ -296,7 +302,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local4) {
 				goto end48;
 			}
 			v7 = local2_0_int;
-			if ((u64)v7 >= (u64)args.at8) { fail(record, box.first_site + 0, v7, args.at8); ok = 0; goto end48; }
+			if ((u64)v7 >= (u64)args.at8) { fail(record, box.first_site + 0, v7, args.at8); ok = 0; }
 			v8 = (i64)((u64)v7 * (u64)args.at16);
 			v9 = (i64)((u64)v8 * (u64)(i64)8);
 			v10 = (i64)((u64)v9 + (u64)args.at24);
@@ -310,7 +316,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local4) {
 	v13 = local0_0_float64;
 	v14 = i2 == (i64)1;
 	if (v14) {
-		BARRIER();
+		BARRIER_OR_RETURN
 		local3_0_float64 = v13;
 	} else {
 		v15 = i2 == (i64)0;
@@ -323,7 +329,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local4) {
 		if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 2, i1, (i64)256); ok = 0; }
 		v21 = (i64)((u64)i1 * (u64)(i64)8);
 		(u64)(v21) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v21)) = v13) : 0;
-		BARRIER();
+		BARRIER_OR_RETURN
 		local5_0_int = (i64)1;
 		for (;;) {
 			v22 = local5_0_int;
@@ -359,7 +365,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local4) {
 				v39 = v35 + v38;
 				(u64)(v21) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v21)) = v39) : 0;
 			}
-			BARRIER();
+			BARRIER_OR_RETURN
 			local5_0_int = v25;
 		}
 		end49:;
@@ -367,7 +373,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local4) {
 		if ((u64)v40 >= (u64)(i64)256) { fail(record, box.first_site + 2, v40, (i64)256); ok = 0; }
 		v41 = (i64)((u64)v40 * (u64)(i64)8);
 		v42 = (u64)(v41) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local4 + (v41))) : 0;
-		BARRIER();
+		BARRIER_OR_RETURN
 		local3_0_float64 = v42;
 	}
 	v43 = local3_0_float64;
@@ -379,6 +385,214 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local4) {
 		v46 = (i64)((u64)v45 * (u64)(i64)8);
 		v47 = (i64)((u64)v46 + (u64)args.at56);
 		ok ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v47)) = v43) : 0;
+	}
+}
+`
+
+const k_converge_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+} Args;
+#define RANK 4
+#define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0)
+#define NAMES record, box, args, view0_base, view0_offset
+#define SCRATCH SHARED u64 local2[256];
+#define SCRATCH_NAMES , &failed_at, local2
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, LOCAL u64 *local2) {
+	u8 ok = 1;
+	START_TEAM
+	i64 local0_0_int = 0;
+	GLOBAL char *array0 = view0_base;
+	f64 local1_0_float64 = 0;
+	i64 local3_0_int = 0;
+	u8 local4_0_bool = 0;
+	u8 local5_0_bool = 0;
+	u8 local6_0_bool = 0;
+	f64 local7_0_float64 = 0;
+	u8 local8_0_bool = 0;
+	u8 v0, v2, v3, v4, v5, v10, v11, v15, v17, v18, v20, v21, v26, v27, v28, v29, v36, v37, v39, v40, v41;
+	i64 v6, v7, v8, v9, v12, v13, v14, v16, v19, v23, v24, v32, v33, v38, v42;
+	f64 v1, v22, v25, v30, v31, v34, v35;
+	local0_0_int = (i64)0;
+	v0 = i2 == (i64)1;
+	for (;;) {
+		if ((u64)(i64)0 >= (u64)args.at0) { fail(record, box.first_site + 0, (i64)0, args.at0); ok = 0; }
+		v1 = (u64)(args.at8) < (u64)args.at16 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (args.at8))) : 0;
+		if (v0) {
+			BARRIER_OR_RETURN
+			local1_0_float64 = v1;
+		} else {
+			v2 = i2 == (i64)0;
+			v3 = !v2;
+			if (!v3) { fail(record, box.first_site + 1, 0, 0); ok = 0; }
+			v4 = i2 == (i64)(0xffffffffffffffffUL);
+			v5 = v2 | v4;
+			v6 = v5 ? (i64)1 : i2;
+			v7 = i1 % v6;
+			if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 0, i1, (i64)256); ok = 0; }
+			v8 = (i64)((u64)i1 * (u64)(i64)8);
+			(u64)(v8) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local2 + (v8)) = v1) : 0;
+			BARRIER_OR_RETURN
+			local3_0_int = (i64)1;
+			for (;;) {
+				v9 = local3_0_int;
+				v10 = v9 < i2;
+				v11 = !v10;
+				if (v11) {
+					goto end43;
+				}
+				v12 = (i64)((u64)v9 * (u64)(i64)2);
+				v13 = (i64)((u64)v12 + (u64)(i64)(0xffffffffffffffffUL));
+				v14 = v7 & v13;
+				v15 = v14 == (i64)0;
+				local4_0_bool = v15;
+				if (v15) {
+					v16 = (i64)((u64)v7 + (u64)v9);
+					v17 = v16 < i2;
+					local4_0_bool = v17;
+				}
+				v18 = local4_0_bool;
+				local5_0_bool = v18;
+				if (v18) {
+					v19 = (i64)((u64)i1 + (u64)v9);
+					v20 = v19 < i2;
+					local5_0_bool = v20;
+				}
+				v21 = local5_0_bool;
+				if (v21) {
+					v22 = (u64)(v8) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local2 + (v8))) : 0;
+					v23 = (i64)((u64)i1 + (u64)v9);
+					if ((u64)v23 >= (u64)(i64)256) { fail(record, box.first_site + 0, v23, (i64)256); ok = 0; }
+					v24 = (i64)((u64)v23 * (u64)(i64)8);
+					v25 = (u64)(v24) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local2 + (v24))) : 0;
+					v26 = AS_f64(0x7fefffffffffffffUL) < v22;
+					local6_0_bool = v26;
+					v27 = !v26;
+					if (v27) {
+						v28 = AS_f64(0x7fefffffffffffffUL) < v25;
+						local6_0_bool = v28;
+					}
+					v29 = local6_0_bool;
+					if (v29) {
+						local7_0_float64 = AS_f64(0x7ff0000000000000UL);
+					} else {
+						v30 = max_f64(v22, v25);
+						local7_0_float64 = v30;
+					}
+					v31 = local7_0_float64;
+					(u64)(v8) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local2 + (v8)) = v31) : 0;
+				}
+				BARRIER_OR_RETURN
+				local3_0_int = v12;
+			}
+			end43:;
+			v32 = (i64)((u64)i1 - (u64)v7);
+			if ((u64)v32 >= (u64)(i64)256) { fail(record, box.first_site + 0, v32, (i64)256); ok = 0; }
+			v33 = (i64)((u64)v32 * (u64)(i64)8);
+			v34 = (u64)(v33) < 2048 ? (*(LOCAL f64 *)((LOCAL char *)local2 + (v33))) : 0;
+			BARRIER_OR_RETURN
+			local1_0_float64 = v34;
+		}
+		v35 = local1_0_float64;
+		v36 = AS_f64(0x0UL) < v35;
+		v37 = !v36;
+		if (v37) {
+			goto end44;
+		}
+		v38 = local0_0_int;
+		v39 = v38 == (i64)3;
+		local8_0_bool = v39;
+		if (v39) {
+			v40 = i1 == (i64)0;
+			local8_0_bool = v40;
+		}
+		v41 = local8_0_bool;
+		if (v41) {
+			if (!(u8)0) { fail(record, box.first_site + 2, 0, 0); ok = 0; }
+		}
+		v42 = (i64)((u64)v38 + (u64)(i64)1);
+		local0_0_int = v42;
+	}
+	end44:;
+}
+`
+
+const k_wildBounds_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+} Args;
+#define RANK 1
+#define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
+#define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	u8 good; int site; i64 index, length; u64 turns;
+	GLOBAL char *array1 = view1_base;
+	f64 local0_0_float64 = 0;
+	GLOBAL char *array0 = view0_base;
+	u8 local1_0_bool = 0;
+	u8 v11, v12, v17, v18, v25, v26;
+	i64 v0, v1, v2, v3, v4, v5, v6, v10, v13, v14, v15, v16, v19, v20, v22, v23, v24;
+	f64 v7, v8, v9, v21;
+	v0 = *(GLOBAL i64 *)((GLOBAL char *)array1 + (args.at0));
+	v1 = *(GLOBAL i64 *)((GLOBAL char *)array1 + (args.at8));
+	local0_0_float64 = AS_f64(0x0UL);
+	site = -1, index = length = 0;
+	for (v2 = (i64)0; v2 < v0 && site < 0;) {
+		turns = min((u64)v0 - (u64)v2, (u64)1024);
+		#pragma unroll 4
+		for (int turn = 0; turn < (int)turns; turn++, v2++) {
+			good = 1;
+			v3 = (i64)((u64)v2 + (u64)(i64)1);
+			good &= !((u64)v3 >= (u64)args.at16);
+			if (!good & (site < 0)) site = 1, index = v3, length = args.at16;
+			v4 = (i64)((u64)v3 * (u64)args.at24);
+			v5 = (i64)((u64)v4 * (u64)(i64)8);
+			v6 = (i64)((u64)v5 + (u64)args.at32);
+			v7 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array0 + (v6)) : (GLOBAL f64 *)record);
+			v8 = local0_0_float64;
+			v9 = v8 + v7;
+			local0_0_float64 = v9;
+		}
+	}
+	if (site >= 0) { fail(record, box.first_site + site, index, length); return; }
+	v10 = (i64)((u64)v0 + (u64)(i64)7);
+	v11 = v1 < (i64)0;
+	v12 = !v11;
+	v13 = args.at16 < v1 ? args.at16 : v1;
+	v14 = v13 | (i64)6;
+	v15 = (i64)((u64)v13 - (u64)v10);
+	v16 = v14 | v15;
+	v17 = v16 < (i64)0;
+	if (v17) {
+		v18 = (i64)6 < v10;
+		if (v18) {
+			if ((u64)(i64)6 >= (u64)args.at16) { fail(record, box.first_site + 2, (i64)6, args.at16); return; }
+			v19 = (i64)((u64)v0 + (u64)(i64)6);
+			if ((u64)v19 >= (u64)args.at16) { fail(record, box.first_site + 2, v19, args.at16); return; }
+			if ((u64)(i64)6 >= (u64)v1) { fail(record, box.first_site + 3, (i64)6, v1); return; }
+			if ((u64)v19 >= (u64)v1) { fail(record, box.first_site + 3, v19, v1); return; }
+		}
+	}
+	for (v20 = (i64)6; v20 < v10; v20++) {
+		v21 = local0_0_float64;
+		v22 = (i64)((u64)v20 * (u64)args.at24);
+		v23 = (i64)((u64)v22 * (u64)(i64)8);
+		v24 = (i64)((u64)v23 + (u64)args.at32);
+		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v24)) = v21;
+		local1_0_bool = v11;
+		if (v12) {
+			v25 = args.at16 < v1;
+			local1_0_bool = v25;
+		}
+		v26 = local1_0_bool;
+		if (v26) {
+			if (!(u8)0) { fail(record, box.first_site + 4, 0, 0); return; }
+		}
+		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v24)) = AS_f64(0x3ff0000000000000UL);
 	}
 }
 `
@@ -1034,49 +1248,49 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	}
 	end232:;
 	local6_0_int = (i64)0;
-	v195 = *(i64 *)((char *)local1 + ((i64)0));
-	v196 = *(i64 *)((char *)local1 + ((i64)0 + 8));
-	v197 = *(i64 *)((char *)local1 + ((i64)0 + 16));
-	v198 = *(i64 *)((char *)local1 + ((i64)0 + 24));
-	v199 = *(i64 *)((char *)local1 + ((i64)0 + 32));
 	local6_0_int = (i64)0;
-	*(i64 *)((char *)local1 + ((i64)0 + 32)) = v199;
+	v195 = *(i64 *)((char *)local1 + ((i64)0 + 32));
+	*(i64 *)((char *)local1 + ((i64)0 + 32)) = v195;
 	local6_0_int = (i64)1;
-	v200 = (i64)((u64)v198 + (u64)(i64)1);
-	*(i64 *)((char *)local1 + ((i64)0 + 24)) = v200;
+	v196 = *(i64 *)((char *)local1 + ((i64)0 + 24));
+	v197 = (i64)((u64)v196 + (u64)(i64)1);
+	*(i64 *)((char *)local1 + ((i64)0 + 24)) = v197;
 	local6_0_int = (i64)2;
-	v201 = (i64)((u64)v197 + (u64)(i64)2);
-	*(i64 *)((char *)local1 + ((i64)0 + 16)) = v201;
+	v198 = *(i64 *)((char *)local1 + ((i64)0 + 16));
+	v199 = (i64)((u64)v198 + (u64)(i64)2);
+	*(i64 *)((char *)local1 + ((i64)0 + 16)) = v199;
 	local6_0_int = (i64)3;
-	v202 = (i64)((u64)v196 + (u64)(i64)3);
-	*(i64 *)((char *)local1 + ((i64)0 + 8)) = v202;
+	v200 = *(i64 *)((char *)local1 + ((i64)0 + 8));
+	v201 = (i64)((u64)v200 + (u64)(i64)3);
+	*(i64 *)((char *)local1 + ((i64)0 + 8)) = v201;
 	local6_0_int = (i64)4;
-	v203 = (i64)((u64)v195 + (u64)(i64)4);
+	v202 = *(i64 *)((char *)local1 + ((i64)0));
+	v203 = (i64)((u64)v202 + (u64)(i64)4);
 	*(i64 *)((char *)local1 + ((i64)0)) = v203;
 	*(i64 *)((char *)local1 + ((i64)0 + 8)) = (i64)0;
 	v204 = local0_0_int;
 	v205 = (i64)((u64)v204 * (u64)(i64)7);
-	v206 = (i64)((u64)v205 + (u64)v195);
+	v206 = (i64)((u64)v205 + (u64)v202);
 	v207 = (i64)((u64)v206 + (u64)(i64)4);
 	local0_0_int = v207;
 	*(i64 *)((char *)local1 + ((i64)0 + 16)) = (i64)0;
 	v208 = (i64)((u64)v206 * (u64)(i64)7);
-	v209 = (i64)((u64)v208 + (u64)v196);
+	v209 = (i64)((u64)v208 + (u64)v200);
 	v210 = (i64)((u64)v209 + (u64)(i64)31);
 	local0_0_int = v210;
 	*(i64 *)((char *)local1 + ((i64)0 + 24)) = (i64)0;
 	v211 = (i64)((u64)v209 * (u64)(i64)7);
-	v212 = (i64)((u64)v211 + (u64)v197);
+	v212 = (i64)((u64)v211 + (u64)v198);
 	v213 = (i64)((u64)v212 + (u64)(i64)219);
 	local0_0_int = v213;
 	*(i64 *)((char *)local1 + ((i64)0 + 32)) = (i64)0;
 	v214 = (i64)((u64)v212 * (u64)(i64)7);
-	v215 = (i64)((u64)v214 + (u64)v198);
+	v215 = (i64)((u64)v214 + (u64)v196);
 	v216 = (i64)((u64)v215 + (u64)(i64)1534);
 	local0_0_int = v216;
 	*(i64 *)((char *)local1 + ((i64)0)) = (i64)0;
 	v217 = (i64)((u64)v215 * (u64)(i64)7);
-	v218 = (i64)((u64)v217 + (u64)v199);
+	v218 = (i64)((u64)v217 + (u64)v195);
 	v219 = (i64)((u64)v218 + (u64)(i64)10738);
 	local0_0_int = v219;
 	local6_0_int = (i64)0;
@@ -1127,14 +1341,14 @@ const k_integers_source = `typedef struct {
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array0 = view0_base;
 	GLOBAL char *array1 = view1_base;
-	u8 v13, v14, v15, v16, v27, v28, v34, v35, v37, v38, v51, v69, v152, v157;
+	u8 v13, v14, v15, v16, v27, v28, v34, v35, v37, v38, v51, v69, v150, v155;
 	i8 v59, v61, v62;
 	i16 v84, v85, v86;
 	i32 v33, v36, v39, v40, v41, v42;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v31, v32, v43, v44, v45, v46, v47, v49, v50, v52, v53, v54, v57, v58, v63, v64, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v87, v88, v91, v92, v93, v172, v173, v174, v175, v178, v179, v180, v181, v183, v184, v185, v186, v187, v188, v189, v190;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v31, v32, v43, v44, v45, v46, v47, v49, v50, v52, v53, v54, v57, v58, v63, v64, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v87, v88, v91, v92, v93, v172, v173, v174, v175, v178, v179, v181, v182, v183, v184, v185, v186, v187, v188, v189, v190;
 	u16 v65, v67, v68, v70, v89, v90, v176;
-	u32 v161, v162, v163, v164, v165, v166, v167, v168, v169;
-	u64 v10, v11, v12, v29, v30, v48, v55, v56, v60, v66, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144, v145, v146, v147, v148, v149, v150, v151, v153, v154, v155, v156, v158, v159, v160, v170, v171, v177, v182;
+	u32 v158, v159, v160, v161, v162, v163, v164, v165, v166;
+	u64 v10, v11, v12, v29, v30, v48, v55, v56, v60, v66, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144, v145, v146, v147, v148, v149, v151, v152, v153, v154, v156, v157, v167, v168, v169, v170, v171, v177, v180;
 	v0 = (i64)((u64)i0 * (u64)args.at0);
 	v1 = (i64)((u64)i1 * (u64)args.at8);
 	v2 = (i64)((u64)v0 + (u64)v1);
@@ -1271,59 +1485,59 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v116 = v114 & v115;
 	v117 = v113 | v116;
 	v118 = v117 >> (u64)63;
-	v119 = v112 ^ v118;
-	v120 = v10 >> (u64)1;
-	v121 = v120 & (u64)(0x5555555555555555UL);
-	v122 = v10 & (u64)(0x5555555555555555UL);
-	v123 = (u64)((u64)v122 << (u64)(u64)1);
-	v124 = v121 | v123;
-	v125 = v124 >> (u64)2;
-	v126 = v125 & (u64)(0x3333333333333333UL);
-	v127 = v124 & (u64)(0x3333333333333333UL);
-	v128 = (u64)((u64)v127 << (u64)(u64)2);
-	v129 = v126 | v128;
-	v130 = v129 >> (u64)4;
-	v131 = v130 & (u64)(0xf0f0f0f0f0f0f0fUL);
-	v132 = v129 & (u64)(0xf0f0f0f0f0f0f0fUL);
-	v133 = (u64)((u64)v132 << (u64)(u64)4);
-	v134 = v131 | v133;
-	v135 = v134 >> (u64)8;
-	v136 = v135 & (u64)(0xff00ff00ff00ffUL);
-	v137 = v134 & (u64)(0xff00ff00ff00ffUL);
-	v138 = (u64)((u64)v137 << (u64)(u64)8);
-	v139 = v136 | v138;
-	v140 = v139 >> (u64)16;
-	v141 = v140 & (u64)(0xffff0000ffffUL);
-	v142 = v139 & (u64)(0xffff0000ffffUL);
-	v143 = (u64)((u64)v142 << (u64)(u64)16);
-	v144 = v141 | v143;
-	v145 = v144 >> (u64)32;
-	v146 = (u64)((u64)v144 << (u64)(u64)32);
-	v147 = v145 | v146;
-	v148 = v119 ^ v147;
-	v149 = v11 & (u64)63;
-	v150 = v149 < (u64)63 ? v149 : (u64)63;
-	v151 = (u64)((u64)v10 << (u64)v150);
-	v152 = v149 <= (u64)63;
-	v153 = v152 ? v151 : (u64)0;
-	v154 = (u64)((u64)(u64)64 - (u64)v149);
-	v155 = v154 < (u64)63 ? v154 : (u64)63;
-	v156 = v10 >> v155;
-	v157 = v154 <= (u64)63;
-	v158 = v157 ? v156 : (u64)0;
-	v159 = v153 | v158;
-	v160 = v148 ^ v159;
-	v161 = (u32)v10;
-	v162 = v161 >> (u32)8;
-	v163 = v162 & (u32)16711935;
-	v164 = v161 & (u32)16711935;
-	v165 = (u32)((u32)v164 << (u32)(u32)8);
-	v166 = v163 | v165;
-	v167 = v166 >> (u32)16;
-	v168 = (u32)((u32)v166 << (u32)(u32)16);
-	v169 = v167 | v168;
-	v170 = (u64)v169;
-	v171 = v160 ^ v170;
+	v119 = v10 >> (u64)1;
+	v120 = v119 & (u64)(0x5555555555555555UL);
+	v121 = v10 & (u64)(0x5555555555555555UL);
+	v122 = (u64)((u64)v121 << (u64)(u64)1);
+	v123 = v120 | v122;
+	v124 = v123 >> (u64)2;
+	v125 = v124 & (u64)(0x3333333333333333UL);
+	v126 = v123 & (u64)(0x3333333333333333UL);
+	v127 = (u64)((u64)v126 << (u64)(u64)2);
+	v128 = v125 | v127;
+	v129 = v128 >> (u64)4;
+	v130 = v129 & (u64)(0xf0f0f0f0f0f0f0fUL);
+	v131 = v128 & (u64)(0xf0f0f0f0f0f0f0fUL);
+	v132 = (u64)((u64)v131 << (u64)(u64)4);
+	v133 = v130 | v132;
+	v134 = v133 >> (u64)8;
+	v135 = v134 & (u64)(0xff00ff00ff00ffUL);
+	v136 = v133 & (u64)(0xff00ff00ff00ffUL);
+	v137 = (u64)((u64)v136 << (u64)(u64)8);
+	v138 = v135 | v137;
+	v139 = v138 >> (u64)16;
+	v140 = v139 & (u64)(0xffff0000ffffUL);
+	v141 = v138 & (u64)(0xffff0000ffffUL);
+	v142 = (u64)((u64)v141 << (u64)(u64)16);
+	v143 = v140 | v142;
+	v144 = v143 >> (u64)32;
+	v145 = (u64)((u64)v143 << (u64)(u64)32);
+	v146 = v144 | v145;
+	v147 = v11 & (u64)63;
+	v148 = v147 < (u64)63 ? v147 : (u64)63;
+	v149 = (u64)((u64)v10 << (u64)v148);
+	v150 = v147 <= (u64)63;
+	v151 = v150 ? v149 : (u64)0;
+	v152 = (u64)((u64)(u64)64 - (u64)v147);
+	v153 = v152 < (u64)63 ? v152 : (u64)63;
+	v154 = v10 >> v153;
+	v155 = v152 <= (u64)63;
+	v156 = v155 ? v154 : (u64)0;
+	v157 = v151 | v156;
+	v158 = (u32)v10;
+	v159 = v158 >> (u32)8;
+	v160 = v159 & (u32)16711935;
+	v161 = v158 & (u32)16711935;
+	v162 = (u32)((u32)v161 << (u32)(u32)8);
+	v163 = v160 | v162;
+	v164 = v163 >> (u32)16;
+	v165 = (u32)((u32)v163 << (u32)(u32)16);
+	v166 = v164 | v165;
+	v167 = v112 ^ v118;
+	v168 = v167 ^ v146;
+	v169 = v168 ^ v157;
+	v170 = (u64)v166;
+	v171 = v169 ^ v170;
 	v172 = (i64)v171;
 	v173 = (i64)((u64)args.at104 + (u64)v75);
 	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v173)) = v172;
@@ -1333,16 +1547,16 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v177 = (u64)v176;
 	v178 = LeadingZeros64(v177);
 	v179 = (i64)((u64)v178 + (u64)(i64)(0xffffffffffffffd0UL));
-	v180 = (i64)((u64)v179 << (u64)(i64)8);
-	v181 = v175 | v180;
-	v182 = (u64)v161;
-	v183 = TrailingZeros64(v182);
-	v184 = v183 < (i64)32 ? v183 : (i64)32;
-	v185 = (i64)((u64)v184 << (u64)(i64)16);
-	v186 = v181 | v185;
-	v187 = OnesCount64(v10);
-	v188 = (i64)((u64)v187 << (u64)(i64)24);
-	v189 = v186 | v188;
+	v180 = (u64)v158;
+	v181 = TrailingZeros64(v180);
+	v182 = v181 < (i64)32 ? v181 : (i64)32;
+	v183 = OnesCount64(v10);
+	v184 = (i64)((u64)v179 << (u64)(i64)8);
+	v185 = v175 | v184;
+	v186 = (i64)((u64)v182 << (u64)(i64)16);
+	v187 = v185 | v186;
+	v188 = (i64)((u64)v183 << (u64)(i64)24);
+	v189 = v187 | v188;
 	v190 = (i64)((u64)args.at112 + (u64)v75);
 	*(GLOBAL i64 *)((GLOBAL char *)array1 + (v190)) = v189;
 }
@@ -1399,11 +1613,11 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	u8 local22_0_bool = 0;
 	u64 local23[20];
 	GLOBAL char *array1 = view1_base;
-	u8 v29, v49, v50, v52, v53, v55, v56, v57, v58, v59, v60, v61, v62, v63, v67, v68, v70, v71, v72, v73, v74, v75, v76, v81, v93, v94, v95, v96, v97, v99, v100, v101, v123, v124, v125, v126, v130, v131, v132, v133, v136, v145, v146, v147, v148, v149, v150, v151, v152, v153, v154, v156, v157, v158, v159;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v21, v22, v23, v24, v25, v173, v174, v175, v176, v177, v179, v180, v181, v182, v183;
-	u64 v160, v161, v163, v164;
-	f32 v167, v168, v169, v171;
-	f64 v12, v17, v18, v19, v20, v26, v27, v28, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v51, v54, v64, v65, v66, v69, v77, v78, v79, v80, v82, v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v98, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v127, v128, v129, v134, v135, v137, v138, v139, v140, v141, v142, v143, v144, v155, v162, v165, v166, v170, v172, v178;
+	u8 v29, v49, v50, v52, v53, v55, v56, v57, v58, v59, v60, v61, v62, v63, v67, v68, v70, v71, v72, v73, v74, v75, v76, v81, v93, v94, v95, v96, v97, v99, v100, v101, v121, v122, v123, v124, v128, v129, v130, v131, v135, v144, v145, v146, v147, v148, v149, v150, v151, v152, v153, v155, v156, v157, v158;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v14, v15, v16, v21, v22, v23, v24, v25, v174, v175, v176, v177, v178, v180, v181, v182, v183, v184;
+	u64 v159, v160, v162, v163;
+	f32 v166, v169, v170, v172;
+	f64 v12, v17, v18, v19, v20, v26, v27, v28, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v51, v54, v64, v65, v66, v69, v77, v78, v79, v80, v82, v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v98, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v125, v126, v127, v132, v133, v134, v136, v137, v138, v139, v140, v141, v142, v143, v154, v161, v164, v165, v167, v168, v171, v173, v179;
 	v0 = (i64)((u64)i0 - (u64)i1);
 	v1 = (i64)((u64)v0 * (u64)args.at0);
 	v2 = (i64)((u64)i1 + (u64)v1);
@@ -1612,137 +1826,138 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	}
 	v117 = local3_0_float64;
 	v118 = local3_8_float64;
-	v119 = min_f64(v12, v17);
-	v120 = max_f64(v12, v17);
-	v121 = -v12;
-	v122 = -v17;
-	v123 = AS_f64(0x7fefffffffffffffUL) < v121;
-	local16_0_bool = v123;
-	v124 = !v123;
-	if (v124) {
-		v125 = AS_f64(0x7fefffffffffffffUL) < v122;
-		local16_0_bool = v125;
+	v119 = -v12;
+	v120 = -v17;
+	v121 = AS_f64(0x7fefffffffffffffUL) < v119;
+	local16_0_bool = v121;
+	v122 = !v121;
+	if (v122) {
+		v123 = AS_f64(0x7fefffffffffffffUL) < v120;
+		local16_0_bool = v123;
 	}
-	v126 = local16_0_bool;
-	if (v126) {
+	v124 = local16_0_bool;
+	if (v124) {
 		local17_0_float64 = AS_f64(0x7ff0000000000000UL);
 	} else {
-		v127 = max_f64(v121, v122);
-		local17_0_float64 = v127;
+		v125 = max_f64(v119, v120);
+		local17_0_float64 = v125;
 	}
-	v128 = local17_0_float64;
-	v129 = -v128;
-	v130 = AS_f64(0x7fefffffffffffffUL) < v12;
-	local18_0_bool = v130;
-	v131 = !v130;
+	v126 = local17_0_float64;
+	v127 = -v126;
+	v128 = AS_f64(0x7fefffffffffffffUL) < v12;
+	local18_0_bool = v128;
+	v129 = !v128;
+	if (v129) {
+		v130 = AS_f64(0x7fefffffffffffffUL) < v17;
+		local18_0_bool = v130;
+	}
+	v131 = local18_0_bool;
 	if (v131) {
-		v132 = AS_f64(0x7fefffffffffffffUL) < v17;
-		local18_0_bool = v132;
-	}
-	v133 = local18_0_bool;
-	if (v133) {
 		local19_0_float64 = AS_f64(0x7ff0000000000000UL);
 	} else {
-		local19_0_float64 = v120;
+		v132 = max_f64(v12, v17);
+		local19_0_float64 = v132;
 	}
-	v134 = local19_0_float64;
-	v135 = v12 - v17;
-	v136 = v135 <= AS_f64(0x0UL);
-	if (v136) {
+	v133 = local19_0_float64;
+	v134 = v12 - v17;
+	v135 = v134 <= AS_f64(0x0UL);
+	if (v135) {
 		local20_0_float64 = AS_f64(0x0UL);
 	} else {
-		local20_0_float64 = v135;
+		local20_0_float64 = v134;
 	}
-	v137 = local20_0_float64;
-	v138 = sqrt(v12);
-	v139 = floor(v12);
-	v140 = ceil(v12);
-	v141 = round(v12);
-	v142 = rint(v12);
-	v143 = fma(v12, v17, v12);
-	v144 = fmod(v12, v17);
+	v136 = local20_0_float64;
+	v137 = sqrt(v12);
+	v138 = floor(v12);
+	v139 = ceil(v12);
+	v140 = round(v12);
+	v141 = rint(v12);
+	v142 = fma(v12, v17, v12);
+	v143 = fmod(v12, v17);
 	local21_0_float64 = AS_f64(0x0UL);
-	v145 = v12 == v12;
-	v146 = !v145;
-	local22_0_bool = v146;
-	if (v145) {
-		v147 = v17 == v17;
-		v148 = !v147;
-		local22_0_bool = v148;
+	v144 = v12 == v12;
+	v145 = !v144;
+	local22_0_bool = v145;
+	if (v144) {
+		v146 = v17 == v17;
+		v147 = !v146;
+		local22_0_bool = v147;
 	}
-	v149 = local22_0_bool;
-	v150 = v149 == (u8)1;
-	if (v150) {
+	v148 = local22_0_bool;
+	v149 = v148 == (u8)1;
+	if (v149) {
 		local21_0_float64 = AS_f64(0x7ff8000000000001UL);
 	} else {
-		v151 = v12 == v17;
-		v152 = v151 == (u8)1;
-		if (v152) {
+		v150 = v12 == v17;
+		v151 = v150 == (u8)1;
+		if (v151) {
 			local21_0_float64 = v12;
 		} else {
-			v153 = v12 == AS_f64(0x0UL);
-			v154 = v153 == (u8)1;
-			if (v154) {
-				v155 = copysign(AS_f64(0x1UL), v17);
-				local21_0_float64 = v155;
+			v152 = v12 == AS_f64(0x0UL);
+			v153 = v152 == (u8)1;
+			if (v153) {
+				v154 = copysign(AS_f64(0x1UL), v17);
+				local21_0_float64 = v154;
 			} else {
-				v156 = v12 < v17;
-				v157 = AS_f64(0x0UL) < v12;
-				v158 = v156 == v157;
-				v159 = v158 == (u8)1;
-				if (v159) {
-					v160 = (u64)(BITS_f64(v12));
-					v161 = (u64)((u64)v160 + (u64)(u64)1);
-					v162 = AS_f64((u64)v161);
-					local21_0_float64 = v162;
+				v155 = v12 < v17;
+				v156 = AS_f64(0x0UL) < v12;
+				v157 = v155 == v156;
+				v158 = v157 == (u8)1;
+				if (v158) {
+					v159 = (u64)(BITS_f64(v12));
+					v160 = (u64)((u64)v159 + (u64)(u64)1);
+					v161 = AS_f64((u64)v160);
+					local21_0_float64 = v161;
 				} else {
-					v163 = (u64)(BITS_f64(v12));
-					v164 = (u64)((u64)v163 + (u64)(u64)(0xffffffffffffffffUL));
-					v165 = AS_f64((u64)v164);
-					local21_0_float64 = v165;
+					v162 = (u64)(BITS_f64(v12));
+					v163 = (u64)((u64)v162 + (u64)(u64)(0xffffffffffffffffUL));
+					v164 = AS_f64((u64)v163);
+					local21_0_float64 = v164;
 				}
 			}
 		}
 	}
-	v166 = local21_0_float64;
-	v167 = (f32)v12;
-	v168 = (f32)v17;
-	v169 = v167 / v168;
-	v170 = (f64)v169;
-	v171 = sqrt(v167);
-	v172 = (f64)v171;
-	*(f64 *)((char *)local23 + ((i64)0)) = v119;
-	*(f64 *)((char *)local23 + ((i64)0 + 8)) = v120;
-	*(f64 *)((char *)local23 + ((i64)0 + 16)) = v129;
-	*(f64 *)((char *)local23 + ((i64)0 + 24)) = v134;
-	*(f64 *)((char *)local23 + ((i64)0 + 32)) = v137;
-	*(f64 *)((char *)local23 + ((i64)0 + 40)) = v138;
-	*(f64 *)((char *)local23 + ((i64)0 + 48)) = v139;
-	*(f64 *)((char *)local23 + ((i64)0 + 56)) = v140;
-	*(f64 *)((char *)local23 + ((i64)0 + 64)) = v141;
-	*(f64 *)((char *)local23 + ((i64)0 + 72)) = v142;
+	v165 = local21_0_float64;
+	v166 = (f32)v12;
+	v167 = min_f64(v12, v17);
+	v168 = max_f64(v12, v17);
+	v169 = (f32)v17;
+	v170 = v166 / v169;
+	v171 = (f64)v170;
+	v172 = sqrt(v166);
+	v173 = (f64)v172;
+	*(f64 *)((char *)local23 + ((i64)0)) = v167;
+	*(f64 *)((char *)local23 + ((i64)0 + 8)) = v168;
+	*(f64 *)((char *)local23 + ((i64)0 + 16)) = v127;
+	*(f64 *)((char *)local23 + ((i64)0 + 24)) = v133;
+	*(f64 *)((char *)local23 + ((i64)0 + 32)) = v136;
+	*(f64 *)((char *)local23 + ((i64)0 + 40)) = v137;
+	*(f64 *)((char *)local23 + ((i64)0 + 48)) = v138;
+	*(f64 *)((char *)local23 + ((i64)0 + 56)) = v139;
+	*(f64 *)((char *)local23 + ((i64)0 + 64)) = v140;
+	*(f64 *)((char *)local23 + ((i64)0 + 72)) = v141;
 	*(f64 *)((char *)local23 + ((i64)0 + 80)) = v18;
 	*(f64 *)((char *)local23 + ((i64)0 + 88)) = v20;
-	*(f64 *)((char *)local23 + ((i64)0 + 96)) = v143;
-	*(f64 *)((char *)local23 + ((i64)0 + 104)) = v144;
-	*(f64 *)((char *)local23 + ((i64)0 + 112)) = v166;
-	*(f64 *)((char *)local23 + ((i64)0 + 120)) = v170;
-	*(f64 *)((char *)local23 + ((i64)0 + 128)) = v172;
+	*(f64 *)((char *)local23 + ((i64)0 + 96)) = v142;
+	*(f64 *)((char *)local23 + ((i64)0 + 104)) = v143;
+	*(f64 *)((char *)local23 + ((i64)0 + 112)) = v165;
+	*(f64 *)((char *)local23 + ((i64)0 + 120)) = v171;
+	*(f64 *)((char *)local23 + ((i64)0 + 128)) = v173;
 	*(f64 *)((char *)local23 + ((i64)0 + 136)) = v117;
 	*(f64 *)((char *)local23 + ((i64)0 + 144)) = v118;
-	*(f64 *)((char *)local23 + ((i64)0 + 152)) = v121;
-	v173 = (i64)((u64)i0 * (u64)args.at88);
-	v174 = (i64)((u64)i1 * (u64)args.at96);
-	v175 = (i64)((u64)v173 + (u64)v174);
-	for (v176 = (i64)0; v176 < (i64)20; v176++) {
-		v177 = (i64)((u64)v176 * (u64)(i64)8);
-		v178 = *(f64 *)((char *)local23 + (v177));
-		v179 = (i64)((u64)v176 * (u64)args.at104);
-		v180 = (i64)((u64)args.at112 + (u64)v179);
-		v181 = (i64)((u64)v180 * (u64)(i64)8);
-		v182 = (i64)((u64)v181 + (u64)args.at120);
-		v183 = (i64)((u64)v182 + (u64)v175);
-		*(GLOBAL f64 *)((GLOBAL char *)array1 + (v183)) = v178;
+	*(f64 *)((char *)local23 + ((i64)0 + 152)) = v119;
+	v174 = (i64)((u64)i0 * (u64)args.at88);
+	v175 = (i64)((u64)i1 * (u64)args.at96);
+	v176 = (i64)((u64)v174 + (u64)v175);
+	for (v177 = (i64)0; v177 < (i64)20; v177++) {
+		v178 = (i64)((u64)v177 * (u64)(i64)8);
+		v179 = *(f64 *)((char *)local23 + (v178));
+		v180 = (i64)((u64)v177 * (u64)args.at104);
+		v181 = (i64)((u64)args.at112 + (u64)v180);
+		v182 = (i64)((u64)v181 * (u64)(i64)8);
+		v183 = (i64)((u64)v182 + (u64)args.at120);
+		v184 = (i64)((u64)v183 + (u64)v176);
+		*(GLOBAL f64 *)((GLOBAL char *)array1 + (v184)) = v179;
 	}
 }
 `
@@ -1811,7 +2026,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
-const k_axpy_int32_source = `typedef struct {
+const k_axpy_of_int32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -1825,22 +2040,22 @@ const k_axpy_int32_source = `typedef struct {
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array0 = view0_base;
 	GLOBAL char *array1 = view1_base;
-	i32 v2, v3, v6, v7, v8;
-	i64 v0, v1, v4, v5;
+	i32 v2, v5, v6, v7, v8;
+	i64 v0, v1, v3, v4;
 	v0 = (i64)((u64)i0 * (u64)args.at0);
 	v1 = (i64)((u64)args.at8 + (u64)v0);
 	v2 = *(GLOBAL i32 *)((GLOBAL char *)array0 + (v1));
-	v3 = (i32)((u32)args.at32 * (u32)v2);
-	v4 = (i64)((u64)i0 * (u64)args.at16);
-	v5 = (i64)((u64)args.at24 + (u64)v4);
-	v6 = *(GLOBAL i32 *)((GLOBAL char *)array1 + (v5));
-	v7 = (i32)((u32)v3 + (u32)v6);
+	v3 = (i64)((u64)i0 * (u64)args.at16);
+	v4 = (i64)((u64)args.at24 + (u64)v3);
+	v5 = *(GLOBAL i32 *)((GLOBAL char *)array1 + (v4));
+	v6 = (i32)((u32)args.at32 * (u32)v2);
+	v7 = (i32)((u32)v6 + (u32)v5);
 	v8 = (i32)((u32)v7 + (u32)(i32)2);
-	*(GLOBAL i32 *)((GLOBAL char *)array1 + (v5)) = v8;
+	*(GLOBAL i32 *)((GLOBAL char *)array1 + (v4)) = v8;
 }
 `
 
-const k_axpy_float32_source = `typedef struct {
+const k_axpy_of_float32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -1854,28 +2069,28 @@ const k_axpy_float32_source = `typedef struct {
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array0 = view0_base;
 	GLOBAL char *array1 = view1_base;
-	i64 v0, v1, v4, v5;
-	f32 v2, v3, v6, v7, v8;
+	i64 v0, v1, v3, v4;
+	f32 v2, v5, v6, v7, v8;
 	v0 = (i64)((u64)i0 * (u64)args.at0);
 	v1 = (i64)((u64)args.at8 + (u64)v0);
 	v2 = *(GLOBAL f32 *)((GLOBAL char *)array0 + (v1));
-	v3 = MUL_f32(args.at32, v2);
-	v4 = (i64)((u64)i0 * (u64)args.at16);
-	v5 = (i64)((u64)args.at24 + (u64)v4);
-	v6 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v5));
-	v7 = v3 + v6;
+	v3 = (i64)((u64)i0 * (u64)args.at16);
+	v4 = (i64)((u64)args.at24 + (u64)v3);
+	v5 = *(GLOBAL f32 *)((GLOBAL char *)array1 + (v4));
+	v6 = MUL_f32(args.at32, v2);
+	v7 = v6 + v5;
 	v8 = v7 + AS_f32(0x40000000UL);
-	*(GLOBAL f32 *)((GLOBAL char *)array1 + (v5)) = v8;
+	*(GLOBAL f32 *)((GLOBAL char *)array1 + (v4)) = v8;
 }
 `
 
-const k_axpy_complex128_source = `typedef struct {
+const k_axpy_of_complex128_source = `typedef struct {
 	i64 at0;
 	i64 at8;
-	f64 at16;
-	f64 at24;
-	i64 at32;
-	i64 at40;
+	i64 at16;
+	i64 at24;
+	f64 at32;
+	f64 at40;
 } Args;
 #define RANK 1
 #define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1)
@@ -1883,28 +2098,28 @@ const k_axpy_complex128_source = `typedef struct {
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array0 = view0_base;
 	GLOBAL char *array1 = view1_base;
-	i64 v0, v1, v10, v11;
-	f64 v2, v3, v4, v5, v6, v7, v8, v9, v12, v13, v14, v15, v16, v17;
+	i64 v0, v1, v4, v5;
+	f64 v2, v3, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17;
 	v0 = (i64)((u64)i0 * (u64)args.at0);
 	v1 = (i64)((u64)args.at8 + (u64)v0);
 	v2 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v1));
 	v3 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v1 + 8));
-	v4 = MUL_f64(args.at16, v2);
-	v5 = MUL_f64(args.at24, v3);
-	v6 = v4 - v5;
-	v7 = MUL_f64(args.at16, v3);
-	v8 = MUL_f64(args.at24, v2);
-	v9 = v7 + v8;
-	v10 = (i64)((u64)i0 * (u64)args.at32);
-	v11 = (i64)((u64)args.at40 + (u64)v10);
-	v12 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v11));
-	v13 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v11 + 8));
-	v14 = v6 + v12;
-	v15 = v9 + v13;
+	v4 = (i64)((u64)i0 * (u64)args.at16);
+	v5 = (i64)((u64)args.at24 + (u64)v4);
+	v6 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v5));
+	v7 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v5 + 8));
+	v8 = MUL_f64(args.at32, v2);
+	v9 = MUL_f64(args.at40, v3);
+	v10 = v8 - v9;
+	v11 = MUL_f64(args.at32, v3);
+	v12 = MUL_f64(args.at40, v2);
+	v13 = v11 + v12;
+	v14 = v10 + v6;
+	v15 = v13 + v7;
 	v16 = v14 + AS_f64(0x4000000000000000UL);
 	v17 = v15 + AS_f64(0x0UL);
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v11)) = v16;
-	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v11 + 8)) = v17;
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v5)) = v16;
+	*(GLOBAL f64 *)((GLOBAL char *)array1 + (v5 + 8)) = v17;
 }
 `
 
@@ -2095,40 +2310,104 @@ const k_firstPositive_source = `typedef struct {
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array1 = view1_base;
 	GLOBAL char *array0 = view0_base;
-	u8 v10, v11;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v12, v13, v14, v15;
-	f64 v9;
+	u8 v8, v10;
+	i64 v0, v1, v2, v3, v4, v5, v6, v9, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20;
+	f64 v7;
 	v0 = (i64)((u64)args.at0 + (u64)i0);
-	{
-		v1 = (i64)((u64)i0 * (u64)args.at8);
-		for (v2 = (i64)0; v2 < args.at16; v2++) {
-			v3 = (i64)((u64)v0 + (u64)v2);
-			if ((u64)v3 >= (u64)args.at16) { fail(record, box.first_site + 1, v3, args.at16); return; }
-			v4 = (i64)((u64)args.at0 + (u64)v2);
-			v5 = (i64)((u64)v4 * (u64)args.at24);
-			v6 = (i64)((u64)v5 * (u64)(i64)8);
-			v7 = (i64)((u64)v6 + (u64)args.at32);
-			v8 = (i64)((u64)v7 + (u64)v1);
-			v9 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v8));
-			v10 = AS_f64(0x0UL) < v9;
-			if (v10) {
-				goto end16;
-			} else {
-				v11 = v3 == args.at40;
-				if (v11) {
-					goto end2;
-				}
-			}
+	v1 = (i64)((u64)args.at8 - (u64)v0);
+	for (v2 = (i64)0; v2 < v1; v2++) {
+		v3 = (i64)((u64)v0 + (u64)v2);
+		if ((u64)v3 >= (u64)args.at8) { fail(record, box.first_site + 1, v3, args.at8); return; }
+		v4 = (i64)((u64)v3 * (u64)args.at16);
+		v5 = (i64)((u64)v4 * (u64)(i64)8);
+		v6 = (i64)((u64)v5 + (u64)args.at24);
+		v7 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v6));
+		v8 = AS_f64(0x0UL) < v7;
+		if (v8) {
+			goto end21;
 		}
-		end2:;
-		v12 = (i64)((u64)v0 - (u64)args.at16);
-		v13 = (i64)((u64)v12 + (u64)(i64)1);
-		if ((u64)v13 >= (u64)args.at48) { fail(record, box.first_site + 3, v13, args.at48); return; }
-		v14 = (i64)((u64)i0 * (u64)args.at56);
-		v15 = (i64)((u64)args.at64 + (u64)v14);
-		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v15)) = AS_f64(0xbff0000000000000UL);
 	}
-	end16:;
+	for (v9 = (i64)0; v9 < args.at8; v9++) {
+		v10 = (i64)0 < v9;
+		if (v10) {
+			goto end9;
+		} else {
+			v11 = (i64)((u64)v0 - (u64)args.at8);
+			v12 = (i64)((u64)v11 + (u64)v9);
+			v13 = (i64)((u64)v12 + (u64)(i64)1);
+			if ((u64)v13 >= (u64)args.at32) { fail(record, box.first_site + 3, v13, args.at32); return; }
+			v14 = (i64)((u64)args.at40 + (u64)v9);
+			v15 = (i64)((u64)v14 + (u64)(i64)1);
+			v16 = (i64)((u64)v15 * (u64)args.at48);
+			v17 = (i64)((u64)v16 * (u64)(i64)8);
+			v18 = (i64)((u64)v17 + (u64)args.at56);
+			v19 = (i64)((u64)i0 * (u64)args.at64);
+			v20 = (i64)((u64)v18 + (u64)v19);
+			*(GLOBAL f64 *)((GLOBAL char *)array0 + (v20)) = AS_f64(0xbff0000000000000UL);
+		}
+	}
+	end9:;
+	end21:;
+}
+`
+
+const k_callsFirst_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+} Args;
+#define RANK 1
+#define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0)
+#define NAMES record, box, args, view0_base, view0_offset
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	i64 local0_0_int = 0;
+	i64 local0_8_int = 0;
+	i64 local0_16_int = 0;
+	u8 local1_0_bool = 0;
+	u8 local2_0_bool = 0;
+	GLOBAL char *array0 = view0_base;
+	u8 v1, v3, v4, v5, v6, v7, v8, v9;
+	i64 v0, v2, v10, v11, v12, v13, v14, v15, v16, v17;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	local0_0_int = (i64)0;
+	local0_8_int = (i64)0;
+	local0_16_int = (i64)0;
+	v1 = (i64)0 <= v0;
+	if (v1) {
+		v2 = (i64)((u64)v0 + (u64)(i64)1);
+		v3 = v0 < (i64)0;
+		local1_0_bool = v3;
+		v4 = !v3;
+		if (v4) {
+			v5 = v2 < v0;
+			local1_0_bool = v5;
+		}
+		v6 = local1_0_bool;
+		local2_0_bool = v6;
+		v7 = !v6;
+		if (v7) {
+			v8 = args.at8 < v2;
+			local2_0_bool = v8;
+		}
+		v9 = local2_0_bool;
+		if (v9) {
+			if (!(u8)0) { fail(record, box.first_site + 6, 0, 0); return; }
+		}
+		v10 = (i64)((u64)v2 - (u64)v0);
+		v11 = (i64)((u64)v0 * (u64)args.at16);
+		local0_0_int = (i64)0;
+		local0_8_int = v11;
+		local0_16_int = v10;
+	}
+	v12 = local0_0_int;
+	v13 = local0_8_int;
+	v14 = local0_16_int;
+	if ((u64)(i64)0 >= (u64)v14) { fail(record, box.first_site + 7, (i64)0, v14); return; }
+	v15 = (i64)((u64)v13 * (u64)(i64)8);
+	v16 = (i64)((u64)v12 + (u64)v15);
+	v17 = (i64)((u64)v16 + (u64)args.at24);
+	*(GLOBAL i64 *)((GLOBAL char *)array0 + (v17)) = (i64)297204;
 }
 `
 
@@ -2867,7 +3146,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_squares_float32_source = `typedef struct {
+const k_squares_of_float32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 } Args;
@@ -2908,7 +3187,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, Result *operand0) {
 }
 `
 
-const k_squares_float64_source = `typedef struct {
+const k_squares_of_float64_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 } Args;
@@ -3135,7 +3414,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
-const k_atomics_int32_source = `typedef struct {
+const k_atomics_of_int32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -3174,47 +3453,43 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v7 = (i64)((u64)v3 + (u64)args.at32);
 	v8 = ADD_u32(GLOBAL, (GLOBAL u32 *)((GLOBAL char *)array0 + (v7)), (u32)v6);
 	v9 = (i32)((u32)v6 + (u32)(i32)3);
-	{
-		for (;;) {
-			v10 = *(volatile GLOBAL i32 *)((GLOBAL char *)array0 + (v7 + 4));
-			v11 = v10 < v9 ? v10 : v9;
-			v12 = (u32)v11;
-			v13 = (u64)v12;
-			v14 = (u32)v10;
-			v15 = (u64)v14;
-			v16 = v13 == v15;
-			local0_0_bool = v16;
-			v17 = !v16;
-			if (v17) {
-				v18 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 4)), (u32)v10, (u32)v11) == (u32)v10;
-				local0_0_bool = v18;
-			}
-			v19 = local0_0_bool;
-			if (v19) {
-				goto end37;
-			}
+	for (;;) {
+		v10 = *(volatile GLOBAL i32 *)((GLOBAL char *)array0 + (v7 + 4));
+		v11 = v10 < v9 ? v10 : v9;
+		v12 = (u32)v11;
+		v13 = (u64)v12;
+		v14 = (u32)v10;
+		v15 = (u64)v14;
+		v16 = v13 == v15;
+		local0_0_bool = v16;
+		v17 = !v16;
+		if (v17) {
+			v18 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 4)), (u32)v10, (u32)v11) == (u32)v10;
+			local0_0_bool = v18;
+		}
+		v19 = local0_0_bool;
+		if (v19) {
+			goto end37;
 		}
 	}
 	end37:;
-	{
-		for (;;) {
-			v20 = *(volatile GLOBAL i32 *)((GLOBAL char *)array0 + (v7 + 8));
-			v21 = v20 > v6 ? v20 : v6;
-			v22 = (u32)v21;
-			v23 = (u64)v22;
-			v24 = (u32)v20;
-			v25 = (u64)v24;
-			v26 = v23 == v25;
-			local1_0_bool = v26;
-			v27 = !v26;
-			if (v27) {
-				v28 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 8)), (u32)v20, (u32)v21) == (u32)v20;
-				local1_0_bool = v28;
-			}
-			v29 = local1_0_bool;
-			if (v29) {
-				goto end38;
-			}
+	for (;;) {
+		v20 = *(volatile GLOBAL i32 *)((GLOBAL char *)array0 + (v7 + 8));
+		v21 = v20 > v6 ? v20 : v6;
+		v22 = (u32)v21;
+		v23 = (u64)v22;
+		v24 = (u32)v20;
+		v25 = (u64)v24;
+		v26 = v23 == v25;
+		local1_0_bool = v26;
+		v27 = !v26;
+		if (v27) {
+			v28 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 8)), (u32)v20, (u32)v21) == (u32)v20;
+			local1_0_bool = v28;
+		}
+		v29 = local1_0_bool;
+		if (v29) {
+			goto end38;
 		}
 	}
 	end38:;
@@ -3237,7 +3512,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
-const k_atomics_uint64_source = `typedef struct {
+const k_atomics_of_uint64_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -3274,39 +3549,35 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v7 = (i64)((u64)v3 + (u64)args.at32);
 	v8 = ADD_u64(GLOBAL, (GLOBAL u64 *)((GLOBAL char *)array0 + (v7)), (u64)v6);
 	v9 = (u64)((u64)v6 + (u64)(u64)3);
-	{
-		for (;;) {
-			v10 = *(volatile GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 8));
-			v11 = v10 < v9 ? v10 : v9;
-			v12 = v11 == v10;
-			local0_0_bool = v12;
-			v13 = !v12;
-			if (v13) {
-				v14 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 8)), (u64)v10, (u64)v11) == (u64)v10;
-				local0_0_bool = v14;
-			}
-			v15 = local0_0_bool;
-			if (v15) {
-				goto end29;
-			}
+	for (;;) {
+		v10 = *(volatile GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 8));
+		v11 = v10 < v9 ? v10 : v9;
+		v12 = v11 == v10;
+		local0_0_bool = v12;
+		v13 = !v12;
+		if (v13) {
+			v14 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 8)), (u64)v10, (u64)v11) == (u64)v10;
+			local0_0_bool = v14;
+		}
+		v15 = local0_0_bool;
+		if (v15) {
+			goto end29;
 		}
 	}
 	end29:;
-	{
-		for (;;) {
-			v16 = *(volatile GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 16));
-			v17 = v16 > v6 ? v16 : v6;
-			v18 = v17 == v16;
-			local1_0_bool = v18;
-			v19 = !v18;
-			if (v19) {
-				v20 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 16)), (u64)v16, (u64)v17) == (u64)v16;
-				local1_0_bool = v20;
-			}
-			v21 = local1_0_bool;
-			if (v21) {
-				goto end30;
-			}
+	for (;;) {
+		v16 = *(volatile GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 16));
+		v17 = v16 > v6 ? v16 : v6;
+		v18 = v17 == v16;
+		local1_0_bool = v18;
+		v19 = !v18;
+		if (v19) {
+			v20 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 16)), (u64)v16, (u64)v17) == (u64)v16;
+			local1_0_bool = v20;
+		}
+		v21 = local1_0_bool;
+		if (v21) {
+			goto end30;
 		}
 	}
 	end30:;
@@ -3329,7 +3600,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
-const k_atomics_float32_source = `typedef struct {
+const k_atomics_of_float32_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -3368,47 +3639,43 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v7 = (i64)((u64)v3 + (u64)args.at32);
 	v8 = ADD_f32(GLOBAL, (GLOBAL f32 *)((GLOBAL char *)array0 + (v7)), (f32)v6);
 	v9 = v6 + AS_f32(0x40400000UL);
-	{
-		for (;;) {
-			v10 = *(volatile GLOBAL f32 *)((GLOBAL char *)array0 + (v7 + 4));
-			v11 = min_f32(v10, v9);
-			v12 = (u32)(BITS_f32(v11));
-			v13 = (u64)v12;
-			v14 = (u32)(BITS_f32(v10));
-			v15 = (u64)v14;
-			v16 = v13 == v15;
-			local0_0_bool = v16;
-			v17 = !v16;
-			if (v17) {
-				v18 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 4)), BITS_f32(v10), BITS_f32(v11)) == BITS_f32(v10);
-				local0_0_bool = v18;
-			}
-			v19 = local0_0_bool;
-			if (v19) {
-				goto end37;
-			}
+	for (;;) {
+		v10 = *(volatile GLOBAL f32 *)((GLOBAL char *)array0 + (v7 + 4));
+		v11 = min_f32(v10, v9);
+		v12 = (u32)(BITS_f32(v11));
+		v13 = (u64)v12;
+		v14 = (u32)(BITS_f32(v10));
+		v15 = (u64)v14;
+		v16 = v13 == v15;
+		local0_0_bool = v16;
+		v17 = !v16;
+		if (v17) {
+			v18 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 4)), BITS_f32(v10), BITS_f32(v11)) == BITS_f32(v10);
+			local0_0_bool = v18;
+		}
+		v19 = local0_0_bool;
+		if (v19) {
+			goto end37;
 		}
 	}
 	end37:;
-	{
-		for (;;) {
-			v20 = *(volatile GLOBAL f32 *)((GLOBAL char *)array0 + (v7 + 8));
-			v21 = max_f32(v20, v6);
-			v22 = (u32)(BITS_f32(v21));
-			v23 = (u64)v22;
-			v24 = (u32)(BITS_f32(v20));
-			v25 = (u64)v24;
-			v26 = v23 == v25;
-			local1_0_bool = v26;
-			v27 = !v26;
-			if (v27) {
-				v28 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 8)), BITS_f32(v20), BITS_f32(v21)) == BITS_f32(v20);
-				local1_0_bool = v28;
-			}
-			v29 = local1_0_bool;
-			if (v29) {
-				goto end38;
-			}
+	for (;;) {
+		v20 = *(volatile GLOBAL f32 *)((GLOBAL char *)array0 + (v7 + 8));
+		v21 = max_f32(v20, v6);
+		v22 = (u32)(BITS_f32(v21));
+		v23 = (u64)v22;
+		v24 = (u32)(BITS_f32(v20));
+		v25 = (u64)v24;
+		v26 = v23 == v25;
+		local1_0_bool = v26;
+		v27 = !v26;
+		if (v27) {
+			v28 = SWAP_u32((GLOBAL u32 *)((GLOBAL char *)array0 + (v7 + 8)), BITS_f32(v20), BITS_f32(v21)) == BITS_f32(v20);
+			local1_0_bool = v28;
+		}
+		v29 = local1_0_bool;
+		if (v29) {
+			goto end38;
 		}
 	}
 	end38:;
@@ -3431,7 +3698,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
-const k_atomics_float64_source = `typedef struct {
+const k_atomics_of_float64_source = `typedef struct {
 	i64 at0;
 	i64 at8;
 	i64 at16;
@@ -3469,43 +3736,39 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v7 = (i64)((u64)v3 + (u64)args.at32);
 	v8 = ADD_f64(GLOBAL, (GLOBAL f64 *)((GLOBAL char *)array0 + (v7)), (f64)v6);
 	v9 = v6 + AS_f64(0x4008000000000000UL);
-	{
-		for (;;) {
-			v10 = *(volatile GLOBAL f64 *)((GLOBAL char *)array0 + (v7 + 8));
-			v11 = min_f64(v10, v9);
-			v12 = (u64)(BITS_f64(v11));
-			v13 = (u64)(BITS_f64(v10));
-			v14 = v12 == v13;
-			local0_0_bool = v14;
-			v15 = !v14;
-			if (v15) {
-				v16 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 8)), BITS_f64(v10), BITS_f64(v11)) == BITS_f64(v10);
-				local0_0_bool = v16;
-			}
-			v17 = local0_0_bool;
-			if (v17) {
-				goto end33;
-			}
+	for (;;) {
+		v10 = *(volatile GLOBAL f64 *)((GLOBAL char *)array0 + (v7 + 8));
+		v11 = min_f64(v10, v9);
+		v12 = (u64)(BITS_f64(v11));
+		v13 = (u64)(BITS_f64(v10));
+		v14 = v12 == v13;
+		local0_0_bool = v14;
+		v15 = !v14;
+		if (v15) {
+			v16 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 8)), BITS_f64(v10), BITS_f64(v11)) == BITS_f64(v10);
+			local0_0_bool = v16;
+		}
+		v17 = local0_0_bool;
+		if (v17) {
+			goto end33;
 		}
 	}
 	end33:;
-	{
-		for (;;) {
-			v18 = *(volatile GLOBAL f64 *)((GLOBAL char *)array0 + (v7 + 16));
-			v19 = max_f64(v18, v6);
-			v20 = (u64)(BITS_f64(v19));
-			v21 = (u64)(BITS_f64(v18));
-			v22 = v20 == v21;
-			local1_0_bool = v22;
-			v23 = !v22;
-			if (v23) {
-				v24 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 16)), BITS_f64(v18), BITS_f64(v19)) == BITS_f64(v18);
-				local1_0_bool = v24;
-			}
-			v25 = local1_0_bool;
-			if (v25) {
-				goto end34;
-			}
+	for (;;) {
+		v18 = *(volatile GLOBAL f64 *)((GLOBAL char *)array0 + (v7 + 16));
+		v19 = max_f64(v18, v6);
+		v20 = (u64)(BITS_f64(v19));
+		v21 = (u64)(BITS_f64(v18));
+		v22 = v20 == v21;
+		local1_0_bool = v22;
+		v23 = !v22;
+		if (v23) {
+			v24 = SWAP_u64((GLOBAL u64 *)((GLOBAL char *)array0 + (v7 + 16)), BITS_f64(v18), BITS_f64(v19)) == BITS_f64(v18);
+			local1_0_bool = v24;
+		}
+		v25 = local1_0_bool;
+		if (v25) {
+			goto end34;
 		}
 	}
 	end34:;
@@ -3546,9 +3809,10 @@ const k_reverseRows_source = `typedef struct {
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 #define SCRATCH SHARED u64 local1[151]; SHARED u64 local5[128];
-#define SCRATCH_NAMES , local1, local5
-DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local1, LOCAL u64 *local5) {
+#define SCRATCH_NAMES , &failed_at, local1, local5
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, LOCAL u64 *local1, LOCAL u64 *local5) {
 	u8 ok = 1;
+	START_TEAM
 	i64 local0_0_int = 0;
 	i64 local2_0_int = 0;
 	GLOBAL char *array0 = view0_base;
@@ -3560,11 +3824,12 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local1, LOCA
 	GLOBAL char *array1 = view1_base;
 	GLOBAL char *array2 = view2_base;
 	u8 v1, v2, v7, v8, v20, v21, v31, v32, v33, v34, v35, v40, v41, v45, v47, v48, v50, v51, v59;
-	i32 v14, v15, v16, v17, v24, v30, v54, v57, v58, v60, v64, v65, v66, v67;
-	i64 v0, v3, v4, v5, v6, v9, v10, v11, v12, v13, v18, v19, v22, v23, v25, v26, v27, v28, v29, v36, v37, v38, v39, v42, v43, v44, v46, v49, v52, v53, v55, v56, v61, v62, v63, v68, v69, v70;
-	BARRIER();
+	i32 v13, v15, v16, v17, v24, v30, v54, v57, v58, v60, v64, v65, v66, v67;
+	i64 v0, v3, v4, v5, v6, v9, v10, v11, v12, v14, v18, v19, v22, v23, v25, v26, v27, v28, v29, v36, v37, v38, v39, v42, v43, v44, v46, v49, v52, v53, v55, v56, v61, v62, v63, v68, v69, v70;
+	BARRIER_OR_RETURN
 	local0_0_int = i1;
 	for (;;) {
+		if (!ok) break;
 		v0 = local0_0_int;
 		v1 = v0 < (i64)151;
 		v2 = !v1;
@@ -3577,35 +3842,37 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local1, LOCA
 		local0_0_int = v4;
 	}
 	end71:;
-	BARRIER();
+	BARRIER_OR_RETURN
 	v5 = (i64)((u64)i0 * (u64)args.at0);
 	local2_0_int = i1;
 	for (;;) {
+		if (!ok) break;
 		v6 = local2_0_int;
 		v7 = v6 < args.at8;
 		v8 = !v7;
 		if (v8) {
 			goto end72;
 		}
-		if ((u64)v6 >= (u64)(i64)300) { fail(record, box.first_site + 2, v6, (i64)300); ok = 0; goto end72; }
-		v9 = (i64)((u64)v6 * (u64)(i64)4);
-		if ((u64)v6 >= (u64)args.at8) { fail(record, box.first_site + 2, v6, args.at8); ok = 0; goto end72; }
-		v10 = (i64)((u64)v6 * (u64)args.at16);
-		v11 = (i64)((u64)v5 + (u64)v10);
-		v12 = (i64)((u64)v11 * (u64)(i64)4);
-		v13 = (i64)((u64)v12 + (u64)args.at24);
-		v14 = (u64)(v13) < (u64)args.at32 ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v13))) : 0;
-		(u64)(v9) < 1204 ? (*(LOCAL i32 *)((LOCAL char *)local1 + (v9)) = v14) : 0;
-		v15 = (u64)(v13) < (u64)args.at32 ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v13))) : 0;
+		if ((u64)v6 >= (u64)args.at8) { fail(record, box.first_site + 2, v6, args.at8); ok = 0; }
+		v9 = (i64)((u64)v6 * (u64)args.at16);
+		v10 = (i64)((u64)v5 + (u64)v9);
+		v11 = (i64)((u64)v10 * (u64)(i64)4);
+		v12 = (i64)((u64)v11 + (u64)args.at24);
+		v13 = (u64)(v12) < (u64)args.at32 ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v12))) : 0;
+		if ((u64)v6 >= (u64)(i64)300) { fail(record, box.first_site + 2, v6, (i64)300); ok = 0; }
+		v14 = (i64)((u64)v6 * (u64)(i64)4);
+		(u64)(v14) < 1204 ? (*(LOCAL i32 *)((LOCAL char *)local1 + (v14)) = v13) : 0;
+		v15 = (u64)(v12) < (u64)args.at32 ? (*(GLOBAL i32 *)((GLOBAL char *)array0 + (v12))) : 0;
 		v16 = v15 & (i32)1;
 		v17 = (u64)((i64)0 + 1200) < 1204 ? (ADD_u32(LOCAL, (LOCAL u32 *)((LOCAL char *)local1 + ((i64)0 + 1200)), (u32)v16)) : 0;
 		v18 = (i64)((u64)v6 + (u64)i2);
 		local2_0_int = v18;
 	}
 	end72:;
-	BARRIER();
+	BARRIER_OR_RETURN
 	local3_0_int = i1;
 	for (;;) {
+		if (!ok) break;
 		v19 = local3_0_int;
 		v20 = v19 < args.at8;
 		v21 = !v20;
@@ -3613,10 +3880,10 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local1, LOCA
 			goto end73;
 		}
 		v22 = (i64)((u64)args.at40 - (u64)v19);
-		if ((u64)v22 >= (u64)(i64)300) { fail(record, box.first_site + 5, v22, (i64)300); ok = 0; goto end73; }
+		if ((u64)v22 >= (u64)(i64)300) { fail(record, box.first_site + 5, v22, (i64)300); ok = 0; }
 		v23 = (i64)((u64)v22 * (u64)(i64)4);
 		v24 = (u64)(v23) < 1204 ? (*(LOCAL i32 *)((LOCAL char *)local1 + (v23))) : 0;
-		if ((u64)v19 >= (u64)args.at8) { fail(record, box.first_site + 5, v19, args.at8); ok = 0; goto end73; }
+		if ((u64)v19 >= (u64)args.at8) { fail(record, box.first_site + 5, v19, args.at8); ok = 0; }
 		v25 = (i64)((u64)v19 * (u64)args.at16);
 		v26 = (i64)((u64)v5 + (u64)v25);
 		v27 = (i64)((u64)v26 * (u64)(i64)4);
@@ -3629,7 +3896,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local1, LOCA
 	v30 = (i32)i1;
 	v31 = i2 == (i64)1;
 	if (v31) {
-		BARRIER();
+		BARRIER_OR_RETURN
 		local4_0_int32 = v30;
 	} else {
 		v32 = i2 == (i64)0;
@@ -3642,7 +3909,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local1, LOCA
 		if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 7, i1, (i64)256); ok = 0; }
 		v38 = (i64)((u64)i1 * (u64)(i64)4);
 		(u64)(v38) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v38)) = v30) : 0;
-		BARRIER();
+		BARRIER_OR_RETURN
 		local6_0_int = (i64)1;
 		for (;;) {
 			v39 = local6_0_int;
@@ -3676,7 +3943,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local1, LOCA
 				v54 = (u64)(v53) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v53))) : 0;
 				(u64)(v38) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v38)) = v54) : 0;
 			}
-			BARRIER();
+			BARRIER_OR_RETURN
 			local6_0_int = v42;
 		}
 		end74:;
@@ -3684,7 +3951,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local1, LOCA
 		if ((u64)v55 >= (u64)(i64)256) { fail(record, box.first_site + 7, v55, (i64)256); ok = 0; }
 		v56 = (i64)((u64)v55 * (u64)(i64)4);
 		v57 = (u64)(v56) < 1024 ? (*(LOCAL i32 *)((LOCAL char *)local5 + (v56))) : 0;
-		BARRIER();
+		BARRIER_OR_RETURN
 		local4_0_int32 = v57;
 	}
 	v58 = local4_0_int32;
@@ -3744,9 +4011,10 @@ const k_dots_source = `typedef struct {
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
 #define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
 #define SCRATCH SHARED u64 local19[512]; SHARED u64 local36[512];
-#define SCRATCH_NAMES , local19, local36
-DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local19, LOCAL u64 *local36) {
+#define SCRATCH_NAMES , &failed_at, local19, local36
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, LOCAL u64 *local19, LOCAL u64 *local36) {
 	u8 ok = 1;
+	START_TEAM
 	i64 local0_0_int = 0;
 	i64 local0_8_int = 0;
 	i64 local0_16_int = 0;
@@ -3832,9 +4100,9 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local19, LOC
 	u8 local38_0_bool = 0;
 	u8 local39_0_bool = 0;
 	u8 local40_0_bool = 0;
-	u8 v0, v8, v9, v10, v11, v12, v13, v14, v26, v34, v35, v40, v41, v91, v92, v93, v94, v95, v96, v97, v106, v107, v108, v109, v118, v119, v121, v122, v124, v125, v132, v133, v137, v138, v179, v180, v184, v186, v187, v189, v190, v205, v206, v218, v219, v220, v221, v222, v223, v224, v233, v234, v235, v236, v243, v245, v246, v248, v249, v256, v257, v261, v262, v303, v304, v308, v310, v311, v313, v314, v329, v330;
-	i64 v1, v2, v3, v4, v5, v6, v7, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v27, v28, v29, v30, v31, v32, v33, v36, v37, v38, v39, v42, v43, v44, v45, v46, v47, v48, v54, v55, v56, v57, v58, v79, v80, v81, v82, v83, v84, v85, v86, v87, v88, v89, v90, v98, v99, v100, v101, v102, v103, v104, v105, v110, v111, v112, v113, v114, v115, v116, v117, v120, v123, v126, v127, v128, v129, v130, v131, v134, v135, v136, v139, v140, v141, v142, v143, v149, v150, v151, v152, v153, v166, v177, v178, v181, v182, v183, v185, v188, v193, v194, v199, v200, v207, v208, v209, v210, v211, v212, v213, v214, v215, v216, v217, v225, v226, v227, v228, v229, v230, v231, v232, v237, v238, v239, v240, v241, v242, v244, v247, v250, v251, v252, v253, v254, v255, v258, v259, v260, v263, v264, v265, v266, v267, v273, v274, v275, v276, v277, v290, v301, v302, v305, v306, v307, v309, v312, v317, v318, v323, v324, v331, v332, v333, v334, v335;
-	f64 v49, v50, v51, v52, v53, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v144, v145, v146, v147, v148, v154, v155, v156, v157, v158, v159, v160, v161, v162, v163, v164, v165, v167, v168, v169, v170, v171, v172, v173, v174, v175, v176, v191, v192, v195, v196, v197, v198, v201, v202, v203, v204, v268, v269, v270, v271, v272, v278, v279, v280, v281, v282, v283, v284, v285, v286, v287, v288, v289, v291, v292, v293, v294, v295, v296, v297, v298, v299, v300, v315, v316, v319, v320, v321, v322, v325, v326, v327, v328;
+	u8 v0, v8, v9, v10, v11, v12, v13, v14, v27, v35, v36, v42, v43, v93, v94, v95, v96, v97, v98, v99, v108, v109, v110, v111, v120, v121, v123, v124, v126, v127, v134, v135, v139, v140, v181, v182, v186, v188, v189, v191, v192, v207, v208, v220, v221, v222, v223, v224, v225, v226, v235, v236, v237, v238, v245, v247, v248, v250, v251, v258, v259, v263, v264, v305, v306, v310, v312, v313, v315, v316, v331, v332;
+	i64 v1, v2, v3, v4, v5, v6, v7, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v28, v29, v30, v31, v32, v33, v34, v37, v38, v39, v40, v41, v44, v45, v46, v47, v48, v49, v50, v54, v55, v56, v57, v58, v81, v82, v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v100, v101, v102, v103, v104, v105, v106, v107, v112, v113, v114, v115, v116, v117, v118, v119, v122, v125, v128, v129, v130, v131, v132, v133, v136, v137, v138, v141, v142, v143, v144, v145, v149, v150, v151, v152, v153, v168, v179, v180, v183, v184, v185, v187, v190, v195, v196, v201, v202, v209, v210, v211, v212, v213, v214, v215, v216, v217, v218, v219, v227, v228, v229, v230, v231, v232, v233, v234, v239, v240, v241, v242, v243, v244, v246, v249, v252, v253, v254, v255, v256, v257, v260, v261, v262, v265, v266, v267, v268, v269, v273, v274, v275, v276, v277, v292, v303, v304, v307, v308, v309, v311, v314, v319, v320, v325, v326, v333, v334, v335, v336, v337;
+	f64 v51, v52, v53, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v146, v147, v148, v154, v155, v156, v157, v158, v159, v160, v161, v162, v163, v164, v165, v166, v167, v169, v170, v171, v172, v173, v174, v175, v176, v177, v178, v193, v194, v197, v198, v199, v200, v203, v204, v205, v206, v270, v271, v272, v278, v279, v280, v281, v282, v283, v284, v285, v286, v287, v288, v289, v290, v291, v293, v294, v295, v296, v297, v298, v299, v300, v301, v302, v317, v318, v321, v322, v323, v324, v327, v328, v329, v330;
 	v0 = i1 == (i64)0;
 	if (v0) {
 		if ((u64)i0 >= (u64)args.at0) { fail(record, box.first_site + 0, i0, args.at0); ok = 0; }
@@ -3899,8 +4167,9 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local19, LOC
 		v23 = v4 < v6 ? v4 : v6;
 		v24 = v23 < args.at120 ? v23 : args.at120;
 		v25 = (i64)((u64)v24 - (u64)args.at120);
-		v26 = v25 < (i64)0;
-		if (v26) {
+		v26 = v24 | v25;
+		v27 = v26 < (i64)0;
+		if (v27) {
 			if (args.at201) {
 				if ((u64)(i64)0 >= (u64)v4) { fail(record, box.first_site + 0, (i64)0, v4); ok = 0; }
 				if ((u64)args.at128 >= (u64)v4) { fail(record, box.first_site + 0, args.at128, v4); ok = 0; }
@@ -3910,627 +4179,634 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u64 *local19, LOC
 				if ((u64)args.at128 >= (u64)args.at120) { fail(record, box.first_site + 0, args.at128, args.at120); ok = 0; }
 			}
 		}
-		v27 = v5 < v7 ? v5 : v7;
-		for (v28 = (i64)0; v28 < args.at120; v28++) {
-			v29 = (i64)((u64)v28 * (u64)v17);
-			v30 = (i64)((u64)v16 + (u64)v29);
-			v31 = (i64)((u64)v28 * (u64)v21);
-			v32 = (i64)((u64)v20 + (u64)v31);
+		v28 = v5 < v7 ? v5 : v7;
+		for (v29 = (i64)0; v29 < args.at120; v29++) {
+			if (!ok) break;
+			v30 = (i64)((u64)v29 * (u64)v17);
+			v31 = (i64)((u64)v16 + (u64)v30);
+			v32 = (i64)((u64)v29 * (u64)v21);
+			v33 = (i64)((u64)v20 + (u64)v32);
 			local3_0_int = (i64)0;
 			local4_0_float64 = AS_f64(0x0UL);
 			local4_8_float64 = AS_f64(0x0UL);
 			for (;;) {
-				v33 = local3_0_int;
-				v34 = v33 < v5;
-				v35 = !v34;
-				if (v35) {
-					goto end336;
+				if (!ok) break;
+				v34 = local3_0_int;
+				v35 = v34 < v5;
+				v36 = !v35;
+				if (v36) {
+					goto end338;
 				}
 				local5_0_float64 = AS_f64(0x0UL);
 				local5_8_float64 = AS_f64(0x0UL);
-				v36 = (i64)((u64)v33 + (u64)(i64)256);
-				v37 = v36 < v5 ? v36 : v5;
-				v38 = (i64)((u64)v27 - (u64)v37);
-				v39 = v33 | v38;
-				v40 = v39 < (i64)0;
-				if (v40) {
-					v41 = v33 < v37;
-					if (v41) {
-						if ((u64)v33 >= (u64)v5) { fail(record, box.first_site + 0, v33, v5); ok = 0; goto end28; }
-						v42 = (i64)((u64)v37 + (u64)(i64)(0xffffffffffffffffUL));
-						if ((u64)v42 >= (u64)v5) { fail(record, box.first_site + 0, v42, v5); ok = 0; goto end28; }
-						if ((u64)v33 >= (u64)v7) { fail(record, box.first_site + 0, v33, v7); ok = 0; goto end28; }
-						if ((u64)v42 >= (u64)v7) { fail(record, box.first_site + 0, v42, v7); ok = 0; goto end28; }
+				v37 = (i64)((u64)v34 + (u64)(i64)256);
+				v38 = v37 < v5 ? v37 : v5;
+				v39 = v34 | v28;
+				v40 = (i64)((u64)v28 - (u64)v38);
+				v41 = v39 | v40;
+				v42 = v41 < (i64)0;
+				if (v42) {
+					v43 = v34 < v38;
+					if (v43) {
+						if ((u64)v34 >= (u64)v5) { fail(record, box.first_site + 0, v34, v5); ok = 0; }
+						v44 = (i64)((u64)v38 + (u64)(i64)(0xffffffffffffffffUL));
+						if ((u64)v44 >= (u64)v5) { fail(record, box.first_site + 0, v44, v5); ok = 0; }
+						if ((u64)v34 >= (u64)v7) { fail(record, box.first_site + 0, v34, v7); ok = 0; }
+						if ((u64)v44 >= (u64)v7) { fail(record, box.first_site + 0, v44, v7); ok = 0; }
 					}
 				}
-				for (v43 = v33; v43 < v37; v43++) {
-					v44 = (i64)((u64)v43 * (u64)v18);
-					v45 = (i64)((u64)v30 + (u64)v44);
-					v46 = (i64)((u64)v45 * (u64)(i64)16);
-					v47 = (i64)((u64)v15 + (u64)v46);
-					v48 = (i64)((u64)v47 + (u64)args.at136);
-					v49 = (u64)(v48) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v48))) : 0;
-					v50 = (u64)(v48 + 8) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v48 + 8))) : 0;
-					local6_0_float64 = v49;
-					local6_8_float64 = v50;
+				for (v45 = v34; v45 < v38; v45++) {
+					if (!ok) break;
+					v46 = (i64)((u64)v45 * (u64)v18);
+					v47 = (i64)((u64)v31 + (u64)v46);
+					v48 = (i64)((u64)v47 * (u64)(i64)16);
+					v49 = (i64)((u64)v15 + (u64)v48);
+					v50 = (i64)((u64)v49 + (u64)args.at136);
+					v51 = (u64)(v50) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v50))) : 0;
+					v52 = (u64)(v50 + 8) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v50 + 8))) : 0;
+					local6_0_float64 = v51;
+					local6_8_float64 = v52;
 					if (args.at202) {
-						v51 = -v50;
-						local6_0_float64 = v49;
-						local6_8_float64 = v51;
+						v53 = -v52;
+						local6_0_float64 = v51;
+						local6_8_float64 = v53;
 					}
-					v52 = local6_0_float64;
-					v53 = local6_8_float64;
-					v54 = (i64)((u64)v43 * (u64)v22);
-					v55 = (i64)((u64)v32 + (u64)v54);
+					v54 = (i64)((u64)v45 * (u64)v22);
+					v55 = (i64)((u64)v33 + (u64)v54);
 					v56 = (i64)((u64)v55 * (u64)(i64)16);
 					v57 = (i64)((u64)v19 + (u64)v56);
 					v58 = (i64)((u64)v57 + (u64)args.at152);
 					v59 = (u64)(v58) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v58))) : 0;
 					v60 = (u64)(v58 + 8) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v58 + 8))) : 0;
-					v61 = MUL_f64(v52, v59);
-					v62 = MUL_f64(v53, v60);
-					v63 = v61 - v62;
-					v64 = MUL_f64(v52, v60);
-					v65 = MUL_f64(v53, v59);
-					v66 = v64 + v65;
-					v67 = local5_0_float64;
-					v68 = local5_8_float64;
-					v69 = v67 + v63;
-					v70 = v68 + v66;
-					local5_0_float64 = v69;
-					local5_8_float64 = v70;
+					v61 = local6_0_float64;
+					v62 = local6_8_float64;
+					v63 = MUL_f64(v61, v59);
+					v64 = MUL_f64(v62, v60);
+					v65 = v63 - v64;
+					v66 = MUL_f64(v61, v60);
+					v67 = MUL_f64(v62, v59);
+					v68 = v66 + v67;
+					v69 = local5_0_float64;
+					v70 = local5_8_float64;
+					v71 = v69 + v65;
+					v72 = v70 + v68;
+					local5_0_float64 = v71;
+					local5_8_float64 = v72;
 				}
-				v71 = local5_0_float64;
-				v72 = local5_8_float64;
-				v73 = local4_0_float64;
-				v74 = local4_8_float64;
-				v75 = v73 + v71;
-				v76 = v74 + v72;
-				local4_0_float64 = v75;
-				local4_8_float64 = v76;
-				local3_0_int = v36;
+				v73 = local5_0_float64;
+				v74 = local5_8_float64;
+				v75 = local4_0_float64;
+				v76 = local4_8_float64;
+				v77 = v75 + v73;
+				v78 = v76 + v74;
+				local4_0_float64 = v77;
+				local4_8_float64 = v78;
+				local3_0_int = v37;
 			}
-			end336:;
-			v77 = local4_0_float64;
-			v78 = local4_8_float64;
-			local4_0_float64 = v77;
-			local4_8_float64 = v78;
-			v79 = (i64)((u64)v28 * (u64)args.at168);
-			v80 = (i64)((u64)v3 + (u64)v79);
-			v81 = (i64)((u64)v80 * (u64)(i64)16);
-			v82 = (i64)((u64)v81 + (u64)args.at176);
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v82)) = v77) : 0;
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v82 + 8)) = v78) : 0;
+			end338:;
+			v79 = local4_0_float64;
+			v80 = local4_8_float64;
+			local4_0_float64 = v79;
+			local4_8_float64 = v80;
+			v81 = (i64)((u64)v29 * (u64)args.at168);
+			v82 = (i64)((u64)v3 + (u64)v81);
+			v83 = (i64)((u64)v82 * (u64)(i64)16);
+			v84 = (i64)((u64)v83 + (u64)args.at176);
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v84)) = v79) : 0;
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v84 + 8)) = v80) : 0;
 		}
-		end28:;
 	}
-	v83 = (i64)((u64)i0 * (u64)args.at8);
-	v84 = (i64)((u64)i0 * (u64)args.at24);
-	v85 = (i64)((u64)i0 * (u64)args.at48);
-	v86 = (i64)((u64)args.at184 + (u64)v85);
+	v85 = (i64)((u64)i0 * (u64)args.at8);
+	v86 = (i64)((u64)i0 * (u64)args.at24);
+	v87 = (i64)((u64)i0 * (u64)args.at48);
+	v88 = (i64)((u64)args.at184 + (u64)v87);
 	local7_0_int = (i64)0;
-	local7_8_int = v83;
+	local7_8_int = v85;
 	local7_16_int = args.at56;
 	local7_24_int = args.at64;
 	local7_32_int = args.at72;
 	local7_40_int = args.at80;
 	local8_0_int = (i64)0;
-	local8_8_int = v84;
+	local8_8_int = v86;
 	local8_16_int = args.at88;
 	local8_24_int = args.at96;
 	local8_32_int = args.at104;
 	local8_40_int = args.at112;
 	if (args.at200) {
 		local7_0_int = (i64)0;
-		local7_8_int = v83;
+		local7_8_int = v85;
 		local7_16_int = args.at64;
 		local7_24_int = args.at56;
 		local7_32_int = args.at80;
 		local7_40_int = args.at72;
 		local8_0_int = (i64)0;
-		local8_8_int = v84;
+		local8_8_int = v86;
 		local8_16_int = args.at96;
 		local8_24_int = args.at88;
 		local8_32_int = args.at112;
 		local8_40_int = args.at104;
 	}
-	v87 = local7_16_int;
-	v88 = local7_24_int;
-	v89 = local8_16_int;
-	v90 = local8_24_int;
-	v91 = v87 == v89;
-	v92 = v88 == v90;
-	v93 = v91 & v92;
-	v94 = !v93;
-	local9_0_bool = v94;
-	if (v93) {
-		v95 = args.at120 == v87;
-		v96 = !v95;
-		local9_0_bool = v96;
+	v89 = local7_16_int;
+	v90 = local7_24_int;
+	v91 = local8_16_int;
+	v92 = local8_24_int;
+	v93 = v89 == v91;
+	v94 = v90 == v92;
+	v95 = v93 & v94;
+	v96 = !v95;
+	local9_0_bool = v96;
+	if (v95) {
+		v97 = args.at120 == v89;
+		v98 = !v97;
+		local9_0_bool = v98;
 	}
-	v97 = local9_0_bool;
-	if (v97) {
+	v99 = local9_0_bool;
+	if (v99) {
 		if (!(u8)0) { fail(record, box.first_site + 3, 0, 0); ok = 0; }
 	}
-	v98 = local7_0_int;
-	v99 = local7_8_int;
-	v100 = local7_32_int;
-	v101 = local7_40_int;
-	v102 = local8_0_int;
-	v103 = local8_8_int;
-	v104 = local8_32_int;
-	v105 = local8_40_int;
-	v106 = i2 == (i64)0;
-	v107 = !v106;
-	if (!v107) { fail(record, box.first_site + 4, 0, 0); ok = 0; }
-	v108 = i2 == (i64)(0xffffffffffffffffUL);
-	v109 = v106 | v108;
-	v110 = v109 ? (i64)1 : i2;
-	v111 = i1 / v110;
-	v112 = (i64)(0 - (u64)i1);
-	v113 = v108 ? v112 : v111;
-	v114 = i2 / v110;
-	v115 = (i64)(0 - (u64)i2);
-	v116 = v108 ? v115 : v114;
-	v117 = i1 % v110;
-	BARRIER();
+	v100 = local7_0_int;
+	v101 = local7_8_int;
+	v102 = local7_32_int;
+	v103 = local7_40_int;
+	v104 = local8_0_int;
+	v105 = local8_8_int;
+	v106 = local8_32_int;
+	v107 = local8_40_int;
+	v108 = i2 == (i64)0;
+	v109 = !v108;
+	if (!v109) { fail(record, box.first_site + 4, 0, 0); ok = 0; }
+	v110 = i2 == (i64)(0xffffffffffffffffUL);
+	v111 = v108 | v110;
+	v112 = v111 ? (i64)1 : i2;
+	v113 = i1 / v112;
+	v114 = (i64)(0 - (u64)i1);
+	v115 = v110 ? v114 : v113;
+	v116 = i2 / v112;
+	v117 = (i64)(0 - (u64)i2);
+	v118 = v110 ? v117 : v116;
+	v119 = i1 % v112;
+	BARRIER_OR_RETURN
 	local10_0_int = (i64)0;
-	v118 = v113 < v116;
-	v119 = i2 == (i64)1;
+	v120 = v115 < v118;
+	v121 = i2 == (i64)1;
 	for (;;) {
-		v120 = local10_0_int;
-		v121 = v120 < args.at120;
-		v122 = !v121;
-		if (v122) {
-			goto end337;
+		v122 = local10_0_int;
+		v123 = v122 < args.at120;
+		v124 = !v123;
+		if (v124) {
+			goto end339;
 		}
-		v123 = (i64)((u64)v120 + (u64)v113);
-		local11_0_bool = v118;
-		if (v118) {
-			v124 = v123 < args.at120;
-			local11_0_bool = v124;
+		v125 = (i64)((u64)v122 + (u64)v115);
+		local11_0_bool = v120;
+		if (v120) {
+			v126 = v125 < args.at120;
+			local11_0_bool = v126;
 		}
-		v125 = local11_0_bool;
+		v127 = local11_0_bool;
 		local12_0_float64 = AS_f64(0x0UL);
 		local12_8_float64 = AS_f64(0x0UL);
-		if (v125) {
-			if ((u64)v123 >= (u64)v87) { fail(record, box.first_site + 2, v123, v87); ok = 0; }
-			v126 = (i64)((u64)v123 * (u64)v100);
-			v127 = (i64)((u64)v99 + (u64)v126);
-			if ((u64)v123 >= (u64)v89) { fail(record, box.first_site + 2, v123, v89); ok = 0; }
-			v128 = (i64)((u64)v123 * (u64)v104);
-			v129 = (i64)((u64)v103 + (u64)v128);
-			local13_0_int = v117;
+		if (v127) {
+			if ((u64)v125 >= (u64)v89) { fail(record, box.first_site + 2, v125, v89); ok = 0; }
+			v128 = (i64)((u64)v125 * (u64)v102);
+			v129 = (i64)((u64)v101 + (u64)v128);
+			if ((u64)v125 >= (u64)v91) { fail(record, box.first_site + 2, v125, v91); ok = 0; }
+			v130 = (i64)((u64)v125 * (u64)v106);
+			v131 = (i64)((u64)v105 + (u64)v130);
+			local13_0_int = v119;
 			local14_0_float64 = AS_f64(0x0UL);
 			local14_8_float64 = AS_f64(0x0UL);
-			v130 = (i64)((u64)i2 * (u64)(i64)256);
+			v132 = (i64)((u64)i2 * (u64)(i64)256);
 			for (;;) {
-				v131 = local13_0_int;
-				v132 = v131 < v88;
-				v133 = !v132;
-				if (v133) {
-					goto end338;
+				if (!ok) break;
+				v133 = local13_0_int;
+				v134 = v133 < v90;
+				v135 = !v134;
+				if (v135) {
+					goto end340;
 				}
 				local15_0_float64 = AS_f64(0x0UL);
 				local15_8_float64 = AS_f64(0x0UL);
-				v134 = (i64)((u64)v131 + (u64)v130);
-				v135 = v134 < v88 ? v134 : v88;
-				local16_0_int = v131;
+				v136 = (i64)((u64)v133 + (u64)v132);
+				v137 = v136 < v90 ? v136 : v90;
+				local16_0_int = v133;
 				for (;;) {
-					v136 = local16_0_int;
-					v137 = v136 < v135;
-					v138 = !v137;
-					if (v138) {
-						goto end339;
+					if (!ok) break;
+					v138 = local16_0_int;
+					v139 = v138 < v137;
+					v140 = !v139;
+					if (v140) {
+						goto end341;
 					}
-					if ((u64)v136 >= (u64)v88) { fail(record, box.first_site + 2, v136, v88); ok = 0; goto end338; }
-					v139 = (i64)((u64)v136 * (u64)v101);
-					v140 = (i64)((u64)v127 + (u64)v139);
-					v141 = (i64)((u64)v140 * (u64)(i64)16);
-					v142 = (i64)((u64)v98 + (u64)v141);
-					v143 = (i64)((u64)v142 + (u64)args.at136);
-					v144 = (u64)(v143) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v143))) : 0;
-					v145 = (u64)(v143 + 8) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v143 + 8))) : 0;
-					local17_0_float64 = v144;
-					local17_8_float64 = v145;
+					if ((u64)v138 >= (u64)v90) { fail(record, box.first_site + 2, v138, v90); ok = 0; }
+					v141 = (i64)((u64)v138 * (u64)v103);
+					v142 = (i64)((u64)v129 + (u64)v141);
+					v143 = (i64)((u64)v142 * (u64)(i64)16);
+					v144 = (i64)((u64)v100 + (u64)v143);
+					v145 = (i64)((u64)v144 + (u64)args.at136);
+					v146 = (u64)(v145) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v145))) : 0;
+					v147 = (u64)(v145 + 8) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v145 + 8))) : 0;
+					local17_0_float64 = v146;
+					local17_8_float64 = v147;
 					if (args.at202) {
-						v146 = -v145;
-						local17_0_float64 = v144;
-						local17_8_float64 = v146;
+						v148 = -v147;
+						local17_0_float64 = v146;
+						local17_8_float64 = v148;
 					}
-					v147 = local17_0_float64;
-					v148 = local17_8_float64;
-					if ((u64)v136 >= (u64)v90) { fail(record, box.first_site + 2, v136, v90); ok = 0; goto end338; }
-					v149 = (i64)((u64)v136 * (u64)v105);
-					v150 = (i64)((u64)v129 + (u64)v149);
+					if ((u64)v138 >= (u64)v92) { fail(record, box.first_site + 2, v138, v92); ok = 0; }
+					v149 = (i64)((u64)v138 * (u64)v107);
+					v150 = (i64)((u64)v131 + (u64)v149);
 					v151 = (i64)((u64)v150 * (u64)(i64)16);
-					v152 = (i64)((u64)v102 + (u64)v151);
+					v152 = (i64)((u64)v104 + (u64)v151);
 					v153 = (i64)((u64)v152 + (u64)args.at152);
 					v154 = (u64)(v153) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v153))) : 0;
 					v155 = (u64)(v153 + 8) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v153 + 8))) : 0;
-					v156 = MUL_f64(v147, v154);
-					v157 = MUL_f64(v148, v155);
-					v158 = v156 - v157;
-					v159 = MUL_f64(v147, v155);
-					v160 = MUL_f64(v148, v154);
-					v161 = v159 + v160;
-					v162 = local15_0_float64;
-					v163 = local15_8_float64;
-					v164 = v162 + v158;
-					v165 = v163 + v161;
-					local15_0_float64 = v164;
-					local15_8_float64 = v165;
-					v166 = (i64)((u64)v136 + (u64)i2);
-					local16_0_int = v166;
+					v156 = local17_0_float64;
+					v157 = local17_8_float64;
+					v158 = MUL_f64(v156, v154);
+					v159 = MUL_f64(v157, v155);
+					v160 = v158 - v159;
+					v161 = MUL_f64(v156, v155);
+					v162 = MUL_f64(v157, v154);
+					v163 = v161 + v162;
+					v164 = local15_0_float64;
+					v165 = local15_8_float64;
+					v166 = v164 + v160;
+					v167 = v165 + v163;
+					local15_0_float64 = v166;
+					local15_8_float64 = v167;
+					v168 = (i64)((u64)v138 + (u64)i2);
+					local16_0_int = v168;
 				}
-				end339:;
-				v167 = local15_0_float64;
-				v168 = local15_8_float64;
-				v169 = local14_0_float64;
-				v170 = local14_8_float64;
-				v171 = v169 + v167;
-				v172 = v170 + v168;
-				local14_0_float64 = v171;
-				local14_8_float64 = v172;
-				local13_0_int = v134;
-			}
-			end338:;
-			v173 = local14_0_float64;
-			v174 = local14_8_float64;
-			local14_0_float64 = v173;
-			local14_8_float64 = v174;
-			local12_0_float64 = v173;
-			local12_8_float64 = v174;
-		}
-		v175 = local12_0_float64;
-		v176 = local12_8_float64;
-		if (v119) {
-			BARRIER();
-			local18_0_float64 = v175;
-			local18_8_float64 = v176;
-		} else {
-			if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 2, i1, (i64)256); ok = 0; }
-			v177 = (i64)((u64)i1 * (u64)(i64)16);
-			(u64)(v177) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177)) = v175) : 0;
-			(u64)(v177 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177 + 8)) = v176) : 0;
-			BARRIER();
-			local20_0_int = (i64)1;
-			for (;;) {
-				v178 = local20_0_int;
-				v179 = v178 < i2;
-				v180 = !v179;
-				if (v180) {
-					goto end340;
-				}
-				v181 = (i64)((u64)v178 * (u64)(i64)2);
-				v182 = (i64)((u64)v181 + (u64)(i64)(0xffffffffffffffffUL));
-				v183 = v117 & v182;
-				v184 = v183 == (i64)0;
-				local21_0_bool = v184;
-				if (v184) {
-					v185 = (i64)((u64)v117 + (u64)v178);
-					v186 = v185 < i2;
-					local21_0_bool = v186;
-				}
-				v187 = local21_0_bool;
-				local22_0_bool = v187;
-				if (v187) {
-					v188 = (i64)((u64)i1 + (u64)v178);
-					v189 = v188 < i2;
-					local22_0_bool = v189;
-				}
-				v190 = local22_0_bool;
-				if (v190) {
-					v191 = (u64)(v177) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177))) : 0;
-					v192 = (u64)(v177 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177 + 8))) : 0;
-					v193 = (i64)((u64)i1 + (u64)v178);
-					if ((u64)v193 >= (u64)(i64)256) { fail(record, box.first_site + 2, v193, (i64)256); ok = 0; }
-					v194 = (i64)((u64)v193 * (u64)(i64)16);
-					v195 = (u64)(v194) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v194))) : 0;
-					v196 = (u64)(v194 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v194 + 8))) : 0;
-					v197 = v191 + v195;
-					v198 = v192 + v196;
-					(u64)(v177) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177)) = v197) : 0;
-					(u64)(v177 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v177 + 8)) = v198) : 0;
-				}
-				BARRIER();
-				local20_0_int = v181;
+				end341:;
+				v169 = local15_0_float64;
+				v170 = local15_8_float64;
+				v171 = local14_0_float64;
+				v172 = local14_8_float64;
+				v173 = v171 + v169;
+				v174 = v172 + v170;
+				local14_0_float64 = v173;
+				local14_8_float64 = v174;
+				local13_0_int = v136;
 			}
 			end340:;
-			v199 = (i64)((u64)i1 - (u64)v117);
-			if ((u64)v199 >= (u64)(i64)256) { fail(record, box.first_site + 2, v199, (i64)256); ok = 0; }
-			v200 = (i64)((u64)v199 * (u64)(i64)16);
-			v201 = (u64)(v200) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200))) : 0;
-			v202 = (u64)(v200 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v200 + 8))) : 0;
-			BARRIER();
-			local18_0_float64 = v201;
-			local18_8_float64 = v202;
+			v175 = local14_0_float64;
+			v176 = local14_8_float64;
+			local14_0_float64 = v175;
+			local14_8_float64 = v176;
+			local12_0_float64 = v175;
+			local12_8_float64 = v176;
 		}
-		v203 = local18_0_float64;
-		v204 = local18_8_float64;
-		local12_0_float64 = v203;
-		local12_8_float64 = v204;
-		local23_0_bool = v125;
-		if (v125) {
-			v205 = v117 == (i64)0;
-			local23_0_bool = v205;
+		v177 = local12_0_float64;
+		v178 = local12_8_float64;
+		if (v121) {
+			BARRIER_OR_RETURN
+			local18_0_float64 = v177;
+			local18_8_float64 = v178;
+		} else {
+			if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 2, i1, (i64)256); ok = 0; }
+			v179 = (i64)((u64)i1 * (u64)(i64)16);
+			(u64)(v179) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v179)) = v177) : 0;
+			(u64)(v179 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v179 + 8)) = v178) : 0;
+			BARRIER_OR_RETURN
+			local20_0_int = (i64)1;
+			for (;;) {
+				v180 = local20_0_int;
+				v181 = v180 < i2;
+				v182 = !v181;
+				if (v182) {
+					goto end342;
+				}
+				v183 = (i64)((u64)v180 * (u64)(i64)2);
+				v184 = (i64)((u64)v183 + (u64)(i64)(0xffffffffffffffffUL));
+				v185 = v119 & v184;
+				v186 = v185 == (i64)0;
+				local21_0_bool = v186;
+				if (v186) {
+					v187 = (i64)((u64)v119 + (u64)v180);
+					v188 = v187 < i2;
+					local21_0_bool = v188;
+				}
+				v189 = local21_0_bool;
+				local22_0_bool = v189;
+				if (v189) {
+					v190 = (i64)((u64)i1 + (u64)v180);
+					v191 = v190 < i2;
+					local22_0_bool = v191;
+				}
+				v192 = local22_0_bool;
+				if (v192) {
+					v193 = (u64)(v179) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v179))) : 0;
+					v194 = (u64)(v179 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v179 + 8))) : 0;
+					v195 = (i64)((u64)i1 + (u64)v180);
+					if ((u64)v195 >= (u64)(i64)256) { fail(record, box.first_site + 2, v195, (i64)256); ok = 0; }
+					v196 = (i64)((u64)v195 * (u64)(i64)16);
+					v197 = (u64)(v196) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v196))) : 0;
+					v198 = (u64)(v196 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v196 + 8))) : 0;
+					v199 = v193 + v197;
+					v200 = v194 + v198;
+					(u64)(v179) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v179)) = v199) : 0;
+					(u64)(v179 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v179 + 8)) = v200) : 0;
+				}
+				BARRIER_OR_RETURN
+				local20_0_int = v183;
+			}
+			end342:;
+			v201 = (i64)((u64)i1 - (u64)v119);
+			if ((u64)v201 >= (u64)(i64)256) { fail(record, box.first_site + 2, v201, (i64)256); ok = 0; }
+			v202 = (i64)((u64)v201 * (u64)(i64)16);
+			v203 = (u64)(v202) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v202))) : 0;
+			v204 = (u64)(v202 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local19 + (v202 + 8))) : 0;
+			BARRIER_OR_RETURN
+			local18_0_float64 = v203;
+			local18_8_float64 = v204;
 		}
-		v206 = local23_0_bool;
-		if (v206) {
-			if ((u64)v123 >= (u64)args.at120) { fail(record, box.first_site + 2, v123, args.at120); ok = 0; }
-			v207 = (i64)((u64)v123 * (u64)args.at168);
-			v208 = (i64)((u64)v86 + (u64)v207);
-			v209 = (i64)((u64)v208 * (u64)(i64)16);
-			v210 = (i64)((u64)v209 + (u64)args.at176);
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v210)) = v203) : 0;
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v210 + 8)) = v204) : 0;
+		v205 = local18_0_float64;
+		v206 = local18_8_float64;
+		local12_0_float64 = v205;
+		local12_8_float64 = v206;
+		local23_0_bool = v127;
+		if (v127) {
+			v207 = v119 == (i64)0;
+			local23_0_bool = v207;
 		}
-		v211 = (i64)((u64)v120 + (u64)v116);
-		local10_0_int = v211;
+		v208 = local23_0_bool;
+		if (v208) {
+			if ((u64)v125 >= (u64)args.at120) { fail(record, box.first_site + 2, v125, args.at120); ok = 0; }
+			v209 = (i64)((u64)v125 * (u64)args.at168);
+			v210 = (i64)((u64)v88 + (u64)v209);
+			v211 = (i64)((u64)v210 * (u64)(i64)16);
+			v212 = (i64)((u64)v211 + (u64)args.at176);
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v212)) = v205) : 0;
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v212 + 8)) = v206) : 0;
+		}
+		v213 = (i64)((u64)v122 + (u64)v118);
+		local10_0_int = v213;
 	}
-	end337:;
-	BARRIER();
-	v212 = (i64)((u64)args.at192 + (u64)v85);
-	v213 = i2 < (i64)32 ? i2 : (i64)32;
+	end339:;
+	BARRIER_OR_RETURN
+	v214 = (i64)((u64)args.at192 + (u64)v87);
+	v215 = i2 < (i64)32 ? i2 : (i64)32;
 	local24_0_int = (i64)0;
-	local24_8_int = v83;
+	local24_8_int = v85;
 	local24_16_int = args.at56;
 	local24_24_int = args.at64;
 	local24_32_int = args.at72;
 	local24_40_int = args.at80;
 	local25_0_int = (i64)0;
-	local25_8_int = v84;
+	local25_8_int = v86;
 	local25_16_int = args.at88;
 	local25_24_int = args.at96;
 	local25_32_int = args.at104;
 	local25_40_int = args.at112;
 	if (args.at200) {
 		local24_0_int = (i64)0;
-		local24_8_int = v83;
+		local24_8_int = v85;
 		local24_16_int = args.at64;
 		local24_24_int = args.at56;
 		local24_32_int = args.at80;
 		local24_40_int = args.at72;
 		local25_0_int = (i64)0;
-		local25_8_int = v84;
+		local25_8_int = v86;
 		local25_16_int = args.at96;
 		local25_24_int = args.at88;
 		local25_32_int = args.at112;
 		local25_40_int = args.at104;
 	}
-	v214 = local24_16_int;
-	v215 = local24_24_int;
-	v216 = local25_16_int;
-	v217 = local25_24_int;
-	v218 = v214 == v216;
-	v219 = v215 == v217;
-	v220 = v218 & v219;
-	v221 = !v220;
-	local26_0_bool = v221;
-	if (v220) {
-		v222 = args.at120 == v214;
-		v223 = !v222;
-		local26_0_bool = v223;
+	v216 = local24_16_int;
+	v217 = local24_24_int;
+	v218 = local25_16_int;
+	v219 = local25_24_int;
+	v220 = v216 == v218;
+	v221 = v217 == v219;
+	v222 = v220 & v221;
+	v223 = !v222;
+	local26_0_bool = v223;
+	if (v222) {
+		v224 = args.at120 == v216;
+		v225 = !v224;
+		local26_0_bool = v225;
 	}
-	v224 = local26_0_bool;
-	if (v224) {
+	v226 = local26_0_bool;
+	if (v226) {
 		if (!(u8)0) { fail(record, box.first_site + 6, 0, 0); ok = 0; }
 	}
-	v225 = local24_0_int;
-	v226 = local24_8_int;
-	v227 = local24_32_int;
-	v228 = local24_40_int;
-	v229 = local25_0_int;
-	v230 = local25_8_int;
-	v231 = local25_32_int;
-	v232 = local25_40_int;
-	v233 = v213 == (i64)0;
-	v234 = !v233;
-	if (!v234) { fail(record, box.first_site + 7, 0, 0); ok = 0; }
-	v235 = v213 == (i64)(0xffffffffffffffffUL);
-	v236 = v233 | v235;
-	v237 = v236 ? (i64)1 : v213;
-	v238 = i1 / v237;
-	v239 = v235 ? v112 : v238;
-	v240 = i2 / v237;
-	v241 = v235 ? v115 : v240;
-	v242 = i1 % v237;
-	BARRIER();
+	v227 = local24_0_int;
+	v228 = local24_8_int;
+	v229 = local24_32_int;
+	v230 = local24_40_int;
+	v231 = local25_0_int;
+	v232 = local25_8_int;
+	v233 = local25_32_int;
+	v234 = local25_40_int;
+	v235 = v215 == (i64)0;
+	v236 = !v235;
+	if (!v236) { fail(record, box.first_site + 7, 0, 0); ok = 0; }
+	v237 = v215 == (i64)(0xffffffffffffffffUL);
+	v238 = v235 | v237;
+	v239 = v238 ? (i64)1 : v215;
+	v240 = i1 / v239;
+	v241 = v237 ? v114 : v240;
+	v242 = i2 / v239;
+	v243 = v237 ? v117 : v242;
+	v244 = i1 % v239;
+	BARRIER_OR_RETURN
 	local27_0_int = (i64)0;
-	v243 = v239 < v241;
+	v245 = v241 < v243;
 	for (;;) {
-		v244 = local27_0_int;
-		v245 = v244 < args.at120;
-		v246 = !v245;
-		if (v246) {
-			goto end341;
+		v246 = local27_0_int;
+		v247 = v246 < args.at120;
+		v248 = !v247;
+		if (v248) {
+			goto end343;
 		}
-		v247 = (i64)((u64)v244 + (u64)v239);
-		local28_0_bool = v243;
-		if (v243) {
-			v248 = v247 < args.at120;
-			local28_0_bool = v248;
+		v249 = (i64)((u64)v246 + (u64)v241);
+		local28_0_bool = v245;
+		if (v245) {
+			v250 = v249 < args.at120;
+			local28_0_bool = v250;
 		}
-		v249 = local28_0_bool;
+		v251 = local28_0_bool;
 		local29_0_float64 = AS_f64(0x0UL);
 		local29_8_float64 = AS_f64(0x0UL);
-		if (v249) {
-			if ((u64)v247 >= (u64)v214) { fail(record, box.first_site + 5, v247, v214); ok = 0; }
-			v250 = (i64)((u64)v247 * (u64)v227);
-			v251 = (i64)((u64)v226 + (u64)v250);
-			if ((u64)v247 >= (u64)v216) { fail(record, box.first_site + 5, v247, v216); ok = 0; }
-			v252 = (i64)((u64)v247 * (u64)v231);
-			v253 = (i64)((u64)v230 + (u64)v252);
-			local30_0_int = v242;
+		if (v251) {
+			if ((u64)v249 >= (u64)v216) { fail(record, box.first_site + 5, v249, v216); ok = 0; }
+			v252 = (i64)((u64)v249 * (u64)v229);
+			v253 = (i64)((u64)v228 + (u64)v252);
+			if ((u64)v249 >= (u64)v218) { fail(record, box.first_site + 5, v249, v218); ok = 0; }
+			v254 = (i64)((u64)v249 * (u64)v233);
+			v255 = (i64)((u64)v232 + (u64)v254);
+			local30_0_int = v244;
 			local31_0_float64 = AS_f64(0x0UL);
 			local31_8_float64 = AS_f64(0x0UL);
-			v254 = (i64)((u64)v213 * (u64)(i64)256);
+			v256 = (i64)((u64)v215 * (u64)(i64)256);
 			for (;;) {
-				v255 = local30_0_int;
-				v256 = v255 < v215;
-				v257 = !v256;
-				if (v257) {
-					goto end342;
+				if (!ok) break;
+				v257 = local30_0_int;
+				v258 = v257 < v217;
+				v259 = !v258;
+				if (v259) {
+					goto end344;
 				}
 				local32_0_float64 = AS_f64(0x0UL);
 				local32_8_float64 = AS_f64(0x0UL);
-				v258 = (i64)((u64)v255 + (u64)v254);
-				v259 = v258 < v215 ? v258 : v215;
-				local33_0_int = v255;
+				v260 = (i64)((u64)v257 + (u64)v256);
+				v261 = v260 < v217 ? v260 : v217;
+				local33_0_int = v257;
 				for (;;) {
-					v260 = local33_0_int;
-					v261 = v260 < v259;
-					v262 = !v261;
-					if (v262) {
-						goto end343;
+					if (!ok) break;
+					v262 = local33_0_int;
+					v263 = v262 < v261;
+					v264 = !v263;
+					if (v264) {
+						goto end345;
 					}
-					if ((u64)v260 >= (u64)v215) { fail(record, box.first_site + 5, v260, v215); ok = 0; goto end342; }
-					v263 = (i64)((u64)v260 * (u64)v228);
-					v264 = (i64)((u64)v251 + (u64)v263);
-					v265 = (i64)((u64)v264 * (u64)(i64)16);
-					v266 = (i64)((u64)v225 + (u64)v265);
-					v267 = (i64)((u64)v266 + (u64)args.at136);
-					v268 = (u64)(v267) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v267))) : 0;
-					v269 = (u64)(v267 + 8) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v267 + 8))) : 0;
-					local34_0_float64 = v268;
-					local34_8_float64 = v269;
+					if ((u64)v262 >= (u64)v217) { fail(record, box.first_site + 5, v262, v217); ok = 0; }
+					v265 = (i64)((u64)v262 * (u64)v230);
+					v266 = (i64)((u64)v253 + (u64)v265);
+					v267 = (i64)((u64)v266 * (u64)(i64)16);
+					v268 = (i64)((u64)v227 + (u64)v267);
+					v269 = (i64)((u64)v268 + (u64)args.at136);
+					v270 = (u64)(v269) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v269))) : 0;
+					v271 = (u64)(v269 + 8) < (u64)args.at144 ? (*(GLOBAL f64 *)((GLOBAL char *)array0 + (v269 + 8))) : 0;
+					local34_0_float64 = v270;
+					local34_8_float64 = v271;
 					if (args.at202) {
-						v270 = -v269;
-						local34_0_float64 = v268;
-						local34_8_float64 = v270;
+						v272 = -v271;
+						local34_0_float64 = v270;
+						local34_8_float64 = v272;
 					}
-					v271 = local34_0_float64;
-					v272 = local34_8_float64;
-					if ((u64)v260 >= (u64)v217) { fail(record, box.first_site + 5, v260, v217); ok = 0; goto end342; }
-					v273 = (i64)((u64)v260 * (u64)v232);
-					v274 = (i64)((u64)v253 + (u64)v273);
+					if ((u64)v262 >= (u64)v219) { fail(record, box.first_site + 5, v262, v219); ok = 0; }
+					v273 = (i64)((u64)v262 * (u64)v234);
+					v274 = (i64)((u64)v255 + (u64)v273);
 					v275 = (i64)((u64)v274 * (u64)(i64)16);
-					v276 = (i64)((u64)v229 + (u64)v275);
+					v276 = (i64)((u64)v231 + (u64)v275);
 					v277 = (i64)((u64)v276 + (u64)args.at152);
 					v278 = (u64)(v277) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v277))) : 0;
 					v279 = (u64)(v277 + 8) < (u64)args.at160 ? (*(GLOBAL f64 *)((GLOBAL char *)array1 + (v277 + 8))) : 0;
-					v280 = MUL_f64(v271, v278);
-					v281 = MUL_f64(v272, v279);
-					v282 = v280 - v281;
-					v283 = MUL_f64(v271, v279);
-					v284 = MUL_f64(v272, v278);
-					v285 = v283 + v284;
-					v286 = local32_0_float64;
-					v287 = local32_8_float64;
-					v288 = v286 + v282;
-					v289 = v287 + v285;
-					local32_0_float64 = v288;
-					local32_8_float64 = v289;
-					v290 = (i64)((u64)v260 + (u64)v213);
-					local33_0_int = v290;
+					v280 = local34_0_float64;
+					v281 = local34_8_float64;
+					v282 = MUL_f64(v280, v278);
+					v283 = MUL_f64(v281, v279);
+					v284 = v282 - v283;
+					v285 = MUL_f64(v280, v279);
+					v286 = MUL_f64(v281, v278);
+					v287 = v285 + v286;
+					v288 = local32_0_float64;
+					v289 = local32_8_float64;
+					v290 = v288 + v284;
+					v291 = v289 + v287;
+					local32_0_float64 = v290;
+					local32_8_float64 = v291;
+					v292 = (i64)((u64)v262 + (u64)v215);
+					local33_0_int = v292;
 				}
-				end343:;
-				v291 = local32_0_float64;
-				v292 = local32_8_float64;
-				v293 = local31_0_float64;
-				v294 = local31_8_float64;
-				v295 = v293 + v291;
-				v296 = v294 + v292;
-				local31_0_float64 = v295;
-				local31_8_float64 = v296;
-				local30_0_int = v258;
-			}
-			end342:;
-			v297 = local31_0_float64;
-			v298 = local31_8_float64;
-			local31_0_float64 = v297;
-			local31_8_float64 = v298;
-			local29_0_float64 = v297;
-			local29_8_float64 = v298;
-		}
-		v299 = local29_0_float64;
-		v300 = local29_8_float64;
-		if (v119) {
-			BARRIER();
-			local35_0_float64 = v299;
-			local35_8_float64 = v300;
-		} else {
-			if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 5, i1, (i64)256); ok = 0; }
-			v301 = (i64)((u64)i1 * (u64)(i64)16);
-			(u64)(v301) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301)) = v299) : 0;
-			(u64)(v301 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301 + 8)) = v300) : 0;
-			BARRIER();
-			local37_0_int = (i64)1;
-			for (;;) {
-				v302 = local37_0_int;
-				v303 = v302 < v213;
-				v304 = !v303;
-				if (v304) {
-					goto end344;
-				}
-				v305 = (i64)((u64)v302 * (u64)(i64)2);
-				v306 = (i64)((u64)v305 + (u64)(i64)(0xffffffffffffffffUL));
-				v307 = v242 & v306;
-				v308 = v307 == (i64)0;
-				local38_0_bool = v308;
-				if (v308) {
-					v309 = (i64)((u64)v242 + (u64)v302);
-					v310 = v309 < v213;
-					local38_0_bool = v310;
-				}
-				v311 = local38_0_bool;
-				local39_0_bool = v311;
-				if (v311) {
-					v312 = (i64)((u64)i1 + (u64)v302);
-					v313 = v312 < i2;
-					local39_0_bool = v313;
-				}
-				v314 = local39_0_bool;
-				if (v314) {
-					v315 = (u64)(v301) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301))) : 0;
-					v316 = (u64)(v301 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301 + 8))) : 0;
-					v317 = (i64)((u64)i1 + (u64)v302);
-					if ((u64)v317 >= (u64)(i64)256) { fail(record, box.first_site + 5, v317, (i64)256); ok = 0; }
-					v318 = (i64)((u64)v317 * (u64)(i64)16);
-					v319 = (u64)(v318) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v318))) : 0;
-					v320 = (u64)(v318 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v318 + 8))) : 0;
-					v321 = v315 + v319;
-					v322 = v316 + v320;
-					(u64)(v301) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301)) = v321) : 0;
-					(u64)(v301 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v301 + 8)) = v322) : 0;
-				}
-				BARRIER();
-				local37_0_int = v305;
+				end345:;
+				v293 = local32_0_float64;
+				v294 = local32_8_float64;
+				v295 = local31_0_float64;
+				v296 = local31_8_float64;
+				v297 = v295 + v293;
+				v298 = v296 + v294;
+				local31_0_float64 = v297;
+				local31_8_float64 = v298;
+				local30_0_int = v260;
 			}
 			end344:;
-			v323 = (i64)((u64)i1 - (u64)v242);
-			if ((u64)v323 >= (u64)(i64)256) { fail(record, box.first_site + 5, v323, (i64)256); ok = 0; }
-			v324 = (i64)((u64)v323 * (u64)(i64)16);
-			v325 = (u64)(v324) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v324))) : 0;
-			v326 = (u64)(v324 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v324 + 8))) : 0;
-			BARRIER();
-			local35_0_float64 = v325;
-			local35_8_float64 = v326;
+			v299 = local31_0_float64;
+			v300 = local31_8_float64;
+			local31_0_float64 = v299;
+			local31_8_float64 = v300;
+			local29_0_float64 = v299;
+			local29_8_float64 = v300;
 		}
-		v327 = local35_0_float64;
-		v328 = local35_8_float64;
-		local29_0_float64 = v327;
-		local29_8_float64 = v328;
-		local40_0_bool = v249;
-		if (v249) {
-			v329 = v242 == (i64)0;
-			local40_0_bool = v329;
+		v301 = local29_0_float64;
+		v302 = local29_8_float64;
+		if (v121) {
+			BARRIER_OR_RETURN
+			local35_0_float64 = v301;
+			local35_8_float64 = v302;
+		} else {
+			if ((u64)i1 >= (u64)(i64)256) { fail(record, box.first_site + 5, i1, (i64)256); ok = 0; }
+			v303 = (i64)((u64)i1 * (u64)(i64)16);
+			(u64)(v303) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v303)) = v301) : 0;
+			(u64)(v303 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v303 + 8)) = v302) : 0;
+			BARRIER_OR_RETURN
+			local37_0_int = (i64)1;
+			for (;;) {
+				v304 = local37_0_int;
+				v305 = v304 < v215;
+				v306 = !v305;
+				if (v306) {
+					goto end346;
+				}
+				v307 = (i64)((u64)v304 * (u64)(i64)2);
+				v308 = (i64)((u64)v307 + (u64)(i64)(0xffffffffffffffffUL));
+				v309 = v244 & v308;
+				v310 = v309 == (i64)0;
+				local38_0_bool = v310;
+				if (v310) {
+					v311 = (i64)((u64)v244 + (u64)v304);
+					v312 = v311 < v215;
+					local38_0_bool = v312;
+				}
+				v313 = local38_0_bool;
+				local39_0_bool = v313;
+				if (v313) {
+					v314 = (i64)((u64)i1 + (u64)v304);
+					v315 = v314 < i2;
+					local39_0_bool = v315;
+				}
+				v316 = local39_0_bool;
+				if (v316) {
+					v317 = (u64)(v303) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v303))) : 0;
+					v318 = (u64)(v303 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v303 + 8))) : 0;
+					v319 = (i64)((u64)i1 + (u64)v304);
+					if ((u64)v319 >= (u64)(i64)256) { fail(record, box.first_site + 5, v319, (i64)256); ok = 0; }
+					v320 = (i64)((u64)v319 * (u64)(i64)16);
+					v321 = (u64)(v320) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v320))) : 0;
+					v322 = (u64)(v320 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v320 + 8))) : 0;
+					v323 = v317 + v321;
+					v324 = v318 + v322;
+					(u64)(v303) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v303)) = v323) : 0;
+					(u64)(v303 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v303 + 8)) = v324) : 0;
+				}
+				BARRIER_OR_RETURN
+				local37_0_int = v307;
+			}
+			end346:;
+			v325 = (i64)((u64)i1 - (u64)v244);
+			if ((u64)v325 >= (u64)(i64)256) { fail(record, box.first_site + 5, v325, (i64)256); ok = 0; }
+			v326 = (i64)((u64)v325 * (u64)(i64)16);
+			v327 = (u64)(v326) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v326))) : 0;
+			v328 = (u64)(v326 + 8) < 4096 ? (*(LOCAL f64 *)((LOCAL char *)local36 + (v326 + 8))) : 0;
+			BARRIER_OR_RETURN
+			local35_0_float64 = v327;
+			local35_8_float64 = v328;
 		}
-		v330 = local40_0_bool;
-		if (v330) {
-			if ((u64)v247 >= (u64)args.at120) { fail(record, box.first_site + 5, v247, args.at120); ok = 0; }
-			v331 = (i64)((u64)v247 * (u64)args.at168);
-			v332 = (i64)((u64)v212 + (u64)v331);
-			v333 = (i64)((u64)v332 * (u64)(i64)16);
-			v334 = (i64)((u64)v333 + (u64)args.at176);
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v334)) = v327) : 0;
-			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v334 + 8)) = v328) : 0;
+		v329 = local35_0_float64;
+		v330 = local35_8_float64;
+		local29_0_float64 = v329;
+		local29_8_float64 = v330;
+		local40_0_bool = v251;
+		if (v251) {
+			v331 = v244 == (i64)0;
+			local40_0_bool = v331;
 		}
-		v335 = (i64)((u64)v244 + (u64)v241);
-		local27_0_int = v335;
+		v332 = local40_0_bool;
+		if (v332) {
+			if ((u64)v249 >= (u64)args.at120) { fail(record, box.first_site + 5, v249, args.at120); ok = 0; }
+			v333 = (i64)((u64)v249 * (u64)args.at168);
+			v334 = (i64)((u64)v214 + (u64)v333);
+			v335 = (i64)((u64)v334 * (u64)(i64)16);
+			v336 = (i64)((u64)v335 + (u64)args.at176);
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v336)) = v329) : 0;
+			ok ? (*(GLOBAL f64 *)((GLOBAL char *)array2 + (v336 + 8)) = v330) : 0;
+		}
+		v337 = (i64)((u64)v246 + (u64)v243);
+		local27_0_int = v337;
 	}
-	end341:;
-	BARRIER();
+	end343:;
+	BARRIER_OR_RETURN
 }
 `
 
@@ -4541,8 +4817,8 @@ const k_lastThread_source = `typedef struct {
 #define PARAMS Box box, Args args, VIEW(char, view0)
 #define NAMES box, args, view0_base, view0_offset
 #define SCRATCH
-#define SCRATCH_NAMES 
-DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+#define SCRATCH_NAMES , &failed_at
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at) {
 	u8 local0_0_bool = 0;
 	GLOBAL char *array0 = view0_base;
 	u8 v1, v3, v4;

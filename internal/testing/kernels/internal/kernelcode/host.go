@@ -132,7 +132,7 @@ var Kernel_affine = []*launch.Kernel{
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:11", Message: ""},
+			{Where: "failures.go:13", Message: ""},
 		},
 		Guard: k_affine_guard,
 		Loops: []launch.Loop{
@@ -285,8 +285,8 @@ var Kernel_lookup = []*launch.Kernel{
 			{Name: "at", Offset: 64, Rank: 1, ElementSize: 4},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:17", Message: ""},
-			{Where: "failures.go:18", Message: ""},
+			{Where: "failures.go:19", Message: ""},
+			{Where: "failures.go:20", Message: ""},
 		},
 		Guard: k_lookup_guard,
 		Loops: []launch.Loop{
@@ -322,41 +322,42 @@ func k_rowSums_RowMajor(t *launch.Tile) {
 		v4 := *(*int32)(unsafe.Add(array2, v2+4))
 		v5 := int(v3)
 		v6 := int(v4)
-		v7 := v1 - v6
-		v8 := v5 | v7
-		v9 := v8 < int(0)
-		if v9 {
-			v10 := v5 < v6
-			if v10 {
+		v7 := v5 | v1
+		v8 := v1 - v6
+		v9 := v7 | v8
+		v10 := v9 < int(0)
+		if v10 {
+			v11 := v5 < v6
+			if v11 {
 				if uint64(v5) >= uint64(v1) {
 					t.Fail(1, v5, v1)
 					return
 				}
-				v11 := v6 + int(-1)
-				if uint64(v11) >= uint64(v1) {
-					t.Fail(1, v11, v1)
+				v12 := v6 + int(-1)
+				if uint64(v12) >= uint64(v1) {
+					t.Fail(1, v12, v1)
 					return
 				}
 			}
 		}
-		for v12 := v3; v12 < v4; v12++ {
-			v13 := int(v12)
-			v14 := v13 * int(4)
-			v15 := *(*int32)(unsafe.Add(array3, v14))
-			v16 := int(v15)
-			if uint64(v16) >= uint64(v0) {
-				t.Fail(2, v16, v0)
+		for v13 := v3; v13 < v4; v13++ {
+			v14 := int(v13)
+			v15 := v14 * int(4)
+			v16 := *(*int32)(unsafe.Add(array3, v15))
+			v17 := int(v16)
+			if uint64(v17) >= uint64(v0) {
+				t.Fail(2, v17, v0)
 				return
 			}
-			v17 := v16 * int(8)
-			v18 := *(*float64)(unsafe.Add(array1, v17))
-			v19 := local0_0_float64
-			v20 := v19 + v18
-			local0_0_float64 = v20
+			v18 := v17 * int(8)
+			v19 := *(*float64)(unsafe.Add(array1, v18))
+			v20 := local0_0_float64
+			v21 := v20 + v19
+			local0_0_float64 = v21
 		}
-		v21 := local0_0_float64
-		v22 := i0 * int(8)
-		*(*float64)(unsafe.Add(array0, v22)) = v21
+		v22 := local0_0_float64
+		v23 := i0 * int(8)
+		*(*float64)(unsafe.Add(array0, v23)) = v22
 	}
 }
 
@@ -382,43 +383,44 @@ func k_rowSums_AnyStrides(t *launch.Tile) {
 		v11 := *(*int32)(unsafe.Add(array2, v10))
 		v12 := int(v9)
 		v13 := int(v11)
-		v14 := v4 - v13
-		v15 := v12 | v14
-		v16 := v15 < int(0)
-		if v16 {
-			v17 := v12 < v13
-			if v17 {
+		v14 := v12 | v4
+		v15 := v4 - v13
+		v16 := v14 | v15
+		v17 := v16 < int(0)
+		if v17 {
+			v18 := v12 < v13
+			if v18 {
 				if uint64(v12) >= uint64(v4) {
 					t.Fail(1, v12, v4)
 					return
 				}
-				v18 := v13 + int(-1)
-				if uint64(v18) >= uint64(v4) {
-					t.Fail(1, v18, v4)
+				v19 := v13 + int(-1)
+				if uint64(v19) >= uint64(v4) {
+					t.Fail(1, v19, v4)
 					return
 				}
 			}
 		}
-		for v19 := v9; v19 < v11; v19++ {
-			v20 := int(v19)
-			v21 := v20 * v5
-			v22 := v21 * int(4)
-			v23 := *(*int32)(unsafe.Add(array3, v22))
-			v24 := int(v23)
-			if uint64(v24) >= uint64(v1) {
-				t.Fail(2, v24, v1)
+		for v20 := v9; v20 < v11; v20++ {
+			v21 := int(v20)
+			v22 := v21 * v5
+			v23 := v22 * int(4)
+			v24 := *(*int32)(unsafe.Add(array3, v23))
+			v25 := int(v24)
+			if uint64(v25) >= uint64(v1) {
+				t.Fail(2, v25, v1)
 				return
 			}
-			v25 := v24 * v2
-			v26 := v25 * int(8)
-			v27 := *(*float64)(unsafe.Add(array1, v26))
-			v28 := local0_0_float64
-			v29 := v28 + v27
-			local0_0_float64 = v29
+			v26 := v25 * v2
+			v27 := v26 * int(8)
+			v28 := *(*float64)(unsafe.Add(array1, v27))
+			v29 := local0_0_float64
+			v30 := v29 + v28
+			local0_0_float64 = v30
 		}
-		v30 := local0_0_float64
-		v31 := i0 * v7
-		*(*float64)(unsafe.Add(array0, v31)) = v30
+		v31 := local0_0_float64
+		v32 := i0 * v7
+		*(*float64)(unsafe.Add(array0, v32)) = v31
 	}
 }
 
@@ -469,10 +471,10 @@ var Kernel_rowSums = []*launch.Kernel{
 			{Name: "at", Offset: 96, Rank: 1, ElementSize: 4},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:25", Message: ""},
-			{Where: "failures.go:26", Message: ""},
 			{Where: "failures.go:27", Message: ""},
+			{Where: "failures.go:28", Message: ""},
 			{Where: "failures.go:29", Message: ""},
+			{Where: "failures.go:31", Message: ""},
 		},
 		Guard: k_rowSums_guard,
 		Loops: []launch.Loop{
@@ -795,15 +797,15 @@ var Kernel_trouble = []*launch.Kernel{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:39", Message: "integer divide by zero"},
-			{Where: "failures.go:39", Message: ""},
-			{Where: "failures.go:41", Message: "negative shift amount"},
+			{Where: "failures.go:41", Message: "integer divide by zero"},
 			{Where: "failures.go:41", Message: ""},
-			{Where: "shapes.go:32, called from failures.go:43", Message: ""},
+			{Where: "failures.go:43", Message: "negative shift amount"},
 			{Where: "failures.go:43", Message: ""},
-			{Where: "failures.go:45", Message: "100% `wrong` */ \"here\""},
-			{Where: "failures.go:47", Message: ""},
-			{Where: "failures.go:47", Message: "slice bounds out of range"},
+			{Where: "shapes.go:32, called from failures.go:45", Message: ""},
+			{Where: "failures.go:45", Message: ""},
+			{Where: "failures.go:47", Message: "100% `wrong` */ \"here\""},
+			{Where: "failures.go:49", Message: ""},
+			{Where: "failures.go:49", Message: "slice bounds out of range"},
 		},
 		Guard: k_trouble_guard,
 		Loops: []launch.Loop{
@@ -960,10 +962,10 @@ var Kernel_teamLookup = []*launch.Kernel{
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:58", Message: ""},
-			{Where: "failures.go:61", Message: "integer divide by zero"},
-			{Where: "failures.go:61", Message: ""},
+			{Where: "failures.go:60", Message: ""},
+			{Where: "failures.go:63", Message: "integer divide by zero"},
 			{Where: "failures.go:63", Message: ""},
+			{Where: "failures.go:65", Message: ""},
 		},
 		Guard: k_teamLookup_guard,
 		Loops: []launch.Loop{
@@ -971,6 +973,321 @@ var Kernel_teamLookup = []*launch.Kernel{
 			{Layout: launch.AnyStrides, Reversed: true, Scalar: k_teamLookup_AnyStrides},
 		},
 		Source: k_teamLookup_source, CanFail: true, Pack: k_teamLookup_pack, PackedSize: 64,
+	},
+}
+
+func k_converge_guard(t *launch.Tile) {
+}
+
+func k_converge_RowMajor(t *launch.Tile) {
+	var local0_0_int int
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	var local1_0_bool bool
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+					local0_0_int = int(0)
+				end1:
+					for {
+						if uint64(0) >= uint64(v0) {
+							t.Fail(0, int(0), v0)
+							return
+						}
+						v2 := *(*float64)(unsafe.Add(array0, 0))
+						v3 := float64(0) < v2
+						v4 := !v3
+						if v4 {
+							break end1
+						}
+						v5 := local0_0_int
+						v6 := v5 == int(3)
+						local1_0_bool = v6
+						if v6 {
+							local1_0_bool = true
+						}
+						v7 := local1_0_bool
+						if v7 {
+							if !false {
+								t.Fail(2, 0, 0)
+								return
+							}
+						}
+						v8 := v5 + int(1)
+						local0_0_int = v8
+					}
+				}
+			}
+		}
+	}
+}
+
+func k_converge_AnyStrides(t *launch.Tile) {
+	var local0_0_int int
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	var local1_0_bool bool
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
+		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
+			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
+				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+					local0_0_int = int(0)
+				end1:
+					for {
+						if uint64(0) >= uint64(v0) {
+							t.Fail(0, int(0), v0)
+							return
+						}
+						v2 := *(*float64)(unsafe.Add(array0, 0))
+						v3 := float64(0) < v2
+						v4 := !v3
+						if v4 {
+							break end1
+						}
+						v5 := local0_0_int
+						v6 := v5 == int(3)
+						local1_0_bool = v6
+						if v6 {
+							local1_0_bool = true
+						}
+						v7 := local1_0_bool
+						if v7 {
+							if !false {
+								t.Fail(2, 0, 0)
+								return
+							}
+						}
+						v8 := v5 + int(1)
+						local0_0_int = v8
+					}
+				}
+			}
+		}
+	}
+}
+
+func k_converge_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := t.Spans[0][1]
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+}
+
+var Kernel_converge = []*launch.Kernel{
+	{
+		Name: "converge", Pattern: "teams", Rank: 4, Cost: 919,
+		Arrays: []launch.Array{
+			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
+		},
+		Sites: []launch.Site{
+			{Where: "failures.go:73", Message: ""},
+			{Where: "failures.go:73", Message: "integer divide by zero"},
+			{Where: "failures.go:75", Message: "no convergence"},
+		},
+		Guard: k_converge_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: true, Scalar: k_converge_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: true, Scalar: k_converge_AnyStrides},
+		},
+		Source: k_converge_source, CanFail: true, Pack: k_converge_pack, PackedSize: 24,
+	},
+}
+
+func k_wildBounds_guard(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	t.CheckRange(0, int(0), v0)
+	t.CheckRange(0, int(1), v0)
+}
+
+func k_wildBounds_RowMajor(t *launch.Tile) {
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	var local0_0_float64 float64
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	var local1_0_bool bool
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v1 := *(*int)(unsafe.Add(array1, 0))
+		v2 := *(*int)(unsafe.Add(array1, 8))
+		local0_0_float64 = float64(0)
+		for v3 := int(0); v3 < v1; v3++ {
+			v4 := v3 + int(1)
+			if uint64(v4) >= uint64(v0) {
+				t.Fail(1, v4, v0)
+				return
+			}
+			v5 := v3 * int(8)
+			v6 := *(*float64)(unsafe.Add(array0, v5+8))
+			v7 := local0_0_float64
+			v8 := v7 + v6
+			local0_0_float64 = v8
+		}
+		v9 := v1 + int(7)
+		v10 := v2 < int(0)
+		v11 := !v10
+		v12 := min(v0, v2)
+		v13 := v12 | int(6)
+		v14 := v12 - v9
+		v15 := v13 | v14
+		v16 := v15 < int(0)
+		if v16 {
+			v17 := int(6) < v9
+			if v17 {
+				if uint64(6) >= uint64(v0) {
+					t.Fail(2, int(6), v0)
+					return
+				}
+				v18 := v1 + int(6)
+				if uint64(v18) >= uint64(v0) {
+					t.Fail(2, v18, v0)
+					return
+				}
+				if uint64(6) >= uint64(v2) {
+					t.Fail(3, int(6), v2)
+					return
+				}
+				if uint64(v18) >= uint64(v2) {
+					t.Fail(3, v18, v2)
+					return
+				}
+			}
+		}
+		for v19 := int(6); v19 < v9; v19++ {
+			v20 := local0_0_float64
+			v21 := v19 * int(8)
+			*(*float64)(unsafe.Add(array0, v21)) = v20
+			local1_0_bool = v10
+			if v11 {
+				v22 := v0 < v2
+				local1_0_bool = v22
+			}
+			v23 := local1_0_bool
+			if v23 {
+				if !false {
+					t.Fail(4, 0, 0)
+					return
+				}
+			}
+			*(*float64)(unsafe.Add(array0, v21)) = float64(1)
+		}
+	}
+}
+
+func k_wildBounds_AnyStrides(t *launch.Tile) {
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	var local0_0_float64 float64
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	var local1_0_bool bool
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	v3 := v2 * int(8)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v4 := *(*int)(unsafe.Add(array1, 0))
+		v5 := *(*int)(unsafe.Add(array1, v3))
+		local0_0_float64 = float64(0)
+		for v6 := int(0); v6 < v4; v6++ {
+			v7 := v6 + int(1)
+			if uint64(v7) >= uint64(v0) {
+				t.Fail(1, v7, v0)
+				return
+			}
+			v8 := v7 * v1
+			v9 := v8 * int(8)
+			v10 := *(*float64)(unsafe.Add(array0, v9))
+			v11 := local0_0_float64
+			v12 := v11 + v10
+			local0_0_float64 = v12
+		}
+		v13 := v4 + int(7)
+		v14 := v5 < int(0)
+		v15 := !v14
+		v16 := min(v0, v5)
+		v17 := v16 | int(6)
+		v18 := v16 - v13
+		v19 := v17 | v18
+		v20 := v19 < int(0)
+		if v20 {
+			v21 := int(6) < v13
+			if v21 {
+				if uint64(6) >= uint64(v0) {
+					t.Fail(2, int(6), v0)
+					return
+				}
+				v22 := v4 + int(6)
+				if uint64(v22) >= uint64(v0) {
+					t.Fail(2, v22, v0)
+					return
+				}
+				if uint64(6) >= uint64(v5) {
+					t.Fail(3, int(6), v5)
+					return
+				}
+				if uint64(v22) >= uint64(v5) {
+					t.Fail(3, v22, v5)
+					return
+				}
+			}
+		}
+		for v23 := int(6); v23 < v13; v23++ {
+			v24 := local0_0_float64
+			v25 := v23 * v1
+			v26 := v25 * int(8)
+			*(*float64)(unsafe.Add(array0, v26)) = v24
+			local1_0_bool = v14
+			if v15 {
+				v27 := v0 < v5
+				local1_0_bool = v27
+			}
+			v28 := local1_0_bool
+			if v28 {
+				if !false {
+					t.Fail(4, 0, 0)
+					return
+				}
+			}
+			*(*float64)(unsafe.Add(array0, v26)) = float64(1)
+		}
+	}
+}
+
+func k_wildBounds_pack(t *launch.Tile) {
+	v0 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	v2 := v1 * int(8)
+	v3 := v2 + v0
+	*(*int)(unsafe.Add(t.Frame, 8)) = v3
+	v4 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v4
+	v5 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v5
+	v6 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 32)) = v6
+}
+
+var Kernel_wildBounds = []*launch.Kernel{
+	{
+		Name: "wildBounds", Pattern: "for", Rank: 1, Cost: 115,
+		Arrays: []launch.Array{
+			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
+			{Name: "ends", Offset: 32, Rank: 1, ElementSize: 8},
+		},
+		Sites: []launch.Site{
+			{Where: "failures.go:82", Message: ""},
+			{Where: "failures.go:84", Message: ""},
+			{Where: "failures.go:87", Message: ""},
+			{Where: "failures.go:88", Message: ""},
+			{Where: "failures.go:88", Message: "slice bounds out of range"},
+		},
+		Guard: k_wildBounds_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_wildBounds_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_wildBounds_AnyStrides},
+		},
+		Source: k_wildBounds_source, CanFail: true, Pack: k_wildBounds_pack, PackedSize: 40,
 	},
 }
 
@@ -1412,8 +1729,8 @@ var Kernel_structs = []*launch.Kernel{
 			{Where: "language.go:51", Message: ""},
 			{Where: "shapes.go:20, called from language.go:53", Message: ""},
 			{Where: "language.go:55", Message: ""},
-			{Where: "language.go:56", Message: ""},
 			{Where: "shapes.go:12, called from language.go:56", Message: ""},
+			{Where: "language.go:56", Message: ""},
 			{Where: "language.go:57", Message: ""},
 		},
 		Guard: k_structs_guard,
@@ -1910,49 +2227,49 @@ func k_control_RowMajor(t *launch.Tile) {
 			local2_0_int = v194
 		}
 		local6_0_int = int(0)
-		v195 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 0))
-		v196 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 8))
-		v197 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 16))
-		v198 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 24))
-		v199 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 32))
 		local6_0_int = int(0)
-		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 32)) = v199
+		v195 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 32))
+		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 32)) = v195
 		local6_0_int = int(1)
-		v200 := v198 + int(1)
-		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 24)) = v200
+		v196 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 24))
+		v197 := v196 + int(1)
+		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 24)) = v197
 		local6_0_int = int(2)
-		v201 := v197 + int(2)
-		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 16)) = v201
+		v198 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 16))
+		v199 := v198 + int(2)
+		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 16)) = v199
 		local6_0_int = int(3)
-		v202 := v196 + int(3)
-		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 8)) = v202
+		v200 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 8))
+		v201 := v200 + int(3)
+		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 8)) = v201
 		local6_0_int = int(4)
-		v203 := v195 + int(4)
+		v202 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 0))
+		v203 := v202 + int(4)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 0)) = v203
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 8)) = int(0)
 		v204 := local0_0_int
 		v205 := v204 * int(7)
-		v206 := v205 + v195
+		v206 := v205 + v202
 		v207 := v206 + int(4)
 		local0_0_int = v207
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 16)) = int(0)
 		v208 := v206 * int(7)
-		v209 := v208 + v196
+		v209 := v208 + v200
 		v210 := v209 + int(31)
 		local0_0_int = v210
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 24)) = int(0)
 		v211 := v209 * int(7)
-		v212 := v211 + v197
+		v212 := v211 + v198
 		v213 := v212 + int(219)
 		local0_0_int = v213
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 32)) = int(0)
 		v214 := v212 * int(7)
-		v215 := v214 + v198
+		v215 := v214 + v196
 		v216 := v215 + int(1534)
 		local0_0_int = v216
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 0)) = int(0)
 		v217 := v215 * int(7)
-		v218 := v217 + v199
+		v218 := v217 + v195
 		v219 := v218 + int(10738)
 		local0_0_int = v219
 		local6_0_int = int(0)
@@ -2459,49 +2776,49 @@ func k_control_AnyStrides(t *launch.Tile) {
 			local2_0_int = v196
 		}
 		local6_0_int = int(0)
-		v197 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 0))
-		v198 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 8))
-		v199 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 16))
-		v200 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 24))
-		v201 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 32))
 		local6_0_int = int(0)
-		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 32)) = v201
+		v197 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 32))
+		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 32)) = v197
 		local6_0_int = int(1)
-		v202 := v200 + int(1)
-		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 24)) = v202
+		v198 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 24))
+		v199 := v198 + int(1)
+		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 24)) = v199
 		local6_0_int = int(2)
-		v203 := v199 + int(2)
-		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 16)) = v203
+		v200 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 16))
+		v201 := v200 + int(2)
+		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 16)) = v201
 		local6_0_int = int(3)
-		v204 := v198 + int(3)
-		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 8)) = v204
+		v202 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 8))
+		v203 := v202 + int(3)
+		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 8)) = v203
 		local6_0_int = int(4)
-		v205 := v197 + int(4)
+		v204 := *(*int)(unsafe.Add(unsafe.Pointer(&local1), 0))
+		v205 := v204 + int(4)
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 0)) = v205
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 8)) = int(0)
 		v206 := local0_0_int
 		v207 := v206 * int(7)
-		v208 := v207 + v197
+		v208 := v207 + v204
 		v209 := v208 + int(4)
 		local0_0_int = v209
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 16)) = int(0)
 		v210 := v208 * int(7)
-		v211 := v210 + v198
+		v211 := v210 + v202
 		v212 := v211 + int(31)
 		local0_0_int = v212
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 24)) = int(0)
 		v213 := v211 * int(7)
-		v214 := v213 + v199
+		v214 := v213 + v200
 		v215 := v214 + int(219)
 		local0_0_int = v215
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 32)) = int(0)
 		v216 := v214 * int(7)
-		v217 := v216 + v200
+		v217 := v216 + v198
 		v218 := v217 + int(1534)
 		local0_0_int = v218
 		*(*int)(unsafe.Add(unsafe.Pointer(&local1), 0)) = int(0)
 		v219 := v217 * int(7)
-		v220 := v219 + v201
+		v220 := v219 + v197
 		v221 := v220 + int(10738)
 		local0_0_int = v221
 		local6_0_int = int(0)
@@ -2760,65 +3077,65 @@ func k_integers_RowMajor(t *launch.Tile) {
 			v109 := v107 & v108
 			v110 := v106 | v109
 			v111 := v110 >> uint64(63)
-			v112 := v105 ^ v111
-			v113 := v12 >> uint64(1)
-			v114 := v113 & uint64(6148914691236517205)
-			v115 := v12 & uint64(6148914691236517205)
-			v116 := v115 << uint64(1)
-			v117 := v114 | v116
-			v118 := v117 >> uint64(2)
-			v119 := v118 & uint64(3689348814741910323)
-			v120 := v117 & uint64(3689348814741910323)
-			v121 := v120 << uint64(2)
-			v122 := v119 | v121
-			v123 := v122 >> uint64(4)
-			v124 := v123 & uint64(1085102592571150095)
-			v125 := v122 & uint64(1085102592571150095)
-			v126 := v125 << uint64(4)
-			v127 := v124 | v126
-			v128 := v127 >> uint64(8)
-			v129 := v128 & uint64(71777214294589695)
-			v130 := v127 & uint64(71777214294589695)
-			v131 := v130 << uint64(8)
-			v132 := v129 | v131
-			v133 := v132 >> uint64(16)
-			v134 := v133 & uint64(281470681808895)
-			v135 := v132 & uint64(281470681808895)
-			v136 := v135 << uint64(16)
-			v137 := v134 | v136
-			v138 := v137 >> uint64(32)
-			v139 := v137 << uint64(32)
-			v140 := v138 | v139
-			v141 := v112 ^ v140
-			v142 := v13 & uint64(63)
-			v143 := min(v142, uint64(63))
-			v144 := v12 << (v143 & 63)
-			v145 := v142 <= uint64(63)
-			v146 := uint64(0)
-			if v145 {
-				v146 = v144
+			v112 := v12 >> uint64(1)
+			v113 := v112 & uint64(6148914691236517205)
+			v114 := v12 & uint64(6148914691236517205)
+			v115 := v114 << uint64(1)
+			v116 := v113 | v115
+			v117 := v116 >> uint64(2)
+			v118 := v117 & uint64(3689348814741910323)
+			v119 := v116 & uint64(3689348814741910323)
+			v120 := v119 << uint64(2)
+			v121 := v118 | v120
+			v122 := v121 >> uint64(4)
+			v123 := v122 & uint64(1085102592571150095)
+			v124 := v121 & uint64(1085102592571150095)
+			v125 := v124 << uint64(4)
+			v126 := v123 | v125
+			v127 := v126 >> uint64(8)
+			v128 := v127 & uint64(71777214294589695)
+			v129 := v126 & uint64(71777214294589695)
+			v130 := v129 << uint64(8)
+			v131 := v128 | v130
+			v132 := v131 >> uint64(16)
+			v133 := v132 & uint64(281470681808895)
+			v134 := v131 & uint64(281470681808895)
+			v135 := v134 << uint64(16)
+			v136 := v133 | v135
+			v137 := v136 >> uint64(32)
+			v138 := v136 << uint64(32)
+			v139 := v137 | v138
+			v140 := v13 & uint64(63)
+			v141 := min(v140, uint64(63))
+			v142 := v12 << (v141 & 63)
+			v143 := v140 <= uint64(63)
+			v144 := uint64(0)
+			if v143 {
+				v144 = v142
 			}
-			v147 := uint64(64) - v142
-			v148 := min(v147, uint64(63))
-			v149 := v12 >> (v148 & 63)
-			v150 := v147 <= uint64(63)
-			v151 := uint64(0)
-			if v150 {
-				v151 = v149
+			v145 := uint64(64) - v140
+			v146 := min(v145, uint64(63))
+			v147 := v12 >> (v146 & 63)
+			v148 := v145 <= uint64(63)
+			v149 := uint64(0)
+			if v148 {
+				v149 = v147
 			}
-			v152 := v146 | v151
-			v153 := v141 ^ v152
-			v154 := uint32(v12)
-			v155 := v154 >> uint32(8)
-			v156 := v155 & uint32(16711935)
-			v157 := v154 & uint32(16711935)
-			v158 := v157 << uint32(8)
-			v159 := v156 | v158
-			v160 := v159 >> uint32(16)
-			v161 := v159 << uint32(16)
-			v162 := v160 | v161
-			v163 := uint64(v162)
-			v164 := v153 ^ v163
+			v150 := v144 | v149
+			v151 := uint32(v12)
+			v152 := v151 >> uint32(8)
+			v153 := v152 & uint32(16711935)
+			v154 := v151 & uint32(16711935)
+			v155 := v154 << uint32(8)
+			v156 := v153 | v155
+			v157 := v156 >> uint32(16)
+			v158 := v156 << uint32(16)
+			v159 := v157 | v158
+			v160 := v105 ^ v111
+			v161 := v160 ^ v139
+			v162 := v161 ^ v150
+			v163 := uint64(v159)
+			v164 := v162 ^ v163
 			v165 := int(v164)
 			*(*int)(unsafe.Add(array1, v70+48)) = v165
 			v166 := bits.LeadingZeros64(v12)
@@ -2827,16 +3144,16 @@ func k_integers_RowMajor(t *launch.Tile) {
 			v169 := uint64(v168)
 			v170 := bits.LeadingZeros64(v169)
 			v171 := v170 + int(-48)
-			v172 := v171 << int(8)
-			v173 := v167 | v172
-			v174 := uint64(v154)
-			v175 := bits.TrailingZeros64(v174)
-			v176 := min(v175, int(32))
-			v177 := v176 << int(16)
-			v178 := v173 | v177
-			v179 := bits.OnesCount64(v12)
-			v180 := v179 << int(24)
-			v181 := v178 | v180
+			v172 := uint64(v151)
+			v173 := bits.TrailingZeros64(v172)
+			v174 := min(v173, int(32))
+			v175 := bits.OnesCount64(v12)
+			v176 := v171 << int(8)
+			v177 := v167 | v176
+			v178 := v174 << int(16)
+			v179 := v177 | v178
+			v180 := v175 << int(24)
+			v181 := v179 | v180
 			*(*int)(unsafe.Add(array1, v70+56)) = v181
 		}
 	}
@@ -3038,65 +3355,65 @@ func k_integers_ColumnMajor(t *launch.Tile) {
 			v126 := v124 & v125
 			v127 := v123 | v126
 			v128 := v127 >> uint64(63)
-			v129 := v122 ^ v128
-			v130 := v29 >> uint64(1)
-			v131 := v130 & uint64(6148914691236517205)
-			v132 := v29 & uint64(6148914691236517205)
-			v133 := v132 << uint64(1)
-			v134 := v131 | v133
-			v135 := v134 >> uint64(2)
-			v136 := v135 & uint64(3689348814741910323)
-			v137 := v134 & uint64(3689348814741910323)
-			v138 := v137 << uint64(2)
-			v139 := v136 | v138
-			v140 := v139 >> uint64(4)
-			v141 := v140 & uint64(1085102592571150095)
-			v142 := v139 & uint64(1085102592571150095)
-			v143 := v142 << uint64(4)
-			v144 := v141 | v143
-			v145 := v144 >> uint64(8)
-			v146 := v145 & uint64(71777214294589695)
-			v147 := v144 & uint64(71777214294589695)
-			v148 := v147 << uint64(8)
-			v149 := v146 | v148
-			v150 := v149 >> uint64(16)
-			v151 := v150 & uint64(281470681808895)
-			v152 := v149 & uint64(281470681808895)
-			v153 := v152 << uint64(16)
-			v154 := v151 | v153
-			v155 := v154 >> uint64(32)
-			v156 := v154 << uint64(32)
-			v157 := v155 | v156
-			v158 := v129 ^ v157
-			v159 := v30 & uint64(63)
-			v160 := min(v159, uint64(63))
-			v161 := v29 << (v160 & 63)
-			v162 := v159 <= uint64(63)
-			v163 := uint64(0)
-			if v162 {
-				v163 = v161
+			v129 := v29 >> uint64(1)
+			v130 := v129 & uint64(6148914691236517205)
+			v131 := v29 & uint64(6148914691236517205)
+			v132 := v131 << uint64(1)
+			v133 := v130 | v132
+			v134 := v133 >> uint64(2)
+			v135 := v134 & uint64(3689348814741910323)
+			v136 := v133 & uint64(3689348814741910323)
+			v137 := v136 << uint64(2)
+			v138 := v135 | v137
+			v139 := v138 >> uint64(4)
+			v140 := v139 & uint64(1085102592571150095)
+			v141 := v138 & uint64(1085102592571150095)
+			v142 := v141 << uint64(4)
+			v143 := v140 | v142
+			v144 := v143 >> uint64(8)
+			v145 := v144 & uint64(71777214294589695)
+			v146 := v143 & uint64(71777214294589695)
+			v147 := v146 << uint64(8)
+			v148 := v145 | v147
+			v149 := v148 >> uint64(16)
+			v150 := v149 & uint64(281470681808895)
+			v151 := v148 & uint64(281470681808895)
+			v152 := v151 << uint64(16)
+			v153 := v150 | v152
+			v154 := v153 >> uint64(32)
+			v155 := v153 << uint64(32)
+			v156 := v154 | v155
+			v157 := v30 & uint64(63)
+			v158 := min(v157, uint64(63))
+			v159 := v29 << (v158 & 63)
+			v160 := v157 <= uint64(63)
+			v161 := uint64(0)
+			if v160 {
+				v161 = v159
 			}
-			v164 := uint64(64) - v159
-			v165 := min(v164, uint64(63))
-			v166 := v29 >> (v165 & 63)
-			v167 := v164 <= uint64(63)
-			v168 := uint64(0)
-			if v167 {
-				v168 = v166
+			v162 := uint64(64) - v157
+			v163 := min(v162, uint64(63))
+			v164 := v29 >> (v163 & 63)
+			v165 := v162 <= uint64(63)
+			v166 := uint64(0)
+			if v165 {
+				v166 = v164
 			}
-			v169 := v163 | v168
-			v170 := v158 ^ v169
-			v171 := uint32(v29)
-			v172 := v171 >> uint32(8)
-			v173 := v172 & uint32(16711935)
-			v174 := v171 & uint32(16711935)
-			v175 := v174 << uint32(8)
-			v176 := v173 | v175
-			v177 := v176 >> uint32(16)
-			v178 := v176 << uint32(16)
-			v179 := v177 | v178
-			v180 := uint64(v179)
-			v181 := v170 ^ v180
+			v167 := v161 | v166
+			v168 := uint32(v29)
+			v169 := v168 >> uint32(8)
+			v170 := v169 & uint32(16711935)
+			v171 := v168 & uint32(16711935)
+			v172 := v171 << uint32(8)
+			v173 := v170 | v172
+			v174 := v173 >> uint32(16)
+			v175 := v173 << uint32(16)
+			v176 := v174 | v175
+			v177 := v122 ^ v128
+			v178 := v177 ^ v156
+			v179 := v178 ^ v167
+			v180 := uint64(v176)
+			v181 := v179 ^ v180
 			v182 := int(v181)
 			v183 := v23 + v26
 			*(*int)(unsafe.Add(array1, v183)) = v182
@@ -3106,16 +3423,16 @@ func k_integers_ColumnMajor(t *launch.Tile) {
 			v187 := uint64(v186)
 			v188 := bits.LeadingZeros64(v187)
 			v189 := v188 + int(-48)
-			v190 := v189 << int(8)
-			v191 := v185 | v190
-			v192 := uint64(v171)
-			v193 := bits.TrailingZeros64(v192)
-			v194 := min(v193, int(32))
-			v195 := v194 << int(16)
-			v196 := v191 | v195
-			v197 := bits.OnesCount64(v29)
-			v198 := v197 << int(24)
-			v199 := v196 | v198
+			v190 := uint64(v168)
+			v191 := bits.TrailingZeros64(v190)
+			v192 := min(v191, int(32))
+			v193 := bits.OnesCount64(v29)
+			v194 := v189 << int(8)
+			v195 := v185 | v194
+			v196 := v192 << int(16)
+			v197 := v195 | v196
+			v198 := v193 << int(24)
+			v199 := v197 | v198
 			v200 := v25 + v26
 			*(*int)(unsafe.Add(array1, v200)) = v199
 		}
@@ -3326,65 +3643,65 @@ func k_integers_AnyStrides(t *launch.Tile) {
 			v134 := v132 & v133
 			v135 := v131 | v134
 			v136 := v135 >> uint64(63)
-			v137 := v130 ^ v136
-			v138 := v34 >> uint64(1)
-			v139 := v138 & uint64(6148914691236517205)
-			v140 := v34 & uint64(6148914691236517205)
-			v141 := v140 << uint64(1)
-			v142 := v139 | v141
-			v143 := v142 >> uint64(2)
-			v144 := v143 & uint64(3689348814741910323)
-			v145 := v142 & uint64(3689348814741910323)
-			v146 := v145 << uint64(2)
-			v147 := v144 | v146
-			v148 := v147 >> uint64(4)
-			v149 := v148 & uint64(1085102592571150095)
-			v150 := v147 & uint64(1085102592571150095)
-			v151 := v150 << uint64(4)
-			v152 := v149 | v151
-			v153 := v152 >> uint64(8)
-			v154 := v153 & uint64(71777214294589695)
-			v155 := v152 & uint64(71777214294589695)
-			v156 := v155 << uint64(8)
-			v157 := v154 | v156
-			v158 := v157 >> uint64(16)
-			v159 := v158 & uint64(281470681808895)
-			v160 := v157 & uint64(281470681808895)
-			v161 := v160 << uint64(16)
-			v162 := v159 | v161
-			v163 := v162 >> uint64(32)
-			v164 := v162 << uint64(32)
-			v165 := v163 | v164
-			v166 := v137 ^ v165
-			v167 := v35 & uint64(63)
-			v168 := min(v167, uint64(63))
-			v169 := v34 << (v168 & 63)
-			v170 := v167 <= uint64(63)
-			v171 := uint64(0)
-			if v170 {
-				v171 = v169
+			v137 := v34 >> uint64(1)
+			v138 := v137 & uint64(6148914691236517205)
+			v139 := v34 & uint64(6148914691236517205)
+			v140 := v139 << uint64(1)
+			v141 := v138 | v140
+			v142 := v141 >> uint64(2)
+			v143 := v142 & uint64(3689348814741910323)
+			v144 := v141 & uint64(3689348814741910323)
+			v145 := v144 << uint64(2)
+			v146 := v143 | v145
+			v147 := v146 >> uint64(4)
+			v148 := v147 & uint64(1085102592571150095)
+			v149 := v146 & uint64(1085102592571150095)
+			v150 := v149 << uint64(4)
+			v151 := v148 | v150
+			v152 := v151 >> uint64(8)
+			v153 := v152 & uint64(71777214294589695)
+			v154 := v151 & uint64(71777214294589695)
+			v155 := v154 << uint64(8)
+			v156 := v153 | v155
+			v157 := v156 >> uint64(16)
+			v158 := v157 & uint64(281470681808895)
+			v159 := v156 & uint64(281470681808895)
+			v160 := v159 << uint64(16)
+			v161 := v158 | v160
+			v162 := v161 >> uint64(32)
+			v163 := v161 << uint64(32)
+			v164 := v162 | v163
+			v165 := v35 & uint64(63)
+			v166 := min(v165, uint64(63))
+			v167 := v34 << (v166 & 63)
+			v168 := v165 <= uint64(63)
+			v169 := uint64(0)
+			if v168 {
+				v169 = v167
 			}
-			v172 := uint64(64) - v167
-			v173 := min(v172, uint64(63))
-			v174 := v34 >> (v173 & 63)
-			v175 := v172 <= uint64(63)
-			v176 := uint64(0)
-			if v175 {
-				v176 = v174
+			v170 := uint64(64) - v165
+			v171 := min(v170, uint64(63))
+			v172 := v34 >> (v171 & 63)
+			v173 := v170 <= uint64(63)
+			v174 := uint64(0)
+			if v173 {
+				v174 = v172
 			}
-			v177 := v171 | v176
-			v178 := v166 ^ v177
-			v179 := uint32(v34)
-			v180 := v179 >> uint32(8)
-			v181 := v180 & uint32(16711935)
-			v182 := v179 & uint32(16711935)
-			v183 := v182 << uint32(8)
-			v184 := v181 | v183
-			v185 := v184 >> uint32(16)
-			v186 := v184 << uint32(16)
-			v187 := v185 | v186
-			v188 := uint64(v187)
-			v189 := v178 ^ v188
+			v175 := v169 | v174
+			v176 := uint32(v34)
+			v177 := v176 >> uint32(8)
+			v178 := v177 & uint32(16711935)
+			v179 := v176 & uint32(16711935)
+			v180 := v179 << uint32(8)
+			v181 := v178 | v180
+			v182 := v181 >> uint32(16)
+			v183 := v181 << uint32(16)
+			v184 := v182 | v183
+			v185 := v130 ^ v136
+			v186 := v185 ^ v164
+			v187 := v186 ^ v175
+			v188 := uint64(v184)
+			v189 := v187 ^ v188
 			v190 := int(v189)
 			v191 := v28 + v93
 			*(*int)(unsafe.Add(array1, v191)) = v190
@@ -3394,16 +3711,16 @@ func k_integers_AnyStrides(t *launch.Tile) {
 			v195 := uint64(v194)
 			v196 := bits.LeadingZeros64(v195)
 			v197 := v196 + int(-48)
-			v198 := v197 << int(8)
-			v199 := v193 | v198
-			v200 := uint64(v179)
-			v201 := bits.TrailingZeros64(v200)
-			v202 := min(v201, int(32))
-			v203 := v202 << int(16)
-			v204 := v199 | v203
-			v205 := bits.OnesCount64(v34)
-			v206 := v205 << int(24)
-			v207 := v204 | v206
+			v198 := uint64(v176)
+			v199 := bits.TrailingZeros64(v198)
+			v200 := min(v199, int(32))
+			v201 := bits.OnesCount64(v34)
+			v202 := v197 << int(8)
+			v203 := v193 | v202
+			v204 := v200 << int(16)
+			v205 := v203 | v204
+			v206 := v201 << int(24)
+			v207 := v205 | v206
 			v208 := v30 + v93
 			*(*int)(unsafe.Add(array1, v208)) = v207
 		}
@@ -3780,133 +4097,134 @@ func k_exact_RowMajor(t *launch.Tile) {
 			}
 			v111 := local3_0_float64
 			v112 := local3_8_float64
-			v113 := min(v11, v13)
-			v114 := max(v11, v13)
-			v115 := -v11
-			v116 := -v13
-			v117 := float64(1.7976931348623157e+308) < v115
-			local16_0_bool = v117
-			v118 := !v117
-			if v118 {
-				v119 := float64(1.7976931348623157e+308) < v116
-				local16_0_bool = v119
+			v113 := -v11
+			v114 := -v13
+			v115 := float64(1.7976931348623157e+308) < v113
+			local16_0_bool = v115
+			v116 := !v115
+			if v116 {
+				v117 := float64(1.7976931348623157e+308) < v114
+				local16_0_bool = v117
 			}
-			v120 := local16_0_bool
-			if v120 {
+			v118 := local16_0_bool
+			if v118 {
 				local17_0_float64 = math.Float64frombits(0x7ff0000000000000)
 			} else {
-				v121 := max(v115, v116)
-				local17_0_float64 = v121
+				v119 := max(v113, v114)
+				local17_0_float64 = v119
 			}
-			v122 := local17_0_float64
-			v123 := -v122
-			v124 := float64(1.7976931348623157e+308) < v11
-			local18_0_bool = v124
-			v125 := !v124
+			v120 := local17_0_float64
+			v121 := -v120
+			v122 := float64(1.7976931348623157e+308) < v11
+			local18_0_bool = v122
+			v123 := !v122
+			if v123 {
+				v124 := float64(1.7976931348623157e+308) < v13
+				local18_0_bool = v124
+			}
+			v125 := local18_0_bool
 			if v125 {
-				v126 := float64(1.7976931348623157e+308) < v13
-				local18_0_bool = v126
-			}
-			v127 := local18_0_bool
-			if v127 {
 				local19_0_float64 = math.Float64frombits(0x7ff0000000000000)
 			} else {
-				local19_0_float64 = v114
+				v126 := max(v11, v13)
+				local19_0_float64 = v126
 			}
-			v128 := local19_0_float64
-			v129 := v11 - v13
-			v130 := v129 <= float64(0)
-			if v130 {
+			v127 := local19_0_float64
+			v128 := v11 - v13
+			v129 := v128 <= float64(0)
+			if v129 {
 				local20_0_float64 = float64(0)
 			} else {
-				local20_0_float64 = v129
+				local20_0_float64 = v128
 			}
-			v131 := local20_0_float64
-			v132 := math.Sqrt(v11)
-			v133 := math.Floor(v11)
-			v134 := math.Ceil(v11)
-			v135 := math.Round(v11)
-			v136 := math.RoundToEven(v11)
-			v137 := math.FMA(v11, v13, v11)
-			v138 := math.Mod(v11, v13)
+			v130 := local20_0_float64
+			v131 := math.Sqrt(v11)
+			v132 := math.Floor(v11)
+			v133 := math.Ceil(v11)
+			v134 := math.Round(v11)
+			v135 := math.RoundToEven(v11)
+			v136 := math.FMA(v11, v13, v11)
+			v137 := math.Mod(v11, v13)
 			local21_0_float64 = float64(0)
-			v139 := v11 == v11
-			v140 := !v139
-			local22_0_bool = v140
-			if v139 {
-				v141 := v13 == v13
-				v142 := !v141
-				local22_0_bool = v142
+			v138 := v11 == v11
+			v139 := !v138
+			local22_0_bool = v139
+			if v138 {
+				v140 := v13 == v13
+				v141 := !v140
+				local22_0_bool = v141
 			}
-			v143 := local22_0_bool
-			v144 := v143 == true
-			if v144 {
+			v142 := local22_0_bool
+			v143 := v142 == true
+			if v143 {
 				local21_0_float64 = math.Float64frombits(0x7ff8000000000001)
 			} else {
-				v145 := v11 == v13
-				v146 := v145 == true
-				if v146 {
+				v144 := v11 == v13
+				v145 := v144 == true
+				if v145 {
 					local21_0_float64 = v11
 				} else {
-					v147 := v11 == float64(0)
-					v148 := v147 == true
-					if v148 {
-						v149 := math.Copysign(float64(5e-324), v13)
-						local21_0_float64 = v149
+					v146 := v11 == float64(0)
+					v147 := v146 == true
+					if v147 {
+						v148 := math.Copysign(float64(5e-324), v13)
+						local21_0_float64 = v148
 					} else {
-						v150 := v11 < v13
-						v151 := float64(0) < v11
-						v152 := v150 == v151
-						v153 := v152 == true
-						if v153 {
-							v154 := uint64(math.Float64bits(v11))
-							v155 := v154 + uint64(1)
-							v156 := math.Float64frombits(uint64(v155))
-							local21_0_float64 = v156
+						v149 := v11 < v13
+						v150 := float64(0) < v11
+						v151 := v149 == v150
+						v152 := v151 == true
+						if v152 {
+							v153 := uint64(math.Float64bits(v11))
+							v154 := v153 + uint64(1)
+							v155 := math.Float64frombits(uint64(v154))
+							local21_0_float64 = v155
 						} else {
-							v157 := uint64(math.Float64bits(v11))
-							v158 := v157 + uint64(18446744073709551615)
-							v159 := math.Float64frombits(uint64(v158))
-							local21_0_float64 = v159
+							v156 := uint64(math.Float64bits(v11))
+							v157 := v156 + uint64(18446744073709551615)
+							v158 := math.Float64frombits(uint64(v157))
+							local21_0_float64 = v158
 						}
 					}
 				}
 			}
-			v160 := local21_0_float64
-			v161 := float32(v11)
-			v162 := float32(v13)
-			v163 := v161 / v162
-			v164 := float64(v163)
-			v165 := float32(math.Sqrt(float64(v161)))
-			v166 := float64(v165)
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 0)) = v113
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 8)) = v114
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 16)) = v123
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 24)) = v128
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 32)) = v131
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 40)) = v132
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 48)) = v133
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 56)) = v134
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 64)) = v135
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 72)) = v136
+			v159 := local21_0_float64
+			v160 := float32(v11)
+			v161 := min(v11, v13)
+			v162 := max(v11, v13)
+			v163 := float32(v13)
+			v164 := v160 / v163
+			v165 := float64(v164)
+			v166 := float32(math.Sqrt(float64(v160)))
+			v167 := float64(v166)
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 0)) = v161
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 8)) = v162
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 16)) = v121
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 24)) = v127
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 32)) = v130
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 40)) = v131
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 48)) = v132
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 56)) = v133
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 64)) = v134
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 72)) = v135
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 80)) = v14
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 88)) = v16
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 96)) = v137
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 104)) = v138
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 112)) = v160
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 120)) = v164
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 128)) = v166
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 96)) = v136
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 104)) = v137
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 112)) = v159
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 120)) = v165
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 128)) = v167
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 136)) = v111
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 144)) = v112
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 152)) = v115
-			v167 := i1 * v8
-			for v168 := int(0); v168 < int(20); v168++ {
-				v169 := v168 * int(8)
-				v170 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v169))
-				v171 := v10 + v168
-				v172 := v171 * int(8)
-				v173 := v172 + v167
-				*(*float64)(unsafe.Add(array1, v173)) = v170
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 152)) = v113
+			v168 := i1 * v8
+			for v169 := int(0); v169 < int(20); v169++ {
+				v170 := v169 * int(8)
+				v171 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v170))
+				v172 := v10 + v169
+				v173 := v172 * int(8)
+				v174 := v173 + v168
+				*(*float64)(unsafe.Add(array1, v174)) = v171
 			}
 		}
 	}
@@ -4152,133 +4470,134 @@ func k_exact_ColumnMajor(t *launch.Tile) {
 			}
 			v110 := local3_0_float64
 			v111 := local3_8_float64
-			v112 := min(v11, v12)
-			v113 := max(v11, v12)
-			v114 := -v11
-			v115 := -v12
-			v116 := float64(1.7976931348623157e+308) < v114
-			local16_0_bool = v116
-			v117 := !v116
-			if v117 {
-				v118 := float64(1.7976931348623157e+308) < v115
-				local16_0_bool = v118
+			v112 := -v11
+			v113 := -v12
+			v114 := float64(1.7976931348623157e+308) < v112
+			local16_0_bool = v114
+			v115 := !v114
+			if v115 {
+				v116 := float64(1.7976931348623157e+308) < v113
+				local16_0_bool = v116
 			}
-			v119 := local16_0_bool
-			if v119 {
+			v117 := local16_0_bool
+			if v117 {
 				local17_0_float64 = math.Float64frombits(0x7ff0000000000000)
 			} else {
-				v120 := max(v114, v115)
-				local17_0_float64 = v120
+				v118 := max(v112, v113)
+				local17_0_float64 = v118
 			}
-			v121 := local17_0_float64
-			v122 := -v121
-			v123 := float64(1.7976931348623157e+308) < v11
-			local18_0_bool = v123
-			v124 := !v123
+			v119 := local17_0_float64
+			v120 := -v119
+			v121 := float64(1.7976931348623157e+308) < v11
+			local18_0_bool = v121
+			v122 := !v121
+			if v122 {
+				v123 := float64(1.7976931348623157e+308) < v12
+				local18_0_bool = v123
+			}
+			v124 := local18_0_bool
 			if v124 {
-				v125 := float64(1.7976931348623157e+308) < v12
-				local18_0_bool = v125
-			}
-			v126 := local18_0_bool
-			if v126 {
 				local19_0_float64 = math.Float64frombits(0x7ff0000000000000)
 			} else {
-				local19_0_float64 = v113
+				v125 := max(v11, v12)
+				local19_0_float64 = v125
 			}
-			v127 := local19_0_float64
-			v128 := v11 - v12
-			v129 := v128 <= float64(0)
-			if v129 {
+			v126 := local19_0_float64
+			v127 := v11 - v12
+			v128 := v127 <= float64(0)
+			if v128 {
 				local20_0_float64 = float64(0)
 			} else {
-				local20_0_float64 = v128
+				local20_0_float64 = v127
 			}
-			v130 := local20_0_float64
-			v131 := math.Sqrt(v11)
-			v132 := math.Floor(v11)
-			v133 := math.Ceil(v11)
-			v134 := math.Round(v11)
-			v135 := math.RoundToEven(v11)
-			v136 := math.FMA(v11, v12, v11)
-			v137 := math.Mod(v11, v12)
+			v129 := local20_0_float64
+			v130 := math.Sqrt(v11)
+			v131 := math.Floor(v11)
+			v132 := math.Ceil(v11)
+			v133 := math.Round(v11)
+			v134 := math.RoundToEven(v11)
+			v135 := math.FMA(v11, v12, v11)
+			v136 := math.Mod(v11, v12)
 			local21_0_float64 = float64(0)
-			v138 := v11 == v11
-			v139 := !v138
-			local22_0_bool = v139
-			if v138 {
-				v140 := v12 == v12
-				v141 := !v140
-				local22_0_bool = v141
+			v137 := v11 == v11
+			v138 := !v137
+			local22_0_bool = v138
+			if v137 {
+				v139 := v12 == v12
+				v140 := !v139
+				local22_0_bool = v140
 			}
-			v142 := local22_0_bool
-			v143 := v142 == true
-			if v143 {
+			v141 := local22_0_bool
+			v142 := v141 == true
+			if v142 {
 				local21_0_float64 = math.Float64frombits(0x7ff8000000000001)
 			} else {
-				v144 := v11 == v12
-				v145 := v144 == true
-				if v145 {
+				v143 := v11 == v12
+				v144 := v143 == true
+				if v144 {
 					local21_0_float64 = v11
 				} else {
-					v146 := v11 == float64(0)
-					v147 := v146 == true
-					if v147 {
-						v148 := math.Copysign(float64(5e-324), v12)
-						local21_0_float64 = v148
+					v145 := v11 == float64(0)
+					v146 := v145 == true
+					if v146 {
+						v147 := math.Copysign(float64(5e-324), v12)
+						local21_0_float64 = v147
 					} else {
-						v149 := v11 < v12
-						v150 := float64(0) < v11
-						v151 := v149 == v150
-						v152 := v151 == true
-						if v152 {
-							v153 := uint64(math.Float64bits(v11))
-							v154 := v153 + uint64(1)
-							v155 := math.Float64frombits(uint64(v154))
-							local21_0_float64 = v155
+						v148 := v11 < v12
+						v149 := float64(0) < v11
+						v150 := v148 == v149
+						v151 := v150 == true
+						if v151 {
+							v152 := uint64(math.Float64bits(v11))
+							v153 := v152 + uint64(1)
+							v154 := math.Float64frombits(uint64(v153))
+							local21_0_float64 = v154
 						} else {
-							v156 := uint64(math.Float64bits(v11))
-							v157 := v156 + uint64(18446744073709551615)
-							v158 := math.Float64frombits(uint64(v157))
-							local21_0_float64 = v158
+							v155 := uint64(math.Float64bits(v11))
+							v156 := v155 + uint64(18446744073709551615)
+							v157 := math.Float64frombits(uint64(v156))
+							local21_0_float64 = v157
 						}
 					}
 				}
 			}
-			v159 := local21_0_float64
-			v160 := float32(v11)
-			v161 := float32(v12)
-			v162 := v160 / v161
-			v163 := float64(v162)
-			v164 := float32(math.Sqrt(float64(v160)))
-			v165 := float64(v164)
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 0)) = v112
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 8)) = v113
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 16)) = v122
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 24)) = v127
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 32)) = v130
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 40)) = v131
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 48)) = v132
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 56)) = v133
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 64)) = v134
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 72)) = v135
+			v158 := local21_0_float64
+			v159 := float32(v11)
+			v160 := min(v11, v12)
+			v161 := max(v11, v12)
+			v162 := float32(v12)
+			v163 := v159 / v162
+			v164 := float64(v163)
+			v165 := float32(math.Sqrt(float64(v159)))
+			v166 := float64(v165)
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 0)) = v160
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 8)) = v161
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 16)) = v120
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 24)) = v126
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 32)) = v129
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 40)) = v130
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 48)) = v131
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 56)) = v132
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 64)) = v133
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 72)) = v134
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 80)) = v13
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 88)) = v15
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 96)) = v136
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 104)) = v137
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 112)) = v159
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 120)) = v163
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 128)) = v165
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 96)) = v135
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 104)) = v136
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 112)) = v158
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 120)) = v164
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 128)) = v166
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 136)) = v110
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 144)) = v111
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 152)) = v114
-			for v166 := int(0); v166 < int(20); v166++ {
-				v167 := v166 * int(8)
-				v168 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v167))
-				v169 := v166 * v2
-				v170 := v9 + v169
-				v171 := v170 * int(8)
-				v172 := v171 + v10
-				*(*float64)(unsafe.Add(array1, v172)) = v168
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 152)) = v112
+			for v167 := int(0); v167 < int(20); v167++ {
+				v168 := v167 * int(8)
+				v169 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v168))
+				v170 := v167 * v2
+				v171 := v9 + v170
+				v172 := v171 * int(8)
+				v173 := v172 + v10
+				*(*float64)(unsafe.Add(array1, v173)) = v169
 			}
 		}
 	}
@@ -4530,134 +4849,135 @@ func k_exact_AnyStrides(t *launch.Tile) {
 			}
 			v116 := local3_0_float64
 			v117 := local3_8_float64
-			v118 := min(v15, v17)
-			v119 := max(v15, v17)
-			v120 := -v15
-			v121 := -v17
-			v122 := float64(1.7976931348623157e+308) < v120
-			local16_0_bool = v122
-			v123 := !v122
-			if v123 {
-				v124 := float64(1.7976931348623157e+308) < v121
-				local16_0_bool = v124
+			v118 := -v15
+			v119 := -v17
+			v120 := float64(1.7976931348623157e+308) < v118
+			local16_0_bool = v120
+			v121 := !v120
+			if v121 {
+				v122 := float64(1.7976931348623157e+308) < v119
+				local16_0_bool = v122
 			}
-			v125 := local16_0_bool
-			if v125 {
+			v123 := local16_0_bool
+			if v123 {
 				local17_0_float64 = math.Float64frombits(0x7ff0000000000000)
 			} else {
-				v126 := max(v120, v121)
-				local17_0_float64 = v126
+				v124 := max(v118, v119)
+				local17_0_float64 = v124
 			}
-			v127 := local17_0_float64
-			v128 := -v127
-			v129 := float64(1.7976931348623157e+308) < v15
-			local18_0_bool = v129
-			v130 := !v129
+			v125 := local17_0_float64
+			v126 := -v125
+			v127 := float64(1.7976931348623157e+308) < v15
+			local18_0_bool = v127
+			v128 := !v127
+			if v128 {
+				v129 := float64(1.7976931348623157e+308) < v17
+				local18_0_bool = v129
+			}
+			v130 := local18_0_bool
 			if v130 {
-				v131 := float64(1.7976931348623157e+308) < v17
-				local18_0_bool = v131
-			}
-			v132 := local18_0_bool
-			if v132 {
 				local19_0_float64 = math.Float64frombits(0x7ff0000000000000)
 			} else {
-				local19_0_float64 = v119
+				v131 := max(v15, v17)
+				local19_0_float64 = v131
 			}
-			v133 := local19_0_float64
-			v134 := v15 - v17
-			v135 := v134 <= float64(0)
-			if v135 {
+			v132 := local19_0_float64
+			v133 := v15 - v17
+			v134 := v133 <= float64(0)
+			if v134 {
 				local20_0_float64 = float64(0)
 			} else {
-				local20_0_float64 = v134
+				local20_0_float64 = v133
 			}
-			v136 := local20_0_float64
-			v137 := math.Sqrt(v15)
-			v138 := math.Floor(v15)
-			v139 := math.Ceil(v15)
-			v140 := math.Round(v15)
-			v141 := math.RoundToEven(v15)
-			v142 := math.FMA(v15, v17, v15)
-			v143 := math.Mod(v15, v17)
+			v135 := local20_0_float64
+			v136 := math.Sqrt(v15)
+			v137 := math.Floor(v15)
+			v138 := math.Ceil(v15)
+			v139 := math.Round(v15)
+			v140 := math.RoundToEven(v15)
+			v141 := math.FMA(v15, v17, v15)
+			v142 := math.Mod(v15, v17)
 			local21_0_float64 = float64(0)
-			v144 := v15 == v15
-			v145 := !v144
-			local22_0_bool = v145
-			if v144 {
-				v146 := v17 == v17
-				v147 := !v146
-				local22_0_bool = v147
+			v143 := v15 == v15
+			v144 := !v143
+			local22_0_bool = v144
+			if v143 {
+				v145 := v17 == v17
+				v146 := !v145
+				local22_0_bool = v146
 			}
-			v148 := local22_0_bool
-			v149 := v148 == true
-			if v149 {
+			v147 := local22_0_bool
+			v148 := v147 == true
+			if v148 {
 				local21_0_float64 = math.Float64frombits(0x7ff8000000000001)
 			} else {
-				v150 := v15 == v17
-				v151 := v150 == true
-				if v151 {
+				v149 := v15 == v17
+				v150 := v149 == true
+				if v150 {
 					local21_0_float64 = v15
 				} else {
-					v152 := v15 == float64(0)
-					v153 := v152 == true
-					if v153 {
-						v154 := math.Copysign(float64(5e-324), v17)
-						local21_0_float64 = v154
+					v151 := v15 == float64(0)
+					v152 := v151 == true
+					if v152 {
+						v153 := math.Copysign(float64(5e-324), v17)
+						local21_0_float64 = v153
 					} else {
-						v155 := v15 < v17
-						v156 := float64(0) < v15
-						v157 := v155 == v156
-						v158 := v157 == true
-						if v158 {
-							v159 := uint64(math.Float64bits(v15))
-							v160 := v159 + uint64(1)
-							v161 := math.Float64frombits(uint64(v160))
-							local21_0_float64 = v161
+						v154 := v15 < v17
+						v155 := float64(0) < v15
+						v156 := v154 == v155
+						v157 := v156 == true
+						if v157 {
+							v158 := uint64(math.Float64bits(v15))
+							v159 := v158 + uint64(1)
+							v160 := math.Float64frombits(uint64(v159))
+							local21_0_float64 = v160
 						} else {
-							v162 := uint64(math.Float64bits(v15))
-							v163 := v162 + uint64(18446744073709551615)
-							v164 := math.Float64frombits(uint64(v163))
-							local21_0_float64 = v164
+							v161 := uint64(math.Float64bits(v15))
+							v162 := v161 + uint64(18446744073709551615)
+							v163 := math.Float64frombits(uint64(v162))
+							local21_0_float64 = v163
 						}
 					}
 				}
 			}
-			v165 := local21_0_float64
-			v166 := float32(v15)
-			v167 := float32(v17)
-			v168 := v166 / v167
-			v169 := float64(v168)
-			v170 := float32(math.Sqrt(float64(v166)))
-			v171 := float64(v170)
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 0)) = v118
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 8)) = v119
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 16)) = v128
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 24)) = v133
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 32)) = v136
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 40)) = v137
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 48)) = v138
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 56)) = v139
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 64)) = v140
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 72)) = v141
+			v164 := local21_0_float64
+			v165 := float32(v15)
+			v166 := min(v15, v17)
+			v167 := max(v15, v17)
+			v168 := float32(v17)
+			v169 := v165 / v168
+			v170 := float64(v169)
+			v171 := float32(math.Sqrt(float64(v165)))
+			v172 := float64(v171)
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 0)) = v166
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 8)) = v167
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 16)) = v126
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 24)) = v132
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 32)) = v135
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 40)) = v136
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 48)) = v137
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 56)) = v138
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 64)) = v139
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 72)) = v140
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 80)) = v18
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 88)) = v20
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 96)) = v142
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 104)) = v143
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 112)) = v165
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 120)) = v169
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 128)) = v171
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 96)) = v141
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 104)) = v142
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 112)) = v164
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 120)) = v170
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 128)) = v172
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 136)) = v116
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 144)) = v117
-			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 152)) = v120
-			v172 := i1 * v11
-			for v173 := int(0); v173 < int(20); v173++ {
-				v174 := v173 * int(8)
-				v175 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v174))
-				v176 := v173 * v4
-				v177 := v14 + v176
-				v178 := v177 * int(8)
-				v179 := v178 + v172
-				*(*float64)(unsafe.Add(array1, v179)) = v175
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 152)) = v118
+			v173 := i1 * v11
+			for v174 := int(0); v174 < int(20); v174++ {
+				v175 := v174 * int(8)
+				v176 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v175))
+				v177 := v174 * v4
+				v178 := v14 + v177
+				v179 := v178 * int(8)
+				v180 := v179 + v173
+				*(*float64)(unsafe.Add(array1, v180)) = v176
 			}
 		}
 	}
@@ -4726,7 +5046,7 @@ func k_exact_pack(t *launch.Tile) {
 
 var Kernel_exact = []*launch.Kernel{
 	{
-		Name: "exact", Pattern: "for", Rank: 2, Cost: 897,
+		Name: "exact", Pattern: "for", Rank: 2, Cost: 899,
 		Arrays: []launch.Array{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "out", Offset: 32, Rank: 3, ElementSize: 8},
@@ -5002,7 +5322,7 @@ var Kernel_transcendental = []*launch.Kernel{
 	},
 }
 
-func k_axpy_int32_guard(t *launch.Tile) {
+func k_axpy_of_int32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -5011,22 +5331,22 @@ func k_axpy_int32_guard(t *launch.Tile) {
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
-func k_axpy_int32_RowMajor(t *launch.Tile) {
+func k_axpy_of_int32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int32)(unsafe.Add(t.Args, 64))
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * int(4)
 		v2 := *(*int32)(unsafe.Add(array0, v1))
-		v3 := v0 * v2
-		v4 := *(*int32)(unsafe.Add(array1, v1))
-		v5 := v3 + v4
+		v3 := *(*int32)(unsafe.Add(array1, v1))
+		v4 := v0 * v2
+		v5 := v4 + v3
 		v6 := v5 + int32(2)
 		*(*int32)(unsafe.Add(array1, v1)) = v6
 	}
 }
 
-func k_axpy_int32_RowMajor_rows(t *launch.Tile) {
+func k_axpy_of_int32_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	v0 := *(*int32)(unsafe.Add(t.Args, 64))
@@ -5037,13 +5357,13 @@ func k_axpy_int32_RowMajor_rows(t *launch.Tile) {
 	}
 }
 
-var k_axpy_int32_RowMajor_vector = launch.Vector{
-	Rows: k_axpy_int32_RowMajor_rows, Lane: 4, FrameSize: 384, Streamed: -1,
+var k_axpy_of_int32_RowMajor_vector = launch.Vector{
+	Rows: k_axpy_of_int32_RowMajor_rows, Lane: 4, FrameSize: 384, Streamed: -1,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
 
-func k_axpy_int32_AnyStrides(t *launch.Tile) {
+func k_axpy_of_int32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
@@ -5054,16 +5374,16 @@ func k_axpy_int32_AnyStrides(t *launch.Tile) {
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v5 := i0 * v3
 		v6 := *(*int32)(unsafe.Add(array0, v5))
-		v7 := v2 * v6
-		v8 := i0 * v4
-		v9 := *(*int32)(unsafe.Add(array1, v8))
-		v10 := v7 + v9
+		v7 := i0 * v4
+		v8 := *(*int32)(unsafe.Add(array1, v7))
+		v9 := v2 * v6
+		v10 := v9 + v8
 		v11 := v10 + int32(2)
-		*(*int32)(unsafe.Add(array1, v8)) = v11
+		*(*int32)(unsafe.Add(array1, v7)) = v11
 	}
 }
 
-func k_axpy_int32_pack(t *launch.Tile) {
+func k_axpy_of_int32_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := v0 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
@@ -5085,7 +5405,7 @@ func k_axpy_int32_pack(t *launch.Tile) {
 	*(*int32)(unsafe.Add(t.Frame, 32)) = v13
 }
 
-func k_axpy_float32_guard(t *launch.Tile) {
+func k_axpy_of_float32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -5094,22 +5414,22 @@ func k_axpy_float32_guard(t *launch.Tile) {
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
-func k_axpy_float32_RowMajor(t *launch.Tile) {
+func k_axpy_of_float32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*float32)(unsafe.Add(t.Args, 64))
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * int(4)
 		v2 := *(*float32)(unsafe.Add(array0, v1))
-		v3 := float32(v0 * v2)
-		v4 := *(*float32)(unsafe.Add(array1, v1))
-		v5 := v3 + v4
+		v3 := *(*float32)(unsafe.Add(array1, v1))
+		v4 := float32(v0 * v2)
+		v5 := v4 + v3
 		v6 := v5 + float32(2)
 		*(*float32)(unsafe.Add(array1, v1)) = v6
 	}
 }
 
-func k_axpy_float32_RowMajor_rows(t *launch.Tile) {
+func k_axpy_of_float32_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	v0 := *(*float32)(unsafe.Add(t.Args, 64))
@@ -5120,13 +5440,13 @@ func k_axpy_float32_RowMajor_rows(t *launch.Tile) {
 	}
 }
 
-var k_axpy_float32_RowMajor_vector = launch.Vector{
-	Rows: k_axpy_float32_RowMajor_rows, Lane: 4, FrameSize: 384, Streamed: -1,
+var k_axpy_of_float32_RowMajor_vector = launch.Vector{
+	Rows: k_axpy_of_float32_RowMajor_rows, Lane: 4, FrameSize: 384, Streamed: -1,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals:   []launch.Field{},
 }
 
-func k_axpy_float32_AnyStrides(t *launch.Tile) {
+func k_axpy_of_float32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
@@ -5137,16 +5457,16 @@ func k_axpy_float32_AnyStrides(t *launch.Tile) {
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v5 := i0 * v3
 		v6 := *(*float32)(unsafe.Add(array0, v5))
-		v7 := float32(v2 * v6)
-		v8 := i0 * v4
-		v9 := *(*float32)(unsafe.Add(array1, v8))
-		v10 := v7 + v9
+		v7 := i0 * v4
+		v8 := *(*float32)(unsafe.Add(array1, v7))
+		v9 := float32(v2 * v6)
+		v10 := v9 + v8
 		v11 := v10 + float32(2)
-		*(*float32)(unsafe.Add(array1, v8)) = v11
+		*(*float32)(unsafe.Add(array1, v7)) = v11
 	}
 }
 
-func k_axpy_float32_pack(t *launch.Tile) {
+func k_axpy_of_float32_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := v0 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
@@ -5168,7 +5488,7 @@ func k_axpy_float32_pack(t *launch.Tile) {
 	*(*float32)(unsafe.Add(t.Frame, 32)) = v13
 }
 
-func k_axpy_complex128_guard(t *launch.Tile) {
+func k_axpy_of_complex128_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
@@ -5177,7 +5497,7 @@ func k_axpy_complex128_guard(t *launch.Tile) {
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
-func k_axpy_complex128_RowMajor(t *launch.Tile) {
+func k_axpy_of_complex128_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*float64)(unsafe.Add(t.Args, 64))
@@ -5186,16 +5506,16 @@ func k_axpy_complex128_RowMajor(t *launch.Tile) {
 		v2 := i0 * int(16)
 		v3 := *(*float64)(unsafe.Add(array0, v2))
 		v4 := *(*float64)(unsafe.Add(array0, v2+8))
-		v5 := float64(v0 * v3)
-		v6 := float64(v1 * v4)
-		v7 := v5 - v6
-		v8 := float64(v0 * v4)
-		v9 := float64(v1 * v3)
-		v10 := v8 + v9
-		v11 := *(*float64)(unsafe.Add(array1, v2))
-		v12 := *(*float64)(unsafe.Add(array1, v2+8))
-		v13 := v7 + v11
-		v14 := v10 + v12
+		v5 := *(*float64)(unsafe.Add(array1, v2))
+		v6 := *(*float64)(unsafe.Add(array1, v2+8))
+		v7 := float64(v0 * v3)
+		v8 := float64(v1 * v4)
+		v9 := v7 - v8
+		v10 := float64(v0 * v4)
+		v11 := float64(v1 * v3)
+		v12 := v10 + v11
+		v13 := v9 + v5
+		v14 := v12 + v6
 		v15 := v13 + float64(2)
 		v16 := v14 + float64(0)
 		*(*float64)(unsafe.Add(array1, v2)) = v15
@@ -5203,7 +5523,7 @@ func k_axpy_complex128_RowMajor(t *launch.Tile) {
 	}
 }
 
-func k_axpy_complex128_AnyStrides(t *launch.Tile) {
+func k_axpy_of_complex128_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
@@ -5216,25 +5536,25 @@ func k_axpy_complex128_AnyStrides(t *launch.Tile) {
 		v6 := i0 * v4
 		v7 := *(*float64)(unsafe.Add(array0, v6))
 		v8 := *(*float64)(unsafe.Add(array0, v6+8))
-		v9 := float64(v2 * v7)
-		v10 := float64(v3 * v8)
-		v11 := v9 - v10
-		v12 := float64(v2 * v8)
-		v13 := float64(v3 * v7)
-		v14 := v12 + v13
-		v15 := i0 * v5
-		v16 := *(*float64)(unsafe.Add(array1, v15))
-		v17 := *(*float64)(unsafe.Add(array1, v15+8))
-		v18 := v11 + v16
-		v19 := v14 + v17
+		v9 := i0 * v5
+		v10 := *(*float64)(unsafe.Add(array1, v9))
+		v11 := *(*float64)(unsafe.Add(array1, v9+8))
+		v12 := float64(v2 * v7)
+		v13 := float64(v3 * v8)
+		v14 := v12 - v13
+		v15 := float64(v2 * v8)
+		v16 := float64(v3 * v7)
+		v17 := v15 + v16
+		v18 := v14 + v10
+		v19 := v17 + v11
 		v20 := v18 + float64(2)
 		v21 := v19 + float64(0)
-		*(*float64)(unsafe.Add(array1, v15)) = v20
-		*(*float64)(unsafe.Add(array1, v15+8)) = v21
+		*(*float64)(unsafe.Add(array1, v9)) = v20
+		*(*float64)(unsafe.Add(array1, v9+8)) = v21
 	}
 }
 
-func k_axpy_complex128_pack(t *launch.Tile) {
+func k_axpy_of_complex128_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := v0 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
@@ -5244,18 +5564,18 @@ func k_axpy_complex128_pack(t *launch.Tile) {
 	v5 := t.Spans[0][0]
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
-	v7 := *(*float64)(unsafe.Add(t.Args, 64))
-	*(*float64)(unsafe.Add(t.Frame, 16)) = v7
-	v8 := *(*float64)(unsafe.Add(t.Args, 72))
-	*(*float64)(unsafe.Add(t.Frame, 24)) = v8
-	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	v8 := v7 * int(16)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
 	v10 := v9 * int(16)
-	*(*int)(unsafe.Add(t.Frame, 32)) = v10
-	v11 := v2 * v9
-	v12 := v11 * int(16)
-	v13 := t.Spans[1][0]
-	v14 := v12 + v13
-	*(*int)(unsafe.Add(t.Frame, 40)) = v14
+	v11 := t.Spans[1][0]
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+	v13 := *(*float64)(unsafe.Add(t.Args, 64))
+	*(*float64)(unsafe.Add(t.Frame, 32)) = v13
+	v14 := *(*float64)(unsafe.Add(t.Args, 72))
+	*(*float64)(unsafe.Add(t.Frame, 40)) = v14
 }
 
 var Kernel_axpy = []*launch.Kernel{
@@ -5271,12 +5591,12 @@ var Kernel_axpy = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "language.go:153", Message: ""},
 		},
-		Guard: k_axpy_int32_guard,
+		Guard: k_axpy_of_int32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_axpy_int32_RowMajor, Vector: &k_axpy_int32_RowMajor_vector},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_axpy_int32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_axpy_of_int32_RowMajor, Vector: &k_axpy_of_int32_RowMajor_vector},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_axpy_of_int32_AnyStrides},
 		},
-		Source: k_axpy_int32_source, CanFail: false, Pack: k_axpy_int32_pack, PackedSize: 40,
+		Source: k_axpy_of_int32_source, CanFail: false, Pack: k_axpy_of_int32_pack, PackedSize: 40,
 	},
 	{
 		Name: "axpy", Pattern: "for", Rank: 1, Cost: 13,
@@ -5290,12 +5610,12 @@ var Kernel_axpy = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "language.go:153", Message: ""},
 		},
-		Guard: k_axpy_float32_guard,
+		Guard: k_axpy_of_float32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_axpy_float32_RowMajor, Vector: &k_axpy_float32_RowMajor_vector},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_axpy_float32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_axpy_of_float32_RowMajor, Vector: &k_axpy_of_float32_RowMajor_vector},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_axpy_of_float32_AnyStrides},
 		},
-		Source: k_axpy_float32_source, CanFail: false, Pack: k_axpy_float32_pack, PackedSize: 40,
+		Source: k_axpy_of_float32_source, CanFail: false, Pack: k_axpy_of_float32_pack, PackedSize: 40,
 	},
 	{
 		Name: "axpy", Pattern: "for", Rank: 1, Cost: 33,
@@ -5309,12 +5629,12 @@ var Kernel_axpy = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "language.go:153", Message: ""},
 		},
-		Guard: k_axpy_complex128_guard,
+		Guard: k_axpy_of_complex128_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_axpy_complex128_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_axpy_complex128_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_axpy_of_complex128_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_axpy_of_complex128_AnyStrides},
 		},
-		Source: k_axpy_complex128_source, CanFail: false, Pack: k_axpy_complex128_pack, PackedSize: 48,
+		Source: k_axpy_of_complex128_source, CanFail: false, Pack: k_axpy_of_complex128_pack, PackedSize: 48,
 	},
 }
 
@@ -6172,42 +6492,45 @@ func k_firstPositive_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
-	v2 := v1 + int(-1)
-	v3 := int(0) - v1
-	v4 := v3 * int(8)
+	v2 := int(0) - v1
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
-	end5:
+	end3:
 		switch {
 		default:
-			v6 := i0 * int(8)
-		end7:
-			for v7 := int(0); v7 < v1; v7++ {
-				v8 := i0 + v7
-				if uint64(v8) >= uint64(v1) {
-					t.Fail(1, v8, v1)
+			v4 := v1 - i0
+			for v5 := int(0); v5 < v4; v5++ {
+				v6 := i0 + v5
+				if uint64(v6) >= uint64(v1) {
+					t.Fail(1, v6, v1)
 					return
 				}
-				v9 := v7 * int(8)
-				v10 := v9 + v6
-				v11 := *(*float64)(unsafe.Add(array1, v10))
-				v12 := float64(0) < v11
-				if v12 {
-					break end5
-				} else {
-					v13 := v8 == v2
-					if v13 {
-						break end7
-					}
+				v7 := v6 * int(8)
+				v8 := *(*float64)(unsafe.Add(array1, v7))
+				v9 := float64(0) < v8
+				if v9 {
+					break end3
 				}
 			}
-			v14 := i0 - v1
-			v15 := v14 + int(1)
-			if uint64(v15) >= uint64(v0) {
-				t.Fail(3, v15, v0)
-				return
+		end10:
+			for v10 := int(0); v10 < v1; v10++ {
+				v11 := int(0) < v10
+				if v11 {
+					break end10
+				} else {
+					v12 := i0 - v1
+					v13 := v12 + v10
+					v14 := v13 + int(1)
+					if uint64(v14) >= uint64(v0) {
+						t.Fail(3, v14, v0)
+						return
+					}
+					v15 := v2 + v10
+					v16 := v15 * int(8)
+					v17 := i0 * int(8)
+					v18 := v16 + v17
+					*(*float64)(unsafe.Add(array0, v18+8)) = float64(-1)
+				}
 			}
-			v16 := v4 + v6
-			*(*float64)(unsafe.Add(array0, v16+8)) = float64(-1)
 		}
 	}
 }
@@ -6219,48 +6542,49 @@ func k_firstPositive_AnyStrides(t *launch.Tile) {
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
-	v4 := v2 + int(-1)
-	v5 := v3 * int(8)
-	v6 := int(0) - v2
-	v7 := v6 + int(1)
-	v8 := v7 * v1
-	v9 := v8 * int(8)
-	v10 := v1 * int(8)
+	v4 := int(0) - v2
+	v5 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
-	end11:
+	end6:
 		switch {
 		default:
-			v12 := i0 * v5
-		end13:
-			for v13 := int(0); v13 < v2; v13++ {
-				v14 := i0 + v13
-				if uint64(v14) >= uint64(v2) {
-					t.Fail(1, v14, v2)
+			v7 := v2 - i0
+			for v8 := int(0); v8 < v7; v8++ {
+				v9 := i0 + v8
+				if uint64(v9) >= uint64(v2) {
+					t.Fail(1, v9, v2)
 					return
 				}
-				v15 := v13 * v3
-				v16 := v15 * int(8)
-				v17 := v16 + v12
-				v18 := *(*float64)(unsafe.Add(array1, v17))
-				v19 := float64(0) < v18
-				if v19 {
-					break end11
-				} else {
-					v20 := v14 == v4
-					if v20 {
-						break end13
-					}
+				v10 := v9 * v3
+				v11 := v10 * int(8)
+				v12 := *(*float64)(unsafe.Add(array1, v11))
+				v13 := float64(0) < v12
+				if v13 {
+					break end6
 				}
 			}
-			v21 := i0 - v2
-			v22 := v21 + int(1)
-			if uint64(v22) >= uint64(v0) {
-				t.Fail(3, v22, v0)
-				return
+		end14:
+			for v14 := int(0); v14 < v2; v14++ {
+				v15 := int(0) < v14
+				if v15 {
+					break end14
+				} else {
+					v16 := i0 - v2
+					v17 := v16 + v14
+					v18 := v17 + int(1)
+					if uint64(v18) >= uint64(v0) {
+						t.Fail(3, v18, v0)
+						return
+					}
+					v19 := v4 + v14
+					v20 := v19 + int(1)
+					v21 := v20 * v1
+					v22 := v21 * int(8)
+					v23 := i0 * v5
+					v24 := v22 + v23
+					*(*float64)(unsafe.Add(array0, v24)) = float64(-1)
+				}
 			}
-			v23 := i0 * v10
-			v24 := v9 + v23
-			*(*float64)(unsafe.Add(array0, v24)) = float64(-1)
 		}
 	}
 }
@@ -6268,33 +6592,27 @@ func k_firstPositive_AnyStrides(t *launch.Tile) {
 func k_firstPositive_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
-	v1 := *(*int)(unsafe.Add(t.Args, 56))
-	v2 := v1 * int(8)
-	*(*int)(unsafe.Add(t.Frame, 8)) = v2
-	v3 := *(*int)(unsafe.Add(t.Args, 48))
-	*(*int)(unsafe.Add(t.Frame, 16)) = v3
-	*(*int)(unsafe.Add(t.Frame, 24)) = v1
-	v4 := t.Spans[1][0]
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := t.Spans[1][0]
+	*(*int)(unsafe.Add(t.Frame, 24)) = v3
+	v4 := *(*int)(unsafe.Add(t.Args, 16))
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
-	v5 := v3 + int(-1)
+	v5 := v0 - v1
 	*(*int)(unsafe.Add(t.Frame, 40)) = v5
-	v6 := *(*int)(unsafe.Add(t.Args, 16))
+	v6 := *(*int)(unsafe.Add(t.Args, 24))
 	*(*int)(unsafe.Add(t.Frame, 48)) = v6
-	v7 := *(*int)(unsafe.Add(t.Args, 24))
-	v8 := v7 * int(8)
-	*(*int)(unsafe.Add(t.Frame, 56)) = v8
-	v9 := v0 - v3
-	v10 := v9 + int(1)
-	v11 := v10 * v7
-	v12 := v11 * int(8)
-	v13 := t.Spans[0][0]
-	v14 := v12 + v13
-	*(*int)(unsafe.Add(t.Frame, 64)) = v14
+	v7 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 56)) = v7
+	v8 := v6 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 64)) = v8
 }
 
 var Kernel_firstPositive = []*launch.Kernel{
 	{
-		Name: "firstPositive", Pattern: "for", Rank: 1, Cost: 33,
+		Name: "firstPositive", Pattern: "for", Rank: 1, Cost: 43,
 		Arrays: []launch.Array{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
@@ -6302,8 +6620,8 @@ var Kernel_firstPositive = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "language.go:195", Message: ""},
 			{Where: "language.go:196", Message: ""},
-			{Where: "language.go:199", Message: ""},
-			{Where: "language.go:203", Message: ""},
+			{Where: "language.go:200", Message: ""},
+			{Where: "language.go:204", Message: ""},
 		},
 		Guard: k_firstPositive_guard,
 		Loops: []launch.Loop{
@@ -6311,6 +6629,155 @@ var Kernel_firstPositive = []*launch.Kernel{
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_firstPositive_AnyStrides},
 		},
 		Source: k_firstPositive_source, CanFail: true, Pack: k_firstPositive_pack, PackedSize: 72,
+	},
+}
+
+func k_callsFirst_guard(t *launch.Tile) {
+}
+
+func k_callsFirst_RowMajor(t *launch.Tile) {
+	var local0_0_int int
+	var local0_8_int int
+	var local0_16_int int
+	var local1_0_bool bool
+	var local2_0_bool bool
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		local0_0_int = int(0)
+		local0_8_int = int(0)
+		local0_16_int = int(0)
+		v1 := int(0) <= i0
+		if v1 {
+			v2 := i0 + int(1)
+			v3 := i0 < int(0)
+			local1_0_bool = v3
+			v4 := !v3
+			if v4 {
+				v5 := v2 < i0
+				local1_0_bool = v5
+			}
+			v6 := local1_0_bool
+			local2_0_bool = v6
+			v7 := !v6
+			if v7 {
+				v8 := v0 < v2
+				local2_0_bool = v8
+			}
+			v9 := local2_0_bool
+			if v9 {
+				if !false {
+					t.Fail(6, 0, 0)
+					return
+				}
+			}
+			v10 := v2 - i0
+			local0_0_int = int(0)
+			local0_8_int = i0
+			local0_16_int = v10
+		}
+		v11 := local0_0_int
+		v12 := local0_8_int
+		v13 := local0_16_int
+		if uint64(0) >= uint64(v13) {
+			t.Fail(7, int(0), v13)
+			return
+		}
+		v14 := v12 * int(8)
+		v15 := v11 + v14
+		*(*int)(unsafe.Add(array0, v15)) = int(297204)
+	}
+}
+
+func k_callsFirst_AnyStrides(t *launch.Tile) {
+	var local0_0_int int
+	var local0_8_int int
+	var local0_16_int int
+	var local1_0_bool bool
+	var local2_0_bool bool
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		local0_0_int = int(0)
+		local0_8_int = int(0)
+		local0_16_int = int(0)
+		v2 := int(0) <= i0
+		if v2 {
+			v3 := i0 + int(1)
+			v4 := i0 < int(0)
+			local1_0_bool = v4
+			v5 := !v4
+			if v5 {
+				v6 := v3 < i0
+				local1_0_bool = v6
+			}
+			v7 := local1_0_bool
+			local2_0_bool = v7
+			v8 := !v7
+			if v8 {
+				v9 := v0 < v3
+				local2_0_bool = v9
+			}
+			v10 := local2_0_bool
+			if v10 {
+				if !false {
+					t.Fail(6, 0, 0)
+					return
+				}
+			}
+			v11 := v3 - i0
+			v12 := i0 * v1
+			local0_0_int = int(0)
+			local0_8_int = v12
+			local0_16_int = v11
+		}
+		v13 := local0_0_int
+		v14 := local0_8_int
+		v15 := local0_16_int
+		if uint64(0) >= uint64(v15) {
+			t.Fail(7, int(0), v15)
+			return
+		}
+		v16 := v14 * int(8)
+		v17 := v13 + v16
+		*(*int)(unsafe.Add(array0, v17)) = int(297204)
+	}
+}
+
+func k_callsFirst_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	*(*int)(unsafe.Add(t.Frame, 8)) = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	*(*int)(unsafe.Add(t.Frame, 16)) = v2
+	v3 := t.Spans[0][0]
+	*(*int)(unsafe.Add(t.Frame, 24)) = v3
+}
+
+var Kernel_callsFirst = []*launch.Kernel{
+	{
+		Name: "callsFirst", Pattern: "for", Rank: 1, Cost: 41,
+		Arrays: []launch.Array{
+			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
+		},
+		Sites: []launch.Site{
+			{Where: "language.go:215, called from language.go:231", Message: ""},
+			{Where: "language.go:231", Message: ""},
+			{Where: "language.go:215, called from language.go:232", Message: ""},
+			{Where: "language.go:215, called from language.go:233", Message: ""},
+			{Where: "language.go:235", Message: ""},
+			{Where: "language.go:220, called from language.go:237", Message: ""},
+			{Where: "language.go:220, called from language.go:237", Message: "slice bounds out of range"},
+			{Where: "language.go:237", Message: ""},
+		},
+		Guard: k_callsFirst_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_callsFirst_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_callsFirst_AnyStrides},
+		},
+		Source: k_callsFirst_source, CanFail: true, Pack: k_callsFirst_pack, PackedSize: 32,
 	},
 }
 
@@ -6485,8 +6952,8 @@ var Kernel_repeat = []*launch.Kernel{
 			{Name: "out", Offset: 0, Rank: 2, ElementSize: 4},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:210", Message: ""},
-			{Where: "language.go:214", Message: ""},
+			{Where: "language.go:244", Message: ""},
+			{Where: "language.go:248", Message: ""},
 		},
 		Guard: k_repeat_guard,
 		Loops: []launch.Loop{
@@ -7574,9 +8041,9 @@ var Kernel_manyConstants = []*launch.Kernel{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:221", Message: ""},
-			{Where: "language.go:224", Message: ""},
-			{Where: "language.go:227", Message: ""},
+			{Where: "language.go:255", Message: ""},
+			{Where: "language.go:258", Message: ""},
+			{Where: "language.go:261", Message: ""},
 		},
 		Guard: k_manyConstants_guard,
 		Loops: []launch.Loop{
@@ -8578,14 +9045,14 @@ var Kernel_lowest = []*launch.Kernel{
 	},
 }
 
-func k_squares_float32_guard(t *launch.Tile) {
+func k_squares_of_float32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
-func k_squares_float32_RowMajor(t *launch.Tile) {
+func k_squares_of_float32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float32 := *(*float32)(unsafe.Add(t.Operands[0], 0))
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -8600,22 +9067,22 @@ func k_squares_float32_RowMajor(t *launch.Tile) {
 	*(*float32)(unsafe.Add(t.Operands[0], 0)) = local0_0_float32
 }
 
-func k_squares_float32_RowMajor_rows(t *launch.Tile) {
+func k_squares_of_float32_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
 
-var k_squares_float32_RowMajor_vector = launch.Vector{
-	Rows: k_squares_float32_RowMajor_rows, Lane: 4, FrameSize: 448, Streamed: -1,
+var k_squares_of_float32_RowMajor_vector = launch.Vector{
+	Rows: k_squares_of_float32_RowMajor_rows, Lane: 4, FrameSize: 448, Streamed: -1,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals: []launch.Field{
 		{Offset: 0, Size: 4, IsBool: false},
 	},
 }
 
-func k_squares_float32_AnyStrides(t *launch.Tile) {
+func k_squares_of_float32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float32 := *(*float32)(unsafe.Add(t.Operands[0], 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
@@ -8632,7 +9099,7 @@ func k_squares_float32_AnyStrides(t *launch.Tile) {
 	*(*float32)(unsafe.Add(t.Operands[0], 0)) = local0_0_float32
 }
 
-func k_squares_float32_combine(t *launch.Tile) {
+func k_squares_of_float32_combine(t *launch.Tile) {
 	local0_0_float32 := *(*float32)(unsafe.Add(t.Operands[1], 0))
 	local1_0_float32 := *(*float32)(unsafe.Add(t.Operands[0], 0))
 	v0 := local0_0_float32
@@ -8642,7 +9109,7 @@ func k_squares_float32_combine(t *launch.Tile) {
 	*(*float32)(unsafe.Add(t.Operands[0], 0)) = local1_0_float32
 }
 
-func k_squares_float32_pack(t *launch.Tile) {
+func k_squares_of_float32_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := v0 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
@@ -8654,14 +9121,14 @@ func k_squares_float32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 }
 
-func k_squares_float64_guard(t *launch.Tile) {
+func k_squares_of_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
-func k_squares_float64_RowMajor(t *launch.Tile) {
+func k_squares_of_float64_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -8676,22 +9143,22 @@ func k_squares_float64_RowMajor(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local0_0_float64
 }
 
-func k_squares_float64_RowMajor_rows(t *launch.Tile) {
+func k_squares_of_float64_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
 	}
 }
 
-var k_squares_float64_RowMajor_vector = launch.Vector{
-	Rows: k_squares_float64_RowMajor_rows, Lane: 8, FrameSize: 448, Streamed: -1,
+var k_squares_of_float64_RowMajor_vector = launch.Vector{
+	Rows: k_squares_of_float64_RowMajor_rows, Lane: 8, FrameSize: 448, Streamed: -1,
 	Routines: map[string]func(unsafe.Pointer){},
 	Totals: []launch.Field{
 		{Offset: 0, Size: 8, IsBool: false},
 	},
 }
 
-func k_squares_float64_AnyStrides(t *launch.Tile) {
+func k_squares_of_float64_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
@@ -8708,7 +9175,7 @@ func k_squares_float64_AnyStrides(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local0_0_float64
 }
 
-func k_squares_float64_combine(t *launch.Tile) {
+func k_squares_of_float64_combine(t *launch.Tile) {
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[1], 0))
 	local1_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := local0_0_float64
@@ -8718,7 +9185,7 @@ func k_squares_float64_combine(t *launch.Tile) {
 	*(*float64)(unsafe.Add(t.Operands[0], 0)) = local1_0_float64
 }
 
-func k_squares_float64_pack(t *launch.Tile) {
+func k_squares_of_float64_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
@@ -8742,17 +9209,17 @@ var Kernel_squares = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "patterns.go:39", Message: ""},
 		},
-		Guard: k_squares_float32_guard,
+		Guard: k_squares_of_float32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_squares_float32_RowMajor, Vector: &k_squares_float32_RowMajor_vector},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_squares_float32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_squares_of_float32_RowMajor, Vector: &k_squares_of_float32_RowMajor_vector},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_squares_of_float32_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 4},
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_squares_float32_combine,
-		Source:   k_squares_float32_source, CanFail: false, Pack: k_squares_float32_pack, PackedSize: 16,
+		Combine:  k_squares_of_float32_combine,
+		Source:   k_squares_of_float32_source, CanFail: false, Pack: k_squares_of_float32_pack, PackedSize: 16,
 	},
 	{
 		Name: "squares", Pattern: "reduce", Rank: 1, Cost: 13,
@@ -8765,17 +9232,17 @@ var Kernel_squares = []*launch.Kernel{
 		Sites: []launch.Site{
 			{Where: "patterns.go:39", Message: ""},
 		},
-		Guard: k_squares_float64_guard,
+		Guard: k_squares_of_float64_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_squares_float64_RowMajor, Vector: &k_squares_float64_RowMajor_vector},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_squares_float64_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_squares_of_float64_RowMajor, Vector: &k_squares_of_float64_RowMajor_vector},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_squares_of_float64_AnyStrides},
 		},
 		Results: []launch.Field{
 			{Offset: 0, Size: 8},
 		},
 		Identity: "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00",
-		Combine:  k_squares_float64_combine,
-		Source:   k_squares_float64_source, CanFail: false, Pack: k_squares_float64_pack, PackedSize: 16,
+		Combine:  k_squares_of_float64_combine,
+		Source:   k_squares_of_float64_source, CanFail: false, Pack: k_squares_of_float64_pack, PackedSize: 16,
 	},
 }
 
@@ -9153,14 +9620,14 @@ var Kernel_runningSum = []*launch.Kernel{
 	},
 }
 
-func k_atomics_int32_guard(t *launch.Tile) {
+func k_atomics_of_int32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	t.CheckRange(2, int(0), v0, int(1), i0, i4)
 }
 
-func k_atomics_int32_RowMajor(t *launch.Tile) {
+func k_atomics_of_int32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_bool bool
 	var local1_0_bool bool
@@ -9256,7 +9723,7 @@ func k_atomics_int32_RowMajor(t *launch.Tile) {
 	}
 }
 
-func k_atomics_int32_AnyStrides(t *launch.Tile) {
+func k_atomics_of_int32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_bool bool
 	var local1_0_bool bool
@@ -9356,7 +9823,7 @@ func k_atomics_int32_AnyStrides(t *launch.Tile) {
 	}
 }
 
-func k_atomics_int32_pack(t *launch.Tile) {
+func k_atomics_of_int32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
@@ -9387,14 +9854,14 @@ func k_atomics_int32_pack(t *launch.Tile) {
 	*(*bool)(unsafe.Add(t.Frame, 64)) = v15
 }
 
-func k_atomics_uint64_guard(t *launch.Tile) {
+func k_atomics_of_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	t.CheckRange(2, int(0), v0, int(1), i0, i4)
 }
 
-func k_atomics_uint64_RowMajor(t *launch.Tile) {
+func k_atomics_of_uint64_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_bool bool
 	var local1_0_bool bool
@@ -9482,7 +9949,7 @@ func k_atomics_uint64_RowMajor(t *launch.Tile) {
 	}
 }
 
-func k_atomics_uint64_AnyStrides(t *launch.Tile) {
+func k_atomics_of_uint64_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_bool bool
 	var local1_0_bool bool
@@ -9574,7 +10041,7 @@ func k_atomics_uint64_AnyStrides(t *launch.Tile) {
 	}
 }
 
-func k_atomics_uint64_pack(t *launch.Tile) {
+func k_atomics_of_uint64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
@@ -9605,14 +10072,14 @@ func k_atomics_uint64_pack(t *launch.Tile) {
 	*(*bool)(unsafe.Add(t.Frame, 64)) = v15
 }
 
-func k_atomics_float32_guard(t *launch.Tile) {
+func k_atomics_of_float32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	t.CheckRange(2, int(0), v0, int(1), i0, i4)
 }
 
-func k_atomics_float32_RowMajor(t *launch.Tile) {
+func k_atomics_of_float32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_bool bool
 	var local1_0_bool bool
@@ -9708,7 +10175,7 @@ func k_atomics_float32_RowMajor(t *launch.Tile) {
 	}
 }
 
-func k_atomics_float32_AnyStrides(t *launch.Tile) {
+func k_atomics_of_float32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_bool bool
 	var local1_0_bool bool
@@ -9808,7 +10275,7 @@ func k_atomics_float32_AnyStrides(t *launch.Tile) {
 	}
 }
 
-func k_atomics_float32_pack(t *launch.Tile) {
+func k_atomics_of_float32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
@@ -9839,14 +10306,14 @@ func k_atomics_float32_pack(t *launch.Tile) {
 	*(*bool)(unsafe.Add(t.Frame, 64)) = v15
 }
 
-func k_atomics_float64_guard(t *launch.Tile) {
+func k_atomics_of_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
 	t.CheckRange(2, int(0), v0, int(1), i0, i4)
 }
 
-func k_atomics_float64_RowMajor(t *launch.Tile) {
+func k_atomics_of_float64_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_bool bool
 	var local1_0_bool bool
@@ -9938,7 +10405,7 @@ func k_atomics_float64_RowMajor(t *launch.Tile) {
 	}
 }
 
-func k_atomics_float64_AnyStrides(t *launch.Tile) {
+func k_atomics_of_float64_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_bool bool
 	var local1_0_bool bool
@@ -10034,7 +10501,7 @@ func k_atomics_float64_AnyStrides(t *launch.Tile) {
 	}
 }
 
-func k_atomics_float64_pack(t *launch.Tile) {
+func k_atomics_of_float64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
@@ -10081,12 +10548,12 @@ var Kernel_atomics = []*launch.Kernel{
 			{Where: "patterns.go:61", Message: "integer divide by zero"},
 			{Where: "patterns.go:68", Message: ""},
 		},
-		Guard: k_atomics_int32_guard,
+		Guard: k_atomics_of_int32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_int32_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_int32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_of_int32_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_of_int32_AnyStrides},
 		},
-		Source: k_atomics_int32_source, CanFail: true, Pack: k_atomics_int32_pack, PackedSize: 72,
+		Source: k_atomics_of_int32_source, CanFail: true, Pack: k_atomics_of_int32_pack, PackedSize: 72,
 	},
 	{
 		Name: "atomics", Pattern: "for", Rank: 1, Cost: 501,
@@ -10103,12 +10570,12 @@ var Kernel_atomics = []*launch.Kernel{
 			{Where: "patterns.go:61", Message: "integer divide by zero"},
 			{Where: "patterns.go:68", Message: ""},
 		},
-		Guard: k_atomics_uint64_guard,
+		Guard: k_atomics_of_uint64_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_uint64_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_uint64_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_of_uint64_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_of_uint64_AnyStrides},
 		},
-		Source: k_atomics_uint64_source, CanFail: true, Pack: k_atomics_uint64_pack, PackedSize: 72,
+		Source: k_atomics_of_uint64_source, CanFail: true, Pack: k_atomics_of_uint64_pack, PackedSize: 72,
 	},
 	{
 		Name: "atomics", Pattern: "for", Rank: 1, Cost: 529,
@@ -10125,12 +10592,12 @@ var Kernel_atomics = []*launch.Kernel{
 			{Where: "patterns.go:61", Message: "integer divide by zero"},
 			{Where: "patterns.go:68", Message: ""},
 		},
-		Guard: k_atomics_float32_guard,
+		Guard: k_atomics_of_float32_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_float32_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_float32_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_of_float32_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_of_float32_AnyStrides},
 		},
-		Source: k_atomics_float32_source, CanFail: true, Pack: k_atomics_float32_pack, PackedSize: 72,
+		Source: k_atomics_of_float32_source, CanFail: true, Pack: k_atomics_of_float32_pack, PackedSize: 72,
 	},
 	{
 		Name: "atomics", Pattern: "for", Rank: 1, Cost: 529,
@@ -10147,12 +10614,12 @@ var Kernel_atomics = []*launch.Kernel{
 			{Where: "patterns.go:61", Message: "integer divide by zero"},
 			{Where: "patterns.go:68", Message: ""},
 		},
-		Guard: k_atomics_float64_guard,
+		Guard: k_atomics_of_float64_guard,
 		Loops: []launch.Loop{
-			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_float64_RowMajor},
-			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_float64_AnyStrides},
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_atomics_of_float64_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_atomics_of_float64_AnyStrides},
 		},
-		Source: k_atomics_float64_source, CanFail: true, Pack: k_atomics_float64_pack, PackedSize: 72,
+		Source: k_atomics_of_float64_source, CanFail: true, Pack: k_atomics_of_float64_pack, PackedSize: 72,
 	},
 }
 
@@ -10187,17 +10654,17 @@ func k_reverseRows_RowMajor(t *launch.Tile) {
 					}
 					v11 := i0 * v4
 					for v12 := int(0); v12 < v0; v12++ {
-						if uint64(v12) >= uint64(300) {
-							t.Fail(2, v12, int(300))
-							return
-						}
-						v13 := v12 * int(4)
 						if uint64(v12) >= uint64(v0) {
 							t.Fail(2, v12, v0)
 							return
 						}
+						v13 := v12 * int(4)
 						v14 := v13 + v11
 						v15 := *(*int32)(unsafe.Add(array0, v14))
+						if uint64(v12) >= uint64(300) {
+							t.Fail(2, v12, int(300))
+							return
+						}
 						*(*int32)(unsafe.Add(unsafe.Pointer(&local0), v13)) = v15
 						v16 := *(*int32)(unsafe.Add(array0, v14))
 						v17 := v16 & int32(1)
@@ -10260,21 +10727,21 @@ func k_reverseRows_ColumnMajor(t *launch.Tile) {
 					}
 					v10 := i0 * int(4)
 					for v11 := int(0); v11 < v0; v11++ {
-						if uint64(v11) >= uint64(300) {
-							t.Fail(2, v11, int(300))
-							return
-						}
-						v12 := v11 * int(4)
 						if uint64(v11) >= uint64(v0) {
 							t.Fail(2, v11, v0)
 							return
 						}
-						v13 := v11 * v1
-						v14 := v13 * int(4)
-						v15 := v14 + v10
-						v16 := *(*int32)(unsafe.Add(array0, v15))
-						*(*int32)(unsafe.Add(unsafe.Pointer(&local0), v12)) = v16
-						v17 := *(*int32)(unsafe.Add(array0, v15))
+						v12 := v11 * v1
+						v13 := v12 * int(4)
+						v14 := v13 + v10
+						v15 := *(*int32)(unsafe.Add(array0, v14))
+						if uint64(v11) >= uint64(300) {
+							t.Fail(2, v11, int(300))
+							return
+						}
+						v16 := v11 * int(4)
+						*(*int32)(unsafe.Add(unsafe.Pointer(&local0), v16)) = v15
+						v17 := *(*int32)(unsafe.Add(array0, v14))
 						v18 := v17 & int32(1)
 						_ = int32(atomic.AddUint32((*uint32)(unsafe.Add(unsafe.Pointer(&local0), 1200)), uint32(v18))) - v18
 					}
@@ -10341,21 +10808,21 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 					}
 					v16 := i0 * v7
 					for v17 := int(0); v17 < v0; v17++ {
-						if uint64(v17) >= uint64(300) {
-							t.Fail(2, v17, int(300))
-							return
-						}
-						v18 := v17 * int(4)
 						if uint64(v17) >= uint64(v0) {
 							t.Fail(2, v17, v0)
 							return
 						}
-						v19 := v17 * v2
-						v20 := v19 * int(4)
-						v21 := v20 + v16
-						v22 := *(*int32)(unsafe.Add(array0, v21))
-						*(*int32)(unsafe.Add(unsafe.Pointer(&local0), v18)) = v22
-						v23 := *(*int32)(unsafe.Add(array0, v21))
+						v18 := v17 * v2
+						v19 := v18 * int(4)
+						v20 := v19 + v16
+						v21 := *(*int32)(unsafe.Add(array0, v20))
+						if uint64(v17) >= uint64(300) {
+							t.Fail(2, v17, int(300))
+							return
+						}
+						v22 := v17 * int(4)
+						*(*int32)(unsafe.Add(unsafe.Pointer(&local0), v22)) = v21
+						v23 := *(*int32)(unsafe.Add(array0, v20))
 						v24 := v23 & int32(1)
 						_ = int32(atomic.AddUint32((*uint32)(unsafe.Add(unsafe.Pointer(&local0), 1200)), uint32(v24))) - v24
 					}
@@ -10644,8 +11111,9 @@ func k_dots_RowMajor(t *launch.Tile) {
 					v47 := min(v28, v30)
 					v48 := min(v47, v12)
 					v49 := v48 - v12
-					v50 := v49 < int(0)
-					if v50 {
+					v50 := v48 | v49
+					v51 := v50 < int(0)
+					if v51 {
 						if v23 {
 							if uint64(0) >= uint64(v28) {
 								t.Fail(0, int(0), v28)
@@ -10673,106 +11141,107 @@ func k_dots_RowMajor(t *launch.Tile) {
 							}
 						}
 					}
-					v51 := min(v29, v31)
-					v52 := i0 * v25
-					for v53 := int(0); v53 < v12; v53++ {
-						v54 := v53 * v41
-						v55 := v40 + v54
-						v56 := v53 * v45
-						v57 := v44 + v56
+					v52 := min(v29, v31)
+					v53 := i0 * v25
+					for v54 := int(0); v54 < v12; v54++ {
+						v55 := v54 * v41
+						v56 := v40 + v55
+						v57 := v54 * v45
+						v58 := v44 + v57
 						local3_0_int = int(0)
 						local4_0_float64 = float64(0)
 						local4_8_float64 = float64(0)
-					end58:
+					end59:
 						for {
-							v59 := local3_0_int
-							v60 := v59 < v29
-							v61 := !v60
-							if v61 {
-								break end58
+							v60 := local3_0_int
+							v61 := v60 < v29
+							v62 := !v61
+							if v62 {
+								break end59
 							}
 							local5_0_float64 = float64(0)
 							local5_8_float64 = float64(0)
-							v62 := v59 + int(256)
-							v63 := min(v62, v29)
-							v64 := v51 - v63
-							v65 := v59 | v64
-							v66 := v65 < int(0)
-							if v66 {
-								v67 := v59 < v63
-								if v67 {
-									if uint64(v59) >= uint64(v29) {
-										t.Fail(0, v59, v29)
+							v63 := v60 + int(256)
+							v64 := min(v63, v29)
+							v65 := v60 | v52
+							v66 := v52 - v64
+							v67 := v65 | v66
+							v68 := v67 < int(0)
+							if v68 {
+								v69 := v60 < v64
+								if v69 {
+									if uint64(v60) >= uint64(v29) {
+										t.Fail(0, v60, v29)
 										return
 									}
-									v68 := v63 + int(-1)
-									if uint64(v68) >= uint64(v29) {
-										t.Fail(0, v68, v29)
+									v70 := v64 + int(-1)
+									if uint64(v70) >= uint64(v29) {
+										t.Fail(0, v70, v29)
 										return
 									}
-									if uint64(v59) >= uint64(v31) {
-										t.Fail(0, v59, v31)
+									if uint64(v60) >= uint64(v31) {
+										t.Fail(0, v60, v31)
 										return
 									}
-									if uint64(v68) >= uint64(v31) {
-										t.Fail(0, v68, v31)
+									if uint64(v70) >= uint64(v31) {
+										t.Fail(0, v70, v31)
 										return
 									}
 								}
 							}
-							for v69 := v59; v69 < v63; v69++ {
-								v70 := v69 * v42
-								v71 := v55 + v70
-								v72 := v71 * int(16)
-								v73 := v39 + v72
-								v74 := *(*float64)(unsafe.Add(array0, v73))
-								v75 := *(*float64)(unsafe.Add(array0, v73+8))
-								local6_0_float64 = v74
-								local6_8_float64 = v75
+							for v71 := v60; v71 < v64; v71++ {
+								v72 := v71 * v42
+								v73 := v56 + v72
+								v74 := v73 * int(16)
+								v75 := v39 + v74
+								v76 := *(*float64)(unsafe.Add(array0, v75))
+								v77 := *(*float64)(unsafe.Add(array0, v75+8))
+								local6_0_float64 = v76
+								local6_8_float64 = v77
 								if v22 {
-									v76 := -v75
-									local6_0_float64 = v74
-									local6_8_float64 = v76
+									v78 := -v77
+									local6_0_float64 = v76
+									local6_8_float64 = v78
 								}
-								v77 := local6_0_float64
-								v78 := local6_8_float64
-								v79 := v69 * v46
-								v80 := v57 + v79
+								v79 := v71 * v46
+								v80 := v58 + v79
 								v81 := v80 * int(16)
 								v82 := v43 + v81
 								v83 := *(*float64)(unsafe.Add(array1, v82))
 								v84 := *(*float64)(unsafe.Add(array1, v82+8))
-								v85 := float64(v77 * v83)
-								v86 := float64(v78 * v84)
-								v87 := v85 - v86
-								v88 := float64(v77 * v84)
-								v89 := float64(v78 * v83)
-								v90 := v88 + v89
-								v91 := local5_0_float64
-								v92 := local5_8_float64
-								v93 := v91 + v87
-								v94 := v92 + v90
-								local5_0_float64 = v93
-								local5_8_float64 = v94
+								v85 := local6_0_float64
+								v86 := local6_8_float64
+								v87 := float64(v85 * v83)
+								v88 := float64(v86 * v84)
+								v89 := v87 - v88
+								v90 := float64(v85 * v84)
+								v91 := float64(v86 * v83)
+								v92 := v90 + v91
+								v93 := local5_0_float64
+								v94 := local5_8_float64
+								v95 := v93 + v89
+								v96 := v94 + v92
+								local5_0_float64 = v95
+								local5_8_float64 = v96
 							}
-							v95 := local5_0_float64
-							v96 := local5_8_float64
-							v97 := local4_0_float64
-							v98 := local4_8_float64
-							v99 := v97 + v95
-							v100 := v98 + v96
-							local4_0_float64 = v99
-							local4_8_float64 = v100
-							local3_0_int = v62
+							v97 := local5_0_float64
+							v98 := local5_8_float64
+							v99 := local4_0_float64
+							v100 := local4_8_float64
+							v101 := v99 + v97
+							v102 := v100 + v98
+							local4_0_float64 = v101
+							local4_8_float64 = v102
+							local3_0_int = v63
 						}
-						v101 := local4_0_float64
-						v102 := local4_8_float64
-						local4_0_float64 = v101
-						local4_8_float64 = v102
-						v103 := v53 * int(16)
-						v104 := v103 + v52
-						*(*float64)(unsafe.Add(array2, v104)) = v101
-						*(*float64)(unsafe.Add(array2, v104+8)) = v102
+						v103 := local4_0_float64
+						v104 := local4_8_float64
+						local4_0_float64 = v103
+						local4_8_float64 = v104
+						v105 := v54 * int(16)
+						v106 := v105 + v53
+						*(*float64)(unsafe.Add(array2, v106)) = v103
+						*(*float64)(unsafe.Add(array2, v106+8)) = v104
 					}
 					local7_0_int = int(0)
 					local7_8_int = v26
@@ -10800,146 +11269,146 @@ func k_dots_RowMajor(t *launch.Tile) {
 						local8_32_int = int(1)
 						local8_40_int = v9
 					}
-					v105 := local7_16_int
-					v106 := local7_24_int
-					v107 := local8_16_int
-					v108 := local8_24_int
-					v109 := v105 == v107
-					v110 := v106 == v108
-					v111 := v109 && v110
-					v112 := !v111
-					local9_0_bool = v112
-					if v111 {
-						v113 := v12 == v105
-						v114 := !v113
-						local9_0_bool = v114
+					v107 := local7_16_int
+					v108 := local7_24_int
+					v109 := local8_16_int
+					v110 := local8_24_int
+					v111 := v107 == v109
+					v112 := v108 == v110
+					v113 := v111 && v112
+					v114 := !v113
+					local9_0_bool = v114
+					if v113 {
+						v115 := v12 == v107
+						v116 := !v115
+						local9_0_bool = v116
 					}
-					v115 := local9_0_bool
-					if v115 {
+					v117 := local9_0_bool
+					if v117 {
 						if !false {
 							t.Fail(3, 0, 0)
 							return
 						}
 					}
-					v116 := local7_0_int
-					v117 := local7_8_int
-					v118 := local7_32_int
-					v119 := local7_40_int
-					v120 := local8_0_int
-					v121 := local8_8_int
-					v122 := local8_32_int
-					v123 := local8_40_int
-					for v124 := int(0); v124 < v12; v124++ {
-						v125 := v124 < v12
+					v118 := local7_0_int
+					v119 := local7_8_int
+					v120 := local7_32_int
+					v121 := local7_40_int
+					v122 := local8_0_int
+					v123 := local8_8_int
+					v124 := local8_32_int
+					v125 := local8_40_int
+					for v126 := int(0); v126 < v12; v126++ {
+						v127 := v126 < v12
 						local10_0_float64 = float64(0)
 						local10_8_float64 = float64(0)
-						if v125 {
-							if uint64(v124) >= uint64(v105) {
-								t.Fail(2, v124, v105)
+						if v127 {
+							if uint64(v126) >= uint64(v107) {
+								t.Fail(2, v126, v107)
 								return
 							}
-							v126 := v124 * v118
-							v127 := v117 + v126
-							if uint64(v124) >= uint64(v107) {
-								t.Fail(2, v124, v107)
+							v128 := v126 * v120
+							v129 := v119 + v128
+							if uint64(v126) >= uint64(v109) {
+								t.Fail(2, v126, v109)
 								return
 							}
-							v128 := v124 * v122
-							v129 := v121 + v128
+							v130 := v126 * v124
+							v131 := v123 + v130
 							local11_0_int = int(0)
 							local12_0_float64 = float64(0)
 							local12_8_float64 = float64(0)
-						end130:
+						end132:
 							for {
-								v131 := local11_0_int
-								v132 := v131 < v106
-								v133 := !v132
-								if v133 {
-									break end130
+								v133 := local11_0_int
+								v134 := v133 < v108
+								v135 := !v134
+								if v135 {
+									break end132
 								}
 								local13_0_float64 = float64(0)
 								local13_8_float64 = float64(0)
-								v134 := v131 + int(256)
-								v135 := min(v134, v106)
-								for v136 := v131; v136 < v135; v136++ {
-									if uint64(v136) >= uint64(v106) {
-										t.Fail(2, v136, v106)
+								v136 := v133 + int(256)
+								v137 := min(v136, v108)
+								for v138 := v133; v138 < v137; v138++ {
+									if uint64(v138) >= uint64(v108) {
+										t.Fail(2, v138, v108)
 										return
 									}
-									v137 := v136 * v119
-									v138 := v127 + v137
-									v139 := v138 * int(16)
-									v140 := v116 + v139
-									v141 := *(*float64)(unsafe.Add(array0, v140))
-									v142 := *(*float64)(unsafe.Add(array0, v140+8))
-									local14_0_float64 = v141
-									local14_8_float64 = v142
+									v139 := v138 * v121
+									v140 := v129 + v139
+									v141 := v140 * int(16)
+									v142 := v118 + v141
+									v143 := *(*float64)(unsafe.Add(array0, v142))
+									v144 := *(*float64)(unsafe.Add(array0, v142+8))
+									local14_0_float64 = v143
+									local14_8_float64 = v144
 									if v22 {
-										v143 := -v142
-										local14_0_float64 = v141
-										local14_8_float64 = v143
+										v145 := -v144
+										local14_0_float64 = v143
+										local14_8_float64 = v145
 									}
-									v144 := local14_0_float64
-									v145 := local14_8_float64
-									if uint64(v136) >= uint64(v108) {
-										t.Fail(2, v136, v108)
+									if uint64(v138) >= uint64(v110) {
+										t.Fail(2, v138, v110)
 										return
 									}
-									v146 := v136 * v123
-									v147 := v129 + v146
+									v146 := v138 * v125
+									v147 := v131 + v146
 									v148 := v147 * int(16)
-									v149 := v120 + v148
+									v149 := v122 + v148
 									v150 := *(*float64)(unsafe.Add(array1, v149))
 									v151 := *(*float64)(unsafe.Add(array1, v149+8))
-									v152 := float64(v144 * v150)
-									v153 := float64(v145 * v151)
-									v154 := v152 - v153
-									v155 := float64(v144 * v151)
-									v156 := float64(v145 * v150)
-									v157 := v155 + v156
-									v158 := local13_0_float64
-									v159 := local13_8_float64
-									v160 := v158 + v154
-									v161 := v159 + v157
-									local13_0_float64 = v160
-									local13_8_float64 = v161
+									v152 := local14_0_float64
+									v153 := local14_8_float64
+									v154 := float64(v152 * v150)
+									v155 := float64(v153 * v151)
+									v156 := v154 - v155
+									v157 := float64(v152 * v151)
+									v158 := float64(v153 * v150)
+									v159 := v157 + v158
+									v160 := local13_0_float64
+									v161 := local13_8_float64
+									v162 := v160 + v156
+									v163 := v161 + v159
+									local13_0_float64 = v162
+									local13_8_float64 = v163
 								}
-								v162 := local13_0_float64
-								v163 := local13_8_float64
-								v164 := local12_0_float64
-								v165 := local12_8_float64
-								v166 := v164 + v162
-								v167 := v165 + v163
-								local12_0_float64 = v166
-								local12_8_float64 = v167
-								local11_0_int = v134
+								v164 := local13_0_float64
+								v165 := local13_8_float64
+								v166 := local12_0_float64
+								v167 := local12_8_float64
+								v168 := v166 + v164
+								v169 := v167 + v165
+								local12_0_float64 = v168
+								local12_8_float64 = v169
+								local11_0_int = v136
 							}
-							v168 := local12_0_float64
-							v169 := local12_8_float64
-							local12_0_float64 = v168
-							local12_8_float64 = v169
-							local10_0_float64 = v168
-							local10_8_float64 = v169
+							v170 := local12_0_float64
+							v171 := local12_8_float64
+							local12_0_float64 = v170
+							local12_8_float64 = v171
+							local10_0_float64 = v170
+							local10_8_float64 = v171
 						}
-						v170 := local10_0_float64
-						v171 := local10_8_float64
-						local10_0_float64 = v170
-						local10_8_float64 = v171
-						local15_0_bool = v125
-						if v125 {
+						v172 := local10_0_float64
+						v173 := local10_8_float64
+						local10_0_float64 = v172
+						local10_8_float64 = v173
+						local15_0_bool = v127
+						if v127 {
 							local15_0_bool = true
 						}
-						v172 := local15_0_bool
-						if v172 {
-							if uint64(v124) >= uint64(v12) {
-								t.Fail(2, v124, v12)
+						v174 := local15_0_bool
+						if v174 {
+							if uint64(v126) >= uint64(v12) {
+								t.Fail(2, v126, v12)
 								return
 							}
-							v173 := v13 + v124
-							v174 := v173 * int(16)
-							v175 := v174 + v52
-							*(*float64)(unsafe.Add(array2, v175)) = v170
-							*(*float64)(unsafe.Add(array2, v175+8)) = v171
+							v175 := v13 + v126
+							v176 := v175 * int(16)
+							v177 := v176 + v53
+							*(*float64)(unsafe.Add(array2, v177)) = v172
+							*(*float64)(unsafe.Add(array2, v177+8)) = v173
 						}
 					}
 					local16_0_int = int(0)
@@ -10968,146 +11437,146 @@ func k_dots_RowMajor(t *launch.Tile) {
 						local17_32_int = int(1)
 						local17_40_int = v9
 					}
-					v176 := local16_16_int
-					v177 := local16_24_int
-					v178 := local17_16_int
-					v179 := local17_24_int
-					v180 := v176 == v178
-					v181 := v177 == v179
-					v182 := v180 && v181
-					v183 := !v182
-					local18_0_bool = v183
-					if v182 {
-						v184 := v12 == v176
-						v185 := !v184
-						local18_0_bool = v185
+					v178 := local16_16_int
+					v179 := local16_24_int
+					v180 := local17_16_int
+					v181 := local17_24_int
+					v182 := v178 == v180
+					v183 := v179 == v181
+					v184 := v182 && v183
+					v185 := !v184
+					local18_0_bool = v185
+					if v184 {
+						v186 := v12 == v178
+						v187 := !v186
+						local18_0_bool = v187
 					}
-					v186 := local18_0_bool
-					if v186 {
+					v188 := local18_0_bool
+					if v188 {
 						if !false {
 							t.Fail(6, 0, 0)
 							return
 						}
 					}
-					v187 := local16_0_int
-					v188 := local16_8_int
-					v189 := local16_32_int
-					v190 := local16_40_int
-					v191 := local17_0_int
-					v192 := local17_8_int
-					v193 := local17_32_int
-					v194 := local17_40_int
-					for v195 := int(0); v195 < v12; v195++ {
-						v196 := v195 < v12
+					v189 := local16_0_int
+					v190 := local16_8_int
+					v191 := local16_32_int
+					v192 := local16_40_int
+					v193 := local17_0_int
+					v194 := local17_8_int
+					v195 := local17_32_int
+					v196 := local17_40_int
+					for v197 := int(0); v197 < v12; v197++ {
+						v198 := v197 < v12
 						local19_0_float64 = float64(0)
 						local19_8_float64 = float64(0)
-						if v196 {
-							if uint64(v195) >= uint64(v176) {
-								t.Fail(5, v195, v176)
+						if v198 {
+							if uint64(v197) >= uint64(v178) {
+								t.Fail(5, v197, v178)
 								return
 							}
-							v197 := v195 * v189
-							v198 := v188 + v197
-							if uint64(v195) >= uint64(v178) {
-								t.Fail(5, v195, v178)
+							v199 := v197 * v191
+							v200 := v190 + v199
+							if uint64(v197) >= uint64(v180) {
+								t.Fail(5, v197, v180)
 								return
 							}
-							v199 := v195 * v193
-							v200 := v192 + v199
+							v201 := v197 * v195
+							v202 := v194 + v201
 							local20_0_int = int(0)
 							local21_0_float64 = float64(0)
 							local21_8_float64 = float64(0)
-						end201:
+						end203:
 							for {
-								v202 := local20_0_int
-								v203 := v202 < v177
-								v204 := !v203
-								if v204 {
-									break end201
+								v204 := local20_0_int
+								v205 := v204 < v179
+								v206 := !v205
+								if v206 {
+									break end203
 								}
 								local22_0_float64 = float64(0)
 								local22_8_float64 = float64(0)
-								v205 := v202 + int(256)
-								v206 := min(v205, v177)
-								for v207 := v202; v207 < v206; v207++ {
-									if uint64(v207) >= uint64(v177) {
-										t.Fail(5, v207, v177)
+								v207 := v204 + int(256)
+								v208 := min(v207, v179)
+								for v209 := v204; v209 < v208; v209++ {
+									if uint64(v209) >= uint64(v179) {
+										t.Fail(5, v209, v179)
 										return
 									}
-									v208 := v207 * v190
-									v209 := v198 + v208
-									v210 := v209 * int(16)
-									v211 := v187 + v210
-									v212 := *(*float64)(unsafe.Add(array0, v211))
-									v213 := *(*float64)(unsafe.Add(array0, v211+8))
-									local23_0_float64 = v212
-									local23_8_float64 = v213
+									v210 := v209 * v192
+									v211 := v200 + v210
+									v212 := v211 * int(16)
+									v213 := v189 + v212
+									v214 := *(*float64)(unsafe.Add(array0, v213))
+									v215 := *(*float64)(unsafe.Add(array0, v213+8))
+									local23_0_float64 = v214
+									local23_8_float64 = v215
 									if v22 {
-										v214 := -v213
-										local23_0_float64 = v212
-										local23_8_float64 = v214
+										v216 := -v215
+										local23_0_float64 = v214
+										local23_8_float64 = v216
 									}
-									v215 := local23_0_float64
-									v216 := local23_8_float64
-									if uint64(v207) >= uint64(v179) {
-										t.Fail(5, v207, v179)
+									if uint64(v209) >= uint64(v181) {
+										t.Fail(5, v209, v181)
 										return
 									}
-									v217 := v207 * v194
-									v218 := v200 + v217
+									v217 := v209 * v196
+									v218 := v202 + v217
 									v219 := v218 * int(16)
-									v220 := v191 + v219
+									v220 := v193 + v219
 									v221 := *(*float64)(unsafe.Add(array1, v220))
 									v222 := *(*float64)(unsafe.Add(array1, v220+8))
-									v223 := float64(v215 * v221)
-									v224 := float64(v216 * v222)
-									v225 := v223 - v224
-									v226 := float64(v215 * v222)
-									v227 := float64(v216 * v221)
-									v228 := v226 + v227
-									v229 := local22_0_float64
-									v230 := local22_8_float64
-									v231 := v229 + v225
-									v232 := v230 + v228
-									local22_0_float64 = v231
-									local22_8_float64 = v232
+									v223 := local23_0_float64
+									v224 := local23_8_float64
+									v225 := float64(v223 * v221)
+									v226 := float64(v224 * v222)
+									v227 := v225 - v226
+									v228 := float64(v223 * v222)
+									v229 := float64(v224 * v221)
+									v230 := v228 + v229
+									v231 := local22_0_float64
+									v232 := local22_8_float64
+									v233 := v231 + v227
+									v234 := v232 + v230
+									local22_0_float64 = v233
+									local22_8_float64 = v234
 								}
-								v233 := local22_0_float64
-								v234 := local22_8_float64
-								v235 := local21_0_float64
-								v236 := local21_8_float64
-								v237 := v235 + v233
-								v238 := v236 + v234
-								local21_0_float64 = v237
-								local21_8_float64 = v238
-								local20_0_int = v205
+								v235 := local22_0_float64
+								v236 := local22_8_float64
+								v237 := local21_0_float64
+								v238 := local21_8_float64
+								v239 := v237 + v235
+								v240 := v238 + v236
+								local21_0_float64 = v239
+								local21_8_float64 = v240
+								local20_0_int = v207
 							}
-							v239 := local21_0_float64
-							v240 := local21_8_float64
-							local21_0_float64 = v239
-							local21_8_float64 = v240
-							local19_0_float64 = v239
-							local19_8_float64 = v240
+							v241 := local21_0_float64
+							v242 := local21_8_float64
+							local21_0_float64 = v241
+							local21_8_float64 = v242
+							local19_0_float64 = v241
+							local19_8_float64 = v242
 						}
-						v241 := local19_0_float64
-						v242 := local19_8_float64
-						local19_0_float64 = v241
-						local19_8_float64 = v242
-						local24_0_bool = v196
-						if v196 {
+						v243 := local19_0_float64
+						v244 := local19_8_float64
+						local19_0_float64 = v243
+						local19_8_float64 = v244
+						local24_0_bool = v198
+						if v198 {
 							local24_0_bool = true
 						}
-						v243 := local24_0_bool
-						if v243 {
-							if uint64(v195) >= uint64(v12) {
-								t.Fail(5, v195, v12)
+						v245 := local24_0_bool
+						if v245 {
+							if uint64(v197) >= uint64(v12) {
+								t.Fail(5, v197, v12)
 								return
 							}
-							v244 := v19 + v195
-							v245 := v244 * int(16)
-							v246 := v245 + v52
-							*(*float64)(unsafe.Add(array2, v246)) = v241
-							*(*float64)(unsafe.Add(array2, v246+8)) = v242
+							v246 := v19 + v197
+							v247 := v246 * int(16)
+							v248 := v247 + v53
+							*(*float64)(unsafe.Add(array2, v248)) = v243
+							*(*float64)(unsafe.Add(array2, v248+8)) = v244
 						}
 					}
 				}
@@ -11289,8 +11758,9 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 					v44 := min(v25, v27)
 					v45 := min(v44, v12)
 					v46 := v45 - v12
-					v47 := v46 < int(0)
-					if v47 {
+					v47 := v45 | v46
+					v48 := v47 < int(0)
+					if v48 {
 						if v22 {
 							if uint64(0) >= uint64(v25) {
 								t.Fail(0, int(0), v25)
@@ -11318,107 +11788,108 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 							}
 						}
 					}
-					v48 := min(v26, v28)
-					v49 := i0 * v24
-					for v50 := int(0); v50 < v12; v50++ {
-						v51 := v50 * v38
-						v52 := v37 + v51
-						v53 := v50 * v42
-						v54 := v41 + v53
+					v49 := min(v26, v28)
+					v50 := i0 * v24
+					for v51 := int(0); v51 < v12; v51++ {
+						v52 := v51 * v38
+						v53 := v37 + v52
+						v54 := v51 * v42
+						v55 := v41 + v54
 						local3_0_int = int(0)
 						local4_0_float64 = float64(0)
 						local4_8_float64 = float64(0)
-					end55:
+					end56:
 						for {
-							v56 := local3_0_int
-							v57 := v56 < v26
-							v58 := !v57
-							if v58 {
-								break end55
+							v57 := local3_0_int
+							v58 := v57 < v26
+							v59 := !v58
+							if v59 {
+								break end56
 							}
 							local5_0_float64 = float64(0)
 							local5_8_float64 = float64(0)
-							v59 := v56 + int(256)
-							v60 := min(v59, v26)
-							v61 := v48 - v60
-							v62 := v56 | v61
-							v63 := v62 < int(0)
-							if v63 {
-								v64 := v56 < v60
-								if v64 {
-									if uint64(v56) >= uint64(v26) {
-										t.Fail(0, v56, v26)
+							v60 := v57 + int(256)
+							v61 := min(v60, v26)
+							v62 := v57 | v49
+							v63 := v49 - v61
+							v64 := v62 | v63
+							v65 := v64 < int(0)
+							if v65 {
+								v66 := v57 < v61
+								if v66 {
+									if uint64(v57) >= uint64(v26) {
+										t.Fail(0, v57, v26)
 										return
 									}
-									v65 := v60 + int(-1)
-									if uint64(v65) >= uint64(v26) {
-										t.Fail(0, v65, v26)
+									v67 := v61 + int(-1)
+									if uint64(v67) >= uint64(v26) {
+										t.Fail(0, v67, v26)
 										return
 									}
-									if uint64(v56) >= uint64(v28) {
-										t.Fail(0, v56, v28)
+									if uint64(v57) >= uint64(v28) {
+										t.Fail(0, v57, v28)
 										return
 									}
-									if uint64(v65) >= uint64(v28) {
-										t.Fail(0, v65, v28)
+									if uint64(v67) >= uint64(v28) {
+										t.Fail(0, v67, v28)
 										return
 									}
 								}
 							}
-							for v66 := v56; v66 < v60; v66++ {
-								v67 := v66 * v39
-								v68 := v52 + v67
-								v69 := v68 * int(16)
-								v70 := v36 + v69
-								v71 := *(*float64)(unsafe.Add(array0, v70))
-								v72 := *(*float64)(unsafe.Add(array0, v70+8))
-								local6_0_float64 = v71
-								local6_8_float64 = v72
+							for v68 := v57; v68 < v61; v68++ {
+								v69 := v68 * v39
+								v70 := v53 + v69
+								v71 := v70 * int(16)
+								v72 := v36 + v71
+								v73 := *(*float64)(unsafe.Add(array0, v72))
+								v74 := *(*float64)(unsafe.Add(array0, v72+8))
+								local6_0_float64 = v73
+								local6_8_float64 = v74
 								if v21 {
-									v73 := -v72
-									local6_0_float64 = v71
-									local6_8_float64 = v73
+									v75 := -v74
+									local6_0_float64 = v73
+									local6_8_float64 = v75
 								}
-								v74 := local6_0_float64
-								v75 := local6_8_float64
-								v76 := v66 * v43
-								v77 := v54 + v76
+								v76 := v68 * v43
+								v77 := v55 + v76
 								v78 := v77 * int(16)
 								v79 := v40 + v78
 								v80 := *(*float64)(unsafe.Add(array1, v79))
 								v81 := *(*float64)(unsafe.Add(array1, v79+8))
-								v82 := float64(v74 * v80)
-								v83 := float64(v75 * v81)
-								v84 := v82 - v83
-								v85 := float64(v74 * v81)
-								v86 := float64(v75 * v80)
-								v87 := v85 + v86
-								v88 := local5_0_float64
-								v89 := local5_8_float64
-								v90 := v88 + v84
-								v91 := v89 + v87
-								local5_0_float64 = v90
-								local5_8_float64 = v91
+								v82 := local6_0_float64
+								v83 := local6_8_float64
+								v84 := float64(v82 * v80)
+								v85 := float64(v83 * v81)
+								v86 := v84 - v85
+								v87 := float64(v82 * v81)
+								v88 := float64(v83 * v80)
+								v89 := v87 + v88
+								v90 := local5_0_float64
+								v91 := local5_8_float64
+								v92 := v90 + v86
+								v93 := v91 + v89
+								local5_0_float64 = v92
+								local5_8_float64 = v93
 							}
-							v92 := local5_0_float64
-							v93 := local5_8_float64
-							v94 := local4_0_float64
-							v95 := local4_8_float64
-							v96 := v94 + v92
-							v97 := v95 + v93
-							local4_0_float64 = v96
-							local4_8_float64 = v97
-							local3_0_int = v59
+							v94 := local5_0_float64
+							v95 := local5_8_float64
+							v96 := local4_0_float64
+							v97 := local4_8_float64
+							v98 := v96 + v94
+							v99 := v97 + v95
+							local4_0_float64 = v98
+							local4_8_float64 = v99
+							local3_0_int = v60
 						}
-						v98 := local4_0_float64
-						v99 := local4_8_float64
-						local4_0_float64 = v98
-						local4_8_float64 = v99
-						v100 := v50 * v14
-						v101 := v100 * int(16)
-						v102 := v101 + v49
-						*(*float64)(unsafe.Add(array2, v102)) = v98
-						*(*float64)(unsafe.Add(array2, v102+8)) = v99
+						v100 := local4_0_float64
+						v101 := local4_8_float64
+						local4_0_float64 = v100
+						local4_8_float64 = v101
+						v102 := v51 * v14
+						v103 := v102 * int(16)
+						v104 := v103 + v50
+						*(*float64)(unsafe.Add(array2, v104)) = v100
+						*(*float64)(unsafe.Add(array2, v104+8)) = v101
 					}
 					local7_0_int = int(0)
 					local7_8_int = i0
@@ -11446,146 +11917,146 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 						local8_32_int = v9
 						local8_40_int = v8
 					}
-					v103 := local7_16_int
-					v104 := local7_24_int
-					v105 := local8_16_int
-					v106 := local8_24_int
-					v107 := v103 == v105
-					v108 := v104 == v106
-					v109 := v107 && v108
-					v110 := !v109
-					local9_0_bool = v110
-					if v109 {
-						v111 := v12 == v103
-						v112 := !v111
-						local9_0_bool = v112
+					v105 := local7_16_int
+					v106 := local7_24_int
+					v107 := local8_16_int
+					v108 := local8_24_int
+					v109 := v105 == v107
+					v110 := v106 == v108
+					v111 := v109 && v110
+					v112 := !v111
+					local9_0_bool = v112
+					if v111 {
+						v113 := v12 == v105
+						v114 := !v113
+						local9_0_bool = v114
 					}
-					v113 := local9_0_bool
-					if v113 {
+					v115 := local9_0_bool
+					if v115 {
 						if !false {
 							t.Fail(3, 0, 0)
 							return
 						}
 					}
-					v114 := local7_0_int
-					v115 := local7_8_int
-					v116 := local7_32_int
-					v117 := local7_40_int
-					v118 := local8_0_int
-					v119 := local8_8_int
-					v120 := local8_32_int
-					v121 := local8_40_int
-					for v122 := int(0); v122 < v12; v122++ {
-						v123 := v122 < v12
+					v116 := local7_0_int
+					v117 := local7_8_int
+					v118 := local7_32_int
+					v119 := local7_40_int
+					v120 := local8_0_int
+					v121 := local8_8_int
+					v122 := local8_32_int
+					v123 := local8_40_int
+					for v124 := int(0); v124 < v12; v124++ {
+						v125 := v124 < v12
 						local10_0_float64 = float64(0)
 						local10_8_float64 = float64(0)
-						if v123 {
-							if uint64(v122) >= uint64(v103) {
-								t.Fail(2, v122, v103)
+						if v125 {
+							if uint64(v124) >= uint64(v105) {
+								t.Fail(2, v124, v105)
 								return
 							}
-							v124 := v122 * v116
-							v125 := v115 + v124
-							if uint64(v122) >= uint64(v105) {
-								t.Fail(2, v122, v105)
+							v126 := v124 * v118
+							v127 := v117 + v126
+							if uint64(v124) >= uint64(v107) {
+								t.Fail(2, v124, v107)
 								return
 							}
-							v126 := v122 * v120
-							v127 := v119 + v126
+							v128 := v124 * v122
+							v129 := v121 + v128
 							local11_0_int = int(0)
 							local12_0_float64 = float64(0)
 							local12_8_float64 = float64(0)
-						end128:
+						end130:
 							for {
-								v129 := local11_0_int
-								v130 := v129 < v104
-								v131 := !v130
-								if v131 {
-									break end128
+								v131 := local11_0_int
+								v132 := v131 < v106
+								v133 := !v132
+								if v133 {
+									break end130
 								}
 								local13_0_float64 = float64(0)
 								local13_8_float64 = float64(0)
-								v132 := v129 + int(256)
-								v133 := min(v132, v104)
-								for v134 := v129; v134 < v133; v134++ {
-									if uint64(v134) >= uint64(v104) {
-										t.Fail(2, v134, v104)
+								v134 := v131 + int(256)
+								v135 := min(v134, v106)
+								for v136 := v131; v136 < v135; v136++ {
+									if uint64(v136) >= uint64(v106) {
+										t.Fail(2, v136, v106)
 										return
 									}
-									v135 := v134 * v117
-									v136 := v125 + v135
-									v137 := v136 * int(16)
-									v138 := v114 + v137
-									v139 := *(*float64)(unsafe.Add(array0, v138))
-									v140 := *(*float64)(unsafe.Add(array0, v138+8))
-									local14_0_float64 = v139
-									local14_8_float64 = v140
+									v137 := v136 * v119
+									v138 := v127 + v137
+									v139 := v138 * int(16)
+									v140 := v116 + v139
+									v141 := *(*float64)(unsafe.Add(array0, v140))
+									v142 := *(*float64)(unsafe.Add(array0, v140+8))
+									local14_0_float64 = v141
+									local14_8_float64 = v142
 									if v21 {
-										v141 := -v140
-										local14_0_float64 = v139
-										local14_8_float64 = v141
+										v143 := -v142
+										local14_0_float64 = v141
+										local14_8_float64 = v143
 									}
-									v142 := local14_0_float64
-									v143 := local14_8_float64
-									if uint64(v134) >= uint64(v106) {
-										t.Fail(2, v134, v106)
+									if uint64(v136) >= uint64(v108) {
+										t.Fail(2, v136, v108)
 										return
 									}
-									v144 := v134 * v121
-									v145 := v127 + v144
+									v144 := v136 * v123
+									v145 := v129 + v144
 									v146 := v145 * int(16)
-									v147 := v118 + v146
+									v147 := v120 + v146
 									v148 := *(*float64)(unsafe.Add(array1, v147))
 									v149 := *(*float64)(unsafe.Add(array1, v147+8))
-									v150 := float64(v142 * v148)
-									v151 := float64(v143 * v149)
-									v152 := v150 - v151
-									v153 := float64(v142 * v149)
-									v154 := float64(v143 * v148)
-									v155 := v153 + v154
-									v156 := local13_0_float64
-									v157 := local13_8_float64
-									v158 := v156 + v152
-									v159 := v157 + v155
-									local13_0_float64 = v158
-									local13_8_float64 = v159
+									v150 := local14_0_float64
+									v151 := local14_8_float64
+									v152 := float64(v150 * v148)
+									v153 := float64(v151 * v149)
+									v154 := v152 - v153
+									v155 := float64(v150 * v149)
+									v156 := float64(v151 * v148)
+									v157 := v155 + v156
+									v158 := local13_0_float64
+									v159 := local13_8_float64
+									v160 := v158 + v154
+									v161 := v159 + v157
+									local13_0_float64 = v160
+									local13_8_float64 = v161
 								}
-								v160 := local13_0_float64
-								v161 := local13_8_float64
-								v162 := local12_0_float64
-								v163 := local12_8_float64
-								v164 := v162 + v160
-								v165 := v163 + v161
-								local12_0_float64 = v164
-								local12_8_float64 = v165
-								local11_0_int = v132
+								v162 := local13_0_float64
+								v163 := local13_8_float64
+								v164 := local12_0_float64
+								v165 := local12_8_float64
+								v166 := v164 + v162
+								v167 := v165 + v163
+								local12_0_float64 = v166
+								local12_8_float64 = v167
+								local11_0_int = v134
 							}
-							v166 := local12_0_float64
-							v167 := local12_8_float64
-							local12_0_float64 = v166
-							local12_8_float64 = v167
-							local10_0_float64 = v166
-							local10_8_float64 = v167
+							v168 := local12_0_float64
+							v169 := local12_8_float64
+							local12_0_float64 = v168
+							local12_8_float64 = v169
+							local10_0_float64 = v168
+							local10_8_float64 = v169
 						}
-						v168 := local10_0_float64
-						v169 := local10_8_float64
-						local10_0_float64 = v168
-						local10_8_float64 = v169
-						local15_0_bool = v123
-						if v123 {
+						v170 := local10_0_float64
+						v171 := local10_8_float64
+						local10_0_float64 = v170
+						local10_8_float64 = v171
+						local15_0_bool = v125
+						if v125 {
 							local15_0_bool = true
 						}
-						v170 := local15_0_bool
-						if v170 {
-							if uint64(v122) >= uint64(v12) {
-								t.Fail(2, v122, v12)
+						v172 := local15_0_bool
+						if v172 {
+							if uint64(v124) >= uint64(v12) {
+								t.Fail(2, v124, v12)
 								return
 							}
-							v171 := v122 * v14
-							v172 := v171 * int(16)
-							v173 := v172 + v49
-							*(*float64)(unsafe.Add(array2, v173+16)) = v168
-							*(*float64)(unsafe.Add(array2, v173+24)) = v169
+							v173 := v124 * v14
+							v174 := v173 * int(16)
+							v175 := v174 + v50
+							*(*float64)(unsafe.Add(array2, v175+16)) = v170
+							*(*float64)(unsafe.Add(array2, v175+24)) = v171
 						}
 					}
 					local16_0_int = int(0)
@@ -11614,146 +12085,146 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 						local17_32_int = v9
 						local17_40_int = v8
 					}
-					v174 := local16_16_int
-					v175 := local16_24_int
-					v176 := local17_16_int
-					v177 := local17_24_int
-					v178 := v174 == v176
-					v179 := v175 == v177
-					v180 := v178 && v179
-					v181 := !v180
-					local18_0_bool = v181
-					if v180 {
-						v182 := v12 == v174
-						v183 := !v182
-						local18_0_bool = v183
+					v176 := local16_16_int
+					v177 := local16_24_int
+					v178 := local17_16_int
+					v179 := local17_24_int
+					v180 := v176 == v178
+					v181 := v177 == v179
+					v182 := v180 && v181
+					v183 := !v182
+					local18_0_bool = v183
+					if v182 {
+						v184 := v12 == v176
+						v185 := !v184
+						local18_0_bool = v185
 					}
-					v184 := local18_0_bool
-					if v184 {
+					v186 := local18_0_bool
+					if v186 {
 						if !false {
 							t.Fail(6, 0, 0)
 							return
 						}
 					}
-					v185 := local16_0_int
-					v186 := local16_8_int
-					v187 := local16_32_int
-					v188 := local16_40_int
-					v189 := local17_0_int
-					v190 := local17_8_int
-					v191 := local17_32_int
-					v192 := local17_40_int
-					for v193 := int(0); v193 < v12; v193++ {
-						v194 := v193 < v12
+					v187 := local16_0_int
+					v188 := local16_8_int
+					v189 := local16_32_int
+					v190 := local16_40_int
+					v191 := local17_0_int
+					v192 := local17_8_int
+					v193 := local17_32_int
+					v194 := local17_40_int
+					for v195 := int(0); v195 < v12; v195++ {
+						v196 := v195 < v12
 						local19_0_float64 = float64(0)
 						local19_8_float64 = float64(0)
-						if v194 {
-							if uint64(v193) >= uint64(v174) {
-								t.Fail(5, v193, v174)
+						if v196 {
+							if uint64(v195) >= uint64(v176) {
+								t.Fail(5, v195, v176)
 								return
 							}
-							v195 := v193 * v187
-							v196 := v186 + v195
-							if uint64(v193) >= uint64(v176) {
-								t.Fail(5, v193, v176)
+							v197 := v195 * v189
+							v198 := v188 + v197
+							if uint64(v195) >= uint64(v178) {
+								t.Fail(5, v195, v178)
 								return
 							}
-							v197 := v193 * v191
-							v198 := v190 + v197
+							v199 := v195 * v193
+							v200 := v192 + v199
 							local20_0_int = int(0)
 							local21_0_float64 = float64(0)
 							local21_8_float64 = float64(0)
-						end199:
+						end201:
 							for {
-								v200 := local20_0_int
-								v201 := v200 < v175
-								v202 := !v201
-								if v202 {
-									break end199
+								v202 := local20_0_int
+								v203 := v202 < v177
+								v204 := !v203
+								if v204 {
+									break end201
 								}
 								local22_0_float64 = float64(0)
 								local22_8_float64 = float64(0)
-								v203 := v200 + int(256)
-								v204 := min(v203, v175)
-								for v205 := v200; v205 < v204; v205++ {
-									if uint64(v205) >= uint64(v175) {
-										t.Fail(5, v205, v175)
+								v205 := v202 + int(256)
+								v206 := min(v205, v177)
+								for v207 := v202; v207 < v206; v207++ {
+									if uint64(v207) >= uint64(v177) {
+										t.Fail(5, v207, v177)
 										return
 									}
-									v206 := v205 * v188
-									v207 := v196 + v206
-									v208 := v207 * int(16)
-									v209 := v185 + v208
-									v210 := *(*float64)(unsafe.Add(array0, v209))
-									v211 := *(*float64)(unsafe.Add(array0, v209+8))
-									local23_0_float64 = v210
-									local23_8_float64 = v211
+									v208 := v207 * v190
+									v209 := v198 + v208
+									v210 := v209 * int(16)
+									v211 := v187 + v210
+									v212 := *(*float64)(unsafe.Add(array0, v211))
+									v213 := *(*float64)(unsafe.Add(array0, v211+8))
+									local23_0_float64 = v212
+									local23_8_float64 = v213
 									if v21 {
-										v212 := -v211
-										local23_0_float64 = v210
-										local23_8_float64 = v212
+										v214 := -v213
+										local23_0_float64 = v212
+										local23_8_float64 = v214
 									}
-									v213 := local23_0_float64
-									v214 := local23_8_float64
-									if uint64(v205) >= uint64(v177) {
-										t.Fail(5, v205, v177)
+									if uint64(v207) >= uint64(v179) {
+										t.Fail(5, v207, v179)
 										return
 									}
-									v215 := v205 * v192
-									v216 := v198 + v215
+									v215 := v207 * v194
+									v216 := v200 + v215
 									v217 := v216 * int(16)
-									v218 := v189 + v217
+									v218 := v191 + v217
 									v219 := *(*float64)(unsafe.Add(array1, v218))
 									v220 := *(*float64)(unsafe.Add(array1, v218+8))
-									v221 := float64(v213 * v219)
-									v222 := float64(v214 * v220)
-									v223 := v221 - v222
-									v224 := float64(v213 * v220)
-									v225 := float64(v214 * v219)
-									v226 := v224 + v225
-									v227 := local22_0_float64
-									v228 := local22_8_float64
-									v229 := v227 + v223
-									v230 := v228 + v226
-									local22_0_float64 = v229
-									local22_8_float64 = v230
+									v221 := local23_0_float64
+									v222 := local23_8_float64
+									v223 := float64(v221 * v219)
+									v224 := float64(v222 * v220)
+									v225 := v223 - v224
+									v226 := float64(v221 * v220)
+									v227 := float64(v222 * v219)
+									v228 := v226 + v227
+									v229 := local22_0_float64
+									v230 := local22_8_float64
+									v231 := v229 + v225
+									v232 := v230 + v228
+									local22_0_float64 = v231
+									local22_8_float64 = v232
 								}
-								v231 := local22_0_float64
-								v232 := local22_8_float64
-								v233 := local21_0_float64
-								v234 := local21_8_float64
-								v235 := v233 + v231
-								v236 := v234 + v232
-								local21_0_float64 = v235
-								local21_8_float64 = v236
-								local20_0_int = v203
+								v233 := local22_0_float64
+								v234 := local22_8_float64
+								v235 := local21_0_float64
+								v236 := local21_8_float64
+								v237 := v235 + v233
+								v238 := v236 + v234
+								local21_0_float64 = v237
+								local21_8_float64 = v238
+								local20_0_int = v205
 							}
-							v237 := local21_0_float64
-							v238 := local21_8_float64
-							local21_0_float64 = v237
-							local21_8_float64 = v238
-							local19_0_float64 = v237
-							local19_8_float64 = v238
+							v239 := local21_0_float64
+							v240 := local21_8_float64
+							local21_0_float64 = v239
+							local21_8_float64 = v240
+							local19_0_float64 = v239
+							local19_8_float64 = v240
 						}
-						v239 := local19_0_float64
-						v240 := local19_8_float64
-						local19_0_float64 = v239
-						local19_8_float64 = v240
-						local24_0_bool = v194
-						if v194 {
+						v241 := local19_0_float64
+						v242 := local19_8_float64
+						local19_0_float64 = v241
+						local19_8_float64 = v242
+						local24_0_bool = v196
+						if v196 {
 							local24_0_bool = true
 						}
-						v241 := local24_0_bool
-						if v241 {
-							if uint64(v193) >= uint64(v12) {
-								t.Fail(5, v193, v12)
+						v243 := local24_0_bool
+						if v243 {
+							if uint64(v195) >= uint64(v12) {
+								t.Fail(5, v195, v12)
 								return
 							}
-							v242 := v193 * v14
-							v243 := v242 * int(16)
-							v244 := v243 + v49
-							*(*float64)(unsafe.Add(array2, v244+32)) = v239
-							*(*float64)(unsafe.Add(array2, v244+40)) = v240
+							v244 := v195 * v14
+							v245 := v244 * int(16)
+							v246 := v245 + v50
+							*(*float64)(unsafe.Add(array2, v246+32)) = v241
+							*(*float64)(unsafe.Add(array2, v246+40)) = v242
 						}
 					}
 				}
@@ -11941,8 +12412,9 @@ func k_dots_AnyStrides(t *launch.Tile) {
 					v50 := min(v31, v33)
 					v51 := min(v50, v14)
 					v52 := v51 - v14
-					v53 := v52 < int(0)
-					if v53 {
+					v53 := v51 | v52
+					v54 := v53 < int(0)
+					if v54 {
 						if v26 {
 							if uint64(0) >= uint64(v31) {
 								t.Fail(0, int(0), v31)
@@ -11970,107 +12442,108 @@ func k_dots_AnyStrides(t *launch.Tile) {
 							}
 						}
 					}
-					v54 := min(v32, v34)
-					v55 := i0 * v28
-					for v56 := int(0); v56 < v14; v56++ {
-						v57 := v56 * v44
-						v58 := v43 + v57
-						v59 := v56 * v48
-						v60 := v47 + v59
+					v55 := min(v32, v34)
+					v56 := i0 * v28
+					for v57 := int(0); v57 < v14; v57++ {
+						v58 := v57 * v44
+						v59 := v43 + v58
+						v60 := v57 * v48
+						v61 := v47 + v60
 						local3_0_int = int(0)
 						local4_0_float64 = float64(0)
 						local4_8_float64 = float64(0)
-					end61:
+					end62:
 						for {
-							v62 := local3_0_int
-							v63 := v62 < v32
-							v64 := !v63
-							if v64 {
-								break end61
+							v63 := local3_0_int
+							v64 := v63 < v32
+							v65 := !v64
+							if v65 {
+								break end62
 							}
 							local5_0_float64 = float64(0)
 							local5_8_float64 = float64(0)
-							v65 := v62 + int(256)
-							v66 := min(v65, v32)
-							v67 := v54 - v66
-							v68 := v62 | v67
-							v69 := v68 < int(0)
-							if v69 {
-								v70 := v62 < v66
-								if v70 {
-									if uint64(v62) >= uint64(v32) {
-										t.Fail(0, v62, v32)
+							v66 := v63 + int(256)
+							v67 := min(v66, v32)
+							v68 := v63 | v55
+							v69 := v55 - v67
+							v70 := v68 | v69
+							v71 := v70 < int(0)
+							if v71 {
+								v72 := v63 < v67
+								if v72 {
+									if uint64(v63) >= uint64(v32) {
+										t.Fail(0, v63, v32)
 										return
 									}
-									v71 := v66 + int(-1)
-									if uint64(v71) >= uint64(v32) {
-										t.Fail(0, v71, v32)
+									v73 := v67 + int(-1)
+									if uint64(v73) >= uint64(v32) {
+										t.Fail(0, v73, v32)
 										return
 									}
-									if uint64(v62) >= uint64(v34) {
-										t.Fail(0, v62, v34)
+									if uint64(v63) >= uint64(v34) {
+										t.Fail(0, v63, v34)
 										return
 									}
-									if uint64(v71) >= uint64(v34) {
-										t.Fail(0, v71, v34)
+									if uint64(v73) >= uint64(v34) {
+										t.Fail(0, v73, v34)
 										return
 									}
 								}
 							}
-							for v72 := v62; v72 < v66; v72++ {
-								v73 := v72 * v45
-								v74 := v58 + v73
-								v75 := v74 * int(16)
-								v76 := v42 + v75
-								v77 := *(*float64)(unsafe.Add(array0, v76))
-								v78 := *(*float64)(unsafe.Add(array0, v76+8))
-								local6_0_float64 = v77
-								local6_8_float64 = v78
+							for v74 := v63; v74 < v67; v74++ {
+								v75 := v74 * v45
+								v76 := v59 + v75
+								v77 := v76 * int(16)
+								v78 := v42 + v77
+								v79 := *(*float64)(unsafe.Add(array0, v78))
+								v80 := *(*float64)(unsafe.Add(array0, v78+8))
+								local6_0_float64 = v79
+								local6_8_float64 = v80
 								if v25 {
-									v79 := -v78
-									local6_0_float64 = v77
-									local6_8_float64 = v79
+									v81 := -v80
+									local6_0_float64 = v79
+									local6_8_float64 = v81
 								}
-								v80 := local6_0_float64
-								v81 := local6_8_float64
-								v82 := v72 * v49
-								v83 := v60 + v82
+								v82 := v74 * v49
+								v83 := v61 + v82
 								v84 := v83 * int(16)
 								v85 := v46 + v84
 								v86 := *(*float64)(unsafe.Add(array1, v85))
 								v87 := *(*float64)(unsafe.Add(array1, v85+8))
-								v88 := float64(v80 * v86)
-								v89 := float64(v81 * v87)
-								v90 := v88 - v89
-								v91 := float64(v80 * v87)
-								v92 := float64(v81 * v86)
-								v93 := v91 + v92
-								v94 := local5_0_float64
-								v95 := local5_8_float64
-								v96 := v94 + v90
-								v97 := v95 + v93
-								local5_0_float64 = v96
-								local5_8_float64 = v97
+								v88 := local6_0_float64
+								v89 := local6_8_float64
+								v90 := float64(v88 * v86)
+								v91 := float64(v89 * v87)
+								v92 := v90 - v91
+								v93 := float64(v88 * v87)
+								v94 := float64(v89 * v86)
+								v95 := v93 + v94
+								v96 := local5_0_float64
+								v97 := local5_8_float64
+								v98 := v96 + v92
+								v99 := v97 + v95
+								local5_0_float64 = v98
+								local5_8_float64 = v99
 							}
-							v98 := local5_0_float64
-							v99 := local5_8_float64
-							v100 := local4_0_float64
-							v101 := local4_8_float64
-							v102 := v100 + v98
-							v103 := v101 + v99
-							local4_0_float64 = v102
-							local4_8_float64 = v103
-							local3_0_int = v65
+							v100 := local5_0_float64
+							v101 := local5_8_float64
+							v102 := local4_0_float64
+							v103 := local4_8_float64
+							v104 := v102 + v100
+							v105 := v103 + v101
+							local4_0_float64 = v104
+							local4_8_float64 = v105
+							local3_0_int = v66
 						}
-						v104 := local4_0_float64
-						v105 := local4_8_float64
-						local4_0_float64 = v104
-						local4_8_float64 = v105
-						v106 := v56 * v17
-						v107 := v106 * int(16)
-						v108 := v107 + v55
-						*(*float64)(unsafe.Add(array2, v108)) = v104
-						*(*float64)(unsafe.Add(array2, v108+8)) = v105
+						v106 := local4_0_float64
+						v107 := local4_8_float64
+						local4_0_float64 = v106
+						local4_8_float64 = v107
+						v108 := v57 * v17
+						v109 := v108 * int(16)
+						v110 := v109 + v56
+						*(*float64)(unsafe.Add(array2, v110)) = v106
+						*(*float64)(unsafe.Add(array2, v110+8)) = v107
 					}
 					local7_0_int = int(0)
 					local7_8_int = v29
@@ -12098,147 +12571,147 @@ func k_dots_AnyStrides(t *launch.Tile) {
 						local8_32_int = v11
 						local8_40_int = v10
 					}
-					v109 := local7_16_int
-					v110 := local7_24_int
-					v111 := local8_16_int
-					v112 := local8_24_int
-					v113 := v109 == v111
-					v114 := v110 == v112
-					v115 := v113 && v114
-					v116 := !v115
-					local9_0_bool = v116
-					if v115 {
-						v117 := v14 == v109
-						v118 := !v117
-						local9_0_bool = v118
+					v111 := local7_16_int
+					v112 := local7_24_int
+					v113 := local8_16_int
+					v114 := local8_24_int
+					v115 := v111 == v113
+					v116 := v112 == v114
+					v117 := v115 && v116
+					v118 := !v117
+					local9_0_bool = v118
+					if v117 {
+						v119 := v14 == v111
+						v120 := !v119
+						local9_0_bool = v120
 					}
-					v119 := local9_0_bool
-					if v119 {
+					v121 := local9_0_bool
+					if v121 {
 						if !false {
 							t.Fail(3, 0, 0)
 							return
 						}
 					}
-					v120 := local7_0_int
-					v121 := local7_8_int
-					v122 := local7_32_int
-					v123 := local7_40_int
-					v124 := local8_0_int
-					v125 := local8_8_int
-					v126 := local8_32_int
-					v127 := local8_40_int
-					for v128 := int(0); v128 < v14; v128++ {
-						v129 := v128 < v14
+					v122 := local7_0_int
+					v123 := local7_8_int
+					v124 := local7_32_int
+					v125 := local7_40_int
+					v126 := local8_0_int
+					v127 := local8_8_int
+					v128 := local8_32_int
+					v129 := local8_40_int
+					for v130 := int(0); v130 < v14; v130++ {
+						v131 := v130 < v14
 						local10_0_float64 = float64(0)
 						local10_8_float64 = float64(0)
-						if v129 {
-							if uint64(v128) >= uint64(v109) {
-								t.Fail(2, v128, v109)
+						if v131 {
+							if uint64(v130) >= uint64(v111) {
+								t.Fail(2, v130, v111)
 								return
 							}
-							v130 := v128 * v122
-							v131 := v121 + v130
-							if uint64(v128) >= uint64(v111) {
-								t.Fail(2, v128, v111)
+							v132 := v130 * v124
+							v133 := v123 + v132
+							if uint64(v130) >= uint64(v113) {
+								t.Fail(2, v130, v113)
 								return
 							}
-							v132 := v128 * v126
-							v133 := v125 + v132
+							v134 := v130 * v128
+							v135 := v127 + v134
 							local11_0_int = int(0)
 							local12_0_float64 = float64(0)
 							local12_8_float64 = float64(0)
-						end134:
+						end136:
 							for {
-								v135 := local11_0_int
-								v136 := v135 < v110
-								v137 := !v136
-								if v137 {
-									break end134
+								v137 := local11_0_int
+								v138 := v137 < v112
+								v139 := !v138
+								if v139 {
+									break end136
 								}
 								local13_0_float64 = float64(0)
 								local13_8_float64 = float64(0)
-								v138 := v135 + int(256)
-								v139 := min(v138, v110)
-								for v140 := v135; v140 < v139; v140++ {
-									if uint64(v140) >= uint64(v110) {
-										t.Fail(2, v140, v110)
+								v140 := v137 + int(256)
+								v141 := min(v140, v112)
+								for v142 := v137; v142 < v141; v142++ {
+									if uint64(v142) >= uint64(v112) {
+										t.Fail(2, v142, v112)
 										return
 									}
-									v141 := v140 * v123
-									v142 := v131 + v141
-									v143 := v142 * int(16)
-									v144 := v120 + v143
-									v145 := *(*float64)(unsafe.Add(array0, v144))
-									v146 := *(*float64)(unsafe.Add(array0, v144+8))
-									local14_0_float64 = v145
-									local14_8_float64 = v146
+									v143 := v142 * v125
+									v144 := v133 + v143
+									v145 := v144 * int(16)
+									v146 := v122 + v145
+									v147 := *(*float64)(unsafe.Add(array0, v146))
+									v148 := *(*float64)(unsafe.Add(array0, v146+8))
+									local14_0_float64 = v147
+									local14_8_float64 = v148
 									if v25 {
-										v147 := -v146
-										local14_0_float64 = v145
-										local14_8_float64 = v147
+										v149 := -v148
+										local14_0_float64 = v147
+										local14_8_float64 = v149
 									}
-									v148 := local14_0_float64
-									v149 := local14_8_float64
-									if uint64(v140) >= uint64(v112) {
-										t.Fail(2, v140, v112)
+									if uint64(v142) >= uint64(v114) {
+										t.Fail(2, v142, v114)
 										return
 									}
-									v150 := v140 * v127
-									v151 := v133 + v150
+									v150 := v142 * v129
+									v151 := v135 + v150
 									v152 := v151 * int(16)
-									v153 := v124 + v152
+									v153 := v126 + v152
 									v154 := *(*float64)(unsafe.Add(array1, v153))
 									v155 := *(*float64)(unsafe.Add(array1, v153+8))
-									v156 := float64(v148 * v154)
-									v157 := float64(v149 * v155)
-									v158 := v156 - v157
-									v159 := float64(v148 * v155)
-									v160 := float64(v149 * v154)
-									v161 := v159 + v160
-									v162 := local13_0_float64
-									v163 := local13_8_float64
-									v164 := v162 + v158
-									v165 := v163 + v161
-									local13_0_float64 = v164
-									local13_8_float64 = v165
+									v156 := local14_0_float64
+									v157 := local14_8_float64
+									v158 := float64(v156 * v154)
+									v159 := float64(v157 * v155)
+									v160 := v158 - v159
+									v161 := float64(v156 * v155)
+									v162 := float64(v157 * v154)
+									v163 := v161 + v162
+									v164 := local13_0_float64
+									v165 := local13_8_float64
+									v166 := v164 + v160
+									v167 := v165 + v163
+									local13_0_float64 = v166
+									local13_8_float64 = v167
 								}
-								v166 := local13_0_float64
-								v167 := local13_8_float64
-								v168 := local12_0_float64
-								v169 := local12_8_float64
-								v170 := v168 + v166
-								v171 := v169 + v167
-								local12_0_float64 = v170
-								local12_8_float64 = v171
-								local11_0_int = v138
+								v168 := local13_0_float64
+								v169 := local13_8_float64
+								v170 := local12_0_float64
+								v171 := local12_8_float64
+								v172 := v170 + v168
+								v173 := v171 + v169
+								local12_0_float64 = v172
+								local12_8_float64 = v173
+								local11_0_int = v140
 							}
-							v172 := local12_0_float64
-							v173 := local12_8_float64
-							local12_0_float64 = v172
-							local12_8_float64 = v173
-							local10_0_float64 = v172
-							local10_8_float64 = v173
+							v174 := local12_0_float64
+							v175 := local12_8_float64
+							local12_0_float64 = v174
+							local12_8_float64 = v175
+							local10_0_float64 = v174
+							local10_8_float64 = v175
 						}
-						v174 := local10_0_float64
-						v175 := local10_8_float64
-						local10_0_float64 = v174
-						local10_8_float64 = v175
-						local15_0_bool = v129
-						if v129 {
+						v176 := local10_0_float64
+						v177 := local10_8_float64
+						local10_0_float64 = v176
+						local10_8_float64 = v177
+						local15_0_bool = v131
+						if v131 {
 							local15_0_bool = true
 						}
-						v176 := local15_0_bool
-						if v176 {
-							if uint64(v128) >= uint64(v14) {
-								t.Fail(2, v128, v14)
+						v178 := local15_0_bool
+						if v178 {
+							if uint64(v130) >= uint64(v14) {
+								t.Fail(2, v130, v14)
 								return
 							}
-							v177 := v128 * v17
-							v178 := v15 + v177
-							v179 := v178 * int(16)
-							v180 := v179 + v55
-							*(*float64)(unsafe.Add(array2, v180)) = v174
-							*(*float64)(unsafe.Add(array2, v180+8)) = v175
+							v179 := v130 * v17
+							v180 := v15 + v179
+							v181 := v180 * int(16)
+							v182 := v181 + v56
+							*(*float64)(unsafe.Add(array2, v182)) = v176
+							*(*float64)(unsafe.Add(array2, v182+8)) = v177
 						}
 					}
 					local16_0_int = int(0)
@@ -12267,147 +12740,147 @@ func k_dots_AnyStrides(t *launch.Tile) {
 						local17_32_int = v11
 						local17_40_int = v10
 					}
-					v181 := local16_16_int
-					v182 := local16_24_int
-					v183 := local17_16_int
-					v184 := local17_24_int
-					v185 := v181 == v183
-					v186 := v182 == v184
-					v187 := v185 && v186
-					v188 := !v187
-					local18_0_bool = v188
-					if v187 {
-						v189 := v14 == v181
-						v190 := !v189
-						local18_0_bool = v190
+					v183 := local16_16_int
+					v184 := local16_24_int
+					v185 := local17_16_int
+					v186 := local17_24_int
+					v187 := v183 == v185
+					v188 := v184 == v186
+					v189 := v187 && v188
+					v190 := !v189
+					local18_0_bool = v190
+					if v189 {
+						v191 := v14 == v183
+						v192 := !v191
+						local18_0_bool = v192
 					}
-					v191 := local18_0_bool
-					if v191 {
+					v193 := local18_0_bool
+					if v193 {
 						if !false {
 							t.Fail(6, 0, 0)
 							return
 						}
 					}
-					v192 := local16_0_int
-					v193 := local16_8_int
-					v194 := local16_32_int
-					v195 := local16_40_int
-					v196 := local17_0_int
-					v197 := local17_8_int
-					v198 := local17_32_int
-					v199 := local17_40_int
-					for v200 := int(0); v200 < v14; v200++ {
-						v201 := v200 < v14
+					v194 := local16_0_int
+					v195 := local16_8_int
+					v196 := local16_32_int
+					v197 := local16_40_int
+					v198 := local17_0_int
+					v199 := local17_8_int
+					v200 := local17_32_int
+					v201 := local17_40_int
+					for v202 := int(0); v202 < v14; v202++ {
+						v203 := v202 < v14
 						local19_0_float64 = float64(0)
 						local19_8_float64 = float64(0)
-						if v201 {
-							if uint64(v200) >= uint64(v181) {
-								t.Fail(5, v200, v181)
+						if v203 {
+							if uint64(v202) >= uint64(v183) {
+								t.Fail(5, v202, v183)
 								return
 							}
-							v202 := v200 * v194
-							v203 := v193 + v202
-							if uint64(v200) >= uint64(v183) {
-								t.Fail(5, v200, v183)
+							v204 := v202 * v196
+							v205 := v195 + v204
+							if uint64(v202) >= uint64(v185) {
+								t.Fail(5, v202, v185)
 								return
 							}
-							v204 := v200 * v198
-							v205 := v197 + v204
+							v206 := v202 * v200
+							v207 := v199 + v206
 							local20_0_int = int(0)
 							local21_0_float64 = float64(0)
 							local21_8_float64 = float64(0)
-						end206:
+						end208:
 							for {
-								v207 := local20_0_int
-								v208 := v207 < v182
-								v209 := !v208
-								if v209 {
-									break end206
+								v209 := local20_0_int
+								v210 := v209 < v184
+								v211 := !v210
+								if v211 {
+									break end208
 								}
 								local22_0_float64 = float64(0)
 								local22_8_float64 = float64(0)
-								v210 := v207 + int(256)
-								v211 := min(v210, v182)
-								for v212 := v207; v212 < v211; v212++ {
-									if uint64(v212) >= uint64(v182) {
-										t.Fail(5, v212, v182)
+								v212 := v209 + int(256)
+								v213 := min(v212, v184)
+								for v214 := v209; v214 < v213; v214++ {
+									if uint64(v214) >= uint64(v184) {
+										t.Fail(5, v214, v184)
 										return
 									}
-									v213 := v212 * v195
-									v214 := v203 + v213
-									v215 := v214 * int(16)
-									v216 := v192 + v215
-									v217 := *(*float64)(unsafe.Add(array0, v216))
-									v218 := *(*float64)(unsafe.Add(array0, v216+8))
-									local23_0_float64 = v217
-									local23_8_float64 = v218
+									v215 := v214 * v197
+									v216 := v205 + v215
+									v217 := v216 * int(16)
+									v218 := v194 + v217
+									v219 := *(*float64)(unsafe.Add(array0, v218))
+									v220 := *(*float64)(unsafe.Add(array0, v218+8))
+									local23_0_float64 = v219
+									local23_8_float64 = v220
 									if v25 {
-										v219 := -v218
-										local23_0_float64 = v217
-										local23_8_float64 = v219
+										v221 := -v220
+										local23_0_float64 = v219
+										local23_8_float64 = v221
 									}
-									v220 := local23_0_float64
-									v221 := local23_8_float64
-									if uint64(v212) >= uint64(v184) {
-										t.Fail(5, v212, v184)
+									if uint64(v214) >= uint64(v186) {
+										t.Fail(5, v214, v186)
 										return
 									}
-									v222 := v212 * v199
-									v223 := v205 + v222
+									v222 := v214 * v201
+									v223 := v207 + v222
 									v224 := v223 * int(16)
-									v225 := v196 + v224
+									v225 := v198 + v224
 									v226 := *(*float64)(unsafe.Add(array1, v225))
 									v227 := *(*float64)(unsafe.Add(array1, v225+8))
-									v228 := float64(v220 * v226)
-									v229 := float64(v221 * v227)
-									v230 := v228 - v229
-									v231 := float64(v220 * v227)
-									v232 := float64(v221 * v226)
-									v233 := v231 + v232
-									v234 := local22_0_float64
-									v235 := local22_8_float64
-									v236 := v234 + v230
-									v237 := v235 + v233
-									local22_0_float64 = v236
-									local22_8_float64 = v237
+									v228 := local23_0_float64
+									v229 := local23_8_float64
+									v230 := float64(v228 * v226)
+									v231 := float64(v229 * v227)
+									v232 := v230 - v231
+									v233 := float64(v228 * v227)
+									v234 := float64(v229 * v226)
+									v235 := v233 + v234
+									v236 := local22_0_float64
+									v237 := local22_8_float64
+									v238 := v236 + v232
+									v239 := v237 + v235
+									local22_0_float64 = v238
+									local22_8_float64 = v239
 								}
-								v238 := local22_0_float64
-								v239 := local22_8_float64
-								v240 := local21_0_float64
-								v241 := local21_8_float64
-								v242 := v240 + v238
-								v243 := v241 + v239
-								local21_0_float64 = v242
-								local21_8_float64 = v243
-								local20_0_int = v210
+								v240 := local22_0_float64
+								v241 := local22_8_float64
+								v242 := local21_0_float64
+								v243 := local21_8_float64
+								v244 := v242 + v240
+								v245 := v243 + v241
+								local21_0_float64 = v244
+								local21_8_float64 = v245
+								local20_0_int = v212
 							}
-							v244 := local21_0_float64
-							v245 := local21_8_float64
-							local21_0_float64 = v244
-							local21_8_float64 = v245
-							local19_0_float64 = v244
-							local19_8_float64 = v245
+							v246 := local21_0_float64
+							v247 := local21_8_float64
+							local21_0_float64 = v246
+							local21_8_float64 = v247
+							local19_0_float64 = v246
+							local19_8_float64 = v247
 						}
-						v246 := local19_0_float64
-						v247 := local19_8_float64
-						local19_0_float64 = v246
-						local19_8_float64 = v247
-						local24_0_bool = v201
-						if v201 {
+						v248 := local19_0_float64
+						v249 := local19_8_float64
+						local19_0_float64 = v248
+						local19_8_float64 = v249
+						local24_0_bool = v203
+						if v203 {
 							local24_0_bool = true
 						}
-						v248 := local24_0_bool
-						if v248 {
-							if uint64(v200) >= uint64(v14) {
-								t.Fail(5, v200, v14)
+						v250 := local24_0_bool
+						if v250 {
+							if uint64(v202) >= uint64(v14) {
+								t.Fail(5, v202, v14)
 								return
 							}
-							v249 := v200 * v17
-							v250 := v22 + v249
-							v251 := v250 * int(16)
-							v252 := v251 + v55
-							*(*float64)(unsafe.Add(array2, v252)) = v246
-							*(*float64)(unsafe.Add(array2, v252+8)) = v247
+							v251 := v202 * v17
+							v252 := v22 + v251
+							v253 := v252 * int(16)
+							v254 := v253 + v56
+							*(*float64)(unsafe.Add(array2, v254)) = v248
+							*(*float64)(unsafe.Add(array2, v254+8)) = v249
 						}
 					}
 				}

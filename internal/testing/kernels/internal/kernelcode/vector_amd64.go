@@ -27,24 +27,24 @@ func k_lookup_RowMajor_avx2(frame unsafe.Pointer)
 func init() { k_lookup_RowMajor_vector.Routines["avx2"] = k_lookup_RowMajor_avx2 }
 
 //go:noescape
-func k_axpy_int32_RowMajor_avx512(frame unsafe.Pointer)
+func k_axpy_of_int32_RowMajor_avx512(frame unsafe.Pointer)
 
-func init() { k_axpy_int32_RowMajor_vector.Routines["avx512"] = k_axpy_int32_RowMajor_avx512 }
-
-//go:noescape
-func k_axpy_int32_RowMajor_avx2(frame unsafe.Pointer)
-
-func init() { k_axpy_int32_RowMajor_vector.Routines["avx2"] = k_axpy_int32_RowMajor_avx2 }
+func init() { k_axpy_of_int32_RowMajor_vector.Routines["avx512"] = k_axpy_of_int32_RowMajor_avx512 }
 
 //go:noescape
-func k_axpy_float32_RowMajor_avx512(frame unsafe.Pointer)
+func k_axpy_of_int32_RowMajor_avx2(frame unsafe.Pointer)
 
-func init() { k_axpy_float32_RowMajor_vector.Routines["avx512"] = k_axpy_float32_RowMajor_avx512 }
+func init() { k_axpy_of_int32_RowMajor_vector.Routines["avx2"] = k_axpy_of_int32_RowMajor_avx2 }
 
 //go:noescape
-func k_axpy_float32_RowMajor_avx2(frame unsafe.Pointer)
+func k_axpy_of_float32_RowMajor_avx512(frame unsafe.Pointer)
 
-func init() { k_axpy_float32_RowMajor_vector.Routines["avx2"] = k_axpy_float32_RowMajor_avx2 }
+func init() { k_axpy_of_float32_RowMajor_vector.Routines["avx512"] = k_axpy_of_float32_RowMajor_avx512 }
+
+//go:noescape
+func k_axpy_of_float32_RowMajor_avx2(frame unsafe.Pointer)
+
+func init() { k_axpy_of_float32_RowMajor_vector.Routines["avx2"] = k_axpy_of_float32_RowMajor_avx2 }
 
 //go:noescape
 func k_mark_RowMajor_avx512(frame unsafe.Pointer)
@@ -167,24 +167,32 @@ func k_lowest_ColumnMajor_avx2(frame unsafe.Pointer)
 func init() { k_lowest_ColumnMajor_vector.Routines["avx2"] = k_lowest_ColumnMajor_avx2 }
 
 //go:noescape
-func k_squares_float32_RowMajor_avx512(frame unsafe.Pointer)
+func k_squares_of_float32_RowMajor_avx512(frame unsafe.Pointer)
 
-func init() { k_squares_float32_RowMajor_vector.Routines["avx512"] = k_squares_float32_RowMajor_avx512 }
-
-//go:noescape
-func k_squares_float32_RowMajor_avx2(frame unsafe.Pointer)
-
-func init() { k_squares_float32_RowMajor_vector.Routines["avx2"] = k_squares_float32_RowMajor_avx2 }
+func init() {
+	k_squares_of_float32_RowMajor_vector.Routines["avx512"] = k_squares_of_float32_RowMajor_avx512
+}
 
 //go:noescape
-func k_squares_float64_RowMajor_avx512(frame unsafe.Pointer)
+func k_squares_of_float32_RowMajor_avx2(frame unsafe.Pointer)
 
-func init() { k_squares_float64_RowMajor_vector.Routines["avx512"] = k_squares_float64_RowMajor_avx512 }
+func init() {
+	k_squares_of_float32_RowMajor_vector.Routines["avx2"] = k_squares_of_float32_RowMajor_avx2
+}
 
 //go:noescape
-func k_squares_float64_RowMajor_avx2(frame unsafe.Pointer)
+func k_squares_of_float64_RowMajor_avx512(frame unsafe.Pointer)
 
-func init() { k_squares_float64_RowMajor_vector.Routines["avx2"] = k_squares_float64_RowMajor_avx2 }
+func init() {
+	k_squares_of_float64_RowMajor_vector.Routines["avx512"] = k_squares_of_float64_RowMajor_avx512
+}
+
+//go:noescape
+func k_squares_of_float64_RowMajor_avx2(frame unsafe.Pointer)
+
+func init() {
+	k_squares_of_float64_RowMajor_vector.Routines["avx2"] = k_squares_of_float64_RowMajor_avx2
+}
 
 //go:noescape
 func k_divideBy_RowMajor_avx512(frame unsafe.Pointer)

@@ -581,8 +581,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_axpy_int32_RowMajor_avx512(frame unsafe.Pointer)
-TEXT ·k_axpy_int32_RowMajor_avx512(SB), NOSPLIT, $0-8
+// func k_axpy_of_int32_RowMajor_avx512(frame unsafe.Pointer)
+TEXT ·k_axpy_of_int32_RowMajor_avx512(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -615,11 +615,11 @@ partial:
 	VPMOVM2D K1, Z4
 	VPMOVD2M Z4, K2
 	VMOVUPS.Z 0(R9)(SI*4), K2, Z2
-	VPMULLD Z2, Z0, Z3
-	VMOVUPS.Z 0(R8)(SI*4), K2, Z2
-	VPADDD Z2, Z3, Z5
-	VPADDD Z1, Z5, Z2
-	VMOVUPS Z2, K2, 0(R8)(SI*4)
+	VMOVUPS.Z 0(R8)(SI*4), K2, Z3
+	VPMULLD Z2, Z0, Z5
+	VPADDD Z3, Z5, Z2
+	VPADDD Z1, Z2, Z3
+	VMOVUPS Z3, K2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
 	MOVQ DX, AX
@@ -630,16 +630,16 @@ aligned:
 whole:
 	VMOVUPS 0(R9)(SI*4), Z2
 	VMOVUPS 64(R9)(SI*4), Z3
-	VPMULLD Z2, Z0, Z4
-	VPMULLD Z3, Z0, Z2
-	VMOVUPS 0(R8)(SI*4), Z3
+	VMOVUPS 0(R8)(SI*4), Z4
 	VMOVUPS 64(R8)(SI*4), Z5
-	VPADDD Z3, Z4, Z6
-	VPADDD Z5, Z2, Z3
-	VPADDD Z1, Z6, Z2
-	VPADDD Z1, Z3, Z4
+	VPMULLD Z2, Z0, Z6
+	VPMULLD Z3, Z0, Z2
+	VPADDD Z4, Z6, Z3
+	VPADDD Z5, Z2, Z4
+	VPADDD Z1, Z3, Z2
+	VPADDD Z1, Z4, Z3
 	VMOVUPS Z2, 0(R8)(SI*4)
-	VMOVUPS Z4, 64(R8)(SI*4)
+	VMOVUPS Z3, 64(R8)(SI*4)
 	ADDQ $32, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -663,8 +663,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_axpy_int32_RowMajor_avx2(frame unsafe.Pointer)
-TEXT ·k_axpy_int32_RowMajor_avx2(SB), NOSPLIT, $0-8
+// func k_axpy_of_int32_RowMajor_avx2(frame unsafe.Pointer)
+TEXT ·k_axpy_of_int32_RowMajor_avx2(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -695,11 +695,11 @@ partial:
 	VPBROADCASTD 328(DI), Y3
 	VPCMPGTD Y2, Y3, Y4
 	VMASKMOVPS 0(R9)(SI*4), Y4, Y2
-	VPMULLD Y2, Y0, Y3
-	VMASKMOVPS 0(R8)(SI*4), Y4, Y2
-	VPADDD Y2, Y3, Y5
-	VPADDD Y1, Y5, Y2
-	VMASKMOVPS Y2, Y4, 0(R8)(SI*4)
+	VMASKMOVPS 0(R8)(SI*4), Y4, Y3
+	VPMULLD Y2, Y0, Y5
+	VPADDD Y3, Y5, Y2
+	VPADDD Y1, Y2, Y3
+	VMASKMOVPS Y3, Y4, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
 	MOVQ DX, AX
@@ -710,16 +710,16 @@ aligned:
 whole:
 	VMOVUPS 0(R9)(SI*4), Y2
 	VMOVUPS 32(R9)(SI*4), Y3
-	VPMULLD Y2, Y0, Y4
-	VPMULLD Y3, Y0, Y2
-	VMOVUPS 0(R8)(SI*4), Y3
+	VMOVUPS 0(R8)(SI*4), Y4
 	VMOVUPS 32(R8)(SI*4), Y5
-	VPADDD Y3, Y4, Y6
-	VPADDD Y5, Y2, Y3
-	VPADDD Y1, Y6, Y2
-	VPADDD Y1, Y3, Y4
+	VPMULLD Y2, Y0, Y6
+	VPMULLD Y3, Y0, Y2
+	VPADDD Y4, Y6, Y3
+	VPADDD Y5, Y2, Y4
+	VPADDD Y1, Y3, Y2
+	VPADDD Y1, Y4, Y3
 	VMOVUPS Y2, 0(R8)(SI*4)
-	VMOVUPS Y4, 32(R8)(SI*4)
+	VMOVUPS Y3, 32(R8)(SI*4)
 	ADDQ $16, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -743,8 +743,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_axpy_float32_RowMajor_avx512(frame unsafe.Pointer)
-TEXT ·k_axpy_float32_RowMajor_avx512(SB), NOSPLIT, $0-8
+// func k_axpy_of_float32_RowMajor_avx512(frame unsafe.Pointer)
+TEXT ·k_axpy_of_float32_RowMajor_avx512(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -777,11 +777,11 @@ partial:
 	VPMOVM2D K1, Z4
 	VPMOVD2M Z4, K2
 	VMOVUPS.Z 0(R9)(SI*4), K2, Z2
-	VMULPS Z2, Z0, Z3
-	VMOVUPS.Z 0(R8)(SI*4), K2, Z2
-	VADDPS Z2, Z3, Z5
-	VADDPS Z1, Z5, Z2
-	VMOVUPS Z2, K2, 0(R8)(SI*4)
+	VMOVUPS.Z 0(R8)(SI*4), K2, Z3
+	VMULPS Z2, Z0, Z5
+	VADDPS Z3, Z5, Z2
+	VADDPS Z1, Z2, Z3
+	VMOVUPS Z3, K2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
 	MOVQ DX, AX
@@ -821,8 +821,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_axpy_float32_RowMajor_avx2(frame unsafe.Pointer)
-TEXT ·k_axpy_float32_RowMajor_avx2(SB), NOSPLIT, $0-8
+// func k_axpy_of_float32_RowMajor_avx2(frame unsafe.Pointer)
+TEXT ·k_axpy_of_float32_RowMajor_avx2(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -853,11 +853,11 @@ partial:
 	VPBROADCASTD 328(DI), Y3
 	VPCMPGTD Y2, Y3, Y4
 	VMASKMOVPS 0(R9)(SI*4), Y4, Y2
-	VMULPS Y2, Y0, Y3
-	VMASKMOVPS 0(R8)(SI*4), Y4, Y2
-	VADDPS Y2, Y3, Y5
-	VADDPS Y1, Y5, Y2
-	VMASKMOVPS Y2, Y4, 0(R8)(SI*4)
+	VMASKMOVPS 0(R8)(SI*4), Y4, Y3
+	VMULPS Y2, Y0, Y5
+	VADDPS Y3, Y5, Y2
+	VADDPS Y1, Y2, Y3
+	VMASKMOVPS Y3, Y4, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
 	MOVQ DX, AX
@@ -7437,8 +7437,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_squares_float32_RowMajor_avx512(frame unsafe.Pointer)
-TEXT ·k_squares_float32_RowMajor_avx512(SB), NOSPLIT, $0-8
+// func k_squares_of_float32_RowMajor_avx512(frame unsafe.Pointer)
+TEXT ·k_squares_of_float32_RowMajor_avx512(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -7506,8 +7506,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_squares_float32_RowMajor_avx2(frame unsafe.Pointer)
-TEXT ·k_squares_float32_RowMajor_avx2(SB), NOSPLIT, $0-8
+// func k_squares_of_float32_RowMajor_avx2(frame unsafe.Pointer)
+TEXT ·k_squares_of_float32_RowMajor_avx2(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -7572,8 +7572,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_squares_float64_RowMajor_avx512(frame unsafe.Pointer)
-TEXT ·k_squares_float64_RowMajor_avx512(SB), NOSPLIT, $0-8
+// func k_squares_of_float64_RowMajor_avx512(frame unsafe.Pointer)
+TEXT ·k_squares_of_float64_RowMajor_avx512(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX
@@ -7641,8 +7641,8 @@ done:
 	VZEROUPPER
 	RET
 
-// func k_squares_float64_RowMajor_avx2(frame unsafe.Pointer)
-TEXT ·k_squares_float64_RowMajor_avx2(SB), NOSPLIT, $0-8
+// func k_squares_of_float64_RowMajor_avx2(frame unsafe.Pointer)
+TEXT ·k_squares_of_float64_RowMajor_avx2(SB), NOSPLIT, $0-8
 	MOVQ frame+0(FP), DI
 	MOVQ 8(DI), DX
 	CMPQ 0(DI), DX

@@ -17,14 +17,14 @@ func k_lookup_RowMajor_neon(frame unsafe.Pointer)
 func init() { k_lookup_RowMajor_vector.Routines["neon"] = k_lookup_RowMajor_neon }
 
 //go:noescape
-func k_axpy_int32_RowMajor_neon(frame unsafe.Pointer)
+func k_axpy_of_int32_RowMajor_neon(frame unsafe.Pointer)
 
-func init() { k_axpy_int32_RowMajor_vector.Routines["neon"] = k_axpy_int32_RowMajor_neon }
+func init() { k_axpy_of_int32_RowMajor_vector.Routines["neon"] = k_axpy_of_int32_RowMajor_neon }
 
 //go:noescape
-func k_axpy_float32_RowMajor_neon(frame unsafe.Pointer)
+func k_axpy_of_float32_RowMajor_neon(frame unsafe.Pointer)
 
-func init() { k_axpy_float32_RowMajor_vector.Routines["neon"] = k_axpy_float32_RowMajor_neon }
+func init() { k_axpy_of_float32_RowMajor_vector.Routines["neon"] = k_axpy_of_float32_RowMajor_neon }
 
 //go:noescape
 func k_mark_RowMajor_neon(frame unsafe.Pointer)
@@ -87,14 +87,18 @@ func k_lowest_ColumnMajor_neon(frame unsafe.Pointer)
 func init() { k_lowest_ColumnMajor_vector.Routines["neon"] = k_lowest_ColumnMajor_neon }
 
 //go:noescape
-func k_squares_float32_RowMajor_neon(frame unsafe.Pointer)
+func k_squares_of_float32_RowMajor_neon(frame unsafe.Pointer)
 
-func init() { k_squares_float32_RowMajor_vector.Routines["neon"] = k_squares_float32_RowMajor_neon }
+func init() {
+	k_squares_of_float32_RowMajor_vector.Routines["neon"] = k_squares_of_float32_RowMajor_neon
+}
 
 //go:noescape
-func k_squares_float64_RowMajor_neon(frame unsafe.Pointer)
+func k_squares_of_float64_RowMajor_neon(frame unsafe.Pointer)
 
-func init() { k_squares_float64_RowMajor_vector.Routines["neon"] = k_squares_float64_RowMajor_neon }
+func init() {
+	k_squares_of_float64_RowMajor_vector.Routines["neon"] = k_squares_of_float64_RowMajor_neon
+}
 
 //go:noescape
 func k_divideBy_RowMajor_neon(frame unsafe.Pointer)

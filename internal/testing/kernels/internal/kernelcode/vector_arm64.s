@@ -411,8 +411,8 @@ tail:
 done:
 	RET
 
-// func k_axpy_int32_RowMajor_neon(frame unsafe.Pointer)
-TEXT ·k_axpy_int32_RowMajor_neon(SB), NOSPLIT, $0-8
+// func k_axpy_of_int32_RowMajor_neon(frame unsafe.Pointer)
+TEXT ·k_axpy_of_int32_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
@@ -463,45 +463,45 @@ partial:
 	VMOV V4.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.S[3]
-	WORD $(0x4ea09c00 | 3<<0 | 0<<5 | 2<<16) // MUL
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.S[0]
+	VLD1 (R6), V3.S[0]
 	ADD $4, R4, R6
 	VMOV V4.S[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.S[1]
+	VLD1 (R6), V3.S[1]
 	ADD $8, R4, R6
 	VMOV V4.S[2], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.S[2]
+	VLD1 (R6), V3.S[2]
 	ADD $12, R4, R6
 	VMOV V4.S[3], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.S[3]
-	WORD $(0x4ea08400 | 5<<0 | 3<<5 | 2<<16) // ADD
-	WORD $(0x4ea08400 | 2<<0 | 5<<5 | 1<<16) // ADD
+	VLD1 (R6), V3.S[3]
+	WORD $(0x4ea09c00 | 5<<0 | 0<<5 | 2<<16) // MUL
+	WORD $(0x4ea08400 | 2<<0 | 5<<5 | 3<<16) // ADD
+	WORD $(0x4ea08400 | 3<<0 | 2<<5 | 1<<16) // ADD
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
 	CBZ R5, 2(PC)
-	VST1 V2.S[0], (R6)
+	VST1 V3.S[0], (R6)
 	ADD $4, R4, R6
 	VMOV V4.S[1], R5
 	CBZ R5, 2(PC)
-	VST1 V2.S[1], (R6)
+	VST1 V3.S[1], (R6)
 	ADD $8, R4, R6
 	VMOV V4.S[2], R5
 	CBZ R5, 2(PC)
-	VST1 V2.S[2], (R6)
+	VST1 V3.S[2], (R6)
 	ADD $12, R4, R6
 	VMOV V4.S[3], R5
 	CBZ R5, 2(PC)
-	VST1 V2.S[3], (R6)
+	VST1 V3.S[3], (R6)
 	MOVD R3, R1
 aligned:
 	SUB R1, R2, R4
@@ -515,24 +515,24 @@ whole:
 	ADD $16, R8, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F3
-	WORD $(0x4ea09c00 | 4<<0 | 0<<5 | 2<<16) // MUL
-	WORD $(0x4ea09c00 | 2<<0 | 0<<5 | 3<<16) // MUL
 	ADD $0, R7, R4
 	ADD R1<<2, R4
-	FMOVQ (R4), F3
+	FMOVQ (R4), F4
 	ADD $16, R7, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F5
-	WORD $(0x4ea08400 | 6<<0 | 4<<5 | 3<<16) // ADD
-	WORD $(0x4ea08400 | 3<<0 | 2<<5 | 5<<16) // ADD
-	WORD $(0x4ea08400 | 2<<0 | 6<<5 | 1<<16) // ADD
-	WORD $(0x4ea08400 | 4<<0 | 3<<5 | 1<<16) // ADD
+	WORD $(0x4ea09c00 | 6<<0 | 0<<5 | 2<<16) // MUL
+	WORD $(0x4ea09c00 | 2<<0 | 0<<5 | 3<<16) // MUL
+	WORD $(0x4ea08400 | 3<<0 | 6<<5 | 4<<16) // ADD
+	WORD $(0x4ea08400 | 4<<0 | 2<<5 | 5<<16) // ADD
+	WORD $(0x4ea08400 | 2<<0 | 3<<5 | 1<<16) // ADD
+	WORD $(0x4ea08400 | 3<<0 | 4<<5 | 1<<16) // ADD
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F2, (R4)
 	ADD $16, R7, R4
 	ADD R1<<2, R4
-	FMOVQ F4, (R4)
+	FMOVQ F3, (R4)
 	ADD $8, R1
 	SUB R1, R2, R4
 	CMP $8, R4
@@ -554,8 +554,8 @@ tail:
 done:
 	RET
 
-// func k_axpy_float32_RowMajor_neon(frame unsafe.Pointer)
-TEXT ·k_axpy_float32_RowMajor_neon(SB), NOSPLIT, $0-8
+// func k_axpy_of_float32_RowMajor_neon(frame unsafe.Pointer)
+TEXT ·k_axpy_of_float32_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
@@ -606,45 +606,45 @@ partial:
 	VMOV V4.S[3], R5
 	CBZ R5, 2(PC)
 	VLD1 (R6), V2.S[3]
-	WORD $(0x6e20dc00 | 3<<0 | 0<<5 | 2<<16) // FMUL
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.S[0]
+	VLD1 (R6), V3.S[0]
 	ADD $4, R4, R6
 	VMOV V4.S[1], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.S[1]
+	VLD1 (R6), V3.S[1]
 	ADD $8, R4, R6
 	VMOV V4.S[2], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.S[2]
+	VLD1 (R6), V3.S[2]
 	ADD $12, R4, R6
 	VMOV V4.S[3], R5
 	CBZ R5, 2(PC)
-	VLD1 (R6), V2.S[3]
-	WORD $(0x4e20d400 | 5<<0 | 3<<5 | 2<<16) // FADD
-	WORD $(0x4e20d400 | 2<<0 | 5<<5 | 1<<16) // FADD
+	VLD1 (R6), V3.S[3]
+	WORD $(0x6e20dc00 | 5<<0 | 0<<5 | 2<<16) // FMUL
+	WORD $(0x4e20d400 | 2<<0 | 5<<5 | 3<<16) // FADD
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	ADD $0, R4, R6
 	VMOV V4.S[0], R5
 	CBZ R5, 2(PC)
-	VST1 V2.S[0], (R6)
+	VST1 V3.S[0], (R6)
 	ADD $4, R4, R6
 	VMOV V4.S[1], R5
 	CBZ R5, 2(PC)
-	VST1 V2.S[1], (R6)
+	VST1 V3.S[1], (R6)
 	ADD $8, R4, R6
 	VMOV V4.S[2], R5
 	CBZ R5, 2(PC)
-	VST1 V2.S[2], (R6)
+	VST1 V3.S[2], (R6)
 	ADD $12, R4, R6
 	VMOV V4.S[3], R5
 	CBZ R5, 2(PC)
-	VST1 V2.S[3], (R6)
+	VST1 V3.S[3], (R6)
 	MOVD R3, R1
 aligned:
 	SUB R1, R2, R4
@@ -5299,8 +5299,8 @@ tail:
 done:
 	RET
 
-// func k_squares_float32_RowMajor_neon(frame unsafe.Pointer)
-TEXT ·k_squares_float32_RowMajor_neon(SB), NOSPLIT, $0-8
+// func k_squares_of_float32_RowMajor_neon(frame unsafe.Pointer)
+TEXT ·k_squares_of_float32_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
@@ -5402,8 +5402,8 @@ tail:
 done:
 	RET
 
-// func k_squares_float64_RowMajor_neon(frame unsafe.Pointer)
-TEXT ·k_squares_float64_RowMajor_neon(SB), NOSPLIT, $0-8
+// func k_squares_of_float64_RowMajor_neon(frame unsafe.Pointer)
+TEXT ·k_squares_of_float64_RowMajor_neon(SB), NOSPLIT, $0-8
 	MOVD frame+0(FP), R0
 	MOVD 0(R0), R1
 	MOVD 8(R0), R2
