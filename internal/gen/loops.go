@@ -25,7 +25,7 @@ func (t *translation) loops(body []*ir.Node) (loops []string) {
 			slices.Reverse(axes)
 		}
 		special := t.specialize(body, layout)
-		t.printf("host.go", "\n%s", scalar.GoLoop(name, t.in, axes, ir.SplitAddresses(special, axes[len(axes)-1])))
+		t.printf("host.go", "\n%s", scalar.GoLoop(name, t.in, axes, ir.SplitAddresses(ir.UnsignedIndices(special), axes[len(axes)-1])))
 		loop := fmt.Sprintf("{Layout: launch.%s, Reversed: %v, Scalar: %s", layout, reversed, name)
 		if layout != "AnyStrides" {
 			err := errors.New("it is a team's kernel")

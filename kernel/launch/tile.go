@@ -49,6 +49,12 @@ func (t *Tile) Fail(site, index, length int) {
 	}
 }
 
+// FailInt32 is Fail for an int32 that has been extended with zeros. If it were inlined, the
+// compiler would keep both forms of the index in the loop's registers.
+//
+//go:noinline
+func (t *Tile) FailInt32(site, index, length int) { t.Fail(site, int(int32(index)), length) }
+
 // Work notes how many times an inner loop runs for each index.
 func (t *Tile) Work(trips int) { t.trips = min(t.trips+min(max(trips, 0), maxTrips), maxTrips) }
 

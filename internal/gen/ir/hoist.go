@@ -142,13 +142,15 @@ func CheckLoopEnds(list []*Node) []*Node {
 			shortest = b.Op(Min, shortest, r.value(n.Args[1]))
 		}
 		// One comparison serves all the arrays, and the checks themselves run only if it fails.
-		// The difference overflows only for an end so low that the loop is empty, or if another term is negative.
-		b.If(b.Op(Less, b.Op(Or, b.Op(Or, first, shortest), b.Op(Sub, shortest, end)), b.Int(0)), func() {
+		// The difference overflows only for an end so low that the loop is empty, or first is negative.
+		b.If(b.Op(Less, b.Op(Or, first, b.Op(Sub, b.Op(Max, shortest, b.Int(0)), end)), b.Int(0)), func() {
 			b.If(b.Op(Less, first, end), func() {
 				for _, n := range checks {
 					b.Check(CheckIndex, n.Offset, first, r.value(n.Args[1]))
 					b.Check(CheckIndex, n.Offset, b.Op(Sub, end, b.Int(1)), r.value(n.Args[1]))
 				}
+				// One of those has failed. Saying so frees the compiler from going on to the loop.
+				b.Check(Check, checks[0].Offset, b.Bool(false))
 			}, nil)
 		}, nil)
 		return slices.DeleteFunc(slices.Clone(loop.Body), movable)

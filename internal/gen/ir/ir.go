@@ -88,7 +88,7 @@ const (
 	CompareAndSwap // from Args[1] to Args[2]; the value says whether it swapped
 
 	// These fail at the site numbered Offset.
-	Check      // unless Args[0]
+	Check      // unless Args[0]; any further Args are an index and a length, for the message
 	CheckIndex // unless 0 ≤ Args[0] < Args[1]
 	// CheckRange is CheckIndex for every value of Args[0] + Σ step·i. Args[2:] has a
 	// step, and the bounds of i, for each term.

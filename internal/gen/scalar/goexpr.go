@@ -26,6 +26,8 @@ func (g *goWriter) value(n *ir.Node) string {
 	switch x := n.Float(); {
 	case n.Op == ir.Index:
 		return fmt.Sprint("i", n.Offset)
+	case n.Op == ir.Param && g.failing:
+		return g.expr(n)
 	case n.Op != ir.Const:
 		return g.name(n)
 	case n.Type == ir.Bool:
@@ -67,6 +69,9 @@ func (g *goWriter) join(nodes []*ir.Node) string {
 func (g *goWriter) pure(n *ir.Node) {
 	switch n.Op {
 	case ir.Const, ir.Index:
+	case ir.Param:
+		g.line("%s := %s", g.name(n), g.expr(n))
+		g.line("_ = %s", g.name(n))
 	case ir.Select:
 		g.line("%s := %s", g.name(n), g.value(n.Args[2]))
 		g.line("if %s {", g.value(n.Args[0]))

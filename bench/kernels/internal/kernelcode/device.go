@@ -40,7 +40,8 @@ const k_fillMatrix_source = `typedef struct {
 	i64 at32;
 	i64 at40;
 	i64 at48;
-	u8 at56;
+	i64 at56;
+	u8 at64;
 	char rest[7];
 } Args;
 #define RANK 1
@@ -49,10 +50,10 @@ const k_fillMatrix_source = `typedef struct {
 DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array0 = view0_base;
 	GLOBAL char *array1 = view1_base;
-	u8 v13, v14;
-	i32 v25;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v15, v16, v17, v21, v22, v23, v24, v26, v27, v28;
-	u64 v18, v19, v20;
+	u8 v12, v13;
+	i32 v24;
+	i64 v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v14, v15, v16, v20, v21, v22, v23, v25, v26, v27;
+	u64 v17, v18, v19;
 	v0 = (i64)((u64)args.at0 + (u64)i0);
 	v1 = (i64)((u64)v0 + (u64)(i64)1);
 	v2 = (i64)((u64)v0 * (u64)(i64)9);
@@ -64,33 +65,33 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	*(GLOBAL i64 *)((GLOBAL char *)array0 + (v7)) = v5;
 	v8 = v0 % (i64)5;
 	v9 = (i64)((u64)v2 + (u64)v8);
-	v10 = v9 | args.at24;
-	v11 = (i64)((u64)args.at24 - (u64)v5);
-	v12 = v10 | v11;
-	v13 = v12 < (i64)0;
-	if (v13) {
-		v14 = v9 < v5;
-		if (v14) {
-			if ((u64)v9 >= (u64)args.at24) { fail(record, box.first_site + 1, v9, args.at24); return; }
-			v15 = (i64)((u64)v4 + (u64)(i64)8);
-			if ((u64)v15 >= (u64)args.at24) { fail(record, box.first_site + 1, v15, args.at24); return; }
+	v10 = (i64)((u64)args.at24 - (u64)v5);
+	v11 = v9 | v10;
+	v12 = v11 < (i64)0;
+	if (v12) {
+		v13 = v9 < v5;
+		if (v13) {
+			if ((u64)v9 >= (u64)args.at32) { fail(record, box.first_site + 1, v9, args.at32); return; }
+			v14 = (i64)((u64)v4 + (u64)(i64)8);
+			if ((u64)v14 >= (u64)args.at32) { fail(record, box.first_site + 1, v14, args.at32); return; }
+			if (!(u8)0) { fail(record, box.first_site + 1, 0, 0); return; }
 		}
 	}
-	for (v16 = v9; v16 < v5; v16++) {
-		v17 = (i64)((u64)v16 + (u64)(i64)1);
-		v18 = (u64)v17;
-		v19 = (u64)((u64)v18 * (u64)(u64)(0x9e3779b97f4a7c15UL));
-		v20 = v19 >> (u64)33;
-		v21 = (i64)v20;
-		v22 = v21 % (i64)1000;
-		v23 = (i64)((u64)v0 + (u64)v22);
-		if (!args.at56) { fail(record, box.first_site + 2, 0, 0); return; }
-		v24 = v23 % args.at32;
-		v25 = (i32)v24;
-		v26 = (i64)((u64)v16 * (u64)args.at40);
-		v27 = (i64)((u64)v26 * (u64)(i64)4);
-		v28 = (i64)((u64)v27 + (u64)args.at48);
-		*(GLOBAL i32 *)((GLOBAL char *)array1 + (v28)) = v25;
+	for (v15 = v9; v15 < v5; v15++) {
+		v16 = (i64)((u64)v15 + (u64)(i64)1);
+		v17 = (u64)v16;
+		v18 = (u64)((u64)v17 * (u64)(u64)(0x9e3779b97f4a7c15UL));
+		v19 = v18 >> (u64)33;
+		v20 = (i64)v19;
+		v21 = v20 % (i64)1000;
+		v22 = (i64)((u64)v0 + (u64)v21);
+		if (!args.at64) { fail(record, box.first_site + 2, 0, 0); return; }
+		v23 = v22 % args.at40;
+		v24 = (i32)v23;
+		v25 = (i64)((u64)v15 * (u64)args.at48);
+		v26 = (i64)((u64)v25 * (u64)(i64)4);
+		v27 = (i64)((u64)v26 + (u64)args.at56);
+		*(GLOBAL i32 *)((GLOBAL char *)array1 + (v27)) = v24;
 	}
 }
 `
@@ -326,62 +327,62 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array4 = view4_base;
 	GLOBAL char *array1 = view1_base;
 	GLOBAL char *array0 = view0_base;
-	u8 v8, v9;
-	i32 v19;
-	i64 v0, v1, v2, v3, v4, v5, v6, v7, v10, v11, v12, v13, v14, v16, v17, v18, v20, v21, v22, v23, v29, v30;
-	f64 v15, v24, v25, v26, v27, v28;
+	u8 v7, v8;
+	i32 v18;
+	i64 v0, v1, v2, v3, v4, v5, v6, v9, v10, v11, v12, v13, v15, v16, v17, v19, v20, v21, v22, v28, v29;
+	f64 v14, v23, v24, v25, v26, v27;
 	local0_0_float64 = AS_f64(0x0UL);
 	v0 = (i64)((u64)i0 * (u64)args.at0);
 	v1 = (i64)((u64)args.at8 + (u64)v0);
 	v2 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v1));
 	v3 = (i64)((u64)args.at16 + (u64)v0);
 	v4 = *(GLOBAL i64 *)((GLOBAL char *)array3 + (v3));
-	v5 = v2 | args.at24;
-	v6 = (i64)((u64)args.at24 - (u64)v4);
-	v7 = v5 | v6;
-	v8 = v7 < (i64)0;
-	if (v8) {
-		v9 = v2 < v4;
-		if (v9) {
+	v5 = (i64)((u64)args.at24 - (u64)v4);
+	v6 = v2 | v5;
+	v7 = v6 < (i64)0;
+	if (v7) {
+		v8 = v2 < v4;
+		if (v8) {
 			if ((u64)v2 >= (u64)args.at32) { fail(record, box.first_site + 1, v2, args.at32); return; }
-			v10 = (i64)((u64)v4 + (u64)(i64)(0xffffffffffffffffUL));
-			if ((u64)v10 >= (u64)args.at32) { fail(record, box.first_site + 1, v10, args.at32); return; }
+			v9 = (i64)((u64)v4 + (u64)(i64)(0xffffffffffffffffUL));
+			if ((u64)v9 >= (u64)args.at32) { fail(record, box.first_site + 1, v9, args.at32); return; }
 			if ((u64)v2 >= (u64)args.at40) { fail(record, box.first_site + 1, v2, args.at40); return; }
-			if ((u64)v10 >= (u64)args.at40) { fail(record, box.first_site + 1, v10, args.at40); return; }
+			if ((u64)v9 >= (u64)args.at40) { fail(record, box.first_site + 1, v9, args.at40); return; }
+			if (!(u8)0) { fail(record, box.first_site + 1, 0, 0); return; }
 		}
 	}
 	site = -1, index = length = 0;
-	for (v11 = v2; v11 < v4 && site < 0;) {
-		turns = min((u64)v4 - (u64)v11, (u64)1024);
+	for (v10 = v2; v10 < v4 && site < 0;) {
+		turns = min((u64)v4 - (u64)v10, (u64)1024);
 		#pragma unroll 4
-		for (int turn = 0; turn < (int)turns; turn++, v11++) {
+		for (int turn = 0; turn < (int)turns; turn++, v10++) {
 			good = 1;
-			v12 = (i64)((u64)v11 * (u64)args.at48);
-			v13 = (i64)((u64)v12 * (u64)(i64)8);
-			v14 = (i64)((u64)v13 + (u64)args.at56);
-			v15 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array2 + (v14)) : (GLOBAL f64 *)record);
-			v16 = (i64)((u64)v11 * (u64)args.at64);
-			v17 = (i64)((u64)v16 * (u64)(i64)4);
-			v18 = (i64)((u64)v17 + (u64)args.at72);
-			v19 = *(good ? (GLOBAL i32 *)((GLOBAL char *)array4 + (v18)) : (GLOBAL i32 *)record);
-			v20 = (i64)v19;
-			good &= !((u64)v20 >= (u64)args.at80);
-			if (!good & (site < 0)) site = 1, index = v20, length = args.at80;
-			v21 = (i64)((u64)v20 * (u64)args.at88);
-			v22 = (i64)((u64)v21 * (u64)(i64)8);
-			v23 = (i64)((u64)v22 + (u64)args.at96);
-			v24 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array1 + (v23)) : (GLOBAL f64 *)record);
-			v25 = MUL_f64(v15, v24);
-			v26 = local0_0_float64;
-			v27 = v26 + v25;
-			local0_0_float64 = v27;
+			v11 = (i64)((u64)v10 * (u64)args.at48);
+			v12 = (i64)((u64)v11 * (u64)(i64)8);
+			v13 = (i64)((u64)v12 + (u64)args.at56);
+			v14 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array2 + (v13)) : (GLOBAL f64 *)record);
+			v15 = (i64)((u64)v10 * (u64)args.at64);
+			v16 = (i64)((u64)v15 * (u64)(i64)4);
+			v17 = (i64)((u64)v16 + (u64)args.at72);
+			v18 = *(good ? (GLOBAL i32 *)((GLOBAL char *)array4 + (v17)) : (GLOBAL i32 *)record);
+			v19 = (i64)v18;
+			good &= !((u64)v19 >= (u64)args.at80);
+			if (!good & (site < 0)) site = 1, index = v19, length = args.at80;
+			v20 = (i64)((u64)v19 * (u64)args.at88);
+			v21 = (i64)((u64)v20 * (u64)(i64)8);
+			v22 = (i64)((u64)v21 + (u64)args.at96);
+			v23 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array1 + (v22)) : (GLOBAL f64 *)record);
+			v24 = MUL_f64(v14, v23);
+			v25 = local0_0_float64;
+			v26 = v25 + v24;
+			local0_0_float64 = v26;
 		}
 	}
 	if (site >= 0) { fail(record, box.first_site + site, index, length); return; }
-	v28 = local0_0_float64;
-	v29 = (i64)((u64)i0 * (u64)args.at104);
-	v30 = (i64)((u64)args.at112 + (u64)v29);
-	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v30)) = v28;
+	v27 = local0_0_float64;
+	v28 = (i64)((u64)i0 * (u64)args.at104);
+	v29 = (i64)((u64)args.at112 + (u64)v28);
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v29)) = v27;
 }
 `
 

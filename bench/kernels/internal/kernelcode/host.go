@@ -15,12 +15,14 @@ func k_fill_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
 func k_fill_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := v0 + i0
 		v2 := v1 + int(1)
@@ -39,6 +41,7 @@ func k_fill_RowMajor(t *launch.Tile) {
 func k_fill_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(v0)
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x1
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x9e3779b97f4a7c15
@@ -61,7 +64,9 @@ var k_fill_RowMajor_vector = launch.Vector{
 func k_fill_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := v0 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := v1 + i0
@@ -80,15 +85,19 @@ func k_fill_AnyStrides(t *launch.Tile) {
 
 func k_fill_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v2
 	v3 := v2 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v3
 	v4 := v0 * v2
 	v5 := v4 * int(8)
 	v6 := t.Spans[0][0]
+	_ = v6
 	v7 := v5 + v6
 	*(*int)(unsafe.Add(t.Frame, 24)) = v7
 }
@@ -115,6 +124,7 @@ func k_fillMatrix_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(1), v0, int(1), i0, i4)
 }
 
@@ -122,7 +132,9 @@ func k_fillMatrix_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := v0 + int(-1)
 	v3 := v2 == int(0)
 	v4 := !v3
@@ -132,35 +144,59 @@ func k_fillMatrix_RowMajor(t *launch.Tile) {
 	if v6 {
 		v7 = int(1)
 	}
+	v8 := max(v1, int(0))
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
-		v8 := i0 + int(1)
-		v9 := i0 * int(9)
-		v10 := v8 % int(5)
-		v11 := v9 + v10
-		v12 := v11 + int(9)
-		v13 := i0 * int(8)
-		*(*int)(unsafe.Add(array0, v13+8)) = v12
-		v14 := i0 % int(5)
-		v15 := v9 + v14
-		v16 := v15 | v1
-		v17 := v1 - v12
+		v9 := i0 + int(1)
+		v10 := i0 * int(9)
+		v11 := v9 % int(5)
+		v12 := v10 + v11
+		v13 := v12 + int(9)
+		v14 := i0 * int(8)
+		*(*int)(unsafe.Add(array0, v14+8)) = v13
+		v15 := i0 % int(5)
+		v16 := v10 + v15
+		v17 := v8 - v13
 		v18 := v16 | v17
 		v19 := v18 < int(0)
 		if v19 {
-			v20 := v15 < v12
+			v20 := v16 < v13
 			if v20 {
-				if uint64(v15) >= uint64(v1) {
-					t.Fail(1, v15, v1)
+				if uint64(v16) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+					t.Fail(1, v16, *(*int)(unsafe.Add(t.Args, 48)))
 					return
 				}
-				v21 := v11 + int(8)
-				if uint64(v21) >= uint64(v1) {
-					t.Fail(1, v21, v1)
+				v21 := v12 + int(8)
+				if uint64(v21) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+					t.Fail(1, v21, *(*int)(unsafe.Add(t.Args, 48)))
+					return
+				}
+				if !false {
+					t.Fail(1, 0, 0)
 					return
 				}
 			}
 		}
-		for v22 := v15; v22 < v12; v22++ {
+		for v22 := v16; v22 < v13; v22++ {
+			{
+				v23 := v22 + int(1)
+				v24 := uint64(v23)
+				v25 := v24 * uint64(11400714819323198485)
+				v26 := v25 >> uint64(33)
+				v27 := int(v26)
+				v28 := v27 % int(1000)
+				v29 := i0 + v28
+				if !v4 {
+					t.Fail(2, 0, 0)
+					return
+				}
+				v30 := v29 % v7
+				v31 := int32(v30)
+				v32 := v22 * int(4)
+				*(*int32)(unsafe.Add(array1, v32)) = v31
+			}
+			if v22++; v22 >= v13 {
+				break
+			}
 			v23 := v22 + int(1)
 			v24 := uint64(v23)
 			v25 := v24 * uint64(11400714819323198485)
@@ -184,9 +220,13 @@ func k_fillMatrix_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v3
 	v4 := v1 * int(8)
 	v5 := v0 + int(-1)
 	v6 := v5 == int(0)
@@ -197,36 +237,61 @@ func k_fillMatrix_AnyStrides(t *launch.Tile) {
 	if v9 {
 		v10 = int(1)
 	}
+	v11 := max(v2, int(0))
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
-		v11 := i0 + int(1)
-		v12 := i0 * int(9)
-		v13 := v11 % int(5)
-		v14 := v12 + v13
-		v15 := v14 + int(9)
-		v16 := i0 * v4
-		v17 := v4 + v16
-		*(*int)(unsafe.Add(array0, v17)) = v15
-		v18 := i0 % int(5)
-		v19 := v12 + v18
-		v20 := v19 | v2
-		v21 := v2 - v15
+		v12 := i0 + int(1)
+		v13 := i0 * int(9)
+		v14 := v12 % int(5)
+		v15 := v13 + v14
+		v16 := v15 + int(9)
+		v17 := i0 * v4
+		v18 := v4 + v17
+		*(*int)(unsafe.Add(array0, v18)) = v16
+		v19 := i0 % int(5)
+		v20 := v13 + v19
+		v21 := v11 - v16
 		v22 := v20 | v21
 		v23 := v22 < int(0)
 		if v23 {
-			v24 := v19 < v15
+			v24 := v20 < v16
 			if v24 {
-				if uint64(v19) >= uint64(v2) {
-					t.Fail(1, v19, v2)
+				if uint64(v20) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+					t.Fail(1, v20, *(*int)(unsafe.Add(t.Args, 48)))
 					return
 				}
-				v25 := v14 + int(8)
-				if uint64(v25) >= uint64(v2) {
-					t.Fail(1, v25, v2)
+				v25 := v15 + int(8)
+				if uint64(v25) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+					t.Fail(1, v25, *(*int)(unsafe.Add(t.Args, 48)))
+					return
+				}
+				if !false {
+					t.Fail(1, 0, 0)
 					return
 				}
 			}
 		}
-		for v26 := v19; v26 < v15; v26++ {
+		for v26 := v20; v26 < v16; v26++ {
+			{
+				v27 := v26 + int(1)
+				v28 := uint64(v27)
+				v29 := v28 * uint64(11400714819323198485)
+				v30 := v29 >> uint64(33)
+				v31 := int(v30)
+				v32 := v31 % int(1000)
+				v33 := i0 + v32
+				if !v7 {
+					t.Fail(2, 0, 0)
+					return
+				}
+				v34 := v33 % v10
+				v35 := int32(v34)
+				v36 := v26 * v3
+				v37 := v36 * int(4)
+				*(*int32)(unsafe.Add(array1, v37)) = v35
+			}
+			if v26++; v26 >= v16 {
+				break
+			}
 			v27 := v26 + int(1)
 			v28 := uint64(v27)
 			v29 := v28 * uint64(11400714819323198485)
@@ -249,34 +314,43 @@ func k_fillMatrix_AnyStrides(t *launch.Tile) {
 
 func k_fillMatrix_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 + int(1)
 	v4 := v3 * v1
 	v5 := v4 * int(8)
 	v6 := t.Spans[0][0]
+	_ = v6
 	v7 := v5 + v6
 	*(*int)(unsafe.Add(t.Frame, 16)) = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 48))
-	*(*int)(unsafe.Add(t.Frame, 24)) = v8
-	v9 := *(*int)(unsafe.Add(t.Args, 16))
-	v10 := v9 + int(-1)
-	v11 := v10 == int(0)
-	v12 := v10 == int(-1)
-	v13 := v11 || v12
-	v14 := v10
-	if v13 {
-		v14 = int(1)
+	_ = v8
+	v9 := max(v8, int(0))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v9
+	*(*int)(unsafe.Add(t.Frame, 32)) = v8
+	v10 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v10
+	v11 := v10 + int(-1)
+	v12 := v11 == int(0)
+	v13 := v11 == int(-1)
+	v14 := v12 || v13
+	v15 := v11
+	if v14 {
+		v15 = int(1)
 	}
-	*(*int)(unsafe.Add(t.Frame, 32)) = v14
-	v15 := *(*int)(unsafe.Add(t.Args, 56))
 	*(*int)(unsafe.Add(t.Frame, 40)) = v15
-	v16 := t.Spans[1][0]
+	v16 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v16
 	*(*int)(unsafe.Add(t.Frame, 48)) = v16
-	v17 := !v11
-	*(*bool)(unsafe.Add(t.Frame, 56)) = v17
+	v17 := t.Spans[1][0]
+	_ = v17
+	*(*int)(unsafe.Add(t.Frame, 56)) = v17
+	v18 := !v12
+	*(*bool)(unsafe.Add(t.Frame, 64)) = v18
 }
 
 var Kernel_fillMatrix = []*launch.Kernel{
@@ -296,7 +370,7 @@ var Kernel_fillMatrix = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_fillMatrix_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_fillMatrix_AnyStrides},
 		},
-		Source: k_fillMatrix_source, CanFail: true, Pack: k_fillMatrix_pack, PackedSize: 64,
+		Source: k_fillMatrix_source, CanFail: true, Pack: k_fillMatrix_pack, PackedSize: 72,
 	},
 }
 
@@ -304,10 +378,13 @@ func k_triad_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
 	t.CheckRange(0, int(0), v2, int(1), i0, i4)
 }
 
@@ -316,6 +393,7 @@ func k_triad_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*float64)(unsafe.Add(t.Args, 96))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * int(8)
 		v2 := *(*float64)(unsafe.Add(array1, v1))
@@ -331,6 +409,7 @@ func k_triad_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64))))
 	v0 := *(*float64)(unsafe.Add(t.Args, 96))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(math.Float64bits(v0))
 	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
@@ -348,9 +427,13 @@ func k_triad_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v2
 	v3 := *(*float64)(unsafe.Add(t.Args, 96))
+	_ = v3
 	v4 := v1 * int(8)
 	v5 := v2 * int(8)
 	v6 := v0 * int(8)
@@ -368,30 +451,38 @@ func k_triad_AnyStrides(t *launch.Tile) {
 
 func k_triad_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(8)
 	v5 := t.Spans[1][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(8)
 	v11 := t.Spans[2][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 	v13 := *(*float64)(unsafe.Add(t.Args, 96))
+	_ = v13
 	*(*float64)(unsafe.Add(t.Frame, 32)) = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v14
 	v15 := v14 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 40)) = v15
 	v16 := v2 * v14
 	v17 := v16 * int(8)
 	v18 := t.Spans[0][0]
+	_ = v18
 	v19 := v17 + v18
 	*(*int)(unsafe.Add(t.Frame, 48)) = v19
 }
@@ -424,10 +515,13 @@ func k_stencil_guard(t *launch.Tile) {
 	i2 := t.Lo[2]
 	i6 := t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v0
 	t.CheckRange(0, int(-1), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v1
 	t.CheckRange(0, int(-1), v1, int(1), i1, i5)
 	v2 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v2
 	t.CheckRange(0, int(-1), v2, int(1), i2, i6)
 	t.CheckRange(0, int(0), v2, int(1), i2, i6)
 	t.CheckRange(0, int(1), v2, int(1), i2, i6)
@@ -436,10 +530,13 @@ func k_stencil_guard(t *launch.Tile) {
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	t.CheckRange(0, int(1), v0, int(1), i0, i4)
 	v3 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v3
 	t.CheckRange(1, int(0), v3, int(1), i0, i4)
 	v4 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v4
 	t.CheckRange(1, int(0), v4, int(1), i1, i5)
 	v5 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v5
 	t.CheckRange(1, int(0), v5, int(1), i2, i6)
 }
 
@@ -447,13 +544,21 @@ func k_stencil_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v3
 	v4 := *(*float64)(unsafe.Add(t.Args, 128))
+	_ = v4
 	v5 := *(*float64)(unsafe.Add(t.Args, 136))
+	_ = v5
 	v6 := *(*float64)(unsafe.Add(t.Args, 144))
+	_ = v6
 	v7 := *(*float64)(unsafe.Add(t.Args, 152))
+	_ = v7
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v8 := i0 + int(-1)
 		v9 := v8 * v2
@@ -589,17 +694,25 @@ func k_stencil_RowMajor(t *launch.Tile) {
 
 func k_stencil_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v3
 	v4 := *(*float64)(unsafe.Add(t.Args, 152))
+	_ = v4
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(math.Float64bits(v4))
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x0
 	v5 := *(*float64)(unsafe.Add(t.Args, 144))
+	_ = v5
 	*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(math.Float64bits(v5))
 	v6 := *(*float64)(unsafe.Add(t.Args, 136))
+	_ = v6
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(math.Float64bits(v6))
 	v7 := *(*float64)(unsafe.Add(t.Args, 128))
+	_ = v7
 	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(math.Float64bits(v7))
 	v8 := v1 * int(8)
 	*(*uint64)(unsafe.Add(t.Frame, 448)) = uint64(v8)
@@ -682,13 +795,21 @@ func k_stencil_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	v4 := *(*float64)(unsafe.Add(t.Args, 128))
+	_ = v4
 	v5 := *(*float64)(unsafe.Add(t.Args, 136))
+	_ = v5
 	v6 := *(*float64)(unsafe.Add(t.Args, 144))
+	_ = v6
 	v7 := *(*float64)(unsafe.Add(t.Args, 152))
+	_ = v7
 	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 		v8 := i2 + int(-1)
 		v9 := v8 * v3
@@ -824,17 +945,25 @@ func k_stencil_ColumnMajor(t *launch.Tile) {
 
 func k_stencil_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	v4 := *(*float64)(unsafe.Add(t.Args, 152))
+	_ = v4
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(math.Float64bits(v4))
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x0
 	v5 := *(*float64)(unsafe.Add(t.Args, 144))
+	_ = v5
 	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(math.Float64bits(v5))
 	v6 := *(*float64)(unsafe.Add(t.Args, 136))
+	_ = v6
 	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(math.Float64bits(v6))
 	v7 := *(*float64)(unsafe.Add(t.Args, 128))
+	_ = v7
 	*(*uint64)(unsafe.Add(t.Frame, 440)) = uint64(math.Float64bits(v7))
 	v8 := v0 * int(8)
 	*(*uint64)(unsafe.Add(t.Frame, 448)) = uint64(v8)
@@ -917,15 +1046,25 @@ func k_stencil_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := *(*float64)(unsafe.Add(t.Args, 128))
+	_ = v6
 	v7 := *(*float64)(unsafe.Add(t.Args, 136))
+	_ = v7
 	v8 := *(*float64)(unsafe.Add(t.Args, 144))
+	_ = v8
 	v9 := *(*float64)(unsafe.Add(t.Args, 152))
+	_ = v9
 	v10 := v5 * int(-1)
 	v11 := v5 * int(8)
 	v12 := v2 * int(8)
@@ -1119,16 +1258,20 @@ func k_stencil_AnyStrides(t *launch.Tile) {
 
 func k_stencil_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v1
 	v2 := v0 * v1
 	v3 := v0 * int(-1)
 	v4 := v3 + int(1)
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := v4 * v5
 	v7 := v2 + v6
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v9
 	v10 := v9 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v10
 	v11 := v4 * v1
@@ -1137,21 +1280,26 @@ func k_stencil_pack(t *launch.Tile) {
 	v14 := v13 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v14
 	v15 := t.Lo[0]
+	_ = v15
 	v16 := v15 + int(-1)
 	v17 := v16 * v1
 	v18 := t.Lo[1]
+	_ = v18
 	v19 := v18 + int(-1)
 	v20 := v19 * v9
 	v21 := v17 + v20
 	v22 := t.Lo[2]
+	_ = v22
 	v23 := v22 + int(-1)
 	v24 := v23 * v5
 	v25 := v21 + v24
 	v26 := v25 * int(8)
 	v27 := t.Spans[1][0]
+	_ = v27
 	v28 := v26 + v27
 	*(*int)(unsafe.Add(t.Frame, 24)) = v28
 	v29 := *(*float64)(unsafe.Add(t.Args, 152))
+	_ = v29
 	*(*float64)(unsafe.Add(t.Frame, 32)) = v29
 	v30 := v22 * v5
 	v31 := v21 + v30
@@ -1159,6 +1307,7 @@ func k_stencil_pack(t *launch.Tile) {
 	v33 := v32 + v27
 	*(*int)(unsafe.Add(t.Frame, 40)) = v33
 	v34 := *(*float64)(unsafe.Add(t.Args, 144))
+	_ = v34
 	*(*float64)(unsafe.Add(t.Frame, 48)) = v34
 	v35 := v22 + int(1)
 	v36 := v35 * v5
@@ -1177,6 +1326,7 @@ func k_stencil_pack(t *launch.Tile) {
 	v47 := v46 + v27
 	*(*int)(unsafe.Add(t.Frame, 72)) = v47
 	v48 := *(*float64)(unsafe.Add(t.Args, 136))
+	_ = v48
 	*(*float64)(unsafe.Add(t.Frame, 80)) = v48
 	v49 := v41 + v36
 	v50 := v49 * int(8)
@@ -1221,6 +1371,7 @@ func k_stencil_pack(t *launch.Tile) {
 	v81 := v80 + v27
 	*(*int)(unsafe.Add(t.Frame, 152)) = v81
 	v82 := *(*float64)(unsafe.Add(t.Args, 128))
+	_ = v82
 	*(*float64)(unsafe.Add(t.Frame, 160)) = v82
 	v83 := v75 + v36
 	v84 := v83 * int(8)
@@ -1281,13 +1432,16 @@ func k_stencil_pack(t *launch.Tile) {
 	v127 := v126 + v27
 	*(*int)(unsafe.Add(t.Frame, 264)) = v127
 	v128 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v128
 	v129 := v0 * v128
 	v130 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v130
 	v131 := v4 * v130
 	v132 := v129 + v131
 	v133 := v132 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 272)) = v133
 	v134 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v134
 	v135 := v134 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 280)) = v135
 	v136 := v4 * v128
@@ -1302,6 +1456,7 @@ func k_stencil_pack(t *launch.Tile) {
 	v144 := v142 + v143
 	v145 := v144 * int(8)
 	v146 := t.Spans[0][0]
+	_ = v146
 	v147 := v145 + v146
 	*(*int)(unsafe.Add(t.Frame, 296)) = v147
 }
@@ -1331,9 +1486,11 @@ func k_sparse_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	t.CheckRange(0, int(1), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	t.CheckRange(2, int(0), v1, int(1), i0, i4)
 }
 
@@ -1345,59 +1502,94 @@ func k_sparse_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v2
 	v3 := min(v1, v2)
+	v4 := max(v3, int(0))
+	v5 := min(v0, int(2147483648))
+	v6 := uint64(v5)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
-		v4 := i0 * int(8)
-		v5 := *(*int)(unsafe.Add(array3, v4))
-		v6 := *(*int)(unsafe.Add(array3, v4+8))
-		v7 := v5 | v3
-		v8 := v3 - v6
-		v9 := v7 | v8
-		v10 := v9 < int(0)
-		if v10 {
-			v11 := v5 < v6
-			if v11 {
-				if uint64(v5) >= uint64(v1) {
-					t.Fail(1, v5, v1)
+		v7 := i0 * int(8)
+		v8 := *(*int)(unsafe.Add(array3, v7))
+		v9 := *(*int)(unsafe.Add(array3, v7+8))
+		v10 := v4 - v9
+		v11 := v8 | v10
+		v12 := v11 < int(0)
+		if v12 {
+			v13 := v8 < v9
+			if v13 {
+				if uint64(v8) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+					t.Fail(1, v8, *(*int)(unsafe.Add(t.Args, 80)))
 					return
 				}
-				v12 := v6 + int(-1)
-				if uint64(v12) >= uint64(v1) {
-					t.Fail(1, v12, v1)
+				v14 := v9 + int(-1)
+				if uint64(v14) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+					t.Fail(1, v14, *(*int)(unsafe.Add(t.Args, 80)))
 					return
 				}
-				if uint64(v5) >= uint64(v2) {
-					t.Fail(1, v5, v2)
+				if uint64(v8) >= uint64(*(*int)(unsafe.Add(t.Args, 144))) {
+					t.Fail(1, v8, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
-				if uint64(v12) >= uint64(v2) {
-					t.Fail(1, v12, v2)
+				if uint64(v14) >= uint64(*(*int)(unsafe.Add(t.Args, 144))) {
+					t.Fail(1, v14, *(*int)(unsafe.Add(t.Args, 144)))
+					return
+				}
+				if !false {
+					t.Fail(1, 0, 0)
 					return
 				}
 			}
 		}
-		for v13 := v5; v13 < v6; v13++ {
-			v14 := v13 * int(8)
-			v15 := *(*float64)(unsafe.Add(array2, v14))
-			v16 := v13 * int(4)
-			v17 := *(*int32)(unsafe.Add(array4, v16))
-			v18 := int(v17)
-			if uint64(v18) >= uint64(v0) {
-				t.Fail(1, v18, v0)
+		for v15 := v8; v15 < v9; v15++ {
+			{
+				v16 := v15 * int(8)
+				v17 := *(*float64)(unsafe.Add(array2, v16))
+				v18 := v15 * int(4)
+				v19 := *(*int32)(unsafe.Add(array4, v18))
+				v20 := uint32(v19)
+				v21 := int(v20)
+				v22 := uint64(v21)
+				v23 := v22 < v6
+				if !v23 {
+					t.FailInt32(1, v21, *(*int)(unsafe.Add(t.Args, 48)))
+					return
+				}
+				v24 := v21 * int(8)
+				v25 := *(*float64)(unsafe.Add(array1, v24))
+				v26 := float64(v17 * v25)
+				v27 := local0_0_float64
+				v28 := v27 + v26
+				local0_0_float64 = v28
+			}
+			if v15++; v15 >= v9 {
+				break
+			}
+			v16 := v15 * int(8)
+			v17 := *(*float64)(unsafe.Add(array2, v16))
+			v18 := v15 * int(4)
+			v19 := *(*int32)(unsafe.Add(array4, v18))
+			v20 := uint32(v19)
+			v21 := int(v20)
+			v22 := uint64(v21)
+			v23 := v22 < v6
+			if !v23 {
+				t.FailInt32(1, v21, *(*int)(unsafe.Add(t.Args, 48)))
 				return
 			}
-			v19 := v18 * int(8)
-			v20 := *(*float64)(unsafe.Add(array1, v19))
-			v21 := float64(v15 * v20)
-			v22 := local0_0_float64
-			v23 := v22 + v21
-			local0_0_float64 = v23
+			v24 := v21 * int(8)
+			v25 := *(*float64)(unsafe.Add(array1, v24))
+			v26 := float64(v17 * v25)
+			v27 := local0_0_float64
+			v28 := v27 + v26
+			local0_0_float64 = v28
 		}
-		v24 := local0_0_float64
-		*(*float64)(unsafe.Add(array0, v4)) = v24
+		v29 := local0_0_float64
+		*(*float64)(unsafe.Add(array0, v7)) = v29
 	}
 }
 
@@ -1409,82 +1601,128 @@ func k_sparse_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v7
 	v8 := v5 * int(8)
 	v9 := min(v3, v6)
-	v10 := v0 * int(8)
+	v10 := max(v9, int(0))
+	v11 := min(v1, int(2147483648))
+	v12 := uint64(v11)
+	v13 := v0 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
-		v11 := i0 * v8
-		v12 := *(*int)(unsafe.Add(array3, v11))
-		v13 := v8 + v11
-		v14 := *(*int)(unsafe.Add(array3, v13))
-		v15 := v12 | v9
-		v16 := v9 - v14
-		v17 := v15 | v16
-		v18 := v17 < int(0)
-		if v18 {
-			v19 := v12 < v14
-			if v19 {
-				if uint64(v12) >= uint64(v3) {
-					t.Fail(1, v12, v3)
+		v14 := i0 * v8
+		v15 := *(*int)(unsafe.Add(array3, v14))
+		v16 := v8 + v14
+		v17 := *(*int)(unsafe.Add(array3, v16))
+		v18 := v10 - v17
+		v19 := v15 | v18
+		v20 := v19 < int(0)
+		if v20 {
+			v21 := v15 < v17
+			if v21 {
+				if uint64(v15) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+					t.Fail(1, v15, *(*int)(unsafe.Add(t.Args, 80)))
 					return
 				}
-				v20 := v14 + int(-1)
-				if uint64(v20) >= uint64(v3) {
-					t.Fail(1, v20, v3)
+				v22 := v17 + int(-1)
+				if uint64(v22) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+					t.Fail(1, v22, *(*int)(unsafe.Add(t.Args, 80)))
 					return
 				}
-				if uint64(v12) >= uint64(v6) {
-					t.Fail(1, v12, v6)
+				if uint64(v15) >= uint64(*(*int)(unsafe.Add(t.Args, 144))) {
+					t.Fail(1, v15, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
-				if uint64(v20) >= uint64(v6) {
-					t.Fail(1, v20, v6)
+				if uint64(v22) >= uint64(*(*int)(unsafe.Add(t.Args, 144))) {
+					t.Fail(1, v22, *(*int)(unsafe.Add(t.Args, 144)))
+					return
+				}
+				if !false {
+					t.Fail(1, 0, 0)
 					return
 				}
 			}
 		}
-		for v21 := v12; v21 < v14; v21++ {
-			v22 := v21 * v4
-			v23 := v22 * int(8)
-			v24 := *(*float64)(unsafe.Add(array2, v23))
-			v25 := v21 * v7
-			v26 := v25 * int(4)
-			v27 := *(*int32)(unsafe.Add(array4, v26))
-			v28 := int(v27)
-			if uint64(v28) >= uint64(v1) {
-				t.Fail(1, v28, v1)
+		for v23 := v15; v23 < v17; v23++ {
+			{
+				v24 := v23 * v4
+				v25 := v24 * int(8)
+				v26 := *(*float64)(unsafe.Add(array2, v25))
+				v27 := v23 * v7
+				v28 := v27 * int(4)
+				v29 := *(*int32)(unsafe.Add(array4, v28))
+				v30 := uint32(v29)
+				v31 := int(v30)
+				v32 := uint64(v31)
+				v33 := v32 < v12
+				if !v33 {
+					t.FailInt32(1, v31, *(*int)(unsafe.Add(t.Args, 48)))
+					return
+				}
+				v34 := v31 * v2
+				v35 := v34 * int(8)
+				v36 := *(*float64)(unsafe.Add(array1, v35))
+				v37 := float64(v26 * v36)
+				v38 := local0_0_float64
+				v39 := v38 + v37
+				local0_0_float64 = v39
+			}
+			if v23++; v23 >= v17 {
+				break
+			}
+			v24 := v23 * v4
+			v25 := v24 * int(8)
+			v26 := *(*float64)(unsafe.Add(array2, v25))
+			v27 := v23 * v7
+			v28 := v27 * int(4)
+			v29 := *(*int32)(unsafe.Add(array4, v28))
+			v30 := uint32(v29)
+			v31 := int(v30)
+			v32 := uint64(v31)
+			v33 := v32 < v12
+			if !v33 {
+				t.FailInt32(1, v31, *(*int)(unsafe.Add(t.Args, 48)))
 				return
 			}
-			v29 := v28 * v2
-			v30 := v29 * int(8)
-			v31 := *(*float64)(unsafe.Add(array1, v30))
-			v32 := float64(v24 * v31)
-			v33 := local0_0_float64
-			v34 := v33 + v32
-			local0_0_float64 = v34
+			v34 := v31 * v2
+			v35 := v34 * int(8)
+			v36 := *(*float64)(unsafe.Add(array1, v35))
+			v37 := float64(v26 * v36)
+			v38 := local0_0_float64
+			v39 := v38 + v37
+			local0_0_float64 = v39
 		}
-		v35 := local0_0_float64
-		v36 := i0 * v10
-		*(*float64)(unsafe.Add(array0, v36)) = v35
+		v40 := local0_0_float64
+		v41 := i0 * v13
+		*(*float64)(unsafe.Add(array0, v41)) = v40
 	}
 }
 
 func k_sparse_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(8)
 	v5 := t.Spans[3][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := v2 + int(1)
@@ -1493,33 +1731,45 @@ func k_sparse_pack(t *launch.Tile) {
 	v10 := v9 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v12
 	v13 := min(v11, v12)
-	*(*int)(unsafe.Add(t.Frame, 24)) = v13
+	v14 := max(v13, int(0))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v14
 	*(*int)(unsafe.Add(t.Frame, 32)) = v11
 	*(*int)(unsafe.Add(t.Frame, 40)) = v12
-	v14 := *(*int)(unsafe.Add(t.Args, 88))
-	*(*int)(unsafe.Add(t.Frame, 48)) = v14
-	v15 := t.Spans[2][0]
-	*(*int)(unsafe.Add(t.Frame, 56)) = v15
-	v16 := *(*int)(unsafe.Add(t.Args, 152))
-	*(*int)(unsafe.Add(t.Frame, 64)) = v16
-	v17 := t.Spans[4][0]
-	*(*int)(unsafe.Add(t.Frame, 72)) = v17
-	v18 := *(*int)(unsafe.Add(t.Args, 48))
-	*(*int)(unsafe.Add(t.Frame, 80)) = v18
-	v19 := *(*int)(unsafe.Add(t.Args, 56))
-	*(*int)(unsafe.Add(t.Frame, 88)) = v19
-	v20 := t.Spans[1][0]
-	*(*int)(unsafe.Add(t.Frame, 96)) = v20
-	v21 := *(*int)(unsafe.Add(t.Args, 24))
-	v22 := v21 * int(8)
-	*(*int)(unsafe.Add(t.Frame, 104)) = v22
-	v23 := v2 * v21
-	v24 := v23 * int(8)
-	v25 := t.Spans[0][0]
-	v26 := v24 + v25
-	*(*int)(unsafe.Add(t.Frame, 112)) = v26
+	v15 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v15
+	*(*int)(unsafe.Add(t.Frame, 48)) = v15
+	v16 := t.Spans[2][0]
+	_ = v16
+	*(*int)(unsafe.Add(t.Frame, 56)) = v16
+	v17 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v17
+	*(*int)(unsafe.Add(t.Frame, 64)) = v17
+	v18 := t.Spans[4][0]
+	_ = v18
+	*(*int)(unsafe.Add(t.Frame, 72)) = v18
+	v19 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v19
+	*(*int)(unsafe.Add(t.Frame, 80)) = v19
+	v20 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v20
+	*(*int)(unsafe.Add(t.Frame, 88)) = v20
+	v21 := t.Spans[1][0]
+	_ = v21
+	*(*int)(unsafe.Add(t.Frame, 96)) = v21
+	v22 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v22
+	v23 := v22 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 104)) = v23
+	v24 := v2 * v22
+	v25 := v24 * int(8)
+	v26 := t.Spans[0][0]
+	_ = v26
+	v27 := v25 + v26
+	*(*int)(unsafe.Add(t.Frame, 112)) = v27
 }
 
 var Kernel_sparse = []*launch.Kernel{
@@ -1550,6 +1800,7 @@ func k_histogram_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -1557,6 +1808,7 @@ func k_histogram_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := float64(v0)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * int(8)
@@ -1564,7 +1816,7 @@ func k_histogram_RowMajor(t *launch.Tile) {
 		v4 := float64(v3 * v1)
 		v5 := int(v4)
 		if uint64(v5) >= uint64(v0) {
-			t.Fail(0, v5, v0)
+			t.Fail(0, v5, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v6 := v5 * int(4)
@@ -1576,8 +1828,11 @@ func k_histogram_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := v2 * int(8)
 	v4 := float64(v0)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1586,7 +1841,7 @@ func k_histogram_AnyStrides(t *launch.Tile) {
 		v7 := float64(v6 * v4)
 		v8 := int(v7)
 		if uint64(v8) >= uint64(v0) {
-			t.Fail(0, v8, v0)
+			t.Fail(0, v8, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v9 := v8 * v1
@@ -1597,21 +1852,27 @@ func k_histogram_AnyStrides(t *launch.Tile) {
 
 func k_histogram_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(8)
 	v5 := t.Spans[1][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v7
 	v8 := float64(v7)
 	*(*float64)(unsafe.Add(t.Frame, 16)) = v8
 	*(*int)(unsafe.Add(t.Frame, 24)) = v7
 	v9 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v9
 	*(*int)(unsafe.Add(t.Frame, 32)) = v9
 	v10 := t.Spans[0][0]
+	_ = v10
 	*(*int)(unsafe.Add(t.Frame, 40)) = v10
 }
 
@@ -1638,8 +1899,10 @@ func k_dot_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
@@ -1680,7 +1943,9 @@ func k_dot_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(8)
 	v3 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1708,20 +1973,25 @@ func k_dot_combine(t *launch.Tile) {
 
 func k_dot_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(8)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 }
@@ -1754,6 +2024,7 @@ func k_checksum_of_int32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -1779,6 +2050,7 @@ func k_checksum_of_int32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v1
@@ -1807,13 +2079,16 @@ func k_checksum_of_int32_combine(t *launch.Tile) {
 
 func k_checksum_of_int32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 }
@@ -1822,6 +2097,7 @@ func k_checksum_of_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -1846,6 +2122,7 @@ func k_checksum_of_float64_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v1
@@ -1873,13 +2150,16 @@ func k_checksum_of_float64_combine(t *launch.Tile) {
 
 func k_checksum_of_float64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 }

@@ -14,11 +14,14 @@ func k_product_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	t.CheckRange(0, int(1), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v1
 	t.CheckRange(2, int(0), v1, int(1), i0, i4)
 	v2 := *(*int)(unsafe.Add(t.Args, 168))
+	_ = v2
 	t.CheckRange(2, int(0), v2, int(1), i1, i5)
 }
 
@@ -30,131 +33,187 @@ func k_product_RowMajor(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array4 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 144))
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 128))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v5
 	v6 := min(v1, v0)
+	v7 := max(v6, int(0))
+	v8 := min(v2, int(2147483648))
+	v9 := uint64(v8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
-		v7 := i0 * int(8)
-		v8 := i0 * v5
-		v9 := v8 * int(8)
+		v10 := i0 * int(8)
+		v11 := i0 * v5
+		v12 := v11 * int(8)
 		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			local0_0_float64 = float64(0)
-			v10 := *(*int)(unsafe.Add(array0, v7))
-			v11 := *(*int)(unsafe.Add(array0, v7+8))
-			v12 := v10 | v6
-			v13 := v6 - v11
-			v14 := v12 | v13
-			v15 := v14 < int(0)
-			if v15 {
-				v16 := v10 < v11
-				if v16 {
-					if uint64(v10) >= uint64(v1) {
-						t.Fail(1, v10, v1)
+			v13 := *(*int)(unsafe.Add(array0, v10))
+			v14 := *(*int)(unsafe.Add(array0, v10+8))
+			v15 := v7 - v14
+			v16 := v13 | v15
+			v17 := v16 < int(0)
+			if v17 {
+				v18 := v13 < v14
+				if v18 {
+					if uint64(v13) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+						t.Fail(1, v13, *(*int)(unsafe.Add(t.Args, 80)))
 						return
 					}
-					v17 := v11 + int(-1)
-					if uint64(v17) >= uint64(v1) {
-						t.Fail(1, v17, v1)
+					v19 := v14 + int(-1)
+					if uint64(v19) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+						t.Fail(1, v19, *(*int)(unsafe.Add(t.Args, 80)))
 						return
 					}
-					if uint64(v10) >= uint64(v0) {
-						t.Fail(1, v10, v0)
+					if uint64(v13) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+						t.Fail(1, v13, *(*int)(unsafe.Add(t.Args, 48)))
 						return
 					}
-					if uint64(v17) >= uint64(v0) {
-						t.Fail(1, v17, v0)
+					if uint64(v19) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+						t.Fail(1, v19, *(*int)(unsafe.Add(t.Args, 48)))
+						return
+					}
+					if !false {
+						t.Fail(1, 0, 0)
 						return
 					}
 				}
 			}
-			v18 := i1 * int(8)
-			for v19 := v10; v19 < v11; v19++ {
-				v20 := v19 * int(8)
-				v21 := *(*float64)(unsafe.Add(array2, v20))
-				v22 := v19 * int(4)
-				v23 := *(*int32)(unsafe.Add(array1, v22))
-				v24 := int(v23)
-				if uint64(v24) >= uint64(v2) {
-					t.Fail(1, v24, v2)
+			v20 := i1 * int(8)
+			for v21 := v13; v21 < v14; v21++ {
+				{
+					v22 := v21 * int(8)
+					v23 := *(*float64)(unsafe.Add(array2, v22))
+					v24 := v21 * int(4)
+					v25 := *(*int32)(unsafe.Add(array1, v24))
+					v26 := uint32(v25)
+					v27 := int(v26)
+					v28 := uint64(v27)
+					v29 := v28 < v9
+					if !v29 {
+						t.FailInt32(1, v27, *(*int)(unsafe.Add(t.Args, 112)))
+						return
+					}
+					if uint64(i1) >= uint64(v3) {
+						t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 120)))
+						return
+					}
+					v30 := v27 * v4
+					v31 := v30 * int(8)
+					v32 := v31 + v20
+					v33 := *(*float64)(unsafe.Add(array3, v32))
+					v34 := float64(v23 * v33)
+					v35 := local0_0_float64
+					v36 := v35 + v34
+					local0_0_float64 = v36
+				}
+				if v21++; v21 >= v14 {
+					break
+				}
+				v22 := v21 * int(8)
+				v23 := *(*float64)(unsafe.Add(array2, v22))
+				v24 := v21 * int(4)
+				v25 := *(*int32)(unsafe.Add(array1, v24))
+				v26 := uint32(v25)
+				v27 := int(v26)
+				v28 := uint64(v27)
+				v29 := v28 < v9
+				if !v29 {
+					t.FailInt32(1, v27, *(*int)(unsafe.Add(t.Args, 112)))
 					return
 				}
 				if uint64(i1) >= uint64(v3) {
-					t.Fail(1, i1, v3)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 120)))
 					return
 				}
-				v25 := v24 * v4
-				v26 := v25 * int(8)
-				v27 := v26 + v18
-				v28 := *(*float64)(unsafe.Add(array3, v27))
-				v29 := float64(v21 * v28)
-				v30 := local0_0_float64
-				v31 := v30 + v29
-				local0_0_float64 = v31
+				v30 := v27 * v4
+				v31 := v30 * int(8)
+				v32 := v31 + v20
+				v33 := *(*float64)(unsafe.Add(array3, v32))
+				v34 := float64(v23 * v33)
+				v35 := local0_0_float64
+				v36 := v35 + v34
+				local0_0_float64 = v36
 			}
-			v32 := local0_0_float64
-			v33 := v9 + v18
-			*(*float64)(unsafe.Add(array4, v33)) = v32
+			v37 := local0_0_float64
+			v38 := v12 + v20
+			*(*float64)(unsafe.Add(array4, v38)) = v37
 		}
 	}
 }
 
 func k_product_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x0
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := v1 < v2
 	v4 := v2
 	if v3 {
 		v4 = v1
 	}
-	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v4)
-	*(*uint64)(unsafe.Add(t.Frame, 408)) = 0x0
-	*(*uint64)(unsafe.Add(t.Frame, 448)) = 0x8000000000000000
-	v5 := uint64(v1)
-	v6 := int(v5)
-	v7 := v6 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(t.Frame, 464)) = uint64(v7)
-	*(*uint64)(unsafe.Add(t.Frame, 472)) = 0xffffffffffffffff
-	*(*uint64)(unsafe.Add(t.Frame, 480)) = uint64(v1)
-	*(*uint64)(unsafe.Add(t.Frame, 496)) = 0xffffffffffffffff
-	v8 := uint64(v2)
-	v9 := int(v8)
-	v10 := v9 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(t.Frame, 544)) = uint64(v10)
-	*(*uint64)(unsafe.Add(t.Frame, 552)) = uint64(v2)
-	v11 := *(*int)(unsafe.Add(t.Args, 120))
-	v12 := uint64(v11)
-	v13 := int(v12)
-	v14 := v13 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(t.Frame, 568)) = uint64(v14)
+	v5 := v4 < int(0)
+	v6 := v4
+	if v5 {
+		v6 = int(0)
+	}
+	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v6)
+	*(*uint64)(unsafe.Add(t.Frame, 400)) = 0x0
+	*(*uint64)(unsafe.Add(t.Frame, 440)) = 0x8000000000000000
+	v7 := uint64(v1)
+	v8 := int(v7)
+	v9 := v8 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 456)) = uint64(v9)
+	*(*uint64)(unsafe.Add(t.Frame, 464)) = 0xffffffffffffffff
+	*(*uint64)(unsafe.Add(t.Frame, 472)) = uint64(v1)
+	*(*uint64)(unsafe.Add(t.Frame, 488)) = 0xffffffffffffffff
+	v10 := uint64(v2)
+	v11 := int(v10)
+	v12 := v11 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 536)) = uint64(v12)
+	*(*uint64)(unsafe.Add(t.Frame, 544)) = uint64(v2)
+	*(*uint64)(unsafe.Add(t.Frame, 560)) = 0x0
+	v13 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v13
+	v14 := uint64(v13)
+	v15 := int(v14)
+	v16 := v15 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 568)) = uint64(v16)
 	*(*uint64)(unsafe.Add(t.Frame, 592)) = 0x8
 	*(*uint64)(unsafe.Add(t.Frame, 600)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 64))))
 	*(*uint64)(unsafe.Add(t.Frame, 616)) = 0x4
 	*(*uint64)(unsafe.Add(t.Frame, 632)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
-	v15 := *(*int)(unsafe.Add(t.Args, 112))
-	v16 := uint64(v15)
-	v17 := int(v16)
-	v18 := v17 ^ int(-9223372036854775808)
-	*(*uint64)(unsafe.Add(t.Frame, 680)) = uint64(v18)
-	*(*uint64)(unsafe.Add(t.Frame, 688)) = uint64(v15)
-	*(*uint64)(unsafe.Add(t.Frame, 696)) = uint64(v11)
-	v19 := *(*int)(unsafe.Add(t.Args, 128))
-	*(*uint64)(unsafe.Add(t.Frame, 712)) = uint64(v19)
+	v17 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v17
+	v18 := uint64(v17)
+	v19 := int(v18)
+	v20 := v19 ^ int(-9223372036854775808)
+	*(*uint64)(unsafe.Add(t.Frame, 680)) = uint64(v20)
+	*(*uint64)(unsafe.Add(t.Frame, 688)) = uint64(v17)
+	*(*uint64)(unsafe.Add(t.Frame, 696)) = uint64(v13)
+	v21 := *(*int)(unsafe.Add(t.Args, 128))
+	_ = v21
+	*(*uint64)(unsafe.Add(t.Frame, 712)) = uint64(v21)
 	*(*uint64)(unsafe.Add(t.Frame, 728)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
-	v20 := v0 * int(8)
-	*(*uint64)(unsafe.Add(t.Frame, 736)) = uint64(v20)
+	v22 := v0 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 736)) = uint64(v22)
 	*(*uint64)(unsafe.Add(t.Frame, 744)) = 0x8
 	i0 := t.Lo[0]
 	_ = i0
-	v21 := i0 * v0
-	v22 := v21 * int(8)
-	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 144)))) + uint64(v22)
-	v23 := i0 * int(8)
-	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v23)
+	v23 := i0 * v0
+	v24 := v23 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 144)))) + uint64(v24)
+	v25 := i0 * int(8)
+	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0)))) + uint64(v25)
 	if !t.Rows(t.Hi[0]-t.Lo[0], t.Lo[1], t.Hi[1]) {
 		return
 	}
@@ -174,72 +233,115 @@ func k_product_ColumnMajor(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array4 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 144))
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 136))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v5
 	v6 := min(v1, v0)
+	v7 := max(v6, int(0))
+	v8 := min(v2, int(2147483648))
+	v9 := uint64(v8)
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
-		v7 := i1 * v4
-		v8 := i1 * v5
-		v9 := v8 * int(8)
+		v10 := i1 * v4
+		v11 := i1 * v5
+		v12 := v11 * int(8)
 		for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 			local0_0_float64 = float64(0)
-			v10 := i0 * int(8)
-			v11 := *(*int)(unsafe.Add(array0, v10))
-			v12 := *(*int)(unsafe.Add(array0, v10+8))
-			v13 := v11 | v6
-			v14 := v6 - v12
-			v15 := v13 | v14
-			v16 := v15 < int(0)
-			if v16 {
-				v17 := v11 < v12
-				if v17 {
-					if uint64(v11) >= uint64(v1) {
-						t.Fail(1, v11, v1)
+			v13 := i0 * int(8)
+			v14 := *(*int)(unsafe.Add(array0, v13))
+			v15 := *(*int)(unsafe.Add(array0, v13+8))
+			v16 := v7 - v15
+			v17 := v14 | v16
+			v18 := v17 < int(0)
+			if v18 {
+				v19 := v14 < v15
+				if v19 {
+					if uint64(v14) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+						t.Fail(1, v14, *(*int)(unsafe.Add(t.Args, 80)))
 						return
 					}
-					v18 := v12 + int(-1)
-					if uint64(v18) >= uint64(v1) {
-						t.Fail(1, v18, v1)
+					v20 := v15 + int(-1)
+					if uint64(v20) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+						t.Fail(1, v20, *(*int)(unsafe.Add(t.Args, 80)))
 						return
 					}
-					if uint64(v11) >= uint64(v0) {
-						t.Fail(1, v11, v0)
+					if uint64(v14) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+						t.Fail(1, v14, *(*int)(unsafe.Add(t.Args, 48)))
 						return
 					}
-					if uint64(v18) >= uint64(v0) {
-						t.Fail(1, v18, v0)
+					if uint64(v20) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+						t.Fail(1, v20, *(*int)(unsafe.Add(t.Args, 48)))
+						return
+					}
+					if !false {
+						t.Fail(1, 0, 0)
 						return
 					}
 				}
 			}
-			for v19 := v11; v19 < v12; v19++ {
-				v20 := v19 * int(8)
-				v21 := *(*float64)(unsafe.Add(array2, v20))
-				v22 := v19 * int(4)
-				v23 := *(*int32)(unsafe.Add(array1, v22))
-				v24 := int(v23)
-				if uint64(v24) >= uint64(v2) {
-					t.Fail(1, v24, v2)
+			for v21 := v14; v21 < v15; v21++ {
+				{
+					v22 := v21 * int(8)
+					v23 := *(*float64)(unsafe.Add(array2, v22))
+					v24 := v21 * int(4)
+					v25 := *(*int32)(unsafe.Add(array1, v24))
+					v26 := uint32(v25)
+					v27 := int(v26)
+					v28 := uint64(v27)
+					v29 := v28 < v9
+					if !v29 {
+						t.FailInt32(1, v27, *(*int)(unsafe.Add(t.Args, 112)))
+						return
+					}
+					if uint64(i1) >= uint64(v3) {
+						t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 120)))
+						return
+					}
+					v30 := v27 + v10
+					v31 := v30 * int(8)
+					v32 := *(*float64)(unsafe.Add(array3, v31))
+					v33 := float64(v23 * v32)
+					v34 := local0_0_float64
+					v35 := v34 + v33
+					local0_0_float64 = v35
+				}
+				if v21++; v21 >= v15 {
+					break
+				}
+				v22 := v21 * int(8)
+				v23 := *(*float64)(unsafe.Add(array2, v22))
+				v24 := v21 * int(4)
+				v25 := *(*int32)(unsafe.Add(array1, v24))
+				v26 := uint32(v25)
+				v27 := int(v26)
+				v28 := uint64(v27)
+				v29 := v28 < v9
+				if !v29 {
+					t.FailInt32(1, v27, *(*int)(unsafe.Add(t.Args, 112)))
 					return
 				}
 				if uint64(i1) >= uint64(v3) {
-					t.Fail(1, i1, v3)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 120)))
 					return
 				}
-				v25 := v24 + v7
-				v26 := v25 * int(8)
-				v27 := *(*float64)(unsafe.Add(array3, v26))
-				v28 := float64(v21 * v27)
-				v29 := local0_0_float64
-				v30 := v29 + v28
-				local0_0_float64 = v30
+				v30 := v27 + v10
+				v31 := v30 * int(8)
+				v32 := *(*float64)(unsafe.Add(array3, v31))
+				v33 := float64(v23 * v32)
+				v34 := local0_0_float64
+				v35 := v34 + v33
+				local0_0_float64 = v35
 			}
-			v31 := local0_0_float64
-			v32 := v9 + v10
-			*(*float64)(unsafe.Add(array4, v32)) = v31
+			v36 := local0_0_float64
+			v37 := v12 + v13
+			*(*float64)(unsafe.Add(array4, v37)) = v36
 		}
 	}
 }
@@ -252,97 +354,151 @@ func k_product_AnyStrides(t *launch.Tile) {
 	array3 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	array4 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 144))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 128))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 136))
+	_ = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v10
 	v11 := min(v3, v1)
-	v12 := v8 * int(8)
-	v13 := v10 * int(8)
+	v12 := max(v11, int(0))
+	v13 := min(v5, int(2147483648))
+	v14 := uint64(v13)
+	v15 := v8 * int(8)
+	v16 := v10 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
-		v14 := i0 * v0
-		v15 := v14 * int(8)
-		v16 := i0 + int(1)
-		v17 := v16 * v0
+		v17 := i0 * v0
 		v18 := v17 * int(8)
-		v19 := i0 * v9
-		v20 := v19 * int(8)
+		v19 := i0 + int(1)
+		v20 := v19 * v0
+		v21 := v20 * int(8)
+		v22 := i0 * v9
+		v23 := v22 * int(8)
 		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			local0_0_float64 = float64(0)
-			v21 := *(*int)(unsafe.Add(array0, v15))
-			v22 := *(*int)(unsafe.Add(array0, v18))
-			v23 := v21 | v11
-			v24 := v11 - v22
-			v25 := v23 | v24
-			v26 := v25 < int(0)
-			if v26 {
-				v27 := v21 < v22
-				if v27 {
-					if uint64(v21) >= uint64(v3) {
-						t.Fail(1, v21, v3)
+			v24 := *(*int)(unsafe.Add(array0, v18))
+			v25 := *(*int)(unsafe.Add(array0, v21))
+			v26 := v12 - v25
+			v27 := v24 | v26
+			v28 := v27 < int(0)
+			if v28 {
+				v29 := v24 < v25
+				if v29 {
+					if uint64(v24) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+						t.Fail(1, v24, *(*int)(unsafe.Add(t.Args, 80)))
 						return
 					}
-					v28 := v22 + int(-1)
-					if uint64(v28) >= uint64(v3) {
-						t.Fail(1, v28, v3)
+					v30 := v25 + int(-1)
+					if uint64(v30) >= uint64(*(*int)(unsafe.Add(t.Args, 80))) {
+						t.Fail(1, v30, *(*int)(unsafe.Add(t.Args, 80)))
 						return
 					}
-					if uint64(v21) >= uint64(v1) {
-						t.Fail(1, v21, v1)
+					if uint64(v24) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+						t.Fail(1, v24, *(*int)(unsafe.Add(t.Args, 48)))
 						return
 					}
-					if uint64(v28) >= uint64(v1) {
-						t.Fail(1, v28, v1)
+					if uint64(v30) >= uint64(*(*int)(unsafe.Add(t.Args, 48))) {
+						t.Fail(1, v30, *(*int)(unsafe.Add(t.Args, 48)))
+						return
+					}
+					if !false {
+						t.Fail(1, 0, 0)
 						return
 					}
 				}
 			}
-			v29 := i1 * v12
-			for v30 := v21; v30 < v22; v30++ {
-				v31 := v30 * v4
-				v32 := v31 * int(8)
-				v33 := *(*float64)(unsafe.Add(array2, v32))
-				v34 := v30 * v2
-				v35 := v34 * int(4)
-				v36 := *(*int32)(unsafe.Add(array1, v35))
-				v37 := int(v36)
-				if uint64(v37) >= uint64(v5) {
-					t.Fail(1, v37, v5)
+			v31 := i1 * v15
+			for v32 := v24; v32 < v25; v32++ {
+				{
+					v33 := v32 * v4
+					v34 := v33 * int(8)
+					v35 := *(*float64)(unsafe.Add(array2, v34))
+					v36 := v32 * v2
+					v37 := v36 * int(4)
+					v38 := *(*int32)(unsafe.Add(array1, v37))
+					v39 := uint32(v38)
+					v40 := int(v39)
+					v41 := uint64(v40)
+					v42 := v41 < v14
+					if !v42 {
+						t.FailInt32(1, v40, *(*int)(unsafe.Add(t.Args, 112)))
+						return
+					}
+					if uint64(i1) >= uint64(v6) {
+						t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 120)))
+						return
+					}
+					v43 := v40 * v7
+					v44 := v43 * int(8)
+					v45 := v44 + v31
+					v46 := *(*float64)(unsafe.Add(array3, v45))
+					v47 := float64(v35 * v46)
+					v48 := local0_0_float64
+					v49 := v48 + v47
+					local0_0_float64 = v49
+				}
+				if v32++; v32 >= v25 {
+					break
+				}
+				v33 := v32 * v4
+				v34 := v33 * int(8)
+				v35 := *(*float64)(unsafe.Add(array2, v34))
+				v36 := v32 * v2
+				v37 := v36 * int(4)
+				v38 := *(*int32)(unsafe.Add(array1, v37))
+				v39 := uint32(v38)
+				v40 := int(v39)
+				v41 := uint64(v40)
+				v42 := v41 < v14
+				if !v42 {
+					t.FailInt32(1, v40, *(*int)(unsafe.Add(t.Args, 112)))
 					return
 				}
 				if uint64(i1) >= uint64(v6) {
-					t.Fail(1, i1, v6)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 120)))
 					return
 				}
-				v38 := v37 * v7
-				v39 := v38 * int(8)
-				v40 := v39 + v29
-				v41 := *(*float64)(unsafe.Add(array3, v40))
-				v42 := float64(v33 * v41)
-				v43 := local0_0_float64
-				v44 := v43 + v42
-				local0_0_float64 = v44
+				v43 := v40 * v7
+				v44 := v43 * int(8)
+				v45 := v44 + v31
+				v46 := *(*float64)(unsafe.Add(array3, v45))
+				v47 := float64(v35 * v46)
+				v48 := local0_0_float64
+				v49 := v48 + v47
+				local0_0_float64 = v49
 			}
-			v45 := local0_0_float64
-			v46 := i1 * v13
-			v47 := v20 + v46
-			*(*float64)(unsafe.Add(array4, v47)) = v45
+			v50 := local0_0_float64
+			v51 := i1 * v16
+			v52 := v23 + v51
+			*(*float64)(unsafe.Add(array4, v52)) = v50
 		}
 	}
 }
 
 func k_product_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[1]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v2
 	v3 := v0 * v2
 	v4 := v3 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v4
@@ -352,9 +508,11 @@ func k_product_pack(t *launch.Tile) {
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := t.Lo[0]
+	_ = v9
 	v10 := v9 * v2
 	v11 := v10 * int(8)
 	v12 := t.Spans[0][0]
+	_ = v12
 	v13 := v11 + v12
 	*(*int)(unsafe.Add(t.Frame, 32)) = v13
 	v14 := v9 + int(1)
@@ -363,48 +521,63 @@ func k_product_pack(t *launch.Tile) {
 	v17 := v16 + v12
 	*(*int)(unsafe.Add(t.Frame, 40)) = v17
 	v18 := *(*int)(unsafe.Add(t.Args, 136))
+	_ = v18
 	*(*int)(unsafe.Add(t.Frame, 48)) = v18
 	v19 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v19
 	v20 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v20
 	v21 := min(v19, v20)
-	*(*int)(unsafe.Add(t.Frame, 56)) = v21
+	v22 := max(v21, int(0))
+	*(*int)(unsafe.Add(t.Frame, 56)) = v22
 	*(*int)(unsafe.Add(t.Frame, 64)) = v19
 	*(*int)(unsafe.Add(t.Frame, 72)) = v20
-	v22 := *(*int)(unsafe.Add(t.Args, 88))
-	*(*int)(unsafe.Add(t.Frame, 80)) = v22
-	v23 := t.Spans[2][0]
-	*(*int)(unsafe.Add(t.Frame, 88)) = v23
-	v24 := *(*int)(unsafe.Add(t.Args, 56))
-	*(*int)(unsafe.Add(t.Frame, 96)) = v24
-	v25 := t.Spans[1][0]
-	*(*int)(unsafe.Add(t.Frame, 104)) = v25
-	v26 := *(*int)(unsafe.Add(t.Args, 112))
-	*(*int)(unsafe.Add(t.Frame, 112)) = v26
-	v27 := *(*int)(unsafe.Add(t.Args, 120))
-	*(*int)(unsafe.Add(t.Frame, 120)) = v27
-	v28 := *(*int)(unsafe.Add(t.Args, 128))
-	*(*int)(unsafe.Add(t.Frame, 128)) = v28
-	v29 := t.Spans[3][0]
-	*(*int)(unsafe.Add(t.Frame, 136)) = v29
-	v30 := *(*int)(unsafe.Add(t.Args, 176))
-	v31 := v0 * v30
-	v32 := *(*int)(unsafe.Add(t.Args, 184))
-	v33 := v6 * v32
-	v34 := v31 + v33
-	v35 := v34 * int(8)
-	*(*int)(unsafe.Add(t.Frame, 144)) = v35
-	v36 := v6 * v30
-	v37 := v0 * v32
-	v38 := v36 + v37
-	v39 := v38 * int(8)
-	*(*int)(unsafe.Add(t.Frame, 152)) = v39
-	v40 := v9 * v30
-	v41 := v1 * v32
-	v42 := v40 + v41
-	v43 := v42 * int(8)
-	v44 := t.Spans[4][0]
-	v45 := v43 + v44
-	*(*int)(unsafe.Add(t.Frame, 160)) = v45
+	v23 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v23
+	*(*int)(unsafe.Add(t.Frame, 80)) = v23
+	v24 := t.Spans[2][0]
+	_ = v24
+	*(*int)(unsafe.Add(t.Frame, 88)) = v24
+	v25 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v25
+	*(*int)(unsafe.Add(t.Frame, 96)) = v25
+	v26 := t.Spans[1][0]
+	_ = v26
+	*(*int)(unsafe.Add(t.Frame, 104)) = v26
+	v27 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v27
+	*(*int)(unsafe.Add(t.Frame, 112)) = v27
+	v28 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v28
+	*(*int)(unsafe.Add(t.Frame, 120)) = v28
+	v29 := *(*int)(unsafe.Add(t.Args, 128))
+	_ = v29
+	*(*int)(unsafe.Add(t.Frame, 128)) = v29
+	v30 := t.Spans[3][0]
+	_ = v30
+	*(*int)(unsafe.Add(t.Frame, 136)) = v30
+	v31 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v31
+	v32 := v0 * v31
+	v33 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v33
+	v34 := v6 * v33
+	v35 := v32 + v34
+	v36 := v35 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 144)) = v36
+	v37 := v6 * v31
+	v38 := v0 * v33
+	v39 := v37 + v38
+	v40 := v39 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 152)) = v40
+	v41 := v9 * v31
+	v42 := v1 * v33
+	v43 := v41 + v42
+	v44 := v43 * int(8)
+	v45 := t.Spans[4][0]
+	_ = v45
+	v46 := v44 + v45
+	*(*int)(unsafe.Add(t.Frame, 160)) = v46
 }
 
 var Kernel_product = []*launch.Kernel{

@@ -13,13 +13,17 @@ func k_gemv_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v0
 	t.Work(v0)
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4, int(0), int(0), v0)
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	t.CheckRange(1, int(0), v2, int(1), int(0), v0)
 	t.CheckRange(1, int(0), v0, int(1), int(0), v0)
 	v3 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v3
 	t.CheckRange(2, int(0), v3, int(1), i0, i4)
 }
 
@@ -29,14 +33,31 @@ func k_gemv_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 56))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	v0 := *(*float64)(unsafe.Add(t.Args, 0))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v2
 	v3 := *(*float64)(unsafe.Add(t.Args, 88))
+	_ = v3
 	v4 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
 		v5 := i0 * v4
 		for v6 := int(0); v6 < v2; v6++ {
+			{
+				v7 := v6 * int(8)
+				v8 := v7 + v5
+				v9 := *(*float64)(unsafe.Add(array0, v8))
+				v10 := *(*float64)(unsafe.Add(array1, v7))
+				v11 := float64(v9 * v10)
+				v12 := local0_0_float64
+				v13 := v12 + v11
+				local0_0_float64 = v13
+			}
+			if v6++; v6 >= v2 {
+				break
+			}
 			v7 := v6 * int(8)
 			v8 := v7 + v5
 			v9 := *(*float64)(unsafe.Add(array0, v8))
@@ -60,17 +81,21 @@ func k_gemv_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x0
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(v1)
 	*(*uint64)(unsafe.Add(t.Frame, 360)) = 0x0
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v2
 	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v2)
 	*(*uint64)(unsafe.Add(t.Frame, 384)) = 0x8
 	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 8))))
 	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 56))))
 	v3 := *(*float64)(unsafe.Add(t.Args, 0))
+	_ = v3
 	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(math.Float64bits(v3))
 	v4 := *(*float64)(unsafe.Add(t.Args, 88))
+	_ = v4
 	*(*uint64)(unsafe.Add(t.Frame, 416)) = uint64(math.Float64bits(v4))
 	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
@@ -89,13 +114,32 @@ func k_gemv_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 56))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	v0 := *(*float64)(unsafe.Add(t.Args, 0))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v2
 	v3 := *(*float64)(unsafe.Add(t.Args, 88))
+	_ = v3
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
 		v4 := i0 * int(8)
 		for v5 := int(0); v5 < v2; v5++ {
+			{
+				v6 := v5 * v1
+				v7 := v6 * int(8)
+				v8 := v7 + v4
+				v9 := *(*float64)(unsafe.Add(array0, v8))
+				v10 := v5 * int(8)
+				v11 := *(*float64)(unsafe.Add(array1, v10))
+				v12 := float64(v9 * v11)
+				v13 := local0_0_float64
+				v14 := v13 + v12
+				local0_0_float64 = v14
+			}
+			if v5++; v5 >= v2 {
+				break
+			}
 			v6 := v5 * v1
 			v7 := v6 * int(8)
 			v8 := v7 + v4
@@ -121,15 +165,19 @@ func k_gemv_ColumnMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x0
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x0
 	v0 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(v0)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v1)
 	*(*uint64)(unsafe.Add(t.Frame, 392)) = 0x8
 	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 8))))
 	*(*uint64)(unsafe.Add(t.Frame, 416)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 56))))
 	v2 := *(*float64)(unsafe.Add(t.Args, 0))
+	_ = v2
 	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(math.Float64bits(v2))
 	v3 := *(*float64)(unsafe.Add(t.Args, 88))
+	_ = v3
 	*(*uint64)(unsafe.Add(t.Frame, 432)) = uint64(math.Float64bits(v3))
 	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
 		return
@@ -148,18 +196,41 @@ func k_gemv_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 56))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 96))
 	v0 := *(*float64)(unsafe.Add(t.Args, 0))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v4
 	v5 := *(*float64)(unsafe.Add(t.Args, 88))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v6
 	v7 := v1 * int(8)
 	v8 := v6 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
 		v9 := i0 * v7
 		for v10 := int(0); v10 < v3; v10++ {
+			{
+				v11 := v10 * v2
+				v12 := v11 * int(8)
+				v13 := v12 + v9
+				v14 := *(*float64)(unsafe.Add(array0, v13))
+				v15 := v10 * v4
+				v16 := v15 * int(8)
+				v17 := *(*float64)(unsafe.Add(array1, v16))
+				v18 := float64(v14 * v17)
+				v19 := local0_0_float64
+				v20 := v19 + v18
+				local0_0_float64 = v20
+			}
+			if v10++; v10 >= v3 {
+				break
+			}
 			v11 := v10 * v2
 			v12 := v11 * int(8)
 			v13 := v12 + v9
@@ -184,32 +255,43 @@ func k_gemv_AnyStrides(t *launch.Tile) {
 
 func k_gemv_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 16)) = v3
 	v4 := t.Lo[0]
+	_ = v4
 	v5 := v4 * v0
 	*(*int)(unsafe.Add(t.Frame, 24)) = v5
 	v6 := t.Spans[0][0]
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 32)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 40)) = v7
 	v8 := t.Spans[1][0]
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 48)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v9
 	v10 := v9 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 56)) = v10
 	v11 := v4 * v9
 	v12 := v11 * int(8)
 	v13 := t.Spans[2][0]
+	_ = v13
 	v14 := v12 + v13
 	*(*int)(unsafe.Add(t.Frame, 64)) = v14
 	v15 := *(*float64)(unsafe.Add(t.Args, 0))
+	_ = v15
 	*(*float64)(unsafe.Add(t.Frame, 72)) = v15
 	v16 := *(*float64)(unsafe.Add(t.Args, 88))
+	_ = v16
 	*(*float64)(unsafe.Add(t.Frame, 80)) = v16
 }
 

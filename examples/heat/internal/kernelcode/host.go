@@ -16,10 +16,13 @@ func k_diffuse_guard(t *launch.Tile) {
 	i2 := t.Lo[2]
 	i6 := t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v0
 	t.CheckRange(0, int(-1), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 	v2 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v2
 	t.CheckRange(0, int(0), v2, int(1), i2, i6)
 	t.CheckRange(0, int(1), v0, int(1), i0, i4)
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
@@ -28,10 +31,13 @@ func k_diffuse_guard(t *launch.Tile) {
 	t.CheckRange(0, int(-1), v2, int(1), i2, i6)
 	t.CheckRange(0, int(1), v2, int(1), i2, i6)
 	v3 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v3
 	t.CheckRange(1, int(0), v3, int(1), i0, i4)
 	v4 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v4
 	t.CheckRange(1, int(0), v4, int(1), i1, i5)
 	v5 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v5
 	t.CheckRange(1, int(0), v5, int(1), i2, i6)
 }
 
@@ -39,9 +45,13 @@ func k_diffuse_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v3
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 + int(-1)
 		v5 := v4 * v2
@@ -99,9 +109,13 @@ func k_diffuse_RowMajor(t *launch.Tile) {
 
 func k_diffuse_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v3
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x3fd0000000000000
 	*(*uint64)(unsafe.Add(t.Frame, 384)) = 0x3fc0000000000000
 	v4 := v1 * int(8)
@@ -165,9 +179,13 @@ func k_diffuse_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 		v4 := i2 * v3
 		v5 := i2 + int(-1)
@@ -225,9 +243,13 @@ func k_diffuse_ColumnMajor(t *launch.Tile) {
 
 func k_diffuse_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x3fd0000000000000
 	*(*uint64)(unsafe.Add(t.Frame, 384)) = 0x3fc0000000000000
 	v4 := v0 * int(8)
@@ -291,11 +313,17 @@ func k_diffuse_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := v5 * int(8)
 	v7 := v5 * int(-1)
 	v8 := v2 * int(8)
@@ -363,16 +391,20 @@ func k_diffuse_AnyStrides(t *launch.Tile) {
 
 func k_diffuse_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v1
 	v2 := v0 * v1
 	v3 := v0 * int(-1)
 	v4 := v3 + int(1)
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := v4 * v5
 	v7 := v2 + v6
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v9
 	v10 := v9 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v10
 	v11 := v4 * v1
@@ -381,16 +413,20 @@ func k_diffuse_pack(t *launch.Tile) {
 	v14 := v13 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v14
 	v15 := t.Lo[0]
+	_ = v15
 	v16 := v15 + int(-1)
 	v17 := v16 * v1
 	v18 := t.Lo[1]
+	_ = v18
 	v19 := v18 * v9
 	v20 := v17 + v19
 	v21 := t.Lo[2]
+	_ = v21
 	v22 := v21 * v5
 	v23 := v20 + v22
 	v24 := v23 * int(8)
 	v25 := t.Spans[1][0]
+	_ = v25
 	v26 := v24 + v25
 	*(*int)(unsafe.Add(t.Frame, 24)) = v26
 	v27 := v15 + int(1)
@@ -433,13 +469,16 @@ func k_diffuse_pack(t *launch.Tile) {
 	v59 := v58 + v25
 	*(*int)(unsafe.Add(t.Frame, 72)) = v59
 	v60 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v60
 	v61 := v0 * v60
 	v62 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v62
 	v63 := v4 * v62
 	v64 := v61 + v63
 	v65 := v64 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 80)) = v65
 	v66 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v66
 	v67 := v66 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 88)) = v67
 	v68 := v4 * v60
@@ -454,6 +493,7 @@ func k_diffuse_pack(t *launch.Tile) {
 	v76 := v74 + v75
 	v77 := v76 * int(8)
 	v78 := t.Spans[0][0]
+	_ = v78
 	v79 := v77 + v78
 	*(*int)(unsafe.Add(t.Frame, 104)) = v79
 }

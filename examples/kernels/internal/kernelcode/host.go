@@ -16,15 +16,19 @@ func k_wave_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 }
 
 func k_wave_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*float64)(unsafe.Add(t.Args, 48))
+	_ = v1
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v0
 		v3 := v2 * int(8)
@@ -43,7 +47,9 @@ func k_wave_RowMajor(t *launch.Tile) {
 func k_wave_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*float64)(unsafe.Add(t.Args, 48))
+	_ = v1
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v2 := i1 * v0
 		v3 := v2 * int(8)
@@ -62,8 +68,11 @@ func k_wave_ColumnMajor(t *launch.Tile) {
 func k_wave_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*float64)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v0
@@ -82,18 +91,24 @@ func k_wave_AnyStrides(t *launch.Tile) {
 
 func k_wave_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := t.Lo[1]
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := *(*float64)(unsafe.Add(t.Args, 48))
+	_ = v3
 	*(*float64)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v4
 	v5 := v0 * v4
 	v6 := v0 * int(-1)
 	v7 := v6 + int(1)
 	v8 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v8
 	v9 := v7 * v8
 	v10 := v5 + v9
 	v11 := v10 * int(8)
@@ -108,6 +123,7 @@ func k_wave_pack(t *launch.Tile) {
 	v18 := v16 + v17
 	v19 := v18 * int(8)
 	v20 := t.Spans[0][0]
+	_ = v20
 	v21 := v19 + v20
 	*(*int)(unsafe.Add(t.Frame, 48)) = v21
 }
@@ -138,8 +154,10 @@ func k_energy_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 }
 
@@ -148,6 +166,7 @@ func k_energy_RowMajor(t *launch.Tile) {
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_float64 := *(*float64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * v0
 		v2 := v1 * int(8)
@@ -171,6 +190,7 @@ func k_energy_RowMajor(t *launch.Tile) {
 
 func k_energy_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 464)) = 0x7fffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 472)) = 0x8000000000000000
 	v1 := v0 * int(8)
@@ -199,6 +219,7 @@ func k_energy_ColumnMajor(t *launch.Tile) {
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_float64 := *(*float64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v1 := i1 * v0
 		v2 := v1 * int(8)
@@ -222,6 +243,7 @@ func k_energy_ColumnMajor(t *launch.Tile) {
 
 func k_energy_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 464)) = 0x7fffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 472)) = 0x8000000000000000
 	v1 := v0 * int(8)
@@ -250,7 +272,9 @@ func k_energy_AnyStrides(t *launch.Tile) {
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_float64 := *(*float64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * v0
@@ -292,11 +316,14 @@ func k_energy_combine(t *launch.Tile) {
 
 func k_energy_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := v0 * v1
 	v3 := v0 * int(-1)
 	v4 := v3 + int(1)
 	v5 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v5
 	v6 := v4 * v5
 	v7 := v2 + v6
 	v8 := v7 * int(8)
@@ -307,12 +334,15 @@ func k_energy_pack(t *launch.Tile) {
 	v12 := v11 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v12
 	v13 := t.Lo[0]
+	_ = v13
 	v14 := v13 * v1
 	v15 := t.Lo[1]
+	_ = v15
 	v16 := v15 * v5
 	v17 := v14 + v16
 	v18 := v17 * int(8)
 	v19 := t.Spans[0][0]
+	_ = v19
 	v20 := v18 + v19
 	*(*int)(unsafe.Add(t.Frame, 16)) = v20
 }
@@ -349,8 +379,10 @@ func k_normalize_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 }
 
@@ -358,6 +390,7 @@ func k_normalize_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * v0
 		v2 := v1 * int(8)
@@ -374,6 +407,7 @@ func k_normalize_RowMajor(t *launch.Tile) {
 
 func k_normalize_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48)))) + 0x0
 	v1 := v0 * int(8)
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(v1)
@@ -397,6 +431,7 @@ func k_normalize_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v1 := i1 * v0
 		v2 := v1 * int(8)
@@ -413,6 +448,7 @@ func k_normalize_ColumnMajor(t *launch.Tile) {
 
 func k_normalize_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48)))) + 0x0
 	v1 := v0 * int(8)
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(v1)
@@ -436,7 +472,9 @@ func k_normalize_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * v0
@@ -454,13 +492,17 @@ func k_normalize_AnyStrides(t *launch.Tile) {
 
 func k_normalize_pack(t *launch.Tile) {
 	v0 := t.Spans[1][0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Reversed
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := v1 * v2
 	v4 := v1 * int(-1)
 	v5 := v4 + int(1)
 	v6 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v6
 	v7 := v5 * v6
 	v8 := v3 + v7
 	v9 := v8 * int(8)
@@ -471,12 +513,15 @@ func k_normalize_pack(t *launch.Tile) {
 	v13 := v12 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v13
 	v14 := t.Lo[0]
+	_ = v14
 	v15 := v14 * v2
 	v16 := t.Lo[1]
+	_ = v16
 	v17 := v16 * v6
 	v18 := v15 + v17
 	v19 := v18 * int(8)
 	v20 := t.Spans[0][0]
+	_ = v20
 	v21 := v19 + v20
 	*(*int)(unsafe.Add(t.Frame, 24)) = v21
 }
@@ -508,8 +553,10 @@ func k_histogram_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 }
 
@@ -517,7 +564,9 @@ func k_histogram_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := float64(v1)
 	v3 := v1 + int(-1)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -533,7 +582,7 @@ func k_histogram_RowMajor(t *launch.Tile) {
 			v12 := int(v11)
 			v13 := min(v12, v3)
 			if uint64(v13) >= uint64(v1) {
-				t.Fail(1, v13, v1)
+				t.Fail(1, v13, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v14 := v13 * int(4)
@@ -546,7 +595,9 @@ func k_histogram_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := float64(v1)
 	v3 := v1 + int(-1)
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
@@ -562,7 +613,7 @@ func k_histogram_ColumnMajor(t *launch.Tile) {
 			v12 := int(v11)
 			v13 := min(v12, v3)
 			if uint64(v13) >= uint64(v1) {
-				t.Fail(1, v13, v1)
+				t.Fail(1, v13, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v14 := v13 * int(4)
@@ -575,9 +626,13 @@ func k_histogram_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v3
 	v4 := v1 * int(8)
 	v5 := float64(v2)
 	v6 := v2 + int(-1)
@@ -594,7 +649,7 @@ func k_histogram_AnyStrides(t *launch.Tile) {
 			v15 := int(v14)
 			v16 := min(v15, v6)
 			if uint64(v16) >= uint64(v2) {
-				t.Fail(1, v16, v2)
+				t.Fail(1, v16, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v17 := v16 * v3
@@ -606,11 +661,14 @@ func k_histogram_AnyStrides(t *launch.Tile) {
 
 func k_histogram_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := v0 * v1
 	v3 := v0 * int(-1)
 	v4 := v3 + int(1)
 	v5 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v5
 	v6 := v4 * v5
 	v7 := v2 + v6
 	v8 := v7 * int(8)
@@ -621,23 +679,29 @@ func k_histogram_pack(t *launch.Tile) {
 	v12 := v11 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v12
 	v13 := t.Lo[0]
+	_ = v13
 	v14 := v13 * v1
 	v15 := t.Lo[1]
+	_ = v15
 	v16 := v15 * v5
 	v17 := v14 + v16
 	v18 := v17 * int(8)
 	v19 := t.Spans[0][0]
+	_ = v19
 	v20 := v18 + v19
 	*(*int)(unsafe.Add(t.Frame, 16)) = v20
 	v21 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v21
 	v22 := float64(v21)
 	*(*float64)(unsafe.Add(t.Frame, 24)) = v22
 	v23 := v21 + int(-1)
 	*(*int)(unsafe.Add(t.Frame, 32)) = v23
 	*(*int)(unsafe.Add(t.Frame, 40)) = v21
 	v24 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v24
 	*(*int)(unsafe.Add(t.Frame, 48)) = v24
 	v25 := t.Spans[1][0]
+	_ = v25
 	*(*int)(unsafe.Add(t.Frame, 56)) = v25
 }
 
@@ -667,8 +731,10 @@ func k_cumulative_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
@@ -700,7 +766,9 @@ func k_cumulative_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(4)
 	v3 := v1 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -728,8 +796,24 @@ func k_cumulative_fold(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i2 := t.Lo[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
 	v1 := i2 == int(0)
 	for v2 := i0; v2 < i1; v2++ {
+		{
+			v3 := v2 * v0
+			v4 := v3 * int(4)
+			v5 := *(*int32)(unsafe.Add(array1, v4))
+			v6 := local0_0_int32
+			v7 := v6 + v5
+			local0_0_int32 = v7
+			if v1 {
+			} else {
+				*(*int32)(unsafe.Add(array1, v4)) = v7
+			}
+		}
+		if v2++; v2 >= i1 {
+			break
+		}
 		v3 := v2 * v0
 		v4 := v3 * int(4)
 		v5 := *(*int32)(unsafe.Add(array1, v4))
@@ -746,25 +830,32 @@ func k_cumulative_fold(t *launch.Tile) {
 
 func k_cumulative_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(4)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v13
 	*(*int)(unsafe.Add(t.Frame, 32)) = v13
 	v14 := t.Spans[1][0]
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 40)) = v14
 }
 
@@ -798,6 +889,7 @@ func k_rowPeaks_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -806,8 +898,11 @@ func k_rowPeaks_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := v1 * int(8)
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
@@ -816,8 +911,23 @@ func k_rowPeaks_RowMajor(t *launch.Tile) {
 					local0_0_float64 = math.Float64frombits(0xfff0000000000000)
 					v4 := i0 * v3
 					for v5 := int(0); v5 < v0; v5++ {
+						{
+							if uint64(v5) >= uint64(v0) {
+								t.Fail(2, v5, *(*int)(unsafe.Add(t.Args, 24)))
+								return
+							}
+							v6 := v5 * int(8)
+							v7 := v6 + v4
+							v8 := *(*float64)(unsafe.Add(array0, v7))
+							v9 := local0_0_float64
+							v10 := max(v9, v8)
+							local0_0_float64 = v10
+						}
+						if v5++; v5 >= v0 {
+							break
+						}
 						if uint64(v5) >= uint64(v0) {
-							t.Fail(2, v5, v0)
+							t.Fail(2, v5, *(*int)(unsafe.Add(t.Args, 24)))
 							return
 						}
 						v6 := v5 * int(8)
@@ -830,7 +940,7 @@ func k_rowPeaks_RowMajor(t *launch.Tile) {
 					v11 := local0_0_float64
 					local0_0_float64 = v11
 					if uint64(i0) >= uint64(v2) {
-						t.Fail(5, i0, v2)
+						t.Fail(5, i0, *(*int)(unsafe.Add(t.Args, 64)))
 						return
 					}
 					v12 := i0 * int(8)
@@ -846,8 +956,11 @@ func k_rowPeaks_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
@@ -855,8 +968,24 @@ func k_rowPeaks_ColumnMajor(t *launch.Tile) {
 					local0_0_float64 = math.Float64frombits(0xfff0000000000000)
 					v3 := i0 * int(8)
 					for v4 := int(0); v4 < v0; v4++ {
+						{
+							if uint64(v4) >= uint64(v0) {
+								t.Fail(2, v4, *(*int)(unsafe.Add(t.Args, 24)))
+								return
+							}
+							v5 := v4 * v1
+							v6 := v5 * int(8)
+							v7 := v6 + v3
+							v8 := *(*float64)(unsafe.Add(array0, v7))
+							v9 := local0_0_float64
+							v10 := max(v9, v8)
+							local0_0_float64 = v10
+						}
+						if v4++; v4 >= v0 {
+							break
+						}
 						if uint64(v4) >= uint64(v0) {
-							t.Fail(2, v4, v0)
+							t.Fail(2, v4, *(*int)(unsafe.Add(t.Args, 24)))
 							return
 						}
 						v5 := v4 * v1
@@ -870,7 +999,7 @@ func k_rowPeaks_ColumnMajor(t *launch.Tile) {
 					v11 := local0_0_float64
 					local0_0_float64 = v11
 					if uint64(i0) >= uint64(v2) {
-						t.Fail(5, i0, v2)
+						t.Fail(5, i0, *(*int)(unsafe.Add(t.Args, 64)))
 						return
 					}
 					*(*float64)(unsafe.Add(array1, v3)) = v11
@@ -885,10 +1014,15 @@ func k_rowPeaks_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v4
 	v5 := v1 * int(8)
 	v6 := v4 * int(8)
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
@@ -898,8 +1032,24 @@ func k_rowPeaks_AnyStrides(t *launch.Tile) {
 					local0_0_float64 = math.Float64frombits(0xfff0000000000000)
 					v7 := i0 * v5
 					for v8 := int(0); v8 < v0; v8++ {
+						{
+							if uint64(v8) >= uint64(v0) {
+								t.Fail(2, v8, *(*int)(unsafe.Add(t.Args, 24)))
+								return
+							}
+							v9 := v8 * v2
+							v10 := v9 * int(8)
+							v11 := v10 + v7
+							v12 := *(*float64)(unsafe.Add(array0, v11))
+							v13 := local0_0_float64
+							v14 := max(v13, v12)
+							local0_0_float64 = v14
+						}
+						if v8++; v8 >= v0 {
+							break
+						}
 						if uint64(v8) >= uint64(v0) {
-							t.Fail(2, v8, v0)
+							t.Fail(2, v8, *(*int)(unsafe.Add(t.Args, 24)))
 							return
 						}
 						v9 := v8 * v2
@@ -913,7 +1063,7 @@ func k_rowPeaks_AnyStrides(t *launch.Tile) {
 					v15 := local0_0_float64
 					local0_0_float64 = v15
 					if uint64(i0) >= uint64(v3) {
-						t.Fail(5, i0, v3)
+						t.Fail(5, i0, *(*int)(unsafe.Add(t.Args, 64)))
 						return
 					}
 					v16 := i0 * v6
@@ -926,20 +1076,28 @@ func k_rowPeaks_AnyStrides(t *launch.Tile) {
 
 func k_rowPeaks_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := t.Spans[0][0]
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := t.Spans[0][1]
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v5
 	*(*int)(unsafe.Add(t.Frame, 40)) = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 48)) = v6
 	v7 := t.Spans[1][0]
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 56)) = v7
 }
 

@@ -14,8 +14,10 @@ func k_countKept_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -41,7 +43,9 @@ func k_countKept_AnyStrides(t *launch.Tile) {
 	var local0_0_int int
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * v0
@@ -74,8 +78,24 @@ func k_countKept_fold(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i2 := t.Lo[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
 	v1 := i2 == int(0)
 	for v2 := i0; v2 < i1; v2++ {
+		{
+			v3 := v2 * v0
+			v4 := v3 * int(8)
+			v5 := *(*int)(unsafe.Add(array1, v4))
+			v6 := local0_0_int
+			v7 := v6 + v5
+			local0_0_int = v7
+			if v1 {
+			} else {
+				*(*int)(unsafe.Add(array1, v4)) = v7
+			}
+		}
+		if v2++; v2 >= i1 {
+			break
+		}
 		v3 := v2 * v0
 		v4 := v3 * int(8)
 		v5 := *(*int)(unsafe.Add(array1, v4))
@@ -92,23 +112,30 @@ func k_countKept_fold(t *launch.Tile) {
 
 func k_countKept_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	v2 := v1 * v0
 	v3 := t.Spans[0][0]
+	_ = v3
 	v4 := v2 + v3
 	*(*int)(unsafe.Add(t.Frame, 8)) = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v5
 	v6 := v5 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := v1 * v5
 	v8 := v7 * int(8)
 	v9 := t.Spans[1][0]
+	_ = v9
 	v10 := v8 + v9
 	*(*int)(unsafe.Add(t.Frame, 24)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v11
 	v12 := t.Spans[1][0]
+	_ = v12
 	*(*int)(unsafe.Add(t.Frame, 40)) = v12
 }
 
@@ -143,6 +170,7 @@ func k_moveKept_of_uint8_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -152,12 +180,19 @@ func k_moveKept_of_uint8_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v6
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v7 := i0 * int(8)
 		v8 := i0 * v5
@@ -165,27 +200,27 @@ func k_moveKept_of_uint8_RowMajor(t *launch.Tile) {
 			v9 := *(*bool)(unsafe.Add(array2, i0))
 			if v9 {
 				if uint64(i0) >= uint64(v6) {
-					t.Fail(1, i0, v6)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
 				v10 := *(*int)(unsafe.Add(array3, v7))
 				if uint64(i0) >= uint64(v3) {
-					t.Fail(1, i0, v3)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				if uint64(i1) >= uint64(v4) {
-					t.Fail(1, i1, v4)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 72)))
 					return
 				}
 				v11 := v8 + i1
 				v12 := *(*uint8)(unsafe.Add(array1, v11))
 				v13 := v10 + int(-1)
 				if uint64(v13) >= uint64(v0) {
-					t.Fail(1, v13, v0)
+					t.Fail(1, v13, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
-					t.Fail(1, i1, v1)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 24)))
 					return
 				}
 				v14 := v13 * v2
@@ -202,12 +237,19 @@ func k_moveKept_of_uint8_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v6
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v7 := i1 * v5
 		v8 := i1 * v2
@@ -215,28 +257,28 @@ func k_moveKept_of_uint8_ColumnMajor(t *launch.Tile) {
 			v9 := *(*bool)(unsafe.Add(array2, i0))
 			if v9 {
 				if uint64(i0) >= uint64(v6) {
-					t.Fail(1, i0, v6)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
 				v10 := i0 * int(8)
 				v11 := *(*int)(unsafe.Add(array3, v10))
 				if uint64(i0) >= uint64(v3) {
-					t.Fail(1, i0, v3)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				if uint64(i1) >= uint64(v4) {
-					t.Fail(1, i1, v4)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 72)))
 					return
 				}
 				v12 := v7 + i0
 				v13 := *(*uint8)(unsafe.Add(array1, v12))
 				v14 := v11 + int(-1)
 				if uint64(v14) >= uint64(v0) {
-					t.Fail(1, v14, v0)
+					t.Fail(1, v14, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
-					t.Fail(1, i1, v1)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 24)))
 					return
 				}
 				v15 := v11 + v8
@@ -252,16 +294,27 @@ func k_moveKept_of_uint8_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v10
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v11 := i0 * v8
 		v12 := i0 * v10
@@ -271,16 +324,16 @@ func k_moveKept_of_uint8_AnyStrides(t *launch.Tile) {
 			v15 := *(*bool)(unsafe.Add(array2, v11))
 			if v15 {
 				if uint64(i0) >= uint64(v9) {
-					t.Fail(1, i0, v9)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
 				v16 := *(*int)(unsafe.Add(array3, v13))
 				if uint64(i0) >= uint64(v4) {
-					t.Fail(1, i0, v4)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				if uint64(i1) >= uint64(v5) {
-					t.Fail(1, i1, v5)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 72)))
 					return
 				}
 				v17 := i1 * v7
@@ -288,11 +341,11 @@ func k_moveKept_of_uint8_AnyStrides(t *launch.Tile) {
 				v19 := *(*uint8)(unsafe.Add(array1, v18))
 				v20 := v16 + int(-1)
 				if uint64(v20) >= uint64(v0) {
-					t.Fail(1, v20, v0)
+					t.Fail(1, v20, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
-					t.Fail(1, i1, v1)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 24)))
 					return
 				}
 				v21 := v20 * v2
@@ -306,12 +359,16 @@ func k_moveKept_of_uint8_AnyStrides(t *launch.Tile) {
 
 func k_moveKept_of_uint8_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := t.Lo[1]
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	v4 := v0 * v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v4
 	v5 := v0 * int(-1)
@@ -320,11 +377,14 @@ func k_moveKept_of_uint8_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v7
 	v8 := v1 * v3
 	v9 := t.Spans[2][0]
+	_ = v9
 	v10 := v8 + v9
 	*(*int)(unsafe.Add(t.Frame, 40)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v11
 	*(*int)(unsafe.Add(t.Frame, 48)) = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v12
 	v13 := v0 * v12
 	v14 := v13 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 56)) = v14
@@ -334,15 +394,20 @@ func k_moveKept_of_uint8_pack(t *launch.Tile) {
 	v17 := v1 * v12
 	v18 := v17 * int(8)
 	v19 := t.Spans[3][0]
+	_ = v19
 	v20 := v18 + v19
 	*(*int)(unsafe.Add(t.Frame, 72)) = v20
 	v21 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v21
 	*(*int)(unsafe.Add(t.Frame, 80)) = v21
 	v22 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v22
 	*(*int)(unsafe.Add(t.Frame, 88)) = v22
 	v23 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v23
 	v24 := v0 * v23
 	v25 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v25
 	v26 := v6 * v25
 	v27 := v24 + v26
 	*(*int)(unsafe.Add(t.Frame, 96)) = v27
@@ -354,17 +419,23 @@ func k_moveKept_of_uint8_pack(t *launch.Tile) {
 	v32 := v2 * v25
 	v33 := v31 + v32
 	v34 := t.Spans[1][0]
+	_ = v34
 	v35 := v33 + v34
 	*(*int)(unsafe.Add(t.Frame, 112)) = v35
 	v36 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v36
 	*(*int)(unsafe.Add(t.Frame, 120)) = v36
 	v37 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v37
 	*(*int)(unsafe.Add(t.Frame, 128)) = v37
 	v38 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v38
 	*(*int)(unsafe.Add(t.Frame, 136)) = v38
 	v39 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v39
 	*(*int)(unsafe.Add(t.Frame, 144)) = v39
 	v40 := t.Spans[0][0]
+	_ = v40
 	*(*int)(unsafe.Add(t.Frame, 152)) = v40
 }
 
@@ -372,6 +443,7 @@ func k_moveKept_of_uint32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -381,12 +453,19 @@ func k_moveKept_of_uint32_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v6
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v7 := i0 * int(8)
 		v8 := i0 * v5
@@ -395,16 +474,16 @@ func k_moveKept_of_uint32_RowMajor(t *launch.Tile) {
 			v10 := *(*bool)(unsafe.Add(array2, i0))
 			if v10 {
 				if uint64(i0) >= uint64(v6) {
-					t.Fail(1, i0, v6)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
 				v11 := *(*int)(unsafe.Add(array3, v7))
 				if uint64(i0) >= uint64(v3) {
-					t.Fail(1, i0, v3)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				if uint64(i1) >= uint64(v4) {
-					t.Fail(1, i1, v4)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 72)))
 					return
 				}
 				v12 := i1 * int(4)
@@ -412,11 +491,11 @@ func k_moveKept_of_uint32_RowMajor(t *launch.Tile) {
 				v14 := *(*uint32)(unsafe.Add(array1, v13))
 				v15 := v11 + int(-1)
 				if uint64(v15) >= uint64(v0) {
-					t.Fail(1, v15, v0)
+					t.Fail(1, v15, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
-					t.Fail(1, i1, v1)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 24)))
 					return
 				}
 				v16 := v15 * v2
@@ -434,12 +513,19 @@ func k_moveKept_of_uint32_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v6
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v7 := i1 * v5
 		v8 := v7 * int(4)
@@ -448,17 +534,17 @@ func k_moveKept_of_uint32_ColumnMajor(t *launch.Tile) {
 			v10 := *(*bool)(unsafe.Add(array2, i0))
 			if v10 {
 				if uint64(i0) >= uint64(v6) {
-					t.Fail(1, i0, v6)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
 				v11 := i0 * int(8)
 				v12 := *(*int)(unsafe.Add(array3, v11))
 				if uint64(i0) >= uint64(v3) {
-					t.Fail(1, i0, v3)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				if uint64(i1) >= uint64(v4) {
-					t.Fail(1, i1, v4)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 72)))
 					return
 				}
 				v13 := i0 * int(4)
@@ -466,11 +552,11 @@ func k_moveKept_of_uint32_ColumnMajor(t *launch.Tile) {
 				v15 := *(*uint32)(unsafe.Add(array1, v14))
 				v16 := v12 + int(-1)
 				if uint64(v16) >= uint64(v0) {
-					t.Fail(1, v16, v0)
+					t.Fail(1, v16, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
-					t.Fail(1, i1, v1)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 24)))
 					return
 				}
 				v17 := v12 + v9
@@ -487,16 +573,27 @@ func k_moveKept_of_uint32_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v10
 	v11 := v7 * int(4)
 	v12 := v3 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -509,16 +606,16 @@ func k_moveKept_of_uint32_AnyStrides(t *launch.Tile) {
 			v18 := *(*bool)(unsafe.Add(array2, v13))
 			if v18 {
 				if uint64(i0) >= uint64(v9) {
-					t.Fail(1, i0, v9)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
 				v19 := *(*int)(unsafe.Add(array3, v15))
 				if uint64(i0) >= uint64(v4) {
-					t.Fail(1, i0, v4)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				if uint64(i1) >= uint64(v5) {
-					t.Fail(1, i1, v5)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 72)))
 					return
 				}
 				v20 := i1 * v11
@@ -526,11 +623,11 @@ func k_moveKept_of_uint32_AnyStrides(t *launch.Tile) {
 				v22 := *(*uint32)(unsafe.Add(array1, v21))
 				v23 := v19 + int(-1)
 				if uint64(v23) >= uint64(v0) {
-					t.Fail(1, v23, v0)
+					t.Fail(1, v23, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
-					t.Fail(1, i1, v1)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 24)))
 					return
 				}
 				v24 := v23 * v2
@@ -545,12 +642,16 @@ func k_moveKept_of_uint32_AnyStrides(t *launch.Tile) {
 
 func k_moveKept_of_uint32_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := t.Lo[1]
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	v4 := v0 * v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v4
 	v5 := v0 * int(-1)
@@ -559,11 +660,14 @@ func k_moveKept_of_uint32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v7
 	v8 := v1 * v3
 	v9 := t.Spans[2][0]
+	_ = v9
 	v10 := v8 + v9
 	*(*int)(unsafe.Add(t.Frame, 40)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v11
 	*(*int)(unsafe.Add(t.Frame, 48)) = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v12
 	v13 := v0 * v12
 	v14 := v13 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 56)) = v14
@@ -573,15 +677,20 @@ func k_moveKept_of_uint32_pack(t *launch.Tile) {
 	v17 := v1 * v12
 	v18 := v17 * int(8)
 	v19 := t.Spans[3][0]
+	_ = v19
 	v20 := v18 + v19
 	*(*int)(unsafe.Add(t.Frame, 72)) = v20
 	v21 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v21
 	*(*int)(unsafe.Add(t.Frame, 80)) = v21
 	v22 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v22
 	*(*int)(unsafe.Add(t.Frame, 88)) = v22
 	v23 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v23
 	v24 := v0 * v23
 	v25 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v25
 	v26 := v6 * v25
 	v27 := v24 + v26
 	v28 := v27 * int(4)
@@ -596,17 +705,23 @@ func k_moveKept_of_uint32_pack(t *launch.Tile) {
 	v35 := v33 + v34
 	v36 := v35 * int(4)
 	v37 := t.Spans[1][0]
+	_ = v37
 	v38 := v36 + v37
 	*(*int)(unsafe.Add(t.Frame, 112)) = v38
 	v39 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v39
 	*(*int)(unsafe.Add(t.Frame, 120)) = v39
 	v40 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v40
 	*(*int)(unsafe.Add(t.Frame, 128)) = v40
 	v41 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v41
 	*(*int)(unsafe.Add(t.Frame, 136)) = v41
 	v42 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v42
 	*(*int)(unsafe.Add(t.Frame, 144)) = v42
 	v43 := t.Spans[0][0]
+	_ = v43
 	*(*int)(unsafe.Add(t.Frame, 152)) = v43
 }
 
@@ -614,6 +729,7 @@ func k_moveKept_of_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -623,12 +739,19 @@ func k_moveKept_of_uint64_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v6
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v7 := i0 * int(8)
 		v8 := i0 * v5
@@ -637,16 +760,16 @@ func k_moveKept_of_uint64_RowMajor(t *launch.Tile) {
 			v10 := *(*bool)(unsafe.Add(array2, i0))
 			if v10 {
 				if uint64(i0) >= uint64(v6) {
-					t.Fail(1, i0, v6)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
 				v11 := *(*int)(unsafe.Add(array3, v7))
 				if uint64(i0) >= uint64(v3) {
-					t.Fail(1, i0, v3)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				if uint64(i1) >= uint64(v4) {
-					t.Fail(1, i1, v4)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 72)))
 					return
 				}
 				v12 := i1 * int(8)
@@ -654,11 +777,11 @@ func k_moveKept_of_uint64_RowMajor(t *launch.Tile) {
 				v14 := *(*uint64)(unsafe.Add(array1, v13))
 				v15 := v11 + int(-1)
 				if uint64(v15) >= uint64(v0) {
-					t.Fail(1, v15, v0)
+					t.Fail(1, v15, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
-					t.Fail(1, i1, v1)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 24)))
 					return
 				}
 				v16 := v15 * v2
@@ -676,12 +799,19 @@ func k_moveKept_of_uint64_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v6
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v7 := i1 * v5
 		v8 := v7 * int(8)
@@ -690,28 +820,28 @@ func k_moveKept_of_uint64_ColumnMajor(t *launch.Tile) {
 			v10 := *(*bool)(unsafe.Add(array2, i0))
 			if v10 {
 				if uint64(i0) >= uint64(v6) {
-					t.Fail(1, i0, v6)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
 				v11 := i0 * int(8)
 				v12 := *(*int)(unsafe.Add(array3, v11))
 				if uint64(i0) >= uint64(v3) {
-					t.Fail(1, i0, v3)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				if uint64(i1) >= uint64(v4) {
-					t.Fail(1, i1, v4)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 72)))
 					return
 				}
 				v13 := v8 + v11
 				v14 := *(*uint64)(unsafe.Add(array1, v13))
 				v15 := v12 + int(-1)
 				if uint64(v15) >= uint64(v0) {
-					t.Fail(1, v15, v0)
+					t.Fail(1, v15, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
-					t.Fail(1, i1, v1)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 24)))
 					return
 				}
 				v16 := v12 + v9
@@ -728,16 +858,27 @@ func k_moveKept_of_uint64_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v10
 	v11 := v7 * int(8)
 	v12 := v3 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -750,16 +891,16 @@ func k_moveKept_of_uint64_AnyStrides(t *launch.Tile) {
 			v18 := *(*bool)(unsafe.Add(array2, v13))
 			if v18 {
 				if uint64(i0) >= uint64(v9) {
-					t.Fail(1, i0, v9)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 144)))
 					return
 				}
 				v19 := *(*int)(unsafe.Add(array3, v15))
 				if uint64(i0) >= uint64(v4) {
-					t.Fail(1, i0, v4)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				if uint64(i1) >= uint64(v5) {
-					t.Fail(1, i1, v5)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 72)))
 					return
 				}
 				v20 := i1 * v11
@@ -767,11 +908,11 @@ func k_moveKept_of_uint64_AnyStrides(t *launch.Tile) {
 				v22 := *(*uint64)(unsafe.Add(array1, v21))
 				v23 := v19 + int(-1)
 				if uint64(v23) >= uint64(v0) {
-					t.Fail(1, v23, v0)
+					t.Fail(1, v23, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(i1) >= uint64(v1) {
-					t.Fail(1, i1, v1)
+					t.Fail(1, i1, *(*int)(unsafe.Add(t.Args, 24)))
 					return
 				}
 				v24 := v23 * v2
@@ -786,12 +927,16 @@ func k_moveKept_of_uint64_AnyStrides(t *launch.Tile) {
 
 func k_moveKept_of_uint64_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := t.Lo[1]
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	v4 := v0 * v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v4
 	v5 := v0 * int(-1)
@@ -800,11 +945,14 @@ func k_moveKept_of_uint64_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 32)) = v7
 	v8 := v1 * v3
 	v9 := t.Spans[2][0]
+	_ = v9
 	v10 := v8 + v9
 	*(*int)(unsafe.Add(t.Frame, 40)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v11
 	*(*int)(unsafe.Add(t.Frame, 48)) = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v12
 	v13 := v0 * v12
 	v14 := v13 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 56)) = v14
@@ -814,15 +962,20 @@ func k_moveKept_of_uint64_pack(t *launch.Tile) {
 	v17 := v1 * v12
 	v18 := v17 * int(8)
 	v19 := t.Spans[3][0]
+	_ = v19
 	v20 := v18 + v19
 	*(*int)(unsafe.Add(t.Frame, 72)) = v20
 	v21 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v21
 	*(*int)(unsafe.Add(t.Frame, 80)) = v21
 	v22 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v22
 	*(*int)(unsafe.Add(t.Frame, 88)) = v22
 	v23 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v23
 	v24 := v0 * v23
 	v25 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v25
 	v26 := v6 * v25
 	v27 := v24 + v26
 	v28 := v27 * int(8)
@@ -837,17 +990,23 @@ func k_moveKept_of_uint64_pack(t *launch.Tile) {
 	v35 := v33 + v34
 	v36 := v35 * int(8)
 	v37 := t.Spans[1][0]
+	_ = v37
 	v38 := v36 + v37
 	*(*int)(unsafe.Add(t.Frame, 112)) = v38
 	v39 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v39
 	*(*int)(unsafe.Add(t.Frame, 120)) = v39
 	v40 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v40
 	*(*int)(unsafe.Add(t.Frame, 128)) = v40
 	v41 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v41
 	*(*int)(unsafe.Add(t.Frame, 136)) = v41
 	v42 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v42
 	*(*int)(unsafe.Add(t.Frame, 144)) = v42
 	v43 := t.Spans[0][0]
+	_ = v43
 	*(*int)(unsafe.Add(t.Frame, 152)) = v43
 }
 
@@ -932,12 +1091,16 @@ func k_gather_of_uint8_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
 	t.CheckRange(0, int(0), v2, int(1), i0, i4)
 	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v3
 	t.CheckRange(0, int(0), v3, int(1), i1, i5)
 }
 
@@ -946,15 +1109,18 @@ func k_gather_of_uint8_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * int(16)
 		v4 := i0 * v0
 		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v5 := *(*int)(unsafe.Add(array2, v3+8))
 			if uint64(v5) >= uint64(v1) {
-				t.Fail(0, v5, v1)
+				t.Fail(0, v5, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v6 := v5 * v2
@@ -971,8 +1137,11 @@ func k_gather_of_uint8_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v2
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v3 := i1 * v2
 		v4 := i1 * v0
@@ -980,7 +1149,7 @@ func k_gather_of_uint8_ColumnMajor(t *launch.Tile) {
 			v5 := i0 * int(16)
 			v6 := *(*int)(unsafe.Add(array2, v5+8))
 			if uint64(v6) >= uint64(v1) {
-				t.Fail(0, v6, v1)
+				t.Fail(0, v6, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v7 := v6 + v3
@@ -996,11 +1165,17 @@ func k_gather_of_uint8_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v6 := i0 * v5
 		v7 := v6 * int(16)
@@ -1008,7 +1183,7 @@ func k_gather_of_uint8_AnyStrides(t *launch.Tile) {
 		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v9 := *(*int)(unsafe.Add(array2, v7+8))
 			if uint64(v9) >= uint64(v2) {
-				t.Fail(0, v9, v2)
+				t.Fail(0, v9, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v10 := v9 * v3
@@ -1024,10 +1199,13 @@ func k_gather_of_uint8_AnyStrides(t *launch.Tile) {
 
 func k_gather_of_uint8_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[1]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v2
 	v3 := v0 * v2
 	v4 := v3 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v4
@@ -1037,22 +1215,30 @@ func k_gather_of_uint8_pack(t *launch.Tile) {
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := t.Lo[0]
+	_ = v9
 	v10 := v9 * v2
 	v11 := v10 * int(16)
 	v12 := t.Spans[2][0]
+	_ = v12
 	v13 := v11 + v12
 	*(*int)(unsafe.Add(t.Frame, 32)) = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 40)) = v14
 	v15 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v15
 	*(*int)(unsafe.Add(t.Frame, 48)) = v15
 	v16 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v16
 	*(*int)(unsafe.Add(t.Frame, 56)) = v16
 	v17 := t.Spans[1][0]
+	_ = v17
 	*(*int)(unsafe.Add(t.Frame, 64)) = v17
 	v18 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v18
 	v19 := v0 * v18
 	v20 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v20
 	v21 := v6 * v20
 	v22 := v19 + v21
 	*(*int)(unsafe.Add(t.Frame, 72)) = v22
@@ -1064,6 +1250,7 @@ func k_gather_of_uint8_pack(t *launch.Tile) {
 	v27 := v1 * v20
 	v28 := v26 + v27
 	v29 := t.Spans[0][0]
+	_ = v29
 	v30 := v28 + v29
 	*(*int)(unsafe.Add(t.Frame, 88)) = v30
 }
@@ -1074,12 +1261,16 @@ func k_gather_of_uint32_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
 	t.CheckRange(0, int(0), v2, int(1), i0, i4)
 	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v3
 	t.CheckRange(0, int(0), v3, int(1), i1, i5)
 }
 
@@ -1088,8 +1279,11 @@ func k_gather_of_uint32_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * int(16)
 		v4 := i0 * v0
@@ -1097,7 +1291,7 @@ func k_gather_of_uint32_RowMajor(t *launch.Tile) {
 		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v6 := *(*int)(unsafe.Add(array2, v3+8))
 			if uint64(v6) >= uint64(v1) {
-				t.Fail(0, v6, v1)
+				t.Fail(0, v6, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v7 := v6 * v2
@@ -1113,8 +1307,10 @@ func k_gather_of_uint32_RowMajor(t *launch.Tile) {
 
 func k_gather_of_uint32_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x8000000000000000
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := uint64(v1)
 	v3 := int(v2)
 	v4 := v3 ^ int(-9223372036854775808)
@@ -1122,6 +1318,7 @@ func k_gather_of_uint32_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 400)) = 0xffffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(v1)
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v5
 	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(v5)
 	*(*uint64)(unsafe.Add(t.Frame, 440)) = 0x4
 	*(*uint64)(unsafe.Add(t.Frame, 448)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
@@ -1151,8 +1348,11 @@ func k_gather_of_uint32_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v2
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v3 := i1 * v2
 		v4 := i1 * v0
@@ -1161,7 +1361,7 @@ func k_gather_of_uint32_ColumnMajor(t *launch.Tile) {
 			v6 := i0 * int(16)
 			v7 := *(*int)(unsafe.Add(array2, v6+8))
 			if uint64(v7) >= uint64(v1) {
-				t.Fail(0, v7, v1)
+				t.Fail(0, v7, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v8 := v7 + v3
@@ -1178,6 +1378,7 @@ func k_gather_of_uint32_ColumnMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 328)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x8000000000000000
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v0
 	v1 := uint64(v0)
 	v2 := int(v1)
 	v3 := v2 ^ int(-9223372036854775808)
@@ -1185,8 +1386,10 @@ func k_gather_of_uint32_ColumnMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0xffffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(v0)
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v4
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
 	v5 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v5
 	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v4)
 	v6 := v5 * int(4)
 	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(v6)
@@ -1213,11 +1416,17 @@ func k_gather_of_uint32_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := v4 * int(4)
 	v7 := v1 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1228,7 +1437,7 @@ func k_gather_of_uint32_AnyStrides(t *launch.Tile) {
 		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v12 := *(*int)(unsafe.Add(array2, v9+8))
 			if uint64(v12) >= uint64(v2) {
-				t.Fail(0, v12, v2)
+				t.Fail(0, v12, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v13 := v12 * v3
@@ -1245,10 +1454,13 @@ func k_gather_of_uint32_AnyStrides(t *launch.Tile) {
 
 func k_gather_of_uint32_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[1]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v2
 	v3 := v0 * v2
 	v4 := v3 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v4
@@ -1258,22 +1470,30 @@ func k_gather_of_uint32_pack(t *launch.Tile) {
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := t.Lo[0]
+	_ = v9
 	v10 := v9 * v2
 	v11 := v10 * int(16)
 	v12 := t.Spans[2][0]
+	_ = v12
 	v13 := v11 + v12
 	*(*int)(unsafe.Add(t.Frame, 32)) = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 40)) = v14
 	v15 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v15
 	*(*int)(unsafe.Add(t.Frame, 48)) = v15
 	v16 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v16
 	*(*int)(unsafe.Add(t.Frame, 56)) = v16
 	v17 := t.Spans[1][0]
+	_ = v17
 	*(*int)(unsafe.Add(t.Frame, 64)) = v17
 	v18 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v18
 	v19 := v0 * v18
 	v20 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v20
 	v21 := v6 * v20
 	v22 := v19 + v21
 	v23 := v22 * int(4)
@@ -1288,6 +1508,7 @@ func k_gather_of_uint32_pack(t *launch.Tile) {
 	v30 := v28 + v29
 	v31 := v30 * int(4)
 	v32 := t.Spans[0][0]
+	_ = v32
 	v33 := v31 + v32
 	*(*int)(unsafe.Add(t.Frame, 88)) = v33
 }
@@ -1298,12 +1519,16 @@ func k_gather_of_uint64_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
 	t.CheckRange(0, int(0), v2, int(1), i0, i4)
 	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v3
 	t.CheckRange(0, int(0), v3, int(1), i1, i5)
 }
 
@@ -1312,8 +1537,11 @@ func k_gather_of_uint64_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * int(16)
 		v4 := i0 * v0
@@ -1321,7 +1549,7 @@ func k_gather_of_uint64_RowMajor(t *launch.Tile) {
 		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v6 := *(*int)(unsafe.Add(array2, v3+8))
 			if uint64(v6) >= uint64(v1) {
-				t.Fail(0, v6, v1)
+				t.Fail(0, v6, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v7 := v6 * v2
@@ -1337,8 +1565,10 @@ func k_gather_of_uint64_RowMajor(t *launch.Tile) {
 
 func k_gather_of_uint64_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = 0x8000000000000000
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := uint64(v1)
 	v3 := int(v2)
 	v4 := v3 ^ int(-9223372036854775808)
@@ -1346,6 +1576,7 @@ func k_gather_of_uint64_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 400)) = 0xffffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(v1)
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v5
 	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(v5)
 	*(*uint64)(unsafe.Add(t.Frame, 440)) = 0x8
 	*(*uint64)(unsafe.Add(t.Frame, 448)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
@@ -1375,8 +1606,11 @@ func k_gather_of_uint64_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v2
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v3 := i1 * v2
 		v4 := i1 * v0
@@ -1385,7 +1619,7 @@ func k_gather_of_uint64_ColumnMajor(t *launch.Tile) {
 			v6 := i0 * int(16)
 			v7 := *(*int)(unsafe.Add(array2, v6+8))
 			if uint64(v7) >= uint64(v1) {
-				t.Fail(0, v7, v1)
+				t.Fail(0, v7, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v8 := v7 + v3
@@ -1400,9 +1634,11 @@ func k_gather_of_uint64_ColumnMajor(t *launch.Tile) {
 
 func k_gather_of_uint64_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 96))))
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x8000000000000000
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := uint64(v1)
 	v3 := int(v2)
 	v4 := v3 ^ int(-9223372036854775808)
@@ -1410,6 +1646,7 @@ func k_gather_of_uint64_ColumnMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 360)) = 0xffffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v1)
 	v5 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v5
 	*(*uint64)(unsafe.Add(t.Frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 48))))
 	v6 := v0 * int(8)
 	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v6)
@@ -1437,11 +1674,17 @@ func k_gather_of_uint64_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := v4 * int(8)
 	v7 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1452,7 +1695,7 @@ func k_gather_of_uint64_AnyStrides(t *launch.Tile) {
 		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 			v12 := *(*int)(unsafe.Add(array2, v9+8))
 			if uint64(v12) >= uint64(v2) {
-				t.Fail(0, v12, v2)
+				t.Fail(0, v12, *(*int)(unsafe.Add(t.Args, 64)))
 				return
 			}
 			v13 := v12 * v3
@@ -1469,10 +1712,13 @@ func k_gather_of_uint64_AnyStrides(t *launch.Tile) {
 
 func k_gather_of_uint64_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[1]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v2
 	v3 := v0 * v2
 	v4 := v3 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v4
@@ -1482,22 +1728,30 @@ func k_gather_of_uint64_pack(t *launch.Tile) {
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := t.Lo[0]
+	_ = v9
 	v10 := v9 * v2
 	v11 := v10 * int(16)
 	v12 := t.Spans[2][0]
+	_ = v12
 	v13 := v11 + v12
 	*(*int)(unsafe.Add(t.Frame, 32)) = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 40)) = v14
 	v15 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v15
 	*(*int)(unsafe.Add(t.Frame, 48)) = v15
 	v16 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v16
 	*(*int)(unsafe.Add(t.Frame, 56)) = v16
 	v17 := t.Spans[1][0]
+	_ = v17
 	*(*int)(unsafe.Add(t.Frame, 64)) = v17
 	v18 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v18
 	v19 := v0 * v18
 	v20 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v20
 	v21 := v6 * v20
 	v22 := v19 + v21
 	v23 := v22 * int(8)
@@ -1512,6 +1766,7 @@ func k_gather_of_uint64_pack(t *launch.Tile) {
 	v30 := v28 + v29
 	v31 := v30 * int(8)
 	v32 := t.Spans[0][0]
+	_ = v32
 	v33 := v31 + v32
 	*(*int)(unsafe.Add(t.Frame, 88)) = v33
 }
@@ -1589,8 +1844,10 @@ func k_makeEntries_of_int_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -1624,7 +1881,9 @@ func k_makeEntries_of_int_AnyStrides(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1665,21 +1924,26 @@ func k_makeEntries_of_int_combine(t *launch.Tile) {
 
 func k_makeEntries_of_int_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(16)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
@@ -1688,8 +1952,10 @@ func k_makeEntries_of_int32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -1723,7 +1989,9 @@ func k_makeEntries_of_int32_AnyStrides(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(4)
 	v3 := v1 * int(16)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1764,21 +2032,26 @@ func k_makeEntries_of_int32_combine(t *launch.Tile) {
 
 func k_makeEntries_of_int32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(16)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
@@ -1787,8 +2060,10 @@ func k_makeEntries_of_int64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -1822,7 +2097,9 @@ func k_makeEntries_of_int64_AnyStrides(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1863,21 +2140,26 @@ func k_makeEntries_of_int64_combine(t *launch.Tile) {
 
 func k_makeEntries_of_int64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(16)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
@@ -1886,8 +2168,10 @@ func k_makeEntries_of_uint_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -1919,7 +2203,9 @@ func k_makeEntries_of_uint_AnyStrides(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -1958,21 +2244,26 @@ func k_makeEntries_of_uint_combine(t *launch.Tile) {
 
 func k_makeEntries_of_uint_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(16)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
@@ -1981,8 +2272,10 @@ func k_makeEntries_of_uint32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -2015,7 +2308,9 @@ func k_makeEntries_of_uint32_AnyStrides(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(4)
 	v3 := v1 * int(16)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -2055,21 +2350,26 @@ func k_makeEntries_of_uint32_combine(t *launch.Tile) {
 
 func k_makeEntries_of_uint32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(16)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
@@ -2078,8 +2378,10 @@ func k_makeEntries_of_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -2111,7 +2413,9 @@ func k_makeEntries_of_uint64_AnyStrides(t *launch.Tile) {
 	local0_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local0_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -2150,21 +2454,26 @@ func k_makeEntries_of_uint64_combine(t *launch.Tile) {
 
 func k_makeEntries_of_uint64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(16)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
@@ -2173,8 +2482,10 @@ func k_makeEntries_of_float32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -2227,7 +2538,9 @@ func k_makeEntries_of_float32_AnyStrides(t *launch.Tile) {
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local1_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(4)
 	v3 := v1 * int(16)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -2285,21 +2598,26 @@ func k_makeEntries_of_float32_combine(t *launch.Tile) {
 
 func k_makeEntries_of_float32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(16)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
@@ -2308,8 +2626,10 @@ func k_makeEntries_of_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -2360,7 +2680,9 @@ func k_makeEntries_of_float64_AnyStrides(t *launch.Tile) {
 	local1_0_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 0))
 	local1_8_uint64 := *(*uint64)(unsafe.Add(t.Operands[0], 8))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(8)
 	v3 := v1 * int(16)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -2416,21 +2738,26 @@ func k_makeEntries_of_float64_combine(t *launch.Tile) {
 
 func k_makeEntries_of_float64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(16)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 }
@@ -2658,10 +2985,13 @@ func k_countDigits_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.Work(v0)
 	t.Work(int(64))
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	t.CheckRange(3, int(1), v2, int(1), i0, i4, v1, int(0), int(64))
 }
 
@@ -2670,11 +3000,17 @@ func k_countDigits_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	v0 := *(*uint64)(unsafe.Add(t.Args, 0))
+	_ = v0
 	v1 := *(*uint64)(unsafe.Add(t.Args, 8))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v5
 	v6 := v1 % uint64(64)
 	v7 := min(v6, uint64(63))
 	v8 := v6 <= uint64(63)
@@ -2746,11 +3082,44 @@ func k_countDigits_RowMajor(t *launch.Tile) {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 504)) = int(0)
 		v10 := i0 * v2
 		for v11 := int(0); v11 < v2; v11++ {
+			{
+				v12 := v10 + v11
+				v13 := v12 < v4
+				if v13 {
+					if uint64(v12) >= uint64(v4) {
+						t.Fail(1, v12, *(*int)(unsafe.Add(t.Args, 48)))
+						return
+					}
+					v14 := v11 * int(16)
+					v15 := i0 * v9
+					v16 := v14 + v15
+					v17 := *(*uint64)(unsafe.Add(array0, v16))
+					v18 := v17 - v0
+					v19 := v18 >> (v7 & 63)
+					v20 := uint64(0)
+					if v8 {
+						v20 = v19
+					}
+					v21 := v20 % uint64(64)
+					v22 := int(v21)
+					if uint64(v22) >= uint64(64) {
+						t.Fail(2, v22, int(64))
+						return
+					}
+					v23 := v22 * int(8)
+					v24 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v23))
+					v25 := v24 + int(1)
+					*(*int)(unsafe.Add(unsafe.Pointer(&local0), v23)) = v25
+				}
+			}
+			if v11++; v11 >= v2 {
+				break
+			}
 			v12 := v10 + v11
 			v13 := v12 < v4
 			if v13 {
 				if uint64(v12) >= uint64(v4) {
-					t.Fail(1, v12, v4)
+					t.Fail(1, v12, *(*int)(unsafe.Add(t.Args, 48)))
 					return
 				}
 				v14 := v11 * int(16)
@@ -2777,6 +3146,17 @@ func k_countDigits_RowMajor(t *launch.Tile) {
 		}
 		v26 := i0 * int(8)
 		for v27 := int(0); v27 < int(64); v27++ {
+			{
+				v28 := v27 * int(8)
+				v29 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v28))
+				v30 := v27 * v3
+				v31 := v30 * int(8)
+				v32 := v31 + v26
+				*(*int)(unsafe.Add(array1, v32+8)) = v29
+			}
+			if v27++; v27 >= int(64) {
+				break
+			}
 			v28 := v27 * int(8)
 			v29 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v28))
 			v30 := v27 * v3
@@ -2787,7 +3167,7 @@ func k_countDigits_RowMajor(t *launch.Tile) {
 		v33 := i0 == int(0)
 		if v33 {
 			if uint64(0) >= uint64(v5) {
-				t.Fail(4, int(0), v5)
+				t.Fail(4, int(0), *(*int)(unsafe.Add(t.Args, 80)))
 				return
 			}
 			*(*int)(unsafe.Add(array1, 0)) = int(0)
@@ -2800,13 +3180,21 @@ func k_countDigits_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	v0 := *(*uint64)(unsafe.Add(t.Args, 0))
+	_ = v0
 	v1 := *(*uint64)(unsafe.Add(t.Args, 8))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
 	v8 := v1 % uint64(64)
 	v9 := min(v8, uint64(63))
 	v10 := v8 <= uint64(63)
@@ -2880,11 +3268,45 @@ func k_countDigits_AnyStrides(t *launch.Tile) {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 504)) = int(0)
 		v14 := i0 * v2
 		for v15 := int(0); v15 < v2; v15++ {
+			{
+				v16 := v14 + v15
+				v17 := v16 < v4
+				if v17 {
+					if uint64(v16) >= uint64(v4) {
+						t.Fail(1, v16, *(*int)(unsafe.Add(t.Args, 48)))
+						return
+					}
+					v18 := v15 * v5
+					v19 := v18 * int(16)
+					v20 := i0 * v12
+					v21 := v19 + v20
+					v22 := *(*uint64)(unsafe.Add(array0, v21))
+					v23 := v22 - v0
+					v24 := v23 >> (v9 & 63)
+					v25 := uint64(0)
+					if v10 {
+						v25 = v24
+					}
+					v26 := v25 % uint64(64)
+					v27 := int(v26)
+					if uint64(v27) >= uint64(64) {
+						t.Fail(2, v27, int(64))
+						return
+					}
+					v28 := v27 * int(8)
+					v29 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v28))
+					v30 := v29 + int(1)
+					*(*int)(unsafe.Add(unsafe.Pointer(&local0), v28)) = v30
+				}
+			}
+			if v15++; v15 >= v2 {
+				break
+			}
 			v16 := v14 + v15
 			v17 := v16 < v4
 			if v17 {
 				if uint64(v16) >= uint64(v4) {
-					t.Fail(1, v16, v4)
+					t.Fail(1, v16, *(*int)(unsafe.Add(t.Args, 48)))
 					return
 				}
 				v18 := v15 * v5
@@ -2912,6 +3334,19 @@ func k_countDigits_AnyStrides(t *launch.Tile) {
 		}
 		v31 := i0 * v13
 		for v32 := int(0); v32 < int(64); v32++ {
+			{
+				v33 := v32 * int(8)
+				v34 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v33))
+				v35 := v32 * v3
+				v36 := v35 + int(1)
+				v37 := v36 * v7
+				v38 := v37 * int(8)
+				v39 := v38 + v31
+				*(*int)(unsafe.Add(array1, v39)) = v34
+			}
+			if v32++; v32 >= int(64) {
+				break
+			}
 			v33 := v32 * int(8)
 			v34 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v33))
 			v35 := v32 * v3
@@ -2924,7 +3359,7 @@ func k_countDigits_AnyStrides(t *launch.Tile) {
 		v40 := i0 == int(0)
 		if v40 {
 			if uint64(0) >= uint64(v6) {
-				t.Fail(4, int(0), v6)
+				t.Fail(4, int(0), *(*int)(unsafe.Add(t.Args, 80)))
 				return
 			}
 			*(*int)(unsafe.Add(array1, 0)) = int(0)
@@ -2934,35 +3369,46 @@ func k_countDigits_AnyStrides(t *launch.Tile) {
 
 func k_countDigits_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := v0 * v1
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
 	v5 := t.Spans[0][0]
+	_ = v5
 	*(*int)(unsafe.Add(t.Frame, 40)) = v5
 	v6 := v1 * v4
 	v7 := v6 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 48)) = v7
 	v8 := *(*uint64)(unsafe.Add(t.Args, 0))
+	_ = v8
 	*(*uint64)(unsafe.Add(t.Frame, 56)) = v8
 	v9 := *(*uint64)(unsafe.Add(t.Args, 8))
+	_ = v9
 	v10 := v9 % uint64(64)
 	v11 := min(v10, uint64(63))
 	*(*uint64)(unsafe.Add(t.Frame, 64)) = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v12
 	v13 := v12 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 72)) = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 80)) = v14
 	*(*int)(unsafe.Add(t.Frame, 88)) = v12
 	v15 := t.Spans[1][0]
+	_ = v15
 	*(*int)(unsafe.Add(t.Frame, 96)) = v15
 	v16 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v16
 	*(*int)(unsafe.Add(t.Frame, 104)) = v16
 	v17 := v10 <= uint64(63)
 	*(*bool)(unsafe.Add(t.Frame, 112)) = v17
@@ -2996,8 +3442,10 @@ func k_sumCounts_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
@@ -3029,7 +3477,9 @@ func k_sumCounts_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(8)
 	v3 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -3057,8 +3507,24 @@ func k_sumCounts_fold(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i2 := t.Lo[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
 	v1 := i2 == int(0)
 	for v2 := i0; v2 < i1; v2++ {
+		{
+			v3 := v2 * v0
+			v4 := v3 * int(8)
+			v5 := *(*int)(unsafe.Add(array1, v4))
+			v6 := local0_0_int
+			v7 := v6 + v5
+			local0_0_int = v7
+			if v1 {
+			} else {
+				*(*int)(unsafe.Add(array1, v4)) = v7
+			}
+		}
+		if v2++; v2 >= i1 {
+			break
+		}
 		v3 := v2 * v0
 		v4 := v3 * int(8)
 		v5 := *(*int)(unsafe.Add(array1, v4))
@@ -3075,25 +3541,32 @@ func k_sumCounts_fold(t *launch.Tile) {
 
 func k_sumCounts_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(8)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v13
 	*(*int)(unsafe.Add(t.Frame, 32)) = v13
 	v14 := t.Spans[1][0]
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 40)) = v14
 }
 
@@ -3128,10 +3601,13 @@ func k_distribute_guard(t *launch.Tile) {
 	i4 := t.Hi[0]
 	t.Work(int(64))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4, v0, int(0), int(64))
 	t.CheckRange(0, int(0), int(64), int(1), int(0), int(64))
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
 	t.Work(v2)
 }
 
@@ -3141,11 +3617,17 @@ func k_distribute_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	v0 := *(*uint64)(unsafe.Add(t.Args, 0))
+	_ = v0
 	v1 := *(*uint64)(unsafe.Add(t.Args, 8))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v5
 	v6 := v1 % uint64(64)
 	v7 := min(v6, uint64(63))
 	v8 := v6 <= uint64(63)
@@ -3217,6 +3699,17 @@ func k_distribute_RowMajor(t *launch.Tile) {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 504)) = int(0)
 		v10 := i0 * int(8)
 		for v11 := int(0); v11 < int(64); v11++ {
+			{
+				v12 := v11 * v3
+				v13 := v12 * int(8)
+				v14 := v13 + v10
+				v15 := *(*int)(unsafe.Add(array2, v14))
+				v16 := v11 * int(8)
+				*(*int)(unsafe.Add(unsafe.Pointer(&local0), v16)) = v15
+			}
+			if v11++; v11 >= int(64) {
+				break
+			}
 			v12 := v11 * v3
 			v13 := v12 * int(8)
 			v14 := v13 + v10
@@ -3226,11 +3719,53 @@ func k_distribute_RowMajor(t *launch.Tile) {
 		}
 		v17 := i0 * v2
 		for v18 := int(0); v18 < v2; v18++ {
+			{
+				v19 := v17 + v18
+				v20 := v19 < v4
+				if v20 {
+					if uint64(v19) >= uint64(v4) {
+						t.Fail(2, v19, *(*int)(unsafe.Add(t.Args, 48)))
+						return
+					}
+					v21 := v18 * int(16)
+					v22 := i0 * v9
+					v23 := v21 + v22
+					v24 := *(*uint64)(unsafe.Add(array0, v23))
+					v25 := *(*int)(unsafe.Add(array0, v23+8))
+					v26 := v24 - v0
+					v27 := v26 >> (v7 & 63)
+					v28 := uint64(0)
+					if v8 {
+						v28 = v27
+					}
+					v29 := v28 % uint64(64)
+					v30 := int(v29)
+					if uint64(v30) >= uint64(64) {
+						t.Fail(3, v30, int(64))
+						return
+					}
+					v31 := v30 * int(8)
+					v32 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v31))
+					if uint64(v32) >= uint64(v5) {
+						t.Fail(3, v32, *(*int)(unsafe.Add(t.Args, 80)))
+						return
+					}
+					v33 := v32 * int(16)
+					*(*uint64)(unsafe.Add(array1, v33)) = v24
+					*(*int)(unsafe.Add(array1, v33+8)) = v25
+					v34 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v31))
+					v35 := v34 + int(1)
+					*(*int)(unsafe.Add(unsafe.Pointer(&local0), v31)) = v35
+				}
+			}
+			if v18++; v18 >= v2 {
+				break
+			}
 			v19 := v17 + v18
 			v20 := v19 < v4
 			if v20 {
 				if uint64(v19) >= uint64(v4) {
-					t.Fail(2, v19, v4)
+					t.Fail(2, v19, *(*int)(unsafe.Add(t.Args, 48)))
 					return
 				}
 				v21 := v18 * int(16)
@@ -3253,7 +3788,7 @@ func k_distribute_RowMajor(t *launch.Tile) {
 				v31 := v30 * int(8)
 				v32 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v31))
 				if uint64(v32) >= uint64(v5) {
-					t.Fail(3, v32, v5)
+					t.Fail(3, v32, *(*int)(unsafe.Add(t.Args, 80)))
 					return
 				}
 				v33 := v32 * int(16)
@@ -3273,14 +3808,23 @@ func k_distribute_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	v0 := *(*uint64)(unsafe.Add(t.Args, 0))
+	_ = v0
 	v1 := *(*uint64)(unsafe.Add(t.Args, 8))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v8
 	v9 := v1 % uint64(64)
 	v10 := min(v9, uint64(63))
 	v11 := v9 <= uint64(63)
@@ -3354,6 +3898,18 @@ func k_distribute_AnyStrides(t *launch.Tile) {
 		*(*int)(unsafe.Add(unsafe.Pointer(&local0), 504)) = int(0)
 		v15 := i0 * v12
 		for v16 := int(0); v16 < int(64); v16++ {
+			{
+				v17 := v16 * v3
+				v18 := v17 * v8
+				v19 := v18 * int(8)
+				v20 := v19 + v15
+				v21 := *(*int)(unsafe.Add(array2, v20))
+				v22 := v16 * int(8)
+				*(*int)(unsafe.Add(unsafe.Pointer(&local0), v22)) = v21
+			}
+			if v16++; v16 >= int(64) {
+				break
+			}
 			v17 := v16 * v3
 			v18 := v17 * v8
 			v19 := v18 * int(8)
@@ -3368,7 +3924,7 @@ func k_distribute_AnyStrides(t *launch.Tile) {
 			v26 := v25 < v4
 			if v26 {
 				if uint64(v25) >= uint64(v4) {
-					t.Fail(2, v25, v4)
+					t.Fail(2, v25, *(*int)(unsafe.Add(t.Args, 48)))
 					return
 				}
 				v27 := v24 * v5
@@ -3392,7 +3948,7 @@ func k_distribute_AnyStrides(t *launch.Tile) {
 				v38 := v37 * int(8)
 				v39 := *(*int)(unsafe.Add(unsafe.Pointer(&local0), v38))
 				if uint64(v39) >= uint64(v6) {
-					t.Fail(3, v39, v6)
+					t.Fail(3, v39, *(*int)(unsafe.Add(t.Args, 80)))
 					return
 				}
 				v40 := v39 * v7
@@ -3409,39 +3965,52 @@ func k_distribute_AnyStrides(t *launch.Tile) {
 
 func k_distribute_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v1
 	v2 := v1 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 16)) = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v1
 	v4 := t.Spans[2][0]
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v5
 	*(*int)(unsafe.Add(t.Frame, 40)) = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 48)) = v6
 	v7 := v0 * v5
 	*(*int)(unsafe.Add(t.Frame, 56)) = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 64)) = v8
 	v9 := t.Spans[0][0]
+	_ = v9
 	*(*int)(unsafe.Add(t.Frame, 72)) = v9
 	v10 := v5 * v8
 	v11 := v10 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 80)) = v11
 	v12 := *(*uint64)(unsafe.Add(t.Args, 0))
+	_ = v12
 	*(*uint64)(unsafe.Add(t.Frame, 88)) = v12
 	v13 := *(*uint64)(unsafe.Add(t.Args, 8))
+	_ = v13
 	v14 := v13 % uint64(64)
 	v15 := min(v14, uint64(63))
 	*(*uint64)(unsafe.Add(t.Frame, 96)) = v15
 	v16 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v16
 	*(*int)(unsafe.Add(t.Frame, 104)) = v16
 	v17 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v17
 	*(*int)(unsafe.Add(t.Frame, 112)) = v17
 	v18 := t.Spans[1][0]
+	_ = v18
 	*(*int)(unsafe.Add(t.Frame, 120)) = v18
 	v19 := v14 <= uint64(63)
 	*(*bool)(unsafe.Add(t.Frame, 128)) = v19

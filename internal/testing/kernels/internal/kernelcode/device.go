@@ -92,6 +92,7 @@ const k_rowSums_source = `typedef struct {
 	i64 at64;
 	i64 at72;
 	i64 at80;
+	i64 at88;
 } Args;
 #define RANK 1
 #define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2), VIEW(char, view3)
@@ -103,10 +104,10 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	GLOBAL char *array3 = view3_base;
 	GLOBAL char *array1 = view1_base;
 	GLOBAL char *array0 = view0_base;
-	u8 v10, v11;
-	i32 v2, v4, v13, v18;
-	i64 v0, v1, v3, v5, v6, v7, v8, v9, v12, v14, v15, v16, v17, v19, v20, v21, v22, v27, v28;
-	f64 v23, v24, v25, v26;
+	u8 v9, v10;
+	i32 v2, v4, v12, v17;
+	i64 v0, v1, v3, v5, v6, v7, v8, v11, v13, v14, v15, v16, v18, v19, v20, v21, v26, v27;
+	f64 v22, v23, v24, v25;
 	local0_0_float64 = AS_f64(0x0UL);
 	v0 = (i64)((u64)i0 * (u64)args.at0);
 	v1 = (i64)((u64)args.at8 + (u64)v0);
@@ -115,46 +116,46 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v4 = *(GLOBAL i32 *)((GLOBAL char *)array2 + (v3));
 	v5 = (i64)v2;
 	v6 = (i64)v4;
-	v7 = v5 | args.at24;
-	v8 = (i64)((u64)args.at24 - (u64)v6);
-	v9 = v7 | v8;
-	v10 = v9 < (i64)0;
-	if (v10) {
-		v11 = v5 < v6;
-		if (v11) {
-			if ((u64)v5 >= (u64)args.at24) { fail(record, box.first_site + 1, v5, args.at24); return; }
-			v12 = (i64)((u64)v6 + (u64)(i64)(0xffffffffffffffffUL));
-			if ((u64)v12 >= (u64)args.at24) { fail(record, box.first_site + 1, v12, args.at24); return; }
+	v7 = (i64)((u64)args.at24 - (u64)v6);
+	v8 = v5 | v7;
+	v9 = v8 < (i64)0;
+	if (v9) {
+		v10 = v5 < v6;
+		if (v10) {
+			if ((u64)v5 >= (u64)args.at32) { fail(record, box.first_site + 1, v5, args.at32); return; }
+			v11 = (i64)((u64)v6 + (u64)(i64)(0xffffffffffffffffUL));
+			if ((u64)v11 >= (u64)args.at32) { fail(record, box.first_site + 1, v11, args.at32); return; }
+			if (!(u8)0) { fail(record, box.first_site + 1, 0, 0); return; }
 		}
 	}
 	site = -1, index = length = 0;
-	for (v13 = v2; v13 < v4 && site < 0;) {
-		turns = min((u64)v4 - (u64)v13, (u64)1024);
+	for (v12 = v2; v12 < v4 && site < 0;) {
+		turns = min((u64)v4 - (u64)v12, (u64)1024);
 		#pragma unroll 4
-		for (int turn = 0; turn < (int)turns; turn++, v13++) {
+		for (int turn = 0; turn < (int)turns; turn++, v12++) {
 			good = 1;
-			v14 = (i64)v13;
-			v15 = (i64)((u64)v14 * (u64)args.at32);
-			v16 = (i64)((u64)v15 * (u64)(i64)4);
-			v17 = (i64)((u64)v16 + (u64)args.at40);
-			v18 = *(good ? (GLOBAL i32 *)((GLOBAL char *)array3 + (v17)) : (GLOBAL i32 *)record);
-			v19 = (i64)v18;
-			good &= !((u64)v19 >= (u64)args.at48);
-			if (!good & (site < 0)) site = 2, index = v19, length = args.at48;
-			v20 = (i64)((u64)v19 * (u64)args.at56);
-			v21 = (i64)((u64)v20 * (u64)(i64)8);
-			v22 = (i64)((u64)v21 + (u64)args.at64);
-			v23 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array1 + (v22)) : (GLOBAL f64 *)record);
-			v24 = local0_0_float64;
-			v25 = v24 + v23;
-			local0_0_float64 = v25;
+			v13 = (i64)v12;
+			v14 = (i64)((u64)v13 * (u64)args.at40);
+			v15 = (i64)((u64)v14 * (u64)(i64)4);
+			v16 = (i64)((u64)v15 + (u64)args.at48);
+			v17 = *(good ? (GLOBAL i32 *)((GLOBAL char *)array3 + (v16)) : (GLOBAL i32 *)record);
+			v18 = (i64)v17;
+			good &= !((u64)v18 >= (u64)args.at56);
+			if (!good & (site < 0)) site = 2, index = v18, length = args.at56;
+			v19 = (i64)((u64)v18 * (u64)args.at64);
+			v20 = (i64)((u64)v19 * (u64)(i64)8);
+			v21 = (i64)((u64)v20 + (u64)args.at72);
+			v22 = *(good ? (GLOBAL f64 *)((GLOBAL char *)array1 + (v21)) : (GLOBAL f64 *)record);
+			v23 = local0_0_float64;
+			v24 = v23 + v22;
+			local0_0_float64 = v24;
 		}
 	}
 	if (site >= 0) { fail(record, box.first_site + site, index, length); return; }
-	v26 = local0_0_float64;
-	v27 = (i64)((u64)i0 * (u64)args.at72);
-	v28 = (i64)((u64)args.at80 + (u64)v27);
-	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v28)) = v26;
+	v25 = local0_0_float64;
+	v26 = (i64)((u64)i0 * (u64)args.at80);
+	v27 = (i64)((u64)args.at88 + (u64)v26);
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v27)) = v25;
 }
 `
 
@@ -563,9 +564,9 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 	v11 = v1 < (i64)0;
 	v12 = !v11;
 	v13 = args.at16 < v1 ? args.at16 : v1;
-	v14 = v13 | (i64)6;
-	v15 = (i64)((u64)v13 - (u64)v10);
-	v16 = v14 | v15;
+	v14 = v13 > (i64)0 ? v13 : (i64)0;
+	v15 = (i64)((u64)v14 - (u64)v10);
+	v16 = v15 | (i64)6;
 	v17 = v16 < (i64)0;
 	if (v17) {
 		v18 = (i64)6 < v10;
@@ -575,6 +576,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 			if ((u64)v19 >= (u64)args.at16) { fail(record, box.first_site + 2, v19, args.at16); return; }
 			if ((u64)(i64)6 >= (u64)v1) { fail(record, box.first_site + 3, (i64)6, v1); return; }
 			if ((u64)v19 >= (u64)v1) { fail(record, box.first_site + 3, v19, v1); return; }
+			if (!(u8)0) { fail(record, box.first_site + 2, 0, 0); return; }
 		}
 	}
 	for (v20 = (i64)6; v20 < v10; v20++) {
@@ -4100,8 +4102,8 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, L
 	u8 local38_0_bool = 0;
 	u8 local39_0_bool = 0;
 	u8 local40_0_bool = 0;
-	u8 v0, v8, v9, v10, v11, v12, v13, v14, v27, v35, v36, v42, v43, v93, v94, v95, v96, v97, v98, v99, v108, v109, v110, v111, v120, v121, v123, v124, v126, v127, v134, v135, v139, v140, v181, v182, v186, v188, v189, v191, v192, v207, v208, v220, v221, v222, v223, v224, v225, v226, v235, v236, v237, v238, v245, v247, v248, v250, v251, v258, v259, v263, v264, v305, v306, v310, v312, v313, v315, v316, v331, v332;
-	i64 v1, v2, v3, v4, v5, v6, v7, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v28, v29, v30, v31, v32, v33, v34, v37, v38, v39, v40, v41, v44, v45, v46, v47, v48, v49, v50, v54, v55, v56, v57, v58, v81, v82, v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v100, v101, v102, v103, v104, v105, v106, v107, v112, v113, v114, v115, v116, v117, v118, v119, v122, v125, v128, v129, v130, v131, v132, v133, v136, v137, v138, v141, v142, v143, v144, v145, v149, v150, v151, v152, v153, v168, v179, v180, v183, v184, v185, v187, v190, v195, v196, v201, v202, v209, v210, v211, v212, v213, v214, v215, v216, v217, v218, v219, v227, v228, v229, v230, v231, v232, v233, v234, v239, v240, v241, v242, v243, v244, v246, v249, v252, v253, v254, v255, v256, v257, v260, v261, v262, v265, v266, v267, v268, v269, v273, v274, v275, v276, v277, v292, v303, v304, v307, v308, v309, v311, v314, v319, v320, v325, v326, v333, v334, v335, v336, v337;
+	u8 v0, v8, v9, v10, v11, v12, v13, v14, v27, v36, v37, v42, v43, v93, v94, v95, v96, v97, v98, v99, v108, v109, v110, v111, v120, v121, v123, v124, v126, v127, v134, v135, v139, v140, v181, v182, v186, v188, v189, v191, v192, v207, v208, v220, v221, v222, v223, v224, v225, v226, v235, v236, v237, v238, v245, v247, v248, v250, v251, v258, v259, v263, v264, v305, v306, v310, v312, v313, v315, v316, v331, v332;
+	i64 v1, v2, v3, v4, v5, v6, v7, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v28, v29, v30, v31, v32, v33, v34, v35, v38, v39, v40, v41, v44, v45, v46, v47, v48, v49, v50, v54, v55, v56, v57, v58, v81, v82, v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v100, v101, v102, v103, v104, v105, v106, v107, v112, v113, v114, v115, v116, v117, v118, v119, v122, v125, v128, v129, v130, v131, v132, v133, v136, v137, v138, v141, v142, v143, v144, v145, v149, v150, v151, v152, v153, v168, v179, v180, v183, v184, v185, v187, v190, v195, v196, v201, v202, v209, v210, v211, v212, v213, v214, v215, v216, v217, v218, v219, v227, v228, v229, v230, v231, v232, v233, v234, v239, v240, v241, v242, v243, v244, v246, v249, v252, v253, v254, v255, v256, v257, v260, v261, v262, v265, v266, v267, v268, v269, v273, v274, v275, v276, v277, v292, v303, v304, v307, v308, v309, v311, v314, v319, v320, v325, v326, v333, v334, v335, v336, v337;
 	f64 v51, v52, v53, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v146, v147, v148, v154, v155, v156, v157, v158, v159, v160, v161, v162, v163, v164, v165, v166, v167, v169, v170, v171, v172, v173, v174, v175, v176, v177, v178, v193, v194, v197, v198, v199, v200, v203, v204, v205, v206, v270, v271, v272, v278, v279, v280, v281, v282, v283, v284, v285, v286, v287, v288, v289, v290, v291, v293, v294, v295, v296, v297, v298, v299, v300, v301, v302, v317, v318, v321, v322, v323, v324, v327, v328, v329, v330;
 	v0 = i1 == (i64)0;
 	if (v0) {
@@ -4166,8 +4168,8 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, L
 		v22 = local1_40_int;
 		v23 = v4 < v6 ? v4 : v6;
 		v24 = v23 < args.at120 ? v23 : args.at120;
-		v25 = (i64)((u64)v24 - (u64)args.at120);
-		v26 = v24 | v25;
+		v25 = v24 > (i64)0 ? v24 : (i64)0;
+		v26 = (i64)((u64)v25 - (u64)args.at120);
 		v27 = v26 < (i64)0;
 		if (v27) {
 			if (args.at201) {
@@ -4177,48 +4179,50 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, L
 				if ((u64)args.at128 >= (u64)v6) { fail(record, box.first_site + 0, args.at128, v6); ok = 0; }
 				if ((u64)(i64)0 >= (u64)args.at120) { fail(record, box.first_site + 0, (i64)0, args.at120); ok = 0; }
 				if ((u64)args.at128 >= (u64)args.at120) { fail(record, box.first_site + 0, args.at128, args.at120); ok = 0; }
+				if (!(u8)0) { fail(record, box.first_site + 0, 0, 0); ok = 0; }
 			}
 		}
 		v28 = v5 < v7 ? v5 : v7;
-		for (v29 = (i64)0; v29 < args.at120; v29++) {
+		v29 = v28 > (i64)0 ? v28 : (i64)0;
+		for (v30 = (i64)0; v30 < args.at120; v30++) {
 			if (!ok) break;
-			v30 = (i64)((u64)v29 * (u64)v17);
-			v31 = (i64)((u64)v16 + (u64)v30);
-			v32 = (i64)((u64)v29 * (u64)v21);
-			v33 = (i64)((u64)v20 + (u64)v32);
+			v31 = (i64)((u64)v30 * (u64)v17);
+			v32 = (i64)((u64)v16 + (u64)v31);
+			v33 = (i64)((u64)v30 * (u64)v21);
+			v34 = (i64)((u64)v20 + (u64)v33);
 			local3_0_int = (i64)0;
 			local4_0_float64 = AS_f64(0x0UL);
 			local4_8_float64 = AS_f64(0x0UL);
 			for (;;) {
 				if (!ok) break;
-				v34 = local3_0_int;
-				v35 = v34 < v5;
-				v36 = !v35;
-				if (v36) {
+				v35 = local3_0_int;
+				v36 = v35 < v5;
+				v37 = !v36;
+				if (v37) {
 					goto end338;
 				}
 				local5_0_float64 = AS_f64(0x0UL);
 				local5_8_float64 = AS_f64(0x0UL);
-				v37 = (i64)((u64)v34 + (u64)(i64)256);
-				v38 = v37 < v5 ? v37 : v5;
-				v39 = v34 | v28;
-				v40 = (i64)((u64)v28 - (u64)v38);
-				v41 = v39 | v40;
+				v38 = (i64)((u64)v35 + (u64)(i64)256);
+				v39 = v38 < v5 ? v38 : v5;
+				v40 = (i64)((u64)v29 - (u64)v39);
+				v41 = v35 | v40;
 				v42 = v41 < (i64)0;
 				if (v42) {
-					v43 = v34 < v38;
+					v43 = v35 < v39;
 					if (v43) {
-						if ((u64)v34 >= (u64)v5) { fail(record, box.first_site + 0, v34, v5); ok = 0; }
-						v44 = (i64)((u64)v38 + (u64)(i64)(0xffffffffffffffffUL));
+						if ((u64)v35 >= (u64)v5) { fail(record, box.first_site + 0, v35, v5); ok = 0; }
+						v44 = (i64)((u64)v39 + (u64)(i64)(0xffffffffffffffffUL));
 						if ((u64)v44 >= (u64)v5) { fail(record, box.first_site + 0, v44, v5); ok = 0; }
-						if ((u64)v34 >= (u64)v7) { fail(record, box.first_site + 0, v34, v7); ok = 0; }
+						if ((u64)v35 >= (u64)v7) { fail(record, box.first_site + 0, v35, v7); ok = 0; }
 						if ((u64)v44 >= (u64)v7) { fail(record, box.first_site + 0, v44, v7); ok = 0; }
+						if (!(u8)0) { fail(record, box.first_site + 0, 0, 0); ok = 0; }
 					}
 				}
-				for (v45 = v34; v45 < v38; v45++) {
+				for (v45 = v35; v45 < v39; v45++) {
 					if (!ok) break;
 					v46 = (i64)((u64)v45 * (u64)v18);
-					v47 = (i64)((u64)v31 + (u64)v46);
+					v47 = (i64)((u64)v32 + (u64)v46);
 					v48 = (i64)((u64)v47 * (u64)(i64)16);
 					v49 = (i64)((u64)v15 + (u64)v48);
 					v50 = (i64)((u64)v49 + (u64)args.at136);
@@ -4232,7 +4236,7 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, L
 						local6_8_float64 = v53;
 					}
 					v54 = (i64)((u64)v45 * (u64)v22);
-					v55 = (i64)((u64)v33 + (u64)v54);
+					v55 = (i64)((u64)v34 + (u64)v54);
 					v56 = (i64)((u64)v55 * (u64)(i64)16);
 					v57 = (i64)((u64)v19 + (u64)v56);
 					v58 = (i64)((u64)v57 + (u64)args.at152);
@@ -4261,14 +4265,14 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3, LOCAL u32 *failed_at, L
 				v78 = v76 + v74;
 				local4_0_float64 = v77;
 				local4_8_float64 = v78;
-				local3_0_int = v37;
+				local3_0_int = v38;
 			}
 			end338:;
 			v79 = local4_0_float64;
 			v80 = local4_8_float64;
 			local4_0_float64 = v79;
 			local4_8_float64 = v80;
-			v81 = (i64)((u64)v29 * (u64)args.at168);
+			v81 = (i64)((u64)v30 * (u64)args.at168);
 			v82 = (i64)((u64)v3 + (u64)v81);
 			v83 = (i64)((u64)v82 * (u64)(i64)16);
 			v84 = (i64)((u64)v83 + (u64)args.at176);

@@ -17,12 +17,17 @@ func k_affine_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v0
 	t.Work(v0)
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4, int(0), int(0), v0)
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v4
 	t.CheckRange(0, v3, v4, v2, i0, i4, int(1), int(0), v0)
 }
 
@@ -30,13 +35,28 @@ func k_affine_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	v3 := v0 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * int(8)
 		v5 := i0 * v3
 		for v6 := int(0); v6 < v2; v6++ {
+			{
+				v7 := v1 + v6
+				v8 := v7 * int(8)
+				v9 := v8 + v5
+				v10 := *(*float64)(unsafe.Add(array1, v9))
+				v11 := *(*float64)(unsafe.Add(array0, v4))
+				v12 := v11 + v10
+				*(*float64)(unsafe.Add(array0, v4)) = v12
+			}
+			if v6++; v6 >= v2 {
+				break
+			}
 			v7 := v1 + v6
 			v8 := v7 * int(8)
 			v9 := v8 + v5
@@ -50,12 +70,15 @@ func k_affine_RowMajor(t *launch.Tile) {
 
 func k_affine_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*uint64)(unsafe.Add(t.Frame, 328)) = uint64(v1)
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v2)
 	v3 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v3
 	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v3)
 	*(*uint64)(unsafe.Add(t.Frame, 384)) = 0x8
 	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
@@ -75,10 +98,15 @@ func k_affine_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v4
 	v5 := v2 * v1
 	v6 := v5 * int(8)
 	v7 := v0 * int(8)
@@ -86,6 +114,19 @@ func k_affine_AnyStrides(t *launch.Tile) {
 		v8 := i0 * v6
 		v9 := i0 * v7
 		for v10 := int(0); v10 < v4; v10++ {
+			{
+				v11 := v3 + v10
+				v12 := v11 * v1
+				v13 := v12 * int(8)
+				v14 := v13 + v8
+				v15 := *(*float64)(unsafe.Add(array1, v14))
+				v16 := *(*float64)(unsafe.Add(array0, v9))
+				v17 := v16 + v15
+				*(*float64)(unsafe.Add(array0, v9)) = v17
+			}
+			if v10++; v10 >= v4 {
+				break
+			}
 			v11 := v3 + v10
 			v12 := v11 * v1
 			v13 := v12 * int(8)
@@ -100,27 +141,35 @@ func k_affine_AnyStrides(t *launch.Tile) {
 
 func k_affine_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * v1
 	v3 := v2 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v4
 	v5 := v4 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v5
 	v6 := t.Lo[0]
+	_ = v6
 	v7 := v6 * v4
 	v8 := v7 * int(8)
 	v9 := t.Spans[0][0]
+	_ = v9
 	v10 := v8 + v9
 	*(*int)(unsafe.Add(t.Frame, 16)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v11
 	v12 := v0 * v6
 	v13 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v13
 	v14 := v12 + v13
 	*(*int)(unsafe.Add(t.Frame, 32)) = v14
 	*(*int)(unsafe.Add(t.Frame, 40)) = v1
 	v15 := t.Spans[1][0]
+	_ = v15
 	*(*int)(unsafe.Add(t.Frame, 48)) = v15
 }
 
@@ -147,6 +196,7 @@ func k_lookup_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -155,27 +205,34 @@ func k_lookup_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
+	v2 := min(v1, int(2147483648))
+	v3 := uint64(v2)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
-		v2 := i0 * int(4)
-		v3 := *(*int32)(unsafe.Add(array2, v2))
-		v4 := v3 == int32(-1)
-		v5 := !v4
-		if v5 {
-			v6 := *(*int32)(unsafe.Add(array2, v2))
-			v7 := int(v6)
-			if uint64(v7) >= uint64(v1) {
-				t.Fail(1, v7, v1)
+		v4 := i0 * int(4)
+		v5 := *(*int32)(unsafe.Add(array2, v4))
+		v6 := v5 == int32(-1)
+		v7 := !v6
+		if v7 {
+			v8 := *(*int32)(unsafe.Add(array2, v4))
+			v9 := uint32(v8)
+			v10 := int(v9)
+			v11 := uint64(v10)
+			v12 := v11 < v3
+			if !v12 {
+				t.FailInt32(1, v10, *(*int)(unsafe.Add(t.Args, 48)))
 				return
 			}
-			v8 := v7 * int(8)
-			v9 := *(*float64)(unsafe.Add(array1, v8))
+			v13 := v10 * int(8)
+			v14 := *(*float64)(unsafe.Add(array1, v13))
 			if uint64(i0) >= uint64(v0) {
-				t.Fail(1, i0, v0)
+				t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 16)))
 				return
 			}
-			v10 := i0 * int(8)
-			*(*float64)(unsafe.Add(array0, v10)) = v9
+			v15 := i0 * int(8)
+			*(*float64)(unsafe.Add(array0, v15)) = v14
 		}
 	}
 }
@@ -186,6 +243,7 @@ func k_lookup_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0xffffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x8000000000000000
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := uint64(v0)
 	v2 := int(v1)
 	v3 := v2 ^ int(-9223372036854775808)
@@ -194,6 +252,7 @@ func k_lookup_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v0)
 	*(*uint64)(unsafe.Add(t.Frame, 384)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
 	v4 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v4
 	v5 := uint64(v4)
 	v6 := int(v5)
 	v7 := v6 ^ int(-9223372036854775808)
@@ -216,62 +275,81 @@ func k_lookup_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v4
 	v5 := v4 * int(4)
-	v6 := v1 * int(8)
+	v6 := min(v2, int(2147483648))
+	v7 := uint64(v6)
+	v8 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
-		v7 := i0 * v5
-		v8 := *(*int32)(unsafe.Add(array2, v7))
-		v9 := v8 == int32(-1)
-		v10 := !v9
-		if v10 {
-			v11 := *(*int32)(unsafe.Add(array2, v7))
-			v12 := int(v11)
-			if uint64(v12) >= uint64(v2) {
-				t.Fail(1, v12, v2)
+		v9 := i0 * v5
+		v10 := *(*int32)(unsafe.Add(array2, v9))
+		v11 := v10 == int32(-1)
+		v12 := !v11
+		if v12 {
+			v13 := *(*int32)(unsafe.Add(array2, v9))
+			v14 := uint32(v13)
+			v15 := int(v14)
+			v16 := uint64(v15)
+			v17 := v16 < v7
+			if !v17 {
+				t.FailInt32(1, v15, *(*int)(unsafe.Add(t.Args, 48)))
 				return
 			}
-			v13 := v12 * v3
-			v14 := v13 * int(8)
-			v15 := *(*float64)(unsafe.Add(array1, v14))
+			v18 := v15 * v3
+			v19 := v18 * int(8)
+			v20 := *(*float64)(unsafe.Add(array1, v19))
 			if uint64(i0) >= uint64(v0) {
-				t.Fail(1, i0, v0)
+				t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 16)))
 				return
 			}
-			v16 := i0 * v6
-			*(*float64)(unsafe.Add(array0, v16)) = v15
+			v21 := i0 * v8
+			*(*float64)(unsafe.Add(array0, v21)) = v20
 		}
 	}
 }
 
 func k_lookup_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v1
 	v2 := v1 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(4)
 	v5 := t.Spans[2][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 24)) = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 32)) = v8
 	v9 := t.Spans[1][0]
+	_ = v9
 	*(*int)(unsafe.Add(t.Frame, 40)) = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v10
 	*(*int)(unsafe.Add(t.Frame, 48)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v11
 	v12 := v11 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 56)) = v12
 	v13 := v0 * v11
 	v14 := v13 * int(8)
 	v15 := t.Spans[0][0]
+	_ = v15
 	v16 := v14 + v15
 	*(*int)(unsafe.Add(t.Frame, 64)) = v16
 }
@@ -301,9 +379,11 @@ func k_rowSums_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	t.CheckRange(0, int(1), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	t.CheckRange(3, int(0), v1, int(1), i0, i4)
 }
 
@@ -314,50 +394,82 @@ func k_rowSums_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v1
+	v2 := max(v1, int(0))
+	v3 := min(v0, int(2147483648))
+	v4 := uint64(v3)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
-		v2 := i0 * int(4)
-		v3 := *(*int32)(unsafe.Add(array2, v2))
-		v4 := *(*int32)(unsafe.Add(array2, v2+4))
-		v5 := int(v3)
-		v6 := int(v4)
-		v7 := v5 | v1
-		v8 := v1 - v6
-		v9 := v7 | v8
-		v10 := v9 < int(0)
-		if v10 {
-			v11 := v5 < v6
-			if v11 {
-				if uint64(v5) >= uint64(v1) {
-					t.Fail(1, v5, v1)
+		v5 := i0 * int(4)
+		v6 := *(*int32)(unsafe.Add(array2, v5))
+		v7 := *(*int32)(unsafe.Add(array2, v5+4))
+		v8 := int(v6)
+		v9 := int(v7)
+		v10 := v2 - v9
+		v11 := v8 | v10
+		v12 := v11 < int(0)
+		if v12 {
+			v13 := v8 < v9
+			if v13 {
+				if uint64(v8) >= uint64(*(*int)(unsafe.Add(t.Args, 112))) {
+					t.Fail(1, v8, *(*int)(unsafe.Add(t.Args, 112)))
 					return
 				}
-				v12 := v6 + int(-1)
-				if uint64(v12) >= uint64(v1) {
-					t.Fail(1, v12, v1)
+				v14 := v9 + int(-1)
+				if uint64(v14) >= uint64(*(*int)(unsafe.Add(t.Args, 112))) {
+					t.Fail(1, v14, *(*int)(unsafe.Add(t.Args, 112)))
+					return
+				}
+				if !false {
+					t.Fail(1, 0, 0)
 					return
 				}
 			}
 		}
-		for v13 := v3; v13 < v4; v13++ {
-			v14 := int(v13)
-			v15 := v14 * int(4)
-			v16 := *(*int32)(unsafe.Add(array3, v15))
-			v17 := int(v16)
-			if uint64(v17) >= uint64(v0) {
-				t.Fail(2, v17, v0)
+		for v15 := v6; v15 < v7; v15++ {
+			{
+				v16 := int(v15)
+				v17 := v16 * int(4)
+				v18 := *(*int32)(unsafe.Add(array3, v17))
+				v19 := uint32(v18)
+				v20 := int(v19)
+				v21 := uint64(v20)
+				v22 := v21 < v4
+				if !v22 {
+					t.FailInt32(2, v20, *(*int)(unsafe.Add(t.Args, 48)))
+					return
+				}
+				v23 := v20 * int(8)
+				v24 := *(*float64)(unsafe.Add(array1, v23))
+				v25 := local0_0_float64
+				v26 := v25 + v24
+				local0_0_float64 = v26
+			}
+			if v15++; v15 >= v7 {
+				break
+			}
+			v16 := int(v15)
+			v17 := v16 * int(4)
+			v18 := *(*int32)(unsafe.Add(array3, v17))
+			v19 := uint32(v18)
+			v20 := int(v19)
+			v21 := uint64(v20)
+			v22 := v21 < v4
+			if !v22 {
+				t.FailInt32(2, v20, *(*int)(unsafe.Add(t.Args, 48)))
 				return
 			}
-			v18 := v17 * int(8)
-			v19 := *(*float64)(unsafe.Add(array1, v18))
-			v20 := local0_0_float64
-			v21 := v20 + v19
-			local0_0_float64 = v21
+			v23 := v20 * int(8)
+			v24 := *(*float64)(unsafe.Add(array1, v23))
+			v25 := local0_0_float64
+			v26 := v25 + v24
+			local0_0_float64 = v26
 		}
-		v22 := local0_0_float64
-		v23 := i0 * int(8)
-		*(*float64)(unsafe.Add(array0, v23)) = v22
+		v27 := local0_0_float64
+		v28 := i0 * int(8)
+		*(*float64)(unsafe.Add(array0, v28)) = v27
 	}
 }
 
@@ -368,70 +480,111 @@ func k_rowSums_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := v3 * int(4)
-	v7 := v0 * int(8)
+	v7 := max(v4, int(0))
+	v8 := min(v1, int(2147483648))
+	v9 := uint64(v8)
+	v10 := v0 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_float64 = float64(0)
-		v8 := i0 * v6
-		v9 := *(*int32)(unsafe.Add(array2, v8))
-		v10 := v6 + v8
-		v11 := *(*int32)(unsafe.Add(array2, v10))
-		v12 := int(v9)
-		v13 := int(v11)
-		v14 := v12 | v4
-		v15 := v4 - v13
-		v16 := v14 | v15
-		v17 := v16 < int(0)
-		if v17 {
-			v18 := v12 < v13
-			if v18 {
-				if uint64(v12) >= uint64(v4) {
-					t.Fail(1, v12, v4)
+		v11 := i0 * v6
+		v12 := *(*int32)(unsafe.Add(array2, v11))
+		v13 := v6 + v11
+		v14 := *(*int32)(unsafe.Add(array2, v13))
+		v15 := int(v12)
+		v16 := int(v14)
+		v17 := v7 - v16
+		v18 := v15 | v17
+		v19 := v18 < int(0)
+		if v19 {
+			v20 := v15 < v16
+			if v20 {
+				if uint64(v15) >= uint64(*(*int)(unsafe.Add(t.Args, 112))) {
+					t.Fail(1, v15, *(*int)(unsafe.Add(t.Args, 112)))
 					return
 				}
-				v19 := v13 + int(-1)
-				if uint64(v19) >= uint64(v4) {
-					t.Fail(1, v19, v4)
+				v21 := v16 + int(-1)
+				if uint64(v21) >= uint64(*(*int)(unsafe.Add(t.Args, 112))) {
+					t.Fail(1, v21, *(*int)(unsafe.Add(t.Args, 112)))
+					return
+				}
+				if !false {
+					t.Fail(1, 0, 0)
 					return
 				}
 			}
 		}
-		for v20 := v9; v20 < v11; v20++ {
-			v21 := int(v20)
-			v22 := v21 * v5
-			v23 := v22 * int(4)
-			v24 := *(*int32)(unsafe.Add(array3, v23))
-			v25 := int(v24)
-			if uint64(v25) >= uint64(v1) {
-				t.Fail(2, v25, v1)
+		for v22 := v12; v22 < v14; v22++ {
+			{
+				v23 := int(v22)
+				v24 := v23 * v5
+				v25 := v24 * int(4)
+				v26 := *(*int32)(unsafe.Add(array3, v25))
+				v27 := uint32(v26)
+				v28 := int(v27)
+				v29 := uint64(v28)
+				v30 := v29 < v9
+				if !v30 {
+					t.FailInt32(2, v28, *(*int)(unsafe.Add(t.Args, 48)))
+					return
+				}
+				v31 := v28 * v2
+				v32 := v31 * int(8)
+				v33 := *(*float64)(unsafe.Add(array1, v32))
+				v34 := local0_0_float64
+				v35 := v34 + v33
+				local0_0_float64 = v35
+			}
+			if v22++; v22 >= v14 {
+				break
+			}
+			v23 := int(v22)
+			v24 := v23 * v5
+			v25 := v24 * int(4)
+			v26 := *(*int32)(unsafe.Add(array3, v25))
+			v27 := uint32(v26)
+			v28 := int(v27)
+			v29 := uint64(v28)
+			v30 := v29 < v9
+			if !v30 {
+				t.FailInt32(2, v28, *(*int)(unsafe.Add(t.Args, 48)))
 				return
 			}
-			v26 := v25 * v2
-			v27 := v26 * int(8)
-			v28 := *(*float64)(unsafe.Add(array1, v27))
-			v29 := local0_0_float64
-			v30 := v29 + v28
-			local0_0_float64 = v30
+			v31 := v28 * v2
+			v32 := v31 * int(8)
+			v33 := *(*float64)(unsafe.Add(array1, v32))
+			v34 := local0_0_float64
+			v35 := v34 + v33
+			local0_0_float64 = v35
 		}
-		v31 := local0_0_float64
-		v32 := i0 * v7
-		*(*float64)(unsafe.Add(array0, v32)) = v31
+		v36 := local0_0_float64
+		v37 := i0 * v10
+		*(*float64)(unsafe.Add(array0, v37)) = v36
 	}
 }
 
 func k_rowSums_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v0
 	v1 := v0 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(4)
 	v5 := t.Spans[2][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := v2 + int(1)
@@ -440,25 +593,35 @@ func k_rowSums_pack(t *launch.Tile) {
 	v10 := v9 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 112))
-	*(*int)(unsafe.Add(t.Frame, 24)) = v11
-	v12 := *(*int)(unsafe.Add(t.Args, 120))
-	*(*int)(unsafe.Add(t.Frame, 32)) = v12
-	v13 := t.Spans[3][0]
+	_ = v11
+	v12 := max(v11, int(0))
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+	*(*int)(unsafe.Add(t.Frame, 32)) = v11
+	v13 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v13
 	*(*int)(unsafe.Add(t.Frame, 40)) = v13
-	v14 := *(*int)(unsafe.Add(t.Args, 48))
+	v14 := t.Spans[3][0]
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 48)) = v14
-	v15 := *(*int)(unsafe.Add(t.Args, 56))
+	v15 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v15
 	*(*int)(unsafe.Add(t.Frame, 56)) = v15
-	v16 := t.Spans[1][0]
+	v16 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v16
 	*(*int)(unsafe.Add(t.Frame, 64)) = v16
-	v17 := *(*int)(unsafe.Add(t.Args, 24))
-	v18 := v17 * int(8)
-	*(*int)(unsafe.Add(t.Frame, 72)) = v18
-	v19 := v2 * v17
-	v20 := v19 * int(8)
-	v21 := t.Spans[0][0]
-	v22 := v20 + v21
-	*(*int)(unsafe.Add(t.Frame, 80)) = v22
+	v17 := t.Spans[1][0]
+	_ = v17
+	*(*int)(unsafe.Add(t.Frame, 72)) = v17
+	v18 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v18
+	v19 := v18 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 80)) = v19
+	v20 := v2 * v18
+	v21 := v20 * int(8)
+	v22 := t.Spans[0][0]
+	_ = v22
+	v23 := v21 + v22
+	*(*int)(unsafe.Add(t.Frame, 88)) = v23
 }
 
 var Kernel_rowSums = []*launch.Kernel{
@@ -481,7 +644,7 @@ var Kernel_rowSums = []*launch.Kernel{
 			{Layout: launch.RowMajor, Reversed: false, Scalar: k_rowSums_RowMajor},
 			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_rowSums_AnyStrides},
 		},
-		Source: k_rowSums_source, CanFail: true, Pack: k_rowSums_pack, PackedSize: 88,
+		Source: k_rowSums_source, CanFail: true, Pack: k_rowSums_pack, PackedSize: 96,
 	},
 }
 
@@ -493,8 +656,11 @@ func k_trouble_RowMajor(t *launch.Tile) {
 	var local0 [3]uint64
 	var local1_0_bool bool
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := v1 == int(0)
 	v4 := v2 == int(0)
 	v5 := !v4
@@ -536,7 +702,7 @@ func k_trouble_RowMajor(t *launch.Tile) {
 				}
 				v28 := float64(v27)
 				if uint64(i0) >= uint64(v0) {
-					t.Fail(1, i0, v0)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				v29 := i0 * int(8)
@@ -554,7 +720,7 @@ func k_trouble_RowMajor(t *launch.Tile) {
 					}
 					v32 := float64(v31)
 					if uint64(i0) >= uint64(v0) {
-						t.Fail(3, i0, v0)
+						t.Fail(3, i0, *(*int)(unsafe.Add(t.Args, 16)))
 						return
 					}
 					v33 := i0 * int(8)
@@ -571,7 +737,7 @@ func k_trouble_RowMajor(t *launch.Tile) {
 						v34 := i0 * int(8)
 						v35 := *(*float64)(unsafe.Add(unsafe.Pointer(&local0), v34))
 						if uint64(i0) >= uint64(v0) {
-							t.Fail(5, i0, v0)
+							t.Fail(5, i0, *(*int)(unsafe.Add(t.Args, 16)))
 							return
 						}
 						*(*float64)(unsafe.Add(array0, v34)) = v35
@@ -613,9 +779,13 @@ func k_trouble_AnyStrides(t *launch.Tile) {
 	var local0 [3]uint64
 	var local1_0_bool bool
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v3
 	v4 := v2 == int(0)
 	v5 := v3 == int(0)
 	v6 := !v5
@@ -659,7 +829,7 @@ func k_trouble_AnyStrides(t *launch.Tile) {
 				}
 				v31 := float64(v30)
 				if uint64(i0) >= uint64(v0) {
-					t.Fail(1, i0, v0)
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				v32 := i0 * v25
@@ -677,7 +847,7 @@ func k_trouble_AnyStrides(t *launch.Tile) {
 					}
 					v35 := float64(v34)
 					if uint64(i0) >= uint64(v0) {
-						t.Fail(3, i0, v0)
+						t.Fail(3, i0, *(*int)(unsafe.Add(t.Args, 16)))
 						return
 					}
 					v36 := i0 * v25
@@ -694,7 +864,7 @@ func k_trouble_AnyStrides(t *launch.Tile) {
 						v37 := i0 * int(8)
 						v38 := *(*float64)(unsafe.Add(unsafe.Pointer(&local0), v37))
 						if uint64(i0) >= uint64(v0) {
-							t.Fail(5, i0, v0)
+							t.Fail(5, i0, *(*int)(unsafe.Add(t.Args, 16)))
 							return
 						}
 						v39 := i0 * v25
@@ -734,8 +904,10 @@ func k_trouble_AnyStrides(t *launch.Tile) {
 
 func k_trouble_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := v1 == int(0)
 	v3 := v1 == int(-1)
 	v4 := v2 || v3
@@ -745,13 +917,16 @@ func k_trouble_pack(t *launch.Tile) {
 	}
 	*(*int)(unsafe.Add(t.Frame, 8)) = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v7
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(8)
 	v11 := t.Spans[0][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 	v13 := v1 + int(-1)
@@ -765,6 +940,7 @@ func k_trouble_pack(t *launch.Tile) {
 	v19 := v18 + v11
 	*(*int)(unsafe.Add(t.Frame, 56)) = v19
 	v20 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v20
 	v21 := v20 == int(0)
 	*(*bool)(unsafe.Add(t.Frame, 64)) = v21
 	v22 := !v2
@@ -826,8 +1002,11 @@ func k_teamLookup_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
@@ -851,7 +1030,7 @@ func k_teamLookup_RowMajor(t *launch.Tile) {
 							}
 							v9 := local2_0_int
 							if uint64(v9) >= uint64(v1) {
-								t.Fail(0, v9, v1)
+								t.Fail(0, v9, *(*int)(unsafe.Add(t.Args, 48)))
 								return
 							}
 							v10 := v9 * int(8)
@@ -864,7 +1043,7 @@ func k_teamLookup_RowMajor(t *launch.Tile) {
 					v13 := local0_0_float64
 					local0_0_float64 = v13
 					if uint64(i0) >= uint64(v0) {
-						t.Fail(3, i0, v0)
+						t.Fail(3, i0, *(*int)(unsafe.Add(t.Args, 16)))
 						return
 					}
 					v14 := i0 * int(8)
@@ -882,10 +1061,15 @@ func k_teamLookup_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v4
 	v5 := v1 * int(8)
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
@@ -910,7 +1094,7 @@ func k_teamLookup_AnyStrides(t *launch.Tile) {
 							}
 							v12 := local2_0_int
 							if uint64(v12) >= uint64(v2) {
-								t.Fail(0, v12, v2)
+								t.Fail(0, v12, *(*int)(unsafe.Add(t.Args, 48)))
 								return
 							}
 							v13 := v12 * v3
@@ -924,7 +1108,7 @@ func k_teamLookup_AnyStrides(t *launch.Tile) {
 					v17 := local0_0_float64
 					local0_0_float64 = v17
 					if uint64(i0) >= uint64(v0) {
-						t.Fail(3, i0, v0)
+						t.Fail(3, i0, *(*int)(unsafe.Add(t.Args, 16)))
 						return
 					}
 					v18 := i0 * v5
@@ -937,20 +1121,28 @@ func k_teamLookup_AnyStrides(t *launch.Tile) {
 
 func k_teamLookup_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := t.Spans[1][0]
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := t.Spans[1][1]
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v5
 	*(*int)(unsafe.Add(t.Frame, 40)) = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 48)) = v6
 	v7 := t.Spans[0][0]
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 56)) = v7
 }
 
@@ -984,6 +1176,7 @@ func k_converge_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local1_0_bool bool
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
@@ -992,7 +1185,7 @@ func k_converge_RowMajor(t *launch.Tile) {
 				end1:
 					for {
 						if uint64(0) >= uint64(v0) {
-							t.Fail(0, int(0), v0)
+							t.Fail(0, int(0), *(*int)(unsafe.Add(t.Args, 16)))
 							return
 						}
 						v2 := *(*float64)(unsafe.Add(array0, 0))
@@ -1028,6 +1221,7 @@ func k_converge_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local1_0_bool bool
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
@@ -1036,7 +1230,7 @@ func k_converge_AnyStrides(t *launch.Tile) {
 				end1:
 					for {
 						if uint64(0) >= uint64(v0) {
-							t.Fail(0, int(0), v0)
+							t.Fail(0, int(0), *(*int)(unsafe.Add(t.Args, 16)))
 							return
 						}
 						v2 := *(*float64)(unsafe.Add(array0, 0))
@@ -1069,10 +1263,13 @@ func k_converge_AnyStrides(t *launch.Tile) {
 
 func k_converge_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Spans[0][0]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := t.Spans[0][1]
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 }
 
@@ -1098,6 +1295,7 @@ var Kernel_converge = []*launch.Kernel{
 
 func k_wildBounds_guard(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(0, int(0), v0)
 	t.CheckRange(0, int(1), v0)
 }
@@ -1108,14 +1306,30 @@ func k_wildBounds_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local1_0_bool bool
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := *(*int)(unsafe.Add(array1, 0))
 		v2 := *(*int)(unsafe.Add(array1, 8))
 		local0_0_float64 = float64(0)
 		for v3 := int(0); v3 < v1; v3++ {
+			{
+				v4 := v3 + int(1)
+				if uint64(v4) >= uint64(v0) {
+					t.Fail(1, v4, *(*int)(unsafe.Add(t.Args, 16)))
+					return
+				}
+				v5 := v3 * int(8)
+				v6 := *(*float64)(unsafe.Add(array0, v5+8))
+				v7 := local0_0_float64
+				v8 := v7 + v6
+				local0_0_float64 = v8
+			}
+			if v3++; v3 >= v1 {
+				break
+			}
 			v4 := v3 + int(1)
 			if uint64(v4) >= uint64(v0) {
-				t.Fail(1, v4, v0)
+				t.Fail(1, v4, *(*int)(unsafe.Add(t.Args, 16)))
 				return
 			}
 			v5 := v3 * int(8)
@@ -1128,20 +1342,20 @@ func k_wildBounds_RowMajor(t *launch.Tile) {
 		v10 := v2 < int(0)
 		v11 := !v10
 		v12 := min(v0, v2)
-		v13 := v12 | int(6)
-		v14 := v12 - v9
-		v15 := v13 | v14
+		v13 := max(v12, int(0))
+		v14 := v13 - v9
+		v15 := v14 | int(6)
 		v16 := v15 < int(0)
 		if v16 {
 			v17 := int(6) < v9
 			if v17 {
-				if uint64(6) >= uint64(v0) {
-					t.Fail(2, int(6), v0)
+				if uint64(6) >= uint64(*(*int)(unsafe.Add(t.Args, 16))) {
+					t.Fail(2, int(6), *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				v18 := v1 + int(6)
-				if uint64(v18) >= uint64(v0) {
-					t.Fail(2, v18, v0)
+				if uint64(v18) >= uint64(*(*int)(unsafe.Add(t.Args, 16))) {
+					t.Fail(2, v18, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(6) >= uint64(v2) {
@@ -1152,9 +1366,34 @@ func k_wildBounds_RowMajor(t *launch.Tile) {
 					t.Fail(3, v18, v2)
 					return
 				}
+				if !false {
+					t.Fail(2, 0, 0)
+					return
+				}
 			}
 		}
 		for v19 := int(6); v19 < v9; v19++ {
+			{
+				v20 := local0_0_float64
+				v21 := v19 * int(8)
+				*(*float64)(unsafe.Add(array0, v21)) = v20
+				local1_0_bool = v10
+				if v11 {
+					v22 := v0 < v2
+					local1_0_bool = v22
+				}
+				v23 := local1_0_bool
+				if v23 {
+					if !false {
+						t.Fail(4, 0, 0)
+						return
+					}
+				}
+				*(*float64)(unsafe.Add(array0, v21)) = float64(1)
+			}
+			if v19++; v19 >= v9 {
+				break
+			}
 			v20 := local0_0_float64
 			v21 := v19 * int(8)
 			*(*float64)(unsafe.Add(array0, v21)) = v20
@@ -1181,17 +1420,36 @@ func k_wildBounds_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local1_0_bool bool
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := v2 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := *(*int)(unsafe.Add(array1, 0))
 		v5 := *(*int)(unsafe.Add(array1, v3))
 		local0_0_float64 = float64(0)
 		for v6 := int(0); v6 < v4; v6++ {
+			{
+				v7 := v6 + int(1)
+				if uint64(v7) >= uint64(v0) {
+					t.Fail(1, v7, *(*int)(unsafe.Add(t.Args, 16)))
+					return
+				}
+				v8 := v7 * v1
+				v9 := v8 * int(8)
+				v10 := *(*float64)(unsafe.Add(array0, v9))
+				v11 := local0_0_float64
+				v12 := v11 + v10
+				local0_0_float64 = v12
+			}
+			if v6++; v6 >= v4 {
+				break
+			}
 			v7 := v6 + int(1)
 			if uint64(v7) >= uint64(v0) {
-				t.Fail(1, v7, v0)
+				t.Fail(1, v7, *(*int)(unsafe.Add(t.Args, 16)))
 				return
 			}
 			v8 := v7 * v1
@@ -1205,20 +1463,20 @@ func k_wildBounds_AnyStrides(t *launch.Tile) {
 		v14 := v5 < int(0)
 		v15 := !v14
 		v16 := min(v0, v5)
-		v17 := v16 | int(6)
-		v18 := v16 - v13
-		v19 := v17 | v18
+		v17 := max(v16, int(0))
+		v18 := v17 - v13
+		v19 := v18 | int(6)
 		v20 := v19 < int(0)
 		if v20 {
 			v21 := int(6) < v13
 			if v21 {
-				if uint64(6) >= uint64(v0) {
-					t.Fail(2, int(6), v0)
+				if uint64(6) >= uint64(*(*int)(unsafe.Add(t.Args, 16))) {
+					t.Fail(2, int(6), *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				v22 := v4 + int(6)
-				if uint64(v22) >= uint64(v0) {
-					t.Fail(2, v22, v0)
+				if uint64(v22) >= uint64(*(*int)(unsafe.Add(t.Args, 16))) {
+					t.Fail(2, v22, *(*int)(unsafe.Add(t.Args, 16)))
 					return
 				}
 				if uint64(6) >= uint64(v5) {
@@ -1229,9 +1487,35 @@ func k_wildBounds_AnyStrides(t *launch.Tile) {
 					t.Fail(3, v22, v5)
 					return
 				}
+				if !false {
+					t.Fail(2, 0, 0)
+					return
+				}
 			}
 		}
 		for v23 := int(6); v23 < v13; v23++ {
+			{
+				v24 := local0_0_float64
+				v25 := v23 * v1
+				v26 := v25 * int(8)
+				*(*float64)(unsafe.Add(array0, v26)) = v24
+				local1_0_bool = v14
+				if v15 {
+					v27 := v0 < v5
+					local1_0_bool = v27
+				}
+				v28 := local1_0_bool
+				if v28 {
+					if !false {
+						t.Fail(4, 0, 0)
+						return
+					}
+				}
+				*(*float64)(unsafe.Add(array0, v26)) = float64(1)
+			}
+			if v23++; v23 >= v13 {
+				break
+			}
 			v24 := local0_0_float64
 			v25 := v23 * v1
 			v26 := v25 * int(8)
@@ -1255,16 +1539,21 @@ func k_wildBounds_AnyStrides(t *launch.Tile) {
 
 func k_wildBounds_pack(t *launch.Tile) {
 	v0 := t.Spans[1][0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v1 * int(8)
 	v3 := v2 + v0
 	*(*int)(unsafe.Add(t.Frame, 8)) = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 16)) = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v5
 	*(*int)(unsafe.Add(t.Frame, 24)) = v5
 	v6 := t.Spans[0][0]
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 32)) = v6
 }
 
@@ -1295,6 +1584,7 @@ func k_structs_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -1305,18 +1595,31 @@ func k_structs_RowMajor(t *launch.Tile) {
 	var local2_0_int8 int8
 	var local3_0_int8 int8
 	v0 := *(*bool)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*float64)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int8)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := *(*float32)(unsafe.Add(t.Args, 52))
+	_ = v3
 	v4 := *(*float32)(unsafe.Add(t.Args, 56))
+	_ = v4
 	v5 := *(*float32)(unsafe.Add(t.Args, 60))
+	_ = v5
 	v6 := *(*float32)(unsafe.Add(t.Args, 68))
+	_ = v6
 	v7 := *(*float32)(unsafe.Add(t.Args, 72))
+	_ = v7
 	v8 := *(*uint16)(unsafe.Add(t.Args, 76))
+	_ = v8
 	v9 := *(*uint16)(unsafe.Add(t.Args, 78))
+	_ = v9
 	v10 := *(*uint16)(unsafe.Add(t.Args, 80))
+	_ = v10
 	v11 := *(*uint16)(unsafe.Add(t.Args, 82))
+	_ = v11
 	v12 := *(*float32)(unsafe.Add(t.Args, 88))
+	_ = v12
 	v13 := v2 == int8(0)
 	v14 := !v13
 	v15 := v2 == int8(-1)
@@ -1486,19 +1789,33 @@ func k_structs_AnyStrides(t *launch.Tile) {
 	var local2_0_int8 int8
 	var local3_0_int8 int8
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*bool)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*float64)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := *(*int8)(unsafe.Add(t.Args, 48))
+	_ = v3
 	v4 := *(*float32)(unsafe.Add(t.Args, 52))
+	_ = v4
 	v5 := *(*float32)(unsafe.Add(t.Args, 56))
+	_ = v5
 	v6 := *(*float32)(unsafe.Add(t.Args, 60))
+	_ = v6
 	v7 := *(*float32)(unsafe.Add(t.Args, 68))
+	_ = v7
 	v8 := *(*float32)(unsafe.Add(t.Args, 72))
+	_ = v8
 	v9 := *(*uint16)(unsafe.Add(t.Args, 76))
+	_ = v9
 	v10 := *(*uint16)(unsafe.Add(t.Args, 78))
+	_ = v10
 	v11 := *(*uint16)(unsafe.Add(t.Args, 80))
+	_ = v11
 	v12 := *(*uint16)(unsafe.Add(t.Args, 82))
+	_ = v12
 	v13 := *(*float32)(unsafe.Add(t.Args, 88))
+	_ = v13
 	v14 := v3 == int8(0)
 	v15 := !v14
 	v16 := v3 == int8(-1)
@@ -1664,40 +1981,56 @@ func k_structs_AnyStrides(t *launch.Tile) {
 
 func k_structs_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(56)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(56)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*float64)(unsafe.Add(t.Args, 40))
+	_ = v7
 	*(*float64)(unsafe.Add(t.Frame, 24)) = v7
 	v8 := *(*float32)(unsafe.Add(t.Args, 52))
+	_ = v8
 	*(*float32)(unsafe.Add(t.Frame, 32)) = v8
 	v9 := *(*float32)(unsafe.Add(t.Args, 56))
+	_ = v9
 	*(*float32)(unsafe.Add(t.Frame, 36)) = v9
 	v10 := *(*float32)(unsafe.Add(t.Args, 60))
+	_ = v10
 	*(*float32)(unsafe.Add(t.Frame, 40)) = v10
 	v11 := *(*float32)(unsafe.Add(t.Args, 68))
+	_ = v11
 	*(*float32)(unsafe.Add(t.Frame, 44)) = v11
 	v12 := *(*float32)(unsafe.Add(t.Args, 72))
+	_ = v12
 	*(*float32)(unsafe.Add(t.Frame, 48)) = v12
 	v13 := *(*float32)(unsafe.Add(t.Args, 88))
+	_ = v13
 	*(*float32)(unsafe.Add(t.Frame, 52)) = v13
 	v14 := *(*uint16)(unsafe.Add(t.Args, 76))
+	_ = v14
 	*(*uint16)(unsafe.Add(t.Frame, 56)) = v14
 	v15 := *(*uint16)(unsafe.Add(t.Args, 78))
+	_ = v15
 	*(*uint16)(unsafe.Add(t.Frame, 58)) = v15
 	v16 := *(*uint16)(unsafe.Add(t.Args, 80))
+	_ = v16
 	*(*uint16)(unsafe.Add(t.Frame, 60)) = v16
 	v17 := *(*uint16)(unsafe.Add(t.Args, 82))
+	_ = v17
 	*(*uint16)(unsafe.Add(t.Frame, 62)) = v17
 	v18 := *(*bool)(unsafe.Add(t.Args, 32))
+	_ = v18
 	*(*bool)(unsafe.Add(t.Frame, 64)) = v18
 	v19 := *(*int8)(unsafe.Add(t.Args, 48))
+	_ = v19
 	*(*int8)(unsafe.Add(t.Frame, 65)) = v19
 	v20 := v19 == int8(0)
 	*(*bool)(unsafe.Add(t.Frame, 66)) = v20
@@ -1746,6 +2079,7 @@ func k_control_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(3, int(0), v0, int(1), i0, i4)
 }
 
@@ -2306,6 +2640,7 @@ func k_control_AnyStrides(t *launch.Tile) {
 	var local6_0_int int
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_int = int(0)
@@ -2847,13 +3182,16 @@ func k_control_AnyStrides(t *launch.Tile) {
 
 func k_control_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 }
@@ -2885,13 +3223,17 @@ func k_integers_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	t.CheckRange(0, int(0), v0, int(1), i1, i5)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	t.CheckRange(0, int(0), v2, int(1), i1, i5)
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	t.CheckRange(9, int(4), v3)
 	t.CheckRange(10, int(5), v3)
 	t.CheckRange(11, int(6), v3)
@@ -2902,8 +3244,11 @@ func k_integers_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	v3 := v2 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * int(8)
@@ -2938,7 +3283,7 @@ func k_integers_RowMajor(t *launch.Tile) {
 					v22 = v21
 				}
 				if uint64(0) >= uint64(v0) {
-					t.Fail(2, int(0), v0)
+					t.Fail(2, int(0), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v23 := i1 * v3
@@ -2946,7 +3291,7 @@ func k_integers_RowMajor(t *launch.Tile) {
 				*(*int)(unsafe.Add(array1, v24)) = v22
 				v25 := v9 % v19
 				if uint64(1) >= uint64(v0) {
-					t.Fail(4, int(1), v0)
+					t.Fail(4, int(1), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				*(*int)(unsafe.Add(array1, v24+8)) = v25
@@ -2963,7 +3308,7 @@ func k_integers_RowMajor(t *launch.Tile) {
 				v29 := v12 / v28
 				v30 := int(v29)
 				if uint64(2) >= uint64(v0) {
-					t.Fail(6, int(2), v0)
+					t.Fail(6, int(2), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				*(*int)(unsafe.Add(array1, v24+16)) = v30
@@ -2991,7 +3336,7 @@ func k_integers_RowMajor(t *launch.Tile) {
 				}
 				v41 := int(v40)
 				if uint64(3) >= uint64(v0) {
-					t.Fail(8, int(3), v0)
+					t.Fail(8, int(3), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v42 := i1 * v3
@@ -3163,8 +3508,11 @@ func k_integers_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v2
 	v3 := v2 * int(2)
 	v4 := v2 * int(3)
 	v5 := v2 * int(4)
@@ -3216,14 +3564,14 @@ func k_integers_ColumnMajor(t *launch.Tile) {
 					v39 = v38
 				}
 				if uint64(0) >= uint64(v0) {
-					t.Fail(2, int(0), v0)
+					t.Fail(2, int(0), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v40 := v11 + v26
 				*(*int)(unsafe.Add(array1, v40)) = v39
 				v41 := v27 % v36
 				if uint64(1) >= uint64(v0) {
-					t.Fail(4, int(1), v0)
+					t.Fail(4, int(1), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v42 := v13 + v26
@@ -3241,7 +3589,7 @@ func k_integers_ColumnMajor(t *launch.Tile) {
 				v46 := v29 / v45
 				v47 := int(v46)
 				if uint64(2) >= uint64(v0) {
-					t.Fail(6, int(2), v0)
+					t.Fail(6, int(2), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v48 := v15 + v26
@@ -3270,7 +3618,7 @@ func k_integers_ColumnMajor(t *launch.Tile) {
 				}
 				v59 := int(v58)
 				if uint64(3) >= uint64(v0) {
-					t.Fail(8, int(3), v0)
+					t.Fail(8, int(3), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v60 := v17 + v26
@@ -3443,10 +3791,15 @@ func k_integers_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v4
 	v5 := v0 * int(8)
 	v6 := v4 * int(2)
 	v7 := v3 * int(8)
@@ -3501,7 +3854,7 @@ func k_integers_AnyStrides(t *launch.Tile) {
 					v44 = v43
 				}
 				if uint64(0) >= uint64(v1) {
-					t.Fail(2, int(0), v1)
+					t.Fail(2, int(0), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v45 := i1 * v7
@@ -3509,7 +3862,7 @@ func k_integers_AnyStrides(t *launch.Tile) {
 				*(*int)(unsafe.Add(array1, v46)) = v44
 				v47 := v31 % v41
 				if uint64(1) >= uint64(v1) {
-					t.Fail(4, int(1), v1)
+					t.Fail(4, int(1), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v48 := v18 + v45
@@ -3527,7 +3880,7 @@ func k_integers_AnyStrides(t *launch.Tile) {
 				v52 := v34 / v51
 				v53 := int(v52)
 				if uint64(2) >= uint64(v1) {
-					t.Fail(6, int(2), v1)
+					t.Fail(6, int(2), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v54 := v20 + v45
@@ -3556,7 +3909,7 @@ func k_integers_AnyStrides(t *launch.Tile) {
 				}
 				v65 := int(v64)
 				if uint64(3) >= uint64(v1) {
-					t.Fail(8, int(3), v1)
+					t.Fail(8, int(3), *(*int)(unsafe.Add(t.Args, 64)))
 					return
 				}
 				v66 := i1 * v7
@@ -3729,7 +4082,9 @@ func k_integers_AnyStrides(t *launch.Tile) {
 
 func k_integers_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v0 * v1
 	v3 := v2 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v3
@@ -3739,21 +4094,27 @@ func k_integers_pack(t *launch.Tile) {
 	v7 := v6 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v7
 	v8 := t.Lo[0]
+	_ = v8
 	v9 := v8 * v1
 	v10 := v9 * int(8)
 	v11 := t.Spans[0][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 16)) = v12
 	v13 := t.Lo[1]
+	_ = v13
 	v14 := v13 * v1
 	v15 := v14 * int(8)
 	v16 := v15 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v16
 	v17 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v17
 	*(*int)(unsafe.Add(t.Frame, 32)) = v17
 	v18 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v18
 	v19 := v0 * v18
 	v20 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v20
 	v21 := v5 * v20
 	v22 := v19 + v21
 	v23 := v22 * int(8)
@@ -3768,9 +4129,11 @@ func k_integers_pack(t *launch.Tile) {
 	v30 := v28 + v29
 	v31 := v30 * int(8)
 	v32 := t.Spans[1][0]
+	_ = v32
 	v33 := v31 + v32
 	*(*int)(unsafe.Add(t.Frame, 56)) = v33
 	v34 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v34
 	v35 := v30 + v34
 	v36 := v35 * int(8)
 	v37 := v36 + v32
@@ -3845,14 +4208,18 @@ func k_exact_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	t.CheckRange(0, int(0), v0, int(1), i1, i5)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	t.CheckRange(0, int(0), v2, int(1), i1, i5)
 	t.Work(int(20))
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	t.CheckRange(3, int(0), v3, int(1), int(0), int(20))
 }
 
@@ -3885,8 +4252,11 @@ func k_exact_RowMajor(t *launch.Tile) {
 	var local23 [20]uint64
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	v3 := v0 == int(0)
 	v4 := !v3
 	v5 := v0 == int(-1)
@@ -3913,7 +4283,7 @@ func k_exact_RowMajor(t *launch.Tile) {
 			}
 			v18 := v17 % v7
 			if uint64(v18) >= uint64(v0) {
-				t.Fail(1, v18, v0)
+				t.Fail(1, v18, *(*int)(unsafe.Add(t.Args, 16)))
 				return
 			}
 			v19 := v18 * int(8)
@@ -4219,6 +4589,17 @@ func k_exact_RowMajor(t *launch.Tile) {
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 152)) = v113
 			v168 := i1 * v8
 			for v169 := int(0); v169 < int(20); v169++ {
+				{
+					v170 := v169 * int(8)
+					v171 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v170))
+					v172 := v10 + v169
+					v173 := v172 * int(8)
+					v174 := v173 + v168
+					*(*float64)(unsafe.Add(array1, v174)) = v171
+				}
+				if v169++; v169 >= int(20) {
+					break
+				}
 				v170 := v169 * int(8)
 				v171 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v170))
 				v172 := v10 + v169
@@ -4259,8 +4640,11 @@ func k_exact_ColumnMajor(t *launch.Tile) {
 	var local23 [20]uint64
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v2
 	v3 := v0 == int(0)
 	v4 := !v3
 	v5 := v0 == int(-1)
@@ -4286,7 +4670,7 @@ func k_exact_ColumnMajor(t *launch.Tile) {
 			}
 			v17 := v16 % v7
 			if uint64(v17) >= uint64(v0) {
-				t.Fail(1, v17, v0)
+				t.Fail(1, v17, *(*int)(unsafe.Add(t.Args, 16)))
 				return
 			}
 			v18 := v17 * int(8)
@@ -4591,6 +4975,18 @@ func k_exact_ColumnMajor(t *launch.Tile) {
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 144)) = v111
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 152)) = v112
 			for v167 := int(0); v167 < int(20); v167++ {
+				{
+					v168 := v167 * int(8)
+					v169 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v168))
+					v170 := v167 * v2
+					v171 := v9 + v170
+					v172 := v171 * int(8)
+					v173 := v172 + v10
+					*(*float64)(unsafe.Add(array1, v173)) = v169
+				}
+				if v167++; v167 >= int(20) {
+					break
+				}
 				v168 := v167 * int(8)
 				v169 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v168))
 				v170 := v167 * v2
@@ -4632,10 +5028,15 @@ func k_exact_AnyStrides(t *launch.Tile) {
 	var local23 [20]uint64
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v4
 	v5 := v1 * int(8)
 	v6 := v0 == int(0)
 	v7 := !v6
@@ -4664,7 +5065,7 @@ func k_exact_AnyStrides(t *launch.Tile) {
 			}
 			v22 := v21 % v10
 			if uint64(v22) >= uint64(v0) {
-				t.Fail(1, v22, v0)
+				t.Fail(1, v22, *(*int)(unsafe.Add(t.Args, 16)))
 				return
 			}
 			v23 := v22 * v1
@@ -4971,6 +5372,18 @@ func k_exact_AnyStrides(t *launch.Tile) {
 			*(*float64)(unsafe.Add(unsafe.Pointer(&local23), 152)) = v118
 			v173 := i1 * v11
 			for v174 := int(0); v174 < int(20); v174++ {
+				{
+					v175 := v174 * int(8)
+					v176 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v175))
+					v177 := v174 * v4
+					v178 := v14 + v177
+					v179 := v178 * int(8)
+					v180 := v179 + v173
+					*(*float64)(unsafe.Add(array1, v180)) = v176
+				}
+				if v174++; v174 >= int(20) {
+					break
+				}
 				v175 := v174 * int(8)
 				v176 := *(*float64)(unsafe.Add(unsafe.Pointer(&local23), v175))
 				v177 := v174 * v4
@@ -4985,12 +5398,16 @@ func k_exact_AnyStrides(t *launch.Tile) {
 
 func k_exact_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := t.Lo[1]
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v3
 	v4 := v0 * v3
 	v5 := v4 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v5
@@ -5002,6 +5419,7 @@ func k_exact_pack(t *launch.Tile) {
 	v10 := v1 * v3
 	v11 := v10 * int(8)
 	v12 := t.Spans[0][0]
+	_ = v12
 	v13 := v11 + v12
 	*(*int)(unsafe.Add(t.Frame, 40)) = v13
 	v14 := v2 * v3
@@ -5009,6 +5427,7 @@ func k_exact_pack(t *launch.Tile) {
 	v16 := v15 + v12
 	*(*int)(unsafe.Add(t.Frame, 48)) = v16
 	v17 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v17
 	v18 := v17 == int(0)
 	v19 := v17 == int(-1)
 	v20 := v18 || v19
@@ -5021,8 +5440,10 @@ func k_exact_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 72)) = v3
 	*(*int)(unsafe.Add(t.Frame, 80)) = v12
 	v22 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v22
 	v23 := v0 * v22
 	v24 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v24
 	v25 := v7 * v24
 	v26 := v23 + v25
 	v27 := v26 * int(8)
@@ -5033,12 +5454,14 @@ func k_exact_pack(t *launch.Tile) {
 	v31 := v30 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 96)) = v31
 	v32 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v32
 	*(*int)(unsafe.Add(t.Frame, 104)) = v32
 	v33 := v1 * v22
 	v34 := v2 * v24
 	v35 := v33 + v34
 	*(*int)(unsafe.Add(t.Frame, 112)) = v35
 	v36 := t.Spans[1][0]
+	_ = v36
 	*(*int)(unsafe.Add(t.Frame, 120)) = v36
 	v37 := !v18
 	*(*bool)(unsafe.Add(t.Frame, 128)) = v37
@@ -5071,10 +5494,13 @@ func k_transcendental_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	t.CheckRange(1, int(0), v2)
 	t.CheckRange(1, int(1), v2)
 	t.CheckRange(1, int(2), v2)
@@ -5092,6 +5518,7 @@ func k_transcendental_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v0
 	v1 := v0 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * int(8)
@@ -5126,6 +5553,7 @@ func k_transcendental_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v0
 	v1 := v0 * int(8)
 	v2 := v0 * int(16)
 	v3 := v0 * int(24)
@@ -5178,8 +5606,11 @@ func k_transcendental_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v2
 	v3 := v2 * int(8)
 	v4 := v0 * int(8)
 	v5 := v1 * int(8)
@@ -5233,23 +5664,29 @@ func k_transcendental_AnyStrides(t *launch.Tile) {
 
 func k_transcendental_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v7
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(8)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v13
 	v14 := v9 + v13
 	v15 := v14 * int(8)
 	v16 := v15 + v11
@@ -5326,8 +5763,10 @@ func k_axpy_of_int32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
@@ -5335,6 +5774,7 @@ func k_axpy_of_int32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int32)(unsafe.Add(t.Args, 64))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * int(4)
 		v2 := *(*int32)(unsafe.Add(array0, v1))
@@ -5350,6 +5790,7 @@ func k_axpy_of_int32_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	v0 := *(*int32)(unsafe.Add(t.Args, 64))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(v0)
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x2
 	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
@@ -5367,8 +5808,11 @@ func k_axpy_of_int32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int32)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := v0 * int(4)
 	v4 := v1 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -5385,23 +5829,29 @@ func k_axpy_of_int32_AnyStrides(t *launch.Tile) {
 
 func k_axpy_of_int32_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(4)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 	v13 := *(*int32)(unsafe.Add(t.Args, 64))
+	_ = v13
 	*(*int32)(unsafe.Add(t.Frame, 32)) = v13
 }
 
@@ -5409,8 +5859,10 @@ func k_axpy_of_float32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
@@ -5418,6 +5870,7 @@ func k_axpy_of_float32_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*float32)(unsafe.Add(t.Args, 64))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * int(4)
 		v2 := *(*float32)(unsafe.Add(array0, v1))
@@ -5433,6 +5886,7 @@ func k_axpy_of_float32_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 32))))
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	v0 := *(*float32)(unsafe.Add(t.Args, 64))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(math.Float32bits(v0))
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = 0x40000000
 	if !t.Rows(0, t.Lo[0], t.Hi[0]) {
@@ -5450,8 +5904,11 @@ func k_axpy_of_float32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*float32)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := v0 * int(4)
 	v4 := v1 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -5468,23 +5925,29 @@ func k_axpy_of_float32_AnyStrides(t *launch.Tile) {
 
 func k_axpy_of_float32_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(4)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 	v13 := *(*float32)(unsafe.Add(t.Args, 64))
+	_ = v13
 	*(*float32)(unsafe.Add(t.Frame, 32)) = v13
 }
 
@@ -5492,8 +5955,10 @@ func k_axpy_of_complex128_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
@@ -5501,7 +5966,9 @@ func k_axpy_of_complex128_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*float64)(unsafe.Add(t.Args, 64))
+	_ = v0
 	v1 := *(*float64)(unsafe.Add(t.Args, 72))
+	_ = v1
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * int(16)
 		v3 := *(*float64)(unsafe.Add(array0, v2))
@@ -5527,9 +5994,13 @@ func k_axpy_of_complex128_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*float64)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*float64)(unsafe.Add(t.Args, 72))
+	_ = v3
 	v4 := v0 * int(16)
 	v5 := v1 * int(16)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -5556,25 +6027,32 @@ func k_axpy_of_complex128_AnyStrides(t *launch.Tile) {
 
 func k_axpy_of_complex128_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(16)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(16)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(16)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 	v13 := *(*float64)(unsafe.Add(t.Args, 64))
+	_ = v13
 	*(*float64)(unsafe.Add(t.Frame, 32)) = v13
 	v14 := *(*float64)(unsafe.Add(t.Args, 72))
+	_ = v14
 	*(*float64)(unsafe.Add(t.Frame, 40)) = v14
 }
 
@@ -5648,20 +6126,27 @@ func k_mark_guard(t *launch.Tile) {
 	i3 := t.Lo[3]
 	i7 := t.Hi[3]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	t.CheckRange(0, int(0), v2, int(1), i2, i6)
 	v3 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v3
 	t.CheckRange(0, int(0), v3, int(1), i3, i7)
 }
 
 func k_mark_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * v0
 		v4 := i0 * int(100)
@@ -5692,8 +6177,11 @@ func k_mark_RowMajor(t *launch.Tile) {
 
 func k_mark_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x1
 	v3 := v2 * int(8)
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v3)
@@ -5731,8 +6219,11 @@ var k_mark_RowMajor_vector = launch.Vector{
 func k_mark_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v2
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		v3 := i3 * v2
 		for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
@@ -5763,8 +6254,11 @@ func k_mark_ColumnMajor(t *launch.Tile) {
 
 func k_mark_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v2
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = 0x64
 	*(*uint64)(unsafe.Add(t.Frame, 368)) = 0x1
 	v3 := v0 * int(8)
@@ -5800,9 +6294,13 @@ var k_mark_ColumnMajor_vector = launch.Vector{
 func k_mark_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v3
 	v4 := v3 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v5 := i0 * v0
@@ -5834,27 +6332,36 @@ func k_mark_AnyStrides(t *launch.Tile) {
 
 func k_mark_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := t.Lo[1]
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := t.Lo[2]
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := t.Lo[3]
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v5
 	v6 := v0 * v5
 	v7 := v0 * int(-1)
 	v8 := v7 + int(1)
 	v9 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v9
 	v10 := v8 * v9
 	v11 := v6 + v10
 	v12 := v11 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 40)) = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v13
 	v14 := v0 * v13
 	v15 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v15
 	v16 := v8 * v15
 	v17 := v14 + v16
 	v18 := v17 * int(8)
@@ -5878,6 +6385,7 @@ func k_mark_pack(t *launch.Tile) {
 	v33 := v31 + v32
 	v34 := v33 * int(8)
 	v35 := t.Spans[0][0]
+	_ = v35
 	v36 := v34 + v35
 	*(*int)(unsafe.Add(t.Frame, 72)) = v36
 }
@@ -5909,20 +6417,26 @@ func k_smooth_guard(t *launch.Tile) {
 	i2 := t.Lo[2]
 	i6 := t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v0
 	t.CheckRange(0, int(-1), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 	v2 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v2
 	t.CheckRange(0, int(-1), v2, int(1), i2, i6)
 	t.CheckRange(0, int(0), v2, int(1), i2, i6)
 	t.CheckRange(0, int(1), v2, int(1), i2, i6)
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	t.CheckRange(0, int(1), v0, int(1), i0, i4)
 	v3 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v3
 	t.CheckRange(1, int(0), v3, int(1), i0, i4)
 	v4 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v4
 	t.CheckRange(1, int(0), v4, int(1), i1, i5)
 	v5 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v5
 	t.CheckRange(1, int(0), v5, int(1), i2, i6)
 }
 
@@ -5930,9 +6444,13 @@ func k_smooth_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v3
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 + int(-1)
 		v5 := v4 * v2
@@ -5983,9 +6501,13 @@ func k_smooth_RowMajor(t *launch.Tile) {
 
 func k_smooth_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v3
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
 	v4 := v1 * int(4)
 	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v4)
@@ -6034,9 +6556,13 @@ func k_smooth_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 		v4 := i2 + int(-1)
 		v5 := v4 * v3
@@ -6087,9 +6613,13 @@ func k_smooth_ColumnMajor(t *launch.Tile) {
 
 func k_smooth_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v3
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
 	v4 := v0 * int(4)
 	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v4)
@@ -6138,11 +6668,17 @@ func k_smooth_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := v5 * int(-1)
 	v7 := v5 * int(4)
 	v8 := v2 * int(4)
@@ -6215,16 +6751,20 @@ func k_smooth_AnyStrides(t *launch.Tile) {
 
 func k_smooth_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v1
 	v2 := v0 * v1
 	v3 := v0 * int(-1)
 	v4 := v3 + int(1)
 	v5 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v5
 	v6 := v4 * v5
 	v7 := v2 + v6
 	v8 := v7 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v9
 	v10 := v9 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v10
 	v11 := v4 * v1
@@ -6233,17 +6773,21 @@ func k_smooth_pack(t *launch.Tile) {
 	v14 := v13 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v14
 	v15 := t.Lo[0]
+	_ = v15
 	v16 := v15 + int(-1)
 	v17 := v16 * v1
 	v18 := t.Lo[1]
+	_ = v18
 	v19 := v18 * v9
 	v20 := v17 + v19
 	v21 := t.Lo[2]
+	_ = v21
 	v22 := v21 + int(-1)
 	v23 := v22 * v5
 	v24 := v20 + v23
 	v25 := v24 * int(4)
 	v26 := t.Spans[1][0]
+	_ = v26
 	v27 := v25 + v26
 	*(*int)(unsafe.Add(t.Frame, 24)) = v27
 	v28 := v21 * v5
@@ -6287,13 +6831,16 @@ func k_smooth_pack(t *launch.Tile) {
 	v59 := v58 + v26
 	*(*int)(unsafe.Add(t.Frame, 88)) = v59
 	v60 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v60
 	v61 := v0 * v60
 	v62 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v62
 	v63 := v4 * v62
 	v64 := v61 + v63
 	v65 := v64 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 96)) = v65
 	v66 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v66
 	v67 := v66 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 104)) = v67
 	v68 := v4 * v60
@@ -6308,6 +6855,7 @@ func k_smooth_pack(t *launch.Tile) {
 	v76 := v74 + v75
 	v77 := v76 * int(4)
 	v78 := t.Spans[0][0]
+	_ = v78
 	v79 := v77 + v78
 	*(*int)(unsafe.Add(t.Frame, 120)) = v79
 }
@@ -6339,6 +6887,7 @@ func k_farEnd_guard(t *launch.Tile) {
 func k_farEnd_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := v0 + int(-1)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 == v1
@@ -6351,6 +6900,7 @@ func k_farEnd_RowMajor(t *launch.Tile) {
 func k_farEnd_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := v0 + int(-1)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 == v1
@@ -6362,11 +6912,14 @@ func k_farEnd_AnyStrides(t *launch.Tile) {
 
 func k_farEnd_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	v2 := v1 + int(-1)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := t.Spans[0][0]
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 16)) = v3
 }
 
@@ -6389,8 +6942,10 @@ func k_exchange_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	t.CheckRange(1, int(0), v1, int(1), i0, i4)
 }
 
@@ -6426,7 +6981,9 @@ func k_exchange_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(8)
 	v3 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -6443,20 +7000,25 @@ func k_exchange_AnyStrides(t *launch.Tile) {
 
 func k_exchange_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(8)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 }
@@ -6484,6 +7046,7 @@ var Kernel_exchange = []*launch.Kernel{
 
 func k_firstPositive_guard(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.Work(v0)
 }
 
@@ -6491,7 +7054,9 @@ func k_firstPositive_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := int(0) - v1
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 	end3:
@@ -6501,7 +7066,7 @@ func k_firstPositive_RowMajor(t *launch.Tile) {
 			for v5 := int(0); v5 < v4; v5++ {
 				v6 := i0 + v5
 				if uint64(v6) >= uint64(v1) {
-					t.Fail(1, v6, v1)
+					t.Fail(1, v6, *(*int)(unsafe.Add(t.Args, 48)))
 					return
 				}
 				v7 := v6 * int(8)
@@ -6521,7 +7086,7 @@ func k_firstPositive_RowMajor(t *launch.Tile) {
 					v13 := v12 + v10
 					v14 := v13 + int(1)
 					if uint64(v14) >= uint64(v0) {
-						t.Fail(3, v14, v0)
+						t.Fail(3, v14, *(*int)(unsafe.Add(t.Args, 16)))
 						return
 					}
 					v15 := v2 + v10
@@ -6539,9 +7104,13 @@ func k_firstPositive_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v3
 	v4 := int(0) - v2
 	v5 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -6552,7 +7121,7 @@ func k_firstPositive_AnyStrides(t *launch.Tile) {
 			for v8 := int(0); v8 < v7; v8++ {
 				v9 := i0 + v8
 				if uint64(v9) >= uint64(v2) {
-					t.Fail(1, v9, v2)
+					t.Fail(1, v9, *(*int)(unsafe.Add(t.Args, 48)))
 					return
 				}
 				v10 := v9 * v3
@@ -6573,7 +7142,7 @@ func k_firstPositive_AnyStrides(t *launch.Tile) {
 					v17 := v16 + v14
 					v18 := v17 + int(1)
 					if uint64(v18) >= uint64(v0) {
-						t.Fail(3, v18, v0)
+						t.Fail(3, v18, *(*int)(unsafe.Add(t.Args, 16)))
 						return
 					}
 					v19 := v4 + v14
@@ -6591,20 +7160,27 @@ func k_firstPositive_AnyStrides(t *launch.Tile) {
 
 func k_firstPositive_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := t.Spans[1][0]
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
 	v5 := v0 - v1
 	*(*int)(unsafe.Add(t.Frame, 40)) = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 48)) = v6
 	v7 := t.Spans[0][0]
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 56)) = v7
 	v8 := v6 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 64)) = v8
@@ -6643,6 +7219,7 @@ func k_callsFirst_RowMajor(t *launch.Tile) {
 	var local2_0_bool bool
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_int = int(0)
 		local0_8_int = int(0)
@@ -6697,7 +7274,9 @@ func k_callsFirst_AnyStrides(t *launch.Tile) {
 	var local2_0_bool bool
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		local0_0_int = int(0)
 		local0_8_int = int(0)
@@ -6747,12 +7326,16 @@ func k_callsFirst_AnyStrides(t *launch.Tile) {
 
 func k_callsFirst_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := t.Spans[0][0]
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 }
 
@@ -6787,10 +7370,13 @@ func k_repeat_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	t.Work(v2)
 }
 
@@ -6798,7 +7384,9 @@ func k_repeat_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_float32 float32
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v0
 		v3 := v2 * int(4)
@@ -6808,6 +7396,14 @@ func k_repeat_RowMajor(t *launch.Tile) {
 			v6 := *(*float32)(unsafe.Add(array0, v5))
 			local0_0_float32 = v6
 			for v7 := int(0); v7 < v1; v7++ {
+				{
+					v8 := local0_0_float32
+					v9 := v8 + float32(1)
+					local0_0_float32 = v9
+				}
+				if v7++; v7 >= v1 {
+					break
+				}
 				v8 := local0_0_float32
 				v9 := v8 + float32(1)
 				local0_0_float32 = v9
@@ -6820,8 +7416,10 @@ func k_repeat_RowMajor(t *launch.Tile) {
 
 func k_repeat_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v1)
 	*(*uint64)(unsafe.Add(t.Frame, 360)) = 0x3f800000
 	v2 := v0 * int(4)
@@ -6846,7 +7444,9 @@ func k_repeat_ColumnMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_float32 float32
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v2 := i1 * v0
 		v3 := v2 * int(4)
@@ -6856,6 +7456,14 @@ func k_repeat_ColumnMajor(t *launch.Tile) {
 			v6 := *(*float32)(unsafe.Add(array0, v5))
 			local0_0_float32 = v6
 			for v7 := int(0); v7 < v1; v7++ {
+				{
+					v8 := local0_0_float32
+					v9 := v8 + float32(1)
+					local0_0_float32 = v9
+				}
+				if v7++; v7 >= v1 {
+					break
+				}
 				v8 := local0_0_float32
 				v9 := v8 + float32(1)
 				local0_0_float32 = v9
@@ -6868,8 +7476,10 @@ func k_repeat_ColumnMajor(t *launch.Tile) {
 
 func k_repeat_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = 0x0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v1)
 	*(*uint64)(unsafe.Add(t.Frame, 360)) = 0x3f800000
 	v2 := v0 * int(4)
@@ -6894,8 +7504,11 @@ func k_repeat_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	var local0_0_float32 float32
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := v1 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v0
@@ -6906,6 +7519,14 @@ func k_repeat_AnyStrides(t *launch.Tile) {
 			v8 := *(*float32)(unsafe.Add(array0, v7))
 			local0_0_float32 = v8
 			for v9 := int(0); v9 < v2; v9++ {
+				{
+					v10 := local0_0_float32
+					v11 := v10 + float32(1)
+					local0_0_float32 = v11
+				}
+				if v9++; v9 >= v2 {
+					break
+				}
 				v10 := local0_0_float32
 				v11 := v10 + float32(1)
 				local0_0_float32 = v11
@@ -6918,11 +7539,14 @@ func k_repeat_AnyStrides(t *launch.Tile) {
 
 func k_repeat_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := v0 * v1
 	v3 := v0 * int(-1)
 	v4 := v3 + int(1)
 	v5 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v5
 	v6 := v4 * v5
 	v7 := v2 + v6
 	v8 := v7 * int(4)
@@ -6933,15 +7557,19 @@ func k_repeat_pack(t *launch.Tile) {
 	v12 := v11 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v12
 	v13 := t.Lo[0]
+	_ = v13
 	v14 := v13 * v1
 	v15 := t.Lo[1]
+	_ = v15
 	v16 := v15 * v5
 	v17 := v14 + v16
 	v18 := v17 * int(4)
 	v19 := t.Spans[0][0]
+	_ = v19
 	v20 := v18 + v19
 	*(*int)(unsafe.Add(t.Frame, 16)) = v20
 	v21 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v21
 	*(*int)(unsafe.Add(t.Frame, 24)) = v21
 }
 
@@ -6969,71 +7597,132 @@ func k_manyConstants_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
 func k_manyConstants_RowMajor(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 128))
+	_ = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 136))
+	_ = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v14
 	v15 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v15
 	v16 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v16
 	v17 := *(*int)(unsafe.Add(t.Args, 168))
+	_ = v17
 	v18 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v18
 	v19 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v19
 	v20 := *(*int)(unsafe.Add(t.Args, 192))
+	_ = v20
 	v21 := *(*int)(unsafe.Add(t.Args, 200))
+	_ = v21
 	v22 := *(*int)(unsafe.Add(t.Args, 208))
+	_ = v22
 	v23 := *(*int)(unsafe.Add(t.Args, 216))
+	_ = v23
 	v24 := *(*int)(unsafe.Add(t.Args, 224))
+	_ = v24
 	v25 := *(*int)(unsafe.Add(t.Args, 232))
+	_ = v25
 	v26 := *(*int)(unsafe.Add(t.Args, 240))
+	_ = v26
 	v27 := *(*int)(unsafe.Add(t.Args, 248))
+	_ = v27
 	v28 := *(*int)(unsafe.Add(t.Args, 256))
+	_ = v28
 	v29 := *(*int)(unsafe.Add(t.Args, 264))
+	_ = v29
 	v30 := *(*int)(unsafe.Add(t.Args, 272))
+	_ = v30
 	v31 := *(*int)(unsafe.Add(t.Args, 280))
+	_ = v31
 	v32 := *(*int)(unsafe.Add(t.Args, 288))
+	_ = v32
 	v33 := *(*int)(unsafe.Add(t.Args, 296))
+	_ = v33
 	v34 := *(*int)(unsafe.Add(t.Args, 304))
+	_ = v34
 	v35 := *(*int)(unsafe.Add(t.Args, 312))
+	_ = v35
 	v36 := *(*int)(unsafe.Add(t.Args, 320))
+	_ = v36
 	v37 := *(*int)(unsafe.Add(t.Args, 328))
+	_ = v37
 	v38 := *(*int)(unsafe.Add(t.Args, 336))
+	_ = v38
 	v39 := *(*int)(unsafe.Add(t.Args, 344))
+	_ = v39
 	v40 := *(*int)(unsafe.Add(t.Args, 352))
+	_ = v40
 	v41 := *(*int)(unsafe.Add(t.Args, 360))
+	_ = v41
 	v42 := *(*int)(unsafe.Add(t.Args, 368))
+	_ = v42
 	v43 := *(*int)(unsafe.Add(t.Args, 376))
+	_ = v43
 	v44 := *(*int)(unsafe.Add(t.Args, 384))
+	_ = v44
 	v45 := *(*int)(unsafe.Add(t.Args, 392))
+	_ = v45
 	v46 := *(*int)(unsafe.Add(t.Args, 400))
+	_ = v46
 	v47 := *(*int)(unsafe.Add(t.Args, 408))
+	_ = v47
 	v48 := *(*int)(unsafe.Add(t.Args, 416))
+	_ = v48
 	v49 := *(*int)(unsafe.Add(t.Args, 424))
+	_ = v49
 	v50 := *(*int)(unsafe.Add(t.Args, 432))
+	_ = v50
 	v51 := *(*int)(unsafe.Add(t.Args, 440))
+	_ = v51
 	v52 := *(*int)(unsafe.Add(t.Args, 448))
+	_ = v52
 	v53 := *(*int)(unsafe.Add(t.Args, 456))
+	_ = v53
 	v54 := *(*int)(unsafe.Add(t.Args, 464))
+	_ = v54
 	v55 := *(*int)(unsafe.Add(t.Args, 472))
+	_ = v55
 	v56 := *(*int)(unsafe.Add(t.Args, 480))
+	_ = v56
 	v57 := *(*int)(unsafe.Add(t.Args, 488))
+	_ = v57
 	v58 := *(*int)(unsafe.Add(t.Args, 496))
+	_ = v58
 	v59 := *(*int)(unsafe.Add(t.Args, 504))
+	_ = v59
 	v60 := v0 | int(1)
 	v61 := v0 >> int(1)
 	v62 := v1 | int(1)
@@ -7284,301 +7973,361 @@ func k_manyConstants_RowMajor(t *launch.Tile) {
 func k_manyConstants_RowMajor_rows(t *launch.Tile) {
 	*(*uint64)(unsafe.Add(t.Frame, 320)) = uint64(uintptr(*(*unsafe.Pointer)(unsafe.Add(t.Args, 0))))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := v0 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 336)) = uint64(v1)
 	v2 := v0 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 344)) = uint64(v2)
 	v3 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v3
 	v4 := v3 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 352)) = uint64(v4)
 	v5 := v3 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 360)) = uint64(v5)
 	v6 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v6
 	v7 := v6 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 368)) = uint64(v7)
 	v8 := v6 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 376)) = uint64(v8)
 	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v9
 	v10 := v9 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 384)) = uint64(v10)
 	v11 := v9 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 392)) = uint64(v11)
 	v12 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v12
 	v13 := v12 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 400)) = uint64(v13)
 	v14 := v12 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 408)) = uint64(v14)
 	v15 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v15
 	v16 := v15 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 416)) = uint64(v16)
 	v17 := v15 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 424)) = uint64(v17)
 	v18 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v18
 	v19 := v18 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 432)) = uint64(v19)
 	v20 := v18 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 440)) = uint64(v20)
 	v21 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v21
 	v22 := v21 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 448)) = uint64(v22)
 	v23 := v21 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 456)) = uint64(v23)
 	v24 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v24
 	v25 := v24 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 464)) = uint64(v25)
 	v26 := v24 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 472)) = uint64(v26)
 	v27 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v27
 	v28 := v27 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 480)) = uint64(v28)
 	v29 := v27 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 488)) = uint64(v29)
 	v30 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v30
 	v31 := v30 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 496)) = uint64(v31)
 	v32 := v30 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 504)) = uint64(v32)
 	v33 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v33
 	v34 := v33 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 512)) = uint64(v34)
 	v35 := v33 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 520)) = uint64(v35)
 	v36 := *(*int)(unsafe.Add(t.Args, 128))
+	_ = v36
 	v37 := v36 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 528)) = uint64(v37)
 	v38 := v36 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 536)) = uint64(v38)
 	v39 := *(*int)(unsafe.Add(t.Args, 136))
+	_ = v39
 	v40 := v39 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 544)) = uint64(v40)
 	v41 := v39 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 552)) = uint64(v41)
 	v42 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v42
 	v43 := v42 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 560)) = uint64(v43)
 	v44 := v42 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 568)) = uint64(v44)
 	v45 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v45
 	v46 := v45 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 576)) = uint64(v46)
 	v47 := v45 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 584)) = uint64(v47)
 	v48 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v48
 	v49 := v48 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 592)) = uint64(v49)
 	v50 := v48 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 600)) = uint64(v50)
 	v51 := *(*int)(unsafe.Add(t.Args, 168))
+	_ = v51
 	v52 := v51 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 608)) = uint64(v52)
 	v53 := v51 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 616)) = uint64(v53)
 	v54 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v54
 	v55 := v54 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 624)) = uint64(v55)
 	v56 := v54 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 632)) = uint64(v56)
 	v57 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v57
 	v58 := v57 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 640)) = uint64(v58)
 	v59 := v57 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 648)) = uint64(v59)
 	v60 := *(*int)(unsafe.Add(t.Args, 192))
+	_ = v60
 	v61 := v60 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 656)) = uint64(v61)
 	v62 := v60 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 664)) = uint64(v62)
 	v63 := *(*int)(unsafe.Add(t.Args, 200))
+	_ = v63
 	v64 := v63 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 672)) = uint64(v64)
 	v65 := v63 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 680)) = uint64(v65)
 	v66 := *(*int)(unsafe.Add(t.Args, 208))
+	_ = v66
 	v67 := v66 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 688)) = uint64(v67)
 	v68 := v66 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 696)) = uint64(v68)
 	v69 := *(*int)(unsafe.Add(t.Args, 216))
+	_ = v69
 	v70 := v69 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 704)) = uint64(v70)
 	v71 := v69 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 712)) = uint64(v71)
 	v72 := *(*int)(unsafe.Add(t.Args, 224))
+	_ = v72
 	v73 := v72 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 720)) = uint64(v73)
 	v74 := v72 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 728)) = uint64(v74)
 	v75 := *(*int)(unsafe.Add(t.Args, 232))
+	_ = v75
 	v76 := v75 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 736)) = uint64(v76)
 	v77 := v75 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 744)) = uint64(v77)
 	v78 := *(*int)(unsafe.Add(t.Args, 240))
+	_ = v78
 	v79 := v78 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 752)) = uint64(v79)
 	v80 := v78 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 760)) = uint64(v80)
 	v81 := *(*int)(unsafe.Add(t.Args, 248))
+	_ = v81
 	v82 := v81 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 768)) = uint64(v82)
 	v83 := v81 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 776)) = uint64(v83)
 	v84 := *(*int)(unsafe.Add(t.Args, 256))
+	_ = v84
 	v85 := v84 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 784)) = uint64(v85)
 	v86 := v84 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 792)) = uint64(v86)
 	v87 := *(*int)(unsafe.Add(t.Args, 264))
+	_ = v87
 	v88 := v87 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 800)) = uint64(v88)
 	v89 := v87 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 808)) = uint64(v89)
 	v90 := *(*int)(unsafe.Add(t.Args, 272))
+	_ = v90
 	v91 := v90 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 816)) = uint64(v91)
 	v92 := v90 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 824)) = uint64(v92)
 	v93 := *(*int)(unsafe.Add(t.Args, 280))
+	_ = v93
 	v94 := v93 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 832)) = uint64(v94)
 	v95 := v93 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 840)) = uint64(v95)
 	v96 := *(*int)(unsafe.Add(t.Args, 288))
+	_ = v96
 	v97 := v96 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 848)) = uint64(v97)
 	v98 := v96 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 856)) = uint64(v98)
 	v99 := *(*int)(unsafe.Add(t.Args, 296))
+	_ = v99
 	v100 := v99 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 864)) = uint64(v100)
 	v101 := v99 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 872)) = uint64(v101)
 	v102 := *(*int)(unsafe.Add(t.Args, 304))
+	_ = v102
 	v103 := v102 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 880)) = uint64(v103)
 	v104 := v102 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 888)) = uint64(v104)
 	v105 := *(*int)(unsafe.Add(t.Args, 312))
+	_ = v105
 	v106 := v105 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 896)) = uint64(v106)
 	v107 := v105 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 904)) = uint64(v107)
 	v108 := *(*int)(unsafe.Add(t.Args, 320))
+	_ = v108
 	v109 := v108 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 912)) = uint64(v109)
 	v110 := v108 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 920)) = uint64(v110)
 	v111 := *(*int)(unsafe.Add(t.Args, 328))
+	_ = v111
 	v112 := v111 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 928)) = uint64(v112)
 	v113 := v111 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 936)) = uint64(v113)
 	v114 := *(*int)(unsafe.Add(t.Args, 336))
+	_ = v114
 	v115 := v114 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 944)) = uint64(v115)
 	v116 := v114 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 952)) = uint64(v116)
 	v117 := *(*int)(unsafe.Add(t.Args, 344))
+	_ = v117
 	v118 := v117 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 960)) = uint64(v118)
 	v119 := v117 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 968)) = uint64(v119)
 	v120 := *(*int)(unsafe.Add(t.Args, 352))
+	_ = v120
 	v121 := v120 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 976)) = uint64(v121)
 	v122 := v120 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 984)) = uint64(v122)
 	v123 := *(*int)(unsafe.Add(t.Args, 360))
+	_ = v123
 	v124 := v123 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 992)) = uint64(v124)
 	v125 := v123 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1000)) = uint64(v125)
 	v126 := *(*int)(unsafe.Add(t.Args, 368))
+	_ = v126
 	v127 := v126 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1008)) = uint64(v127)
 	v128 := v126 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1016)) = uint64(v128)
 	v129 := *(*int)(unsafe.Add(t.Args, 376))
+	_ = v129
 	v130 := v129 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1024)) = uint64(v130)
 	v131 := v129 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1032)) = uint64(v131)
 	v132 := *(*int)(unsafe.Add(t.Args, 384))
+	_ = v132
 	v133 := v132 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1040)) = uint64(v133)
 	v134 := v132 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1048)) = uint64(v134)
 	v135 := *(*int)(unsafe.Add(t.Args, 392))
+	_ = v135
 	v136 := v135 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1056)) = uint64(v136)
 	v137 := v135 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1064)) = uint64(v137)
 	v138 := *(*int)(unsafe.Add(t.Args, 400))
+	_ = v138
 	v139 := v138 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1072)) = uint64(v139)
 	v140 := v138 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1080)) = uint64(v140)
 	v141 := *(*int)(unsafe.Add(t.Args, 408))
+	_ = v141
 	v142 := v141 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1088)) = uint64(v142)
 	v143 := v141 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1096)) = uint64(v143)
 	v144 := *(*int)(unsafe.Add(t.Args, 416))
+	_ = v144
 	v145 := v144 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1104)) = uint64(v145)
 	v146 := v144 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1112)) = uint64(v146)
 	v147 := *(*int)(unsafe.Add(t.Args, 424))
+	_ = v147
 	v148 := v147 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1120)) = uint64(v148)
 	v149 := v147 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1128)) = uint64(v149)
 	v150 := *(*int)(unsafe.Add(t.Args, 432))
+	_ = v150
 	v151 := v150 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1136)) = uint64(v151)
 	v152 := v150 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1144)) = uint64(v152)
 	v153 := *(*int)(unsafe.Add(t.Args, 440))
+	_ = v153
 	v154 := v153 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1152)) = uint64(v154)
 	v155 := v153 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1160)) = uint64(v155)
 	v156 := *(*int)(unsafe.Add(t.Args, 448))
+	_ = v156
 	v157 := v156 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1168)) = uint64(v157)
 	v158 := v156 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1176)) = uint64(v158)
 	v159 := *(*int)(unsafe.Add(t.Args, 456))
+	_ = v159
 	v160 := v159 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1184)) = uint64(v160)
 	v161 := v159 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1192)) = uint64(v161)
 	v162 := *(*int)(unsafe.Add(t.Args, 464))
+	_ = v162
 	v163 := v162 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1200)) = uint64(v163)
 	v164 := v162 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1208)) = uint64(v164)
 	v165 := *(*int)(unsafe.Add(t.Args, 472))
+	_ = v165
 	v166 := v165 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1216)) = uint64(v166)
 	v167 := v165 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1224)) = uint64(v167)
 	v168 := *(*int)(unsafe.Add(t.Args, 480))
+	_ = v168
 	v169 := v168 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1232)) = uint64(v169)
 	v170 := v168 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1240)) = uint64(v170)
 	v171 := *(*int)(unsafe.Add(t.Args, 488))
+	_ = v171
 	v172 := v171 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1248)) = uint64(v172)
 	v173 := v171 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1256)) = uint64(v173)
 	v174 := *(*int)(unsafe.Add(t.Args, 496))
+	_ = v174
 	v175 := v174 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1264)) = uint64(v175)
 	v176 := v174 >> int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1272)) = uint64(v176)
 	v177 := *(*int)(unsafe.Add(t.Args, 504))
+	_ = v177
 	v178 := v177 | int(1)
 	*(*uint64)(unsafe.Add(t.Frame, 1280)) = uint64(v178)
 	v179 := v177 >> int(1)
@@ -7597,66 +8346,127 @@ var k_manyConstants_RowMajor_vector = launch.Vector{
 func k_manyConstants_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 128))
+	_ = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 136))
+	_ = v14
 	v15 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v15
 	v16 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v16
 	v17 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v17
 	v18 := *(*int)(unsafe.Add(t.Args, 168))
+	_ = v18
 	v19 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v19
 	v20 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v20
 	v21 := *(*int)(unsafe.Add(t.Args, 192))
+	_ = v21
 	v22 := *(*int)(unsafe.Add(t.Args, 200))
+	_ = v22
 	v23 := *(*int)(unsafe.Add(t.Args, 208))
+	_ = v23
 	v24 := *(*int)(unsafe.Add(t.Args, 216))
+	_ = v24
 	v25 := *(*int)(unsafe.Add(t.Args, 224))
+	_ = v25
 	v26 := *(*int)(unsafe.Add(t.Args, 232))
+	_ = v26
 	v27 := *(*int)(unsafe.Add(t.Args, 240))
+	_ = v27
 	v28 := *(*int)(unsafe.Add(t.Args, 248))
+	_ = v28
 	v29 := *(*int)(unsafe.Add(t.Args, 256))
+	_ = v29
 	v30 := *(*int)(unsafe.Add(t.Args, 264))
+	_ = v30
 	v31 := *(*int)(unsafe.Add(t.Args, 272))
+	_ = v31
 	v32 := *(*int)(unsafe.Add(t.Args, 280))
+	_ = v32
 	v33 := *(*int)(unsafe.Add(t.Args, 288))
+	_ = v33
 	v34 := *(*int)(unsafe.Add(t.Args, 296))
+	_ = v34
 	v35 := *(*int)(unsafe.Add(t.Args, 304))
+	_ = v35
 	v36 := *(*int)(unsafe.Add(t.Args, 312))
+	_ = v36
 	v37 := *(*int)(unsafe.Add(t.Args, 320))
+	_ = v37
 	v38 := *(*int)(unsafe.Add(t.Args, 328))
+	_ = v38
 	v39 := *(*int)(unsafe.Add(t.Args, 336))
+	_ = v39
 	v40 := *(*int)(unsafe.Add(t.Args, 344))
+	_ = v40
 	v41 := *(*int)(unsafe.Add(t.Args, 352))
+	_ = v41
 	v42 := *(*int)(unsafe.Add(t.Args, 360))
+	_ = v42
 	v43 := *(*int)(unsafe.Add(t.Args, 368))
+	_ = v43
 	v44 := *(*int)(unsafe.Add(t.Args, 376))
+	_ = v44
 	v45 := *(*int)(unsafe.Add(t.Args, 384))
+	_ = v45
 	v46 := *(*int)(unsafe.Add(t.Args, 392))
+	_ = v46
 	v47 := *(*int)(unsafe.Add(t.Args, 400))
+	_ = v47
 	v48 := *(*int)(unsafe.Add(t.Args, 408))
+	_ = v48
 	v49 := *(*int)(unsafe.Add(t.Args, 416))
+	_ = v49
 	v50 := *(*int)(unsafe.Add(t.Args, 424))
+	_ = v50
 	v51 := *(*int)(unsafe.Add(t.Args, 432))
+	_ = v51
 	v52 := *(*int)(unsafe.Add(t.Args, 440))
+	_ = v52
 	v53 := *(*int)(unsafe.Add(t.Args, 448))
+	_ = v53
 	v54 := *(*int)(unsafe.Add(t.Args, 456))
+	_ = v54
 	v55 := *(*int)(unsafe.Add(t.Args, 464))
+	_ = v55
 	v56 := *(*int)(unsafe.Add(t.Args, 472))
+	_ = v56
 	v57 := *(*int)(unsafe.Add(t.Args, 480))
+	_ = v57
 	v58 := *(*int)(unsafe.Add(t.Args, 488))
+	_ = v58
 	v59 := *(*int)(unsafe.Add(t.Args, 496))
+	_ = v59
 	v60 := *(*int)(unsafe.Add(t.Args, 504))
+	_ = v60
 	v61 := v1 | int(1)
 	v62 := v1 >> int(1)
 	v63 := v2 | int(1)
@@ -7907,130 +8717,193 @@ func k_manyConstants_AnyStrides(t *launch.Tile) {
 
 func k_manyConstants_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v5
 	*(*int)(unsafe.Add(t.Frame, 40)) = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 48)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 56)) = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 64)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v9
 	*(*int)(unsafe.Add(t.Frame, 72)) = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v10
 	*(*int)(unsafe.Add(t.Frame, 80)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v11
 	*(*int)(unsafe.Add(t.Frame, 88)) = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 128))
+	_ = v12
 	*(*int)(unsafe.Add(t.Frame, 96)) = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 136))
+	_ = v13
 	*(*int)(unsafe.Add(t.Frame, 104)) = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 112)) = v14
 	v15 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v15
 	*(*int)(unsafe.Add(t.Frame, 120)) = v15
 	v16 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v16
 	*(*int)(unsafe.Add(t.Frame, 128)) = v16
 	v17 := *(*int)(unsafe.Add(t.Args, 168))
+	_ = v17
 	*(*int)(unsafe.Add(t.Frame, 136)) = v17
 	v18 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v18
 	*(*int)(unsafe.Add(t.Frame, 144)) = v18
 	v19 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v19
 	*(*int)(unsafe.Add(t.Frame, 152)) = v19
 	v20 := *(*int)(unsafe.Add(t.Args, 192))
+	_ = v20
 	*(*int)(unsafe.Add(t.Frame, 160)) = v20
 	v21 := *(*int)(unsafe.Add(t.Args, 200))
+	_ = v21
 	*(*int)(unsafe.Add(t.Frame, 168)) = v21
 	v22 := *(*int)(unsafe.Add(t.Args, 208))
+	_ = v22
 	*(*int)(unsafe.Add(t.Frame, 176)) = v22
 	v23 := *(*int)(unsafe.Add(t.Args, 216))
+	_ = v23
 	*(*int)(unsafe.Add(t.Frame, 184)) = v23
 	v24 := *(*int)(unsafe.Add(t.Args, 224))
+	_ = v24
 	*(*int)(unsafe.Add(t.Frame, 192)) = v24
 	v25 := *(*int)(unsafe.Add(t.Args, 232))
+	_ = v25
 	*(*int)(unsafe.Add(t.Frame, 200)) = v25
 	v26 := *(*int)(unsafe.Add(t.Args, 240))
+	_ = v26
 	*(*int)(unsafe.Add(t.Frame, 208)) = v26
 	v27 := *(*int)(unsafe.Add(t.Args, 248))
+	_ = v27
 	*(*int)(unsafe.Add(t.Frame, 216)) = v27
 	v28 := *(*int)(unsafe.Add(t.Args, 256))
+	_ = v28
 	*(*int)(unsafe.Add(t.Frame, 224)) = v28
 	v29 := *(*int)(unsafe.Add(t.Args, 264))
+	_ = v29
 	*(*int)(unsafe.Add(t.Frame, 232)) = v29
 	v30 := *(*int)(unsafe.Add(t.Args, 272))
+	_ = v30
 	*(*int)(unsafe.Add(t.Frame, 240)) = v30
 	v31 := *(*int)(unsafe.Add(t.Args, 280))
+	_ = v31
 	*(*int)(unsafe.Add(t.Frame, 248)) = v31
 	v32 := *(*int)(unsafe.Add(t.Args, 288))
+	_ = v32
 	*(*int)(unsafe.Add(t.Frame, 256)) = v32
 	v33 := *(*int)(unsafe.Add(t.Args, 296))
+	_ = v33
 	*(*int)(unsafe.Add(t.Frame, 264)) = v33
 	v34 := *(*int)(unsafe.Add(t.Args, 304))
+	_ = v34
 	*(*int)(unsafe.Add(t.Frame, 272)) = v34
 	v35 := *(*int)(unsafe.Add(t.Args, 312))
+	_ = v35
 	*(*int)(unsafe.Add(t.Frame, 280)) = v35
 	v36 := *(*int)(unsafe.Add(t.Args, 320))
+	_ = v36
 	*(*int)(unsafe.Add(t.Frame, 288)) = v36
 	v37 := *(*int)(unsafe.Add(t.Args, 328))
+	_ = v37
 	*(*int)(unsafe.Add(t.Frame, 296)) = v37
 	v38 := *(*int)(unsafe.Add(t.Args, 336))
+	_ = v38
 	*(*int)(unsafe.Add(t.Frame, 304)) = v38
 	v39 := *(*int)(unsafe.Add(t.Args, 344))
+	_ = v39
 	*(*int)(unsafe.Add(t.Frame, 312)) = v39
 	v40 := *(*int)(unsafe.Add(t.Args, 352))
+	_ = v40
 	*(*int)(unsafe.Add(t.Frame, 320)) = v40
 	v41 := *(*int)(unsafe.Add(t.Args, 360))
+	_ = v41
 	*(*int)(unsafe.Add(t.Frame, 328)) = v41
 	v42 := *(*int)(unsafe.Add(t.Args, 368))
+	_ = v42
 	*(*int)(unsafe.Add(t.Frame, 336)) = v42
 	v43 := *(*int)(unsafe.Add(t.Args, 376))
+	_ = v43
 	*(*int)(unsafe.Add(t.Frame, 344)) = v43
 	v44 := *(*int)(unsafe.Add(t.Args, 384))
+	_ = v44
 	*(*int)(unsafe.Add(t.Frame, 352)) = v44
 	v45 := *(*int)(unsafe.Add(t.Args, 392))
+	_ = v45
 	*(*int)(unsafe.Add(t.Frame, 360)) = v45
 	v46 := *(*int)(unsafe.Add(t.Args, 400))
+	_ = v46
 	*(*int)(unsafe.Add(t.Frame, 368)) = v46
 	v47 := *(*int)(unsafe.Add(t.Args, 408))
+	_ = v47
 	*(*int)(unsafe.Add(t.Frame, 376)) = v47
 	v48 := *(*int)(unsafe.Add(t.Args, 416))
+	_ = v48
 	*(*int)(unsafe.Add(t.Frame, 384)) = v48
 	v49 := *(*int)(unsafe.Add(t.Args, 424))
+	_ = v49
 	*(*int)(unsafe.Add(t.Frame, 392)) = v49
 	v50 := *(*int)(unsafe.Add(t.Args, 432))
+	_ = v50
 	*(*int)(unsafe.Add(t.Frame, 400)) = v50
 	v51 := *(*int)(unsafe.Add(t.Args, 440))
+	_ = v51
 	*(*int)(unsafe.Add(t.Frame, 408)) = v51
 	v52 := *(*int)(unsafe.Add(t.Args, 448))
+	_ = v52
 	*(*int)(unsafe.Add(t.Frame, 416)) = v52
 	v53 := *(*int)(unsafe.Add(t.Args, 456))
+	_ = v53
 	*(*int)(unsafe.Add(t.Frame, 424)) = v53
 	v54 := *(*int)(unsafe.Add(t.Args, 464))
+	_ = v54
 	*(*int)(unsafe.Add(t.Frame, 432)) = v54
 	v55 := *(*int)(unsafe.Add(t.Args, 472))
+	_ = v55
 	*(*int)(unsafe.Add(t.Frame, 440)) = v55
 	v56 := *(*int)(unsafe.Add(t.Args, 480))
+	_ = v56
 	*(*int)(unsafe.Add(t.Frame, 448)) = v56
 	v57 := *(*int)(unsafe.Add(t.Args, 488))
+	_ = v57
 	*(*int)(unsafe.Add(t.Frame, 456)) = v57
 	v58 := *(*int)(unsafe.Add(t.Args, 496))
+	_ = v58
 	*(*int)(unsafe.Add(t.Frame, 464)) = v58
 	v59 := *(*int)(unsafe.Add(t.Args, 504))
+	_ = v59
 	*(*int)(unsafe.Add(t.Frame, 472)) = v59
 	v60 := t.Lo[0]
+	_ = v60
 	*(*int)(unsafe.Add(t.Frame, 480)) = v60
 	v61 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v61
 	*(*int)(unsafe.Add(t.Frame, 488)) = v61
 	v62 := t.Spans[0][0]
+	_ = v62
 	*(*int)(unsafe.Add(t.Frame, 496)) = v62
 }
 
@@ -8060,8 +8933,10 @@ func k_statistics_guard(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i5 := t.Hi[1]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 }
 
@@ -8075,6 +8950,7 @@ func k_statistics_RowMajor(t *launch.Tile) {
 	local0_40_float64 := *(*float64)(unsafe.Add(t.Operands[0], 40))
 	local0_48_float64 := *(*float64)(unsafe.Add(t.Operands[0], 48))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * v0
 		v2 := v1 * int(8)
@@ -8121,6 +8997,7 @@ func k_statistics_RowMajor(t *launch.Tile) {
 
 func k_statistics_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 784)) = 0x0
 	*(*uint64)(unsafe.Add(t.Frame, 800)) = 0x8000000000000000
 	*(*uint64)(unsafe.Add(t.Frame, 808)) = 0x3ff0000000000000
@@ -8160,6 +9037,7 @@ func k_statistics_ColumnMajor(t *launch.Tile) {
 	local0_40_float64 := *(*float64)(unsafe.Add(t.Operands[0], 40))
 	local0_48_float64 := *(*float64)(unsafe.Add(t.Operands[0], 48))
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 		v1 := i1 * v0
 		v2 := v1 * int(8)
@@ -8206,6 +9084,7 @@ func k_statistics_ColumnMajor(t *launch.Tile) {
 
 func k_statistics_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	*(*uint64)(unsafe.Add(t.Frame, 784)) = 0x0
 	*(*uint64)(unsafe.Add(t.Frame, 800)) = 0x8000000000000000
 	*(*uint64)(unsafe.Add(t.Frame, 808)) = 0x3ff0000000000000
@@ -8245,7 +9124,9 @@ func k_statistics_AnyStrides(t *launch.Tile) {
 	local0_40_float64 := *(*float64)(unsafe.Add(t.Operands[0], 40))
 	local0_48_float64 := *(*float64)(unsafe.Add(t.Operands[0], 48))
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v3 := i0 * v0
@@ -8345,16 +9226,21 @@ func k_statistics_combine(t *launch.Tile) {
 
 func k_statistics_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := t.Lo[1]
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v3
 	v4 := v0 * v3
 	v5 := v0 * int(-1)
 	v6 := v5 + int(1)
 	v7 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v7
 	v8 := v6 * v7
 	v9 := v4 + v8
 	v10 := v9 * int(8)
@@ -8369,6 +9255,7 @@ func k_statistics_pack(t *launch.Tile) {
 	v17 := v15 + v16
 	v18 := v17 * int(8)
 	v19 := t.Spans[0][0]
+	_ = v19
 	v20 := v18 + v19
 	*(*int)(unsafe.Add(t.Frame, 40)) = v20
 }
@@ -8405,6 +9292,7 @@ func k_smallNumbers_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -8465,6 +9353,7 @@ func k_smallNumbers_AnyStrides(t *launch.Tile) {
 	local0_11_uint8 := *(*uint8)(unsafe.Add(t.Operands[0], 11))
 	local0_12_int8 := *(*int8)(unsafe.Add(t.Operands[0], 12))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v1 := i0 * v0
 		v2 := *(*int8)(unsafe.Add(array0, v1))
@@ -8563,10 +9452,13 @@ func k_smallNumbers_combine(t *launch.Tile) {
 
 func k_smallNumbers_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	v2 := v1 * v0
 	v3 := t.Spans[0][0]
+	_ = v3
 	v4 := v2 + v3
 	*(*int)(unsafe.Add(t.Frame, 8)) = v4
 }
@@ -8606,10 +9498,13 @@ func k_lowest_guard(t *launch.Tile) {
 	i2 := t.Lo[2]
 	i6 := t.Hi[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i1, i5)
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	t.CheckRange(0, int(0), v2, int(1), i2, i6)
 }
 
@@ -8624,9 +9519,13 @@ func k_lowest_RowMajor(t *launch.Tile) {
 	var local3_8_int int
 	local0_16_int := *(*int)(unsafe.Add(t.Operands[0], 16))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v3
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v4 := i0 * v2
 		v5 := i0 * v0
@@ -8689,9 +9588,13 @@ func k_lowest_RowMajor(t *launch.Tile) {
 
 func k_lowest_RowMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v3
 	*(*uint64)(unsafe.Add(t.Frame, 600)) = 0xffffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 608)) = 0xffffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 616)) = 0x1
@@ -8738,9 +9641,13 @@ func k_lowest_ColumnMajor(t *launch.Tile) {
 	var local3_8_int int
 	local0_16_int := *(*int)(unsafe.Add(t.Operands[0], 16))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v3
 	for i2, end := t.Lo[2], t.Hi[2]; i2 < end; i2++ {
 		v4 := i2 * v3
 		for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
@@ -8803,10 +9710,14 @@ func k_lowest_ColumnMajor(t *launch.Tile) {
 
 func k_lowest_ColumnMajor_rows(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v2
 	*(*uint64)(unsafe.Add(t.Frame, 592)) = uint64(v2)
 	v3 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v3
 	*(*uint64)(unsafe.Add(t.Frame, 608)) = uint64(v3)
 	*(*uint64)(unsafe.Add(t.Frame, 624)) = 0xffffffffffffffff
 	*(*uint64)(unsafe.Add(t.Frame, 632)) = 0xffffffffffffffff
@@ -8852,10 +9763,15 @@ func k_lowest_AnyStrides(t *launch.Tile) {
 	var local3_8_int int
 	local0_16_int := *(*int)(unsafe.Add(t.Operands[0], 16))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v4
 	v5 := v4 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v6 := i0 * v2
@@ -8981,23 +9897,30 @@ func k_lowest_combine(t *launch.Tile) {
 
 func k_lowest_pack(t *launch.Tile) {
 	v0 := t.Reversed
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := t.Lo[0]
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := t.Lo[1]
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := t.Lo[2]
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v4
 	v5 := v0 * v4
 	v6 := v0 * int(-1)
 	v7 := v6 + int(1)
 	v8 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v8
 	v9 := v7 * v8
 	v10 := v5 + v9
 	v11 := v10 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 32)) = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v12
 	v13 := v12 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 40)) = v13
 	v14 := v7 * v4
@@ -9012,11 +9935,14 @@ func k_lowest_pack(t *launch.Tile) {
 	v22 := v20 + v21
 	v23 := v22 * int(4)
 	v24 := t.Spans[0][0]
+	_ = v24
 	v25 := v23 + v24
 	*(*int)(unsafe.Add(t.Frame, 56)) = v25
 	v26 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v26
 	*(*int)(unsafe.Add(t.Frame, 64)) = v26
 	v27 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v27
 	*(*int)(unsafe.Add(t.Frame, 72)) = v27
 }
 
@@ -9049,6 +9975,7 @@ func k_squares_of_float32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -9086,6 +10013,7 @@ func k_squares_of_float32_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float32 := *(*float32)(unsafe.Add(t.Operands[0], 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v1
@@ -9111,12 +10039,15 @@ func k_squares_of_float32_combine(t *launch.Tile) {
 
 func k_squares_of_float32_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 }
@@ -9125,6 +10056,7 @@ func k_squares_of_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -9162,6 +10094,7 @@ func k_squares_of_float64_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	local0_0_float64 := *(*float64)(unsafe.Add(t.Operands[0], 0))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v1
@@ -9187,12 +10120,15 @@ func k_squares_of_float64_combine(t *launch.Tile) {
 
 func k_squares_of_float64_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 }
@@ -9250,6 +10186,7 @@ func k_divideBy_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -9283,6 +10220,7 @@ func k_divideBy_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 		v2 := i0 * v1
@@ -9295,15 +10233,19 @@ func k_divideBy_AnyStrides(t *launch.Tile) {
 
 func k_divideBy_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(8)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := t.Spans[1][0]
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 16)) = v7
 }
 
@@ -9330,8 +10272,10 @@ func k_compose_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
@@ -9353,7 +10297,9 @@ func k_compose_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(4)
 	v3 := v1 * int(8)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -9407,8 +10353,39 @@ func k_compose_fold(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i2 := t.Lo[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
 	v1 := i2 == int(0)
 	for v2 := i0; v2 < i1; v2++ {
+		{
+			v3 := v2 * v0
+			v4 := v3 * int(8)
+			v5 := *(*uint32)(unsafe.Add(array1, v4))
+			v6 := *(*uint32)(unsafe.Add(array1, v4+4))
+			v7 := local0_8_bool
+			if v7 {
+				v8 := local0_0_uint32
+				v9 := local0_4_uint32
+				v10 := v5 * v8
+				v11 := v5 * v9
+				v12 := v11 + v6
+				local0_0_uint32 = v10
+				local0_4_uint32 = v12
+			} else {
+				local0_0_uint32 = v5
+				local0_4_uint32 = v6
+			}
+			local0_8_bool = true
+			if v1 {
+			} else {
+				v13 := local0_0_uint32
+				v14 := local0_4_uint32
+				*(*uint32)(unsafe.Add(array1, v4)) = v13
+				*(*uint32)(unsafe.Add(array1, v4+4)) = v14
+			}
+		}
+		if v2++; v2 >= i1 {
+			break
+		}
 		v3 := v2 * v0
 		v4 := v3 * int(8)
 		v5 := *(*uint32)(unsafe.Add(array1, v4))
@@ -9442,26 +10419,33 @@ func k_compose_fold(t *launch.Tile) {
 
 func k_compose_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := v1 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 8)) = v2
 	v3 := v0 * v1
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 24)) = v8
 	v9 := v0 * v7
 	v10 := v9 * int(8)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 32)) = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v13
 	*(*int)(unsafe.Add(t.Frame, 40)) = v13
 	v14 := t.Spans[1][0]
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 48)) = v14
 }
 
@@ -9494,8 +10478,10 @@ func k_runningSum_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	t.CheckRange(0, int(0), v1, int(1), i0, i4)
 }
 
@@ -9527,7 +10513,9 @@ func k_runningSum_AnyStrides(t *launch.Tile) {
 	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
 	v2 := v0 * int(4)
 	v3 := v1 * int(4)
 	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
@@ -9555,8 +10543,24 @@ func k_runningSum_fold(t *launch.Tile) {
 	i1 := t.Lo[1]
 	i2 := t.Lo[2]
 	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
 	v1 := i2 == int(0)
 	for v2 := i0; v2 < i1; v2++ {
+		{
+			v3 := v2 * v0
+			v4 := v3 * int(4)
+			v5 := *(*float32)(unsafe.Add(array1, v4))
+			v6 := local0_0_float32
+			v7 := v6 + v5
+			local0_0_float32 = v7
+			if v1 {
+			} else {
+				*(*float32)(unsafe.Add(array1, v4)) = v7
+			}
+		}
+		if v2++; v2 >= i1 {
+			break
+		}
 		v3 := v2 * v0
 		v4 := v3 * int(4)
 		v5 := *(*float32)(unsafe.Add(array1, v4))
@@ -9573,25 +10577,32 @@ func k_runningSum_fold(t *launch.Tile) {
 
 func k_runningSum_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := v0 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 0)) = v1
 	v2 := t.Lo[0]
+	_ = v2
 	v3 := v2 * v0
 	v4 := v3 * int(4)
 	v5 := t.Spans[0][0]
+	_ = v5
 	v6 := v4 + v5
 	*(*int)(unsafe.Add(t.Frame, 8)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v7
 	v8 := v7 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 16)) = v8
 	v9 := v2 * v7
 	v10 := v9 * int(4)
 	v11 := t.Spans[1][0]
+	_ = v11
 	v12 := v10 + v11
 	*(*int)(unsafe.Add(t.Frame, 24)) = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v13
 	*(*int)(unsafe.Add(t.Frame, 32)) = v13
 	v14 := t.Spans[1][0]
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 40)) = v14
 }
 
@@ -9624,6 +10635,7 @@ func k_atomics_of_int32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(2, int(0), v0, int(1), i0, i4)
 }
 
@@ -9635,6 +10647,7 @@ func k_atomics_of_int32_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := v0 == int(0)
 	v2 := !v1
 	v3 := v0 == int(-1)
@@ -9650,7 +10663,7 @@ func k_atomics_of_int32_RowMajor(t *launch.Tile) {
 		}
 		v6 := i0 % v5
 		if uint64(v6) >= uint64(v0) {
-			t.Fail(0, v6, v0)
+			t.Fail(0, v6, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v7 := v6 * int(16)
@@ -9731,8 +10744,11 @@ func k_atomics_of_int32_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := v0 == int(0)
 	v4 := !v3
 	v5 := v0 == int(-1)
@@ -9749,7 +10765,7 @@ func k_atomics_of_int32_AnyStrides(t *launch.Tile) {
 		}
 		v9 := i0 % v7
 		if uint64(v9) >= uint64(v0) {
-			t.Fail(0, v9, v0)
+			t.Fail(0, v9, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v10 := v9 * v1
@@ -9825,8 +10841,10 @@ func k_atomics_of_int32_AnyStrides(t *launch.Tile) {
 
 func k_atomics_of_int32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	v2 := v1 == int(0)
 	v3 := v1 == int(-1)
 	v4 := v2 || v3
@@ -9837,17 +10855,22 @@ func k_atomics_of_int32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 8)) = v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v1
 	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 24)) = v6
 	v7 := t.Spans[0][0]
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 32)) = v7
 	v8 := t.Spans[2][0]
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 40)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v9
 	v10 := v9 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 48)) = v10
 	v11 := v0 * v9
 	v12 := v11 * int(4)
 	v13 := t.Spans[1][0]
+	_ = v13
 	v14 := v12 + v13
 	*(*int)(unsafe.Add(t.Frame, 56)) = v14
 	v15 := !v2
@@ -9858,6 +10881,7 @@ func k_atomics_of_uint64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(2, int(0), v0, int(1), i0, i4)
 }
 
@@ -9869,6 +10893,7 @@ func k_atomics_of_uint64_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := v0 == int(0)
 	v2 := !v1
 	v3 := v0 == int(-1)
@@ -9884,7 +10909,7 @@ func k_atomics_of_uint64_RowMajor(t *launch.Tile) {
 		}
 		v6 := i0 % v5
 		if uint64(v6) >= uint64(v0) {
-			t.Fail(0, v6, v0)
+			t.Fail(0, v6, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v7 := v6 * int(32)
@@ -9957,8 +10982,11 @@ func k_atomics_of_uint64_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := v0 == int(0)
 	v4 := !v3
 	v5 := v0 == int(-1)
@@ -9975,7 +11003,7 @@ func k_atomics_of_uint64_AnyStrides(t *launch.Tile) {
 		}
 		v9 := i0 % v7
 		if uint64(v9) >= uint64(v0) {
-			t.Fail(0, v9, v0)
+			t.Fail(0, v9, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v10 := v9 * v1
@@ -10043,8 +11071,10 @@ func k_atomics_of_uint64_AnyStrides(t *launch.Tile) {
 
 func k_atomics_of_uint64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	v2 := v1 == int(0)
 	v3 := v1 == int(-1)
 	v4 := v2 || v3
@@ -10055,17 +11085,22 @@ func k_atomics_of_uint64_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 8)) = v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v1
 	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 24)) = v6
 	v7 := t.Spans[0][0]
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 32)) = v7
 	v8 := t.Spans[2][0]
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 40)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v9
 	v10 := v9 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 48)) = v10
 	v11 := v0 * v9
 	v12 := v11 * int(8)
 	v13 := t.Spans[1][0]
+	_ = v13
 	v14 := v12 + v13
 	*(*int)(unsafe.Add(t.Frame, 56)) = v14
 	v15 := !v2
@@ -10076,6 +11111,7 @@ func k_atomics_of_float32_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(2, int(0), v0, int(1), i0, i4)
 }
 
@@ -10087,6 +11123,7 @@ func k_atomics_of_float32_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := v0 == int(0)
 	v2 := !v1
 	v3 := v0 == int(-1)
@@ -10102,7 +11139,7 @@ func k_atomics_of_float32_RowMajor(t *launch.Tile) {
 		}
 		v6 := i0 % v5
 		if uint64(v6) >= uint64(v0) {
-			t.Fail(0, v6, v0)
+			t.Fail(0, v6, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v7 := v6 * int(16)
@@ -10183,8 +11220,11 @@ func k_atomics_of_float32_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := v0 == int(0)
 	v4 := !v3
 	v5 := v0 == int(-1)
@@ -10201,7 +11241,7 @@ func k_atomics_of_float32_AnyStrides(t *launch.Tile) {
 		}
 		v9 := i0 % v7
 		if uint64(v9) >= uint64(v0) {
-			t.Fail(0, v9, v0)
+			t.Fail(0, v9, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v10 := v9 * v1
@@ -10277,8 +11317,10 @@ func k_atomics_of_float32_AnyStrides(t *launch.Tile) {
 
 func k_atomics_of_float32_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	v2 := v1 == int(0)
 	v3 := v1 == int(-1)
 	v4 := v2 || v3
@@ -10289,17 +11331,22 @@ func k_atomics_of_float32_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 8)) = v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v1
 	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 24)) = v6
 	v7 := t.Spans[0][0]
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 32)) = v7
 	v8 := t.Spans[2][0]
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 40)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v9
 	v10 := v9 * int(4)
 	*(*int)(unsafe.Add(t.Frame, 48)) = v10
 	v11 := v0 * v9
 	v12 := v11 * int(4)
 	v13 := t.Spans[1][0]
+	_ = v13
 	v14 := v12 + v13
 	*(*int)(unsafe.Add(t.Frame, 56)) = v14
 	v15 := !v2
@@ -10310,6 +11357,7 @@ func k_atomics_of_float64_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
 	t.CheckRange(2, int(0), v0, int(1), i0, i4)
 }
 
@@ -10321,6 +11369,7 @@ func k_atomics_of_float64_RowMajor(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := v0 == int(0)
 	v2 := !v1
 	v3 := v0 == int(-1)
@@ -10336,7 +11385,7 @@ func k_atomics_of_float64_RowMajor(t *launch.Tile) {
 		}
 		v6 := i0 % v5
 		if uint64(v6) >= uint64(v0) {
-			t.Fail(0, v6, v0)
+			t.Fail(0, v6, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v7 := v6 * int(32)
@@ -10413,8 +11462,11 @@ func k_atomics_of_float64_AnyStrides(t *launch.Tile) {
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v2
 	v3 := v0 == int(0)
 	v4 := !v3
 	v5 := v0 == int(-1)
@@ -10431,7 +11483,7 @@ func k_atomics_of_float64_AnyStrides(t *launch.Tile) {
 		}
 		v9 := i0 % v7
 		if uint64(v9) >= uint64(v0) {
-			t.Fail(0, v9, v0)
+			t.Fail(0, v9, *(*int)(unsafe.Add(t.Args, 16)))
 			return
 		}
 		v10 := v9 * v1
@@ -10503,8 +11555,10 @@ func k_atomics_of_float64_AnyStrides(t *launch.Tile) {
 
 func k_atomics_of_float64_pack(t *launch.Tile) {
 	v0 := t.Lo[0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	v2 := v1 == int(0)
 	v3 := v1 == int(-1)
 	v4 := v2 || v3
@@ -10515,17 +11569,22 @@ func k_atomics_of_float64_pack(t *launch.Tile) {
 	*(*int)(unsafe.Add(t.Frame, 8)) = v5
 	*(*int)(unsafe.Add(t.Frame, 16)) = v1
 	v6 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 24)) = v6
 	v7 := t.Spans[0][0]
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 32)) = v7
 	v8 := t.Spans[2][0]
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 40)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v9
 	v10 := v9 * int(8)
 	*(*int)(unsafe.Add(t.Frame, 48)) = v10
 	v11 := v0 * v9
 	v12 := v11 * int(8)
 	v13 := t.Spans[1][0]
+	_ = v13
 	v14 := v12 + v13
 	*(*int)(unsafe.Add(t.Frame, 56)) = v14
 	v15 := !v2
@@ -10627,6 +11686,7 @@ func k_reverseRows_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	t.CheckRange(0, int(0), v0, int(1), i0, i4)
 }
 
@@ -10636,9 +11696,13 @@ func k_reverseRows_RowMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 80))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v3
 	v4 := v1 * int(4)
 	v5 := v0 + int(-1)
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
@@ -10649,13 +11713,40 @@ func k_reverseRows_RowMajor(t *launch.Tile) {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					for v9 := int(0); v9 < int(151); v9++ {
+						{
+							v10 := v9 * int(8)
+							*(*uint64)(unsafe.Add(unsafe.Pointer(&local0), v10)) = uint64(0)
+						}
+						if v9++; v9 >= int(151) {
+							break
+						}
 						v10 := v9 * int(8)
 						*(*uint64)(unsafe.Add(unsafe.Pointer(&local0), v10)) = uint64(0)
 					}
 					v11 := i0 * v4
 					for v12 := int(0); v12 < v0; v12++ {
+						{
+							if uint64(v12) >= uint64(v0) {
+								t.Fail(2, v12, *(*int)(unsafe.Add(t.Args, 24)))
+								return
+							}
+							v13 := v12 * int(4)
+							v14 := v13 + v11
+							v15 := *(*int32)(unsafe.Add(array0, v14))
+							if uint64(v12) >= uint64(300) {
+								t.Fail(2, v12, int(300))
+								return
+							}
+							*(*int32)(unsafe.Add(unsafe.Pointer(&local0), v13)) = v15
+							v16 := *(*int32)(unsafe.Add(array0, v14))
+							v17 := v16 & int32(1)
+							_ = int32(atomic.AddUint32((*uint32)(unsafe.Add(unsafe.Pointer(&local0), 1200)), uint32(v17))) - v17
+						}
+						if v12++; v12 >= v0 {
+							break
+						}
 						if uint64(v12) >= uint64(v0) {
-							t.Fail(2, v12, v0)
+							t.Fail(2, v12, *(*int)(unsafe.Add(t.Args, 24)))
 							return
 						}
 						v13 := v12 * int(4)
@@ -10671,6 +11762,25 @@ func k_reverseRows_RowMajor(t *launch.Tile) {
 						_ = int32(atomic.AddUint32((*uint32)(unsafe.Add(unsafe.Pointer(&local0), 1200)), uint32(v17))) - v17
 					}
 					for v18 := int(0); v18 < v0; v18++ {
+						{
+							v19 := v5 - v18
+							if uint64(v19) >= uint64(300) {
+								t.Fail(5, v19, int(300))
+								return
+							}
+							v20 := v19 * int(4)
+							v21 := *(*int32)(unsafe.Add(unsafe.Pointer(&local0), v20))
+							if uint64(v18) >= uint64(v0) {
+								t.Fail(5, v18, *(*int)(unsafe.Add(t.Args, 24)))
+								return
+							}
+							v22 := v18 * int(4)
+							v23 := v22 + v11
+							*(*int32)(unsafe.Add(array0, v23)) = v21
+						}
+						if v18++; v18 >= v0 {
+							break
+						}
 						v19 := v5 - v18
 						if uint64(v19) >= uint64(300) {
 							t.Fail(5, v19, int(300))
@@ -10679,7 +11789,7 @@ func k_reverseRows_RowMajor(t *launch.Tile) {
 						v20 := v19 * int(4)
 						v21 := *(*int32)(unsafe.Add(unsafe.Pointer(&local0), v20))
 						if uint64(v18) >= uint64(v0) {
-							t.Fail(5, v18, v0)
+							t.Fail(5, v18, *(*int)(unsafe.Add(t.Args, 24)))
 							return
 						}
 						v22 := v18 * int(4)
@@ -10688,13 +11798,13 @@ func k_reverseRows_RowMajor(t *launch.Tile) {
 					}
 					v24 := *(*int32)(unsafe.Add(unsafe.Pointer(&local0), 1200))
 					if uint64(i0) >= uint64(v2) {
-						t.Fail(8, i0, v2)
+						t.Fail(8, i0, *(*int)(unsafe.Add(t.Args, 64)))
 						return
 					}
 					v25 := i0 * int(4)
 					*(*int32)(unsafe.Add(array1, v25)) = v24
 					if uint64(i0) >= uint64(v3) {
-						t.Fail(9, i0, v3)
+						t.Fail(9, i0, *(*int)(unsafe.Add(t.Args, 96)))
 						return
 					}
 					*(*int32)(unsafe.Add(array2, v25)) = v8
@@ -10710,9 +11820,13 @@ func k_reverseRows_ColumnMajor(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 80))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v3
 	v4 := v0 + int(-1)
 	for i3, end := t.Lo[3], t.Hi[3]; i3 < end; i3++ {
 		v5 := int32(i3)
@@ -10722,13 +11836,42 @@ func k_reverseRows_ColumnMajor(t *launch.Tile) {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					for v8 := int(0); v8 < int(151); v8++ {
+						{
+							v9 := v8 * int(8)
+							*(*uint64)(unsafe.Add(unsafe.Pointer(&local0), v9)) = uint64(0)
+						}
+						if v8++; v8 >= int(151) {
+							break
+						}
 						v9 := v8 * int(8)
 						*(*uint64)(unsafe.Add(unsafe.Pointer(&local0), v9)) = uint64(0)
 					}
 					v10 := i0 * int(4)
 					for v11 := int(0); v11 < v0; v11++ {
+						{
+							if uint64(v11) >= uint64(v0) {
+								t.Fail(2, v11, *(*int)(unsafe.Add(t.Args, 24)))
+								return
+							}
+							v12 := v11 * v1
+							v13 := v12 * int(4)
+							v14 := v13 + v10
+							v15 := *(*int32)(unsafe.Add(array0, v14))
+							if uint64(v11) >= uint64(300) {
+								t.Fail(2, v11, int(300))
+								return
+							}
+							v16 := v11 * int(4)
+							*(*int32)(unsafe.Add(unsafe.Pointer(&local0), v16)) = v15
+							v17 := *(*int32)(unsafe.Add(array0, v14))
+							v18 := v17 & int32(1)
+							_ = int32(atomic.AddUint32((*uint32)(unsafe.Add(unsafe.Pointer(&local0), 1200)), uint32(v18))) - v18
+						}
+						if v11++; v11 >= v0 {
+							break
+						}
 						if uint64(v11) >= uint64(v0) {
-							t.Fail(2, v11, v0)
+							t.Fail(2, v11, *(*int)(unsafe.Add(t.Args, 24)))
 							return
 						}
 						v12 := v11 * v1
@@ -10746,6 +11889,26 @@ func k_reverseRows_ColumnMajor(t *launch.Tile) {
 						_ = int32(atomic.AddUint32((*uint32)(unsafe.Add(unsafe.Pointer(&local0), 1200)), uint32(v18))) - v18
 					}
 					for v19 := int(0); v19 < v0; v19++ {
+						{
+							v20 := v4 - v19
+							if uint64(v20) >= uint64(300) {
+								t.Fail(5, v20, int(300))
+								return
+							}
+							v21 := v20 * int(4)
+							v22 := *(*int32)(unsafe.Add(unsafe.Pointer(&local0), v21))
+							if uint64(v19) >= uint64(v0) {
+								t.Fail(5, v19, *(*int)(unsafe.Add(t.Args, 24)))
+								return
+							}
+							v23 := v19 * v1
+							v24 := v23 * int(4)
+							v25 := v24 + v10
+							*(*int32)(unsafe.Add(array0, v25)) = v22
+						}
+						if v19++; v19 >= v0 {
+							break
+						}
 						v20 := v4 - v19
 						if uint64(v20) >= uint64(300) {
 							t.Fail(5, v20, int(300))
@@ -10754,7 +11917,7 @@ func k_reverseRows_ColumnMajor(t *launch.Tile) {
 						v21 := v20 * int(4)
 						v22 := *(*int32)(unsafe.Add(unsafe.Pointer(&local0), v21))
 						if uint64(v19) >= uint64(v0) {
-							t.Fail(5, v19, v0)
+							t.Fail(5, v19, *(*int)(unsafe.Add(t.Args, 24)))
 							return
 						}
 						v23 := v19 * v1
@@ -10764,12 +11927,12 @@ func k_reverseRows_ColumnMajor(t *launch.Tile) {
 					}
 					v26 := *(*int32)(unsafe.Add(unsafe.Pointer(&local0), 1200))
 					if uint64(i0) >= uint64(v2) {
-						t.Fail(8, i0, v2)
+						t.Fail(8, i0, *(*int)(unsafe.Add(t.Args, 64)))
 						return
 					}
 					*(*int32)(unsafe.Add(array1, v10)) = v26
 					if uint64(i0) >= uint64(v3) {
-						t.Fail(9, i0, v3)
+						t.Fail(9, i0, *(*int)(unsafe.Add(t.Args, 96)))
 						return
 					}
 					*(*int32)(unsafe.Add(array2, v10)) = v7
@@ -10785,12 +11948,19 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 48))
 	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 80))
 	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v6
 	v7 := v1 * int(4)
 	v8 := v0 + int(-1)
 	v9 := v4 * int(4)
@@ -10803,13 +11973,42 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					for v14 := int(0); v14 < int(151); v14++ {
+						{
+							v15 := v14 * int(8)
+							*(*uint64)(unsafe.Add(unsafe.Pointer(&local0), v15)) = uint64(0)
+						}
+						if v14++; v14 >= int(151) {
+							break
+						}
 						v15 := v14 * int(8)
 						*(*uint64)(unsafe.Add(unsafe.Pointer(&local0), v15)) = uint64(0)
 					}
 					v16 := i0 * v7
 					for v17 := int(0); v17 < v0; v17++ {
+						{
+							if uint64(v17) >= uint64(v0) {
+								t.Fail(2, v17, *(*int)(unsafe.Add(t.Args, 24)))
+								return
+							}
+							v18 := v17 * v2
+							v19 := v18 * int(4)
+							v20 := v19 + v16
+							v21 := *(*int32)(unsafe.Add(array0, v20))
+							if uint64(v17) >= uint64(300) {
+								t.Fail(2, v17, int(300))
+								return
+							}
+							v22 := v17 * int(4)
+							*(*int32)(unsafe.Add(unsafe.Pointer(&local0), v22)) = v21
+							v23 := *(*int32)(unsafe.Add(array0, v20))
+							v24 := v23 & int32(1)
+							_ = int32(atomic.AddUint32((*uint32)(unsafe.Add(unsafe.Pointer(&local0), 1200)), uint32(v24))) - v24
+						}
+						if v17++; v17 >= v0 {
+							break
+						}
 						if uint64(v17) >= uint64(v0) {
-							t.Fail(2, v17, v0)
+							t.Fail(2, v17, *(*int)(unsafe.Add(t.Args, 24)))
 							return
 						}
 						v18 := v17 * v2
@@ -10827,6 +12026,26 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 						_ = int32(atomic.AddUint32((*uint32)(unsafe.Add(unsafe.Pointer(&local0), 1200)), uint32(v24))) - v24
 					}
 					for v25 := int(0); v25 < v0; v25++ {
+						{
+							v26 := v8 - v25
+							if uint64(v26) >= uint64(300) {
+								t.Fail(5, v26, int(300))
+								return
+							}
+							v27 := v26 * int(4)
+							v28 := *(*int32)(unsafe.Add(unsafe.Pointer(&local0), v27))
+							if uint64(v25) >= uint64(v0) {
+								t.Fail(5, v25, *(*int)(unsafe.Add(t.Args, 24)))
+								return
+							}
+							v29 := v25 * v2
+							v30 := v29 * int(4)
+							v31 := v30 + v16
+							*(*int32)(unsafe.Add(array0, v31)) = v28
+						}
+						if v25++; v25 >= v0 {
+							break
+						}
 						v26 := v8 - v25
 						if uint64(v26) >= uint64(300) {
 							t.Fail(5, v26, int(300))
@@ -10835,7 +12054,7 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 						v27 := v26 * int(4)
 						v28 := *(*int32)(unsafe.Add(unsafe.Pointer(&local0), v27))
 						if uint64(v25) >= uint64(v0) {
-							t.Fail(5, v25, v0)
+							t.Fail(5, v25, *(*int)(unsafe.Add(t.Args, 24)))
 							return
 						}
 						v29 := v25 * v2
@@ -10845,13 +12064,13 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 					}
 					v32 := *(*int32)(unsafe.Add(unsafe.Pointer(&local0), 1200))
 					if uint64(i0) >= uint64(v3) {
-						t.Fail(8, i0, v3)
+						t.Fail(8, i0, *(*int)(unsafe.Add(t.Args, 64)))
 						return
 					}
 					v33 := i0 * v9
 					*(*int32)(unsafe.Add(array1, v33)) = v32
 					if uint64(i0) >= uint64(v5) {
-						t.Fail(9, i0, v5)
+						t.Fail(9, i0, *(*int)(unsafe.Add(t.Args, 96)))
 						return
 					}
 					v34 := i0 * v10
@@ -10864,28 +12083,39 @@ func k_reverseRows_AnyStrides(t *launch.Tile) {
 
 func k_reverseRows_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := t.Spans[0][0]
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := t.Spans[0][1]
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
 	v5 := v1 + int(-1)
 	*(*int)(unsafe.Add(t.Frame, 40)) = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 64))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 48)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 72))
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 56)) = v7
 	v8 := t.Spans[1][0]
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 64)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v9
 	*(*int)(unsafe.Add(t.Frame, 72)) = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v10
 	*(*int)(unsafe.Add(t.Frame, 80)) = v10
 	v11 := t.Spans[2][0]
+	_ = v11
 	*(*int)(unsafe.Add(t.Frame, 88)) = v11
 }
 
@@ -10923,14 +12153,19 @@ func k_dots_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
 	v0 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v0
 	t.Work(v0)
 	v1 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v1
 	t.CheckRange(2, int(0), v1, int(1), i0, i4)
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	t.CheckRange(2, int(0), v2, int(1), i0, i4)
 	v3 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v3
 	t.CheckRange(2, int(1), v3)
 	v4 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v4
 	t.CheckRange(2, int(0), v4, int(1), i0, i4)
 	t.CheckRange(5, int(2), v3)
 }
@@ -11006,21 +12241,37 @@ func k_dots_RowMajor(t *launch.Tile) {
 	var local23_8_float64 float64
 	var local24_0_bool bool
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 168))
+	_ = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v14
 	v15 := *(*uint8)(unsafe.Add(t.Args, 192))
+	_ = v15
 	v16 := v15 & uint8(1)
 	v17 := v16 == uint8(0)
 	v18 := !v17
@@ -11036,21 +12287,21 @@ func k_dots_RowMajor(t *launch.Tile) {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					if uint64(i0) >= uint64(v0) {
-						t.Fail(0, i0, v0)
+						t.Fail(0, i0, *(*int)(unsafe.Add(t.Args, 16)))
 						return
 					}
 					v26 := i0 * v3
 					if uint64(i0) >= uint64(v5) {
-						t.Fail(0, i0, v5)
+						t.Fail(0, i0, *(*int)(unsafe.Add(t.Args, 80)))
 						return
 					}
 					v27 := i0 * v8
 					if uint64(0) >= uint64(v10) {
-						t.Fail(0, int(0), v10)
+						t.Fail(0, int(0), *(*int)(unsafe.Add(t.Args, 144)))
 						return
 					}
 					if uint64(i0) >= uint64(v11) {
-						t.Fail(0, i0, v11)
+						t.Fail(0, i0, *(*int)(unsafe.Add(t.Args, 152)))
 						return
 					}
 					local0_0_int = int(0)
@@ -11110,8 +12361,8 @@ func k_dots_RowMajor(t *launch.Tile) {
 					v46 := local1_40_int
 					v47 := min(v28, v30)
 					v48 := min(v47, v12)
-					v49 := v48 - v12
-					v50 := v48 | v49
+					v49 := max(v48, int(0))
+					v50 := v49 - v12
 					v51 := v50 < int(0)
 					if v51 {
 						if v23 {
@@ -11131,67 +12382,75 @@ func k_dots_RowMajor(t *launch.Tile) {
 								t.Fail(0, v24, v30)
 								return
 							}
-							if uint64(0) >= uint64(v12) {
-								t.Fail(0, int(0), v12)
+							if uint64(0) >= uint64(*(*int)(unsafe.Add(t.Args, 160))) {
+								t.Fail(0, int(0), *(*int)(unsafe.Add(t.Args, 160)))
 								return
 							}
-							if uint64(v24) >= uint64(v12) {
-								t.Fail(0, v24, v12)
+							if uint64(v24) >= uint64(*(*int)(unsafe.Add(t.Args, 160))) {
+								t.Fail(0, v24, *(*int)(unsafe.Add(t.Args, 160)))
+								return
+							}
+							if !false {
+								t.Fail(0, 0, 0)
 								return
 							}
 						}
 					}
 					v52 := min(v29, v31)
-					v53 := i0 * v25
-					for v54 := int(0); v54 < v12; v54++ {
-						v55 := v54 * v41
-						v56 := v40 + v55
-						v57 := v54 * v45
-						v58 := v44 + v57
+					v53 := max(v52, int(0))
+					v54 := i0 * v25
+					for v55 := int(0); v55 < v12; v55++ {
+						v56 := v55 * v41
+						v57 := v40 + v56
+						v58 := v55 * v45
+						v59 := v44 + v58
 						local3_0_int = int(0)
 						local4_0_float64 = float64(0)
 						local4_8_float64 = float64(0)
-					end59:
+					end60:
 						for {
-							v60 := local3_0_int
-							v61 := v60 < v29
-							v62 := !v61
-							if v62 {
-								break end59
+							v61 := local3_0_int
+							v62 := v61 < v29
+							v63 := !v62
+							if v63 {
+								break end60
 							}
 							local5_0_float64 = float64(0)
 							local5_8_float64 = float64(0)
-							v63 := v60 + int(256)
-							v64 := min(v63, v29)
-							v65 := v60 | v52
-							v66 := v52 - v64
-							v67 := v65 | v66
+							v64 := v61 + int(256)
+							v65 := min(v64, v29)
+							v66 := v53 - v65
+							v67 := v61 | v66
 							v68 := v67 < int(0)
 							if v68 {
-								v69 := v60 < v64
+								v69 := v61 < v65
 								if v69 {
-									if uint64(v60) >= uint64(v29) {
-										t.Fail(0, v60, v29)
+									if uint64(v61) >= uint64(v29) {
+										t.Fail(0, v61, v29)
 										return
 									}
-									v70 := v64 + int(-1)
+									v70 := v65 + int(-1)
 									if uint64(v70) >= uint64(v29) {
 										t.Fail(0, v70, v29)
 										return
 									}
-									if uint64(v60) >= uint64(v31) {
-										t.Fail(0, v60, v31)
+									if uint64(v61) >= uint64(v31) {
+										t.Fail(0, v61, v31)
 										return
 									}
 									if uint64(v70) >= uint64(v31) {
 										t.Fail(0, v70, v31)
 										return
 									}
+									if !false {
+										t.Fail(0, 0, 0)
+										return
+									}
 								}
 							}
-							for v71 := v60; v71 < v64; v71++ {
+							for v71 := v61; v71 < v65; v71++ {
 								v72 := v71 * v42
-								v73 := v56 + v72
+								v73 := v57 + v72
 								v74 := v73 * int(16)
 								v75 := v39 + v74
 								v76 := *(*float64)(unsafe.Add(array0, v75))
@@ -11204,7 +12463,7 @@ func k_dots_RowMajor(t *launch.Tile) {
 									local6_8_float64 = v78
 								}
 								v79 := v71 * v46
-								v80 := v58 + v79
+								v80 := v59 + v79
 								v81 := v80 * int(16)
 								v82 := v43 + v81
 								v83 := *(*float64)(unsafe.Add(array1, v82))
@@ -11232,14 +12491,14 @@ func k_dots_RowMajor(t *launch.Tile) {
 							v102 := v100 + v98
 							local4_0_float64 = v101
 							local4_8_float64 = v102
-							local3_0_int = v63
+							local3_0_int = v64
 						}
 						v103 := local4_0_float64
 						v104 := local4_8_float64
 						local4_0_float64 = v103
 						local4_8_float64 = v104
-						v105 := v54 * int(16)
-						v106 := v105 + v53
+						v105 := v55 * int(16)
+						v106 := v105 + v54
 						*(*float64)(unsafe.Add(array2, v106)) = v103
 						*(*float64)(unsafe.Add(array2, v106+8)) = v104
 					}
@@ -11401,12 +12660,12 @@ func k_dots_RowMajor(t *launch.Tile) {
 						v174 := local15_0_bool
 						if v174 {
 							if uint64(v126) >= uint64(v12) {
-								t.Fail(2, v126, v12)
+								t.Fail(2, v126, *(*int)(unsafe.Add(t.Args, 160)))
 								return
 							}
 							v175 := v13 + v126
 							v176 := v175 * int(16)
-							v177 := v176 + v53
+							v177 := v176 + v54
 							*(*float64)(unsafe.Add(array2, v177)) = v172
 							*(*float64)(unsafe.Add(array2, v177+8)) = v173
 						}
@@ -11569,12 +12828,12 @@ func k_dots_RowMajor(t *launch.Tile) {
 						v245 := local24_0_bool
 						if v245 {
 							if uint64(v197) >= uint64(v12) {
-								t.Fail(5, v197, v12)
+								t.Fail(5, v197, *(*int)(unsafe.Add(t.Args, 160)))
 								return
 							}
 							v246 := v19 + v197
 							v247 := v246 * int(16)
-							v248 := v247 + v53
+							v248 := v247 + v54
 							*(*float64)(unsafe.Add(array2, v248)) = v243
 							*(*float64)(unsafe.Add(array2, v248+8)) = v244
 						}
@@ -11656,21 +12915,37 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 	var local23_8_float64 float64
 	var local24_0_bool bool
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v14
 	v15 := *(*uint8)(unsafe.Add(t.Args, 192))
+	_ = v15
 	v16 := v15 & uint8(1)
 	v17 := v16 == uint8(0)
 	v18 := !v17
@@ -11685,19 +12960,19 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					if uint64(i0) >= uint64(v0) {
-						t.Fail(0, i0, v0)
+						t.Fail(0, i0, *(*int)(unsafe.Add(t.Args, 16)))
 						return
 					}
 					if uint64(i0) >= uint64(v5) {
-						t.Fail(0, i0, v5)
+						t.Fail(0, i0, *(*int)(unsafe.Add(t.Args, 80)))
 						return
 					}
 					if uint64(0) >= uint64(v10) {
-						t.Fail(0, int(0), v10)
+						t.Fail(0, int(0), *(*int)(unsafe.Add(t.Args, 144)))
 						return
 					}
 					if uint64(i0) >= uint64(v11) {
-						t.Fail(0, i0, v11)
+						t.Fail(0, i0, *(*int)(unsafe.Add(t.Args, 152)))
 						return
 					}
 					local0_0_int = int(0)
@@ -11757,8 +13032,8 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 					v43 := local1_40_int
 					v44 := min(v25, v27)
 					v45 := min(v44, v12)
-					v46 := v45 - v12
-					v47 := v45 | v46
+					v46 := max(v45, int(0))
+					v47 := v46 - v12
 					v48 := v47 < int(0)
 					if v48 {
 						if v22 {
@@ -11778,67 +13053,75 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 								t.Fail(0, v23, v27)
 								return
 							}
-							if uint64(0) >= uint64(v12) {
-								t.Fail(0, int(0), v12)
+							if uint64(0) >= uint64(*(*int)(unsafe.Add(t.Args, 160))) {
+								t.Fail(0, int(0), *(*int)(unsafe.Add(t.Args, 160)))
 								return
 							}
-							if uint64(v23) >= uint64(v12) {
-								t.Fail(0, v23, v12)
+							if uint64(v23) >= uint64(*(*int)(unsafe.Add(t.Args, 160))) {
+								t.Fail(0, v23, *(*int)(unsafe.Add(t.Args, 160)))
+								return
+							}
+							if !false {
+								t.Fail(0, 0, 0)
 								return
 							}
 						}
 					}
 					v49 := min(v26, v28)
-					v50 := i0 * v24
-					for v51 := int(0); v51 < v12; v51++ {
-						v52 := v51 * v38
-						v53 := v37 + v52
-						v54 := v51 * v42
-						v55 := v41 + v54
+					v50 := max(v49, int(0))
+					v51 := i0 * v24
+					for v52 := int(0); v52 < v12; v52++ {
+						v53 := v52 * v38
+						v54 := v37 + v53
+						v55 := v52 * v42
+						v56 := v41 + v55
 						local3_0_int = int(0)
 						local4_0_float64 = float64(0)
 						local4_8_float64 = float64(0)
-					end56:
+					end57:
 						for {
-							v57 := local3_0_int
-							v58 := v57 < v26
-							v59 := !v58
-							if v59 {
-								break end56
+							v58 := local3_0_int
+							v59 := v58 < v26
+							v60 := !v59
+							if v60 {
+								break end57
 							}
 							local5_0_float64 = float64(0)
 							local5_8_float64 = float64(0)
-							v60 := v57 + int(256)
-							v61 := min(v60, v26)
-							v62 := v57 | v49
-							v63 := v49 - v61
-							v64 := v62 | v63
+							v61 := v58 + int(256)
+							v62 := min(v61, v26)
+							v63 := v50 - v62
+							v64 := v58 | v63
 							v65 := v64 < int(0)
 							if v65 {
-								v66 := v57 < v61
+								v66 := v58 < v62
 								if v66 {
-									if uint64(v57) >= uint64(v26) {
-										t.Fail(0, v57, v26)
+									if uint64(v58) >= uint64(v26) {
+										t.Fail(0, v58, v26)
 										return
 									}
-									v67 := v61 + int(-1)
+									v67 := v62 + int(-1)
 									if uint64(v67) >= uint64(v26) {
 										t.Fail(0, v67, v26)
 										return
 									}
-									if uint64(v57) >= uint64(v28) {
-										t.Fail(0, v57, v28)
+									if uint64(v58) >= uint64(v28) {
+										t.Fail(0, v58, v28)
 										return
 									}
 									if uint64(v67) >= uint64(v28) {
 										t.Fail(0, v67, v28)
 										return
 									}
+									if !false {
+										t.Fail(0, 0, 0)
+										return
+									}
 								}
 							}
-							for v68 := v57; v68 < v61; v68++ {
+							for v68 := v58; v68 < v62; v68++ {
 								v69 := v68 * v39
-								v70 := v53 + v69
+								v70 := v54 + v69
 								v71 := v70 * int(16)
 								v72 := v36 + v71
 								v73 := *(*float64)(unsafe.Add(array0, v72))
@@ -11851,7 +13134,7 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 									local6_8_float64 = v75
 								}
 								v76 := v68 * v43
-								v77 := v55 + v76
+								v77 := v56 + v76
 								v78 := v77 * int(16)
 								v79 := v40 + v78
 								v80 := *(*float64)(unsafe.Add(array1, v79))
@@ -11879,15 +13162,15 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 							v99 := v97 + v95
 							local4_0_float64 = v98
 							local4_8_float64 = v99
-							local3_0_int = v60
+							local3_0_int = v61
 						}
 						v100 := local4_0_float64
 						v101 := local4_8_float64
 						local4_0_float64 = v100
 						local4_8_float64 = v101
-						v102 := v51 * v14
+						v102 := v52 * v14
 						v103 := v102 * int(16)
-						v104 := v103 + v50
+						v104 := v103 + v51
 						*(*float64)(unsafe.Add(array2, v104)) = v100
 						*(*float64)(unsafe.Add(array2, v104+8)) = v101
 					}
@@ -12049,12 +13332,12 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 						v172 := local15_0_bool
 						if v172 {
 							if uint64(v124) >= uint64(v12) {
-								t.Fail(2, v124, v12)
+								t.Fail(2, v124, *(*int)(unsafe.Add(t.Args, 160)))
 								return
 							}
 							v173 := v124 * v14
 							v174 := v173 * int(16)
-							v175 := v174 + v50
+							v175 := v174 + v51
 							*(*float64)(unsafe.Add(array2, v175+16)) = v170
 							*(*float64)(unsafe.Add(array2, v175+24)) = v171
 						}
@@ -12217,12 +13500,12 @@ func k_dots_ColumnMajor(t *launch.Tile) {
 						v243 := local24_0_bool
 						if v243 {
 							if uint64(v195) >= uint64(v12) {
-								t.Fail(5, v195, v12)
+								t.Fail(5, v195, *(*int)(unsafe.Add(t.Args, 160)))
 								return
 							}
 							v244 := v195 * v14
 							v245 := v244 * int(16)
-							v246 := v245 + v50
+							v246 := v245 + v51
 							*(*float64)(unsafe.Add(array2, v246+32)) = v241
 							*(*float64)(unsafe.Add(array2, v246+40)) = v242
 						}
@@ -12304,24 +13587,43 @@ func k_dots_AnyStrides(t *launch.Tile) {
 	var local23_8_float64 float64
 	var local24_0_bool bool
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v14
 	v15 := *(*int)(unsafe.Add(t.Args, 168))
+	_ = v15
 	v16 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v16
 	v17 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v17
 	v18 := *(*uint8)(unsafe.Add(t.Args, 192))
+	_ = v18
 	v19 := v18 & uint8(1)
 	v20 := v19 == uint8(0)
 	v21 := !v20
@@ -12337,21 +13639,21 @@ func k_dots_AnyStrides(t *launch.Tile) {
 			for i1, end := t.Lo[1], t.Hi[1]; i1 < end; i1++ {
 				for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
 					if uint64(i0) >= uint64(v0) {
-						t.Fail(0, i0, v0)
+						t.Fail(0, i0, *(*int)(unsafe.Add(t.Args, 16)))
 						return
 					}
 					v29 := i0 * v3
 					if uint64(i0) >= uint64(v6) {
-						t.Fail(0, i0, v6)
+						t.Fail(0, i0, *(*int)(unsafe.Add(t.Args, 80)))
 						return
 					}
 					v30 := i0 * v9
 					if uint64(0) >= uint64(v12) {
-						t.Fail(0, int(0), v12)
+						t.Fail(0, int(0), *(*int)(unsafe.Add(t.Args, 144)))
 						return
 					}
 					if uint64(i0) >= uint64(v13) {
-						t.Fail(0, i0, v13)
+						t.Fail(0, i0, *(*int)(unsafe.Add(t.Args, 152)))
 						return
 					}
 					local0_0_int = int(0)
@@ -12411,8 +13713,8 @@ func k_dots_AnyStrides(t *launch.Tile) {
 					v49 := local1_40_int
 					v50 := min(v31, v33)
 					v51 := min(v50, v14)
-					v52 := v51 - v14
-					v53 := v51 | v52
+					v52 := max(v51, int(0))
+					v53 := v52 - v14
 					v54 := v53 < int(0)
 					if v54 {
 						if v26 {
@@ -12432,67 +13734,75 @@ func k_dots_AnyStrides(t *launch.Tile) {
 								t.Fail(0, v27, v33)
 								return
 							}
-							if uint64(0) >= uint64(v14) {
-								t.Fail(0, int(0), v14)
+							if uint64(0) >= uint64(*(*int)(unsafe.Add(t.Args, 160))) {
+								t.Fail(0, int(0), *(*int)(unsafe.Add(t.Args, 160)))
 								return
 							}
-							if uint64(v27) >= uint64(v14) {
-								t.Fail(0, v27, v14)
+							if uint64(v27) >= uint64(*(*int)(unsafe.Add(t.Args, 160))) {
+								t.Fail(0, v27, *(*int)(unsafe.Add(t.Args, 160)))
+								return
+							}
+							if !false {
+								t.Fail(0, 0, 0)
 								return
 							}
 						}
 					}
 					v55 := min(v32, v34)
-					v56 := i0 * v28
-					for v57 := int(0); v57 < v14; v57++ {
-						v58 := v57 * v44
-						v59 := v43 + v58
-						v60 := v57 * v48
-						v61 := v47 + v60
+					v56 := max(v55, int(0))
+					v57 := i0 * v28
+					for v58 := int(0); v58 < v14; v58++ {
+						v59 := v58 * v44
+						v60 := v43 + v59
+						v61 := v58 * v48
+						v62 := v47 + v61
 						local3_0_int = int(0)
 						local4_0_float64 = float64(0)
 						local4_8_float64 = float64(0)
-					end62:
+					end63:
 						for {
-							v63 := local3_0_int
-							v64 := v63 < v32
-							v65 := !v64
-							if v65 {
-								break end62
+							v64 := local3_0_int
+							v65 := v64 < v32
+							v66 := !v65
+							if v66 {
+								break end63
 							}
 							local5_0_float64 = float64(0)
 							local5_8_float64 = float64(0)
-							v66 := v63 + int(256)
-							v67 := min(v66, v32)
-							v68 := v63 | v55
-							v69 := v55 - v67
-							v70 := v68 | v69
+							v67 := v64 + int(256)
+							v68 := min(v67, v32)
+							v69 := v56 - v68
+							v70 := v64 | v69
 							v71 := v70 < int(0)
 							if v71 {
-								v72 := v63 < v67
+								v72 := v64 < v68
 								if v72 {
-									if uint64(v63) >= uint64(v32) {
-										t.Fail(0, v63, v32)
+									if uint64(v64) >= uint64(v32) {
+										t.Fail(0, v64, v32)
 										return
 									}
-									v73 := v67 + int(-1)
+									v73 := v68 + int(-1)
 									if uint64(v73) >= uint64(v32) {
 										t.Fail(0, v73, v32)
 										return
 									}
-									if uint64(v63) >= uint64(v34) {
-										t.Fail(0, v63, v34)
+									if uint64(v64) >= uint64(v34) {
+										t.Fail(0, v64, v34)
 										return
 									}
 									if uint64(v73) >= uint64(v34) {
 										t.Fail(0, v73, v34)
 										return
 									}
+									if !false {
+										t.Fail(0, 0, 0)
+										return
+									}
 								}
 							}
-							for v74 := v63; v74 < v67; v74++ {
+							for v74 := v64; v74 < v68; v74++ {
 								v75 := v74 * v45
-								v76 := v59 + v75
+								v76 := v60 + v75
 								v77 := v76 * int(16)
 								v78 := v42 + v77
 								v79 := *(*float64)(unsafe.Add(array0, v78))
@@ -12505,7 +13815,7 @@ func k_dots_AnyStrides(t *launch.Tile) {
 									local6_8_float64 = v81
 								}
 								v82 := v74 * v49
-								v83 := v61 + v82
+								v83 := v62 + v82
 								v84 := v83 * int(16)
 								v85 := v46 + v84
 								v86 := *(*float64)(unsafe.Add(array1, v85))
@@ -12533,15 +13843,15 @@ func k_dots_AnyStrides(t *launch.Tile) {
 							v105 := v103 + v101
 							local4_0_float64 = v104
 							local4_8_float64 = v105
-							local3_0_int = v66
+							local3_0_int = v67
 						}
 						v106 := local4_0_float64
 						v107 := local4_8_float64
 						local4_0_float64 = v106
 						local4_8_float64 = v107
-						v108 := v57 * v17
+						v108 := v58 * v17
 						v109 := v108 * int(16)
-						v110 := v109 + v56
+						v110 := v109 + v57
 						*(*float64)(unsafe.Add(array2, v110)) = v106
 						*(*float64)(unsafe.Add(array2, v110+8)) = v107
 					}
@@ -12703,13 +14013,13 @@ func k_dots_AnyStrides(t *launch.Tile) {
 						v178 := local15_0_bool
 						if v178 {
 							if uint64(v130) >= uint64(v14) {
-								t.Fail(2, v130, v14)
+								t.Fail(2, v130, *(*int)(unsafe.Add(t.Args, 160)))
 								return
 							}
 							v179 := v130 * v17
 							v180 := v15 + v179
 							v181 := v180 * int(16)
-							v182 := v181 + v56
+							v182 := v181 + v57
 							*(*float64)(unsafe.Add(array2, v182)) = v176
 							*(*float64)(unsafe.Add(array2, v182+8)) = v177
 						}
@@ -12872,13 +14182,13 @@ func k_dots_AnyStrides(t *launch.Tile) {
 						v250 := local24_0_bool
 						if v250 {
 							if uint64(v202) >= uint64(v14) {
-								t.Fail(5, v202, v14)
+								t.Fail(5, v202, *(*int)(unsafe.Add(t.Args, 160)))
 								return
 							}
 							v251 := v202 * v17
 							v252 := v22 + v251
 							v253 := v252 * int(16)
-							v254 := v253 + v56
+							v254 := v253 + v57
 							*(*float64)(unsafe.Add(array2, v254)) = v248
 							*(*float64)(unsafe.Add(array2, v254+8)) = v249
 						}
@@ -12891,56 +14201,80 @@ func k_dots_AnyStrides(t *launch.Tile) {
 
 func k_dots_pack(t *launch.Tile) {
 	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 	v1 := *(*int)(unsafe.Add(t.Args, 40))
+	_ = v1
 	*(*int)(unsafe.Add(t.Frame, 8)) = v1
 	v2 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v2
 	*(*int)(unsafe.Add(t.Frame, 16)) = v2
 	v3 := *(*int)(unsafe.Add(t.Args, 104))
+	_ = v3
 	*(*int)(unsafe.Add(t.Frame, 24)) = v3
 	v4 := *(*int)(unsafe.Add(t.Args, 144))
+	_ = v4
 	*(*int)(unsafe.Add(t.Frame, 32)) = v4
 	v5 := *(*int)(unsafe.Add(t.Args, 152))
+	_ = v5
 	*(*int)(unsafe.Add(t.Frame, 40)) = v5
 	v6 := *(*int)(unsafe.Add(t.Args, 176))
+	_ = v6
 	*(*int)(unsafe.Add(t.Frame, 48)) = v6
 	v7 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v7
 	*(*int)(unsafe.Add(t.Frame, 56)) = v7
 	v8 := *(*int)(unsafe.Add(t.Args, 32))
+	_ = v8
 	*(*int)(unsafe.Add(t.Frame, 64)) = v8
 	v9 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v9
 	*(*int)(unsafe.Add(t.Frame, 72)) = v9
 	v10 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v10
 	*(*int)(unsafe.Add(t.Frame, 80)) = v10
 	v11 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v11
 	*(*int)(unsafe.Add(t.Frame, 88)) = v11
 	v12 := *(*int)(unsafe.Add(t.Args, 96))
+	_ = v12
 	*(*int)(unsafe.Add(t.Frame, 96)) = v12
 	v13 := *(*int)(unsafe.Add(t.Args, 112))
+	_ = v13
 	*(*int)(unsafe.Add(t.Frame, 104)) = v13
 	v14 := *(*int)(unsafe.Add(t.Args, 120))
+	_ = v14
 	*(*int)(unsafe.Add(t.Frame, 112)) = v14
 	v15 := *(*int)(unsafe.Add(t.Args, 160))
+	_ = v15
 	*(*int)(unsafe.Add(t.Frame, 120)) = v15
 	v16 := v15 + int(-1)
 	*(*int)(unsafe.Add(t.Frame, 128)) = v16
 	v17 := t.Spans[0][0]
+	_ = v17
 	*(*int)(unsafe.Add(t.Frame, 136)) = v17
 	v18 := t.Spans[0][1]
+	_ = v18
 	*(*int)(unsafe.Add(t.Frame, 144)) = v18
 	v19 := t.Spans[1][0]
+	_ = v19
 	*(*int)(unsafe.Add(t.Frame, 152)) = v19
 	v20 := t.Spans[1][1]
+	_ = v20
 	*(*int)(unsafe.Add(t.Frame, 160)) = v20
 	v21 := *(*int)(unsafe.Add(t.Args, 184))
+	_ = v21
 	*(*int)(unsafe.Add(t.Frame, 168)) = v21
 	v22 := t.Spans[2][0]
+	_ = v22
 	*(*int)(unsafe.Add(t.Frame, 176)) = v22
 	v23 := *(*int)(unsafe.Add(t.Args, 168))
+	_ = v23
 	*(*int)(unsafe.Add(t.Frame, 184)) = v23
 	v24 := v23 * int(2)
 	*(*int)(unsafe.Add(t.Frame, 192)) = v24
 	v25 := *(*uint8)(unsafe.Add(t.Args, 192))
+	_ = v25
 	v26 := v25 & uint8(1)
 	v27 := v26 == uint8(0)
 	v28 := !v27
@@ -13032,6 +14366,7 @@ func k_lastThread_AnyStrides(t *launch.Tile) {
 
 func k_lastThread_pack(t *launch.Tile) {
 	v0 := t.Spans[0][0]
+	_ = v0
 	*(*int)(unsafe.Add(t.Frame, 0)) = v0
 }
 
