@@ -1,9 +1,7 @@
 package vector
 
 import (
-	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
 
 	"github.com/mpipe-go/mpipe/internal/gen/hostcode"
@@ -42,6 +40,8 @@ type routine struct {
 	mask, row vreg
 	// ahead is how many indices the copy is past the row's index.
 	ahead int
+	// streaming is set in the copy whose aligned store bypasses the cache.
+	streaming bool
 }
 
 // Routine returns the assembly of the loop, or says what the instruction set lacks.
@@ -54,7 +54,7 @@ func (p *Plan) Routine(name string, set Set) (string, error) {
 	}
 	r.entry, r.code = r.code, nil
 
-	// The body stands twice: for a part of a vector at either end of the row, and for whole ones.
+	// One copy of the body serves a part of a vector at either end of the row, and others serve whole ones.
 	if p.aligned != nil {
 		r.emit(m.align(r.contiguousAddress(p.aligned)))
 	}
@@ -64,15 +64,15 @@ func (p *Plan) Routine(name string, set Set) (string, error) {
 		r.emit(m.saveRemaining(remaining))
 		r.copyOfBody(r.define(m.op(ir.Less, "", ir.Bool, lanes), r.lanes(), r.broadcastWord(lanes, remaining)))
 		r.emit(m.endPartial())
-		indices, body := m.width()/p.Lane, func() { r.copyOfBody(0) }
-		if p.isStraight() {
-			indices, body = 2*indices, r.pairOfBodies
+		r.emit("aligned:")
+		if p.Streamed >= 0 {
+			r.emit(m.jumpIfZero(wordStream, "cached"))
+			r.streaming = true
+			r.wholeVectors("streaming", false)
+			r.streaming = false
+			r.emit(m.jump("tail") + "; cached:")
 		}
-		r.emit("aligned:; " + m.jumpIfLeft(indices, "whole") + "; " + m.jump("tail"))
-		r.loop("whole", func() {
-			body()
-			r.emit(m.advance(indices) + "; " + m.jumpIfLeft(indices, "whole"))
-		})
+		r.wholeVectors("whole", p.isStraight())
 		r.emit("tail:; " + m.startTail("partial"))
 	})
 	for i, s := range p.totals {
@@ -190,6 +190,19 @@ func (r *routine) copyOfBody(mask vreg) {
 	r.list(r.body)
 }
 
+// wholeVectors emits a loop that takes one vector or a pair at a time, for as long as the row has them.
+func (r *routine) wholeVectors(label string, pairs bool) {
+	indices, body := r.m.width()/r.Lane, func() { r.copyOfBody(0) }
+	if pairs {
+		indices, body = 2*indices, r.pairOfBodies
+	}
+	r.emit(r.m.jumpIfLeft(indices, label) + "; " + r.m.jump("tail"))
+	r.loop(label, func() {
+		body()
+		r.emit(r.m.advance(indices) + "; " + r.m.jumpIfLeft(indices, label))
+	})
+}
+
 // pairOfBodies interleaves the bodies of two vectors, so that the processor has one to work
 // on while the other waits for a result.
 func (r *routine) pairOfBodies() {
@@ -210,193 +223,4 @@ func (r *routine) setMask(mask vreg) {
 	if r.mask = mask; mask != 0 {
 		r.emit(r.m.useMask(), mask)
 	}
-}
-
-func (r *routine) list(list []*ir.Node) {
-	for _, n := range list {
-		switch {
-		case !r.needed[n] || r.isInput(n):
-		case n.Op == ir.If:
-			r.branch(n)
-		case n.Op == ir.For:
-			r.counted(n)
-		case n.Op == ir.Check:
-			r.check(n)
-		case r.scalars[n]:
-			r.scalar(n)
-		case n.IsPure():
-			r.values[n] = r.pure(n)
-		case n.Memory.Space == ir.Global:
-			r.access(n)
-		default:
-			r.variable(n)
-		}
-	}
-}
-
-func (r *routine) scalar(n *ir.Node) {
-	switch n.Op {
-	case ir.Load:
-		r.emit(r.m.scalarLoad(n.Type, r.word(n), r.address(n, n.Args[0], 0)))
-	case ir.Convert:
-		r.emit(r.m.scalarAdd(r.word(n), r.word(n.Args[0]), 0))
-	default:
-		r.emit(r.m.scalarOp(n.Op, r.word(n), r.word(n.Args[0]), r.word(n.Args[1])))
-	}
-}
-
-func (r *routine) pure(n *ir.Node) vreg {
-	if n.Op == ir.Index {
-		r.emit(r.m.saveIndex(r.place(word{})))
-		return r.op(ir.Add, ir.Int64, r.broadcastWord(ir.Int64, r.place(word{})), r.lanes())
-	}
-	last := n.Args[len(n.Args)-1]
-	switch {
-	case n.Op == ir.Bitcast, n.Op == ir.Convert && n.Type.IsInteger() && last.Type.IsInteger() && n.Type.Size() == last.Type.Size():
-		return r.vector(last)
-	case n.Op == ir.Mul && n.Type.IsInteger() && last.Op == ir.Const && last.Int() > 0 && bits.OnesCount64(last.Bits) == 1:
-		return r.define(r.m.shiftLeft(n.Type, bits.TrailingZeros64(last.Bits)), r.vector(n.Args[0]))
-	}
-	if v := r.fromMemory(n); v != 0 {
-		return v
-	}
-	text := r.m.op(n.Op, n.Name, n.Type, last.Type)
-	if text == "" && r.err == nil {
-		r.err = errors.New(describe(n))
-	}
-	var operands []vreg
-	for _, a := range n.Args {
-		operands = append(operands, r.vector(a))
-	}
-	return r.define(text, operands...)
-}
-
-// address returns that of an access's array, plus a base that the lanes share, which may be nil.
-func (r *routine) address(n, base *ir.Node, step int) address {
-	at := address{offset: n.Offset + r.ahead*step, step: step}
-	if base != nil && r.scalars[base] && !r.isInput(base) {
-		at.plus, base = r.word(base), nil
-	}
-	at.word = r.place(word{n.Memory, base})
-	register, ok := r.pointers[at.word]
-	if !ok {
-		register = -1
-		if _, most := r.m.registers(); len(r.pointers) < most {
-			register = len(r.pointers)
-			r.pointers[at.word] = register
-			r.onEntry(func() { r.emit(r.m.setPointer(register, at.word)) })
-		}
-	}
-	at.register = register
-	return at
-}
-
-func (r *routine) access(n *ir.Node) {
-	t, masked := n.Accessed(), r.mask != 0
-	withMask := func(operands ...vreg) []vreg {
-		if masked {
-			return append(operands, r.mask)
-		}
-		return operands
-	}
-	_, contiguous := r.contiguous(n)
-	switch {
-	case n.Op == ir.Store:
-		x, at := r.vector(n.Args[1]), r.contiguousAddress(n)
-		store := r.m.store(t, at, masked)
-		if n == r.aligned && r.Streamed >= 0 && !masked {
-			cached, done := r.newLabel("cached"), r.newLabel("stored")
-			store = fmt.Sprintf("%s; %s; %s; %s:; %s; %s:", r.m.jumpIfZero(wordStream, cached), r.m.stream(at), r.m.jump(done), cached, store, done)
-		}
-		r.emit(store, withMask(x)...)
-	case contiguous && !masked && r.deferred[n]:
-		r.values[n] = 0
-	case contiguous:
-		r.values[n] = r.define(r.m.load(t, r.contiguousAddress(n), masked), withMask()...)
-	case r.isUniform(n.Args[0]):
-		r.values[n] = r.define(r.m.broadcast(t, r.address(n, n.Args[0], 0)))
-	default:
-		r.values[n] = r.define(r.m.gather(t, r.address(n, nil, 0), masked), withMask(r.vector(n.Args[0]))...)
-	}
-}
-
-// variable reads or writes a number of a local variable, or of a reduction's result.
-func (r *routine) variable(n *ir.Node) {
-	// Lanes beyond the row matter only to a result.
-	v, kept := r.variables[n.Place()], r.mask != r.row
-	if n.Memory.Space == ir.Operand {
-		v, kept = r.sums[n.Offset], r.mask != 0
-	} else if v == 0 {
-		v, kept = r.fresh(), false
-		r.variables[n.Place()] = v
-	}
-	if n.Op == ir.Load {
-		r.values[n] = r.define(r.m.move(), v)
-		return
-	}
-	x := r.vector(n.Args[1])
-	if kept {
-		x = r.op(ir.Select, n.Args[1].Type, r.mask, x, v)
-	}
-	r.assign(v, r.m.move(), x)
-}
-
-func (r *routine) branch(n *ir.Node) {
-	if cond := n.Args[0]; r.isUniform(cond) {
-		otherwise, end := r.newLabel("else"), r.newLabel("end")
-		r.emit(r.m.jumpIfZero(r.word(cond), otherwise))
-		r.list(n.Body)
-		r.emit(r.m.jump(end) + "; " + otherwise + ":")
-		r.list(n.Else)
-		r.emit(end + ":")
-		return
-	}
-	outer := r.mask
-	for i, list := range [][]*ir.Node{n.Body, n.Else} {
-		if len(list) == 0 {
-			continue
-		}
-		r.setMask(r.running(r.vector(n.Args[0]), i == 1))
-		// Scalar loads and checks are right only if some lane is running. Plain arithmetic
-		// costs less than the branch would.
-		skip := r.newLabel("skip")
-		if ir.Count(list, func(m *ir.Node) bool { return !m.IsPure() && (m.Memory == nil || m.Memory.Space == ir.Global) }) > 0 {
-			r.emit(r.m.jumpIfNone(skip), r.mask)
-		}
-		r.list(list)
-		r.emit(skip + ":")
-		r.setMask(outer)
-	}
-}
-
-func (r *routine) counted(n *ir.Node) {
-	top, end, index := r.newLabel("for"), r.newLabel("end"), r.word(n)
-	r.emit(r.m.scalarAdd(index, r.word(n.Args[0]), 0))
-	r.loop(top, func() {
-		r.emit(r.m.jumpUnlessLess(index, r.word(n.Args[1]), end))
-		r.list(n.Body)
-		r.emit(r.m.scalarAdd(index, index, 1) + "; " + r.m.jump(top))
-	})
-	r.emit(end + ":")
-}
-
-// check leaves the routine if a lane fails, with the details in the header.
-func (r *routine) check(n *ir.Node) {
-	passed := r.newLabel("passed")
-	if cond := n.Args[0]; r.isUniform(cond) {
-		failed := r.newLabel("failed")
-		r.emit(r.m.jumpIfZero(r.word(cond), failed) + "; " + r.m.jump(passed) + "; " + failed + ":")
-		r.emit(r.m.save("{a}", wordFailed), r.broadcastWord(ir.Bool, r.word(allLanes)))
-	} else {
-		failed := r.running(r.vector(cond), true)
-		r.emit(r.m.jumpIfNone(passed)+"; "+r.m.save("{a}", wordFailed), failed)
-	}
-	for i, x := range n.Args[1:] {
-		v := r.values[x]
-		if r.isUniform(x) {
-			v = r.broadcastWord(x.Type, r.word(x))
-		}
-		r.emit(r.m.save("{a}", [...]int{wordIndex, wordLength}[i]), v)
-	}
-	r.emit(r.m.scalarSet(wordSite, n.Offset+1) + "; " + r.m.leave() + "; " + passed + ":")
 }

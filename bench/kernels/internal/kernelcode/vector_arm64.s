@@ -84,6 +84,47 @@ partial:
 	VST1 V8.D[1], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+streaming:
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
+	VLD1R (R4), [V8.D2]
+	FMOVQ 64(R0), F9
+	WORD $(0x4ee08400 | 10<<0 | 8<<5 | 9<<16) // ADD
+	WORD $(0x4ee08400 | 8<<0 | 0<<5 | 10<<16) // ADD
+	WORD $(0x4ee08400 | 9<<0 | 8<<5 | 1<<16) // ADD
+	VMOV V9.D[0], R4
+	VMOV V2.D[0], R5
+	MUL R5, R4
+	VMOV R4, V8.D[0]
+	VMOV V9.D[1], R4
+	VMOV V2.D[1], R5
+	MUL R5, R4
+	VMOV R4, V8.D[1]
+	WORD $(0x6ee0b800 | 30<<0 | 3<<5) // NEG
+	WORD $(0x6ee04400 | 9<<0 | 8<<5 | 30<<16) // USHL
+	WORD $(0x6ee0b800 | 30<<0 | 4<<5) // NEG
+	WORD $(0x4ee04400 | 8<<0 | 9<<5 | 30<<16) // SSHL
+	VAND V5.B16, V8.B16, V10.B16
+	WORD $(0x4ee08400 | 8<<0 | 9<<5 | 10<<16) // ADD
+	VAND V6.B16, V8.B16, V10.B16
+	WORD $(0x6ee08400 | 8<<0 | 9<<5 | 10<<16) // SUB
+	WORD $(0x4e61d800 | 9<<0 | 8<<5) // SCVTF
+	WORD $(0x6e60dc00 | 8<<0 | 9<<5 | 7<<16) // FMUL
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F8, (R4)
+	ADD $2, R1
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $2, R4
 	BGE whole
@@ -114,17 +155,9 @@ whole:
 	WORD $(0x6ee08400 | 8<<0 | 9<<5 | 10<<16) // SUB
 	WORD $(0x4e61d800 | 9<<0 | 8<<5) // SCVTF
 	WORD $(0x6e60dc00 | 8<<0 | 9<<5 | 7<<16) // FMUL
-	MOVD 32(R0), R5
-	CBZ R5, cached40
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F8, (R4)
-	B stored41
-cached40:
-	ADD $0, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F8, (R4)
-stored41:
 	ADD $2, R1
 	SUB R1, R2, R4
 	CMP $2, R4
@@ -213,6 +246,30 @@ partial:
 	VST1 V2.D[1], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $0, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F1
+	WORD $(0x6e60dc00 | 2<<0 | 0<<5 | 1<<16) // FMUL
+	ADD $0, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e60d400 | 3<<0 | 1<<5 | 2<<16) // FADD
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F3, (R4)
+	ADD $2, R1
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $4, R4
 	BGE whole
@@ -234,28 +291,12 @@ whole:
 	FMOVQ (R4), F4
 	WORD $(0x4e60d400 | 5<<0 | 2<<5 | 3<<16) // FADD
 	WORD $(0x4e60d400 | 2<<0 | 4<<5 | 1<<16) // FADD
-	MOVD 32(R0), R5
-	CBZ R5, cached13
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F5, (R4)
-	B stored14
-cached13:
-	ADD $0, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F5, (R4)
-stored14:
-	MOVD 32(R0), R5
-	CBZ R5, cached19
 	ADD $16, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F2, (R4)
-	B stored20
-cached19:
-	ADD $16, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F2, (R4)
-stored20:
 	ADD $4, R1
 	SUB R1, R2, R4
 	CMP $4, R4
@@ -663,6 +704,160 @@ partial:
 	VST1 V5.D[1], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $-8, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 6<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 1<<5 | 6<<16) // FADD
+	ADD $0, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $8, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $-8, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $0, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $8, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $-8, R10, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $0, R10, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $8, R10, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $-8, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $0, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $8, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $-8, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $0, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 4<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $8, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $-8, R13, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $0, R13, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $8, R13, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $-8, R14, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $0, R14, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $8, R14, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $-8, R15, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $0, R15, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $8, R15, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	MOVD 440(R0), R4
+	ADD $-8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	MOVD 440(R0), R4
+	ADD $0, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	MOVD 440(R0), R4
+	ADD $8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F5, (R4)
+	ADD $2, R1
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $4, R4
 	BGE whole
@@ -944,28 +1139,12 @@ whole:
 	WORD $(0x6e60dc00 | 5<<0 | 0<<5 | 7<<16) // FMUL
 	WORD $(0x4e60d400 | 7<<0 | 8<<5 | 9<<16) // FADD
 	WORD $(0x4e60d400 | 8<<0 | 6<<5 | 5<<16) // FADD
-	MOVD 32(R0), R5
-	CBZ R5, cached171
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F7, (R4)
-	B stored172
-cached171:
-	ADD $0, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F7, (R4)
-stored172:
-	MOVD 32(R0), R5
-	CBZ R5, cached254
 	ADD $16, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F8, (R4)
-	B stored255
-cached254:
-	ADD $16, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F8, (R4)
-stored255:
 	ADD $4, R1
 	SUB R1, R2, R4
 	CMP $4, R4
@@ -1413,6 +1592,160 @@ partial:
 	VST1 V5.D[1], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $-8, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 6<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 1<<5 | 6<<16) // FADD
+	ADD $-8, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $-8, R10, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $-8, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $-8, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $-8, R13, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $-8, R14, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $-8, R15, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	MOVD 432(R0), R4
+	ADD $-8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $0, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $0, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $0, R10, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $0, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $0, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 4<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $0, R13, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $0, R14, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $0, R15, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	MOVD 432(R0), R4
+	ADD $0, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $8, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $8, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $8, R10, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $8, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $8, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 3<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $8, R13, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	ADD $8, R14, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $8, R15, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F6
+	WORD $(0x6e60dc00 | 7<<0 | 2<<5 | 6<<16) // FMUL
+	WORD $(0x4e60d400 | 6<<0 | 5<<5 | 7<<16) // FADD
+	MOVD 432(R0), R4
+	ADD $8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F5
+	WORD $(0x6e60dc00 | 7<<0 | 0<<5 | 5<<16) // FMUL
+	WORD $(0x4e60d400 | 5<<0 | 6<<5 | 7<<16) // FADD
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F5, (R4)
+	ADD $2, R1
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $4, R4
 	BGE whole
@@ -1694,28 +2027,12 @@ whole:
 	WORD $(0x6e60dc00 | 5<<0 | 0<<5 | 7<<16) // FMUL
 	WORD $(0x4e60d400 | 7<<0 | 8<<5 | 9<<16) // FADD
 	WORD $(0x4e60d400 | 8<<0 | 6<<5 | 5<<16) // FADD
-	MOVD 32(R0), R5
-	CBZ R5, cached171
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F7, (R4)
-	B stored172
-cached171:
-	ADD $0, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F7, (R4)
-stored172:
-	MOVD 32(R0), R5
-	CBZ R5, cached254
 	ADD $16, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F8, (R4)
-	B stored255
-cached254:
-	ADD $16, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F8, (R4)
-stored255:
 	ADD $4, R1
 	SUB R1, R2, R4
 	CMP $4, R4

@@ -57,6 +57,31 @@ partial:
 	VMOVUPD Z3, K2, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS 0(R9)(SI*8), Z2
+	VADDPD 0(R10)(SI*8), Z2, Z3
+	VADDPD 0(R11)(SI*8), Z3, Z2
+	VADDPD 0(R12)(SI*8), Z2, Z3
+	VADDPD -8(R13)(SI*8), Z3, Z2
+	VADDPD 8(R13)(SI*8), Z2, Z3
+	VMULPD 0(R13)(SI*8), Z0, Z2
+	VMULPD Z1, Z3, Z4
+	VADDPD Z4, Z2, Z3
+	VMOVNTPS Z3, 0(R8)(SI*8)
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $16
@@ -81,20 +106,8 @@ whole:
 	VMULPD Z1, Z4, Z3
 	VADDPD Z6, Z2, Z4
 	VADDPD Z3, Z5, Z2
-	CMPQ 32(DI), $0
-	JEQ cached30
-	VMOVNTPS Z4, 0(R8)(SI*8)
-	JMP stored31
-cached30:
 	VMOVUPS Z4, 0(R8)(SI*8)
-stored31:
-	CMPQ 32(DI), $0
-	JEQ cached41
-	VMOVNTPS Z2, 64(R8)(SI*8)
-	JMP stored42
-cached41:
 	VMOVUPS Z2, 64(R8)(SI*8)
-stored42:
 	ADDQ $16, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -189,6 +202,31 @@ partial:
 	VMASKMOVPD Y3, Y4, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS 0(R9)(SI*8), Y2
+	VADDPD 0(R10)(SI*8), Y2, Y3
+	VADDPD 0(R11)(SI*8), Y3, Y2
+	VADDPD 0(R12)(SI*8), Y2, Y3
+	VADDPD -8(R13)(SI*8), Y3, Y2
+	VADDPD 8(R13)(SI*8), Y2, Y3
+	VMULPD 0(R13)(SI*8), Y0, Y2
+	VMULPD Y1, Y3, Y4
+	VADDPD Y4, Y2, Y3
+	VMOVNTPS Y3, 0(R8)(SI*8)
+	ADDQ $4, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $8
@@ -213,20 +251,8 @@ whole:
 	VMULPD Y1, Y4, Y3
 	VADDPD Y6, Y2, Y4
 	VADDPD Y3, Y5, Y2
-	CMPQ 32(DI), $0
-	JEQ cached30
-	VMOVNTPS Y4, 0(R8)(SI*8)
-	JMP stored31
-cached30:
 	VMOVUPS Y4, 0(R8)(SI*8)
-stored31:
-	CMPQ 32(DI), $0
-	JEQ cached41
-	VMOVNTPS Y2, 32(R8)(SI*8)
-	JMP stored42
-cached41:
 	VMOVUPS Y2, 32(R8)(SI*8)
-stored42:
 	ADDQ $8, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -323,6 +349,31 @@ partial:
 	VMOVUPD Z3, K2, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS -8(R9)(SI*8), Z2
+	VADDPD 8(R9)(SI*8), Z2, Z3
+	VADDPD 0(R10)(SI*8), Z3, Z2
+	VADDPD 0(R11)(SI*8), Z2, Z3
+	VADDPD 0(R12)(SI*8), Z3, Z2
+	VADDPD 0(R13)(SI*8), Z2, Z3
+	VMULPD 0(R9)(SI*8), Z0, Z2
+	VMULPD Z1, Z3, Z4
+	VADDPD Z4, Z2, Z3
+	VMOVNTPS Z3, 0(R8)(SI*8)
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $16
@@ -347,20 +398,8 @@ whole:
 	VMULPD Z1, Z4, Z3
 	VADDPD Z6, Z2, Z4
 	VADDPD Z3, Z5, Z2
-	CMPQ 32(DI), $0
-	JEQ cached30
-	VMOVNTPS Z4, 0(R8)(SI*8)
-	JMP stored31
-cached30:
 	VMOVUPS Z4, 0(R8)(SI*8)
-stored31:
-	CMPQ 32(DI), $0
-	JEQ cached41
-	VMOVNTPS Z2, 64(R8)(SI*8)
-	JMP stored42
-cached41:
 	VMOVUPS Z2, 64(R8)(SI*8)
-stored42:
 	ADDQ $16, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -455,6 +494,31 @@ partial:
 	VMASKMOVPD Y3, Y4, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS -8(R9)(SI*8), Y2
+	VADDPD 8(R9)(SI*8), Y2, Y3
+	VADDPD 0(R10)(SI*8), Y3, Y2
+	VADDPD 0(R11)(SI*8), Y2, Y3
+	VADDPD 0(R12)(SI*8), Y3, Y2
+	VADDPD 0(R13)(SI*8), Y2, Y3
+	VMULPD 0(R9)(SI*8), Y0, Y2
+	VMULPD Y1, Y3, Y4
+	VADDPD Y4, Y2, Y3
+	VMOVNTPS Y3, 0(R8)(SI*8)
+	ADDQ $4, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $8
@@ -479,20 +543,8 @@ whole:
 	VMULPD Y1, Y4, Y3
 	VADDPD Y6, Y2, Y4
 	VADDPD Y3, Y5, Y2
-	CMPQ 32(DI), $0
-	JEQ cached30
-	VMOVNTPS Y4, 0(R8)(SI*8)
-	JMP stored31
-cached30:
 	VMOVUPS Y4, 0(R8)(SI*8)
-stored31:
-	CMPQ 32(DI), $0
-	JEQ cached41
-	VMOVNTPS Y2, 32(R8)(SI*8)
-	JMP stored42
-cached41:
 	VMOVUPS Y2, 32(R8)(SI*8)
-stored42:
 	ADDQ $8, SI
 	MOVQ DX, AX
 	SUBQ SI, AX

@@ -130,6 +130,51 @@ partial:
 	VST1 V3.D[1], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $0, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	ADD $0, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e60d400 | 4<<0 | 2<<5 | 3<<16) // FADD
+	ADD $0, R10, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e60d400 | 3<<0 | 4<<5 | 2<<16) // FADD
+	ADD $0, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
+	ADD $-8, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e60d400 | 3<<0 | 4<<5 | 2<<16) // FADD
+	ADD $8, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
+	ADD $0, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x6e60dc00 | 3<<0 | 2<<5 | 0<<16) // FMUL
+	WORD $(0x6e60dc00 | 2<<0 | 4<<5 | 1<<16) // FMUL
+	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F4, (R4)
+	ADD $2, R1
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $4, R4
 	BGE whole
@@ -193,28 +238,12 @@ whole:
 	WORD $(0x6e60dc00 | 6<<0 | 2<<5 | 1<<16) // FMUL
 	WORD $(0x4e60d400 | 2<<0 | 5<<5 | 4<<16) // FADD
 	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 6<<16) // FADD
-	MOVD 32(R0), R5
-	CBZ R5, cached36
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F2, (R4)
-	B stored37
-cached36:
-	ADD $0, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F2, (R4)
-stored37:
-	MOVD 32(R0), R5
-	CBZ R5, cached53
 	ADD $16, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F4, (R4)
-	B stored54
-cached53:
-	ADD $16, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F4, (R4)
-stored54:
 	ADD $4, R1
 	SUB R1, R2, R4
 	CMP $4, R4
@@ -388,6 +417,51 @@ partial:
 	VST1 V3.D[1], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $-8, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	ADD $8, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F3
+	WORD $(0x4e60d400 | 4<<0 | 2<<5 | 3<<16) // FADD
+	ADD $0, R9, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e60d400 | 3<<0 | 4<<5 | 2<<16) // FADD
+	ADD $0, R10, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
+	ADD $0, R11, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e60d400 | 3<<0 | 4<<5 | 2<<16) // FADD
+	ADD $0, R12, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
+	ADD $0, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F2
+	WORD $(0x6e60dc00 | 3<<0 | 2<<5 | 0<<16) // FMUL
+	WORD $(0x6e60dc00 | 2<<0 | 4<<5 | 1<<16) // FMUL
+	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 2<<16) // FADD
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F4, (R4)
+	ADD $2, R1
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $4, R4
 	BGE whole
@@ -451,28 +525,12 @@ whole:
 	WORD $(0x6e60dc00 | 6<<0 | 2<<5 | 1<<16) // FMUL
 	WORD $(0x4e60d400 | 2<<0 | 5<<5 | 4<<16) // FADD
 	WORD $(0x4e60d400 | 4<<0 | 3<<5 | 6<<16) // FADD
-	MOVD 32(R0), R5
-	CBZ R5, cached36
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F2, (R4)
-	B stored37
-cached36:
-	ADD $0, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F2, (R4)
-stored37:
-	MOVD 32(R0), R5
-	CBZ R5, cached53
 	ADD $16, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F4, (R4)
-	B stored54
-cached53:
-	ADD $16, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F4, (R4)
-stored54:
 	ADD $4, R1
 	SUB R1, R2, R4
 	CMP $4, R4

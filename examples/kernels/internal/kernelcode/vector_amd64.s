@@ -713,6 +713,23 @@ partial:
 	VMOVUPS Z0, K2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS 0(R9)(SI*4), Z0
+	VMOVNTPS Z0, 0(R8)(SI*4)
+	ADDQ $16, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $32
@@ -721,20 +738,8 @@ aligned:
 whole:
 	VMOVUPS 0(R9)(SI*4), Z0
 	VMOVUPS 64(R9)(SI*4), Z1
-	CMPQ 32(DI), $0
-	JEQ cached6
-	VMOVNTPS Z0, 0(R8)(SI*4)
-	JMP stored7
-cached6:
 	VMOVUPS Z0, 0(R8)(SI*4)
-stored7:
-	CMPQ 32(DI), $0
-	JEQ cached9
-	VMOVNTPS Z1, 64(R8)(SI*4)
-	JMP stored10
-cached9:
 	VMOVUPS Z1, 64(R8)(SI*4)
-stored10:
 	ADDQ $32, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -791,6 +796,23 @@ partial:
 	VMASKMOVPS Y0, Y2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS 0(R9)(SI*4), Y0
+	VMOVNTPS Y0, 0(R8)(SI*4)
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $16
@@ -799,20 +821,8 @@ aligned:
 whole:
 	VMOVUPS 0(R9)(SI*4), Y0
 	VMOVUPS 32(R9)(SI*4), Y1
-	CMPQ 32(DI), $0
-	JEQ cached6
-	VMOVNTPS Y0, 0(R8)(SI*4)
-	JMP stored7
-cached6:
 	VMOVUPS Y0, 0(R8)(SI*4)
-stored7:
-	CMPQ 32(DI), $0
-	JEQ cached9
-	VMOVNTPS Y1, 32(R8)(SI*4)
-	JMP stored10
-cached9:
 	VMOVUPS Y1, 32(R8)(SI*4)
-stored10:
 	ADDQ $16, SI
 	MOVQ DX, AX
 	SUBQ SI, AX

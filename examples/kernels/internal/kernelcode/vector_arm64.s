@@ -476,6 +476,25 @@ partial:
 	VST1 V0.S[3], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $0, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F0
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F0, (R4)
+	ADD $4, R1
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $8, R4
 	BGE whole
@@ -487,28 +506,12 @@ whole:
 	ADD $16, R8, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	MOVD 32(R0), R5
-	CBZ R5, cached6
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F0, (R4)
-	B stored7
-cached6:
-	ADD $0, R7, R4
-	ADD R1<<2, R4
-	FMOVQ F0, (R4)
-stored7:
-	MOVD 32(R0), R5
-	CBZ R5, cached9
 	ADD $16, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F1, (R4)
-	B stored10
-cached9:
-	ADD $16, R7, R4
-	ADD R1<<2, R4
-	FMOVQ F1, (R4)
-stored10:
 	ADD $8, R1
 	SUB R1, R2, R4
 	CMP $8, R4

@@ -77,12 +77,14 @@ passed4:
 	VMOVUPS Z0, K2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $16
-	JGE whole
+	JGE streaming
 	JMP tail
-whole:
+streaming:
 	MOVQ 8(R9), AX
 	MOVQ AX, 336(DI)
 	MOVQ 336(DI), AX
@@ -123,13 +125,61 @@ passed10:
 	MOVQ R10, AX
 	ADDQ 432(DI), AX
 	VMOVUPS 0(AX)(SI*4), Z0
-	CMPQ 32(DI), $0
-	JEQ cached16
 	VMOVNTPS Z0, 0(R8)(SI*4)
-	JMP stored17
-cached16:
+	ADDQ $16, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE streaming
+	JMP tail
+cached:
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE whole
+	JMP tail
+whole:
+	MOVQ 8(R9), AX
+	MOVQ AX, 336(DI)
+	MOVQ 336(DI), AX
+	ADDQ $0, AX
+	MOVQ AX, 352(DI)
+	MOVQ 352(DI), AX
+	ADDQ $0, AX
+	MOVQ AX, 360(DI)
+	MOVQ 360(DI), AX
+	XORQ 376(DI), AX
+	MOVQ AX, 368(DI)
+	XORL BX, BX
+	MOVQ 368(DI), AX
+	CMPQ AX, 392(DI)
+	SETLT BX
+	NEGQ BX
+	MOVQ BX, 384(DI)
+	CMPQ 384(DI), $0
+	JEQ failed17
+	JMP passed16
+failed17:
+	VPBROADCASTD 400(DI), Z0
+	VMOVUPS Z0, 256(DI)
+	VPBROADCASTQ 336(DI), Z0
+	VMOVUPS Z0, 128(DI)
+	VPBROADCASTQ 408(DI), Z0
+	VMOVUPS Z0, 192(DI)
+	MOVQ $1, 40(DI)
+	VZEROUPPER
+	RET
+passed16:
+	MOVQ 336(DI), AX
+	IMULQ 424(DI), AX
+	MOVQ AX, 416(DI)
+	MOVQ 416(DI), AX
+	IMULQ 440(DI), AX
+	MOVQ AX, 432(DI)
+	MOVQ R10, AX
+	ADDQ 432(DI), AX
+	VMOVUPS 0(AX)(SI*4), Z0
 	VMOVUPS Z0, 0(R8)(SI*4)
-stored17:
 	ADDQ $16, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -232,12 +282,14 @@ passed4:
 	VMASKMOVPS Y0, Y2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $8
-	JGE whole
+	JGE streaming
 	JMP tail
-whole:
+streaming:
 	MOVQ 8(R9), AX
 	MOVQ AX, 336(DI)
 	MOVQ 336(DI), AX
@@ -278,13 +330,61 @@ passed10:
 	MOVQ R10, AX
 	ADDQ 432(DI), AX
 	VMOVUPS 0(AX)(SI*4), Y0
-	CMPQ 32(DI), $0
-	JEQ cached16
 	VMOVNTPS Y0, 0(R8)(SI*4)
-	JMP stored17
-cached16:
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE whole
+	JMP tail
+whole:
+	MOVQ 8(R9), AX
+	MOVQ AX, 336(DI)
+	MOVQ 336(DI), AX
+	ADDQ $0, AX
+	MOVQ AX, 352(DI)
+	MOVQ 352(DI), AX
+	ADDQ $0, AX
+	MOVQ AX, 360(DI)
+	MOVQ 360(DI), AX
+	XORQ 376(DI), AX
+	MOVQ AX, 368(DI)
+	XORL BX, BX
+	MOVQ 368(DI), AX
+	CMPQ AX, 392(DI)
+	SETLT BX
+	NEGQ BX
+	MOVQ BX, 384(DI)
+	CMPQ 384(DI), $0
+	JEQ failed17
+	JMP passed16
+failed17:
+	VPBROADCASTD 400(DI), Y0
+	VMOVUPS Y0, 256(DI)
+	VPBROADCASTQ 336(DI), Y0
+	VMOVUPS Y0, 128(DI)
+	VPBROADCASTQ 408(DI), Y0
+	VMOVUPS Y0, 192(DI)
+	MOVQ $1, 40(DI)
+	VZEROUPPER
+	RET
+passed16:
+	MOVQ 336(DI), AX
+	IMULQ 424(DI), AX
+	MOVQ AX, 416(DI)
+	MOVQ 416(DI), AX
+	IMULQ 440(DI), AX
+	MOVQ AX, 432(DI)
+	MOVQ R10, AX
+	ADDQ 432(DI), AX
+	VMOVUPS 0(AX)(SI*4), Y0
 	VMOVUPS Y0, 0(R8)(SI*4)
-stored17:
 	ADDQ $8, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -637,12 +737,14 @@ passed4:
 	VMOVUPD Z0, K2, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $8
-	JGE whole
+	JGE streaming
 	JMP tail
-whole:
+streaming:
 	MOVQ 8(R9), AX
 	MOVQ AX, 336(DI)
 	MOVQ 336(DI), AX
@@ -683,13 +785,61 @@ passed10:
 	MOVQ R10, AX
 	ADDQ 432(DI), AX
 	VMOVUPS 0(AX)(SI*8), Z0
-	CMPQ 32(DI), $0
-	JEQ cached16
 	VMOVNTPS Z0, 0(R8)(SI*8)
-	JMP stored17
-cached16:
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE whole
+	JMP tail
+whole:
+	MOVQ 8(R9), AX
+	MOVQ AX, 336(DI)
+	MOVQ 336(DI), AX
+	ADDQ $0, AX
+	MOVQ AX, 352(DI)
+	MOVQ 352(DI), AX
+	ADDQ $0, AX
+	MOVQ AX, 360(DI)
+	MOVQ 360(DI), AX
+	XORQ 376(DI), AX
+	MOVQ AX, 368(DI)
+	XORL BX, BX
+	MOVQ 368(DI), AX
+	CMPQ AX, 392(DI)
+	SETLT BX
+	NEGQ BX
+	MOVQ BX, 384(DI)
+	CMPQ 384(DI), $0
+	JEQ failed17
+	JMP passed16
+failed17:
+	VPBROADCASTQ 400(DI), Z0
+	VMOVUPS Z0, 256(DI)
+	VPBROADCASTQ 336(DI), Z0
+	VMOVUPS Z0, 128(DI)
+	VPBROADCASTQ 408(DI), Z0
+	VMOVUPS Z0, 192(DI)
+	MOVQ $1, 40(DI)
+	VZEROUPPER
+	RET
+passed16:
+	MOVQ 336(DI), AX
+	IMULQ 424(DI), AX
+	MOVQ AX, 416(DI)
+	MOVQ 416(DI), AX
+	IMULQ 440(DI), AX
+	MOVQ AX, 432(DI)
+	MOVQ R10, AX
+	ADDQ 432(DI), AX
+	VMOVUPS 0(AX)(SI*8), Z0
 	VMOVUPS Z0, 0(R8)(SI*8)
-stored17:
 	ADDQ $8, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -792,12 +942,14 @@ passed4:
 	VMASKMOVPD Y0, Y2, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $4
-	JGE whole
+	JGE streaming
 	JMP tail
-whole:
+streaming:
 	MOVQ 8(R9), AX
 	MOVQ AX, 336(DI)
 	MOVQ 336(DI), AX
@@ -838,13 +990,61 @@ passed10:
 	MOVQ R10, AX
 	ADDQ 432(DI), AX
 	VMOVUPS 0(AX)(SI*8), Y0
-	CMPQ 32(DI), $0
-	JEQ cached16
 	VMOVNTPS Y0, 0(R8)(SI*8)
-	JMP stored17
-cached16:
+	ADDQ $4, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE streaming
+	JMP tail
+cached:
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE whole
+	JMP tail
+whole:
+	MOVQ 8(R9), AX
+	MOVQ AX, 336(DI)
+	MOVQ 336(DI), AX
+	ADDQ $0, AX
+	MOVQ AX, 352(DI)
+	MOVQ 352(DI), AX
+	ADDQ $0, AX
+	MOVQ AX, 360(DI)
+	MOVQ 360(DI), AX
+	XORQ 376(DI), AX
+	MOVQ AX, 368(DI)
+	XORL BX, BX
+	MOVQ 368(DI), AX
+	CMPQ AX, 392(DI)
+	SETLT BX
+	NEGQ BX
+	MOVQ BX, 384(DI)
+	CMPQ 384(DI), $0
+	JEQ failed17
+	JMP passed16
+failed17:
+	VPBROADCASTQ 400(DI), Y0
+	VMOVUPS Y0, 256(DI)
+	VPBROADCASTQ 336(DI), Y0
+	VMOVUPS Y0, 128(DI)
+	VPBROADCASTQ 408(DI), Y0
+	VMOVUPS Y0, 192(DI)
+	MOVQ $1, 40(DI)
+	VZEROUPPER
+	RET
+passed16:
+	MOVQ 336(DI), AX
+	IMULQ 424(DI), AX
+	MOVQ AX, 416(DI)
+	MOVQ 416(DI), AX
+	IMULQ 440(DI), AX
+	MOVQ AX, 432(DI)
+	MOVQ R10, AX
+	ADDQ 432(DI), AX
+	VMOVUPS 0(AX)(SI*8), Y0
 	VMOVUPS Y0, 0(R8)(SI*8)
-stored17:
 	ADDQ $4, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -942,12 +1142,14 @@ passed13:
 	VMOVUPD Z4, K2, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $8
-	JGE whole
+	JGE streaming
 	JMP tail
-whole:
+streaming:
 	MOVQ SI, 328(DI)
 	VPBROADCASTQ 328(DI), Z4
 	VMOVUPS 64(DI), Z5
@@ -976,13 +1178,49 @@ passed29:
 	VXORPS Z4, Z4, Z4
 	KXNORW K0, K0, K1
 	VPGATHERQQ 0(R10)(Z5*1), K1, Z4
-	CMPQ 32(DI), $0
-	JEQ cached35
 	VMOVNTPS Z4, 0(R8)(SI*8)
-	JMP stored36
-cached35:
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE whole
+	JMP tail
+whole:
+	MOVQ SI, 328(DI)
+	VPBROADCASTQ 328(DI), Z4
+	VMOVUPS 64(DI), Z5
+	VPADDQ Z5, Z4, Z6
+	VPSLLQ $4, Z6, Z4
+	VXORPS Z5, Z5, Z5
+	KXNORW K0, K0, K1
+	VPGATHERQQ 8(R9)(Z4*1), K1, Z5
+	VXORPS Z0, Z5, Z4
+	VPCMPQ $1, Z1, Z4, K1
+	VPMOVM2Q K1, Z6
+	VXORPS Z2, Z6, Z4
+	VPTESTMD Z4, Z4, K1
+	KORTESTW K1, K1
+	JEQ passed42
+	VMOVUPS Z4, 256(DI)
+	VMOVUPS Z5, 128(DI)
+	VPBROADCASTQ 368(DI), Z4
+	VMOVUPS Z4, 192(DI)
+	MOVQ $1, 40(DI)
+	VZEROUPPER
+	RET
+passed42:
+	VPADDQ Z3, Z5, Z4
+	VPSLLQ $3, Z4, Z5
+	VXORPS Z4, Z4, Z4
+	KXNORW K0, K0, K1
+	VPGATHERQQ 0(R10)(Z5*1), K1, Z4
 	VMOVUPS Z4, 0(R8)(SI*8)
-stored36:
 	ADDQ $8, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -1076,12 +1314,14 @@ passed13:
 	VMASKMOVPD Y4, Y6, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $4
-	JGE whole
+	JGE streaming
 	JMP tail
-whole:
+streaming:
 	MOVQ SI, 328(DI)
 	VPBROADCASTQ 328(DI), Y4
 	VMOVUPS 64(DI), Y5
@@ -1108,13 +1348,47 @@ passed29:
 	VXORPS Y4, Y4, Y4
 	VPCMPEQD Y15, Y15, Y15
 	VPGATHERQQ Y15, 0(R10)(Y5*1), Y4
-	CMPQ 32(DI), $0
-	JEQ cached35
 	VMOVNTPS Y4, 0(R8)(SI*8)
-	JMP stored36
-cached35:
+	ADDQ $4, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE streaming
+	JMP tail
+cached:
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE whole
+	JMP tail
+whole:
+	MOVQ SI, 328(DI)
+	VPBROADCASTQ 328(DI), Y4
+	VMOVUPS 64(DI), Y5
+	VPADDQ Y5, Y4, Y6
+	VPSLLQ $4, Y6, Y4
+	VXORPS Y5, Y5, Y5
+	VPCMPEQD Y15, Y15, Y15
+	VPGATHERQQ Y15, 8(R9)(Y4*1), Y5
+	VXORPS Y0, Y5, Y4
+	VPCMPGTQ Y4, Y1, Y6
+	VXORPS Y2, Y6, Y4
+	VPTEST Y4, Y4
+	JEQ passed42
+	VMOVUPS Y4, 256(DI)
+	VMOVUPS Y5, 128(DI)
+	VPBROADCASTQ 368(DI), Y4
+	VMOVUPS Y4, 192(DI)
+	MOVQ $1, 40(DI)
+	VZEROUPPER
+	RET
+passed42:
+	VPADDQ Y3, Y5, Y4
+	VPSLLQ $3, Y4, Y5
+	VXORPS Y4, Y4, Y4
+	VPCMPEQD Y15, Y15, Y15
+	VPGATHERQQ Y15, 0(R10)(Y5*1), Y4
 	VMOVUPS Y4, 0(R8)(SI*8)
-stored36:
 	ADDQ $4, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -1179,6 +1453,23 @@ partial:
 	VMOVUPD Z0, K2, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS 0(R9)(SI*8), Z0
+	VMOVNTPS Z0, 0(R8)(SI*8)
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $16
@@ -1187,20 +1478,8 @@ aligned:
 whole:
 	VMOVUPS 0(R9)(SI*8), Z0
 	VMOVUPS 64(R9)(SI*8), Z1
-	CMPQ 32(DI), $0
-	JEQ cached6
-	VMOVNTPS Z0, 0(R8)(SI*8)
-	JMP stored7
-cached6:
 	VMOVUPS Z0, 0(R8)(SI*8)
-stored7:
-	CMPQ 32(DI), $0
-	JEQ cached9
-	VMOVNTPS Z1, 64(R8)(SI*8)
-	JMP stored10
-cached9:
 	VMOVUPS Z1, 64(R8)(SI*8)
-stored10:
 	ADDQ $16, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -1257,6 +1536,23 @@ partial:
 	VMASKMOVPD Y0, Y2, 0(R8)(SI*8)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS 0(R9)(SI*8), Y0
+	VMOVNTPS Y0, 0(R8)(SI*8)
+	ADDQ $4, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $4
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $8
@@ -1265,20 +1561,8 @@ aligned:
 whole:
 	VMOVUPS 0(R9)(SI*8), Y0
 	VMOVUPS 32(R9)(SI*8), Y1
-	CMPQ 32(DI), $0
-	JEQ cached6
-	VMOVNTPS Y0, 0(R8)(SI*8)
-	JMP stored7
-cached6:
 	VMOVUPS Y0, 0(R8)(SI*8)
-stored7:
-	CMPQ 32(DI), $0
-	JEQ cached9
-	VMOVNTPS Y1, 32(R8)(SI*8)
-	JMP stored10
-cached9:
 	VMOVUPS Y1, 32(R8)(SI*8)
-stored10:
 	ADDQ $8, SI
 	MOVQ DX, AX
 	SUBQ SI, AX

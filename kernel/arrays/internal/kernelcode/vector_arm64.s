@@ -116,11 +116,13 @@ passed4:
 	VST1 V0.S[3], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
 	SUB R1, R2, R4
 	CMP $4, R4
-	BGE whole
+	BGE streaming
 	B tail
-whole:
+streaming:
 	ADD $8, R8, R4
 	MOVD (R4), R4
 	MOVD R4, 336(R0)
@@ -169,17 +171,71 @@ passed10:
 	ADD R5, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F0
-	MOVD 32(R0), R5
-	CBZ R5, cached16
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F0, (R4)
-	B stored17
-cached16:
+	ADD $4, R1
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE streaming
+	B tail
+cached:
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE whole
+	B tail
+whole:
+	ADD $8, R8, R4
+	MOVD (R4), R4
+	MOVD R4, 336(R0)
+	MOVD 336(R0), R4
+	ADD $0, R4
+	MOVD R4, 352(R0)
+	MOVD 352(R0), R4
+	ADD $0, R4
+	MOVD R4, 360(R0)
+	MOVD 360(R0), R4
+	MOVD 376(R0), R5
+	EOR R5, R4
+	MOVD R4, 368(R0)
+	MOVD 368(R0), R4
+	MOVD 392(R0), R5
+	CMP R5, R4
+	CSETM LT, R4
+	MOVD R4, 384(R0)
+	MOVD 384(R0), R5
+	CBZ R5, failed17
+	B passed16
+failed17:
+	ADD $400, R0, R4
+	VLD1R (R4), [V0.S4]
+	FMOVQ F0, 256(R0)
+	ADD $336, R0, R4
+	VLD1R (R4), [V0.D2]
+	FMOVQ F0, 128(R0)
+	ADD $408, R0, R4
+	VLD1R (R4), [V0.D2]
+	FMOVQ F0, 192(R0)
+	MOVD $1, R4
+	MOVD R4, 40(R0)
+	RET
+passed16:
+	MOVD 336(R0), R4
+	MOVD 424(R0), R5
+	MUL R5, R4
+	MOVD R4, 416(R0)
+	MOVD 416(R0), R4
+	MOVD 440(R0), R5
+	MUL R5, R4
+	MOVD R4, 432(R0)
+	ADD $0, R9, R4
+	MOVD 432(R0), R5
+	ADD R5, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F0
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F0, (R4)
-stored17:
 	ADD $4, R1
 	SUB R1, R2, R4
 	CMP $4, R4
@@ -472,11 +528,13 @@ passed4:
 	VST1 V0.D[1], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
 	SUB R1, R2, R4
 	CMP $2, R4
-	BGE whole
+	BGE streaming
 	B tail
-whole:
+streaming:
 	ADD $8, R8, R4
 	MOVD (R4), R4
 	MOVD R4, 336(R0)
@@ -525,17 +583,71 @@ passed10:
 	ADD R5, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F0
-	MOVD 32(R0), R5
-	CBZ R5, cached16
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F0, (R4)
-	B stored17
-cached16:
+	ADD $2, R1
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+cached:
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
+	B tail
+whole:
+	ADD $8, R8, R4
+	MOVD (R4), R4
+	MOVD R4, 336(R0)
+	MOVD 336(R0), R4
+	ADD $0, R4
+	MOVD R4, 352(R0)
+	MOVD 352(R0), R4
+	ADD $0, R4
+	MOVD R4, 360(R0)
+	MOVD 360(R0), R4
+	MOVD 376(R0), R5
+	EOR R5, R4
+	MOVD R4, 368(R0)
+	MOVD 368(R0), R4
+	MOVD 392(R0), R5
+	CMP R5, R4
+	CSETM LT, R4
+	MOVD R4, 384(R0)
+	MOVD 384(R0), R5
+	CBZ R5, failed17
+	B passed16
+failed17:
+	ADD $400, R0, R4
+	VLD1R (R4), [V0.D2]
+	FMOVQ F0, 256(R0)
+	ADD $336, R0, R4
+	VLD1R (R4), [V0.D2]
+	FMOVQ F0, 128(R0)
+	ADD $408, R0, R4
+	VLD1R (R4), [V0.D2]
+	FMOVQ F0, 192(R0)
+	MOVD $1, R4
+	MOVD R4, 40(R0)
+	RET
+passed16:
+	MOVD 336(R0), R4
+	MOVD 424(R0), R5
+	MUL R5, R4
+	MOVD R4, 416(R0)
+	MOVD 416(R0), R4
+	MOVD 440(R0), R5
+	MUL R5, R4
+	MOVD R4, 432(R0)
+	ADD $0, R9, R4
+	MOVD 432(R0), R5
+	ADD R5, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F0
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F0, (R4)
-stored17:
 	ADD $2, R1
 	SUB R1, R2, R4
 	CMP $2, R4
@@ -663,11 +775,13 @@ passed13:
 	VST1 V4.D[1], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
 	SUB R1, R2, R4
 	CMP $2, R4
-	BGE whole
+	BGE streaming
 	B tail
-whole:
+streaming:
 	MOVD R1, 328(R0)
 	ADD $328, R0, R4
 	VLD1R (R4), [V4.D2]
@@ -706,17 +820,61 @@ passed29:
 	VMOV V5.D[1], R6
 	ADD R4, R6
 	VLD1 (R6), V4.D[1]
-	MOVD 32(R0), R5
-	CBZ R5, cached35
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F4, (R4)
-	B stored36
-cached35:
+	ADD $2, R1
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+cached:
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE whole
+	B tail
+whole:
+	MOVD R1, 328(R0)
+	ADD $328, R0, R4
+	VLD1R (R4), [V4.D2]
+	FMOVQ 64(R0), F5
+	WORD $(0x4ee08400 | 6<<0 | 4<<5 | 5<<16) // ADD
+	VSHL $4, V6.D2, V4.D2
+	ADD $8, R8, R4
+	VMOV V4.D[0], R6
+	ADD R4, R6
+	VLD1 (R6), V5.D[0]
+	VMOV V4.D[1], R6
+	ADD R4, R6
+	VLD1 (R6), V5.D[1]
+	VEOR V0.B16, V5.B16, V4.B16
+	WORD $(0x4ee03400 | 6<<0 | 1<<5 | 4<<16) // CMGT
+	VEOR V2.B16, V6.B16, V4.B16
+	VMOV V4.D[0], R4
+	VMOV V4.D[1], R5
+	ORR R5, R4
+	CBZ R4, passed42
+	FMOVQ F4, 256(R0)
+	FMOVQ F5, 128(R0)
+	ADD $368, R0, R4
+	VLD1R (R4), [V4.D2]
+	FMOVQ F4, 192(R0)
+	MOVD $1, R4
+	MOVD R4, 40(R0)
+	RET
+passed42:
+	WORD $(0x4ee08400 | 4<<0 | 5<<5 | 3<<16) // ADD
+	VSHL $3, V4.D2, V5.D2
+	ADD $0, R9, R4
+	VMOV V5.D[0], R6
+	ADD R4, R6
+	VLD1 (R6), V4.D[0]
+	VMOV V5.D[1], R6
+	ADD R4, R6
+	VLD1 (R6), V4.D[1]
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F4, (R4)
-stored36:
 	ADD $2, R1
 	SUB R1, R2, R4
 	CMP $2, R4
@@ -798,6 +956,25 @@ partial:
 	VST1 V0.D[1], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $0, R8, R4
+	ADD R1<<3, R4
+	FMOVQ (R4), F0
+	ADD $0, R7, R4
+	ADD R1<<3, R4
+	FMOVQ F0, (R4)
+	ADD $2, R1
+	SUB R1, R2, R4
+	CMP $2, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $4, R4
 	BGE whole
@@ -809,28 +986,12 @@ whole:
 	ADD $16, R8, R4
 	ADD R1<<3, R4
 	FMOVQ (R4), F1
-	MOVD 32(R0), R5
-	CBZ R5, cached6
 	ADD $0, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F0, (R4)
-	B stored7
-cached6:
-	ADD $0, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F0, (R4)
-stored7:
-	MOVD 32(R0), R5
-	CBZ R5, cached9
 	ADD $16, R7, R4
 	ADD R1<<3, R4
 	FMOVQ F1, (R4)
-	B stored10
-cached9:
-	ADD $16, R7, R4
-	ADD R1<<3, R4
-	FMOVQ F1, (R4)
-stored10:
 	ADD $4, R1
 	SUB R1, R2, R4
 	CMP $4, R4

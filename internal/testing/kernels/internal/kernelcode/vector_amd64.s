@@ -1364,6 +1364,31 @@ partial:
 	VMOVUPS Z2, K2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE streaming
+	JMP tail
+streaming:
+	VADDPS -4(R9)(SI*4), Z0, Z1
+	VADDPS 0(R9)(SI*4), Z1, Z2
+	VADDPS 4(R9)(SI*4), Z2, Z1
+	VADDPS -4(R10)(SI*4), Z1, Z2
+	VADDPS 0(R10)(SI*4), Z2, Z1
+	VADDPS 4(R10)(SI*4), Z1, Z2
+	VADDPS -4(R11)(SI*4), Z2, Z1
+	VADDPS 0(R11)(SI*4), Z1, Z2
+	VADDPS 4(R11)(SI*4), Z2, Z1
+	VMOVNTPS Z1, 0(R8)(SI*4)
+	ADDQ $16, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $32
@@ -1388,20 +1413,8 @@ whole:
 	VADDPS 64(R11)(SI*4), Z2, Z1
 	VADDPS 4(R11)(SI*4), Z3, Z2
 	VADDPS 68(R11)(SI*4), Z1, Z3
-	CMPQ 32(DI), $0
-	JEQ cached32
-	VMOVNTPS Z2, 0(R8)(SI*4)
-	JMP stored33
-cached32:
 	VMOVUPS Z2, 0(R8)(SI*4)
-stored33:
-	CMPQ 32(DI), $0
-	JEQ cached43
-	VMOVNTPS Z3, 64(R8)(SI*4)
-	JMP stored44
-cached43:
 	VMOVUPS Z3, 64(R8)(SI*4)
-stored44:
 	ADDQ $32, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -1490,6 +1503,31 @@ partial:
 	VMASKMOVPS Y2, Y3, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+streaming:
+	VADDPS -4(R9)(SI*4), Y0, Y1
+	VADDPS 0(R9)(SI*4), Y1, Y2
+	VADDPS 4(R9)(SI*4), Y2, Y1
+	VADDPS -4(R10)(SI*4), Y1, Y2
+	VADDPS 0(R10)(SI*4), Y2, Y1
+	VADDPS 4(R10)(SI*4), Y1, Y2
+	VADDPS -4(R11)(SI*4), Y2, Y1
+	VADDPS 0(R11)(SI*4), Y1, Y2
+	VADDPS 4(R11)(SI*4), Y2, Y1
+	VMOVNTPS Y1, 0(R8)(SI*4)
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $16
@@ -1514,20 +1552,8 @@ whole:
 	VADDPS 32(R11)(SI*4), Y2, Y1
 	VADDPS 4(R11)(SI*4), Y3, Y2
 	VADDPS 36(R11)(SI*4), Y1, Y3
-	CMPQ 32(DI), $0
-	JEQ cached32
-	VMOVNTPS Y2, 0(R8)(SI*4)
-	JMP stored33
-cached32:
 	VMOVUPS Y2, 0(R8)(SI*4)
-stored33:
-	CMPQ 32(DI), $0
-	JEQ cached43
-	VMOVNTPS Y3, 32(R8)(SI*4)
-	JMP stored44
-cached43:
 	VMOVUPS Y3, 32(R8)(SI*4)
-stored44:
 	ADDQ $16, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -1618,6 +1644,31 @@ partial:
 	VMOVUPS Z2, K2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE streaming
+	JMP tail
+streaming:
+	VADDPS -4(R9)(SI*4), Z0, Z1
+	VADDPS -4(R10)(SI*4), Z1, Z2
+	VADDPS -4(R11)(SI*4), Z2, Z1
+	VADDPS 0(R9)(SI*4), Z1, Z2
+	VADDPS 0(R10)(SI*4), Z2, Z1
+	VADDPS 0(R11)(SI*4), Z1, Z2
+	VADDPS 4(R9)(SI*4), Z2, Z1
+	VADDPS 4(R10)(SI*4), Z1, Z2
+	VADDPS 4(R11)(SI*4), Z2, Z1
+	VMOVNTPS Z1, 0(R8)(SI*4)
+	ADDQ $16, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $32
@@ -1642,20 +1693,8 @@ whole:
 	VADDPS 68(R10)(SI*4), Z2, Z1
 	VADDPS 4(R11)(SI*4), Z3, Z2
 	VADDPS 68(R11)(SI*4), Z1, Z3
-	CMPQ 32(DI), $0
-	JEQ cached32
-	VMOVNTPS Z2, 0(R8)(SI*4)
-	JMP stored33
-cached32:
 	VMOVUPS Z2, 0(R8)(SI*4)
-stored33:
-	CMPQ 32(DI), $0
-	JEQ cached43
-	VMOVNTPS Z3, 64(R8)(SI*4)
-	JMP stored44
-cached43:
 	VMOVUPS Z3, 64(R8)(SI*4)
-stored44:
 	ADDQ $32, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -1744,6 +1783,31 @@ partial:
 	VMASKMOVPS Y2, Y3, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+streaming:
+	VADDPS -4(R9)(SI*4), Y0, Y1
+	VADDPS -4(R10)(SI*4), Y1, Y2
+	VADDPS -4(R11)(SI*4), Y2, Y1
+	VADDPS 0(R9)(SI*4), Y1, Y2
+	VADDPS 0(R10)(SI*4), Y2, Y1
+	VADDPS 0(R11)(SI*4), Y1, Y2
+	VADDPS 4(R9)(SI*4), Y2, Y1
+	VADDPS 4(R10)(SI*4), Y1, Y2
+	VADDPS 4(R11)(SI*4), Y2, Y1
+	VMOVNTPS Y1, 0(R8)(SI*4)
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $16
@@ -1768,20 +1832,8 @@ whole:
 	VADDPS 36(R10)(SI*4), Y2, Y1
 	VADDPS 4(R11)(SI*4), Y3, Y2
 	VADDPS 36(R11)(SI*4), Y1, Y3
-	CMPQ 32(DI), $0
-	JEQ cached32
-	VMOVNTPS Y2, 0(R8)(SI*4)
-	JMP stored33
-cached32:
 	VMOVUPS Y2, 0(R8)(SI*4)
-stored33:
-	CMPQ 32(DI), $0
-	JEQ cached43
-	VMOVNTPS Y3, 32(R8)(SI*4)
-	JMP stored44
-cached43:
 	VMOVUPS Y3, 32(R8)(SI*4)
-stored44:
 	ADDQ $16, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -7888,6 +7940,23 @@ partial:
 	VMOVUPS Z0, K2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS 0(R9)(SI*4), Z0
+	VMOVNTPS Z0, 0(R8)(SI*4)
+	ADDQ $16, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $16
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $32
@@ -7896,20 +7965,8 @@ aligned:
 whole:
 	VMOVUPS 0(R9)(SI*4), Z0
 	VMOVUPS 64(R9)(SI*4), Z1
-	CMPQ 32(DI), $0
-	JEQ cached6
-	VMOVNTPS Z0, 0(R8)(SI*4)
-	JMP stored7
-cached6:
 	VMOVUPS Z0, 0(R8)(SI*4)
-stored7:
-	CMPQ 32(DI), $0
-	JEQ cached9
-	VMOVNTPS Z1, 64(R8)(SI*4)
-	JMP stored10
-cached9:
 	VMOVUPS Z1, 64(R8)(SI*4)
-stored10:
 	ADDQ $32, SI
 	MOVQ DX, AX
 	SUBQ SI, AX
@@ -7966,6 +8023,23 @@ partial:
 	VMASKMOVPS Y0, Y2, 0(R8)(SI*4)
 	MOVQ CX, SI
 aligned:
+	CMPQ 32(DI), $0
+	JEQ cached
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+streaming:
+	VMOVUPS 0(R9)(SI*4), Y0
+	VMOVNTPS Y0, 0(R8)(SI*4)
+	ADDQ $8, SI
+	MOVQ DX, AX
+	SUBQ SI, AX
+	CMPQ AX, $8
+	JGE streaming
+	JMP tail
+cached:
 	MOVQ DX, AX
 	SUBQ SI, AX
 	CMPQ AX, $16
@@ -7974,20 +8048,8 @@ aligned:
 whole:
 	VMOVUPS 0(R9)(SI*4), Y0
 	VMOVUPS 32(R9)(SI*4), Y1
-	CMPQ 32(DI), $0
-	JEQ cached6
-	VMOVNTPS Y0, 0(R8)(SI*4)
-	JMP stored7
-cached6:
 	VMOVUPS Y0, 0(R8)(SI*4)
-stored7:
-	CMPQ 32(DI), $0
-	JEQ cached9
-	VMOVNTPS Y1, 32(R8)(SI*4)
-	JMP stored10
-cached9:
 	VMOVUPS Y1, 32(R8)(SI*4)
-stored10:
 	ADDQ $16, SI
 	MOVQ DX, AX
 	SUBQ SI, AX

@@ -1202,6 +1202,58 @@ partial:
 	VST1 V2.S[3], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $-4, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 0<<5 | 1<<16) // FADD
+	ADD $0, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $4, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	ADD $-4, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $0, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	ADD $4, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $-4, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	ADD $0, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $4, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F2, (R4)
+	ADD $4, R1
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $8, R4
 	BGE whole
@@ -1279,28 +1331,12 @@ whole:
 	FMOVQ (R4), F3
 	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
 	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
-	MOVD 32(R0), R5
-	CBZ R5, cached41
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F4, (R4)
-	B stored42
-cached41:
-	ADD $0, R7, R4
-	ADD R1<<2, R4
-	FMOVQ F4, (R4)
-stored42:
-	MOVD 32(R0), R5
-	CBZ R5, cached61
 	ADD $16, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F1, (R4)
-	B stored62
-cached61:
-	ADD $16, R7, R4
-	ADD R1<<2, R4
-	FMOVQ F1, (R4)
-stored62:
 	ADD $8, R1
 	SUB R1, R2, R4
 	CMP $8, R4
@@ -1563,6 +1599,58 @@ partial:
 	VST1 V2.S[3], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $-4, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 0<<5 | 1<<16) // FADD
+	ADD $-4, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $-4, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	ADD $0, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $0, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	ADD $0, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $4, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	ADD $4, R9, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 3<<0 | 2<<5 | 1<<16) // FADD
+	ADD $4, R10, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F1
+	WORD $(0x4e20d400 | 2<<0 | 3<<5 | 1<<16) // FADD
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F2, (R4)
+	ADD $4, R1
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $8, R4
 	BGE whole
@@ -1640,28 +1728,12 @@ whole:
 	FMOVQ (R4), F3
 	WORD $(0x4e20d400 | 4<<0 | 5<<5 | 1<<16) // FADD
 	WORD $(0x4e20d400 | 1<<0 | 2<<5 | 3<<16) // FADD
-	MOVD 32(R0), R5
-	CBZ R5, cached41
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F4, (R4)
-	B stored42
-cached41:
-	ADD $0, R7, R4
-	ADD R1<<2, R4
-	FMOVQ F4, (R4)
-stored42:
-	MOVD 32(R0), R5
-	CBZ R5, cached61
 	ADD $16, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F1, (R4)
-	B stored62
-cached61:
-	ADD $16, R7, R4
-	ADD R1<<2, R4
-	FMOVQ F1, (R4)
-stored62:
 	ADD $8, R1
 	SUB R1, R2, R4
 	CMP $8, R4
@@ -5656,6 +5728,25 @@ partial:
 	VST1 V0.S[3], (R6)
 	MOVD R3, R1
 aligned:
+	MOVD 32(R0), R5
+	CBZ R5, cached
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE streaming
+	B tail
+streaming:
+	ADD $0, R8, R4
+	ADD R1<<2, R4
+	FMOVQ (R4), F0
+	ADD $0, R7, R4
+	ADD R1<<2, R4
+	FMOVQ F0, (R4)
+	ADD $4, R1
+	SUB R1, R2, R4
+	CMP $4, R4
+	BGE streaming
+	B tail
+cached:
 	SUB R1, R2, R4
 	CMP $8, R4
 	BGE whole
@@ -5667,28 +5758,12 @@ whole:
 	ADD $16, R8, R4
 	ADD R1<<2, R4
 	FMOVQ (R4), F1
-	MOVD 32(R0), R5
-	CBZ R5, cached6
 	ADD $0, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F0, (R4)
-	B stored7
-cached6:
-	ADD $0, R7, R4
-	ADD R1<<2, R4
-	FMOVQ F0, (R4)
-stored7:
-	MOVD 32(R0), R5
-	CBZ R5, cached9
 	ADD $16, R7, R4
 	ADD R1<<2, R4
 	FMOVQ F1, (R4)
-	B stored10
-cached9:
-	ADD $16, R7, R4
-	ADD R1<<2, R4
-	FMOVQ F1, (R4)
-stored10:
 	ADD $8, R1
 	SUB R1, R2, R4
 	CMP $8, R4
