@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -18,7 +19,13 @@ func (g *growingSlot) post(epoch transport.Epoch, record []byte) {
 		if words > transport.SlotWords(0) {
 			words = transport.SlotWords(transport.MaxRecord)
 		}
-		s = new(make(transport.Slot, words))
+		// The partner reads the slice's header too. If that shared its cache line with
+		// something that is written, each collective would wait for one more transfer.
+		alone := &struct {
+			transport.Slot
+			_ [cacheLine - unsafe.Sizeof(transport.Slot{})]byte
+		}{Slot: make(transport.Slot, words)}
+		s = &alone.Slot
 		g.Store(s)
 	}
 	s.Post(epoch, record)
