@@ -65,7 +65,7 @@ func (l *Launch) setArgs() {
 		d.spans = append(d.spans, l.views[i].span)
 	}
 	l.box.Frame, l.box.Spans = unsafe.Pointer(&d.words[0]), d.spans
-	if l.suits[ColumnMajor] && (!l.suits[RowMajor] || l.box.length(0) > l.box.length(k.Rank-1)) {
+	if l.layout() == ColumnMajor {
 		l.box.Reversed = 1
 	}
 }

@@ -71,27 +71,28 @@ func (l *Launch) runOnHost(asWritten bool, results []byte) error {
 	return nil
 }
 
-// chooseLoop takes the loop with the longest rows, of those that suit the strides.
+// layout returns the one to run in. Arrays of rank 1 have both, and are then most likely
+// indexed by rows, unless those are too short to matter.
+func (l *Launch) layout() Layout {
+	row := l.box.length(l.kernel.Rank - 1)
+	switch {
+	case l.suits[ColumnMajor] && (!l.suits[RowMajor] || row < minVectorRow && l.box.length(0) > row):
+		return ColumnMajor
+	case l.suits[RowMajor]:
+		return RowMajor
+	}
+	return AnyStrides
+}
+
 func (l *Launch) chooseLoop() {
-	k, h := l.kernel, &l.host
-	inner := func(loop *Loop) int {
-		if loop.Reversed {
-			return 0
-		}
-		return k.Rank - 1
-	}
-	h.loop = nil
-	for i := range k.Loops {
-		loop := &k.Loops[i]
-		if (h.loop == nil || loop.Layout != AnyStrides && l.box.length(inner(loop)) > l.box.length(inner(h.loop))) && l.suits[loop.Layout] {
-			h.loop = loop
-		}
-	}
+	k, h, layout := l.kernel, &l.host, l.layout()
+	// A kernel in which the two layouts are the same has no loop for columns.
+	h.loop = &k.Loops[max(slices.IndexFunc(k.Loops, func(loop Loop) bool { return loop.Layout == layout }), 0)]
 	h.axes = [4]int{0, 1, 2, 3}
 	if h.loop.Reversed {
 		slices.Reverse(h.axes[:k.Rank])
 	}
-	l.planRows(inner(h.loop))
+	l.planRows(h.axes[k.Rank-1])
 }
 
 // divide cuts the box into at most that many tiles, along the outermost axis that is long

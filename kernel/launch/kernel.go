@@ -31,7 +31,7 @@ type Kernel struct {
 
 	// Guard makes the checks that have been hoisted out of the loops.
 	Guard func(*Tile)
-	// Loops has the host's code, in order of preference. The last suits any strides.
+	// Loops has the host's code for each layout, with RowMajor first.
 	Loops []Loop
 
 	// Identity is the struct of a reduction's or a scan's results before any index has run.
