@@ -46,9 +46,12 @@ type Waiter struct {
 	// place describes a wait that is no call of the program.
 	place string
 	// armed says that the goroutine sleeps, or is about to. Whoever clears it
-	// sends on wake.
+	// sends on wake. Other ranks read it in every collective, so it shares its cache
+	// line with nothing that a call writes.
+	_     [64]byte
 	armed atomic.Bool
 	wake  chan struct{}
+	_     [64]byte
 	timer *time.Timer
 	// signaled says that an event with a hint has happened.
 	signaled atomic.Bool
