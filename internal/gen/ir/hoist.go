@@ -55,19 +55,18 @@ func (h *hoister) value(x *Node) *Node {
 }
 
 // list returns a copy of a list without the checks that it hoists. reached says that every
-// index gets to its start.
+// index runs the whole list, which is never so inside a block or a loop that a Break leaves.
 func (h *hoister) list(list []*Node, reached bool) (kept []*Node) {
 	for _, n := range list {
 		if n.Op == CheckIndex && reached && h.hoist(n) {
 			continue
 		}
-		leavesEarly := leaves([]*Node{n})
 		if n.Op == For && n.Type == Int64 {
 			h.loop(n, reached && !leaves(n.Body))
 		} else {
 			n.Body, n.Else = h.list(n.Body, false), h.list(n.Else, false)
 		}
-		kept, reached = append(kept, n), reached && !leavesEarly
+		kept = append(kept, n)
 	}
 	return kept
 }

@@ -14,6 +14,19 @@ func affine(i int, out, x kernel.Array1[float64], step, offset, terms int) {
 	}
 }
 
+// differences returns from a nested if, at the one index for which its last line is out of range.
+//
+//mpipe:kernel
+func differences(i int, out, x kernel.Array1[float64]) {
+	if i > 0 {
+		if i == x.Len()-1 {
+			return
+		}
+		out.Set(i, x.At(i))
+	}
+	*out.Ref(i) -= x.At(i + 1)
+}
+
 //mpipe:kernel
 func lookup(i int, out, x kernel.Array1[float64], at kernel.Array1[int32]) {
 	if at.At(i) != -1 {

@@ -62,6 +62,12 @@ func (s suite[B]) AffineIndexOutOfRange(t *testing.T) {
 	check(t, runSmooth(s.q, kernel.Range(100, 0, 100), cube, cube))
 }
 
+func (s suite[B]) AnIndexAfterAReturnIsNotChecked(t *testing.T) {
+	out := must(device.NewView[float64](s.q, 4))
+	check(t, runDifferences(s.q, kernel.Range(4), out, upload(s.q, []float64{1, 2, 4, 8})))
+	wantView(t, out, []float64{-2, -2, -4, 0})
+}
+
 func (s suite[B]) ComputedIndexOutOfRange(t *testing.T) {
 	const n = 61
 	out, x := must(device.NewView[float64](s.q, n)), upload(s.q, []float64{7, 8})

@@ -18,7 +18,7 @@ var kernelFiles embed.FS
 var kernelSources = launch.Sources{
 	Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Own: kernelFiles, Version: 1,
 	Files: []launch.File{
-		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "failures.go", Hash: 0x1ae5f2c942ae9a91},
+		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "failures.go", Hash: 0x5d23630043f99729},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "language.go", Hash: 0xd7f3bd291381320e},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "patterns.go", Hash: 0x258ba761c8d392de},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels/shapes", Name: "shapes.go", Hash: 0x3e7fe294a0562aed},
@@ -52,6 +52,23 @@ func runAffine[B device.Backend](q *device.Queue[B], box kernel.Box, out device.
 	args.p2 = step
 	args.p3 = offset
 	args.p4 = terms
+	return launch.Run(l, q, box)
+}
+
+type kernel_differences_args struct {
+	p0 kernel.Array1[float64]
+	p1 kernel.Array1[float64]
+}
+
+func (a *kernel_differences_args) Call(t *launch.Tile) {
+	differences(t.Index[0], a.p0, a.p1)
+}
+
+// runDifferences runs differences for each index of the box.
+func runDifferences[B device.Backend](q *device.Queue[B], box kernel.Box, out device.View[float64, B], x device.View[float64, B]) error {
+	l, _ := launch.Begin[kernel_differences_args](kernelcode.Kernel_differences, &kernelSources)
+	launch.Bind(l, &out)
+	launch.Bind(l, &x)
 	return launch.Run(l, q, box)
 }
 

@@ -36,6 +36,57 @@ DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
 }
 `
 
+const k_differences_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+	i64 at48;
+	i64 at56;
+	i64 at64;
+} Args;
+#define RANK 1
+#define PARAMS GLOBAL i64 *record, Box box, Args args, VIEW(char, view0), VIEW(char, view1)
+#define NAMES record, box, args, view0_base, view0_offset, view1_base, view1_offset
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array0 = view0_base;
+	u8 v1, v2;
+	i64 v0, v3, v4, v6, v7, v8, v9, v10, v12, v13;
+	f64 v5, v11, v14, v15;
+	v0 = (i64)((u64)args.at0 + (u64)i0);
+	v1 = (i64)0 < v0;
+	if (v1) {
+		v2 = v0 == args.at8;
+		if (v2) {
+			goto end16;
+		}
+		if ((u64)v0 >= (u64)args.at16) { fail(record, box.first_site + 1, v0, args.at16); return; }
+		v3 = (i64)((u64)i0 * (u64)args.at24);
+		v4 = (i64)((u64)args.at32 + (u64)v3);
+		v5 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v4));
+		if ((u64)v0 >= (u64)args.at40) { fail(record, box.first_site + 1, v0, args.at40); return; }
+		v6 = (i64)((u64)i0 * (u64)args.at48);
+		v7 = (i64)((u64)args.at56 + (u64)v6);
+		*(GLOBAL f64 *)((GLOBAL char *)array0 + (v7)) = v5;
+	}
+	if ((u64)v0 >= (u64)args.at40) { fail(record, box.first_site + 2, v0, args.at40); return; }
+	v8 = (i64)((u64)v0 + (u64)(i64)1);
+	if ((u64)v8 >= (u64)args.at16) { fail(record, box.first_site + 2, v8, args.at16); return; }
+	v9 = (i64)((u64)i0 * (u64)args.at24);
+	v10 = (i64)((u64)args.at64 + (u64)v9);
+	v11 = *(GLOBAL f64 *)((GLOBAL char *)array1 + (v10));
+	v12 = (i64)((u64)i0 * (u64)args.at48);
+	v13 = (i64)((u64)args.at56 + (u64)v12);
+	v14 = *(GLOBAL f64 *)((GLOBAL char *)array0 + (v13));
+	v15 = v14 - v11;
+	*(GLOBAL f64 *)((GLOBAL char *)array0 + (v13)) = v15;
+	end16:;
+}
+`
+
 const k_lookup_source = `typedef struct {
 	i64 at0;
 	i64 at8;

@@ -192,6 +192,174 @@ var Kernel_affine = []*launch.Kernel{
 	},
 }
 
+func k_differences_guard(t *launch.Tile) {
+}
+
+func k_differences_RowMajor(t *launch.Tile) {
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
+	v2 := v1 + int(-1)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+	end3:
+		switch {
+		default:
+			v4 := int(0) < i0
+			if v4 {
+				v5 := i0 == v2
+				if v5 {
+					break end3
+				}
+				if uint64(i0) >= uint64(v1) {
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 48)))
+					return
+				}
+				v6 := i0 * int(8)
+				v7 := *(*float64)(unsafe.Add(array1, v6))
+				if uint64(i0) >= uint64(v0) {
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 16)))
+					return
+				}
+				*(*float64)(unsafe.Add(array0, v6)) = v7
+			}
+			if uint64(i0) >= uint64(v0) {
+				t.Fail(2, i0, *(*int)(unsafe.Add(t.Args, 16)))
+				return
+			}
+			v8 := i0 * int(8)
+			v9 := i0 + int(1)
+			if uint64(v9) >= uint64(v1) {
+				t.Fail(2, v9, *(*int)(unsafe.Add(t.Args, 48)))
+				return
+			}
+			v10 := *(*float64)(unsafe.Add(array1, v8+8))
+			v11 := *(*float64)(unsafe.Add(array0, v8))
+			v12 := v11 - v10
+			*(*float64)(unsafe.Add(array0, v8)) = v12
+		}
+	}
+}
+
+func k_differences_AnyStrides(t *launch.Tile) {
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v2
+	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v3
+	v4 := v2 + int(-1)
+	v5 := v3 * int(8)
+	v6 := v1 * int(8)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+	end7:
+		switch {
+		default:
+			v8 := int(0) < i0
+			if v8 {
+				v9 := i0 == v4
+				if v9 {
+					break end7
+				}
+				if uint64(i0) >= uint64(v2) {
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 48)))
+					return
+				}
+				v10 := i0 * v5
+				v11 := *(*float64)(unsafe.Add(array1, v10))
+				if uint64(i0) >= uint64(v0) {
+					t.Fail(1, i0, *(*int)(unsafe.Add(t.Args, 16)))
+					return
+				}
+				v12 := i0 * v6
+				*(*float64)(unsafe.Add(array0, v12)) = v11
+			}
+			if uint64(i0) >= uint64(v0) {
+				t.Fail(2, i0, *(*int)(unsafe.Add(t.Args, 16)))
+				return
+			}
+			v13 := i0 + int(1)
+			if uint64(v13) >= uint64(v2) {
+				t.Fail(2, v13, *(*int)(unsafe.Add(t.Args, 48)))
+				return
+			}
+			v14 := i0 * v5
+			v15 := v5 + v14
+			v16 := *(*float64)(unsafe.Add(array1, v15))
+			v17 := i0 * v6
+			v18 := *(*float64)(unsafe.Add(array0, v17))
+			v19 := v18 - v16
+			*(*float64)(unsafe.Add(array0, v17)) = v19
+		}
+	}
+}
+
+func k_differences_pack(t *launch.Tile) {
+	v0 := t.Lo[0]
+	_ = v0
+	*(*int)(unsafe.Add(t.Frame, 0)) = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v1
+	v2 := v1 + int(-1)
+	*(*int)(unsafe.Add(t.Frame, 8)) = v2
+	*(*int)(unsafe.Add(t.Frame, 16)) = v1
+	v3 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v3
+	v4 := v3 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 24)) = v4
+	v5 := v0 * v3
+	v6 := v5 * int(8)
+	v7 := t.Spans[1][0]
+	_ = v7
+	v8 := v6 + v7
+	*(*int)(unsafe.Add(t.Frame, 32)) = v8
+	v9 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v9
+	*(*int)(unsafe.Add(t.Frame, 40)) = v9
+	v10 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v10
+	v11 := v10 * int(8)
+	*(*int)(unsafe.Add(t.Frame, 48)) = v11
+	v12 := v0 * v10
+	v13 := v12 * int(8)
+	v14 := t.Spans[0][0]
+	_ = v14
+	v15 := v13 + v14
+	*(*int)(unsafe.Add(t.Frame, 56)) = v15
+	v16 := v0 + int(1)
+	v17 := v16 * v3
+	v18 := v17 * int(8)
+	v19 := v18 + v7
+	*(*int)(unsafe.Add(t.Frame, 64)) = v19
+}
+
+var Kernel_differences = []*launch.Kernel{
+	{
+		Name: "differences", Pattern: "for", Rank: 1, Cost: 19,
+		Arrays: []launch.Array{
+			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
+			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
+		},
+		Sites: []launch.Site{
+			{Where: "failures.go:22", Message: ""},
+			{Where: "failures.go:25", Message: ""},
+			{Where: "failures.go:27", Message: ""},
+		},
+		Guard: k_differences_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_differences_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_differences_AnyStrides},
+		},
+		Source: k_differences_source, CanFail: true, Pack: k_differences_pack, PackedSize: 72,
+	},
+}
+
 func k_lookup_guard(t *launch.Tile) {
 	i0 := t.Lo[0]
 	i4 := t.Hi[0]
@@ -363,8 +531,8 @@ var Kernel_lookup = []*launch.Kernel{
 			{Name: "at", Offset: 64, Rank: 1, ElementSize: 4},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:19", Message: ""},
-			{Where: "failures.go:20", Message: ""},
+			{Where: "failures.go:32", Message: ""},
+			{Where: "failures.go:33", Message: ""},
 		},
 		Guard: k_lookup_guard,
 		Loops: []launch.Loop{
@@ -634,10 +802,10 @@ var Kernel_rowSums = []*launch.Kernel{
 			{Name: "at", Offset: 96, Rank: 1, ElementSize: 4},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:27", Message: ""},
-			{Where: "failures.go:28", Message: ""},
-			{Where: "failures.go:29", Message: ""},
-			{Where: "failures.go:31", Message: ""},
+			{Where: "failures.go:40", Message: ""},
+			{Where: "failures.go:41", Message: ""},
+			{Where: "failures.go:42", Message: ""},
+			{Where: "failures.go:44", Message: ""},
 		},
 		Guard: k_rowSums_guard,
 		Loops: []launch.Loop{
@@ -973,15 +1141,15 @@ var Kernel_trouble = []*launch.Kernel{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:41", Message: "integer divide by zero"},
-			{Where: "failures.go:41", Message: ""},
-			{Where: "failures.go:43", Message: "negative shift amount"},
-			{Where: "failures.go:43", Message: ""},
-			{Where: "shapes.go:32, called from failures.go:45", Message: ""},
-			{Where: "failures.go:45", Message: ""},
-			{Where: "failures.go:47", Message: "100% `wrong` */ \"here\""},
-			{Where: "failures.go:49", Message: ""},
-			{Where: "failures.go:49", Message: "slice bounds out of range"},
+			{Where: "failures.go:54", Message: "integer divide by zero"},
+			{Where: "failures.go:54", Message: ""},
+			{Where: "failures.go:56", Message: "negative shift amount"},
+			{Where: "failures.go:56", Message: ""},
+			{Where: "shapes.go:32, called from failures.go:58", Message: ""},
+			{Where: "failures.go:58", Message: ""},
+			{Where: "failures.go:60", Message: "100% `wrong` */ \"here\""},
+			{Where: "failures.go:62", Message: ""},
+			{Where: "failures.go:62", Message: "slice bounds out of range"},
 		},
 		Guard: k_trouble_guard,
 		Loops: []launch.Loop{
@@ -1154,10 +1322,10 @@ var Kernel_teamLookup = []*launch.Kernel{
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:60", Message: ""},
-			{Where: "failures.go:63", Message: "integer divide by zero"},
-			{Where: "failures.go:63", Message: ""},
-			{Where: "failures.go:65", Message: ""},
+			{Where: "failures.go:73", Message: ""},
+			{Where: "failures.go:76", Message: "integer divide by zero"},
+			{Where: "failures.go:76", Message: ""},
+			{Where: "failures.go:78", Message: ""},
 		},
 		Guard: k_teamLookup_guard,
 		Loops: []launch.Loop{
@@ -1280,9 +1448,9 @@ var Kernel_converge = []*launch.Kernel{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:73", Message: ""},
-			{Where: "failures.go:73", Message: "integer divide by zero"},
-			{Where: "failures.go:75", Message: "no convergence"},
+			{Where: "failures.go:86", Message: ""},
+			{Where: "failures.go:86", Message: "integer divide by zero"},
+			{Where: "failures.go:88", Message: "no convergence"},
 		},
 		Guard: k_converge_guard,
 		Loops: []launch.Loop{
@@ -1565,11 +1733,11 @@ var Kernel_wildBounds = []*launch.Kernel{
 			{Name: "ends", Offset: 32, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "failures.go:82", Message: ""},
-			{Where: "failures.go:84", Message: ""},
-			{Where: "failures.go:87", Message: ""},
-			{Where: "failures.go:88", Message: ""},
-			{Where: "failures.go:88", Message: "slice bounds out of range"},
+			{Where: "failures.go:95", Message: ""},
+			{Where: "failures.go:97", Message: ""},
+			{Where: "failures.go:100", Message: ""},
+			{Where: "failures.go:101", Message: ""},
+			{Where: "failures.go:101", Message: "slice bounds out of range"},
 		},
 		Guard: k_wildBounds_guard,
 		Loops: []launch.Loop{
