@@ -65,6 +65,12 @@ func (f Func) InvokeThen(args *[7]uintptr, next Func, x, y, z uintptr) uintptr {
 	return callThen(f, args, next, x, y, z)
 }
 
+// InvokeAfter invokes first with x, and unless that returns a nonzero int, f with at most
+// 11 arguments. Both run on one thread. It returns the last result.
+func (f Func) InvokeAfter(first Func, x uintptr, args ...uintptr) uintptr {
+	return callAfter(first, x, f, args)
+}
+
 // Pointer converts the address of memory that C owns.
 func Pointer(address uintptr) unsafe.Pointer {
 	return *(*unsafe.Pointer)(unsafe.Pointer(&address))

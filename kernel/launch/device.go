@@ -133,7 +133,7 @@ func runOnDevice[B device.Backend](l *Launch, q *device.Queue[B], results []byte
 // launchLoop gives each index a thread. If the box is too large for one grid, it cuts it
 // along the places from the given one on.
 func launchLoop[B device.Backend](l *Launch, q *device.Queue[B], info *device.Info, place int) error {
-	if place == len(l.box.Lo) || l.box.cells() == 0 {
+	if place == len(l.box.Lo) || l.box.cells() == 0 || l.fitsOneGrid() {
 		l.pack()
 		return q.Launch(l.kernel.entries["run"], l.grid(info), l.device.args...)
 	}
@@ -151,6 +151,12 @@ func launchLoop[B device.Backend](l *Launch, q *device.Queue[B], info *device.In
 	}
 	l.box.Lo[axis], l.box.Hi[axis] = lo, hi
 	return err
+}
+
+// fitsOneGrid reports whether the box is within the limits that launchLoop cuts it to.
+func (l *Launch) fitsOneGrid() bool {
+	count := func(place int) int { return l.box.length(l.axis(place)) }
+	return count(0) <= 1<<30 && max(count(1), count(2)*count(3)) <= math.MaxUint16
 }
 
 func launchScan[B device.Backend](l *Launch, q *device.Queue[B], info *device.Info) (err error) {

@@ -3,6 +3,7 @@
 
 // run has a thread for each index. Package launch keeps the counts within 32 bits.
 KERNEL run(PARAMS) {
+	AWAIT_EARLIER_KERNELS();
 	u32 x = (u32)GROUP_ID * THREADS + THREAD_ID, y = 0, z = 0, w = 0;
 	if (RANK > 1) y = (u32)GROUP_ID_Y * THREADS_Y + THREAD_ID_Y;
 	if (RANK > 2) z = (u32)GROUP_ID_Z;

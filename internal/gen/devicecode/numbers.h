@@ -9,6 +9,15 @@ typedef float f32;
 typedef double f64;
 #endif
 
+// Every entry point begins with AWAIT_EARLIER_KERNELS, so that package cuda may start it early.
+#ifdef MPIPE_OPENCL
+#define AWAIT_EARLIER_KERNELS()
+#elif __CUDA_ARCH__ >= 900
+#define AWAIT_EARLIER_KERNELS() asm volatile("griddepcontrol.wait; // for earlier kernels" ::: "memory")
+#else
+#define AWAIT_EARLIER_KERNELS() asm volatile("{ } // for earlier kernels" ::: "memory")
+#endif
+
 #ifdef MPIPE_OPENCL
 #pragma OPENCL FP_CONTRACT OFF
 #ifdef cl_khr_int64_base_atomics

@@ -34,6 +34,7 @@ DEVICE void conclude(PARAMS, LOCAL Result *all, GLOBAL Result *partials, i64 cou
 // run leaves a result for each group. On CUDA the last group to finish then concludes.
 // OpenCL 1.2 does not let one group see another's stores, so there finish does that.
 KERNEL run(PARAMS, VIEW(Result, partials), VIEW(u32, finished), i64 deliver OUTPUTS) {
+	AWAIT_EARLIER_KERNELS();
 	SHARED Result all[GROUP_SIZE];
 	Result total = identity();
 #if RANK == 1
@@ -72,6 +73,7 @@ KERNEL run(PARAMS, VIEW(Result, partials), VIEW(u32, finished), i64 deliver OUTP
 }
 
 KERNEL finish(PARAMS, VIEW(Result, partials), VIEW(u32, finished), i64 deliver OUTPUTS) {
+	AWAIT_EARLIER_KERNELS();
 	SHARED Result all[GROUP_SIZE];
 	conclude(NAMES, all, DATA(partials), box.depth, deliver OUTPUT_NAMES);
 }

@@ -35,6 +35,7 @@ DEVICE void sweep(PARAMS, LOCAL Result *all, Result *carry, i64 write) {
 }
 
 KERNEL totals(PARAMS, VIEW(Result, partials)) {
+	AWAIT_EARLIER_KERNELS();
 	SHARED Result all[GROUP_SIZE];
 	Result carry = identity();
 	sweep(NAMES, all, &carry, 0);
@@ -42,6 +43,7 @@ KERNEL totals(PARAMS, VIEW(Result, partials)) {
 }
 
 KERNEL prefixes(PARAMS, VIEW(Result, partials)) {
+	AWAIT_EARLIER_KERNELS();
 	SHARED Result all[GROUP_SIZE];
 	Result carry = identity();
 	i64 share = (GROUP_ID + THREADS - 1) / THREADS;

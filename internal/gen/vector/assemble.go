@@ -87,7 +87,7 @@ func assemble(m machine, code []instruction, end int) (string, int) {
 	byRegister, all := lifetimes(code)
 	end = allocate(all, registers, end)
 
-	var out strings.Builder
+	var lines []string
 	for _, in := range code {
 		text := in.text
 		used := make([]vreg, len(placeholders))
@@ -108,12 +108,20 @@ func assemble(m machine, code []instruction, end int) (string, int) {
 			numbers = append(numbers, name, strconv.Itoa(register))
 		}
 		for line := range strings.SplitSeq(strings.NewReplacer(numbers...).Replace(text), ";") {
-			if line = strings.TrimSpace(line); strings.HasSuffix(line, ":") {
-				fmt.Fprintf(&out, "%s\n", line)
-			} else if line != "" {
-				fmt.Fprintf(&out, "\t%s\n", line)
+			if line = strings.TrimSpace(line); line != "" {
+				lines = append(lines, line)
 			}
 		}
+	}
+	if m, ok := m.(x86); ok {
+		lines = m.dropReloads(lines)
+	}
+	var out strings.Builder
+	for _, line := range lines {
+		if !strings.HasSuffix(line, ":") {
+			out.WriteByte('\t')
+		}
+		fmt.Fprintln(&out, line)
 	}
 	return out.String(), end
 }

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mpipe-go/mpipe/internal/gen/ir"
@@ -11,7 +12,7 @@ import (
 // its end and CX the end of a partial vector. AX and BX are temporaries.
 type x86 struct{ bytes, lane int }
 
-var x86Pointers = []string{"R8", "R9", "R10", "R11", "R12", "R13", "R15"}
+var x86Pointers = []string{"R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15"}
 
 func (m x86) width() int { return m.bytes }
 func (m x86) wide() bool { return m.bytes == 64 }
@@ -197,6 +198,19 @@ func (x86) at(a address) (setup, operand string) {
 		operand += fmt.Sprintf("(SI*%d)", a.step)
 	}
 	return setup, operand
+}
+
+// dropReloads removes each load of AX from the frame that only vector instructions separate
+// from the same load. A stencil with more rows than pointers is otherwise short of load slots.
+func (x86) dropReloads(lines []string) []string {
+	last := ""
+	return slices.DeleteFunc(lines, func(line string) bool {
+		repeated := line == last && strings.HasPrefix(line, "MOVQ ") && strings.HasSuffix(line, "(DI), AX")
+		if !strings.HasPrefix(line, "V") || strings.HasSuffix(line, "AX") {
+			last = line
+		}
+		return repeated
+	})
 }
 
 func (m x86) load(t ir.Type, a address, masked bool) string {

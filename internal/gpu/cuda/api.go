@@ -21,6 +21,8 @@ var api struct {
 	streamCreate, streamSync, streamDestroy           dl.Func
 	eventCreate, eventRecord, eventSync, eventDestroy dl.Func
 	moduleLoad, moduleFunction, launch                dl.Func
+	// launchEx is zero before release 11.8.
+	launchEx dl.Func
 }
 
 // Values from cuda.h.
@@ -31,6 +33,8 @@ const (
 	attributeMultiprocessors = 16
 	attributeMajor           = 75
 	attributeMinor           = 76
+
+	attributeProgrammaticSerialization = 6
 
 	streamNonBlocking  = 1
 	eventDisableTiming = 2
@@ -62,6 +66,7 @@ func load() error {
 	if err != nil {
 		return err
 	}
+	api.launchEx = dl.Func(lib.Symbol("cuLaunchKernelEx"))
 	return check("cuInit", api.init.Call(0))
 }
 

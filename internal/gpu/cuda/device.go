@@ -86,17 +86,10 @@ func (d *device) Bind() error {
 	return check("cuCtxSetCurrent", driver.Invoke(api.setCurrent, d.context))
 }
 
-// call makes a driver call in the device's context. The context belongs to the
-// thread, so the goroutine must not move to another in between. Pointers among
-// args are as for [driver.Invoke].
+// call makes a driver call in the device's context, which belongs to the thread.
+// Pointers among args are as for [driver.Invoke].
 func (d *device) call(name string, f dl.Func, args ...uintptr) error {
-	runtime.LockOSThread()
-	err := d.Bind()
-	if err == nil {
-		err = check(name, driver.Invoke(f, args...))
-	}
-	runtime.UnlockOSThread()
-	return err
+	return check(name, f.InvokeAfter(api.setCurrent, d.context, args...))
 }
 
 // create makes a call whose first parameter receives a new handle. Other

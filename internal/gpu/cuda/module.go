@@ -18,6 +18,7 @@ type module struct {
 }
 
 func (d *device) Compile(source, ptx string) (driver.Module, error) {
+	ptx = withWaits(ptx, d.info.Capability)
 	image := ptx
 	if ptx == "" {
 		var err error
@@ -43,6 +44,9 @@ type function struct {
 	device *device
 	handle uintptr
 	sizes  []int
+	// early is used if startsEarly is set.
+	startsEarly bool
+	early       earlyLaunch
 }
 
 func (m *module) Function(name string) (driver.Function, error) {
@@ -51,7 +55,7 @@ func (m *module) Function(name string) (driver.Function, error) {
 		return nil, fmt.Errorf("the program has no kernel %q", name)
 	}
 	handle, err := m.device.create("cuModuleGetFunction", api.moduleFunction, m.handle, uintptr(unsafe.Pointer(driver.CString(name))))
-	return &function{m.device, handle, sizes}, err
+	return &function{device: m.device, handle: handle, sizes: sizes, startsEarly: api.launchEx != 0 && mayStartEarly(m.ptx)}, err
 }
 
 // parameter matches the bits and the count of ".param .u64 a" and of
@@ -81,6 +85,9 @@ func (f *function) Launch(stream uintptr, c *driver.Call) error {
 		if c.Sizes[k] != size {
 			return driver.WrongSize(k, size, c.Sizes[k])
 		}
+	}
+	if f.startsEarly {
+		return f.launchEarly(stream, c)
 	}
 	return f.device.call("cuLaunchKernel", api.launch, f.handle,
 		uintptr(c.Groups[0]), uintptr(c.Groups[1]), uintptr(c.Groups[2]), uintptr(c.Threads[0]), uintptr(c.Threads[1]), uintptr(c.Threads[2]),

@@ -47,3 +47,24 @@ func TestCompile(t *testing.T) {
 		t.Errorf("the compiler's message is missing from %v", err)
 	}
 }
+
+func TestOnlyKernelsThatWaitStartEarly(t *testing.T) {
+	ptx := func(version, body string) string { return ".version " + version + "\n.target sm_60\n" + body }
+	for _, c := range []struct {
+		ptx        string
+		capability int
+		want       bool
+	}{
+		{ptx("8.0", placeOfWait), 90, true},
+		{ptx("10.1", placeOfWait), 120, true},
+		{ptx("8.0", placeOfWait), 89, false},
+		{ptx("7.7", placeOfWait), 90, false},
+		{ptx("8.0", "ret;"), 90, false},
+		{ptx("8.0", placeOfWait+"\nld.global.nc.f32"), 90, false},
+	} {
+		loaded := withWaits(c.ptx, c.capability)
+		if mayStartEarly(loaded) != c.want || strings.Contains(loaded, wait) != strings.Contains(loaded, "sm_90") {
+			t.Errorf("%+v: loaded %q", c, loaded)
+		}
+	}
+}

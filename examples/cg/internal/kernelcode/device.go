@@ -143,6 +143,7 @@ cvta.to.global.u64 %rd1, %rd78;
 cvta.to.global.u64 %rd2, %rd76;
 cvta.to.global.u64 %rd3, %rd77;
 cvta.to.global.u64 %rd4, %rd75;
+{ } // for earlier kernels
 mov.u32 %r20, %ntid.x;
 mov.u32 %r21, %ctaid.x;
 mov.u32 %r22, %tid.x;

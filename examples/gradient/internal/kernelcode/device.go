@@ -88,6 +88,7 @@ ld.param.u64 %rd35, [run_param_1+8];
 ld.param.u64 %rd34, [run_param_1];
 cvta.to.global.u64 %rd1, %rd45;
 cvta.to.global.u64 %rd2, %rd44;
+{ } // for earlier kernels
 mov.u32 %r2, %ntid.x;
 mov.u32 %r3, %ctaid.x;
 mov.u32 %r4, %tid.x;

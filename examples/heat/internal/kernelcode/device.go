@@ -95,6 +95,7 @@ ld.param.u64 %rd4, [run_param_1+24];
 ld.param.u64 %rd3, [run_param_1+16];
 ld.param.u64 %rd2, [run_param_1+8];
 ld.param.u64 %rd1, [run_param_1];
+{ } // for earlier kernels
 mov.u32 %r3, %ntid.x;
 mov.u32 %r4, %ctaid.x;
 mov.u32 %r5, %tid.x;

@@ -75,6 +75,7 @@ ld.param.u64 %rd5, [run_param_1+8];
 ld.param.u64 %rd4, [run_param_1];
 add.u64 %rd11, %SP, 0;
 add.u64 %rd1, %SPL, 0;
+{ } // for earlier kernels
 mov.u32 %r6, %ntid.x;
 mov.u32 %r7, %ctaid.x;
 mov.u32 %r8, %tid.x;
@@ -471,6 +472,7 @@ ld.param.u64 %rd4, [run_param_0+16];
 ld.param.u64 %rd3, [run_param_0+8];
 ld.param.u64 %rd2, [run_param_0];
 ld.param.u64 %rd70, [run_param_0+40];
+{ } // for earlier kernels
 mov.u32 %r12, %ctaid.z;
 cvt.u64.u32 %rd6, %r12;
 mul.lo.s64 %rd165, %rd70, %rd6;
@@ -942,22 +944,23 @@ ld.param.u64 %rd34, [finish_param_9];
 ld.param.u64 %rd35, [finish_param_10];
 ld.param.u64 %rd36, [finish_param_11];
 ld.param.u64 %rd37, [finish_param_12];
-ld.param.u64 %rd3, [finish_param_0+40];
+ld.param.u64 %rd2, [finish_param_0+40];
 cvta.to.global.u64 %rd1, %rd38;
+{ } // for earlier kernels
 mov.u32 %r1, %ntid.x;
 mov.u32 %r2, %tid.y;
 mov.u32 %r3, %tid.x;
 mad.lo.s32 %r7, %r2, %r1, %r3;
-cvt.s64.s32 %rd2, %r7;
-setp.gt.s64 %p1, %rd3, %rd2;
+cvt.s64.s32 %rd3, %r7;
+setp.gt.s64 %p1, %rd2, %rd3;
 @%p1 bra $L__BB1_2;
 bra.uni $L__BB1_1;
 $L__BB1_2:
 mov.u32 %r8, %ntid.y;
 mul.lo.s32 %r9, %r1, %r8;
 cvt.s64.s32 %rd4, %r9;
-not.b64 %rd39, %rd2;
-add.s64 %rd5, %rd3, %rd39;
+not.b64 %rd39, %rd3;
+add.s64 %rd5, %rd2, %rd39;
 or.b64 %rd40, %rd5, %rd4;
 and.b64 %rd41, %rd40, -4294967296;
 setp.eq.s64 %p2, %rd41, 0;
@@ -979,14 +982,14 @@ and.b64 %rd82, %rd42, 3;
 setp.eq.s64 %p3, %rd82, 0;
 mov.f64 %fd73, 0d0000000000000000;
 mov.f64 %fd72, 0dFFF0000000000000;
-mov.u64 %rd83, %rd2;
+mov.u64 %rd83, %rd3;
 @%p3 bra $L__BB1_13;
-add.s64 %rd43, %rd32, %rd2;
+add.s64 %rd43, %rd32, %rd3;
 shl.b64 %rd44, %rd43, 4;
 add.s64 %rd45, %rd1, %rd44;
 add.s64 %rd80, %rd45, 8;
 shl.b64 %rd11, %rd4, 4;
-mov.u64 %rd83, %rd2;
+mov.u64 %rd83, %rd3;
 $L__BB1_7:
 .pragma "nounroll";
 mov.f64 %fd1, %fd72;
@@ -1114,21 +1117,21 @@ add.f64 %fd72, %fd71, %fd30;
 $L__BB1_35:
 add.s64 %rd63, %rd26, %rd4;
 add.s64 %rd83, %rd63, %rd4;
-setp.lt.s64 %p21, %rd83, %rd3;
+setp.lt.s64 %p21, %rd83, %rd2;
 add.s64 %rd85, %rd28, %rd20;
 @%p21 bra $L__BB1_15;
 $L__BB1_36:
 mov.u32 %r18, %ntid.x;
 mov.u32 %r13, %ntid.y;
 mul.lo.s32 %r21, %r18, %r13;
-shl.b64 %rd64, %rd2, 4;
+shl.b64 %rd64, %rd3, 4;
 mov.u64 %rd65, _ZZ6finishE3all;
 add.s64 %rd31, %rd65, %rd64;
 st.shared.f64 [%rd31], %fd73;
 st.shared.f64 [%rd31+8], %fd72;
 setp.lt.s32 %p22, %r21, 2;
 @%p22 bra $L__BB1_46;
-cvt.u32.u64 %r16, %rd2;
+cvt.u32.u64 %r16, %rd3;
 $L__BB1_38:
 bar.sync 0;
 shr.u32 %r14, %r21, 31;
@@ -1240,6 +1243,7 @@ ld.param.u64 %rd4, [run_param_1+24];
 ld.param.u64 %rd3, [run_param_1+16];
 ld.param.u64 %rd2, [run_param_1+8];
 ld.param.u64 %rd1, [run_param_1];
+{ } // for earlier kernels
 mov.u32 %r3, %ntid.x;
 mov.u32 %r4, %ctaid.x;
 mov.u32 %r5, %tid.x;
@@ -1342,6 +1346,7 @@ ld.param.u64 %rd10, [run_param_1+48];
 ld.param.u64 %rd5, [run_param_1+8];
 ld.param.u64 %rd4, [run_param_1];
 cvta.to.global.u64 %rd1, %rd20;
+{ } // for earlier kernels
 mov.u32 %r3, %ntid.x;
 mov.u32 %r4, %ctaid.x;
 mov.u32 %r5, %tid.x;
@@ -1481,6 +1486,7 @@ ld.param.u64 %rd4, [run_param_1+24];
 ld.param.u64 %rd3, [run_param_1+16];
 ld.param.u64 %rd2, [run_param_1+8];
 ld.param.u64 %rd1, [run_param_1];
+{ } // for earlier kernels
 mov.u32 %r2, %ntid.x;
 mov.u32 %r3, %ctaid.x;
 mov.u32 %r4, %tid.x;
@@ -1525,6 +1531,7 @@ ld.param.u64 %rd46, [totals_param_0+40];
 ld.param.u64 %rd45, [totals_param_0+32];
 ld.param.u64 %rd41, [totals_param_0];
 cvta.to.global.u64 %rd1, %rd56;
+{ } // for earlier kernels
 mov.u32 %r20, %ctaid.x;
 cvt.u64.u32 %rd2, %r20;
 mul.lo.s64 %rd101, %rd46, %rd2;
@@ -1703,6 +1710,7 @@ ld.param.u64 %rd80, [prefixes_param_0+32];
 ld.param.u64 %rd76, [prefixes_param_0];
 cvta.to.global.u64 %rd1, %rd91;
 cvta.to.global.u64 %rd2, %rd90;
+{ } // for earlier kernels
 mov.u32 %r41, %ctaid.x;
 cvt.u64.u32 %rd3, %r41;
 mov.u32 %r42, %ntid.x;
@@ -2182,6 +2190,7 @@ ld.param.u64 %rd30, [run_param_2+8];
 ld.param.u64 %rd29, [run_param_2];
 ld.param.u64 %rd2, [run_param_1+48];
 cvta.to.global.u64 %rd1, %rd39;
+{ } // for earlier kernels
 mov.u32 %r1, %ctaid.x;
 cvt.u64.u32 %rd3, %r1;
 mov.u32 %r2, %tid.x;
