@@ -17,7 +17,8 @@ func init() {
 		*(*Arg)(arg) = Arg{size: 8 * len(words), rare: &rareArg{words: words}}
 	}
 	bridge.MemoryArg = func(arg, m unsafe.Pointer, offset int) {
-		*(*Arg)(arg) = Arg{mem: (*memory)(m), words: [2]uint64{uint64(offset)}}
+		a := (*Arg)(arg)
+		a.mem, a.words[0] = (*memory)(m), uint64(offset)
 	}
 	bridge.FaultRecordArg = func(arg unsafe.Pointer) { *(*Arg)(arg) = Arg{size: 8, rare: faultRecordArg} }
 	bridge.WorkspaceMemory = func(workspace unsafe.Pointer) unsafe.Pointer {

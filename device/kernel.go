@@ -160,24 +160,22 @@ func (q *queue) launchHolding(k Kernel, grid Grid, first, args []Arg, from int) 
 	for i := range first {
 		q.add(&first[i])
 	}
+	used := q.timeline.next
 	for i := range args {
 		a := &args[i]
-		if a.mem != nil && a.mem.queue == q && a.mem.freed.Load() {
-			return fmt.Errorf("argument %d: %w", i, ErrFreed)
-		}
-		if a.rare == faultRecordArg {
-			if err := q.addFaultRecord(); err != nil {
-				return err
+		if m := a.mem; m != nil && m.queue == q {
+			if m.freed.Load() {
+				return fmt.Errorf("argument %d: %w", i, ErrFreed)
 			}
-			continue
+			used = append(used, m.allocation)
 		}
-		q.add(a)
-	}
-	for i := range args {
-		if m := args[i].mem; m != nil && m.queue == q {
-			q.timeline.next = append(q.timeline.next, m.allocation)
+		if a.rare != faultRecordArg {
+			q.add(a)
+		} else if err := q.addFaultRecord(); err != nil {
+			return err
 		}
 	}
+	q.timeline.next = used
 	err := q.begin()
 	if err == nil {
 		err = q.run(k, grid)

@@ -38,7 +38,8 @@ var (
 	GeneratedKernel func(kernel unsafe.Pointer, source, ptx, name string)
 	// WordsArg sets an argument to pass what the words hold at each launch, as one struct.
 	WordsArg func(arg unsafe.Pointer, words []uint64)
-	// MemoryArg sets an argument to pass the memory that a view points to, from an element on.
+	// MemoryArg makes an argument that is zero, or passes a view, pass the memory that
+	// another view points to, from an element on.
 	MemoryArg func(arg, memory unsafe.Pointer, offset int)
 	// FaultRecordArg sets an argument to pass the address of the queue's fault.Record.
 	// It must be a kernel's first.

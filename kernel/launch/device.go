@@ -25,6 +25,7 @@ type deviceState struct {
 	words []uint64
 	spans [][2]int
 	// args begins with the fixed arguments, which pass the fault record, box and words.
+	// Each place after those always has an argument of one kind.
 	args    []device.Arg
 	fixed   int
 	results []byte
@@ -35,12 +36,11 @@ func (k *Kernel) prepareForDevices() {
 	for i := range sites {
 		sites[i] = k.site(i)
 	}
-	k.firstSite, k.entries = fault.Register(sites), map[string]device.Kernel{}
+	k.firstSite = fault.Register(sites)
 	source := devicecode.Source(devicecode.Pattern(k.Pattern), k.Source)
-	for _, name := range []string{"run", "finish", "totals", "prefixes"} {
-		var entry device.Kernel
-		bridge.GeneratedKernel(unsafe.Pointer(&entry), source, k.PTX, name)
-		k.entries[name] = entry
+	e := &k.entries
+	for name, entry := range map[string]*device.Kernel{"run": &e.run, "finish": &e.finish, "totals": &e.totals, "prefixes": &e.prefixes} {
+		bridge.GeneratedKernel(unsafe.Pointer(entry), source, k.PTX, name)
 	}
 }
 
@@ -50,7 +50,7 @@ func (l *Launch) setArgs() {
 	k.compiled.Do(k.prepareForDevices)
 	if d.words == nil {
 		d.words, d.results = make([]uint64, k.PackedSize/8), make([]byte, len(k.Identity))
-		d.args = make([]device.Arg, 3)
+		d.args, d.spans = make([]device.Arg, 3, 6+cap(l.views)), make([][2]int, len(k.Arrays))
 		bridge.FaultRecordArg(unsafe.Pointer(&d.args[0]))
 		bridge.WordsArg(unsafe.Pointer(&d.args[1]), unsafe.Slice((*uint64)(unsafe.Pointer(&d.box)), unsafe.Sizeof(d.box)/8))
 		bridge.WordsArg(unsafe.Pointer(&d.args[2]), d.words)
@@ -58,20 +58,19 @@ func (l *Launch) setArgs() {
 			d.args = d.args[1:]
 		}
 		d.fixed = len(d.args)
+		l.box.Frame, l.box.Spans = unsafe.Pointer(&d.words[0]), d.spans
 	}
-	d.spans = d.spans[:0]
-	for i := range k.Arrays {
+	for i := range d.spans {
 		d.add(&l.views[i])
-		d.spans = append(d.spans, l.views[i].span)
+		d.spans[i] = l.views[i].span
 	}
-	l.box.Frame, l.box.Spans = unsafe.Pointer(&d.words[0]), d.spans
 	if l.layout() == ColumnMajor {
 		l.box.Reversed = 1
 	}
 }
 
 func (d *deviceState) add(v *operand) {
-	d.args = append(d.args, device.Arg{})
+	d.args = d.args[:len(d.args)+1]
 	bridge.MemoryArg(unsafe.Pointer(&d.args[len(d.args)-1]), v.memory, v.offset)
 }
 
@@ -86,7 +85,7 @@ func (l *Launch) axis(place int) int {
 // pack fills in the arguments that describe the launch's box.
 func (l *Launch) pack() {
 	b := &l.device.box
-	*b = deviceBox{first: l.box.Lo[0], firstSite: l.kernel.firstSite}
+	b.first, b.depth, b.firstSite = l.box.Lo[0], 0, l.kernel.firstSite
 	for place := range b.count {
 		b.count[place] = l.box.length(l.axis(place))
 	}
@@ -97,14 +96,16 @@ func runOnDevice[B device.Backend](l *Launch, q *device.Queue[B], results []byte
 	k, d, info := l.kernel, &l.device, q.Info()
 	l.setArgs()
 	defer func() {
-		clear(d.args[d.fixed:])
+		for i := d.fixed; i < len(d.args); i++ {
+			bridge.MemoryArg(unsafe.Pointer(&d.args[i]), nil, 0)
+		}
 		d.args = d.args[:d.fixed]
 	}()
 	switch k.Pattern {
 	case "teams":
 		l.pack()
 		d.box.count[0] = l.box.Hi[0]
-		return q.Launch(k.entries["run"], device.Grid{Groups: l.box.Hi[0], Threads: l.box.Hi[1]}, d.args...)
+		return q.Launch(k.entries.run, device.Grid{Groups: l.box.Hi[0], Threads: l.box.Hi[1]}, d.args...)
 	case "for", "scan":
 		if err := launchLoop(l, q, &info, 0); err != nil || k.Pattern == "for" {
 			return err
@@ -135,7 +136,7 @@ func runOnDevice[B device.Backend](l *Launch, q *device.Queue[B], results []byte
 func launchLoop[B device.Backend](l *Launch, q *device.Queue[B], info *device.Info, place int) error {
 	if place == len(l.box.Lo) || l.box.cells() == 0 || l.fitsOneGrid() {
 		l.pack()
-		return q.Launch(l.kernel.entries["run"], l.grid(info), l.device.args...)
+		return q.Launch(l.kernel.entries.run, l.grid(info), l.device.args...)
 	}
 	axis := l.axis(place)
 	most := [...]int{1 << 30, math.MaxUint16, math.MaxUint16, max(math.MaxUint16/l.box.length(l.axis(2)), 1)}[place]
@@ -165,9 +166,9 @@ func launchScan[B device.Backend](l *Launch, q *device.Queue[B], info *device.In
 	d.box.depth = max(ceilDiv(d.box.count[0], residentGroups*info.Multiprocessors*strip), 1) * strip
 	grid := device.Grid{Groups: ceilDiv(d.box.count[0], d.box.depth), Threads: threads}
 	if grid.Groups > 1 {
-		err = q.Launch(k.entries["totals"], grid, d.args...)
+		err = q.Launch(k.entries.totals, grid, d.args...)
 	}
-	return cmp.Or(err, q.Launch(k.entries["prefixes"], grid, d.args...))
+	return cmp.Or(err, q.Launch(k.entries.prefixes, grid, d.args...))
 }
 
 func partialsSize(info *device.Info) int {
@@ -193,11 +194,11 @@ func launchReduction[B device.Backend](l *Launch, q *device.Queue[B], info *devi
 		}
 	}
 	_, concludes := any((*B)(nil)).(*device.CUDA)
-	if err := q.Launch(k.entries["run"], g, d.args...); err != nil || concludes && g.Groups > 0 {
+	if err := q.Launch(k.entries.run, g, d.args...); err != nil || concludes && g.Groups > 0 {
 		return err
 	}
 	d.box.depth = g.Groups * g.GroupsY * g.GroupsZ
-	return q.Launch(k.entries["finish"], device.Grid{Groups: 1, Threads: l.groupSize(info)}, d.args...)
+	return q.Launch(k.entries.finish, device.Grid{Groups: 1, Threads: l.groupSize(info)}, d.args...)
 }
 
 // groupSize returns the threads in a group, which is a power of two.

@@ -56,7 +56,7 @@ type Kernel struct {
 	checked, compiled sync.Once
 	stale             error
 	firstSite         int
-	entries           map[string]device.Kernel
+	entries           struct{ run, finish, totals, prefixes device.Kernel }
 }
 
 // An Array is a parameter that is one of package kernel's arrays, at an offset in the arguments.

@@ -59,7 +59,7 @@ func Begin[A any, P interface {
 	k.checked.Do(func() { k.stale = sources.check() })
 	l, _ := k.launches.Get().(*Launch)
 	if l == nil {
-		l = &Launch{kernel: k}
+		l = &Launch{kernel: k, views: make([]operand, 0, len(k.Arrays)+len(k.Results))}
 	}
 	args, ok := l.caller.(P)
 	if !ok {
@@ -110,9 +110,10 @@ func add[T any, B device.Backend](l *Launch, name string, rank int, v *device.Vi
 	case rank != 0 && shape.Rank != rank:
 		l.err = fmt.Errorf("%s is %v, but needs rank %d", name, v.String(), rank)
 	}
-	o := operand{data: unsafe.Pointer(unsafe.SliceData(view.Data(v))), span: [2]int{start, start + shape.Reach()*int(unsafe.Sizeof(*new(T)))}}
-	o.memory, o.offset = view.Memory(v)
-	l.views = append(l.views, o)
+	l.views = l.views[:len(l.views)+1]
+	o := &l.views[len(l.views)-1]
+	o.data, o.memory, o.offset = view.Memory(v)
+	o.span[0], o.span[1] = start, start+shape.Reach()*int(unsafe.Sizeof(*new(T)))
 	return shape
 }
 
@@ -153,17 +154,18 @@ var errNilQueue = errors.New("the queue is nil: make one with device.Open")
 // setBox sets the launch's indices. A box that is inside out is empty, as Go's loop over it would be.
 func (l *Launch) setBox(box kernel.Box) {
 	rank := l.kernel.Rank
-	l.box = Tile{Args: l.args, Hi: [4]int{1, 1, 1, 1}, kernel: l.kernel}
+	b := &l.box
+	b.Args, b.Lo, b.Hi, b.Reversed, b.kernel, b.err, b.trips = l.args, [4]int{}, [4]int{1, 1, 1, 1}, 0, l.kernel, nil, 0
 	if len(box.Hi) != rank || box.Lo != nil && len(box.Lo) != rank {
 		l.err = cmp.Or(l.err, fmt.Errorf("it has %d indices, but the box is from %v to %v", rank, slices.Clone(box.Lo), slices.Clone(box.Hi)))
 		return
 	}
-	copy(l.box.Lo[:], box.Lo)
+	copy(b.Lo[:], box.Lo)
 	cells := uint64(1)
 	for axis, hi := range box.Hi {
-		l.box.Hi[axis] = max(hi, l.box.Lo[axis])
+		b.Hi[axis] = max(hi, b.Lo[axis])
 		var overflow uint64
-		if overflow, cells = bits.Mul64(cells, uint64(l.box.length(axis))); overflow != 0 || cells > maxCells {
+		if overflow, cells = bits.Mul64(cells, uint64(b.length(axis))); overflow != 0 || cells > maxCells {
 			l.err = cmp.Or(l.err, fmt.Errorf("the box from %v to %v has more than 2⁶⁰ indices", slices.Clone(box.Lo), slices.Clone(box.Hi)))
 		}
 	}
@@ -201,7 +203,9 @@ func (l *Launch) end(err error) error {
 	for _, a := range k.Arrays[:min(len(l.views), len(k.Arrays))] {
 		*(*unsafe.Pointer)(unsafe.Add(l.args, a.Offset)) = nil
 	}
-	clear(l.views)
+	for i := range l.views {
+		l.views[i].data, l.views[i].memory = nil, nil
+	}
 	l.views = l.views[:0]
 	k.launches.Put(l)
 	if err == nil || errors.Is(err, fault.ErrFailed) {

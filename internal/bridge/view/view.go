@@ -45,10 +45,11 @@ func Data[T any, B device.Backend](v *device.View[T, B]) []T {
 	return unsafe.Slice((*T)(f.data), f.shape.Reach())
 }
 
-// Memory returns what a view on a device points to, and the index there of its first element.
-func Memory[T any, B device.Backend](v *device.View[T, B]) (memory unsafe.Pointer, offset int) {
+// Memory returns the first element of a view on the host. For one on a device it returns
+// what the view points to, and the index there of its first element.
+func Memory[T any, B device.Backend](v *device.View[T, B]) (data, memory unsafe.Pointer, offset int) {
 	f := (*fields)(unsafe.Pointer(v))
-	return f.mem, f.offset
+	return f.data, f.mem, f.offset
 }
 
 // OfWorkspace returns n elements of a workspace, from the one at index offset. The

@@ -37,11 +37,11 @@ func (c *Call) Add(size int, isMemory bool, words ...uint64) {
 		c.full = true
 		return
 	}
-	for i, w := range words[:n] {
-		c.words[c.used+i] = w
+	k, into := c.Count, c.words[c.used:c.used+n]
+	for i, w := range words[:len(into)] {
+		into[i] = w
 	}
-	k := c.Count
-	c.Pointers[k], c.Sizes[k], c.IsMemory[k] = uintptr(unsafe.Pointer(&c.words[c.used])), size, isMemory
+	c.Pointers[k], c.Sizes[k], c.IsMemory[k] = uintptr(unsafe.Pointer(unsafe.SliceData(into))), size, isMemory
 	c.Count++
 	c.used += n
 }
