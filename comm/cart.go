@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	coll "github.com/mpipe-go/mpipe/internal/collective"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -14,6 +15,9 @@ var (
 
 // A Cart is a communicator whose ranks form a grid, in row-major order. Its
 // methods panic on an axis or rank that is out of range, as indexing does.
+//
+// For the neighbourhood collectives, a rank has two neighbours on each axis in turn, the
+// lower one first. Beyond the end of an axis that does not wrap round, that is [ProcNull].
 type Cart struct {
 	*Comm
 	dims     []int
@@ -38,7 +42,9 @@ func (c *Comm) Cart(dims []int, periodic []bool) (*Cart, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cart{dup, dims, slices.Clone(periodic)}, nil
+	g := &Cart{dup, dims, slices.Clone(periodic)}
+	g.connect()
+	return g, nil
 }
 
 // fillDims returns a copy of dims whose product is size.
@@ -147,5 +153,19 @@ func (g *Cart) Sub(keep ...bool) (*Cart, error) {
 	if sub.Comm, err = k.split(g.RankAt(corner...), 0); err != nil {
 		return nil, err
 	}
+	sub.connect()
 	return sub, nil
+}
+
+// connect gives the grid two neighbours on each axis, the lower one first. An edge's number is its
+// direction, which tells the two apart where they are one rank.
+func (g *Cart) connect() {
+	var in, out []coll.Edge
+	for axis := range g.dims {
+		lower, upper := g.Shift(axis, 1)
+		down, up := 2*axis, 2*axis+1
+		in = append(in, coll.Edge{Rank: lower, Number: up}, coll.Edge{Rank: upper, Number: down})
+		out = append(out, coll.Edge{Rank: lower, Number: down}, coll.Edge{Rank: upper, Number: up})
+	}
+	g.setNeighbors(in, out)
 }

@@ -58,7 +58,8 @@ type core struct {
 	// requests is the head of the list of those that are pending.
 	requests *call
 
-	// private carries sparse exchanges, once there has been one.
+	// private carries sparse exchanges under tag 0, and neighbourhood collectives under
+	// the others, once there has been one of either.
 	private *Comm
 }
 

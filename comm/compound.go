@@ -24,6 +24,8 @@ type compounds struct{}
 
 func (compounds) Err(c compound.Comm) error { return c.(*Comm).usable() }
 
+func (compounds) Link(c compound.Comm) any { return c.(*Comm).link }
+
 func (compounds) IgnoreContext(request any) {
 	if r := request.(*Request); r.op != nil {
 		r.op.common().waiter.Ctx = nil

@@ -4,8 +4,10 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/reduce"
+	"github.com/mpipe-go/mpipe/pipe"
 )
 
 // An Op is a reduction on T. The built-in ones are passed uncalled, as in
@@ -17,7 +19,7 @@ import (
 type Op[T any] func() Reduction[T]
 
 // A Reduction is what an [Op] stands for.
-type Reduction[T any] struct{ op *reduce.Op }
+type Reduction[T any] = pipe.Reduction[T]
 
 // Integer is any integer type.
 type Integer interface {
@@ -32,6 +34,9 @@ type Number interface {
 	Real | ~complex64 | ~complex128
 }
 
+// Half is a floating-point type of 16 bits. A reduction rounds to it after each operation.
+type Half interface{ pipe.Float16 | pipe.BFloat16 }
+
 // A Loc is a value and where it was found, for [MinLoc] and [MaxLoc].
 type Loc[V Real] struct {
 	Value V
@@ -39,20 +44,24 @@ type Loc[V Real] struct {
 }
 
 func builtin[T any](code reduce.Code) Reduction[T] {
-	return Reduction[T]{reduce.Builtin(code, elem.Of[T]().Kind)}
+	t := elem.Of[T]()
+	if t.Kind == reflect.Struct {
+		return bridge.Reduction[T](reduce.Half(code, t.Number))
+	}
+	return bridge.Reduction[T](reduce.Builtin(code, t.Kind))
 }
 
 // Sum is a + b. Integers wrap round.
-func Sum[T Number]() Reduction[T] { return builtin[T](reduce.Sum) }
+func Sum[T Number | Half]() Reduction[T] { return builtin[T](reduce.Sum) }
 
 // Prod is a * b.
-func Prod[T Number]() Reduction[T] { return builtin[T](reduce.Prod) }
+func Prod[T Number | Half]() Reduction[T] { return builtin[T](reduce.Prod) }
 
 // Min is min(a, b): NaN wins, and −0 is less than 0.
-func Min[T Real]() Reduction[T] { return builtin[T](reduce.Min) }
+func Min[T Real | Half]() Reduction[T] { return builtin[T](reduce.Min) }
 
 // Max is max(a, b): NaN wins, and 0 is more than −0.
-func Max[T Real]() Reduction[T] { return builtin[T](reduce.Max) }
+func Max[T Real | Half]() Reduction[T] { return builtin[T](reduce.Max) }
 
 // And is a && b.
 func And[T ~bool]() Reduction[T] { return builtin[T](reduce.And) }
@@ -138,7 +147,7 @@ func Func[T any](f func(a, b T) T) Op[T] {
 // so their results need no comparing.
 func ownFunc[T any](f func(a, b T) T) Op[T] { return opOf[T](reduce.Func(f)) }
 
-func opOf[T any](op *reduce.Op) Op[T] { return func() Reduction[T] { return Reduction[T]{op} } }
+func opOf[T any](op *reduce.Op) Op[T] { return func() Reduction[T] { return bridge.Reduction[T](op) } }
 
 // Commutative is [Func] for an f that allows its operands in any order. No
 // transport gains from that, so it too is applied in rank order.
@@ -148,5 +157,5 @@ func (op Op[T]) resolve() *reduce.Op {
 	if op == nil {
 		return nil
 	}
-	return op().op
+	return bridge.Op(op())
 }

@@ -12,7 +12,7 @@ import (
 func Recv[T any, R pipe.RecvBuffer[T]](c *Comm, buf R, from int, tag Tag[T]) (Status, error) {
 	t := c.transfer(transport.Receive, from, int(tag))
 	defer t.release()
-	bind.Recv(&t.buffer, buf, 0)
+	bind.Recv(&t.buffer, buf, bind.OneBlock)
 	return t.do()
 }
 
@@ -46,6 +46,6 @@ func RecvSlice[T any](c *Comm, dst []T, from int, tag Tag[T]) ([]T, Status, erro
 
 func irecv[T any, R pipe.RecvBuffer[T]](c *Comm, buf R, from int, tag Tag[T]) operation {
 	t := c.transfer(transport.Receive, from, int(tag))
-	bind.Recv(&t.buffer, buf, 0)
+	bind.Recv(&t.buffer, buf, bind.OneBlock)
 	return t.post()
 }

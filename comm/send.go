@@ -45,7 +45,7 @@ func SendSlice[T any](c *Comm, s []T, to int, tag Tag[T]) error {
 func send[T any, S pipe.SendBuffer[T]](c *Comm, buf S, to int, tag Tag[T], mode transport.Mode) error {
 	t := c.transfer(mode, to, int(tag))
 	defer t.release()
-	bind.Send(&t.buffer, buf, 0)
+	bind.Send(&t.buffer, buf, bind.OneBlock)
 	_, err := t.do()
 	return err
 }
@@ -54,6 +54,6 @@ func send[T any, S pipe.SendBuffer[T]](c *Comm, buf S, to int, tag Tag[T], mode 
 // that a Request that is waited for in the same function stays on the stack.
 func isend[T any, S pipe.SendBuffer[T]](c *Comm, buf S, to int, tag Tag[T], mode transport.Mode) operation {
 	t := c.transfer(mode, to, int(tag))
-	bind.Send(&t.buffer, buf, 0)
+	bind.Send(&t.buffer, buf, bind.OneBlock)
 	return t.post()
 }

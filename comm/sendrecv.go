@@ -20,8 +20,8 @@ func Sendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 	out, in := c.transfer(transport.Standard, to, int(sendTag)), c.transfer(transport.Receive, from, int(recvTag))
 	defer out.release()
 	defer in.drop()
-	bind.Send(&out.buffer, send, 0)
-	bind.Recv(&in.buffer, recv, 0)
+	bind.Send(&out.buffer, send, bind.OneBlock)
+	bind.Recv(&in.buffer, recv, bind.OneBlock)
 	startBoth(out, in, out.waiter.Ctx != nil)
 	_, sendErr := out.wait()
 	if sendErr != nil && (!in.started || !in.withdraw()) {
@@ -40,8 +40,8 @@ func Isendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 ) *Request {
 	out, in := c.transfer(transport.Standard, to, int(sendTag)), c.transfer(transport.Receive, from, int(recvTag))
 	in.remember()
-	bind.Send(&out.buffer, send, 0)
-	bind.Recv(&in.buffer, recv, 0)
+	bind.Send(&out.buffer, send, bind.OneBlock)
+	bind.Recv(&in.buffer, recv, bind.OneBlock)
 	startBoth(out, in, false)
 	out.exit()
 	both := &exchange{transfer: in, out: out}

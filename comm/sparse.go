@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -91,9 +92,19 @@ func openPrivate(k *collective) error {
 		}
 		return c.link.Collective(&k.runner, &k.Collective)
 	}
-	link, err := c.link.Dup(&k.runner)
-	if err == nil {
+	_, err := c.privateLink(&k.runner)
+	return err
+}
+
+// privateLink returns the link of c.private. If there is none it makes one, which all the
+// ranks must then do in the same collective.
+func (c *Comm) privateLink(w *job.Waiter) (transport.Link, error) {
+	if c.private == nil {
+		link, err := c.link.Dup(w)
+		if err != nil {
+			return nil, err
+		}
 		c.private = c.WithContext(context.Background()).derive(link)
 	}
-	return err
+	return c.private.link, nil
 }

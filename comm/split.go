@@ -20,14 +20,20 @@ func (k *collective) split(color, key int) (*Comm, error) {
 	return k.create(func(l transport.Link, w *job.Waiter) (transport.Link, error) { return l.Split(w, color, key) })
 }
 
-// Dup returns a communicator of the same ranks, whose messages never match c's.
-// It is collective.
+// Dup returns a communicator of the same ranks and neighbours, whose messages never
+// match c's. It is collective.
 //
 // If a member gives up on this or any other call that makes a communicator,
 // because its context ends, the others' calls still succeed. But what they get
 // holds nothing and needs no Free: each call on it fails with [ErrClosed], and
 // names that member.
-func (c *Comm) Dup() (*Comm, error) { return c.collective(dupForm, 0).create(transport.Link.Dup) }
+func (c *Comm) Dup() (*Comm, error) {
+	dup, err := c.collective(dupForm, 0).create(transport.Link.Dup)
+	if err == nil && c.member.Neighbors != nil {
+		dup.setNeighbors(c.member.Neighbors.In, c.member.Neighbors.Out)
+	}
+	return dup, err
+}
 
 // Split returns a communicator of the ranks that pass the same color, ordered
 // by key and then by rank. A negative color gives nil. It is collective.

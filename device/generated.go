@@ -5,9 +5,10 @@ import (
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/bridge"
+	"github.com/mpipe-go/mpipe/internal/mem"
 )
 
-// These give package kernel/launch what it needs to run generated kernels.
+// These give packages kernel/launch and views what they need to run generated kernels.
 func init() {
 	bridge.Prelude = prelude
 	bridge.GeneratedKernel = func(kernel unsafe.Pointer, source, ptx, name string) {
@@ -21,6 +22,13 @@ func init() {
 		a.mem, a.words[0] = (*memory)(m), uint64(offset)
 	}
 	bridge.FaultRecordArg = func(arg unsafe.Pointer) { *(*Arg)(arg) = Arg{size: 8, rare: faultRecordArg} }
+	bridge.DeviceOf = func(m unsafe.Pointer) mem.Device { return (*memory)(m) }
+	bridge.MemoryOf = func(d mem.Device, queue any) unsafe.Pointer {
+		if m, ok := d.(*memory); ok && m.owner == queue {
+			return unsafe.Pointer(m)
+		}
+		return nil
+	}
 	bridge.WorkspaceMemory = func(workspace unsafe.Pointer) unsafe.Pointer {
 		return unsafe.Pointer((*Workspace)(workspace).mem)
 	}

@@ -9,9 +9,11 @@ import (
 	"unsafe"
 )
 
-//go:generate go run -C ../tools/ptx . -dir $PWD -o pack.ptx prelude.h pack.cu
+//go:generate go run -C ../tools/ptx . -dir $PWD -o pack.ptx prelude.h walk.h pack.cu
 
 var (
+	//go:embed walk.h
+	walkSource string
 	//go:embed pack.cu
 	packSource string
 	//go:embed pack.ptx
@@ -27,14 +29,14 @@ const (
 type wordKernels struct{ copy, fill, transpose Kernel }
 
 var packKernels = sync.OnceValue(func() map[int]wordKernels {
-	p, all := Program{packSource, packPTX}, map[int]wordKernels{}
+	p, all := Program{walkSource + packSource, packPTX}, map[int]wordKernels{}
 	for word := 1; word <= maxWord; word *= 2 {
 		all[word] = wordKernels{p.Kernel(fmt.Sprint("copy", word)), p.Kernel(fmt.Sprint("fill", word)), p.Kernel(fmt.Sprint("transpose", word))}
 	}
 	return all
 })
 
-// A walk is pack.cu's Walk: the axes of a site, innermost first, in words.
+// A walk is walk.h's Walk: the axes of a site, innermost first, in words.
 type walk struct {
 	rank, first      int64
 	extents, strides [MaxRank + 1]int64

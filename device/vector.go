@@ -16,6 +16,12 @@ func NewVector[T any, B Backend](q *Queue[B], n int) (*Vector[T, B], error) {
 	return vectorIn(NewView[T](q, n))
 }
 
+// EmptyVector returns a vector with no elements, which cannot fail.
+func EmptyVector[T any, B Backend](q *Queue[B]) *Vector[T, B] {
+	v, _ := vectorIn(Empty[T](q), nil)
+	return v
+}
+
 // VectorOf returns a vector that holds a copy of data.
 func VectorOf[T any, B Backend](q *Queue[B], data []T) (*Vector[T, B], error) {
 	return vectorIn(Clone(q, ViewOf(data)))

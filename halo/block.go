@@ -7,6 +7,7 @@ import (
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/internal/compound"
+	"github.com/mpipe-go/mpipe/internal/exchange"
 )
 
 // A block is what ranks tell each other about their views.
@@ -14,7 +15,7 @@ type block struct {
 	// lengths leaves out the ghosts.
 	lengths, widths [device.MaxRank]int
 	axes, gridAxes  int
-	facesOnly, bad  bool
+	facesOnly       bool
 }
 
 func describe(extents []int, gridAxes int, o options) (block, error) {
@@ -60,17 +61,12 @@ func (s setup) Run(c *comm.Comm, _ compound.Summary) (p plan, err error) {
 // gatherBlocks returns every rank's block, or on all ranks the same reason why
 // they do not form an array.
 func (s setup) gatherBlocks(c *comm.Comm) ([]block, error) {
-	s.own.bad = s.bad != nil
+	if err := exchange.FirstError(c, "halo: New", comm.ErrArgument, s.bad); err != nil {
+		return nil, err
+	}
 	blocks, err := comm.AllgatherValue(c, nil, s.own)
 	if err != nil {
 		return nil, err
-	}
-	if rank := slices.IndexFunc(blocks, func(b block) bool { return b.bad }); rank >= 0 {
-		why, err := comm.BcastSlice(c, fmt.Append(nil, s.bad), rank)
-		if err != nil {
-			return nil, err
-		}
-		return nil, fmt.Errorf("halo: New: %w: on rank %d, %s", comm.ErrArgument, rank, why)
 	}
 	for rank := range blocks {
 		if err := fits(s.grid, blocks, rank); err != nil {

@@ -31,9 +31,12 @@ func (e *Exchange[T, B]) Interior() Box {
 
 // Core returns the interior cells that are further from every ghost than the
 // border is wide. They are not sent, and a stencil on them reads no ghost. The
-// core of a thin block is empty.
+// core of a thin block is empty, and so is that of an irregular halo.
 func (e *Exchange[T, B]) Core() Box {
 	b := e.Interior()
+	if e.irregular {
+		return b.with(0, 0, 0)
+	}
 	for axis, width := range e.own.widths[:len(b.Lo)] {
 		b.Lo[axis] = min(b.Lo[axis]+width, b.Hi[axis])
 		b.Hi[axis] = max(b.Hi[axis]-width, b.Lo[axis])

@@ -1,6 +1,6 @@
 // Package halo keeps the ghost cells of a distributed array up to date.
 //
-// An array is cut into blocks over a [comm.Cart]. Each rank holds its block in a
+// On a grid, an array is cut into blocks over a [comm.Cart]. Each rank holds its block in a
 // [device.View] of any layout and backend, with a border of ghost cells that
 // mirror its neighbours' blocks. An [Exchange] is planned once, and then
 // refreshes the ghosts as often as needed, with no allocation:
@@ -15,4 +15,8 @@
 // Blocks may differ in size, be empty, or be thinner than the border, which then
 // reaches the blocks beyond. A periodic axis may have any number of ranks. Ghosts
 // beyond the end of any other axis are left alone, for boundary conditions.
+//
+// For a mesh or a sparse matrix, [NewIrregular] takes the global indices that a rank owns
+// and those that it needs. With either kind, [Exchange.Accumulate] adds the ghosts back
+// to their owners.
 package halo

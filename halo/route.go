@@ -1,7 +1,6 @@
 package halo
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/mpipe-go/mpipe/comm"
@@ -20,37 +19,38 @@ const (
 // some steps along it.
 type segment struct{ steps, lo, hi int }
 
-// routes yields the boxes that a rank receives or sends, with their peers. On a
-// short periodic axis one peer lies at several numbers of steps. Routes are in
-// order of the steps from receiver to sender, so both ends list them alike.
-func routes(grid *comm.Cart, blocks []block, way direction) iter.Seq2[int, Box] {
+// A route is a box that a rank receives from a peer, or sends to it.
+type route struct {
+	peer int
+	Box
+}
+
+// routes returns those of one direction. On a short periodic axis one peer lies at
+// several numbers of steps. Routes are in order of the steps from receiver to sender,
+// so both ends list them alike.
+func routes(grid *comm.Cart, blocks []block, way direction) (all []route) {
 	coords := grid.Coords(grid.Rank())
 	along := make([][]segment, len(coords))
 	for axis := range along {
 		along[axis] = segments(grid, blocks, axis, way)
 	}
-	facesOnly := blocks[grid.Rank()].facesOnly
-	return func(yield func(int, Box) bool) {
-		peer, box := slices.Clone(coords), Box{make([]int, len(coords)), make([]int, len(coords))}
-		// crossed counts the axes so far on which the peer's coordinate differs.
-		var walk func(axis, crossed int) bool
-		walk = func(axis, crossed int) bool {
-			switch {
-			case facesOnly && crossed > 1:
-				return true
-			case axis == len(coords):
-				return crossed == 0 || yield(grid.RankAt(peer...), box)
-			}
+	peer, box := slices.Clone(coords), Box{make([]int, len(coords)), make([]int, len(coords))}
+	// crossed counts the axes so far on which the peer's coordinate differs.
+	var walk func(axis, crossed int)
+	walk = func(axis, crossed int) {
+		switch {
+		case blocks[grid.Rank()].facesOnly && crossed > 1:
+		case axis < len(coords):
 			for _, s := range along[axis] {
 				peer[axis], box.Lo[axis], box.Hi[axis] = coords[axis]+s.steps, s.lo, s.hi
-				if !walk(axis+1, crossed+min(1, max(s.steps, -s.steps))) {
-					return false
-				}
+				walk(axis+1, crossed+min(1, max(s.steps, -s.steps)))
 			}
-			return true
+		case crossed > 0:
+			all = append(all, route{grid.RankAt(peer...), Box{slices.Clone(box.Lo), slices.Clone(box.Hi)}})
 		}
-		walk(0, 0)
 	}
+	walk(0, 0)
+	return all
 }
 
 // segments returns the non-empty segments of one axis, the rank's own among them.

@@ -14,6 +14,9 @@ func (s Slice[T]) SendSpan() (Span[T], error) { return SpanOf(s), nil }
 // RecvSpan implements [RecvBuffer].
 func (s Slice[T]) RecvSpan() (Span[T], error) { return SpanOf(s), nil }
 
+// Underlying implements [Wrapper].
+func (s Slice[T]) Underlying() []T { return s }
+
 // Then starts a pipe. Resizing it uses the slice's spare capacity, as append
 // does, and makes a new slice when that is too little.
 func (s Slice[T]) Then(stage Stage) *Buffer[T, []T] {
@@ -29,8 +32,6 @@ func (s Slice[T]) Then(stage Stage) *Buffer[T, []T] {
 
 // A growable is a slice at the head of a pipe, where it can be resized.
 type growable[T any] struct{ Slice[T] }
-
-func (g *growable[T]) Underlying() []T { return g.Slice }
 
 // Locate implements answers.Locator.
 func (g *growable[T]) Locate(r *mem.Region) error {

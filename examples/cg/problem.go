@@ -15,10 +15,8 @@ type part struct {
 	entries   []mtx.Entry
 }
 
-// firstRow returns where a rank's rows start, and owner is its inverse. With
-// more ranks than rows, some have none.
+// firstRow returns where a rank's rows start. With more ranks than rows, some have none.
 func firstRow(rank, ranks, n int) int { return rank * n / ranks }
-func owner(row, ranks, n int) int     { return ((row+1)*ranks - 1) / n }
 
 // distribute loads the matrix on rank 0 and scatters its rows. If that fails,
 // only rank 0 returns the error, which ends the job with that rank's message.

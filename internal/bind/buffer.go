@@ -85,7 +85,29 @@ func (b *Buffer) Place(link transport.Link, use transport.Use) transport.Placeme
 	if b.User.Len == 0 {
 		return transport.OnHost
 	}
-	return link.Place(&b.User, use)
+	lazy := b.User.Lazy()
+	if lazy == nil {
+		return link.Place(&b.User, use)
+	}
+	// The elements are packed where the container is, and the transport may want them on the host.
+	b.copy = mem.Region{Len: b.User.Len, Elem: b.User.Elem, Device: lazy.Home()}
+	if b.copy.Device == nil || link.Place(&b.copy, use) == transport.OnHost {
+		return transport.OnHost
+	}
+	return transport.OnDevice
+}
+
+// PlaceBlocks is Place for a buffer whose blocks travel as separate messages, and so must be
+// contiguous. toSelf says that one of them is from a rank to itself.
+func (b *Buffer) PlaceBlocks(link transport.Link, toSelf bool) transport.Placement {
+	at := b.Place(link, transport.Use{Own: toSelf})
+	switch {
+	case at != transport.AsIs || b.User.Shape == nil:
+		return at
+	case b.User.Device == nil:
+		return transport.OnHost
+	}
+	return transport.OnDevice
 }
 
 // Stage gives the buffer a contiguous copy, unless it is fine as it is, and
@@ -119,6 +141,18 @@ func (b *Buffer) Commit(n int) error {
 			return err
 		}
 	}
+	return b.Announce(n)
+}
+
+// Unstage brings n elements from index lo to a container whose region is lazy. It serves
+// a receive that has gaps, for which it is followed by [Buffer.Announce] in place of Commit.
+func (b *Buffer) Unstage(lo, n int) error {
+	dst, src := b.User.Sub(lo, n), b.copy.Sub(lo, n)
+	return mem.Copy(&dst, &src, n)
+}
+
+// Announce tells the container that its first n elements have arrived.
+func (b *Buffer) Announce(n int) error {
 	if c, ok := b.answerer(answers.Commit).(pipe.Committer); ok {
 		return c.Commit(n)
 	}

@@ -113,7 +113,7 @@ func TestAReceiveReturnsWhatItTookWhereverItFails(t *testing.T) {
 		"":            "materialize span hold scratch copy commit return-scratch unhold return-span",
 	} {
 		r := &recorder{failAt: failAt}
-		bind.Recv(&b, r, 0)
+		bind.Recv(&b, r, bind.OneBlock)
 		err := receive(&b, transport.OnHost, 4, 5)
 		if errors.Is(err, errInjected) != (failAt != "") || failAt == "" && (err != nil || !slices.Equal(r.data, []int32{4, 5})) {
 			t.Errorf("failing at %q: %v, %v", failAt, r.data, err)
@@ -130,7 +130,7 @@ func TestAReceiveReturnsWhatItTookWhereverItFails(t *testing.T) {
 func TestASendIsNeverDeferred(t *testing.T) {
 	var b bind.Buffer
 	r := &recorder{data: []int32{1, 2}}
-	bind.Send(&b, r, 0)
+	bind.Send(&b, r, bind.OneBlock)
 	if err := b.Stage(transport.OnHost, true); err != nil || b.Deferred() || !slices.Equal(mem.Slice[int32](b.Wire()), r.data) {
 		t.Errorf("%v, %+v", err, b)
 	}
@@ -145,7 +145,7 @@ func TestDisownLeavesTheWireToTheTransport(t *testing.T) {
 	} {
 		var b bind.Buffer
 		r := &recorder{data: []int32{1}}
-		bind.Send(&b, r, 0)
+		bind.Send(&b, r, bind.OneBlock)
 		if err := b.Stage(at, true); err != nil {
 			t.Fatal(err)
 		}
@@ -183,7 +183,7 @@ func (f faulty) SetRecvCount(n int) {
 func TestFaultyStagesAreErrors(t *testing.T) {
 	for fault, want := range map[string]error{"another type": job.ErrArgument, "no type": job.ErrArgument, "too short": job.ErrTruncated} {
 		var b bind.Buffer
-		bind.Recv(&b, views.Auto[int32]().Then(func(l pipe.Layer) pipe.Layer { return faulty{l, fault} }), 0)
+		bind.Recv(&b, views.Auto[int32]().Then(func(l pipe.Layer) pipe.Layer { return faulty{l, fault} }), bind.OneBlock)
 		if err := receive(&b, transport.AsIs, 1, 2); !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %v", fault, err, want)
 		}

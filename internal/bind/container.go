@@ -11,8 +11,11 @@ import (
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
+// OneBlock stands for the number of blocks in a call that does not divide its buffer.
+const OneBlock = -1
+
 // Send binds a container for sending, with its partition among a number of ranks.
-// That is zero if the call takes the container as one block. A nil one is empty.
+// That is [OneBlock] if the call takes the container whole. A nil one is empty.
 func Send[T any, S pipe.SendBuffer[T]](b *Buffer, buf S, ranks int) {
 	if s, ok := any(buf).(pipe.Slice[T]); ok {
 		Slice(b, s)
@@ -21,6 +24,16 @@ func Send[T any, S pipe.SendBuffer[T]](b *Buffer, buf S, ranks int) {
 		if !b.locate() {
 			span, err := buf.SendSpan()
 			b.acquire(bridge.Region(span.Region), err)
+			b.takeCounts()
+		}
+	}
+}
+
+// takeCounts completes the partition of a container that routes its elements.
+func (b *Buffer) takeCounts() {
+	if p := &b.partition; p.Infer {
+		if routed, ok := b.User.Loan.(mem.Routed); ok && routed.Counts() != nil {
+			p.Counts, p.Infer = routed.Counts(), false
 		}
 	}
 }
@@ -77,7 +90,7 @@ func (b *Buffer) askCapabilities(ranks int) {
 	if !ok || b.Err != nil {
 		return
 	}
-	if ranks > 0 {
+	if ranks != OneBlock {
 		b.partition, b.Err = c.Partition(ranks)
 		return
 	}
@@ -105,7 +118,7 @@ func (b *Buffer) IgnoresPartition() bool { return b.partitioned && b.onlyCount !
 
 // IgnoredPartition completes the error for such a buffer.
 const IgnoredPartition = "has counts or displacements for each rank, but the call takes it as one block: " +
-	"leave out views.Counts, views.Displs and views.AutoCounts"
+	"leave out views.Counts, views.Displs, views.AutoCounts and Route"
 
 // Empty binds no elements yet, of type t.
 func (b *Buffer) Empty(t *elem.Type) { b.User.Elem, b.Err = t, t.Err }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/reduce"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
@@ -23,6 +24,14 @@ func Span[T any](r mem.Region) pipe.Span[T] { return *(*pipe.Span[T])(unsafe.Poi
 
 // Elem returns the element type that t stands for.
 func Elem(t pipe.Type) *elem.Type { return *(**elem.Type)(unsafe.Pointer(&t)) }
+
+// Reduction returns op as a reduction on T.
+func Reduction[T any](op *reduce.Op) pipe.Reduction[T] {
+	return *(*pipe.Reduction[T])(unsafe.Pointer(&op))
+}
+
+// Op returns what r stands for.
+func Op[T any](r pipe.Reduction[T]) *reduce.Op { return *(**reduce.Op)(unsafe.Pointer(&r)) }
 
 // Allocation returns the handle of the allocation that a device.View points to,
 // and whether it may still be used. Package device sets it, and package
@@ -44,6 +53,10 @@ var (
 	// FaultRecordArg sets an argument to pass the address of the queue's fault.Record.
 	// It must be a kernel's first.
 	FaultRecordArg func(arg unsafe.Pointer)
+	// DeviceOf returns what a view on a device points to, as its region's device. MemoryOf is
+	// the reverse, and returns nil unless the memory belongs to the *device.Queue.
+	DeviceOf func(memory unsafe.Pointer) mem.Device
+	MemoryOf func(d mem.Device, queue any) unsafe.Pointer
 	// WorkspaceMemory returns what a view of a workspace would point to.
 	WorkspaceMemory func(workspace unsafe.Pointer) unsafe.Pointer
 )

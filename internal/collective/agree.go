@@ -90,7 +90,7 @@ func (p *Part) writeRecord() {
 		h.function = uint32(p.Op.Hash)
 	}
 	hasData := p.SendBuffer.Used && h.flags&failed == 0
-	if hasData && !p.fitsInline() {
+	if hasData && (p.neighbors != nil || !p.fitsInline()) {
 		h.flags, hasData = h.flags|notInline, false
 	}
 	r := &p.agreement

@@ -10,24 +10,23 @@ import (
 // Bind takes those of the buffers that this rank uses.
 func Bind[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](p *Part, send S, recv R) {
 	if p.SendBuffer.Used {
-		bind.Send(&p.SendBuffer.Buffer, send, p.partitionRanks(p.Kind.Scatters()))
+		bind.Send(&p.SendBuffer.Buffer, send, partitionRanks(p.Kind.Scatters(), p.sendBlocks()))
 	}
 	if p.RecvBuffer.Used {
-		bind.Recv(&p.RecvBuffer.Buffer, recv, p.partitionRanks(p.Kind.Gathers()))
+		bind.Recv(&p.RecvBuffer.Buffer, recv, partitionRanks(p.Kind.Gathers(), p.recvBlocks()))
 	} else if _, isSlice := any(recv).(pipe.Slice[T]); !isSlice && p.member != nil && !p.member.checked {
 		// With no agreement, this unused buffer is the only sign of whether the
 		// receivers will ask for counts.
-		bind.Inspect[T](&p.RecvBuffer.Buffer, recv, p.partitionRanks(p.Kind.Gathers()))
+		bind.Inspect[T](&p.RecvBuffer.Buffer, recv, partitionRanks(p.Kind.Gathers(), p.recvBlocks()))
 	}
 }
 
-// partitionRanks returns the number of ranks among which to partition a side, or
-// zero if it has one block.
-func (p *Part) partitionRanks(perRank bool) int {
+// partitionRanks returns the number of blocks into which to partition a side.
+func partitionRanks(perRank bool, blocks int) int {
 	if perRank {
-		return p.member.size
+		return blocks
 	}
-	return 0
+	return bind.OneBlock
 }
 
 // BindBuckets binds a send buffer that has one of the buckets for each rank.

@@ -45,20 +45,24 @@ func (c *countExchange) prepare(recv *buffer, varying bool, capacity int) {
 // does. That checks every pair of ranks in one word.
 func (p *Part) balance() int64 {
 	rank, size := p.member.rank, p.member.size
-	block := func(from, to, n int) uint64 { return mix(mix(uint64(from)<<32^uint64(to)) + uint64(n)) }
+	if p.neighbors != nil {
+		return p.balanceAmongNeighbors()
+	}
 	var sum uint64
 	for to := range size {
 		if p.Kind.Reaches(rank, to, p.Root, size) {
-			sum += block(rank, to, p.Send.BlockLen(to))
+			sum += blockHash(rank, to, p.Send.BlockLen(to))
 		}
 	}
 	if !p.counts.learns {
 		for from, end := p.sources(); from < end; from++ {
-			sum -= block(from, rank, p.Recv.BlockLen(from))
+			sum -= blockHash(from, rank, p.Recv.BlockLen(from))
 		}
 	}
 	return int64(sum)
 }
+
+func blockHash(from, to, n int) uint64 { return mix(mix(uint64(from)<<32^uint64(to)) + uint64(n)) }
 
 // settleCounts follows an agreement in which some receiver lacks counts, or has
 // wrong ones. It sizes the receive buffer, or leaves the reason why not in p.Terms.Bad.
@@ -94,7 +98,9 @@ func (p *Part) exchangeCounts() error {
 	}
 	lo, hi := p.sources()
 	c.received = slices.Grow(c.received[:0], hi-lo)[:hi-lo]
-	if err := p.runInternal(p.Kind, mem.Of(c.sent), mem.Of(c.received), 1); err != nil {
+	clear(c.received)
+	p.setInternal(p.Kind, mem.Of(c.sent), mem.Of(c.received), 1)
+	if err := p.move(&p.internal); err != nil {
 		return err
 	}
 	p.acceptCounts()
@@ -118,8 +124,12 @@ func (p *Part) acceptCounts() {
 	case !c.learns:
 		first, _ := p.sources()
 		for i, n := range c.received {
-			if want := p.Recv.BlockLen(i); want != n {
-				c.blamed = first + i
+			from := first + i
+			if p.neighbors != nil {
+				from = p.neighbors.In[i].Rank
+			}
+			if want := p.Recv.BlockLen(i); want != n && from != transport.Nobody {
+				c.blamed = from
 				p.Terms.Bad = mismatch("it expects %d %s from rank %d, which sends %d", want, p.Terms.Elem.Name, c.blamed, n)
 				return
 			}
@@ -128,7 +138,7 @@ func (p *Part) acceptCounts() {
 		p.Recv.Count = c.received[0]
 	default:
 		l := &p.RecvBuffer.layout
-		if err := l.setDisjoint(c.received, c.displs, p.member.size, c.capacity); err != nil {
+		if err := l.setDisjoint(c.received, c.displs, p.recvBlocks(), c.capacity); err != nil {
 			p.Terms.Bad = job.Errorf(job.ErrTruncated, "the receive buffer %w", err)
 			return
 		}
@@ -142,7 +152,10 @@ func (p *Part) sizeRecv() {
 		return
 	}
 	if !p.Varying {
-		p.Recv.Count = p.count
+		if p.Recv.Count = p.count; p.count == unknown && p.recvBlocks() > 0 {
+			p.Terms.Bad = badArgument("an unchecked rank that sends nothing cannot learn the length of a block: size the receive buffer")
+			return
+		}
 	}
 	if p.Terms.Private {
 		p.late = mem.Scratch(p.Terms.Elem, extent(&p.Recv, p.recvBlocks()))

@@ -10,15 +10,27 @@ func (p *Part) Execute() error {
 	if p.inline {
 		return p.takeInline()
 	}
-	return p.member.link.Collective(p.waiter, &p.Collective)
+	return p.move(&p.Collective)
 }
 
-// runInternal runs a collective that the user did not call, with blocks of count elements.
-func (p *Part) runInternal(kind transport.Kind, send, recv mem.Region, count int) error {
+// move runs c among the ranks that the call is among.
+func (p *Part) move(c *transport.Collective) error {
+	if p.neighbors != nil {
+		return p.neighbors.exchange(p.waiter, c)
+	}
+	return p.member.link.Collective(p.waiter, c)
+}
+
+func (p *Part) setInternal(kind transport.Kind, send, recv mem.Region, count int) {
 	p.internal = transport.Collective{
 		Kind: kind, Root: p.Root, Nonblocking: p.Nonblocking,
 		Send: transport.Side{Region: send, Count: count}, Recv: transport.Side{Region: recv, Count: count},
 	}
+}
+
+// runInternal runs a collective that the user did not call, with blocks of count elements.
+func (p *Part) runInternal(kind transport.Kind, send, recv mem.Region, count int) error {
+	p.setInternal(kind, send, recv, count)
 	err := p.member.link.Collective(p.waiter, &p.internal)
 	if err == nil {
 		p.internal = transport.Collective{}
@@ -30,7 +42,7 @@ func (p *Part) runInternal(kind transport.Kind, send, recv mem.Region, count int
 // returns the number of elements.
 func (p *Part) Finish() (int, error) {
 	if p.Kind.Scatters() && p.SendBuffer.Used {
-		p.SendBuffer.showBlocks(&p.Send, p.member.size)
+		p.SendBuffer.showBlocks(&p.Send, p.sendBlocks())
 	}
 	if !p.RecvBuffer.Used || p.keepsOwn {
 		return 0, nil
@@ -44,10 +56,34 @@ func (p *Part) Finish() (int, error) {
 		}
 	}
 	if p.Kind.Gathers() {
-		p.RecvBuffer.showBlocks(&p.Recv, p.member.size)
+		p.RecvBuffer.showBlocks(&p.Recv, p.recvBlocks())
 	}
 	n := extent(&p.Recv, p.recvBlocks())
-	return n, p.RecvBuffer.Commit(n)
+	if !p.unstagesBlocks() {
+		return n, p.RecvBuffer.Commit(n)
+	}
+	for i := range p.recvBlocks() {
+		if p.arrives(i) {
+			if err := p.RecvBuffer.Unstage(p.Recv.Span(i)); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return n, p.RecvBuffer.Announce(n)
+}
+
+// hasGaps reports whether the receive buffer may have elements that no rank sends.
+func (p *Part) hasGaps() bool {
+	return p.RecvBuffer.Partition().Displs != nil || p.neighbors != nil && p.neighbors.hasNullSource
+}
+
+// unstagesBlocks reports whether a receive buffer with gaps is filled a block at a time. A lazy
+// one must be, since packing and unpacking a gap could change it.
+func (p *Part) unstagesBlocks() bool { return p.RecvBuffer.User.Lazy() != nil && p.hasGaps() }
+
+// arrives reports whether some rank sends the i-th block of the receive buffer.
+func (p *Part) arrives(i int) bool {
+	return p.neighbors == nil || p.neighbors.In[i].Rank != transport.Nobody
 }
 
 // showBlocks tells a container where each rank's block lay, as views.AutoDispls asks.
@@ -68,8 +104,9 @@ func (p *Part) deliverLate() error {
 	p.Terms.Private = false
 	err := p.stageRecv(true)
 	for i := 0; err == nil && i < p.recvBlocks(); i++ {
-		dst, src := p.Recv.Block(i), late.Block(i)
-		err = mem.Copy(&dst, &src, src.Len)
+		if dst, src := p.Recv.Block(i), late.Block(i); p.arrives(i) {
+			err = mem.Copy(&dst, &src, src.Len)
+		}
 	}
 	return argument(err)
 }

@@ -10,7 +10,8 @@
 //     data travels inline, inside that exchange (inline.go). If need be, the ranks
 //     also learn counts (counts.go), compare what their reduction functions compute
 //     (verify.go), or work out one error for all (explain.go).
-//  4. [Part.Execute] moves the data that did not travel inline (execute.go).
+//  4. [Part.Execute] moves the data that did not travel inline (execute.go), which
+//     among neighbours takes messages (neighbors.go).
 //  5. [Part.Finish] commits the receive buffer, and [Part.Release] ends the call.
 //
 // Steps 3 and 4 involve the other ranks. A communicator takes them for one call
@@ -37,6 +38,8 @@ type Form struct {
 	hash                 uint64
 	kind                 transport.Kind
 	varying, nonblocking bool
+	// amongNeighbors says that the data goes only along the edges of a topology.
+	amongNeighbors bool
 }
 
 // NewForm returns the form of a blocking call whose blocks have one length.
@@ -61,6 +64,8 @@ type Member struct {
 	// checked says that the ranks agree before they move data.
 	checked bool
 	Order   Order
+	// Neighbors is nil unless the communicator has a topology.
+	Neighbors *Neighbors
 }
 
 // Init makes m the member at one end of link. parent is the rank's Member of the
@@ -97,6 +102,8 @@ type Part struct {
 	member *Member
 	waiter *job.Waiter
 	entry  entry
+	// neighbors is set in a neighbourhood collective.
+	neighbors *Neighbors
 
 	// count is the length of every block, or unknown.
 	count int
@@ -138,6 +145,11 @@ func (p *Part) Begin(m *Member, f *Form, root int) error {
 	p.Kind, p.Varying, p.Nonblocking, p.Root = f.kind, f.varying, f.nonblocking, root
 	if uint(root) >= uint(m.size) {
 		return badArgument("there is no rank %d to be the root: the communicator has ranks 0 to %d", root, m.size-1)
+	}
+	if f.amongNeighbors {
+		if p.neighbors = m.Neighbors; p.neighbors == nil {
+			return badArgument("the communicator has no neighbours: make one that does with Cart or Graph")
+		}
 	}
 	p.SendBuffer.Used, p.RecvBuffer.Used = f.kind.Sends(m.rank, root), f.kind.Receives(m.rank, root)
 	return nil
@@ -186,7 +198,7 @@ func (p *Part) Release() {
 	}
 	p.Collective = transport.Collective{}
 	p.Terms = Terms{}
-	p.member, p.entry = nil, entry{}
+	p.member, p.neighbors, p.entry = nil, nil, entry{}
 	p.keepsOwn, p.inline, p.counts.learns, p.digest = false, false, false, 0
 }
 
@@ -201,18 +213,34 @@ func (b *buffer) release() {
 }
 
 // sendBlocks and recvBlocks return how many blocks a sender and a receiver have.
-func (p *Part) sendBlocks() int { return p.blocks(p.Kind.Scatters()) }
-func (p *Part) recvBlocks() int { return p.blocks(p.Kind.Gathers()) }
-
-func (p *Part) blocks(perRank bool) int {
-	if perRank {
-		return p.member.size
+func (p *Part) sendBlocks() int {
+	switch {
+	case !p.Kind.Scatters():
+		return 1
+	case p.neighbors != nil:
+		return len(p.neighbors.Out)
 	}
-	return 1
+	return p.member.size
 }
 
-// sources returns the ranks whose data reaches this one, which are lo to hi−1.
-func (p *Part) sources() (lo, hi int) { return p.Kind.Sources(p.member.rank, p.Root, p.member.size) }
+func (p *Part) recvBlocks() int {
+	switch {
+	case !p.Kind.Gathers():
+		return 1
+	case p.neighbors != nil:
+		return len(p.neighbors.In)
+	}
+	return p.member.size
+}
+
+// sources returns the ranks whose data reaches this one, which are lo to hi−1. Among
+// neighbours it returns the range of their indices.
+func (p *Part) sources() (lo, hi int) {
+	if p.neighbors != nil {
+		return 0, len(p.neighbors.In)
+	}
+	return p.Kind.Sources(p.member.rank, p.Root, p.member.size)
+}
 
 func badArgument(format string, args ...any) error {
 	return job.Errorf(job.ErrArgument, format, args...)

@@ -42,6 +42,9 @@ func (p *Part) prepare() error {
 	}
 	overlap := send.Used && recv.Used && !recv.Deferred() && mem.Overlap(&send.User, &recv.User)
 	inPlace := overlap && mem.Same(&send.User, &recv.User)
+	if inPlace && p.neighbors != nil && !p.Kind.Scatters() {
+		return badArgument("%s cannot work in place, since a rank need not be its own neighbour", p.form.name)
+	}
 	if send.IgnoresPartition() || recv.IgnoresPartition() {
 		if err := p.checkIgnoredPartitions(inPlace); err != nil {
 			return err
@@ -152,8 +155,11 @@ func (p *Part) measure(inPlace bool) error {
 	if p.Varying {
 		return nil
 	}
-	if p.count = p.Recv.Count; send.Used {
+	if p.count = p.Recv.Count; send.Used && p.sendBlocks() > 0 {
 		p.count = p.Send.BlockLen(rank)
+	}
+	if p.recvBlocks() == 0 && !p.counts.learns {
+		p.Recv.Count = p.count
 	}
 	if p.Send.Counts != nil {
 		p.Terms.Detail = fmt.Sprint("counts ", p.Send.Counts)
@@ -166,8 +172,16 @@ func (p *Part) measure(inPlace bool) error {
 
 // divide gives s a block for each rank. s.Count starts as the length of the buffer.
 func (p *Part) divide(s *transport.Side, b *buffer) (err error) {
-	size, given, receives := p.member.size, b.Partition(), b == &p.RecvBuffer
+	size, given, receives := p.sendBlocks(), b.Partition(), b == &p.RecvBuffer
+	if receives {
+		size = p.recvBlocks()
+	}
 	switch uneven := given.Counts != nil || given.Displs != nil || given.Infer; {
+	case !uneven && !p.Varying && size == 0:
+		if s.Count = unknown; b.User.Len > 0 && !(receives && b.Deferred()) {
+			return badArgument("has %d elements, but the rank has no neighbours on that side", b.User.Len)
+		}
+		return nil
 	case !uneven && !p.Varying:
 		if s.Count != unknown {
 			if s.Count /= size; s.Count*size != b.User.Len {
@@ -197,7 +211,7 @@ func (p *Part) divide(s *transport.Side, b *buffer) (err error) {
 // oneIsOwnBlock reports whether one buffer is exactly this rank's block of the
 // other, or may turn out to be. That is in place too.
 func (p *Part) oneIsOwnBlock() bool {
-	if p.Kind.Scatters() == p.Kind.Gathers() {
+	if p.Kind.Scatters() == p.Kind.Gathers() || p.neighbors != nil {
 		return false
 	}
 	whole, block := p.Recv, &p.SendBuffer.User
@@ -220,6 +234,9 @@ func (p *Part) mayStage(b *buffer) bool { return p.Terms.Private || !b.User.Plai
 func (p *Part) placement(b *buffer) transport.Placement {
 	if p.Terms.Private || b.User.Size() <= inlineBytes {
 		return transport.OnHost
+	}
+	if p.neighbors != nil {
+		return b.PlaceBlocks(p.member.link, p.neighbors.toSelf)
 	}
 	return b.Place(p.member.link, transport.Use{Collective: &p.Collective})
 }
@@ -269,14 +286,14 @@ func (p *Part) stageRecv(mayOverlap bool) error {
 		at = transport.OnHost
 	}
 	// The copy goes back whole, so it must hold whatever lies between the blocks.
-	err := b.Stage(at, b.Partition().Displs != nil)
+	err := b.Stage(at, p.hasGaps() && !p.unstagesBlocks())
 	p.Recv.Region = *b.Wire()
 	return err
 }
 
 // worksInPlace reports whether the transport can work on two sides that overlap.
 func (p *Part) worksInPlace() bool {
-	if p.Kind == transport.Alltoall || p.Kind == transport.ReduceScatter {
+	if p.Kind == transport.Alltoall || p.Kind == transport.ReduceScatter || p.neighbors != nil {
 		return false
 	}
 	sent, received := p.Sent(p.member.rank), p.Received(p.member.rank)

@@ -111,4 +111,6 @@ var Impl interface {
 	Queue(c Comm, opening Opening, body func(inner Comm, all Summary) error) error
 	Err(c Comm) error
 	IgnoreContext(request any)
+	// Link returns the transport.Link of c.
+	Link(c Comm) any
 }

@@ -12,7 +12,7 @@ import (
 func Copy(dst, src *Region, n int) error {
 	switch {
 	case n == 0:
-	case dst.Device != nil:
+	case dst.Device != nil && src.Lazy() == nil:
 		return dst.Device.Copy(*dst, *src, n)
 	case src.Device != nil:
 		return src.Device.Copy(*dst, *src, n)
@@ -23,6 +23,23 @@ func Copy(dst, src *Region, n int) error {
 		strided.Copy(dst.Ptr, dst.Shape, src.Ptr, src.Shape, n, src.Elem.Size)
 	}
 	return nil
+}
+
+// CopyWhenReady waits for any device work on both regions, and copies all of src.
+func CopyWhenReady(dst, src *Region) error {
+	if dst.Device != nil {
+		if err := dst.Device.Hold(); err != nil {
+			return err
+		}
+		defer dst.Device.Release()
+	}
+	if src.Device != nil {
+		if err := src.Device.Hold(); err != nil {
+			return err
+		}
+		defer src.Device.Release()
+	}
+	return Copy(dst, src, src.Len)
 }
 
 // Pack copies a short host region's elements to the start of b.
@@ -69,15 +86,9 @@ func ScratchFor(r *Region, onDevice bool) (Region, error) {
 // HostCopy borrows contiguous host memory and copies r's elements to it. It
 // first waits for any device work on them.
 func HostCopy(r *Region) (Region, error) {
-	if r.Device != nil {
-		if err := r.Device.Hold(); err != nil {
-			return Region{}, err
-		}
-		defer r.Device.Release()
-	}
 	packed, err := ScratchFor(r, false)
 	if err == nil {
-		err = Copy(&packed, r, r.Len)
+		err = CopyWhenReady(&packed, r)
 	}
 	if err != nil {
 		packed.Return()
@@ -98,7 +109,7 @@ func Slice[T any](r *Region) []T { return unsafe.Slice((*T)(r.Ptr), r.Len) }
 // Same reports whether a and b are the same elements in the same order.
 func Same(a, b *Region) bool {
 	if a.Ptr != b.Ptr || a.Len != b.Len || a.Device != b.Device || a.Offset != b.Offset {
-		return false
+		return sameLazy(a, b)
 	}
 	if a.Shape == nil || b.Shape == nil {
 		return a.Shape == b.Shape
@@ -108,8 +119,12 @@ func Same(a, b *Region) bool {
 
 // Overlap reports whether a and b share an element.
 func Overlap(a, b *Region) bool {
-	if a.Len == 0 || b.Len == 0 || (a.Device != nil || b.Device != nil) && a.Device != b.Device {
+	if a.Len == 0 || b.Len == 0 {
 		return false
+	}
+	if (a.Device != nil || b.Device != nil) && a.Device != b.Device {
+		// A lazy region is packed before an operation and unpacked after, so it is in no other's way.
+		return sameLazy(a, b)
 	}
 	x, y := uintptr(a.Ptr)+uintptr(a.Offset), uintptr(b.Ptr)+uintptr(b.Offset)
 	if a.Shape == nil && b.Shape == nil {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"reflect"
+
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 )
 
 // These mirror comm's Integer, Real, Number and Loc, which comm declares itself
@@ -59,7 +61,11 @@ func init() {
 }
 
 func define[T any](code Code, kind reflect.Kind, identity T, fold func(dst, a, b []T)) {
-	builtin[code][kind] = newOp(code, names[code], identity, fold)
+	op := newOp(code, names[code], identity, fold)
+	if t := elem.Of[T](); t.Parts == 1 || code == Sum {
+		op.Number, op.Parts = t.Number, t.Parts
+	}
+	builtin[code][kind] = op
 }
 
 func number[T anyNumber]() {
@@ -69,6 +75,7 @@ func number[T anyNumber]() {
 			dst[i] = a[i] + b[i]
 		}
 	})
+	builtin[Sum][kind].FoldAt = sumAt[T]
 	define(Prod, kind, 1, func(dst, a, b []T) {
 		for i := range dst {
 			dst[i] = a[i] * b[i]
@@ -89,6 +96,7 @@ func ordered[T anyReal](lowest, highest T) {
 			dst[i] = max(a[i], b[i])
 		}
 	})
+	builtin[Min][kind].FoldAt, builtin[Max][kind].FoldAt = minAt[T], maxAt[T]
 	define(MinLoc, kind, loc[T]{highest, -1}, extreme[T](-1))
 	define(MaxLoc, kind, loc[T]{lowest, -1}, extreme[T](+1))
 }

@@ -6,6 +6,9 @@ import (
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
 // A Code names a built-in reduction.
@@ -26,8 +29,8 @@ const (
 	BitXor
 	MinLoc
 	MaxLoc
-	// onArrays is added to the code of a built-in reduction that is applied to each
-	// element of an array. MPI has no operation under such a code, so Go does the work.
+	// onArrays is added to the code of a built-in reduction that is applied to each element
+	// of an array, or to floats of 16 bits. MPI has no operation under such a code, so Go does the work.
 	onArrays
 	// Codes is more than any code.
 	Codes = 2 * onArrays
@@ -47,6 +50,12 @@ type Op struct {
 	// Fold sets dst[i] = a[i] ∘ b[i] for n elements. dst may be a or b. The
 	// caller keeps all three alive.
 	Fold func(dst, a, b unsafe.Pointer, n int)
+	// FoldAt combines the elements at some places with consecutive operands, in order. Each
+	// is width elements of the reduction's type.
+	FoldAt func(dst strided.Places, operands unsafe.Pointer, width int)
+	// If Number is not zero, the reduction works on each of Parts such numbers in an element by itself.
+	Number elem.Number
+	Parts  int
 	// Identity sets n elements to the result of reducing nothing.
 	Identity func(dst unsafe.Pointer, n int)
 
@@ -60,6 +69,9 @@ var builtin [onArrays][reflect.Complex128 + 1]*Op
 // Builtin returns a reduction for elements of a kind, which for MinLoc and
 // MaxLoc is the kind of the value.
 func Builtin(code Code, kind reflect.Kind) *Op { return builtin[code][kind] }
+
+// Elementary returns the code of what the reduction does to each number.
+func (op *Op) Elementary() Code { return op.Code % onArrays }
 
 // Total sets dst to the reduction of the ranks' operands, in rank order. dst may
 // be any one of the operands. spare is overwritten with partial results, and may
@@ -103,6 +115,13 @@ func newOp[T any](code Code, name string, identity T, fold func(dst, a, b []T)) 
 		Code: code, Name: name, Hash: xxh3.HashString(name), size: int(unsafe.Sizeof(identity)),
 		Fold: func(dst, a, b unsafe.Pointer, n int) {
 			fold(unsafe.Slice((*T)(dst), n), unsafe.Slice((*T)(a), n), unsafe.Slice((*T)(b), n))
+		},
+		FoldAt: func(dst strided.Places, operands unsafe.Pointer, width int) {
+			from := unsafe.Slice((*T)(operands), len(dst.At)*width)
+			for i, k := range dst.At {
+				to := unsafe.Slice((*T)(unsafe.Add(dst.Base, k*dst.Stride)), width)
+				fold(to, to, from[i*width:][:width])
+			}
 		},
 		Identity: func(dst unsafe.Pointer, n int) {
 			s := unsafe.Slice((*T)(dst), n)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/internal/bridge"
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
 )
 
 // fields has the layout of every device.View, which a test checks.
@@ -59,6 +61,34 @@ func OfWorkspace[T any, B device.Backend](w *device.Workspace, offset, n int) (v
 	f.mem, f.offset = bridge.WorkspaceMemory(unsafe.Pointer(w)), offset
 	f.shape.Rank, f.shape.Extents[0], f.shape.Strides[0] = 1, n, 1
 	return v
+}
+
+// Region returns the memory of a contiguous view.
+func Region[T any, B device.Backend](v device.View[T, B]) mem.Region {
+	f := (*fields)(unsafe.Pointer(&v))
+	r := mem.Region{Ptr: f.data, Len: v.Len(), Elem: elem.Of[T]()}
+	if !device.IsHost[B]() {
+		r.Device, r.Offset = bridge.DeviceOf(f.mem), f.offset*r.Elem.Size
+	}
+	return r
+}
+
+// OfRegion returns r as a view of rank 1, if its elements are evenly spaced in memory that
+// q's kernels can take. The view must not be freed.
+func OfRegion[T any, B device.Backend](q *device.Queue[B], r *mem.Region) (v device.View[T, B], ok bool) {
+	f := (*fields)(unsafe.Pointer(&v))
+	f.shape.Rank, f.shape.Strides[0] = 1, 1
+	if r.Shape != nil {
+		f.shape = device.Shape(r.Shape.Collapsed())
+	}
+	f.shape.Extents[0] = r.Len
+	if device.IsHost[B]() {
+		f.data, ok = r.Ptr, r.Device == nil
+	} else {
+		f.mem, f.offset = bridge.MemoryOf(r.Device, q), r.Offset/r.Elem.Size
+		ok = f.mem != nil && r.Offset%r.Elem.Size == 0
+	}
+	return v, ok && f.shape.Rank == 1 && r.Len > 0
 }
 
 // Words returns the memory of a view of rank 1 as a matrix with a row for each element.

@@ -22,6 +22,9 @@ type Type struct {
 	Hash uint64
 	// Err says why values of the type cannot travel as raw memory, if so.
 	Err error
+	// An element that is a number has Parts real ones, which is two if it is complex.
+	Number Number
+	Parts  int
 
 	key unsafe.Pointer
 }
@@ -55,6 +58,7 @@ func describe(t reflect.Type, key unsafe.Pointer) *Type {
 		return known.(*Type)
 	}
 	d := &Type{Size: int(t.Size()), Kind: t.Kind(), Name: t.String(), key: key}
+	d.Number, d.Parts = numberOf(t)
 	layout, bad := layoutOf(t, d.Name)
 	d.Hash = xxh3.HashString(d.Name + layout)
 	switch {
@@ -87,6 +91,21 @@ func layoutOf(t reflect.Type, path string) (layout, bad string) {
 	}
 	return "", path
 }
+
+// OfSize describes an element of which only the size matters.
+func OfSize(size int) *Type {
+	sized.Lock()
+	defer sized.Unlock()
+	if sized.types[size] == nil {
+		sized.types[size] = &Type{Size: size, Kind: reflect.Array, Name: fmt.Sprintf("[%d]byte", size)}
+	}
+	return sized.types[size]
+}
+
+var sized = struct {
+	sync.Mutex
+	types map[int]*Type
+}{types: map[int]*Type{}}
 
 // Count returns how many whole elements fit in a number of bytes.
 func (t *Type) Count(bytes int) int {

@@ -1,0 +1,139 @@
+package stage
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/elem"
+)
+
+// A node is a step in one operation. It is the [mem.Lazy] of its region.
+type node struct {
+	step   *Step
+	traits traits
+	elem   *elem.Type
+	// inner has the region beneath the step, or the parts of a Concat.
+	inner []mem.Region
+	// steps is space for a pass that starts here.
+	steps []*Step
+}
+
+var nodes = sync.Pool{New: func() any { return new(node) }}
+
+func newNode(s *Step, t traits, inner mem.Region) *node {
+	n := nodes.Get().(*node)
+	n.step, n.traits, n.elem, n.inner = s, t, inner.Elem, append(n.inner, inner)
+	return n
+}
+
+func (n *node) region(length int) mem.Region {
+	return mem.Region{Len: length, Elem: n.elem, Device: n, Loan: (*nodeLoan)(n)}
+}
+
+// Join returns the lazy region of a Concat, which has part(i) for each i below parts.
+func (s *Step) Join(parts int, part func(i int) (mem.Region, error)) (mem.Region, error) {
+	n, length := newNode(s, 1<<Concat, mem.Region{Elem: s.Out}), 0
+	for i := range parts {
+		r, err := part(i)
+		if err == nil && r.Len > 0 && r.Elem != s.Out {
+			r.Return()
+			err = fmt.Errorf("it travels as %s, not %s", r.Elem.Name, s.Out.Name)
+		}
+		if err != nil {
+			(*nodeLoan)(n).Release()
+			return mem.Region{}, fmt.Errorf("%s: part %d: %w", s.Name, i, err)
+		}
+		r.Elem = s.Out
+		n.inner, n.traits, length = append(n.inner, r), n.traits|traitsOf(&r), length+r.Len
+	}
+	return n.region(length), nil
+}
+
+// Hold implements [mem.Device].
+func (n *node) Hold() error {
+	for i := range n.inner {
+		if d := n.inner[i].Device; d != nil {
+			if err := d.Hold(); err != nil {
+				release(n.inner[:i])
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Release implements [mem.Device].
+func (n *node) Release() { release(n.inner) }
+
+func release(held []mem.Region) {
+	for i := range held {
+		if d := held[i].Device; d != nil {
+			d.Release()
+		}
+	}
+}
+
+// Copy implements [mem.Device]. The other region is contiguous.
+func (n *node) Copy(dst, src mem.Region, count int) error {
+	p, lazy, wire := pass{space: &n.steps}, &src, &dst
+	if dst.Device == mem.Device(n) {
+		p.unpacks, lazy, wire = true, &dst, &src
+	}
+	return p.run(lazy, lazy.Elem.Count(lazy.Offset), wire.Sub(0, count))
+}
+
+// Scratch implements [mem.Device].
+func (n *node) Scratch(t *elem.Type, count int, onDevice bool) (mem.Region, error) {
+	if home := n.Home(); home != nil {
+		return home.Scratch(t, count, onDevice)
+	}
+	return mem.Scratch(t, count), nil
+}
+
+// Address implements [mem.Device].
+func (n *node) Address() uintptr { return 0 }
+
+// Bind implements [mem.Device].
+func (n *node) Bind() error { return nil }
+
+// Home implements [mem.Lazy]. That of a Concat is the first device among its parts.
+func (n *node) Home() mem.Device {
+	for i := range n.inner {
+		if d := homeOf(&n.inner[i]); d != nil {
+			return d
+		}
+	}
+	return nil
+}
+
+func homeOf(r *mem.Region) mem.Device {
+	if n, ok := r.Device.(*node); ok {
+		return n.Home()
+	}
+	return r.Device
+}
+
+// Stage implements [mem.Lazy].
+func (n *node) Stage() any { return n.step }
+
+// A nodeLoan is a node as its region's loan, whose Release differs from a device's.
+type nodeLoan node
+
+func (n *nodeLoan) Release() {
+	for i := range n.inner {
+		n.inner[i].Return()
+	}
+	clear(n.inner)
+	clear(n.steps[:cap(n.steps)])
+	n.step, n.inner = nil, n.inner[:0]
+	nodes.Put((*node)(n))
+}
+
+// Counts implements [mem.Routed].
+func (n *nodeLoan) Counts() []int {
+	if routed, ok := n.inner[0].Loan.(mem.Routed); ok {
+		return routed.Counts()
+	}
+	return nil
+}
