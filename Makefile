@@ -12,7 +12,7 @@ RANKS ?= 4
 TEST_DEBS := gcc openmpi-bin libopenmpi-dev mpich libmpich-dev pocl-opencl-icd python3-mpi4py python3-numpy python3-msgpack libmsgpack-dev libucx-dev git
 ARM_DEBS := qemu-user libc6-arm64-cross
 SLURM_DEBS := slurmctld slurmd slurm-client slurm-wlm-basic-plugins iproute2
-BENCH_DEBS := g++ libopenblas-openmp-dev libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev libcereal-dev
+BENCH_DEBS := g++ libopenblas-openmp-dev libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev libcereal-dev libpetsc-real-dev python3-mpi4py-fft
 
 export OMPI_ALLOW_RUN_AS_ROOT := 1
 export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM := 1

@@ -53,6 +53,14 @@ func prepare(c *comm.Comm, name string, n int) (call, error) {
 		return pingPong(c, pipe.Pipe(device.ViewOf(numbers(n*n*n), n, n, n).Index(axis, 1), views.Kokkos())), nil
 	case strings.HasPrefix(name, "GPU"):
 		return prepareGPU(c, name, n)
+	case strings.HasPrefix(name, "Stage"):
+		return prepareStage(c, name, n), nil
+	case strings.HasPrefix(name, "Halo"):
+		return prepareHalo(c, name, n)
+	case strings.HasPrefix(name, "Cube"):
+		return prepareMove(c, name, n)
+	case name == "NeighborAlltoall":
+		return prepareNeighbors(c, n)
 	}
 	rank, size := c.Rank(), c.Size()
 	in, out := numbers(n*size), numbers(n*size)

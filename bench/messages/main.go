@@ -47,6 +47,7 @@ var (
 const (
 	embedded = "embedded"
 	python   = "mpi4py"
+	petsc    = "PETSc"
 	onOpen   = "Open MPI"
 	onMPICH  = "MPICH"
 	threaded = "C, threads on"
@@ -143,8 +144,15 @@ func contestants(dir string) (map[string][]string, error) {
 		} else {
 			fmt.Fprintln(os.Stderr, "leaving out C:", err)
 		}
-		// Debian builds mpi4py on Open MPI.
-		if name == onOpen && exec.Command("/usr/bin/python3", "-c", "import mpi4py, numpy").Run() == nil {
+		// Debian builds PETSc and mpi4py on Open MPI.
+		if flags, err := exec.Command("pkg-config", "--cflags", "--libs", "PETSc").Output(); name == onOpen && err == nil {
+			program, err := peer.Compile(dir, peers, strings.Replace(launcher, "mpiexec", "mpicc", 1), "petsc.c", strings.Fields(string(flags))...)
+			if err != nil {
+				return nil, err
+			}
+			commands[petsc] = launch(program)
+		}
+		if name == onOpen && exec.Command("/usr/bin/python3", "-c", "import mpi4py, mpi4py_fft, numpy").Run() == nil {
 			commands[python] = launch("/usr/bin/python3", filepath.Join(dir, "peer.py"))
 		}
 	}
@@ -166,7 +174,7 @@ func (t times) add(contestant string, command []string) error {
 		if _, err := fmt.Sscan(line, &name, &seconds); err != nil {
 			return fmt.Errorf("%s printed %q: %w", contestant, line, err)
 		}
-		if strings.Contains(name, "PingPong") || strings.HasPrefix(name, "Face") {
+		if strings.Contains(name, "PingPong") || strings.HasPrefix(name, "Face") || strings.HasPrefix(name, "Cube") {
 			seconds /= 2
 		}
 		if best := t.of(contestant, name); math.IsNaN(best) || seconds < best {

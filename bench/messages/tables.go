@@ -83,6 +83,9 @@ func plan(wanted func(string) bool) []table {
 	packed := variant("C, pack loop", inC+onOpen, "Packed")
 	bare := variant("bare Go", onOpen+raw, "Bare")
 	sides := []int{32, 128, 256, 40 + rand.IntN(160)}
+	const stages = "StageSelect StageAccumulate StageSelectConvertAccumulate StageBFloat16 StageField StageMap StageFilter StageRoute"
+	lengths := []int{100 + rand.IntN(200), 3000 + rand.IntN(9000), 100_000 + rand.IntN(200_000)}
+	byHand, embeddedByHand, fft := variant("by hand", onOpen, "ByHand"), variant("embedded by hand", embedded, "ByHand"), variant("mpi4py-fft", python, "")
 	return []table{
 		{"Blocking calls", append(cross("Barrier", 1), cross(calls, 1, k, 64*k, 256*k, 4*m)...), nil, onOpenMPI},
 		{"Sizes drawn at random, and 64 MiB", append(drawn, cross("PingPong Bcast Allreduce", 64*m)...), nil, onOpenMPI},
@@ -106,6 +109,19 @@ func plan(wanted func(string) bool) []table {
 			cross("PingPongPiped PingPongSelfSizing PingPongNewPipe AllreducePiped AllreduceFunc AllreduceMax AllgatherSlice AlltoallSparse", 1, 4*m),
 			nil, []column{ours, unchecked, goroutines},
 		},
+		{
+			"Stages that compute, beside loops written by hand", cross(stages, lengths...), cross(strings.ReplaceAll(stages+" ", " ", "ByHand "), lengths...),
+			[]column{byHand, ours, embeddedByHand, goroutines, versus("Open MPI vs by hand", ours, byHand), versus("embedded vs by hand", goroutines, embeddedByHand)},
+		},
+		{
+			"Irregular halos", cross("Halo HaloOfARun HaloAndBack", lengths...), nil,
+			[]column{timeOf(petsc), ours, goroutines, versus("Open MPI vs PETSc", ours, timeOf(petsc)), versus("embedded vs PETSc", goroutines, timeOf(petsc))},
+		},
+		{
+			"Moving a cube from slabs across axis 0", cross("CubeToAxis1 CubeToAxis2", sides...), nil,
+			[]column{fft, ours, goroutines, versus("Open MPI vs mpi4py-fft", ours, fft), versus("embedded vs mpi4py-fft", goroutines, fft)},
+		},
+		{"Neighbourhood collectives on a ring", cross("NeighborAlltoall", 1, 4*k, 64*k, 4*m), nil, onOpenMPI},
 	}
 }
 
@@ -113,7 +129,7 @@ func plan(wanted func(string) bool) []table {
 func elements(name string) int {
 	_, size, _ := strings.Cut(name, ":")
 	n, _ := strconv.Atoi(size)
-	if strings.HasPrefix(name, "Face") {
+	if strings.HasPrefix(name, "Face") || strings.HasPrefix(name, "Cube") {
 		return n * n * n
 	}
 	return n
@@ -127,6 +143,10 @@ func label(name string) string {
 		return call
 	case strings.HasPrefix(call, "Face"):
 		return fmt.Sprintf("%s of %s³", strings.ToLower(call[len("Face"):]), size)
+	case strings.HasPrefix(call, "Cube"):
+		return fmt.Sprintf("%s³ to axis %s", size, call[len(call)-1:])
+	case strings.HasPrefix(call, "Stage"), strings.HasPrefix(call, "Halo"):
+		return strings.TrimPrefix(call, "Stage") + " " + size
 	case bytes%(1<<20) == 0:
 		return fmt.Sprintf("%s %d MiB", call, bytes>>20)
 	case bytes%(1<<10) == 0:

@@ -22,6 +22,8 @@ type holder struct {
 	Transposed         bool
 	// Capacity is that of a container that sizes itself.
 	Capacity int
+	// Lazy is a stage that computes and yet changes nothing, or is empty.
+	Lazy string
 }
 
 func drawHolder(t *rapid.T) holder {
@@ -30,7 +32,27 @@ func drawHolder(t *rapid.T) holder {
 		h.Columns, h.Skip, h.Transposed = upTo(t, "columns", 40), upTo(t, "skip", 2), oneIn(t, "transposed", 2)
 		h.Pad = upTo(t, "pad", 2)
 	}
+	h.Lazy = pick(t, "lazy", "", "", "", "Select", "Field", "Concat")
 	return h
+}
+
+// lazily puts the holder's lazy stage over a pipe of n elements, and then some others.
+func lazily[T, C any](h holder, p *pipe.Buffer[T, C], n int, stages []pipe.Stage) pipe.SendRecvBuffer[T] {
+	// The second reversal undoes the first.
+	reversed := lo.Times(n, func(i int) int { return n - 1 - i })
+	switch h.Lazy {
+	case "Select":
+		p = p.Select(reversed).Select(reversed)
+	case "Field":
+		p = views.Field(p, func(x *T) *T { return x })
+	case "Concat":
+		return withStages(views.Concat(p.Select(lo.Range(n/3)), p.Select(reversed).Select(reversed[n/3:])), stages)
+	}
+	return withStages(p, stages)
+}
+
+func withStages[T, C any](p *pipe.Buffer[T, C], stages []pipe.Stage) *pipe.Buffer[T, C] {
+	return lo.Reduce(stages, func(p *pipe.Buffer[T, C], s pipe.Stage, _ int) *pipe.Buffer[T, C] { return p.Then(s) }, p)
 }
 
 // subview leaves a row of guards before n elements, and one after.
@@ -110,7 +132,7 @@ type values[T any] struct {
 func (k keeperOn[T, B]) fixed(h holder, data []T, stages ...pipe.Stage) buffer[T] {
 	if h.View {
 		g := guard(k.q, h.subview(len(data)), data, k.value)
-		return buffer[T]{pipe: pipe.Pipe(g.View, views.Kokkos(), stages...), holds: func(want []T) error { return g.starts(want, k.same) }}
+		return buffer[T]{pipe: lazily(h, pipe.Pipe(g.View, views.Kokkos()), len(data), stages), holds: func(want []T) error { return g.starts(want, k.same) }}
 	}
 	margin := generate(2, k.value)
 	all := slices.Concat(margin, data, margin)
@@ -118,19 +140,27 @@ func (k keeperOn[T, B]) fixed(h holder, data []T, stages ...pipe.Stage) buffer[T
 	b := buffer[T]{pipe: pipe.Of(inner), slice: inner, holds: func(want []T) error {
 		return compareFunc("the slice with its margins", all, slices.Concat(margin, want, margin), k.same)
 	}}
-	if len(stages) > 0 {
-		b.pipe = pipe.Pipe(pipe.Of(inner), stages[0], stages[1:]...)
+	if len(stages) > 0 || h.Lazy != "" {
+		b.pipe = lazily(h, pipe.Of(inner).Then(func(l pipe.Layer) pipe.Layer { return l }), len(data), stages)
 	}
 	return b
 }
 
 func (k keeperOn[T, B]) sizing(h holder, stages ...pipe.Stage) buffer[T] { //nolint:unused // it is called through keeper
 	if !h.View {
-		p := pipe.Pipe(pipe.Of(make([]T, h.Capacity)), views.Resize(), stages...)
+		p := pipe.Pipe(pipe.Of(make([]T, h.Capacity)), views.Resize())
+		if h.Lazy != "" {
+			p = views.Field(p, func(x *T) *T { return x })
+		}
+		p = withStages(p, stages)
 		return buffer[T]{pipe: p, holds: func(want []T) error { return compareFunc("the resized slice", p.Underlying(), want, k.same) }}
 	}
 	v := get(device.NewView[T](k.q, h.Capacity)).Step(0, h.Skip+1)
-	p := pipe.Pipe(v, views.Kokkos(), append([]pipe.Stage{views.Resize()}, stages...)...)
+	p := pipe.Pipe(v, views.Kokkos(), views.Resize())
+	if h.Lazy != "" {
+		p = views.Field(p, func(x *T) *T { return x })
+	}
+	p = withStages(p, stages)
 	return buffer[T]{pipe: p, holds: func(want []T) error {
 		return errors.Join(compareFunc("the resized view", get(p.Underlying().ToSlice()), want, k.same), p.Underlying().Free(), v.Free())
 	}}

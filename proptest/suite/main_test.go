@@ -57,7 +57,7 @@ func TestUnderMPI(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		l.Test(t, "^Test", 3, env...)
 		l.Test(t, "^TestCollectives/host", 1, env...)
-		l.Test(t, "^Test(Collectives|Programs|ShortForms|Chains|Sendrecv)/host", 2, append(env, "TEST_UNCHECKED=1")...)
+		l.Test(t, "^Test(Collectives|Programs|ShortForms|Chains|Sendrecv|Routes|Neighborhoods)/host", 2, append(env, "TEST_UNCHECKED=1")...)
 	})
 }
 

@@ -1,16 +1,10 @@
 // Times each "name:size" argument in C, as rank.go does in Go.
-#include <mpi.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
+#include "timing.h"
 
-#define W MPI_COMM_WORLD
-#define D MPI_DOUBLE
-
-static int rank, size, n, root, *counts, *displs;
+static int n, *counts, *displs;
 static double *in, *out;
 static MPI_Datatype face;
+static MPI_Comm ring;
 static MPI_Request request;
 static long outer, inner;
 
@@ -52,6 +46,7 @@ PLAIN(PingPongRewritten, volley(sendRewritten, recvPlain))
 PLAIN(Typed, volley(sendType, recvType))
 PLAIN(Packed, volley(sendPacked, recvPacked))
 PLAIN(Sendrecv, MPI_Sendrecv(in, n, D, (rank + 1) % size, 0, out, n, D, (rank + size - 1) % size, 0, W, MPI_STATUS_IGNORE))
+PLAIN(NeighborAlltoall, MPI_Neighbor_alltoall(in, n, D, out, n, D, ring))
 BOTH_FORMS(Barrier, Ibarrier, MPI_Barrier, MPI_Ibarrier, W)
 BOTH_FORMS(Bcast, Ibcast, MPI_Bcast, MPI_Ibcast, in, n, D, root, W)
 BOTH_FORMS(Gather, Igather, MPI_Gather, MPI_Igather, in, n, D, out, n, D, root, W)
@@ -69,36 +64,8 @@ static const struct { const char *name; void (*run)(void); } calls[] = {
 	E(PingPong), E(Sendrecv), E(Barrier), E(Ibarrier), E(Bcast), E(Ibcast), E(Gather), E(Igather),
 	E(Scatter), E(Iscatter), E(Allgather), E(Iallgather), E(Alltoall), E(Ialltoall), E(Alltoallv), E(Ialltoallv),
 	E(Reduce), E(Ireduce), E(Allreduce), E(Iallreduce), E(ReduceScatter), E(IreduceScatter), E(Scan), E(Iscan),
-	E(PingPongRewritten), {"FaceRows", Typed}, {"FaceCells", Typed}, {"FaceRowsPacked", Packed}, {"FaceCellsPacked", Packed},
+	E(NeighborAlltoall), E(PingPongRewritten), {"FaceRows", Typed}, {"FaceCells", Typed}, {"FaceRowsPacked", Packed}, {"FaceCellsPacked", Packed},
 };
-
-static double best(void (*run)(void), double budget) {
-	double least = 1e9, spent = 0;
-	for (int reps = 2, samples = 0; samples < 2 || spent < budget;) {
-		MPI_Barrier(W);
-		double took = MPI_Wtime();
-		for (int i = 0; i < reps; i++) root = i % size, run();
-		took = MPI_Wtime() - took;
-		MPI_Allreduce(MPI_IN_PLACE, &took, 1, D, MPI_MAX, W);
-		spent += took;
-		if (took < 200e-6) reps *= 2;
-		else if (samples++, took / reps < least) least = took / reps;
-	}
-	return least;
-}
-
-static const long huge = 2 << 20;
-
-// As numbers in pages.go. Huge pages stay out of malloc's heap, where MPI's own
-// scratch would get them by chance.
-static double *numbers(long n) {
-	char *p = mmap(NULL, n * 8 + huge, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	long before = -(size_t)p % huge;
-	munmap(p, before), p += before;
-	if (n * 8 >= 2 * huge) madvise(p, n * 8 / huge * huge, MADV_HUGEPAGE);
-	for (long i = 0; i < n; i++) ((double *)p)[i] = i % 7;
-	return (double *)p;
-}
 
 int main(int argc, char **argv) {
 	int level;
@@ -106,6 +73,7 @@ int main(int argc, char **argv) {
 	MPI_Comm_rank(W, &rank);
 	MPI_Comm_size(W, &size);
 	counts = malloc(size * sizeof(int)), displs = malloc(size * sizeof(int));
+	MPI_Cart_create(W, 1, &size, (int[]){1}, 0, &ring);
 	best(Barrier, 0.1);
 	for (int a = 2; a < argc; a++) {
 		char name[64];

@@ -6,6 +6,7 @@ from mpi4py import MPI
 
 world = MPI.COMM_WORLD
 rank, size = world.rank, world.size
+ring = world.Create_cart([size], [True])
 
 
 def numbers(n):
@@ -24,6 +25,7 @@ def calls(n):
     one, other, peer = source[:n], target[:n], rank ^ 1
     layout = ([n] * size, [r * n for r in range(size)])
     from_blocks, to_blocks = [source, layout], [target, layout]
+    both_sides, from_sides = source[:2 * n], target[:2 * n]
     send, recv = world.Send, world.Recv
 
     def ping(_):
@@ -48,7 +50,19 @@ def calls(n):
         "Allreduce": lambda _: world.Allreduce(one, other),
         "ReduceScatter": lambda _: world.Reduce_scatter_block(source, other),
         "Scan": lambda _: world.Scan(one, other),
+        "NeighborAlltoall": lambda _: ring.Neighbor_alltoall(both_sides, from_sides),
     }
+
+
+def move(axis, n):
+    """As prepareMove in plans.go, with mpi4py-fft."""
+    from mpi4py_fft.pencil import Pencil, Subcomm
+
+    source = Pencil(Subcomm(world, [0, 1, 1]), (n, n, n), axis)
+    target = source.pencil(0)
+    transfer = source.transfer(target, float)
+    a, b = (numbers(np.prod(p.subshape)).reshape(p.subshape) for p in (source, target))
+    return lambda _: (transfer.forward(a, b), transfer.backward(b, a))
 
 
 def best(run, budget):
@@ -71,7 +85,7 @@ def best(run, budget):
 best(calls(1)["Barrier"], 0.1)
 for case in sys.argv[2:]:
     name, n = case.split(":")
-    if name in calls(1):
-        seconds = best(calls(int(n))[name], float(sys.argv[1]))
+    if name in calls(1) or name.startswith("Cube"):
+        seconds = best(move(int(name[-1]), int(n)) if name.startswith("Cube") else calls(int(n))[name], float(sys.argv[1]))
         if rank == 0:
             print(case, seconds)
