@@ -6,16 +6,15 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
-	"github.com/mpipe-go/mpipe/internal/compound"
 	"github.com/mpipe-go/mpipe/internal/exchange"
 )
 
 // A block is what ranks tell each other about their views.
 type block struct {
 	// lengths leaves out the ghosts.
-	lengths, widths [device.MaxRank]int
-	axes, gridAxes  int
-	facesOnly       bool
+	lengths, widths     [device.MaxRank]int
+	axes, gridAxes      int
+	facesOnly, onDevice bool
 }
 
 func describe(extents []int, gridAxes int, o options) (block, error) {
@@ -36,40 +35,18 @@ func describe(extents []int, gridAxes int, o options) (block, error) {
 	return b, nil
 }
 
-// A setup is the collective part of New, as the body of a compound collective.
-type setup struct {
-	// grid is for its geometry only.
-	grid *comm.Cart
-	own  block
-	// bad is what is wrong with this rank's own arguments.
-	bad error
-}
-
-// A plan is the result of a setup.
-type plan struct {
-	blocks []block // by rank
-	comm   *comm.Comm
-}
-
-func (s setup) Run(c *comm.Comm, _ compound.Summary) (p plan, err error) {
-	if p.blocks, err = s.gatherBlocks(c); err == nil {
-		p.comm, err = c.Dup()
-	}
-	return p, err
-}
-
 // gatherBlocks returns every rank's block, or on all ranks the same reason why
 // they do not form an array.
-func (s setup) gatherBlocks(c *comm.Comm) ([]block, error) {
-	if err := exchange.FirstError(c, "halo: New", comm.ErrArgument, s.bad); err != nil {
+func gatherBlocks(c *comm.Comm, grid *comm.Cart, own block, bad error) ([]block, error) {
+	if err := exchange.FirstError(c, "halo: New", comm.ErrArgument, bad); err != nil {
 		return nil, err
 	}
-	blocks, err := comm.AllgatherValue(c, nil, s.own)
+	blocks, err := comm.AllgatherValue(c, nil, own)
 	if err != nil {
 		return nil, err
 	}
 	for rank := range blocks {
-		if err := fits(s.grid, blocks, rank); err != nil {
+		if err := fits(grid, blocks, rank); err != nil {
 			return nil, fmt.Errorf("halo: New: %w: %w", comm.ErrMismatch, err)
 		}
 	}

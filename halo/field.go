@@ -5,11 +5,9 @@ import (
 	"slices"
 
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 )
-
-// lineBytes is the size of a cache line, and of the widest vectors.
-const lineBytes = 64
 
 // NewField returns a zeroed row-major view for a block of the given lengths, with a border
 // of width ghosts on every side. Any view can be a field, but this one's rows are padded so
@@ -27,7 +25,7 @@ func NewField[T any, B device.Backend](q *device.Queue[B], width int, lengths ..
 	// perLine is the fewest elements that fill whole lines. The last ghosts of one row and the
 	// first of the next share the padding between them.
 	size := max(elem.Of[T]().Size, 1)
-	perLine := lineBytes / min(size&-size, lineBytes)
+	perLine := mem.CacheLine / min(size&-size, mem.CacheLine)
 	row, cells := extents[last], 1
 	extents[last] = (row + perLine - 1) / perLine * perLine
 	for _, n := range extents {

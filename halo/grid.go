@@ -48,29 +48,51 @@ func New[T any, B device.Backend](grid *comm.Cart, field device.View[T, B], opts
 		opt(&o)
 	}
 	own, bad := describe(field.Extents(), len(grid.Dims()), o)
+	own.onDevice = !device.IsHost[B]()
 	opening := compound.Opening{Name: "halo.New", Elem: elem.Of[T]()}
-	p, err := compound.Run(grid.Comm, opening, setup{grid, own, cmp.Or(field.Err(), bad)})
+	return compound.Run(grid.Comm, opening, setup[T, B]{grid, field, own, cmp.Or(field.Err(), bad)})
+}
+
+// A setup is the collective part of New, as the body of a compound collective.
+type setup[T any, B device.Backend] struct {
+	// grid is for its geometry only.
+	grid  *comm.Cart
+	field device.View[T, B]
+	own   block
+	// bad is what is wrong with this rank's own arguments.
+	bad error
+}
+
+func (s setup[T, B]) Run(c *comm.Comm, _ compound.Summary) (*Exchange[T, B], error) {
+	blocks, err := gatherBlocks(c, s.grid, s.own, s.bad)
 	if err != nil {
 		return nil, err
 	}
-	sent, received := routes(grid, p.blocks, outgoing), routes(grid, p.blocks, incoming)
-	e := &Exchange[T, B]{runner: exchange.Runner{Comm: p.comm, Package: "halo"}, own: own}
-	e.sides = sync.OnceValues(func() (mirrored, ghosts side[T, B]) {
-		return selected(field, cellsOf(sent, field.Extents())), selected(field, cellsOf(received, field.Extents()))
+	sent, received, extents := routes(s.grid, blocks, outgoing), routes(s.grid, blocks, incoming), s.field.Extents()
+	reverse := sync.OnceValue(func() func(comm.Op[T], comm.Tag[T]) exchange.Round {
+		return packedReverse(s.field, cellsOf(sent, extents), cellsOf(received, extents))
 	})
-	if !device.IsHost[B]() {
-		e.update = e.packedUpdate()
-		return e, nil
+	e := &Exchange[T, B]{own: s.own, reverse: func(op comm.Op[T], tag comm.Tag[T]) exchange.Round { return reverse()(op, tag) }}
+	var channels exchange.Channels
+	if slices.ContainsFunc(blocks, func(b block) bool { return b.onDevice }) {
+		e.update = packedUpdate(s.field, cellsOf(sent, extents), cellsOf(received, extents))
+	} else {
+		// On the host, a face can often be copied straight to its place.
+		direct := exchange.NewDirect(s.field)
+		for _, r := range received {
+			direct.RecvView(c.Rank(), r.peer, exchange.Cut(s.field, r.Lo, r.Hi))
+		}
+		for _, r := range sent {
+			direct.SendView(c.Rank(), r.peer, exchange.Cut(s.field, r.Lo, r.Hi))
+		}
+		if channels, err = direct.Connect(c); err != nil {
+			return nil, err
+		}
+		e.update = direct
 	}
-	// On the host, a transport can often copy a face straight to its place.
-	direct := new(exchange.Direct[T, B])
-	for _, r := range received {
-		direct.Recv(grid.Rank(), r.peer, exchange.Cut(field, r.Lo, r.Hi))
+	if e.runner, err = exchange.NewRunner("halo", c, channels); err != nil {
+		return nil, err
 	}
-	for _, r := range sent {
-		direct.Send(grid.Rank(), r.peer, exchange.Cut(field, r.Lo, r.Hi))
-	}
-	e.update = direct
 	return e, nil
 }
 
@@ -88,7 +110,7 @@ func cellsOf(routes []route, extents []int) (s selection) {
 			walk(r, axis+1, first*extents[axis]+i)
 		}
 	}
-	for _, r := range slices.SortedStableFunc(slices.Values(routes), func(a, b route) int { return cmp.Compare(a.peer, b.peer) }) {
+	for _, r := range routes {
 		walk(&r, 0, 0)
 	}
 	return s

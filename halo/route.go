@@ -26,8 +26,8 @@ type route struct {
 }
 
 // routes returns those of one direction. On a short periodic axis one peer lies at
-// several numbers of steps. Routes are in order of the steps from receiver to sender,
-// so both ends list them alike.
+// several numbers of steps. Routes are in order of peer, and then of the steps
+// from receiver to sender, so both ends list them alike.
 func routes(grid *comm.Cart, blocks []block, way direction) (all []route) {
 	coords := grid.Coords(grid.Rank())
 	along := make([][]segment, len(coords))
@@ -50,6 +50,7 @@ func routes(grid *comm.Cart, blocks []block, way direction) (all []route) {
 		}
 	}
 	walk(0, 0)
+	slices.SortStableFunc(all, func(a, b route) int { return a.peer - b.peer })
 	return all
 }
 

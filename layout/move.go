@@ -19,7 +19,7 @@ import (
 // runs as often as needed, with no allocation. It has a communicator of its own, so any number
 // may be under way at once, among other messages. One goroutine at a time may use it.
 type Move struct {
-	runner exchange.Runner
+	runner *exchange.Runner
 	round  exchange.Round
 }
 
@@ -30,15 +30,16 @@ type Move struct {
 // NewMove is collective. If a rank has a bad argument, or the ranks' layouts differ, every rank
 // gets the same [comm.ErrArgument] or [comm.ErrMismatch].
 func NewMove[T any, B device.Backend](c *comm.Comm, dst device.View[T, B], to Layout, src device.View[T, B], from Layout) (*Move, error) {
-	round, s := new(exchange.Direct[T, B]), setup{hash: xxh3.Hash(fmt.Append(nil, to, from))}
+	round := exchange.NewDirect(dst, src)
+	s := setup{hash: xxh3.Hash(fmt.Append(nil, to, from)), connect: round.Connect}
 	if compound.Err(c) == nil {
 		s.bad = plan(round, c, dst, to, src, from)
 	}
-	own, err := compound.Run(c, compound.Opening{Name: "layout.NewMove", Elem: elem.Of[T]()}, s)
+	runner, err := compound.Run(c, compound.Opening{Name: "layout.NewMove", Elem: elem.Of[T]()}, s)
 	if err != nil {
 		return nil, err
 	}
-	return &Move{exchange.Runner{Comm: own, Package: "layout"}, round}, nil
+	return &Move{runner, round}, nil
 }
 
 // plan checks this rank's arguments, and adds its messages to the round.
@@ -59,11 +60,11 @@ func plan[T any, B device.Backend](round *exchange.Direct[T, B], c *comm.Comm, d
 	for i := range c.Size() {
 		peer := (self + i) % c.Size()
 		if part := intersect(wanted, from.Box(peer)); volume(part) > 0 {
-			round.Recv(self, peer, within(dst, wanted, part))
+			round.RecvView(self, peer, within(dst, wanted, part))
 			arriving = append(arriving, part)
 		}
 		if part := intersect(held, to.Box(peer)); volume(part) > 0 {
-			round.Send(self, peer, within(src, held, part))
+			round.SendView(self, peer, within(src, held, part))
 		}
 	}
 	if !tiles(arriving, wanted) {
@@ -96,11 +97,12 @@ func within[T any, B device.Backend](v device.View[T, B], whole, part Box) devic
 // A setup is the collective part of NewMove, as the body of a compound collective.
 type setup struct {
 	// hash stands for both layouts, and bad is what is wrong with this rank's own arguments.
-	hash uint64
-	bad  error
+	hash    uint64
+	bad     error
+	connect func(*comm.Comm) (exchange.Channels, error)
 }
 
-func (s setup) Run(c *comm.Comm, _ compound.Summary) (*comm.Comm, error) {
+func (s setup) Run(c *comm.Comm, _ compound.Summary) (*exchange.Runner, error) {
 	const call = "layout: NewMove"
 	first, err := comm.BcastValue(c, s.hash, 0)
 	if err != nil {
@@ -115,7 +117,11 @@ func (s setup) Run(c *comm.Comm, _ compound.Summary) (*comm.Comm, error) {
 	if err := exchange.FirstError(c, call, comm.ErrArgument, s.bad); err != nil {
 		return nil, err
 	}
-	return c.Dup()
+	channels, err := s.connect(c)
+	if err != nil {
+		return nil, err
+	}
+	return exchange.NewRunner("layout", c, channels)
 }
 
 // Start begins the move, once the work queued on the views is done. Every rank must call it,

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/testing/particles"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
 )
@@ -93,6 +95,15 @@ func prepareStage(c *comm.Comm, name string, n int) call {
 		byHand = shiftByHand(c, n, func(out []float64) []float64 {
 			for i, at := range list {
 				out[i] = 2 * x[at]
+			}
+			return out
+		}, func([]float64) {})
+	case "StageMapKernel":
+		all := device.ViewOf(make([]particles.Particle, n))
+		fused = shift(c, views.MapKernel(pipe.Pipe(all, views.Kokkos()), all.Queue(), particles.RunWeight), pipe.Of(make([]float64, n)))
+		byHand = shiftByHand(c, n, func(out []float64) []float64 {
+			for i, p := range all.Data() {
+				out[i] = 2 * p.Mass
 			}
 			return out
 		}, func([]float64) {})

@@ -16,6 +16,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 )
 
@@ -113,4 +114,12 @@ var Impl interface {
 	IgnoreContext(request any)
 	// Link returns the transport.Link of c.
 	Link(c Comm) any
+	NewCall(c Comm) Call
+}
+
+// A Call is work on a communicator that is none of package comm's calls, and that can be
+// done many times. Unless Begin fails, End must follow. It returns err with the user's line.
+type Call interface {
+	Begin() (*job.Waiter, error)
+	End(bytes int, err error) error
 }

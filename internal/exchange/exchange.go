@@ -9,31 +9,44 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/compound"
+	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
 // A Round is one set of messages.
 type Round interface {
 	// start posts the messages. After an error it has posted none.
 	start(r *Runner) error
-	// finish is called when they are all complete, with their first error.
-	finish(err error) error
+	// wait completes them. If the context ends first it is not done, and is called again.
+	wait(r *Runner) (done bool, err error)
 }
 
 // A Runner runs one round at a time, on a communicator of its own. One goroutine at a time may use it.
 type Runner struct {
-	Comm *comm.Comm
-	// Package begins its errors.
-	Package string
+	comm *comm.Comm
+	link transport.Link
+	call compound.Call
+	// name is the package's, for errors.
+	name     string
+	channels []Channels
 
 	// round is the one under way, or nil.
 	round Round
-	// requests holds values, since keeping the pointers would allocate.
-	requests []comm.Request
-	freed    bool
-	// gaveUp says that a Wait has given up on the round.
-	gaveUp bool
+	freed bool
+	// gaveUp says that a Wait has given up on the round, and ignoresContext that it is
+	// being completed all the same.
+	gaveUp, ignoresContext bool
 	// atShutdown says that finishAbandoned will be called at shutdown.
 	atShutdown bool
+}
+
+// NewRunner returns a runner on a duplicate of c, for the package of that name. It takes over
+// the channels. It is collective, and must be the last step of a compound collective.
+func NewRunner(name string, c *comm.Comm, channels ...Channels) (*Runner, error) {
+	own, err := c.Dup()
+	if err != nil {
+		return nil, err
+	}
+	return &Runner{comm: own, link: linkOf(own), call: compound.Impl.NewCall(own), name: name, channels: channels}, nil
 }
 
 // Start begins a round, for the user's call of that name.
@@ -41,13 +54,12 @@ func (r *Runner) Start(call string, round Round) error {
 	if err := r.idle(call); err != nil {
 		return err
 	}
-	r.requests = r.requests[:0]
-	err := compound.Err(r.Comm)
+	err := compound.Err(r.comm)
 	if err == nil {
 		err = round.start(r)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %s: %w", r.Package, call, err)
+		return fmt.Errorf("%s: %s: %w", r.name, call, err)
 	}
 	r.round = round
 	return nil
@@ -66,25 +78,33 @@ func (r *Runner) Wait() error {
 	if r.round == nil {
 		return nil
 	}
-	var first error
-	for i := range r.requests {
-		_, err := r.requests[i].Wait()
+	done, err := r.round.wait(r)
+	if r.gaveUp = !done; done {
+		r.round = nil
+	} else if !r.atShutdown {
+		r.atShutdown = true
+		r.comm.AtShutdown(r.finishAbandoned)
+	}
+	return err
+}
+
+// waitAll returns the first error of some requests, or the context's as soon as that ends.
+func (r *Runner) waitAll(requests []comm.Request) (first error) {
+	for i := range requests {
+		if r.ignoresContext {
+			compound.IgnoreContext(&requests[i])
+		}
+		_, err := requests[i].Wait()
 		if r.contextEnded(err) {
-			if r.gaveUp = true; !r.atShutdown {
-				r.atShutdown = true
-				r.Comm.AtShutdown(r.finishAbandoned)
-			}
 			return err
 		}
 		first = cmp.Or(first, err)
 	}
-	round := r.round
-	r.round, r.gaveUp = nil, false
-	return round.finish(first)
+	return first
 }
 
 func (r *Runner) contextEnded(err error) bool {
-	return err != nil && errors.Is(err, r.Comm.Context().Err())
+	return err != nil && errors.Is(err, r.comm.Context().Err())
 }
 
 // finishAbandoned completes a round that Wait gave up on, if there is one,
@@ -93,32 +113,35 @@ func (r *Runner) finishAbandoned() error {
 	if !r.gaveUp {
 		return nil
 	}
-	for i := range r.requests {
-		compound.IgnoreContext(&r.requests[i])
-	}
+	r.ignoresContext = true
+	defer func() { r.ignoresContext = false }()
 	return r.Wait()
 }
 
-// Free completes a round that was given up, and frees the communicator.
+// Free completes a round that was given up, and frees the communicator and the channels.
 func (r *Runner) Free() error {
 	if err := cmp.Or(r.finishAbandoned(), r.idle("Free")); err != nil {
 		return err
 	}
 	// The communicator is closed already if a rank gave up on making it.
 	var err error
-	if !errors.Is(compound.Err(r.Comm), comm.ErrClosed) {
-		err = r.Comm.Free()
+	if !errors.Is(compound.Err(r.comm), comm.ErrClosed) {
+		err = r.comm.Free()
 	}
-	r.freed = err == nil || r.contextEnded(err)
+	if r.freed = err == nil || r.contextEnded(err); r.freed {
+		for _, c := range r.channels {
+			c.Close()
+		}
+	}
 	return err
 }
 
 func (r *Runner) idle(call string) error {
 	switch {
 	case r.freed:
-		return fmt.Errorf("%s: %s: %w: the exchange has been freed", r.Package, call, comm.ErrClosed)
+		return fmt.Errorf("%s: %s: %w: the exchange has been freed", r.name, call, comm.ErrClosed)
 	case r.round != nil:
-		return fmt.Errorf("%s: %s: %w: the exchange is under way, so call Wait first", r.Package, call, comm.ErrArgument)
+		return fmt.Errorf("%s: %s: %w: the exchange is under way, so call Wait first", r.name, call, comm.ErrArgument)
 	}
 	return nil
 }

@@ -8,10 +8,6 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/bind"
-	"github.com/mpipe-go/mpipe/internal/bridge"
-	"github.com/mpipe-go/mpipe/internal/compound"
-	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
 
@@ -23,6 +19,8 @@ type Packed[T any] struct {
 	Tag comm.Tag[T]
 
 	out, in packedBuffer[T]
+	// requests holds values, since keeping the pointers would allocate.
+	requests []comm.Request
 }
 
 // A Side is a pipe whose consecutive blocks are for some peers, or from them.
@@ -36,14 +34,8 @@ type Block struct{ Peer, Count int }
 
 type packedBuffer[T any] struct {
 	bind.Buffer
-	messages []packedMessage[T]
+	messages []message[T]
 }
-
-// A packedMessage is a block of memory that is held and staged already.
-type packedMessage[T any] struct{ mem.Region }
-
-func (m *packedMessage[T]) SendSpan() (pipe.Span[T], error) { return bridge.Span[T](m.Region), nil }
-func (m *packedMessage[T]) RecvSpan() (pipe.Span[T], error) { return m.SendSpan() }
 
 // stage readies a buffer that has been bound, and cuts it into messages.
 func (b *packedBuffer[T]) stage(c *comm.Comm, blocks []Block, load bool) error {
@@ -51,13 +43,13 @@ func (b *packedBuffer[T]) stage(c *comm.Comm, blocks []Block, load bool) error {
 		return fmt.Errorf("%w: %w", comm.ErrArgument, b.Err)
 	}
 	toSelf := slices.ContainsFunc(blocks, func(b Block) bool { return b.Peer == c.Rank() })
-	if err := b.Stage(b.PlaceBlocks(compound.Impl.Link(c).(transport.Link), toSelf), load); err != nil {
+	if err := b.Stage(b.PlaceBlocks(linkOf(c), toSelf), load); err != nil {
 		return err
 	}
 	b.messages = b.messages[:0]
 	first := 0
 	for _, block := range blocks {
-		b.messages, first = append(b.messages, packedMessage[T]{b.Wire().Sub(first, block.Count)}), first+block.Count
+		b.messages, first = append(b.messages, message[T](b.Wire().Sub(first, block.Count))), first+block.Count
 	}
 	return nil
 }
@@ -66,22 +58,30 @@ func (p *Packed[T]) start(r *Runner) (err error) {
 	// A side that has no blocks does not wait for its device.
 	if len(p.Recv.Blocks) > 0 {
 		bind.Recv(&p.in.Buffer, p.Recv.Pipe, bind.OneBlock)
-		err = p.in.stage(r.Comm, p.Recv.Blocks, false)
+		err = p.in.stage(r.comm, p.Recv.Blocks, false)
 	}
 	if len(p.Send.Blocks) > 0 {
 		bind.Send(&p.out.Buffer, p.Send.Pipe, bind.OneBlock)
-		err = cmp.Or(err, p.out.stage(r.Comm, p.Send.Blocks, true))
+		err = cmp.Or(err, p.out.stage(r.comm, p.Send.Blocks, true))
 	}
 	if err != nil {
 		return p.finish(err)
 	}
+	p.requests = p.requests[:0]
 	for i, block := range p.Recv.Blocks {
-		r.requests = append(r.requests, *comm.Irecv(r.Comm, &p.in.messages[i], block.Peer, p.Tag))
+		p.requests = append(p.requests, *comm.Irecv(r.comm, &p.in.messages[i], block.Peer, p.Tag))
 	}
 	for i, block := range p.Send.Blocks {
-		r.requests = append(r.requests, *comm.Isend(r.Comm, &p.out.messages[i], block.Peer, p.Tag))
+		p.requests = append(p.requests, *comm.Isend(r.comm, &p.out.messages[i], block.Peer, p.Tag))
 	}
 	return nil
+}
+
+func (p *Packed[T]) wait(r *Runner) (done bool, err error) {
+	if err = r.waitAll(p.requests); r.contextEnded(err) {
+		return false, err
+	}
+	return true, p.finish(err)
 }
 
 func (p *Packed[T]) finish(err error) error {

@@ -103,6 +103,15 @@ func Alloc(t *elem.Type, n int) Region {
 	return Region{Ptr: Start(words), Len: n, Elem: t}
 }
 
+// CacheLine is the size of one on the processors that mpipe runs on.
+const CacheLine = 64
+
+// Aligned returns zeroed memory that starts on a pair of cache lines.
+func Aligned(size int) []byte {
+	b := make([]byte, size+2*CacheLine)
+	return b[-uintptr(Start(b))%(2*CacheLine):][:size]
+}
+
 // Slice returns the elements of a plain region of T.
 func Slice[T any](r *Region) []T { return unsafe.Slice((*T)(r.Ptr), r.Len) }
 

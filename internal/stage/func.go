@@ -1,10 +1,8 @@
 package stage
 
 import (
-	"fmt"
 	"unsafe"
 
-	"github.com/mpipe-go/mpipe/internal/half"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
@@ -15,14 +13,13 @@ type Func struct {
 	loop func(dst unsafe.Pointer, src strided.Places, n int)
 	// size is that of a result.
 	size int
+	// scatter, if not nil, is loop from contiguous elements to any places, which it sets or adds to.
+	scatter func(dst strided.Places, src unsafe.Pointer, adds bool)
 }
 
 func newFunc[U any](loop func(dst unsafe.Pointer, src strided.Places, n int)) Func {
-	return Func{loop, int(unsafe.Sizeof(*new(U)))}
+	return Func{loop: loop, size: int(unsafe.Sizeof(*new(U)))}
 }
-
-// at returns the element at index k of some places.
-func at[T any](p strided.Places, k int) *T { return (*T)(unsafe.Add(p.Base, k*p.Stride)) }
 
 // NewMap returns the step that applies f.
 func NewMap[T, U any](name string, f func(T) U) *Step {
@@ -31,14 +28,10 @@ func NewMap[T, U any](name string, f func(T) U) *Step {
 
 func each[T, U any](f func(T) U) Func {
 	return newFunc[U](func(dst unsafe.Pointer, src strided.Places, n int) {
-		out := unsafe.Slice((*U)(dst), n)
-		if src.At == nil {
-			for i, x := range unsafe.Slice((*T)(src.Base), n) {
-				out[i] = f(x)
-			}
-		}
-		for i, k := range src.At {
-			out[i] = f(*at[T](src, k))
+		if out := unsafe.Slice((*U)(dst), n); src.At == nil {
+			inTurn(out, unsafe.Slice((*T)(src.Base), n), f)
+		} else {
+			byIndex(out, src.Base, src.Stride, src.At, f)
 		}
 	})
 }
@@ -49,104 +42,16 @@ func NewField[T, F any](name string, offset int) *Step {
 	return &Step{Kind: Field, Name: name, In: elem.Of[T](), Out: elem.Of[F](), Offset: offset, Forward: []Func{take}}
 }
 
-// NewConvert returns the step that converts between two types of number.
-func NewConvert(name string, from, to *elem.Type) *Step {
-	s := &Step{Kind: Convert, Name: name, In: from, Out: to}
-	switch {
-	case from.Parts != to.Parts:
-		s.Err = fmt.Errorf("%s and %s are not both real or both complex", from.Name, to.Name)
-	case from.Number == to.Number:
-		s.Kind = Pass
-	case from.Parts == 2:
-		s.Forward, s.Backward = []Func{complexCast[complex64, complex128]()}, []Func{complexCast[complex128, complex64]()}
-		if from.Size > to.Size {
-			s.Forward, s.Backward = s.Backward, s.Forward
-		}
-	default:
-		s.Forward, s.Backward = conversion(from.Number, to.Number), conversion(to.Number, from.Number)
-	}
-	return s
-}
+// The compiler inlines these two loops, and with them any f that it knows.
 
-const float16, bfloat16, single, double = elem.Float + 2, elem.BFloat + 2, elem.Float + 4, elem.Float + 8
-
-// conversion returns the loops between two real numbers. Those of 16 bits go by way of float32.
-func conversion(from, to elem.Number) []Func {
-	switch {
-	case from == to:
-		return nil
-	case from == float16:
-		return append([]Func{newFunc[float32](fromFloat16)}, conversion(single, to)...)
-	case from == bfloat16:
-		return append([]Func{newFunc[float32](fromBFloat16)}, conversion(single, to)...)
-	case to != float16 && to != bfloat16:
-		return []Func{castFrom(from, to)}
-	case from != single:
-		return append(append(conversion(from, double), newFunc[float32](roundToOdd)), conversion(single, to)...)
-	case to == float16:
-		return []Func{newFunc[half.Float16](toFloat16)}
-	}
-	return []Func{newFunc[half.BFloat16](toBFloat16)}
-}
-
-// loop is each for a function that the compiler can see, and so inlines.
-func loop[T, U any](dst unsafe.Pointer, src strided.Places, n int, f func(T) U) {
-	out := unsafe.Slice((*U)(dst), n)
-	for i := range out {
-		k := i * int(unsafe.Sizeof(*new(T)))
-		if src.At != nil {
-			k = src.At[i] * src.Stride
-		}
-		out[i] = f(*(*T)(unsafe.Add(src.Base, k)))
+func inTurn[T, U any](dst []U, src []T, f func(T) U) {
+	for i, x := range src {
+		dst[i] = f(x)
 	}
 }
 
-func fromFloat16(dst unsafe.Pointer, src strided.Places, n int) {
-	loop(dst, src, n, half.Float16.Float32)
-}
-
-func fromBFloat16(dst unsafe.Pointer, src strided.Places, n int) {
-	loop(dst, src, n, half.BFloat16.Float32)
-}
-
-func toFloat16(dst unsafe.Pointer, src strided.Places, n int)  { loop(dst, src, n, half.ToFloat16) }
-func toBFloat16(dst unsafe.Pointer, src strided.Places, n int) { loop(dst, src, n, half.ToBFloat16) }
-func roundToOdd(dst unsafe.Pointer, src strided.Places, n int) { loop(dst, src, n, half.RoundToOdd) }
-
-func complexCast[T, U complex64 | complex128]() Func {
-	return each(func(x T) U { return U(x) })
-}
-
-type real interface {
-	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
-}
-
-func castFrom(from, to elem.Number) Func {
-	return map[elem.Number]func(elem.Number) Func{
-		elem.Signed + 1: castTo[int8], elem.Signed + 2: castTo[int16], elem.Signed + 4: castTo[int32], elem.Signed + 8: castTo[int64],
-		elem.Unsigned + 1: castTo[uint8], elem.Unsigned + 2: castTo[uint16], elem.Unsigned + 4: castTo[uint32], elem.Unsigned + 8: castTo[uint64],
-		single: castTo[float32], double: castTo[float64],
-	}[from](to)
-}
-
-func castTo[T real](to elem.Number) Func {
-	return Func{size: to.Size(), loop: map[elem.Number]func(unsafe.Pointer, strided.Places, int){
-		elem.Signed + 1: cast[T, int8], elem.Signed + 2: cast[T, int16], elem.Signed + 4: cast[T, int32], elem.Signed + 8: cast[T, int64],
-		elem.Unsigned + 1: cast[T, uint8], elem.Unsigned + 2: cast[T, uint16], elem.Unsigned + 4: cast[T, uint32], elem.Unsigned + 8: cast[T, uint64],
-		single: cast[T, float32], double: cast[T, float64],
-	}[to]}
-}
-
-func cast[T, U real](dst unsafe.Pointer, src strided.Places, n int) {
-	if src.At == nil {
-		out := unsafe.Slice((*U)(dst), n)
-		for i, x := range unsafe.Slice((*T)(src.Base), len(out)) {
-			out[i] = U(x)
-		}
-		return
-	}
-	out := unsafe.Slice((*U)(dst), len(src.At))
-	for i, k := range src.At {
-		out[i] = U(*(*T)(unsafe.Add(src.Base, k*src.Stride)))
+func byIndex[T, U any](dst []U, base unsafe.Pointer, stride int, at []int, f func(T) U) {
+	for i, k := range at {
+		dst[i] = f(*(*T)(unsafe.Add(base, k*stride)))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/scratch"
 	"github.com/mpipe-go/mpipe/internal/mem/strided"
+	"github.com/mpipe-go/mpipe/internal/reduce"
 )
 
 // A pass that has several loops takes a piece at a time through them all. A piece has at
@@ -136,6 +137,10 @@ func (p *pass) packPiece(dst unsafe.Pointer, src strided.Places, n int, funcs []
 }
 
 func (p *pass) unpackPiece(dst strided.Places, src unsafe.Pointer, n int, funcs []*Func, buffers *[2]unsafe.Pointer) {
+	if len(funcs) == 1 && funcs[0].scatter != nil && dst.At != nil && (p.op == nil || p.op.Code == reduce.Sum) {
+		funcs[0].scatter(dst, src, p.op != nil)
+		return
+	}
 	if len(funcs) > 0 {
 		if dst.At == nil && p.op == nil {
 			apply(dst.Base, strided.Places{Base: src}, n, funcs, buffers)

@@ -3,6 +3,8 @@
 package transport
 
 import (
+	"sync/atomic"
+
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 )
@@ -32,6 +34,7 @@ type Link interface {
 	Swapper
 	Messenger
 	Collector
+	Signaler
 	Splitter
 	Info() Info
 	// Place says where r, which is not plain, must be for a use.
@@ -48,6 +51,8 @@ type Info struct {
 	Checked bool
 	// CancelsSends says that Cancel can take back a send.
 	CancelsSends bool
+	// OneProcess says that the ranks are embedded.
+	OneProcess bool
 }
 
 // A Messenger passes messages between two ranks. They move when some goroutine
@@ -77,6 +82,14 @@ type Collector interface {
 	// Offer shows c to the ranks that the next Butterfly meets. See [Collective.Met].
 	Offer(c *Collective)
 	Collective(w *job.Waiter, c *Collective) error
+}
+
+// A Signaler lets ranks of one machine wait for each other's writes to shared memory.
+type Signaler interface {
+	// Await returns when a word, which rank from writes and which only grows, is at least some value.
+	Await(w *job.Waiter, from int, word *atomic.Uint64, least uint64) error
+	// Wake follows each write to a word that a rank may await.
+	Wake(rank int)
 }
 
 // A Splitter makes links and frees them.

@@ -25,6 +25,9 @@ func (e *Epoch) Slot(step *Step) (index int) {
 	return 2*step.Round + int(*e&1)
 }
 
+// Stamp returns the least that a slot's first word is once the epoch's record has been posted.
+func (e Epoch) Stamp() uint64 { return uint64(e) << lengthBits }
+
 // A Slot is memory in which a rank posts a record for its partner. Its first
 // word is a stamp of the epoch and the record's length. The record follows, so a
 // short one reaches the reader in the stamp's cache line.
@@ -43,7 +46,7 @@ func (s Slot) Fits(record []byte) bool { return len(record) <= 8*len(s)-8 }
 
 // Post publishes a record, with no fence after it.
 func (s Slot) Post(epoch Epoch, record []byte) {
-	publish.Uint64(&s[0], uint64(epoch)<<lengthBits|uint64(copy(s.data(), record)))
+	publish.Uint64(&s[0], epoch.Stamp()|uint64(copy(s.data(), record)))
 }
 
 // Has reports whether the record of an epoch has been posted.

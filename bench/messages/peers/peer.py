@@ -85,7 +85,8 @@ def best(run, budget):
 best(calls(1)["Barrier"], 0.1)
 for case in sys.argv[2:]:
     name, n = case.split(":")
-    if name in calls(1) or name.startswith("Cube"):
-        seconds = best(move(int(name[-1]), int(n)) if name.startswith("Cube") else calls(int(n))[name], float(sys.argv[1]))
+    axis = {"CubeToAxis1": 1, "CubeToAxis2": 2}.get(name)
+    if name in calls(1) or axis:
+        seconds = best(move(axis, int(n)) if axis else calls(int(n))[name], float(sys.argv[1]))
         if rank == 0:
             print(case, seconds)

@@ -45,7 +45,7 @@ func (l *link) Swap(w *job.Waiter, step *transport.Step, out []byte) ([]byte, er
 		l.slots[index].post(epoch, out)
 	}
 	if from == transport.Nobody {
-		l.wakeReader(to)
+		l.Wake(to)
 		return nil, nil
 	}
 	// The fence comes after a first look, so that the two records travel at once.
@@ -53,21 +53,35 @@ func (l *link) Swap(w *job.Waiter, step *transport.Step, out []byte) ([]byte, er
 	for looks := l.box.world.firstLooks; looks > 0 && !theirs.has(epoch); looks-- {
 	}
 	if to != transport.Nobody {
-		l.wakeReader(to)
+		l.Wake(to)
 	}
 	if !theirs.has(epoch) {
-		if w.Peer = from; l.reader.Load() != w {
-			l.reader.Store(w)
-		}
-		if err := l.box.Wait(w, func() bool { return theirs.has(epoch) }); err != nil {
+		if err := l.waitFor(w, from, func() bool { return theirs.has(epoch) }); err != nil {
 			return nil, err
 		}
 	}
 	return theirs.Load().Record(), nil
 }
 
-// wakeReader has a rank see what this one has posted, even if it is falling asleep.
-func (l *link) wakeReader(rank int) {
+func (l *link) Await(w *job.Waiter, from int, word *atomic.Uint64, least uint64) error {
+	for looks := l.box.world.firstLooks; looks >= 0; looks-- {
+		if word.Load() >= least {
+			return nil
+		}
+	}
+	return l.waitFor(w, from, func() bool { return word.Load() >= least })
+}
+
+// waitFor waits until a rank has made ready true, and has then called Wake.
+func (l *link) waitFor(w *job.Waiter, from int, ready func() bool) error {
+	if w.Peer = from; l.reader.Load() != w {
+		l.reader.Store(w)
+	}
+	return l.box.Wait(w, ready)
+}
+
+// Wake has a rank see what this one has posted, even if it is falling asleep.
+func (l *link) Wake(rank int) {
 	l.fence.Add(1)
 	if w := l.links[rank].reader.Load(); w != nil {
 		w.Wake()

@@ -48,7 +48,7 @@ type engine struct {
 	probed  request
 	// direct has the short receives that plain endpoints have posted to MPI.
 	direct []*operation
-	// slotWaits has the agreements that wait for a slot in shared memory.
+	// slotWaits has the waits for words in shared memory.
 	slotWaits []*slotWait
 	// matched has the messages whose delivery waits until the mutex is released.
 	matched transport.Deliveries[body]

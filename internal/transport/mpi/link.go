@@ -34,6 +34,7 @@ type link struct {
 	pinner  runtime.Pinner
 	pace    pace
 	layouts layouts
+	wait    slotWait
 }
 
 // The contexts of a link's two endpoints are its id with these low bits. None is zero.

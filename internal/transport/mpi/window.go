@@ -34,14 +34,13 @@ type slots struct {
 	// partners has, for each round, the slots of a partner on this machine.
 	partners [][]transport.Slot
 	epoch    transport.Epoch
-	wait     slotWait
 }
 
-// A slotWait asks the polling goroutine to wake a waiter when a record is posted,
+// A slotWait asks the polling goroutine to wake a waiter when a word of shared memory has grown,
 // which another process cannot do.
 type slotWait struct {
-	slot   transport.Slot
-	epoch  transport.Epoch
+	word   *atomic.Uint64
+	least  uint64
 	posted job.Event
 }
 
@@ -127,37 +126,49 @@ func (l *link) shareSlots(w *job.Waiter) error {
 const firstLooks = 1 << 11
 
 func (l *link) swapSlots(w *job.Waiter, own, theirs transport.Slot, step *transport.Step, out []byte) ([]byte, error) {
-	e, s := l.e, l.swapper
-	epoch := s.epoch
+	epoch := l.swapper.epoch
 	if step.To != transport.Nobody {
 		own.Post(epoch, out)
 	}
 	if step.From == transport.Nobody {
 		return nil, nil
 	}
-	for range firstLooks {
-		if theirs.Has(epoch) {
-			return theirs.Record(), nil
-		}
-	}
-	wait := &s.wait
-	wait.posted.Reset()
-	wait.posted.Notify(w)
-	e.mu.Lock()
-	wait.slot, wait.epoch = theirs, epoch
-	e.slotWaits = append(e.slotWaits, wait)
-	e.mu.Unlock()
-	w.Peer = step.From
-	if err := e.Wait(w, wait.posted.Happened); err != nil {
+	if err := l.Await(w, step.From, &theirs[0], epoch.Stamp()); err != nil {
 		return nil, err
 	}
 	return theirs.Record(), nil
 }
 
+func (l *link) Await(w *job.Waiter, from int, word *atomic.Uint64, least uint64) error {
+	for range firstLooks {
+		if word.Load() >= least {
+			return nil
+		}
+	}
+	e, wait := l.e, &l.wait
+	wait.posted.Reset()
+	wait.posted.Notify(w)
+	e.mu.Lock()
+	wait.word, wait.least = word, least
+	e.slotWaits = append(e.slotWaits, wait)
+	e.mu.Unlock()
+	w.Peer = from
+	err := e.Wait(w, wait.posted.Happened)
+	if err != nil {
+		e.mu.Lock()
+		e.slotWaits = slices.DeleteFunc(e.slotWaits, func(other *slotWait) bool { return other == wait })
+		e.mu.Unlock()
+	}
+	return err
+}
+
+// Wake has nothing to do, since a rank that waits polls.
+func (*link) Wake(int) {}
+
 // pollSlots needs the engine's mutex.
 func (e *engine) pollSlots() (found bool) {
 	for i := len(e.slotWaits) - 1; i >= 0; i-- {
-		if wait := e.slotWaits[i]; wait.slot.Has(wait.epoch) {
+		if wait := e.slotWaits[i]; wait.word.Load() >= wait.least {
 			e.slotWaits, found = slices.Delete(e.slotWaits, i, i+1), true
 			e.Signal(&wait.posted)
 		}
