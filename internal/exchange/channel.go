@@ -49,15 +49,15 @@ func (c *channel) bytes() int     { return line + c.slots*c.slotBytes() }
 
 func (c *channel) taken() *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&c.memory[0])) }
 
-// slot returns the stamp and the elements of the next round.
-func (c *channel) slot() (*atomic.Uint64, []byte) {
-	slot := c.memory[line+int(c.rounds%uint64(c.slots))*c.slotBytes():]
+// slot returns the stamp and the elements of the round that follows some others.
+func (c *channel) slot(rounds uint64) (*atomic.Uint64, []byte) {
+	slot := c.memory[line+int(rounds%uint64(c.slots))*c.slotBytes():]
 	return (*atomic.Uint64)(unsafe.Pointer(&slot[0])), slot[line:][:c.size]
 }
 
 // send packs the regions into the next slot.
 func (c *channel) send(link transport.Link, regions []*mem.Region, tag int) error {
-	stamp, rest := c.slot()
+	stamp, rest := c.slot(c.rounds)
 	for _, r := range regions {
 		packed := mem.Region{Ptr: mem.Start(rest), Len: r.Len, Elem: r.Elem}
 		if err := mem.Copy(&packed, r, r.Len); err != nil {
@@ -83,7 +83,7 @@ func (c *channel) awaitRoom(link transport.Link, w *job.Waiter) error {
 
 // receive waits for the next round, and unpacks it into the regions.
 func (c *channel) receive(link transport.Link, w *job.Waiter, regions []*mem.Region, tag int) (err error) {
-	stamp, rest := c.slot()
+	stamp, rest := c.slot(c.rounds)
 	if err := link.Await(w, c.peer, stamp, (c.rounds+1)<<tagBits); err != nil {
 		return err
 	}
@@ -102,7 +102,10 @@ func (c *channel) receive(link transport.Link, w *job.Waiter, regions []*mem.Reg
 }
 
 // Channels are one rank's for one direction of a plan, by peer.
-type Channels struct{ out, in map[int]*channel }
+type Channels struct {
+	out, in map[int]*channel
+	copies  [2]map[int]*remoteCopy
+}
 
 // An offer tells a receiver where its channel lies in the sender's segment.
 type offer struct {
@@ -112,13 +115,13 @@ type offer struct {
 
 // connect offers some peers a channel for the given bytes. It is collective. Pairs that get
 // none use messages: those on different machines, and those whose receiver does not accept.
-func connect(c *comm.Comm, sent map[int]int, accepts bool) (Channels, error) {
-	all, info := Channels{map[int]*channel{}, map[int]*channel{}}, linkOf(c).Info()
+func connect(c *comm.Comm, sizes map[int]int, accepts bool) (Channels, error) {
+	all, info := Channels{out: map[int]*channel{}, in: map[int]*channel{}}, linkOf(c).Info()
 	if !info.Checked {
 		return all, nil
 	}
 	offers, size := make([]offer, c.Size()), 0
-	for peer, bytes := range sent {
+	for peer, bytes := range sizes {
 		all.out[peer], offers[peer] = newChannel(peer, bytes), offer{offset: size, size: bytes}
 		size += all.out[peer].bytes()
 	}
@@ -165,7 +168,7 @@ func (all Channels) Close() {
 // copied twice either way.
 const (
 	maxEmbedded = 4 << 10
-	maxPlain    = 512 << 10
+	maxPlain    = 128 << 10
 	maxLazy     = 4 << 20
 )
 

@@ -34,9 +34,11 @@ type Direct[T any, B device.Backend] struct {
 
 // A transfer is all that goes to one peer, or comes from it: through a channel, or else as messages.
 type transfer[T any] struct {
-	peer     int
-	regions  []*mem.Region
-	channel  *channel
+	peer    int
+	regions []*mem.Region
+	channel *channel
+	// remote, if not nil, uses the channel only for its signals.
+	remote   *remoteCopy
 	requests []comm.Request
 }
 
@@ -98,14 +100,28 @@ func (d *Direct[T, B]) RecvView(self, peer int, v device.View[T, B]) {
 
 // Connect makes channels for a round that has all its messages, and uses them. It is collective.
 func (d *Direct[T, B]) Connect(c *comm.Comm) (Channels, error) {
-	sent, onHost := map[int]int{}, device.IsHost[B]()
-	for i := 0; i < len(d.sends) && onHost; i++ {
-		t := &d.sends[i]
-		if size := lo.SumBy(t.regions, (*mem.Region).Size); suitsChannel(c, size, t.regions[0].Lazy() != nil) {
-			sent[t.peer] = size
+	onHost, single := device.IsHost[B](), [2]map[int]*mem.Region{{}, {}}
+	for way, transfers := range [2][]transfer[T]{sent: d.sends, received: d.recvs} {
+		for _, t := range transfers {
+			if len(t.regions) == 1 {
+				single[way][t.peer] = t.regions[0]
+			}
 		}
 	}
-	channels, err := connect(c, sent, onHost)
+	copies, err := findRemoteCopies(c, single)
+	if err != nil {
+		return Channels{}, err
+	}
+	sizes := map[int]int{}
+	for _, t := range d.sends {
+		if size := lo.SumBy(t.regions, (*mem.Region).Size); copies[sent][t.peer] != nil {
+			sizes[t.peer] = 1
+		} else if onHost && suitsChannel(c, size, t.regions[0].Lazy() != nil) {
+			sizes[t.peer] = size
+		}
+	}
+	channels, err := connect(c, sizes, onHost)
+	channels.copies = copies
 	d.Use(channels)
 	return channels, err
 }
@@ -113,10 +129,17 @@ func (d *Direct[T, B]) Connect(c *comm.Comm) (Channels, error) {
 // Use has the round take the channels that were made for another with the same messages.
 func (d *Direct[T, B]) Use(channels Channels) {
 	for i := range d.sends {
-		d.sends[i].channel = channels.out[d.sends[i].peer]
+		d.sends[i].use(channels.out, channels.copies[sent])
 	}
 	for i := range d.recvs {
-		d.recvs[i].channel = channels.in[d.recvs[i].peer]
+		d.recvs[i].use(channels.in, channels.copies[received])
+	}
+}
+
+func (t *transfer[T]) use(channels map[int]*channel, copies map[int]*remoteCopy) {
+	if t.channel = channels[t.peer]; t.channel != nil && copies[t.peer] != nil {
+		t.remote = copies[t.peer]
+		t.remote.signals = t.channel
 	}
 }
 
@@ -128,8 +151,12 @@ func (d *Direct[T, B]) start(r *Runner) error {
 	}
 	d.next, d.err = 0, nil
 	for i := range d.recvs {
-		for t, j := &d.recvs[i], 0; t.channel == nil && j < len(t.regions); j++ {
+		t := &d.recvs[i]
+		for j := 0; t.channel == nil && j < len(t.regions); j++ {
 			t.requests[j] = *comm.Irecv(r.comm, (*message[T])(t.regions[j]), t.peer, d.Tag)
+		}
+		if t.remote != nil {
+			t.remote.start(r.link)
 		}
 	}
 	for i := range d.sends {
@@ -137,7 +164,9 @@ func (d *Direct[T, B]) start(r *Runner) error {
 		for j := 0; t.channel == nil && j < len(t.regions); j++ {
 			t.requests[j] = *comm.Isend(r.comm, (*message[T])(t.regions[j]), t.peer, d.Tag)
 		}
-		if t.channel != nil {
+		if t.remote != nil {
+			t.remote.start(r.link)
+		} else if t.channel != nil {
 			_, err := r.call.Begin()
 			if err == nil {
 				err = r.call.End(t.channel.size, t.channel.send(r.link, t.regions, int(d.Tag)))
@@ -170,7 +199,7 @@ func (d *Direct[T, B]) complete(r *Runner, t *transfer[T], receives bool) error 
 	if t.channel == nil {
 		return r.waitAll(t.requests)
 	}
-	if !receives && t.channel.hasRoom() {
+	if !receives && t.remote == nil && t.channel.hasRoom() {
 		return nil
 	}
 	w, err := r.call.Begin()
@@ -179,6 +208,9 @@ func (d *Direct[T, B]) complete(r *Runner, t *transfer[T], receives bool) error 
 	}
 	if r.ignoresContext {
 		w.Ctx = nil
+	}
+	if t.remote != nil {
+		return r.call.End(t.regions[0].Size(), t.remote.wait(r.link, w))
 	}
 	if receives {
 		return r.call.End(t.channel.size, t.channel.receive(r.link, w, t.regions, int(d.Tag)))

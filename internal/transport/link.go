@@ -92,6 +92,12 @@ type Signaler interface {
 	Wake(rank int)
 }
 
+// A Notifier is a link whose ranks are processes.
+type Notifier interface {
+	// When has the rank's progress call f once, as soon as a word of shared memory is at least some value.
+	When(word *atomic.Uint64, least uint64, f func())
+}
+
 // A Splitter makes links and frees them.
 type Splitter interface {
 	// Split returns a link for each colour, or nil for a negative one.

@@ -1,5 +1,6 @@
 // Package shared makes memory that the ranks of one machine can all reach. It has no name in
-// any file system, so nothing is left behind however a job ends.
+// any file system, so nothing is left behind however a job ends. The package also copies
+// between the private memory of two processes.
 package shared
 
 import (

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -51,4 +52,23 @@ func (s *Segment) mapFile(file int, released func()) bool {
 	})
 	runtime.AddCleanup(s, func(release func()) { release() }, s.release)
 	return true
+}
+
+func (c *Copy) transfer(local, remote []span) error {
+	call, want := uintptr(unix.SYS_PROCESS_VM_READV), uintptr(0)
+	if c.writes {
+		call = unix.SYS_PROCESS_VM_WRITEV
+	}
+	for _, s := range remote {
+		want += s.size
+	}
+	n, _, errno := unix.Syscall6(call, uintptr(c.process),
+		uintptr(unsafe.Pointer(&local[0])), uintptr(len(local)), uintptr(unsafe.Pointer(&remote[0])), uintptr(len(remote)), 0)
+	switch {
+	case errno != 0:
+		return errno
+	case n != want:
+		return unix.EFAULT
+	}
+	return nil
 }

@@ -50,6 +50,9 @@ type engine struct {
 	direct []*operation
 	// slotWaits has the waits for words in shared memory.
 	slotWaits []*slotWait
+	// notices has the functions that wait for such words, and due one to be called once the mutex is released.
+	notices []notice
+	due     func()
 	// matched has the messages whose delivery waits until the mutex is released.
 	matched transport.Deliveries[body]
 
@@ -124,6 +127,7 @@ func (e *engine) poll() bool {
 	found = e.pollOperations(found) || found
 	found = e.pollDirect() || found
 	found = e.pollProbes() || found
+	found = e.pollNotices() || found
 	return e.pollSlots() || found
 }
 
@@ -140,9 +144,12 @@ func (e *engine) catchUp() {
 
 // unlock releases the mutex, and then makes the deliveries that it has put off.
 func (e *engine) unlock() {
-	matched := e.matched
-	e.matched = transport.Deliveries[body]{}
+	matched, due := e.matched, e.due
+	e.matched, e.due = transport.Deliveries[body]{}, nil
 	e.mu.Unlock()
+	if due != nil {
+		due()
+	}
 	for a := matched.Pop(); a != nil; a = matched.Pop() {
 		e.deliver(a)
 	}

@@ -36,14 +36,6 @@ type slots struct {
 	epoch    transport.Epoch
 }
 
-// A slotWait asks the polling goroutine to wake a waiter when a word of shared memory has grown,
-// which another process cannot do.
-type slotWait struct {
-	word   *atomic.Uint64
-	least  uint64
-	posted job.Event
-}
-
 func (e *engine) openWindow(w *job.Waiter, world *link) error {
 	if err := world.splitShared(w); err != nil {
 		return err
@@ -122,9 +114,6 @@ func (l *link) shareSlots(w *job.Waiter) error {
 	return nil
 }
 
-// firstLooks is a microsecond or so of looking at a slot, with no call into MPI.
-const firstLooks = 1 << 11
-
 func (l *link) swapSlots(w *job.Waiter, own, theirs transport.Slot, step *transport.Step, out []byte) ([]byte, error) {
 	epoch := l.swapper.epoch
 	if step.To != transport.Nobody {
@@ -137,41 +126,4 @@ func (l *link) swapSlots(w *job.Waiter, own, theirs transport.Slot, step *transp
 		return nil, err
 	}
 	return theirs.Record(), nil
-}
-
-func (l *link) Await(w *job.Waiter, from int, word *atomic.Uint64, least uint64) error {
-	for range firstLooks {
-		if word.Load() >= least {
-			return nil
-		}
-	}
-	e, wait := l.e, &l.wait
-	wait.posted.Reset()
-	wait.posted.Notify(w)
-	e.mu.Lock()
-	wait.word, wait.least = word, least
-	e.slotWaits = append(e.slotWaits, wait)
-	e.mu.Unlock()
-	w.Peer = from
-	err := e.Wait(w, wait.posted.Happened)
-	if err != nil {
-		e.mu.Lock()
-		e.slotWaits = slices.DeleteFunc(e.slotWaits, func(other *slotWait) bool { return other == wait })
-		e.mu.Unlock()
-	}
-	return err
-}
-
-// Wake has nothing to do, since a rank that waits polls.
-func (*link) Wake(int) {}
-
-// pollSlots needs the engine's mutex.
-func (e *engine) pollSlots() (found bool) {
-	for i := len(e.slotWaits) - 1; i >= 0; i-- {
-		if wait := e.slotWaits[i]; wait.word.Load() >= wait.least {
-			e.slotWaits, found = slices.Delete(e.slotWaits, i, i+1), true
-			e.Signal(&wait.posted)
-		}
-	}
-	return found
 }
