@@ -8,12 +8,15 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/halo"
+	"github.com/mpipe-go/mpipe/layout"
 )
 
-func TestUpdateAllocatesNothing(t *testing.T) {
+func TestPlansAllocateNothing(t *testing.T) {
 	onEach(t, testAllocs[device.Host], testAllocs[device.OpenCL], testAllocs[device.CUDA], 2)
 }
 
@@ -30,6 +33,9 @@ func testAllocs[B device.Backend](c *comm.Comm) error {
 		return err
 	}
 	ghosts, err := halo.New(grid, field, halo.Width(2))
+	irregular := lo.Must(halo.NewIrregular(c, field.Slice(0, 0, 5), []int{c.Rank(), 2 + c.Rank()}, []int{3, 0, 2}))
+	rows, columns := lo.Must(layout.Even([]int{4, 4}, 2, 1)), lo.Must(layout.Even([]int{4, 4}, 1, 2))
+	move := lo.Must(layout.NewMove(c, field.Slice(0, 4, 8).Slice(1, 0, 2), columns, field.Slice(0, 0, 2).Slice(1, 0, 4), rows))
 	// AllocsPerRun changes GOMAXPROCS, so two ranks of one process cannot both call it.
 	const rounds = 100
 	var before, after runtime.MemStats
@@ -37,7 +43,7 @@ func testAllocs[B device.Backend](c *comm.Comm) error {
 		if round == rounds {
 			runtime.ReadMemStats(&before)
 		}
-		err = ghosts.Update()
+		err = cmp.Or(ghosts.Update(), ghosts.Accumulate(comm.Sum), irregular.Update(), irregular.Accumulate(comm.Sum), move.Run())
 	}
 	runtime.ReadMemStats(&after)
 	if n := (after.Mallocs - before.Mallocs) / rounds; err == nil && n > 0 {

@@ -155,7 +155,7 @@ func checkSetup[B device.Backend](c *comm.Comm, q *device.Queue[B], s setup, dim
 			return errors.Join(err, fmt.Errorf("got %v\nwant %v", got, want))
 		}
 	}
-	return cmp.Or(checkBoxes(s, extents[:len(dims)], ghosts.Core(), ghosts.Rim()), ghosts.Free(), grid.Free())
+	return cmp.Or(checkAccumulate(grid, s, field, ghosts), checkBoxes(s, extents[:len(dims)], ghosts.Core(), ghosts.Rim()), ghosts.Free(), grid.Free())
 }
 
 // checkBoxes checks that each interior cell is in one box, the core if it is deep enough.
@@ -209,7 +209,7 @@ func TestLongFaces(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		s := setup{lengths: [][]int{{70, 60}, {80}, {4, 5}}, widths: []int{1, 2, 3}, periodic: []bool{true, true, true}}
+		s := setup{lengths: [][]int{{50, 45}, {90}, {4, 5}}, widths: []int{1, 2, 3}, periodic: []bool{true, true, true}}
 		return cmp.Or(checkSetup(c, q, s, []int{2, 1, 2}), q.Close())
 	}, 4)
 }

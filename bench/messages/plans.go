@@ -4,7 +4,6 @@ package main
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/samber/lo"
 
@@ -32,48 +31,15 @@ func prepareHalo(c *comm.Comm, name string, n int) (call, error) {
 // across another, and back.
 func prepareMove(c *comm.Comm, name string, n int) (call, error) {
 	parts := []int{1, 1, 1}
-	name, alone := strings.CutSuffix(name, "Copied")
-	axis := map[string]int{"CubeToAxis1": 1, "CubeToAxis2": 2}[name]
-	parts[axis] = c.Size()
+	parts[map[string]int{"CubeToAxis1": 1, "CubeToAxis2": 2}[name]] = c.Size()
 	from, to := lo.Must(layout.Even([]int{n, n, n}, c.Size(), 1, 1)), lo.Must(layout.Even([]int{n, n, n}, parts...))
 	block := func(l layout.Layout) device.View[float64, device.Host] {
 		return device.ViewOf(numbers(lo.Product(l.Local(c.Rank()))), l.Local(c.Rank())...)
 	}
 	a, b := block(from), block(to)
-	if alone {
-		return copiesAlone(c, a, b, axis), nil
-	}
 	there, errThere := layout.NewMove(c, b, to, a, from)
 	back, errBack := layout.NewMove(c, a, from, b, to)
 	return func(int) error { return cmp.Or(there.Run(), back.Run()) }, cmp.Or(errThere, errBack)
-}
-
-// copiesAlone returns the least that two processes must do for such a move and back, with no
-// communication. Each copies its own part, and passes the others' through a buffer that stays in the cache.
-func copiesAlone(c *comm.Comm, a, b device.View[float64, device.Host], axis int) call {
-	x, y, buffer := a.Data(), b.Data(), make([]float64, 4096)
-	run := max(a.Extent(axis)/c.Size()*a.Stride(axis), 1)
-	runs := min(len(x), len(y)) / run / c.Size()
-	return func(int) error {
-		for _, back := range []bool{false, true} {
-			for peer := range c.Size() {
-				for i := range runs {
-					dst, src := y[(peer*runs+i)*run:][:run], x[(i*c.Size()+peer)*run:][:run]
-					if back {
-						dst, src = src, dst
-					}
-					if peer == c.Rank() {
-						copy(dst, src)
-						continue
-					}
-					for at := 0; at < run; at += len(buffer) {
-						copy(dst[at:], buffer[:copy(buffer, src[at:])])
-					}
-				}
-			}
-		}
-		return nil
-	}
 }
 
 // prepareNeighbors returns an all-to-all on a ring, with n elements for each side.

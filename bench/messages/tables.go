@@ -86,7 +86,6 @@ func plan(wanted func(string) bool) []table {
 	const stages = "StageSelect StageAccumulate StageSelectConvertAccumulate StageBFloat16 StageField StageMapKernel StageMap StageFilter StageRoute"
 	lengths := []int{100 + rand.IntN(200), 3000 + rand.IntN(9000), 100_000 + rand.IntN(200_000)}
 	byHand, embeddedByHand, fft := variant("by hand", onOpen, "ByHand"), variant("embedded by hand", embedded, "ByHand"), variant("mpi4py-fft", python, "")
-	copied := variant("copies alone", onOpen, "Copied")
 	return []table{
 		{"Blocking calls", append(cross("Barrier", 1), cross(calls, 1, k, 64*k, 256*k, 4*m)...), nil, onOpenMPI},
 		{"Sizes drawn at random, and 64 MiB", append(drawn, cross("PingPong Bcast Allreduce", 64*m)...), nil, onOpenMPI},
@@ -119,8 +118,8 @@ func plan(wanted func(string) bool) []table {
 			[]column{timeOf(petsc), ours, goroutines, versus("Open MPI vs PETSc", ours, timeOf(petsc)), versus("embedded vs PETSc", goroutines, timeOf(petsc))},
 		},
 		{
-			"Moving a cube from slabs across axis 0", cross("CubeToAxis1 CubeToAxis2", sides...), cross("CubeToAxis1Copied CubeToAxis2Copied", sides...),
-			[]column{fft, ours, goroutines, copied, versus("Open MPI vs mpi4py-fft", ours, fft), versus("embedded vs mpi4py-fft", goroutines, fft), versus("copies alone vs mpi4py-fft", copied, fft)},
+			"Moving a cube from slabs across axis 0", cross("CubeToAxis1 CubeToAxis2", sides...), nil,
+			[]column{fft, ours, goroutines, versus("Open MPI vs mpi4py-fft", ours, fft), versus("embedded vs mpi4py-fft", goroutines, fft)},
 		},
 		{"Neighbourhood collectives on a ring", cross("NeighborAlltoall", 1, 4*k, 64*k, 4*m), nil, onOpenMPI},
 	}

@@ -58,8 +58,15 @@ func byIndexOf[E any](packed unsafe.Pointer, p Places, scatter bool) {
 		}
 		return
 	}
-	for i, k := range at {
-		elements[i] = *(*E)(unsafe.Add(base, k*stride))
+	// Four streams keep more of the memory's bandwidth in use than one does.
+	quarter := len(at) / 4
+	for i := range quarter {
+		j, k, l := i+quarter, i+2*quarter, i+3*quarter
+		elements[i], elements[j] = *(*E)(unsafe.Add(base, at[i]*stride)), *(*E)(unsafe.Add(base, at[j]*stride))
+		elements[k], elements[l] = *(*E)(unsafe.Add(base, at[k]*stride)), *(*E)(unsafe.Add(base, at[l]*stride))
+	}
+	for i := 4 * quarter; i < len(at); i++ {
+		elements[i] = *(*E)(unsafe.Add(base, at[i]*stride))
 	}
 }
 
