@@ -47,7 +47,7 @@ func (e *Exchange[T, B]) Update() error { return e.runner.Run("Start", e.update)
 //
 // A cell takes its ghosts in the order of their ranks, so each run gives the same bits.
 func (e *Exchange[T, B]) StartAccumulate(op comm.Op[T]) error {
-	if op == nil {
+	if op == nil || bridge.Op(op()) == nil {
 		return fmt.Errorf("halo: StartAccumulate: %w: the reduction is nil", comm.ErrArgument)
 	}
 	if resolved := bridge.Op(op()); resolved != e.op {

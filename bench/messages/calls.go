@@ -120,6 +120,9 @@ func prepareGPU(c *comm.Comm, name string, n int) (call, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(name, "GPUHalo") {
+		return prepareGPUHalo(c, q, name, n)
+	}
 	host := numbers(n)
 	v, err := device.Clone(q, device.ViewOf(host, n))
 	if err != nil {
@@ -129,6 +132,9 @@ func prepareGPU(c *comm.Comm, name string, n int) (call, error) {
 	switch name {
 	case "GPUPingPong":
 		return pingPong(c, piped), nil
+	case "GPUSelectAccumulate":
+		eighth := piped.Select(scattered(n / 8))
+		return shift(c, views.Convert[float32](eighth), views.Convert[float32](eighth.Accumulate(comm.Sum))), nil
 	case "GPUPingPongHost":
 		return pingPong(c, host), nil
 	case "GPUAllreduce":

@@ -27,6 +27,14 @@ func prepareHalo(c *comm.Comm, name string, n int) (call, error) {
 	return func(int) error { return e.Update() }, err
 }
 
+// prepareGPUHalo returns the update of a periodic cube of side n, which is cut in two.
+func prepareGPUHalo(c *comm.Comm, q *device.Queue[device.CUDA], name string, n int) (call, error) {
+	grid := lo.Must(c.Cart([]int{0, 1, 1}, []bool{true, true, true}))
+	field := lo.Must(halo.NewField[float64](q, 1, n/c.Size(), n, n))
+	e, err := halo.New(grid, field, lo.Ternary(name == "GPUHaloFaces", []halo.Option{halo.FacesOnly()}, nil)...)
+	return func(int) error { return e.Update() }, err
+}
+
 // prepareMove returns the move of a cube of side n from slabs across its first axis to slabs
 // across another, and back.
 func prepareMove(c *comm.Comm, name string, n int) (call, error) {

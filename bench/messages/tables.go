@@ -68,6 +68,8 @@ func plan(wanted func(string) bool) []table {
 		return []table{{
 			"CUDA memory", cross("GPUPingPong GPUAllreduce", 1, 64*k, 4*m, 64*m), cross("GPUPingPongPlain GPUPingPongHost", 1, 64*k, 4*m, 64*m),
 			[]column{plain, variant("the send alone", onOpen, "Host"), ours, goroutines, versus("Open MPI vs plain", ours, plain), versus("embedded vs plain", goroutines, plain)},
+		}, {
+			"Stages and halos in CUDA memory", append(cross("GPUSelectAccumulate", 64*k, 64*m), cross("GPUHalo GPUHaloFaces", 128)...), nil, []column{ours, goroutines},
 		}}
 	}
 	onOpenMPI := []column{
@@ -143,6 +145,8 @@ func label(name string) string {
 		return call
 	case strings.HasPrefix(call, "Face"):
 		return fmt.Sprintf("%s of %s³", strings.ToLower(call[len("Face"):]), size)
+	case strings.HasPrefix(call, "GPUHalo"):
+		return fmt.Sprintf("%s of %s³", call, size)
 	case strings.HasPrefix(call, "Cube"):
 		return fmt.Sprintf("%s³ to axis %s", size, call[len(call)-1:])
 	case strings.HasPrefix(call, "Stage"), strings.HasPrefix(call, "Halo"):
