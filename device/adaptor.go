@@ -119,7 +119,7 @@ func (v *View[T, B]) span(n int) (pipe.Span[T], error) {
 }
 
 // Locate implements answers.Locator.
-func (s *store[T, B]) Locate(r *mem.Region) error { return s.backing.locate(r, s.n) }
+func (s *store[T, B]) Locate(r *mem.Region, _ bool) error { return s.backing.locate(r, s.n) }
 
 // locate is span into a region that is zero but for its Elem.
 func (v *View[T, B]) locate(r *mem.Region, n int) error {

@@ -146,4 +146,6 @@ func (b vectorBuffer[T, B]) Resize(n int) error {
 func (b vectorBuffer[T, B]) Underlying() *Vector[T, B]       { return b.Vector }
 func (b vectorBuffer[T, B]) SendSpan() (pipe.Span[T], error) { return b.store.SendSpan() }
 func (b vectorBuffer[T, B]) RecvSpan() (pipe.Span[T], error) { return b.store.RecvSpan() }
-func (b vectorBuffer[T, B]) Locate(r *mem.Region) error      { return b.store.Locate(r) }
+func (b vectorBuffer[T, B]) Locate(r *mem.Region, receiving bool) error {
+	return b.store.Locate(r, receiving)
+}

@@ -41,6 +41,7 @@ func New[T, C any](c Container[T, C]) *Buffer[T, C] {
 func NewSender[T, C any](c SendContainer[T, C]) *Sender[T, C] {
 	s := new(Sender[T, C])
 	s.start(c)
+	s.answers.SendOnly = true
 	return s
 }
 
@@ -53,8 +54,8 @@ func (c *chain[T, C]) start(container SendContainer[T, C]) {
 // extend sets c to inner followed by stage. c and inner may be the same chain.
 func (c *chain[T, C]) extend(inner *chain[T, C], stage Stage) {
 	under := inner.top
-	c.top, c.bottom, c.answers = stage(under), inner.bottom, inner.answers
-	c.answers.Has |= answers.Overridden(c.top, under)
+	c.top, c.bottom = stage(under), inner.bottom
+	c.answers = answersWith(inner.answers, c.top, under)
 }
 
 // Then returns a longer pipe over the same container. b is unchanged.

@@ -34,7 +34,7 @@ func (s Slice[T]) Then(stage Stage) *Buffer[T, []T] {
 type growable[T any] struct{ Slice[T] }
 
 // Locate implements answers.Locator.
-func (g *growable[T]) Locate(r *mem.Region) error {
+func (g *growable[T]) Locate(r *mem.Region, _ bool) error {
 	r.Ptr, r.Len = mem.Start(g.Slice), len(g.Slice)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"unsafe"
 
+	"github.com/mpipe-go/mpipe/internal/bridge/answers"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/stage"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -84,6 +85,9 @@ type retyped[U, C any] struct {
 	pipe.Layer
 	pipe.Wrapper[C]
 }
+
+// Answers implements answers.Forwarder. The wrapper is the pipe of those layers.
+func (c *retyped[U, C]) Answers() *answers.Pipe { return answers.Of(c.Wrapper) }
 
 func (c *retyped[U, C]) SendSpan() (pipe.Span[U], error) {
 	r, err := c.SendRegion()

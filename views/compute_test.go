@@ -212,6 +212,9 @@ func mistakesAreErrors[B device.Backend](r rank[B]) {
 	x, source := pipeOf(r, []float64{1, 2, 3}), pipe.Of([]float64{7, 8})
 	list := func(indices ...int) pipe.Stage { return views.SelectBy(pipeOf(r, indices).Underlying()) }
 	atoms, zero := pipeOf(r, []particles.Particle{{ID: 0}, {ID: -1}, {ID: 1}}), func(float64) int { return 0 }
+	deep := lo.Reduce(lo.Range(8), func(p *pipe.Buffer[float64, device.View[float64, B]], _, _ int) *pipe.Buffer[float64, device.View[float64, B]] {
+		return views.Field(p, func(x *float64) *float64 { return x })
+	}, x)
 	spread := func(send pipe.SendBuffer[float64]) error { return comm.Alltoallv(r.c, send, views.Auto[float64]()) }
 	for text, err := range map[string]error{
 		"index 3, at position 1 of the list, is outside the buffer's 3 elements": deliver(r.c, source, x.Select([]int{0, 3})),
@@ -220,6 +223,8 @@ func mistakesAreErrors[B device.Backend](r rank[B]) {
 		"SelectBy: index -4, at position 0":                                      deliver(r.c, source, x.Then(list(-4, 0))),
 		"but need rank 1":                                                        deliver(r.c, source, x.Then(views.SelectBy(device.ViewOf([]int{0}, 1, 1)))),
 		"Accumulate: the reduction is nil":                                       deliver(r.c, source, x.Accumulate(nil)),
+		"at most 7 of Field":                                                     deliver(r.c, deep, source),
+		"read-only":                                                              deliver(r.c, source, views.Convert[float64](pipe.NewSender(x))),
 		"accumulates already":                                                    deliver(r.c, source, x.Accumulate(comm.Sum).Accumulate(comm.Max)),
 		"it comes after views.Convert":                                           deliver(r.c, pipe.Of([]int{1}), views.Convert[int](x).Accumulate(comm.Sum)),
 		"it comes after Accumulate":                                              deliver(r.c, source, views.Field(x.Accumulate(comm.Sum), func(p *float64) *float64 { return p })),

@@ -4,7 +4,10 @@ package main
 
 import (
 	"math"
+	"math/rand/v2"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
@@ -31,7 +34,7 @@ func scattered(n int) []int {
 // ends in ByHand, through the loops that a program would write in their place.
 func prepareStage(c *comm.Comm, name string, n int) call {
 	x, list, atoms := numbers(8*n), scattered(n), make([]atom, n)
-	first := x[:n]
+	first := pipe.Of(lo.Map(list, func(int, int) float64 { return float64(rand.IntN(6)) }))
 	large := func(x float64) bool { return x > 2 }
 	var fused, byHand call
 	switch strings.TrimSuffix(name, "ByHand") {

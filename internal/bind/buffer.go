@@ -52,7 +52,7 @@ type state struct {
 	onlyCount   int
 	partitioned bool
 
-	deferred, staged, retyped bool
+	deferred, staged, retyped, sendOnly bool
 	// held says that User.Device has been held, and must be released.
 	held bool
 }

@@ -21,7 +21,7 @@ func Send[T any, S pipe.SendBuffer[T]](b *Buffer, buf S, ranks int) {
 		Slice(b, s)
 	} else if Inspect[T](b, buf, ranks) {
 		b.deferred = false // only a receive takes its size from the message
-		if !b.locate() {
+		if !b.locate(false) {
 			span, err := buf.SendSpan()
 			b.acquire(bridge.Region(span.Region), err)
 			b.takeCounts()
@@ -42,7 +42,7 @@ func (b *Buffer) takeCounts() {
 func Recv[T any, R pipe.RecvBuffer[T]](b *Buffer, buf R, ranks int) {
 	if s, ok := any(buf).(pipe.Slice[T]); ok {
 		Slice(b, s)
-	} else if Inspect[T](b, buf, ranks) && !b.deferred && !b.locate() {
+	} else if Inspect[T](b, buf, ranks) && !b.deferred && !b.locate(true) {
 		span, err := buf.RecvSpan()
 		b.acquire(bridge.Region(span.Region), err)
 	}
@@ -72,7 +72,7 @@ func isNil(buf any) bool {
 func (b *Buffer) askCapabilities(ranks int) {
 	b.asks = answers.All
 	if p := answers.Of(b.container); p != nil {
-		b.asks, b.locator = p.Has, p.Locator
+		b.asks, b.locator, b.sendOnly = p.Has, p.Locator, p.SendOnly
 	}
 	if c, ok := b.answerer(answers.ElemType).(pipe.Typer); ok && b.Err == nil {
 		wire := bridge.Elem(c.ElemType())
@@ -123,13 +123,12 @@ const IgnoredPartition = "has counts or displacements for each rank, but the cal
 // Empty binds no elements yet, of type t.
 func (b *Buffer) Empty(t *elem.Type) { b.User.Elem, b.Err = t, t.Err }
 
-// locate acquires the memory of a pipe whose stages leave it as it is, and reports
-// whether this is one.
-func (b *Buffer) locate() bool {
-	if b.locator == nil || b.asks&(answers.Spans|answers.ElemType) != 0 {
+// locate acquires the memory of a pipe that has a locator, and reports whether this is one.
+func (b *Buffer) locate(receiving bool) bool {
+	if b.locator == nil || b.asks&(answers.Spans|answers.ElemType) != 0 || receiving && b.sendOnly {
 		return false
 	}
-	b.hold(b.locator.Locate(&b.User))
+	b.hold(b.locator.Locate(&b.User, receiving))
 	return true
 }
 

@@ -46,15 +46,15 @@ func (p *pass) arithmetic(m *Move) bool {
 			return false
 		}
 	}
-	if len(p.steps) == 0 {
+	if p.depth == 0 {
 		return true
 	}
-	if len(p.steps) > 7 || slices.ContainsFunc(p.steps, func(s *Step) bool { return s.Kind != Convert }) {
+	if slices.ContainsFunc(p.steps(), func(s *Step) bool { return s.Kind != Convert }) {
 		return false
 	}
 	// The number that comes first is added last.
-	m.Numbers, m.Parts = uint64(p.steps[0].Out.Number), p.steps[0].Out.Parts
-	for i, s := range p.steps {
+	m.Numbers, m.Parts = uint64(p.changes[0].Out.Number), p.changes[0].Out.Parts
+	for i, s := range p.steps() {
 		if p.unpacks {
 			m.Numbers |= uint64(s.In.Number) << (8 * (i + 1))
 		} else {
@@ -113,7 +113,7 @@ func (p *pass) computeOnHost(r *mem.Region, first int, wire *mem.Region) error {
 			return err
 		}
 	}
-	compute := pass{unpacks: p.unpacks, steps: p.steps, size: p.size}
+	compute := pass{unpacks: p.unpacks, changes: p.changes, depth: p.depth, size: p.size}
 	if p.op != nil {
 		err = p.foldSelected(&compute, &selected, first, wire)
 	} else {

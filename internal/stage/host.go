@@ -105,12 +105,12 @@ func (p *pass) funcs(all []*Func) []*Func {
 		}
 	}
 	if p.unpacks {
-		for _, s := range p.steps {
+		for _, s := range p.steps() {
 			add(s.Backward)
 		}
 		return all
 	}
-	for _, s := range slices.Backward(p.steps) {
+	for _, s := range slices.Backward(p.steps()) {
 		add(s.Forward)
 	}
 	return all

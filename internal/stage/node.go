@@ -12,18 +12,18 @@ import (
 type node struct {
 	step   *Step
 	traits traits
-	elem   *elem.Type
+	// depth is the most steps that change an element, from here down to a container.
+	depth int
+	elem  *elem.Type
 	// inner has the region beneath the step, or the parts of a Concat.
 	inner []mem.Region
-	// steps is space for a pass that starts here.
-	steps []*Step
 }
 
 var nodes = sync.Pool{New: func() any { return new(node) }}
 
 func newNode(s *Step, t traits, inner mem.Region) *node {
 	n := nodes.Get().(*node)
-	n.step, n.traits, n.elem, n.inner = s, t, inner.Elem, append(n.inner, inner)
+	n.step, n.traits, n.depth, n.elem, n.inner = s, t, 0, inner.Elem, append(n.inner, inner)
 	return n
 }
 
@@ -44,7 +44,7 @@ func (s *Step) Join(parts int, part func(i int) (mem.Region, error)) (mem.Region
 			(*nodeLoan)(n).Release()
 			return mem.Region{}, fmt.Errorf("%s: part %d: %w", s.Name, i, err)
 		}
-		r.Elem = s.Out
+		r.Elem, n.depth = s.Out, max(n.depth, depthOf(&r))
 		n.inner, n.traits, length = append(n.inner, r), n.traits|traitsOf(&r), length+r.Len
 	}
 	return n.region(length), nil
@@ -76,7 +76,8 @@ func release(held []mem.Region) {
 
 // Copy implements [mem.Device]. The other region is contiguous.
 func (n *node) Copy(dst, src mem.Region, count int) error {
-	p, lazy, wire := pass{space: &n.steps}, &src, &dst
+	var p pass
+	lazy, wire := &src, &dst
 	if dst.Device == mem.Device(n) {
 		p.unpacks, lazy, wire = true, &dst, &src
 	}
@@ -125,7 +126,6 @@ func (n *nodeLoan) Release() {
 		n.inner[i].Return()
 	}
 	clear(n.inner)
-	clear(n.steps[:cap(n.steps)])
 	n.step, n.inner = nil, n.inner[:0]
 	nodes.Put((*node)(n))
 }

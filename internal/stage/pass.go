@@ -14,17 +14,21 @@ type pass struct {
 	unpacks bool
 	// list has the container's indices, or is nil for all of them in order.
 	list *List
-	// steps has those that change an element, from the wire's side to the container's.
-	steps []*Step
-	// space keeps the memory of steps for the next pass.
-	space *[]*Step
+	// The first depth of changes are the steps that change an element, from the wire's side to the container's.
+	changes [maxChanges]*Step
+	depth   int
 	// offset and size are the part of the container's element that takes part.
 	offset, size int
 	op           *reduce.Op
 }
 
+// maxChanges is the most steps that change an element in one pass. A device takes that many conversions.
+const maxChanges = 7
+
+func (p *pass) steps() []*Step { return p.changes[:p.depth] }
+
 // run collects the steps of r, and moves as many elements as the wire has, from index first of r on.
-func (p pass) run(r *mem.Region, first int, wire mem.Region) (err error) {
+func (p *pass) run(r *mem.Region, first int, wire mem.Region) (err error) {
 	if wire.Len == 0 {
 		return nil
 	}
@@ -46,26 +50,28 @@ func (p pass) run(r *mem.Region, first int, wire mem.Region) (err error) {
 		case Accumulate:
 			p.op = s.Op
 		case Field, Convert, Map:
-			p.steps = append((*p.space)[:len(p.steps)], s)
-			*p.space = p.steps
+			p.changes[p.depth] = s
+			p.depth++
 		}
 		r = &n.inner[0]
 	}
 	// The fields next to the container need no function.
 	p.size = r.Elem.Size
-	for _, s := range slices.Backward(p.steps) {
+	for _, s := range slices.Backward(p.steps()) {
 		if s.Kind != Field {
 			break
 		}
-		p.offset, p.size, p.steps = p.offset+s.Offset, s.Out.Size, p.steps[:len(p.steps)-1]
+		p.offset, p.size, p.depth = p.offset+s.Offset, s.Out.Size, p.depth-1
 	}
 	return p.runOnContainer(r, first, &wire)
 }
 
 func (p *pass) runParts(parts []mem.Region, first int, wire mem.Region) error {
+	above := *p
 	for i := range parts {
 		skipped := min(first, parts[i].Len)
 		n := min(parts[i].Len-skipped, wire.Len)
+		*p = above
 		if err := p.run(&parts[i], skipped, wire.Sub(0, n)); err != nil {
 			return err
 		}
@@ -78,7 +84,7 @@ func (p *pass) runOnContainer(r *mem.Region, first int, wire *mem.Region) error 
 	if run, ok := p.list.run(); ok {
 		p.list, first = nil, first+run
 	}
-	if p.list == nil && p.op == nil && len(p.steps) == 0 && p.size == r.Elem.Size && (r.Shape == nil || first == 0) {
+	if p.list == nil && p.op == nil && p.depth == 0 && p.size == r.Elem.Size && (r.Shape == nil || first == 0) {
 		part := *r
 		if first > 0 {
 			part = r.Sub(first, wire.Len)

@@ -61,8 +61,14 @@ func (s *Step) Over(inner mem.Region, receiving bool) (mem.Region, error) {
 	if s.Kind == Accumulate && !receiving {
 		return inner, nil
 	}
-	below := traitsOf(&inner)
+	below, depth := traitsOf(&inner), depthOf(&inner)
+	if s.Kind == Field || s.Kind == Convert || s.Kind == Map {
+		depth++
+	}
 	err := s.check(&inner, below, receiving)
+	if err == nil && depth > maxChanges {
+		err = fmt.Errorf("a pipe has at most %d of Field, Convert and Map together", maxChanges)
+	}
 	if err == nil && s.needsStored(below) {
 		below = 0
 		inner, err = stored(inner)
@@ -72,7 +78,7 @@ func (s *Step) Over(inner mem.Region, receiving bool) (mem.Region, error) {
 		return mem.Region{}, fmt.Errorf("%s: %w", s.Name, err)
 	}
 	n := newNode(s, below|traits(1)<<s.Kind, inner)
-	if s.Out != nil {
+	if n.depth = depth; s.Out != nil {
 		n.elem = s.Out
 	}
 	if s.Kind == Select {
@@ -98,6 +104,13 @@ func traitsOf(r *mem.Region) traits {
 		return n.traits | reinterpreted
 	}
 	return n.traits
+}
+
+func depthOf(r *mem.Region) int {
+	if n, ok := r.Device.(*node); ok {
+		return n.depth
+	}
+	return 0
 }
 
 // needsStored reports whether the step cannot share a pass with those beneath it.

@@ -30,17 +30,24 @@ const (
 	All Set = 1<<iota - 1
 )
 
-// A Locator is a container whose send and receive spans are the same, and lend
-// nothing. Locate describes them in a region that is zero but for its Elem, which
-// is several times quicker than returning a span.
-type Locator interface{ Locate(*mem.Region) error }
+// A Locator is a container whose spans lend nothing, with any stages that compute over
+// it. Locate describes a span in a region that is zero but for its Elem, which is
+// several times quicker than returning it.
+type Locator interface {
+	Locate(r *mem.Region, receiving bool) error
+}
 
 // A Pipe is the record of one pipe.
 type Pipe struct {
 	// Has is the questions that must be asked. Without Spans, Locator gives the memory.
 	Has     Set
 	Locator Locator
+	// SendOnly says that only the pipe's layers can refuse a receive, so a receive must ask them.
+	SendOnly bool
 }
+
+// A Forwarder is a container that stands for a pipe, and has that pipe's record.
+type Forwarder interface{ Answers() *Pipe }
 
 // Of returns the record of a *pipe.Buffer or *pipe.Sender, and nil for any other
 // buffer, even one that embeds those. Package pipe sets it.
