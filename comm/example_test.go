@@ -132,3 +132,22 @@ func ExampleEach() {
 	}
 	// Output: [4 6 2]
 }
+
+func ExampleComm_Graph() {
+	example(func(world *comm.Comm) error {
+		destinations, mine := [][]int{{1, 2}, {2}, {}}[world.Rank()], []int{10 * world.Rank()}
+
+		graph, err := world.Graph(nil, destinations)
+		if err != nil {
+			return err
+		}
+		theirs := views.Auto[int]()
+		err = comm.NeighborAllgatherv(graph, pipe.Of(mine), theirs)
+
+		if world.Rank() == 2 {
+			fmt.Println(theirs.Underlying())
+		}
+		return err
+	})
+	// Output: [0 10]
+}

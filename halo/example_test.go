@@ -1,6 +1,7 @@
 package halo_test
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 
@@ -69,4 +70,27 @@ func ExampleExchange_Start() {
 		return nil
 	})
 	// Output: [14 4 6 8]
+}
+
+func ExampleNewIrregular() {
+	err := comm.Run(func(world *comm.Comm) error {
+		owned, needed := [][]int{{10, 30}, {20, 40}}[world.Rank()], [][]int{{40}, {10}}[world.Rank()]
+		nodes := device.ViewOf([]float64{float64(owned[0]), float64(owned[1]), 0})
+
+		ghosts, err := halo.NewIrregular(world, nodes, owned, needed)
+		if err != nil {
+			return err
+		}
+		errUpdate := ghosts.Update()          // from the owners
+		errSum := ghosts.Accumulate(comm.Sum) // and back to them
+
+		if world.Rank() == 0 {
+			fmt.Println(nodes.Data())
+		}
+		return cmp.Or(errUpdate, errSum)
+	}, comm.Ranks(2))
+	fmt.Println(err)
+	// Output:
+	// [20 30 40]
+	// <nil>
 }

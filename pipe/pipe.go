@@ -8,6 +8,9 @@
 //	_, err := comm.Recv(world, in, comm.AnySource, 0)
 //	got := in.Underlying()
 //
+// [Buffer.Select], [Buffer.Accumulate], [Buffer.Filter] and [Buffer.Route]
+// compute while the elements are packed or unpacked. Package views has more.
+//
 // Elements travel in logical row-major order, whatever the layout on either
 // side. A send reads its container anew each time, and a receive has filled
 // its container by the time it completes. A pipe may be reused, and may be in
