@@ -35,9 +35,9 @@ func (c *chain[T, C]) Filter(keep func(T) bool) *Sender[T, C] {
 // element. Elements for one block stay in order. Each operation calls to once for each element,
 // on the host. views.RouteKernel routes on a device.
 func (c *chain[T, C]) Route(to func(T) int) *Sender[T, C] {
-	loop := func(blocks []int, src unsafe.Pointer) {
-		for i, x := range unsafe.Slice((*T)(src), len(blocks)) {
-			blocks[i] = to(x)
+	loop := func(blocks []int, src []T) {
+		for i := range src {
+			blocks[i] = to(src[i])
 		}
 	}
 	return c.sender(&stage.Eager{Name: "Route", In: elem.Of[T](), Err: checkFunc(to == nil), Routes: true, Run: func(r mem.Region, blocks int) (mem.Region, error) {

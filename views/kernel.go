@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"unsafe"
 
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/internal/mem"
@@ -49,7 +48,7 @@ func FilterKernel[T, C any, B device.Backend](src pipe.SendContainer[T, C], q *d
 func RouteKernel[T, C any, B device.Backend](src pipe.SendContainer[T, C], q *device.Queue[B], k Kernel[int, T, B]) *pipe.Sender[T, C] {
 	return withKernel[T](src, q, k, stage.Eager{Name: "views.RouteKernel", Routes: true}, func(w *work[int, T, B], n, blocks int) (mem.Region, error) {
 		if device.IsHost[B]() {
-			return stage.Route(w.stored, blocks, func(dst []int, _ unsafe.Pointer) { copy(dst, w.results.Data()) })
+			return stage.Route(w.stored, blocks, func(dst []int, _ []T) { copy(dst, w.results.Data()) })
 		}
 		return routeOnDevice(w, n, blocks)
 	})

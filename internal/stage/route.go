@@ -8,7 +8,6 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
-	"github.com/mpipe-go/mpipe/internal/mem/strided"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -58,7 +57,7 @@ func Filter(r mem.Region, keep func(dst, src unsafe.Pointer, n int) (kept int)) 
 
 // Route returns the elements of r in the order of the blocks that blocksOf gives them, and
 // otherwise in their own. The region's loan is a [mem.Routed].
-func Route(r mem.Region, blocks int, blocksOf func(dst []int, src unsafe.Pointer)) (mem.Region, error) {
+func Route[T any](r mem.Region, blocks int, blocksOf func(dst []int, src []T)) (mem.Region, error) {
 	defer r.Return()
 	src := r
 	if !r.Plain() {
@@ -71,10 +70,10 @@ func Route(r mem.Region, blocks int, blocksOf func(dst []int, src unsafe.Pointer
 	space := mem.Scratch(elem.Of[int](), r.Len+blocks)
 	defer space.Return()
 	places, next := mem.Slice[int](&space)[:r.Len], mem.Slice[int](&space)[r.Len:]
-	blocksOf(places, src.Ptr)
+	from := mem.Slice[T](&src)
+	blocksOf(places, from)
 
-	// The elements that go nowhere all land on one more at the end.
-	out := mem.Scratch(r.Elem, r.Len+1)
+	out := mem.Scratch(r.Elem, r.Len)
 	counts := WithCounts(&out, blocks)
 	for i, block := range places {
 		if uint(block) < uint(len(counts)) {
@@ -87,13 +86,13 @@ func Route(r mem.Region, blocks int, blocksOf func(dst []int, src unsafe.Pointer
 	for block, n := range counts {
 		next[block], out.Len = out.Len, out.Len+n
 	}
+	to := mem.Slice[T](&out)
 	for i, block := range places {
-		if places[i] = r.Len; block >= 0 {
-			places[i] = next[block]
+		if block >= 0 {
+			to[next[block]] = from[i]
 			next[block]++
 		}
 	}
-	strided.Scatter(strided.Places{Base: out.Ptr, Stride: r.Elem.Size, At: places}, src.Ptr, r.Elem.Size)
 	return out, nil
 }
 
