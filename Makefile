@@ -1,10 +1,10 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 
-# Programs from conda-forge go here.
+# The linter, and programs from conda-forge, go here.
 CACHE ?= $(HOME)/.cache/mpipe
 MODULES := . bench tools/asm tools/ptx
-LINT := $(CACHE)/golangci-lint-2.12.2/bin/golangci-lint
+LINT := $(CACHE)/golangci-lint-2.16.0/golangci-lint
 # Ranks spin while they wait, so packages are tested one at a time.
 TEST := go test -p 1 -timeout 15m
 RANKS ?= 4
@@ -65,7 +65,7 @@ test-arm64:
 	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -short -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' -run TestKernels/host/neon ./internal/testing/kernels
 	$(TEST) ./internal/gen -run TestRandomKernels -arm64 'qemu-aarch64 -L /usr/aarch64-linux-gnu'
 
-$(addprefix $(CACHE)/,openmpi-5 mpich-5 impi_rt-2021.17 mvapich-4.1 golangci-lint-2.12.2):
+$(addprefix $(CACHE)/,openmpi-5 mpich-5 impi_rt-2021.17 mvapich-4.1):
 	@command -v micromamba >/dev/null || { echo "This needs micromamba: https://mamba.readthedocs.io" >&2; exit 1; }
 	micromamba create -y -q -p $@ -c conda-forge $$(sed 's/-\([0-9]\)/=\1/' <<<$(@F))
 
@@ -104,7 +104,11 @@ test-cross:
 	$(call need,$(ARM_DEBS))
 	$(TEST) ./internal/testing/neighbours -run Cross -cross
 
-lint: $(CACHE)/golangci-lint-2.12.2
+# The linter reads only the Go that it was built with, or an older one.
+$(LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(lastword $(subst -, ,$(@D)))
+
+lint: $(LINT)
 	for m in $(MODULES); do (cd $$m && go vet ./... && $(LINT) run --config $(CURDIR)/.golangci.yml ./...); done
 
 # One release of NVRTC gives the same PTX on every machine.

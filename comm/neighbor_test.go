@@ -103,3 +103,20 @@ func TestReducesFloatsOf16Bits(t *testing.T) {
 		is(r, least.Float64(), map[bool]float64{true: math.Inf(1), false: 0.5}[r.me == 0])
 	})
 }
+
+func TestARouteServesCallsOfDifferentSizes(t *testing.T) {
+	conformChecked(t, func(r *rank) {
+		ring, err := r.Graph(nil, []int{r.right})
+		r.ok(err)
+		to, got := r.size-1, views.Auto[int]()
+		routed := pipe.Of([]int{r.me}).Route(func(int) int { return to })
+		r.ok(comm.Alltoallv(r.Comm, routed, got))
+		if r.size > 1 {
+			r.fails(comm.NeighborAlltoallv(ring, routed, got), comm.ErrArgument, "beyond the call's 1 blocks")
+		}
+		to = 0
+		r.ok(comm.NeighborAlltoallv(ring, routed, got))
+		equal(r, got.Underlying(), []int{r.left})
+		r.ok(ring.Free())
+	})
+}

@@ -51,8 +51,9 @@ func (c *chain[T, C]) start(container SendContainer[T, C]) {
 	c.answers = containerAnswers(container)
 }
 
-// extend sets c to inner followed by stage. c and inner may be the same chain.
-func (c *chain[T, C]) extend(inner *chain[T, C], stage Stage) {
+// extend sets c to inner followed by stage, which makes its elements of type T. c and inner may
+// be the same chain.
+func (c *chain[T, C]) extend[S any](inner *chain[S, C], stage Stage) {
 	under := inner.top
 	c.top, c.bottom = stage(under), inner.bottom
 	c.answers = answersWith(inner.answers, c.top, under)
@@ -66,9 +67,13 @@ func (b *Buffer[T, C]) Then(stage Stage) *Buffer[T, C] {
 }
 
 // Then returns a longer pipe over the same source. s is unchanged.
-func (s *Sender[T, C]) Then(stage Stage) *Sender[T, C] {
-	longer := new(Sender[T, C])
-	longer.extend(&s.chain, stage)
+func (s *Sender[T, C]) Then(stage Stage) *Sender[T, C] { return s.sender[T](stage) }
+
+// sender returns the send-only pipe of c followed by stage, which makes its elements of type U.
+func (c *chain[T, C]) sender[U any](stage Stage) *Sender[U, C] {
+	longer := new(Sender[U, C])
+	longer.extend(c, stage)
+	longer.answers.SendOnly = true
 	return longer
 }
 

@@ -13,7 +13,7 @@ import (
 
 // Select returns a buffer of the elements of b at the indices, which count in logical order.
 // A send gathers them, and a receive scatters them and leaves the others alone. Of several
-// elements for one index the last stays, unless the buffer accumulates.
+// elements for one index the last in the message stays, unless the buffer accumulates.
 //
 // Select keeps a copy of the indices. If one is out of range when an operation starts, that
 // fails before anything is written. views.SelectBy takes indices that are on a device.

@@ -25,9 +25,9 @@ func (c *chain[T, C]) Filter(keep func(T) bool) *Sender[T, C] {
 		}
 		return kept
 	}
-	return c.sender(&stage.Eager{Name: "Filter", In: elem.Of[T](), Err: checkFunc(keep == nil), Run: func(r mem.Region, _ int) (mem.Region, error) {
+	return c.sender[T](replacing(&stage.Eager{Name: "Filter", In: elem.Of[T](), Err: checkFunc(keep == nil), Run: func(r mem.Region, _ int) (mem.Region, error) {
 		return stage.Filter(r, loop)
-	}})
+	}}))
 }
 
 // Route returns a source for Alltoallv, Scatterv or NeighborAlltoallv, which sends each element
@@ -40,9 +40,9 @@ func (c *chain[T, C]) Route(to func(T) int) *Sender[T, C] {
 			blocks[i] = to(src[i])
 		}
 	}
-	return c.sender(&stage.Eager{Name: "Route", In: elem.Of[T](), Err: checkFunc(to == nil), Routes: true, Run: func(r mem.Region, blocks int) (mem.Region, error) {
+	return c.sender[T](replacing(&stage.Eager{Name: "Route", In: elem.Of[T](), Err: checkFunc(to == nil), Routes: true, Run: func(r mem.Region, blocks int) (mem.Region, error) {
 		return stage.Route(r, blocks, loop)
-	}})
+	}}))
 }
 
 // Filter is [Buffer.Filter] for a slice.
@@ -56,12 +56,6 @@ func checkFunc(isNil bool) error {
 		return errors.New("the function is nil")
 	}
 	return nil
-}
-
-func (c *chain[T, C]) sender(e *stage.Eager) *Sender[T, C] {
-	s := new(Sender[T, C])
-	s.extend(c, replacing(e))
-	return s
 }
 
 func init() { stage.EagerAsStage = func(e *stage.Eager) any { return replacing(e) } }
@@ -81,7 +75,7 @@ type replaced struct {
 	Layer
 	stage *stage.Eager
 	err   error
-	// blocks is how many the current call has.
+	// blocks is the most that any call has had, since several may be using the pipe.
 	blocks atomic.Int64
 }
 
@@ -116,7 +110,9 @@ func (l *replaced) Partition(ranks int) (Partition, error) {
 	if l.stage.Out != nil {
 		return l.Layer.Partition(ranks)
 	}
-	l.blocks.Store(int64(ranks))
+	for most := l.blocks.Load(); most < int64(ranks) && !l.blocks.CompareAndSwap(most, int64(ranks)); {
+		most = l.blocks.Load()
+	}
 	return Partition{Infer: l.stage.Routes}, checkUndivided(l.stage.Name, l.Layer, ranks)
 }
 

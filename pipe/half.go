@@ -26,5 +26,12 @@ func (x Float16) Float64() float64 { return float64(x.bits.Float32()) }
 // Float64 returns the exact value.
 func (x BFloat16) Float64() float64 { return float64(x.bits.Float32()) }
 
-func (x Float16) String() string  { return fmt.Sprint(x.bits.Float32()) }
-func (x BFloat16) String() string { return fmt.Sprint(x.bits.Float32()) }
+// Format prints the number as a float32.
+func (x Float16) Format(f fmt.State, verb rune) { formatFloat(f, verb, x.bits.Float32()) }
+
+// Format prints the number as a float32.
+func (x BFloat16) Format(f fmt.State, verb rune) { formatFloat(f, verb, x.bits.Float32()) }
+
+func formatFloat(f fmt.State, verb rune, x float32) {
+	_, _ = fmt.Fprintf(f, fmt.FormatString(f, verb), x) // a State reports its own errors
+}

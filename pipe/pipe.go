@@ -8,8 +8,9 @@
 //	_, err := comm.Recv(world, in, comm.AnySource, 0)
 //	got := in.Underlying()
 //
-// [Buffer.Select], [Buffer.Accumulate], [Buffer.Filter] and [Buffer.Route]
-// compute while the elements are packed or unpacked. Package views has more.
+// [Buffer.Select], [Buffer.Field], [Buffer.Map], [Buffer.Accumulate],
+// [Buffer.Filter] and [Buffer.Route] compute while the elements are packed or
+// unpacked. Package views has more such stages.
 //
 // Elements travel in logical row-major order, whatever the layout on either
 // side. A send reads its container anew each time, and a receive has filled

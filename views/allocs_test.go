@@ -28,12 +28,12 @@ func allocatesNothing[B device.Backend](r rank[B]) {
 	for name, run := range map[string]func() error{
 		"Select":       shift(x.Select(indices), sums),
 		"Convert":      shift(views.Convert[float64](views.Convert[pipe.Float16](x.Select(indices))), views.Convert[float64](views.Convert[float32](sums))),
-		"Concat":       shift(views.Concat(views.Field(atoms, mass), views.Seq(slices.Values([]float64{1}))), views.Concat(sums, x)),
-		"Map":          shift(views.Map(x, twice).Filter(kept), x.Accumulate(comm.Func(func(a, b float64) float64 { return a - b }))),
+		"Concat":       shift(views.Concat(atoms.Field(mass), views.Seq(slices.Values([]float64{1}))), views.Concat(sums, x)),
+		"Map":          shift(x.Map(twice).Filter(kept), x.Accumulate(comm.Func(func(a, b float64) float64 { return a - b }))),
 		"MapKernel":    shift(views.MapKernel(atoms, r.q, particles.RunWeight), x),
-		"FilterKernel": shift(views.Field(views.FilterKernel(atoms, r.q, particles.RunEven), mass), x),
+		"FilterKernel": shift(views.FilterKernel(atoms, r.q, particles.RunEven).Field(mass), x),
 		"Route":        spread(x.Route(func(float64) int { return 0 })),
-		"RouteKernel":  spread(views.Field(views.RouteKernel(atoms, r.q, particles.RunHome), mass)),
+		"RouteKernel":  spread(views.RouteKernel(atoms, r.q, particles.RunHome).Field(mass)),
 	} {
 		var err error
 		if n := testing.AllocsPerRun(50, func() { err = cmp.Or(err, run()) }); n > 0 || err != nil {

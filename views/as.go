@@ -51,7 +51,7 @@ func (a *as) Commit(n int) error {
 func (a *as) Partition(ranks int) (pipe.Partition, error) {
 	p, err := a.Layer.Partition(ranks)
 	if inner := a.Layer.ElemType(); err == nil && inner.Size() != a.wire.Size() && (p.Counts != nil || p.Displs != nil || p.Infer) {
-		err = fmt.Errorf("views.As: the counts are of %v, not %v: put As before them", inner, a.wire)
+		err = fmt.Errorf("the counts are of %v, not %v: put views.As or views.Bytes before the stage that gives them", inner, a.wire)
 	}
 	return p, err
 }

@@ -2,7 +2,6 @@ package views
 
 import (
 	"errors"
-	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/bridge/answers"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
@@ -18,37 +17,12 @@ type Number interface {
 
 // Convert returns a buffer in which the numbers of src travel as type U. A send converts
 // them as Go's U(x) does, and a receive converts them back. Both types are real, or both complex.
+// As in Go, a float outside an integer type's range gives a value that depends on the processor.
+// An integer becomes a float of 16 bits by way of float64.
 //
 //	half := views.Convert[pipe.BFloat16](gradients)
 func Convert[U, T Number, C any](src pipe.SendContainer[T, C]) *pipe.Buffer[U, C] {
 	return retype[U](src, computing(stage.NewConvert("views.Convert", elem.Of[T](), elem.Of[U]())))
-}
-
-// Field returns a buffer of one part of each element of src. field is called once, to learn
-// which part that is. A receive leaves the rest of each element alone.
-//
-//	positions := views.Field(atoms, func(a *Atom) *[3]float64 { return &a.Position })
-func Field[F, T, C any](src pipe.SendContainer[T, C], field func(*T) *F) *pipe.Buffer[F, C] {
-	// Nothing lies before the allocation's first byte, so an address outside it is a large offset.
-	whole, offset := new(T), ^uintptr(0)
-	if field != nil {
-		offset = uintptr(unsafe.Pointer(field(whole))) - uintptr(unsafe.Pointer(whole))
-	}
-	s := stage.NewField[T, F]("views.Field", int(offset))
-	if size := unsafe.Sizeof(*whole); offset > size || offset+unsafe.Sizeof(*new(F)) > size {
-		s.Err = errors.New("the function must return the address of a part of its argument")
-	}
-	return retype[F](src, computing(s))
-}
-
-// Map returns a source of f of each element of src. Each operation calls f once for each
-// element that it sends, on the host. [MapKernel] maps on a device.
-func Map[U, T, C any](src pipe.SendContainer[T, C], f func(T) U) *pipe.Sender[U, C] {
-	s := stage.NewMap("views.Map", f)
-	if f == nil {
-		s.Err = errNilFunction
-	}
-	return pipe.NewSender(retype[U](src, computing(s)))
 }
 
 var errNilFunction = errors.New("the function is nil")

@@ -213,7 +213,7 @@ func mistakesAreErrors[B device.Backend](r rank[B]) {
 	list := func(indices ...int) pipe.Stage { return views.SelectBy(pipeOf(r, indices).Underlying()) }
 	atoms, zero := pipeOf(r, []particles.Particle{{ID: 0}, {ID: -1}, {ID: 1}}), func(float64) int { return 0 }
 	deep := lo.Reduce(lo.Range(8), func(p *pipe.Buffer[float64, device.View[float64, B]], _, _ int) *pipe.Buffer[float64, device.View[float64, B]] {
-		return views.Field(p, func(x *float64) *float64 { return x })
+		return p.Field(func(x *float64) *float64 { return x })
 	}, x)
 	spread := func(send pipe.SendBuffer[float64]) error { return comm.Alltoallv(r.c, send, views.Auto[float64]()) }
 	for text, err := range map[string]error{
@@ -227,7 +227,7 @@ func mistakesAreErrors[B device.Backend](r rank[B]) {
 		"read-only":                                                              deliver(r.c, source, views.Convert[float64](pipe.NewSender(x))),
 		"accumulates already":                                                    deliver(r.c, source, x.Accumulate(comm.Sum).Accumulate(comm.Max)),
 		"it comes after views.Convert":                                           deliver(r.c, pipe.Of([]int{1}), views.Convert[int](x).Accumulate(comm.Sum)),
-		"it comes after Accumulate":                                              deliver(r.c, source, views.Field(x.Accumulate(comm.Sum), func(p *float64) *float64 { return p })),
+		"it comes after Accumulate":                                              deliver(r.c, source, x.Accumulate(comm.Sum).Field(func(p *float64) *float64 { return p })),
 		"leave out views.Resize":                                                 deliver(r.c, source, x.Then(views.Resize()).Accumulate(comm.Sum)),
 		"Select: the container cannot be resized":                                deliver(r.c, source, x.Select([]int{0, 1}).Then(views.Resize())),
 		"cannot select from views.Concat":                                        deliver(r.c, source, views.Concat(x, x).Select([]int{0, 1})),
@@ -237,14 +237,16 @@ func mistakesAreErrors[B device.Backend](r rank[B]) {
 		"is read-only":                                                           deliver(r.c, source, views.Convert[float64](views.Seq(slices.Values([]int{1})))),
 		"an earlier stage has made the elements int64":                           deliver(r.c, views.Convert[float64](x.Then(views.As[int64]())), source),
 		"not both real or both complex":                                          deliver(r.c, views.Convert[float64](pipe.Of([]complex64{1})), source),
-		"must return the address of a part":                                      deliver(r.c, views.Field(x, func(*float64) *float64 { return new(float64) }), source),
-		"views.Map: the function is nil":                                         deliver(r.c, views.Map[float64, float64](x, nil), source),
+		"must return the address of a part":                                      deliver(r.c, x.Field(func(*float64) *float64 { return new(float64) }), source),
+		"Map: the function is nil":                                               deliver(r.c, x.Map[float64](nil), source),
 		"Filter: the function is nil":                                            deliver(r.c, x.Filter(nil), source),
 		"views.Seq: the function is nil":                                         deliver(r.c, views.Seq[float64](nil), source),
 		"MapKernel: the queue is nil":                                            deliver(r.c, views.MapKernel(atoms, (*device.Queue[B])(nil), particles.RunWeight), source),
 		"the call takes it as one block":                                         deliver(r.c, x.Route(zero), source),
-		"Route: element 1 goes to 1, but the call has blocks for 0 to 0":         spread(x.Route(func(x float64) int { return int(x) - 1 })),
+		"Route: element 1 goes to 1, but the call has no such block":             spread(x.Route(func(x float64) int { return int(x) - 1 })),
 		"RouteKernel: element 1 goes to -1":                                      comm.Alltoallv(r.c, views.RouteKernel(atoms, r.q, particles.RunHome), views.Auto[particles.Particle]()),
+		"a stage after Route changes the blocks":                                 spread(x.Route(zero).Then(views.Counts([]int{3}))),
+		"part 0: it is routed":                                                   deliver(r.c, views.Concat(x.Route(func(float64) int { return comm.ProcNull })), source),
 		"Filter: it moves elements that an earlier":                              spread(x.Route(zero).Filter(func(float64) bool { return true })),
 		"Select: it moves elements that an earlier":                              spread(x.Then(views.Counts([]int{3})).Select([]int{0})),
 	} {

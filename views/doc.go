@@ -9,8 +9,8 @@
 // [Count] and [As] change how much travels and as which type. [Counts],
 // [Displs], [AutoCounts] and [AutoDispls] divide the buffer among ranks.
 //
-// [Convert], [Field] and [Map] compute on the way, as a pipe's Select,
-// Accumulate, Filter and Route methods do. [MapKernel], [FilterKernel],
+// [Convert] computes on the way, as a pipe's Select, Field, Map, Accumulate,
+// Filter and Route methods do. [MapKernel], [FilterKernel],
 // [RouteKernel] and [SelectBy] keep that work on a device. [Concat] joins
 // buffers.
 package views

@@ -24,7 +24,7 @@ import (
 // Wrap a kernel that has more parameters in a closure. The views are valid only for the launch.
 type Kernel[U, T any, B device.Backend] = func(q *device.Queue[B], box kernel.Box, dst device.View[U, B], src device.View[T, B]) error
 
-// MapKernel is [Map] by a kernel on q. The elements of src are copied to q's device unless they are there.
+// MapKernel is a pipe's Map by a kernel on q. The elements of src are copied to q's device unless they are there.
 func MapKernel[U, T, C any, B device.Backend](src pipe.SendContainer[T, C], q *device.Queue[B], k Kernel[U, T, B]) *pipe.Sender[U, C] {
 	return withKernel[U](src, q, k, stage.Eager{Name: "views.MapKernel", Out: elem.Of[U]()}, func(w *work[U, T, B], n, _ int) (mem.Region, error) {
 		return w.results.region.Sub(0, n), nil

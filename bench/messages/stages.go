@@ -81,7 +81,7 @@ func prepareStage(c *comm.Comm, name string, n int) call {
 			}
 		})
 	case "StageField":
-		positions := views.Field(pipe.Of(atoms), func(a *atom) *[3]float64 { return &a.position })
+		positions := pipe.Of(atoms).Field(func(a *atom) *[3]float64 { return &a.position })
 		fused = shift(c, positions, positions)
 		byHand = shiftByHand(c, n, func(out [][3]float64) [][3]float64 {
 			for i := range atoms {
@@ -94,7 +94,7 @@ func prepareStage(c *comm.Comm, name string, n int) call {
 			}
 		})
 	case "StageMap":
-		fused = shift(c, views.Map(pipe.Of(x).Select(list), func(x float64) float64 { return 2 * x }), pipe.Of(make([]float64, n)))
+		fused = shift(c, pipe.Of(x).Select(list).Map(func(x float64) float64 { return 2 * x }), pipe.Of(make([]float64, n)))
 		byHand = shiftByHand(c, n, func(out []float64) []float64 {
 			for i, at := range list {
 				out[i] = 2 * x[at]

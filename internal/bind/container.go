@@ -3,6 +3,8 @@ package bind
 import (
 	"reflect"
 
+	"github.com/samber/lo"
+
 	"github.com/mpipe-go/mpipe/internal/bridge"
 	"github.com/mpipe-go/mpipe/internal/bridge/answers"
 	"github.com/mpipe-go/mpipe/internal/job"
@@ -24,17 +26,21 @@ func Send[T any, S pipe.SendBuffer[T]](b *Buffer, buf S, ranks int) {
 		if !b.locate(false) {
 			span, err := buf.SendSpan()
 			b.acquire(bridge.Region(span.Region), err)
-			b.takeCounts()
+			b.takeCounts(ranks)
 		}
 	}
 }
 
 // takeCounts completes the partition of a container that routes its elements.
-func (b *Buffer) takeCounts() {
-	if p := &b.partition; p.Infer {
-		if routed, ok := b.User.Loan.(mem.Routed); ok && routed.Counts() != nil {
-			p.Counts, p.Infer = routed.Counts(), false
-		}
+func (b *Buffer) takeCounts(ranks int) {
+	switch p, counts := &b.partition, b.User.RoutedCounts(); {
+	case counts == nil || b.IgnoresPartition():
+	case !p.Infer || p.Displs != nil || len(counts) < ranks:
+		b.Err = job.Errorf(job.ErrArgument, "a stage after Route changes the blocks, but %s", mem.RouteUse)
+	case lo.Sum(counts[ranks:]) > 0:
+		b.Err = job.Errorf(job.ErrArgument, "Route: an element goes beyond the call's %d blocks", ranks)
+	default:
+		p.Counts, p.Infer = counts[:ranks], false
 	}
 }
 

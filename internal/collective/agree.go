@@ -25,7 +25,7 @@ func (p *Part) Agree(w *job.Waiter) error {
 	if err != nil {
 		return err
 	}
-	p.inline = agreed.flags&notInline == 0
+	p.inline, p.InPlace = agreed.flags&notInline == 0, agreed.flags&apart == 0
 	// A second caller may have entered while the first waited for the other ranks.
 	confirm := agreed.flags&newCaller != 0
 
@@ -143,6 +143,9 @@ func (p *Part) flags() (f flags) {
 	}
 	if p.entry.newCaller {
 		f |= newCaller
+	}
+	if !p.InPlace && p.Send.Len > 0 {
+		f |= apart
 	}
 	if p.RecvBuffer.Used && p.counts.learns {
 		f |= learnsCounts

@@ -56,6 +56,7 @@ func (p *Part) prepare() error {
 	if overlap && !inPlace && !p.oneIsOwnBlock() {
 		return ErrOverlap
 	}
+	p.InPlace = overlap
 	if send.Used {
 		if err := p.stageSend(inPlace); err != nil {
 			return err
@@ -178,7 +179,7 @@ func (p *Part) divide(s *transport.Side, b *buffer) (err error) {
 	}
 	switch uneven := given.Counts != nil || given.Displs != nil || given.Infer; {
 	case !uneven && !p.Varying && size == 0:
-		if s.Count = unknown; b.User.Len > 0 && !(receives && b.Deferred()) {
+		if s.Count = unknown; b.User.Len > 0 && (!receives || !b.Deferred()) {
 			return badArgument("has %d elements, but the rank has no neighbours on that side", b.User.Len)
 		}
 		return nil

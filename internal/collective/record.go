@@ -27,6 +27,8 @@ const (
 	functionsDiffer
 	// newCaller says that a rank's call comes from another goroutine than its last.
 	newCaller
+	// apart says that a rank's call is not in place.
+	apart
 )
 
 // A header is what ranks compare about a call.

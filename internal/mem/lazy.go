@@ -28,6 +28,18 @@ func sameLazy(a, b *Region) bool {
 
 // A Routed is the loan of a region whose blocks were known only once it had been packed.
 type Routed interface {
-	// Counts returns the length of each block, or nil. It is valid until the loan is released.
+	// Counts returns the length of each block, or nil. There may be more blocks than the call has.
+	// The slice is valid until the loan is released.
 	Counts() []int
 }
+
+// RoutedCounts returns the counts of a region whose loan is a [Routed], and otherwise nil.
+func (r *Region) RoutedCounts() []int {
+	if routed, ok := r.Loan.(Routed); ok {
+		return routed.Counts()
+	}
+	return nil
+}
+
+// RouteUse ends the errors for a route that does not suit its call.
+const RouteUse = "a route gives its own counts to Alltoallv, Scatterv or NeighborAlltoallv"

@@ -24,7 +24,7 @@ type cursor struct {
 	strided.Places
 	// shape is the container's, if it has several axes and At is nil.
 	shape      strided.Shape
-	next, size int
+	next       int
 	contiguous bool
 }
 

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 
@@ -36,11 +37,16 @@ func (s *Step) Join(parts int, part func(i int) (mem.Region, error)) (mem.Region
 	n, length := newNode(s, 1<<Concat, mem.Region{Elem: s.Out}), 0
 	for i := range parts {
 		r, err := part(i)
-		if err == nil && r.Len > 0 && r.Elem != s.Out {
-			r.Return()
+		switch {
+		case err != nil:
+			r.Loan = nil
+		case r.Len > 0 && r.Elem != s.Out:
 			err = fmt.Errorf("it travels as %s, not %s", r.Elem.Name, s.Out.Name)
+		case r.RoutedCounts() != nil:
+			err = errors.New("it is routed, but " + mem.RouteUse)
 		}
 		if err != nil {
+			r.Return()
 			(*nodeLoan)(n).Release()
 			return mem.Region{}, fmt.Errorf("%s: part %d: %w", s.Name, i, err)
 		}
@@ -131,9 +137,4 @@ func (n *nodeLoan) Release() {
 }
 
 // Counts implements [mem.Routed].
-func (n *nodeLoan) Counts() []int {
-	if routed, ok := n.inner[0].Loan.(mem.Routed); ok {
-		return routed.Counts()
-	}
-	return nil
-}
+func (n *nodeLoan) Counts() []int { return n.inner[0].RoutedCounts() }

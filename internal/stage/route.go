@@ -101,7 +101,7 @@ func CheckBlock(i, block, blocks int) error {
 	if uint(block) < uint(blocks) || block == transport.Nobody {
 		return nil
 	}
-	return fmt.Errorf("element %d goes to %d, but the call has blocks for 0 to %d", i, block, blocks-1)
+	return fmt.Errorf("element %d goes to %d, but the call has no such block: %s", i, block, mem.RouteUse)
 }
 
 // WithCounts makes r's loan a [mem.Routed], and returns its counts, which are zero.

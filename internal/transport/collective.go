@@ -54,6 +54,9 @@ type Collective struct {
 	// Huge says that on some rank a buffer has 2³¹ bytes or more. Only an
 	// agreement can know it.
 	Huge bool
+	// InPlace says that the callers on all ranks passed one memory for their own block on both
+	// sides, though a rank may since have staged them apart. Unchecked, it speaks for this rank.
+	InPlace bool
 	// Met says that every rank has called Offer with its part, has not changed the
 	// part since, and has then completed a Butterfly. A transport that reads the
 	// other ranks' buffers needs no further barrier before it does so.

@@ -62,6 +62,9 @@ func (k Kind) FromRoot() bool { return k&allSend == rootSends }
 // ToRoot reports whether the root alone receives.
 func (k Kind) ToRoot() bool { return k&allReceive == rootReceives }
 
+// AllToAll reports whether every rank both sends and receives.
+func (k Kind) AllToAll() bool { return k&(allSend|allReceive) == allSend|allReceive }
+
 // Scatters reports whether a sender has a block for each rank.
 func (k Kind) Scatters() bool { return k&scatters != 0 }
 

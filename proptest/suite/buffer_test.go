@@ -44,7 +44,7 @@ func lazily[T, C any](h holder, p *pipe.Buffer[T, C], n int, stages []pipe.Stage
 	case "Select":
 		p = p.Select(reversed).Select(reversed)
 	case "Field":
-		p = views.Field(p, func(x *T) *T { return x })
+		p = p.Field(func(x *T) *T { return x })
 	case "Concat":
 		return withStages(views.Concat(p.Select(lo.Range(n/3)), p.Select(reversed).Select(reversed[n/3:])), stages)
 	}
@@ -150,7 +150,7 @@ func (k keeperOn[T, B]) sizing(h holder, stages ...pipe.Stage) buffer[T] { //nol
 	if !h.View {
 		p := pipe.Pipe(pipe.Of(make([]T, h.Capacity)), views.Resize())
 		if h.Lazy != "" {
-			p = views.Field(p, func(x *T) *T { return x })
+			p = p.Field(func(x *T) *T { return x })
 		}
 		p = withStages(p, stages)
 		return buffer[T]{pipe: p, holds: func(want []T) error { return compareFunc("the resized slice", p.Underlying(), want, k.same) }}
@@ -158,7 +158,7 @@ func (k keeperOn[T, B]) sizing(h holder, stages ...pipe.Stage) buffer[T] { //nol
 	v := get(device.NewView[T](k.q, h.Capacity)).Step(0, h.Skip+1)
 	p := pipe.Pipe(v, views.Kokkos(), views.Resize())
 	if h.Lazy != "" {
-		p = views.Field(p, func(x *T) *T { return x })
+		p = p.Field(func(x *T) *T { return x })
 	}
 	p = withStages(p, stages)
 	return buffer[T]{pipe: p, holds: func(want []T) error {

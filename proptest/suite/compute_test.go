@@ -175,9 +175,9 @@ func buildComputation[U views.Number, B device.Backend](q *device.Queue[B], c co
 	m, mass := modelled[float64]{at: p.at}, func(x particle) float64 { return 2 * x.Mass }
 	switch c.ToMass {
 	case "Field":
-		m.Buffer, mass = views.Field(p.Buffer, func(x *particle) *float64 { return &x.Mass }), func(x particle) float64 { return x.Mass }
+		m.Buffer, mass = p.Buffer.Field(func(x *particle) *float64 { return &x.Mass }), func(x particle) float64 { return x.Mass }
 	case "Map":
-		m.Buffer = hide(views.Map(p.Buffer, mass))
+		m.Buffer = hide(p.Buffer.Map(mass))
 	default:
 		m.Buffer = hide(views.MapKernel(p.Buffer, q, particles.RunWeight))
 	}
@@ -185,7 +185,7 @@ func buildComputation[U views.Number, B device.Backend](q *device.Queue[B], c co
 	combine := func(_, b float64) float64 { return b }
 	for _, s := range c.OnMasses {
 		if m = then(q, m, s, func(x float64) bool { return x > -50 }); s.Name == "Map" {
-			m.Buffer, m.want = hide(views.Map(m.Buffer, math.Floor)), lo.Map(m.want, func(x float64, _ int) float64 { return math.Floor(x) })
+			m.Buffer, m.want = hide(m.Buffer.Map(math.Floor)), lo.Map(m.want, func(x float64, _ int) float64 { return math.Floor(x) })
 		} else if f := massOps[s.Name]; f != nil {
 			ops := map[string]comm.Op[float64]{"Sum": comm.Sum[float64], "Prod": comm.Prod[float64], "Min": comm.Min[float64], "Max": comm.Max[float64], "Func": comm.Func(f)}
 			m.Buffer, combine = m.Accumulate(ops[s.Name]), f
@@ -306,7 +306,7 @@ func routesOn[B device.Backend](t *testing.T, qs *queues[B]) {
 		want := lo.Filter(lo.FlatMap(r.Lens, func(_, rank int) []particle { return data(rank) }), func(x particle, _ int) bool { return int(x.ID) == c.Rank() })
 		if r.Fields {
 			got := views.AutoKokkos[float64](q)
-			err := comm.Alltoallv(c, views.Field(routed, func(x *particle) *float64 { return &x.Mass }), got)
+			err := comm.Alltoallv(c, routed.Field(func(x *particle) *float64 { return &x.Mass }), got)
 			return errors.Join(err, compare("the masses", get(got.Underlying().ToSlice()), lo.Map(want, func(x particle, _ int) float64 { return x.Mass })))
 		}
 		got := views.Auto[particle]()

@@ -55,13 +55,20 @@ func (l *link) run(w *job.Waiter, c *transport.Collective, f libmpi.Collective, 
 // Offer has nothing to do: MPI's own calls show the buffers.
 func (l *link) Offer(*transport.Collective) {}
 
-func (l *link) Collective(w *job.Waiter, c *transport.Collective) (err error) {
-	e := l.e
+func (l *link) Collective(w *job.Waiter, c *transport.Collective) error {
 	bytes := 0
 	if c.Kind != transport.Barrier {
 		bytes = c.Send.Size() + c.Recv.Size()
 	}
 	l.pace.step(bytes)
+	if l.differsInPlace(c) {
+		return l.runFromCopy(w, c)
+	}
+	return l.runAsGiven(w, c)
+}
+
+func (l *link) runAsGiven(w *job.Waiter, c *transport.Collective) (err error) {
+	e := l.e
 	e.borrow(&c.Send.Region)
 	e.borrow(&c.Recv.Region)
 	if c.Kind.Reduces() {
@@ -109,7 +116,7 @@ var errDisplacements = job.Errorf(job.ErrArgument,
 
 func (l *link) moveBlocks(w *job.Waiter, c *transport.Collective, s, r *arguments) error {
 	e, root := l.e, uintptr(c.Root)
-	if l.inPlace(c) {
+	if l.inPlace(c) || c.InPlace && c.Kind == transport.Allgather {
 		if c.Kind == transport.Scatter {
 			r.buf = e.inPlace
 		} else {
@@ -154,15 +161,6 @@ func (l *link) broadcast(w *job.Waiter, c *transport.Collective) error {
 		}
 	}
 	return nil
-}
-
-// inPlace reports whether this rank's own block is already where it is going.
-func (l *link) inPlace(c *transport.Collective) bool {
-	if !mem.Overlap(&c.Send.Region, &c.Recv.Region) {
-		return false
-	}
-	sent, received := c.Sent(l.rank), c.Received(l.rank)
-	return sent.Len > 0 && mem.Same(&sent, &received)
 }
 
 // arguments are one side of a collective as MPI takes it.

@@ -188,7 +188,7 @@ func (l *link) fold(w *job.Waiter, c *transport.Collective) error {
 		total = back.Recv.Block(l.rank)
 	}
 	c.Op.Total(total.Bytes(), columns.BlockBytes(0), l.size, columns.BlockBytes)
-	if back.Kind = transport.Allgather; c.Kind.ToRoot() {
+	if back.Kind, back.InPlace = transport.Allgather, true; c.Kind.ToRoot() {
 		back.Kind = transport.Gather
 	}
 	back.Send = transport.Side{Region: total, Count: n}
