@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/types"
+	"maps"
 
 	"github.com/mpipe-go/mpipe/internal/gen/ir"
 )
@@ -50,12 +51,19 @@ func (f *frame) function(e ast.Expr) *function {
 		case selection == nil:
 			return f.function(e.Sel)
 		case selection.Kind() == types.MethodVal:
-			return f.method(f.place(e.X), selection.Obj())
+			return f.instantiate(f.method(f.place(e.X), selection.Obj()), e.Sel)
 		case selection.Kind() == types.MethodExpr:
-			return f.methodExpr(f.typeOf(e.X), selection.Obj())
+			return f.instantiate(f.methodExpr(f.typeOf(e.X), selection.Obj()), e.Sel)
 		}
 	}
 	return nil
+}
+
+// instantiate adds the type arguments of a generic method to those of its receiver.
+func (f *frame) instantiate(method *function, name *ast.Ident) *function {
+	args := f.typeArgs.applyAll(f.pkg.TypesInfo.Instances[name].TypeArgs)
+	maps.Copy(method.typeArgs, bind(method.declared.Signature().TypeParams(), args))
+	return method
 }
 
 // lookup finds a method anew, since a type parameter's is only its constraint's.

@@ -205,39 +205,6 @@ func (f *frame) element(array place, i *ir.Node) place {
 	return place{array.Place, f.b.Op(ir.Add, array.at, f.b.Op(ir.Mul, i, f.b.Int(sizeOf(t)))), t}
 }
 
-func (f *frame) composite(e *ast.CompositeLit) value {
-	t := f.typeOf(e)
-	f.layout(t)
-	var parts []value
-	var partType func(i int) types.Type
-	s, isStruct := t.Underlying().(*types.Struct)
-	if isStruct {
-		parts, partType = make([]value, s.NumFields()), func(i int) types.Type { return s.Field(i).Type() }
-	} else {
-		parts, partType = make([]value, f.array(t).Len()), func(int) types.Type { return f.array(t).Elem() }
-	}
-	i := 0
-	for _, element := range e.Elts {
-		if pair, ok := element.(*ast.KeyValueExpr); ok {
-			if element = pair.Value; isStruct {
-				i = slices.IndexFunc(slices.Collect(s.Fields()), func(v *types.Var) bool { return v.Name() == pair.Key.(*ast.Ident).Name })
-			} else {
-				i = int(f.scalar(pair.Key).Int())
-			}
-		}
-		parts[i] = f.expr(element)
-		i++
-	}
-	for i := range parts {
-		if isStruct && s.Field(i).Name() == "_" {
-			parts[i] = nil
-		} else if parts[i] == nil {
-			parts[i] = f.zero(partType(i))
-		}
-	}
-	return slices.Concat(parts...)
-}
-
 func (f *frame) unary(e *ast.UnaryExpr) value {
 	if e.Op == token.AND {
 		return f.place(e.X).address()

@@ -19,9 +19,9 @@ var kernelSources = launch.Sources{
 	Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Own: kernelFiles, Version: 1,
 	Files: []launch.File{
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "failures.go", Hash: 0x5d23630043f99729},
-		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "language.go", Hash: 0xd7f3bd291381320e},
+		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "language.go", Hash: 0x509d8c616331d0d},
 		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels", Name: "patterns.go", Hash: 0x258ba761c8d392de},
-		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels/shapes", Name: "shapes.go", Hash: 0x3e7fe294a0562aed},
+		{Package: "github.com/mpipe-go/mpipe/internal/testing/kernels/shapes", Name: "shapes.go", Hash: 0x295b5c88003ff42a},
 	},
 	Whole: []string{
 		"github.com/mpipe-go/mpipe/internal/testing/kernels",

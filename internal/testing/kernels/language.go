@@ -54,6 +54,9 @@ func structs(i int, all kernel.Array1[particle], model particle, damping float32
 	dot := p.velocity.Dot
 	p.velocity[0] = 0
 	p.velocity[1] = dot(shapes.Vector[float32]{0: 1, 2: 2})
+	wide := p.velocity.Map(func(x float32) float64 { return float64(x) })
+	made := particle{kind: 3, Radius: wide[2], velocity: shapes.Vector[float64].Map[float32](wide, func(x float64) float32 { return float32(-x) })}
+	p.Radius, p.kind, p.velocity[0] = p.Radius+made.Radius, p.kind+made.kind, made.velocity[2]
 	all.Set(i, p)
 }
 

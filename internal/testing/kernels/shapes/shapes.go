@@ -21,6 +21,14 @@ func (v *Vector[T]) Scale(by T) {
 	}
 }
 
+// Map returns f of each coordinate.
+func (v Vector[T]) Map[U ~float32 | ~float64](f func(T) U) (w Vector[U]) {
+	for axis, x := range v {
+		w[axis] = f(x)
+	}
+	return w
+}
+
 // A Ball has a size.
 type Ball struct{ Radius float64 }
 

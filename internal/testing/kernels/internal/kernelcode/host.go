@@ -1145,7 +1145,7 @@ var Kernel_trouble = []*launch.Kernel{
 			{Where: "failures.go:54", Message: ""},
 			{Where: "failures.go:56", Message: "negative shift amount"},
 			{Where: "failures.go:56", Message: ""},
-			{Where: "shapes.go:32, called from failures.go:58", Message: ""},
+			{Where: "shapes.go:40, called from failures.go:58", Message: ""},
 			{Where: "failures.go:58", Message: ""},
 			{Where: "failures.go:60", Message: "100% `wrong` */ \"here\""},
 			{Where: "failures.go:62", Message: ""},
@@ -1929,19 +1929,27 @@ func k_structs_RowMajor(t *launch.Tile) {
 			v98 := float32(v93 * float32(2))
 			v99 := v97 + v98
 			*(*float32)(unsafe.Add(unsafe.Pointer(&local0), 24)) = v99
-			v100 := *(*bool)(unsafe.Add(unsafe.Pointer(&local0), 0))
-			v101 := *(*float64)(unsafe.Add(unsafe.Pointer(&local0), 8))
-			v102 := *(*int8)(unsafe.Add(unsafe.Pointer(&local0), 16))
-			v103 := *(*float32)(unsafe.Add(unsafe.Pointer(&local0), 36))
-			v104 := *(*float32)(unsafe.Add(unsafe.Pointer(&local0), 40))
-			*(*bool)(unsafe.Add(array0, v18)) = v100
-			*(*float64)(unsafe.Add(array0, v18+8)) = v101
-			*(*int8)(unsafe.Add(array0, v18+16)) = v102
-			*(*float32)(unsafe.Add(array0, v18+20)) = float32(0)
+			v100 := float64(v93)
+			v101 := -v100
+			v102 := float32(v101)
+			v103 := *(*float64)(unsafe.Add(unsafe.Pointer(&local0), 8))
+			v104 := v103 + v100
+			v105 := *(*int8)(unsafe.Add(unsafe.Pointer(&local0), 16))
+			v106 := v105 + int8(3)
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local0), 8)) = v104
+			*(*int8)(unsafe.Add(unsafe.Pointer(&local0), 16)) = v106
+			*(*float32)(unsafe.Add(unsafe.Pointer(&local0), 20)) = v102
+			v107 := *(*bool)(unsafe.Add(unsafe.Pointer(&local0), 0))
+			v108 := *(*float32)(unsafe.Add(unsafe.Pointer(&local0), 36))
+			v109 := *(*float32)(unsafe.Add(unsafe.Pointer(&local0), 40))
+			*(*bool)(unsafe.Add(array0, v18)) = v107
+			*(*float64)(unsafe.Add(array0, v18+8)) = v104
+			*(*int8)(unsafe.Add(array0, v18+16)) = v106
+			*(*float32)(unsafe.Add(array0, v18+20)) = v102
 			*(*float32)(unsafe.Add(array0, v18+24)) = v99
 			*(*float32)(unsafe.Add(array0, v18+28)) = v93
-			*(*float32)(unsafe.Add(array0, v18+36)) = v103
-			*(*float32)(unsafe.Add(array0, v18+40)) = v104
+			*(*float32)(unsafe.Add(array0, v18+36)) = v108
+			*(*float32)(unsafe.Add(array0, v18+40)) = v109
 			*(*uint16)(unsafe.Add(array0, v18+44)) = v86
 			*(*uint16)(unsafe.Add(array0, v18+46)) = v87
 			*(*uint16)(unsafe.Add(array0, v18+48)) = uint16(0)
@@ -2126,19 +2134,27 @@ func k_structs_AnyStrides(t *launch.Tile) {
 			v100 := float32(v95 * float32(2))
 			v101 := v99 + v100
 			*(*float32)(unsafe.Add(unsafe.Pointer(&local0), 24)) = v101
-			v102 := *(*bool)(unsafe.Add(unsafe.Pointer(&local0), 0))
-			v103 := *(*float64)(unsafe.Add(unsafe.Pointer(&local0), 8))
-			v104 := *(*int8)(unsafe.Add(unsafe.Pointer(&local0), 16))
-			v105 := *(*float32)(unsafe.Add(unsafe.Pointer(&local0), 36))
-			v106 := *(*float32)(unsafe.Add(unsafe.Pointer(&local0), 40))
-			*(*bool)(unsafe.Add(array0, v20)) = v102
-			*(*float64)(unsafe.Add(array0, v20+8)) = v103
-			*(*int8)(unsafe.Add(array0, v20+16)) = v104
-			*(*float32)(unsafe.Add(array0, v20+20)) = float32(0)
+			v102 := float64(v95)
+			v103 := -v102
+			v104 := float32(v103)
+			v105 := *(*float64)(unsafe.Add(unsafe.Pointer(&local0), 8))
+			v106 := v105 + v102
+			v107 := *(*int8)(unsafe.Add(unsafe.Pointer(&local0), 16))
+			v108 := v107 + int8(3)
+			*(*float64)(unsafe.Add(unsafe.Pointer(&local0), 8)) = v106
+			*(*int8)(unsafe.Add(unsafe.Pointer(&local0), 16)) = v108
+			*(*float32)(unsafe.Add(unsafe.Pointer(&local0), 20)) = v104
+			v109 := *(*bool)(unsafe.Add(unsafe.Pointer(&local0), 0))
+			v110 := *(*float32)(unsafe.Add(unsafe.Pointer(&local0), 36))
+			v111 := *(*float32)(unsafe.Add(unsafe.Pointer(&local0), 40))
+			*(*bool)(unsafe.Add(array0, v20)) = v109
+			*(*float64)(unsafe.Add(array0, v20+8)) = v106
+			*(*int8)(unsafe.Add(array0, v20+16)) = v108
+			*(*float32)(unsafe.Add(array0, v20+20)) = v104
 			*(*float32)(unsafe.Add(array0, v20+24)) = v101
 			*(*float32)(unsafe.Add(array0, v20+28)) = v95
-			*(*float32)(unsafe.Add(array0, v20+36)) = v105
-			*(*float32)(unsafe.Add(array0, v20+40)) = v106
+			*(*float32)(unsafe.Add(array0, v20+36)) = v110
+			*(*float32)(unsafe.Add(array0, v20+40)) = v111
 			*(*uint16)(unsafe.Add(array0, v20+44)) = v88
 			*(*uint16)(unsafe.Add(array0, v20+46)) = v89
 			*(*uint16)(unsafe.Add(array0, v20+48)) = uint16(0)
@@ -2216,7 +2232,7 @@ func k_structs_pack(t *launch.Tile) {
 
 var Kernel_structs = []*launch.Kernel{
 	{
-		Name: "structs", Pattern: "for", Rank: 1, Cost: 201,
+		Name: "structs", Pattern: "for", Rank: 1, Cost: 215,
 		Arrays: []launch.Array{
 			{Name: "all", Offset: 0, Rank: 1, ElementSize: 56},
 		},
@@ -2232,7 +2248,11 @@ var Kernel_structs = []*launch.Kernel{
 			{Where: "language.go:55", Message: ""},
 			{Where: "shapes.go:12, called from language.go:56", Message: ""},
 			{Where: "language.go:56", Message: ""},
-			{Where: "language.go:57", Message: ""},
+			{Where: "shapes.go:27, called from language.go:57", Message: ""},
+			{Where: "shapes.go:27, called from language.go:58", Message: ""},
+			{Where: "language.go:58", Message: ""},
+			{Where: "language.go:59", Message: ""},
+			{Where: "language.go:60", Message: ""},
 		},
 		Guard: k_structs_guard,
 		Loops: []launch.Loop{
@@ -3371,10 +3391,10 @@ var Kernel_control = []*launch.Kernel{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:81", Message: ""},
-			{Where: "language.go:86", Message: ""},
+			{Where: "language.go:84", Message: ""},
 			{Where: "language.go:89", Message: ""},
-			{Where: "language.go:95", Message: ""},
+			{Where: "language.go:92", Message: ""},
+			{Where: "language.go:98", Message: ""},
 		},
 		Guard: k_control_guard,
 		Loops: []launch.Loop{
@@ -4346,19 +4366,19 @@ var Kernel_integers = []*launch.Kernel{
 			{Name: "out", Offset: 32, Rank: 3, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:100", Message: ""},
-			{Where: "language.go:103", Message: "integer divide by zero"},
 			{Where: "language.go:103", Message: ""},
-			{Where: "language.go:104", Message: "integer divide by zero"},
-			{Where: "language.go:104", Message: ""},
-			{Where: "language.go:105", Message: "integer divide by zero"},
-			{Where: "language.go:105", Message: ""},
+			{Where: "language.go:106", Message: "integer divide by zero"},
+			{Where: "language.go:106", Message: ""},
+			{Where: "language.go:107", Message: "integer divide by zero"},
+			{Where: "language.go:107", Message: ""},
 			{Where: "language.go:108", Message: "integer divide by zero"},
 			{Where: "language.go:108", Message: ""},
-			{Where: "language.go:110", Message: ""},
+			{Where: "language.go:111", Message: "integer divide by zero"},
 			{Where: "language.go:111", Message: ""},
+			{Where: "language.go:113", Message: ""},
 			{Where: "language.go:114", Message: ""},
-			{Where: "language.go:115", Message: ""},
+			{Where: "language.go:117", Message: ""},
+			{Where: "language.go:118", Message: ""},
 		},
 		Guard: k_integers_guard,
 		Loops: []launch.Loop{
@@ -5643,10 +5663,10 @@ var Kernel_exact = []*launch.Kernel{
 			{Name: "out", Offset: 32, Rank: 3, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:122", Message: ""},
-			{Where: "language.go:124", Message: ""},
-			{Where: "language.go:124", Message: "integer divide by zero"},
-			{Where: "language.go:130", Message: ""},
+			{Where: "language.go:125", Message: ""},
+			{Where: "language.go:127", Message: ""},
+			{Where: "language.go:127", Message: "integer divide by zero"},
+			{Where: "language.go:133", Message: ""},
 		},
 		Guard: k_exact_guard,
 		Loops: []launch.Loop{
@@ -5914,8 +5934,8 @@ var Kernel_transcendental = []*launch.Kernel{
 			{Name: "out", Offset: 32, Rank: 2, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:138", Message: ""},
-			{Where: "language.go:144", Message: ""},
+			{Where: "language.go:141", Message: ""},
+			{Where: "language.go:147", Message: ""},
 		},
 		Guard: k_transcendental_guard,
 		Loops: []launch.Loop{
@@ -6235,7 +6255,7 @@ var Kernel_axpy = []*launch.Kernel{
 			{Name: "y", Offset: 32, Rank: 1, ElementSize: 4},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:153", Message: ""},
+			{Where: "language.go:156", Message: ""},
 		},
 		Guard: k_axpy_of_int32_guard,
 		Loops: []launch.Loop{
@@ -6254,7 +6274,7 @@ var Kernel_axpy = []*launch.Kernel{
 			{Name: "y", Offset: 32, Rank: 1, ElementSize: 4},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:153", Message: ""},
+			{Where: "language.go:156", Message: ""},
 		},
 		Guard: k_axpy_of_float32_guard,
 		Loops: []launch.Loop{
@@ -6273,7 +6293,7 @@ var Kernel_axpy = []*launch.Kernel{
 			{Name: "y", Offset: 32, Rank: 1, ElementSize: 16},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:153", Message: ""},
+			{Where: "language.go:156", Message: ""},
 		},
 		Guard: k_axpy_of_complex128_guard,
 		Loops: []launch.Loop{
@@ -6565,7 +6585,7 @@ var Kernel_mark = []*launch.Kernel{
 			{Name: "out", Offset: 0, Rank: 4, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:159", Message: ""},
+			{Where: "language.go:162", Message: ""},
 		},
 		Guard: k_mark_guard,
 		Loops: []launch.Loop{
@@ -7036,8 +7056,8 @@ var Kernel_smooth = []*launch.Kernel{
 			{Name: "now", Offset: 64, Rank: 3, ElementSize: 4},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:167", Message: ""},
 			{Where: "language.go:170", Message: ""},
+			{Where: "language.go:173", Message: ""},
 		},
 		Guard: k_smooth_guard,
 		Loops: []launch.Loop{
@@ -7199,9 +7219,9 @@ var Kernel_exchange = []*launch.Kernel{
 			{Name: "y", Offset: 32, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:186", Message: ""},
-			{Where: "language.go:187", Message: ""},
-			{Where: "language.go:188", Message: ""},
+			{Where: "language.go:189", Message: ""},
+			{Where: "language.go:190", Message: ""},
+			{Where: "language.go:191", Message: ""},
 		},
 		Guard: k_exchange_guard,
 		Loops: []launch.Loop{
@@ -7362,10 +7382,10 @@ var Kernel_firstPositive = []*launch.Kernel{
 			{Name: "x", Offset: 32, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:195", Message: ""},
-			{Where: "language.go:196", Message: ""},
-			{Where: "language.go:200", Message: ""},
-			{Where: "language.go:204", Message: ""},
+			{Where: "language.go:198", Message: ""},
+			{Where: "language.go:199", Message: ""},
+			{Where: "language.go:203", Message: ""},
+			{Where: "language.go:207", Message: ""},
 		},
 		Guard: k_firstPositive_guard,
 		Loops: []launch.Loop{
@@ -7514,14 +7534,14 @@ var Kernel_callsFirst = []*launch.Kernel{
 			{Name: "out", Offset: 0, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:215, called from language.go:231", Message: ""},
-			{Where: "language.go:231", Message: ""},
-			{Where: "language.go:215, called from language.go:232", Message: ""},
-			{Where: "language.go:215, called from language.go:233", Message: ""},
-			{Where: "language.go:235", Message: ""},
-			{Where: "language.go:220, called from language.go:237", Message: ""},
-			{Where: "language.go:220, called from language.go:237", Message: "slice bounds out of range"},
-			{Where: "language.go:237", Message: ""},
+			{Where: "language.go:218, called from language.go:234", Message: ""},
+			{Where: "language.go:234", Message: ""},
+			{Where: "language.go:218, called from language.go:235", Message: ""},
+			{Where: "language.go:218, called from language.go:236", Message: ""},
+			{Where: "language.go:238", Message: ""},
+			{Where: "language.go:223, called from language.go:240", Message: ""},
+			{Where: "language.go:223, called from language.go:240", Message: "slice bounds out of range"},
+			{Where: "language.go:240", Message: ""},
 		},
 		Guard: k_callsFirst_guard,
 		Loops: []launch.Loop{
@@ -7748,8 +7768,8 @@ var Kernel_repeat = []*launch.Kernel{
 			{Name: "out", Offset: 0, Rank: 2, ElementSize: 4},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:244", Message: ""},
-			{Where: "language.go:248", Message: ""},
+			{Where: "language.go:247", Message: ""},
+			{Where: "language.go:251", Message: ""},
 		},
 		Guard: k_repeat_guard,
 		Loops: []launch.Loop{
@@ -9082,9 +9102,9 @@ var Kernel_manyConstants = []*launch.Kernel{
 			{Name: "x", Offset: 0, Rank: 1, ElementSize: 8},
 		},
 		Sites: []launch.Site{
-			{Where: "language.go:255", Message: ""},
 			{Where: "language.go:258", Message: ""},
 			{Where: "language.go:261", Message: ""},
+			{Where: "language.go:264", Message: ""},
 		},
 		Guard: k_manyConstants_guard,
 		Loops: []launch.Loop{
