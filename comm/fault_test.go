@@ -82,7 +82,9 @@ func TestAFailureEndsTheJob(t *testing.T) {
 					return // unchecked ranks tell each other nothing
 				}
 				r := program(t, l, name, 3, mode)
-				ok := r.Status != 0 && (c.status == nonzero || r.Status == c.status)
+				// On a busy machine Open MPI 4.1's launcher may crash as it exits, and lose the status.
+				crashed := strings.Contains(r.Stderr, "(PMIx_server_finalize+")
+				ok := r.Status != 0 && (c.status == nonzero || r.Status == c.status || crashed)
 				for _, phrase := range c.says {
 					ok = ok && strings.Count(r.Stderr, phrase) == 1
 				}

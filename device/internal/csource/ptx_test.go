@@ -30,7 +30,10 @@ func readWithIncludes(t *testing.T, path string) string {
 // NVIDIA's compiler is the oracle for the sizes of the parameters of mpipe's own kernels.
 // OpenCL must read them alike, so that testing on it covers CUDA's checks too.
 func TestAgreesWithPTX(t *testing.T) {
-	programs := map[string]string{"../../pack.ptx": readWithIncludes(t, "../../pack.cu")}
+	programs := map[string]string{}
+	for _, name := range []string{"../../pack", "../../stage"} {
+		programs[name+".ptx"] = readWithIncludes(t, "../../walk.h") + readWithIncludes(t, name+".cu")
+	}
 	files, _ := filepath.Glob("../../../batch/kernels/ptx/*.ptx")
 	for _, file := range files {
 		words := strings.Split(strings.TrimSuffix(filepath.Base(file), ".ptx"), "_")
