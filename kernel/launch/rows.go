@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/gen/hostcode"
+	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/simd"
 )
 
@@ -34,7 +35,11 @@ func (l *Launch) planRows(inner int) {
 	r.most = max(callWork/work, 1) * r.lanes
 	// Aligning costs a partial vector. In a short row that pays only if the loads are then aligned too.
 	r.aligned = l.box.length(inner) >= minAlignedRow*r.lanes || l.box.length(inner) >= minPaddedRow*r.lanes && l.gaps&(r.width-1) == 0
-	if r.stream = v.Streamed >= 0 && l.box.cells() >= streamBytes/v.Lane && l.box.length(inner) >= minStreamedRow*r.lanes; r.stream {
+	leastStreamed := minStreamedRow
+	if r.width < mem.CacheLine {
+		leastStreamed = minNarrowStreamedRow
+	}
+	if r.stream = v.Streamed >= 0 && l.box.cells() >= streamBytes/v.Lane && l.box.length(inner) >= leastStreamed*r.lanes; r.stream {
 		// A slice that another language made may not be aligned to its elements.
 		r.aligned, r.stream = true, uintptr(l.views[v.Streamed].data)%uintptr(v.Lane) == 0
 		// An array that is updated in place has just been read into the cache.

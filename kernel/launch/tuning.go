@@ -20,6 +20,9 @@ const (
 	minAlignedRow  = 16
 	minPaddedRow   = 4
 	minStreamedRow = 8
+	// With vectors narrower than a cache line, a line at each end of a row is partly streamed and
+	// partly cached. That is very slow, so the row must then have minNarrowStreamedRow.
+	minNarrowStreamedRow = 256
 	// streamBytes is how much an array must be written for its stores to bypass the cache.
 	streamBytes = 16 << 20
 	// A block has so many indices in each plane that a few planes fit the second cache, and a
