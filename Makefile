@@ -49,7 +49,7 @@ test-long:
 	go test -count 1 -timeout 0 ./internal/gen -run TestRandomKernels -kernels 200 -seed $$RANDOM
 
 test-race:
-	GORACE=atexit_sleep_ms=50 $(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./layout ./internal/parallel ./internal/testing/kernels \
+	GORACE=atexit_sleep_ms=50 $(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./layout ./file ./internal/parallel ./internal/testing/kernels \
 		-skip 'TestKernels/opencl|TestAFailure|TestAWrongLibrary|TestProfilers|TestMisuse'
 
 # Covers both ways of calling C: cgo under its strictest checks, and purego.
@@ -128,6 +128,7 @@ bench:
 	go run -C bench ./messages $(if $(CHART),-chart $(abspath $(CHART)))
 	go run -C bench ./values
 	go run -C bench ./kernels
+	go run -C bench ./files
 
 bench-gpu:
 	go run -C bench ./gpu

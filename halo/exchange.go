@@ -15,6 +15,7 @@ import (
 // other messages. One goroutine at a time may use it.
 type Exchange[T any, B device.Backend] struct {
 	runner *exchange.Runner
+	field  device.View[T, B]
 	own    block
 	// irregular says that the exchange does not know which cells lie near the ghosts.
 	irregular bool
@@ -63,6 +64,12 @@ func (e *Exchange[T, B]) Accumulate(op comm.Op[T]) error {
 		return err
 	}
 	return e.Wait()
+}
+
+// Owned returns the part of the view that is the rank's own, without the ghosts.
+func (e *Exchange[T, B]) Owned() device.View[T, B] {
+	interior := e.Interior()
+	return exchange.Cut(e.field, interior.Lo, interior.Hi)
 }
 
 // Free releases the exchange's communicator, and leaves the view as it is. It is

@@ -72,7 +72,7 @@ func (s setup[T, B]) Run(c *comm.Comm, _ compound.Summary) (*Exchange[T, B], err
 	reverse := sync.OnceValue(func() func(comm.Op[T], comm.Tag[T]) exchange.Round {
 		return packedReverse(s.field, cellsOf(sent, extents), cellsOf(received, extents))
 	})
-	e := &Exchange[T, B]{own: s.own, reverse: func(op comm.Op[T], tag comm.Tag[T]) exchange.Round { return reverse()(op, tag) }}
+	e := &Exchange[T, B]{field: s.field, own: s.own, reverse: func(op comm.Op[T], tag comm.Tag[T]) exchange.Round { return reverse()(op, tag) }}
 	var channels exchange.Channels
 	if slices.ContainsFunc(blocks, func(b block) bool { return b.onDevice }) {
 		e.update = packedUpdate(s.field, cellsOf(sent, extents), cellsOf(received, extents))

@@ -57,7 +57,7 @@ func (s irregularSetup[T, B]) Run(c *comm.Comm, _ compound.Summary) (*Exchange[T
 	for _, l := range received {
 		ghosts.add(l.owner.rank, l.ghost.row*width, width)
 	}
-	e := &Exchange[T, B]{own: block{gridAxes: 1}, irregular: true}
+	e := &Exchange[T, B]{field: s.field, own: block{gridAxes: 1}, irregular: true}
 	e.own.lengths[0] = len(s.owned)
 	channels, err := e.planIrregular(c, s.field, mirrored, ghosts)
 	if err == nil {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/boxes"
 	"github.com/mpipe-go/mpipe/kernel"
 )
 
@@ -104,13 +105,11 @@ func (l Layout) Box(rank int) Box {
 }
 
 // Local returns the extents of a rank's block, and so of the view that holds it.
-func (l Layout) Local(rank int) []int { return lengths(l.Box(rank)) }
+func (l Layout) Local(rank int) []int { return boxes.Lengths(l.Box(rank)) }
 
 func (l Layout) empty() Box {
 	return Box{Lo: make([]int, len(l.extents)), Hi: make([]int, len(l.extents))}
 }
-
-func lengths(b Box) []int { return lo.Map(b.Hi, func(hi, axis int) int { return hi - b.Lo[axis] }) }
 
 // productWithin reports whether the product of the factors that are above zero is at most limit.
 func productWithin(factors []int, limit int) bool {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/boxes"
 	"github.com/mpipe-go/mpipe/internal/compound"
 	"github.com/mpipe-go/mpipe/internal/exchange"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
@@ -59,39 +60,25 @@ func plan[T any, B device.Backend](round *exchange.Direct[T, B], c *comm.Comm, d
 	// Each rank starts with the next one, so that they do not all send to rank 0 first.
 	for i := range c.Size() {
 		peer := (self + i) % c.Size()
-		if part := intersect(wanted, from.Box(peer)); volume(part) > 0 {
-			round.RecvView(self, peer, within(dst, wanted, part))
+		if part := boxes.Intersect(wanted, from.Box(peer)); boxes.Volume(part) > 0 {
+			round.RecvView(self, peer, boxes.Within(dst, wanted, part))
 			arriving = append(arriving, part)
 		}
-		if part := intersect(held, to.Box(peer)); volume(part) > 0 {
-			round.SendView(self, peer, within(src, held, part))
+		if part := boxes.Intersect(held, to.Box(peer)); boxes.Volume(part) > 0 {
+			round.SendView(self, peer, boxes.Within(src, held, part))
 		}
 	}
-	if !tiles(arriving, wanted) {
+	if !boxes.Tile(arriving, wanted) {
 		return fmt.Errorf("dst is the box from %v to %v, but the source layout does not have each of its elements on just one rank", wanted.Lo, wanted.Hi)
 	}
 	return nil
 }
 
 func checkView[T any, B device.Backend](name string, c *comm.Comm, v device.View[T, B], l Layout) error {
-	switch own := l.Box(c.Rank()); {
-	case l.extents == nil:
-		return fmt.Errorf("%s has the zero Layout: make one with Even, Uneven or Boxes", name)
-	case len(l.boxes) > c.Size():
+	if len(l.boxes) > c.Size() {
 		return fmt.Errorf("%s has a layout for %d ranks, but the communicator has %d", name, len(l.boxes), c.Size())
-	case volume(own) == 0 && v.Len() == 0:
-		return nil
-	case v.Err() != nil:
-		return fmt.Errorf("%s: %w", name, v.Err())
-	case !slices.Equal(v.Extents(), lengths(own)):
-		return fmt.Errorf("%s is %v, but its layout gives this rank extents %v", name, v, lengths(own))
 	}
-	return nil
-}
-
-// within returns a part of a view that holds a whole box.
-func within[T any, B device.Backend](v device.View[T, B], whole, part Box) device.View[T, B] {
-	return exchange.Cut(v, lengths(Box{Lo: whole.Lo, Hi: part.Lo}), lengths(Box{Lo: whole.Lo, Hi: part.Hi}))
+	return boxes.CheckView(name, v, l.Box(c.Rank()))
 }
 
 // A setup is the collective part of NewMove, as the body of a compound collective.

@@ -1,7 +1,7 @@
 // Heat lets hot spots cool in a cube with cold walls, and draws its middle slice.
 //
 //	heat -n 96 -steps 300 -o heat.png -ranks 8
-//	mpiexec -n 2 heat -backend cuda
+//	mpiexec -n 2 heat -backend cuda -save cube.npy
 //
 // The cube is cut into a block for each rank. Each step refreshes the block's
 // ghosts, and runs the kernel in diffuse.go. The last line of output has the heat
@@ -18,13 +18,17 @@ import (
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/dist/algo"
 	"github.com/mpipe-go/mpipe/examples/internal/cli"
+	"github.com/mpipe-go/mpipe/file"
 	"github.com/mpipe-go/mpipe/halo"
+	"github.com/mpipe-go/mpipe/layout"
 )
 
 var (
 	side   = cli.Int("n", 64, 1, 2048, "the cells along each side")
 	steps  = cli.Int("steps", 100, 0, math.MaxInt32, "the time steps")
 	output = flag.String("o", "heat.png", "the `file` to draw the slice in")
+	load   = flag.String("load", "", "a .npy `file` of the cube to start from")
+	save   = flag.String("save", "", "a .npy `file` to save the cube in at the end")
 )
 
 func main() {
@@ -39,6 +43,14 @@ func initial(i, j, k int) float64 {
 		return 1
 	}
 	return 0
+}
+
+func initialBlock(first, size [3]int) device.View[float64, device.Host] {
+	cells := make([]float64, size[0]*size[1]*size[2])
+	for e := range cells {
+		cells[e] = initial(first[0]+e/size[2]/size[1], first[1]+e/size[2]%size[1], first[2]+e%size[2])
+	}
+	return device.ViewOf(cells, size[:]...)
 }
 
 // A field is one time level of a rank's block. Its ghosts beyond the walls stay 0.
@@ -69,28 +81,32 @@ func run[B device.Backend](world *comm.Comm) error {
 		return err
 	}
 	world.AtShutdown(q.Close)
-	var first, size [3]int
-	for axis, at := range grid.Coords(grid.Rank()) {
-		first[axis] = at * *side / grid.Dims()[axis]
-		size[axis] = (at+1)**side/grid.Dims()[axis] - first[axis]
+	blocks, err := layout.Even([]int{*side, *side, *side}, grid.Dims()...)
+	if err != nil {
+		return err
 	}
-	host := device.ViewOf(make([]float64, (size[0]+2)*(size[1]+2)*(size[2]+2)), size[0]+2, size[1]+2, size[2]+2)
-	own := host.Slice(0, 1, size[0]+1).Slice(1, 1, size[1]+1).Slice(2, 1, size[2]+1)
-	for e := range own.Len() {
-		i, j, k := e/size[2]/size[1], e/size[2]%size[1], e%size[2]
-		own.Set(initial(first[0]+i, first[1]+j, first[2]+k), i, j, k)
-	}
-
+	first, size := [3]int(blocks.Box(grid.Rank()).Lo), [3]int(blocks.Local(grid.Rank()))
 	now, errNow := newField(grid, q, size)
 	next, errNext := newField(grid, q, size)
-	err := cmp.Or(errNow, errNext, device.Copy(now.cells, host))
+	if err := cmp.Or(errNow, errNext); err != nil {
+		return err
+	}
+	if *load != "" {
+		err = file.Load(grid.Comm, *load, now.ghosts.Owned(), blocks)
+	} else {
+		err = device.Copy(now.ghosts.Owned(), initialBlock(first, size))
+	}
 	for step := 0; step < *steps && err == nil; step++ {
 		err, now, next = now.advance(next), next, now
+	}
+	if err == nil && *save != "" {
+		err = file.Save(grid.Comm, *save, now.ghosts.Owned(), blocks)
 	}
 	if err != nil {
 		return err
 	}
-	if err := device.Copy(host, now.cells); err != nil {
+	own, err := now.ghosts.Owned().MirrorCopy()
+	if err != nil {
 		return err
 	}
 	return report(grid, own, first)

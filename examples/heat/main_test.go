@@ -76,6 +76,23 @@ func TestMatchesSequentialBits(t *testing.T) {
 	extest.Backends(t, func(t *testing.T, l mpitest.Launcher, ranks int, backend string) { checkHeat(t, l, ranks, backend, 13) })
 }
 
+func TestRestartsOnOtherRanks(t *testing.T) {
+	dir := t.TempDir()
+	cube := filepath.Join(dir, "cube.npy")
+	heat := func(t *testing.T, l mpitest.Launcher, ranks int, args ...string) string {
+		return extest.LastLine(t, l, ranks, append(args, "-n=13", "-o", filepath.Join(dir, "a.png"))...)
+	}
+	want := heat(t, mpitest.Embedded, 1, "-steps=25")
+	extest.Backends(t, func(t *testing.T, l mpitest.Launcher, ranks int, backend string) {
+		heat(t, mpitest.Embedded, 8, "-steps=10", "-save", cube)
+		heat(t, l, ranks, "-steps=7", "-load", cube, "-save", cube, "-backend", backend)
+		if got := heat(t, mpitest.Embedded, 2, "-steps=8", "-load", cube); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
+	extest.Fails(t, mpitest.Embedded, "has shape (13, 13, 13), but the ranks want (12, 12, 12)", "-n=12", "-load", cube)
+}
+
 func TestThinAndEmptyBlocks(t *testing.T) {
 	checkHeat(t, mpitest.Embedded, 8, "host", 5)
 	checkHeat(t, mpitest.Embedded, 7, "host", 3)

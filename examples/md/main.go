@@ -10,6 +10,7 @@ package main
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -17,8 +18,11 @@ import (
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/examples/internal/cli"
+	"github.com/mpipe-go/mpipe/file"
 	"github.com/mpipe-go/mpipe/kernel"
 	"github.com/mpipe-go/mpipe/layout"
+	"github.com/mpipe-go/mpipe/pipe"
+	"github.com/mpipe-go/mpipe/views"
 )
 
 const density, temperature, timeStep, stepsPerList = 0.8442, 1.44, 0.005, 20
@@ -26,6 +30,8 @@ const density, temperature, timeStep, stepsPerList = 0.8442, 1.44, 0.005, 20
 var (
 	cells = cli.Int("cells", 20, 1, 512, "the lattice's cells along each side, of 4 atoms each")
 	steps = cli.Int("steps", 100, 0, math.MaxInt32, "the time steps")
+	load  = flag.String("load", "", "a .npy `file` of the atoms to start from")
+	save  = flag.String("save", "", "a .npy `file` to save the atoms in at the end")
 )
 
 func main() {
@@ -70,6 +76,10 @@ func run[B device.Backend](world *comm.Comm) error {
 	total := float64(4 * n * n * n)
 	shares, errShares := layout.Even([]int{n, n, n}, grid.Dims()...)
 	atoms, errAtoms := crystal(world, shares.Box(grid.Rank()), spacing, total)
+	if *load != "" {
+		// Each rank takes any atoms in place of its own, and the first step sends them where they belong.
+		errAtoms = file.LoadSequence(world, *load, pipe.Of(atoms))
+	}
 	b, errBlock := newBlock(grid, q, float64(n)*spacing, atoms)
 	if err := cmp.Or(errShares, errAtoms, errBlock); err != nil {
 		return err
@@ -97,6 +107,11 @@ func run[B device.Backend](world *comm.Comm) error {
 		}
 	}
 
+	if *save != "" {
+		if err := file.SaveSequence(world, *save, pipe.Pipe(b.atoms, views.Thrust())); err != nil {
+			return err
+		}
+	}
 	e, errEnergy := runEnergy(q, kernel.Range(b.atoms.Len()), b.x.View(), b.counts.View(), b.lists, b.atoms.View())
 	sums, err := comm.ReduceValue(world, vec{e[0], e[0] + e[1], float64(b.atoms.Len())}, comm.Each[vec](comm.Sum[float64]), 0)
 	if err := cmp.Or(errEnergy, err); err != nil || world.Rank() != 0 {

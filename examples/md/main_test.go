@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"path/filepath"
 	"testing"
 
 	"github.com/mpipe-go/mpipe/comm"
@@ -13,10 +14,10 @@ import (
 
 func TestMain(m *testing.M) { extest.Main(m, main) }
 
-func energies(t *testing.T, l mpitest.Launcher, ranks int, backend string, cells, steps int) (pe, total float64) {
+func energies(t *testing.T, l mpitest.Launcher, ranks int, backend string, cells, steps int, flags ...string) (pe, total float64) {
 	t.Helper()
 	var atoms int
-	line := extest.LastLine(t, l, ranks, "-backend", backend, fmt.Sprint("-cells=", cells), fmt.Sprint("-steps=", steps))
+	line := extest.LastLine(t, l, ranks, append(flags, "-backend", backend, fmt.Sprint("-cells=", cells), fmt.Sprint("-steps=", steps))...)
 	if _, err := fmt.Sscanf(line, "atoms=%d pe=%g total=%g", &atoms, &pe, &total); err != nil || atoms != 4*cells*cells*cells {
 		t.Fatalf("on %d ranks: %q: %v", ranks, line, err)
 	}
@@ -85,6 +86,16 @@ func TestMatchesAllPairs(t *testing.T) {
 	if pe, total := energies(t, mpitest.Embedded, 3, "host", 4, 8); !(math.Abs(pe-wantPE) < 2e-9 && math.Abs(total-wantTotal) < 2e-9) {
 		t.Errorf("got %v and %v, want %v and %v", pe, total, wantPE, wantTotal)
 	}
+}
+
+func TestRestartsOnOtherRanks(t *testing.T) {
+	atoms := filepath.Join(t.TempDir(), "atoms.npy")
+	wantPE, wantTotal := energies(t, mpitest.Embedded, 1, "host", 5, 60)
+	energies(t, mpitest.Embedded, 4, "host", 5, 40, "-save", atoms)
+	if pe, total := energies(t, mpitest.Embedded, 3, "host", 5, 20, "-load", atoms); !(math.Abs(pe-wantPE) < 1e-7 && math.Abs(total-wantTotal) < 1e-7) {
+		t.Errorf("got %v and %v, want %v and %v", pe, total, wantPE, wantTotal)
+	}
+	extest.Fails(t, mpitest.Embedded, "has shape (500,), but the ranks want (256,)", "-cells=4", "-load", atoms)
 }
 
 func TestAlikeEverywhere(t *testing.T) {

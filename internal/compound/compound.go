@@ -115,6 +115,8 @@ var Impl interface {
 	// Link returns the transport.Link of c.
 	Link(c Comm) any
 	NewCall(c Comm) Call
+	// Go runs a task on a goroutine of its own, and returns its *comm.Request.
+	Go(c Comm, t Task) any
 }
 
 // A Call is work on a communicator that is none of package comm's calls, and that can be
@@ -122,4 +124,14 @@ var Impl interface {
 type Call interface {
 	Begin() (*job.Waiter, error)
 	End(bytes int, err error) error
+}
+
+// A Task is work that a request stands for.
+type Task interface {
+	// Run does the work. It is called once, even if the communicator refuses the request.
+	Run()
+	// Finish follows on the goroutine that completes the request, and returns the number of elements.
+	Finish() (int, error)
+	// Bytes is the size of the buffer, for a trace.
+	Bytes() int
 }

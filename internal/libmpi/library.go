@@ -35,6 +35,7 @@ type Library struct {
 
 	// These are zero if the library lacks them.
 	WinAllocateShared, WinSharedQuery, WinFree, QueryCUDASupport dl.Func
+	FileOpen, FileReadAt, FileWriteAt, FileSync, FileClose       dl.Func
 }
 
 // Load opens the launcher's MPI, unless the program is linked with one.
@@ -101,6 +102,8 @@ func (lib *Library) bind() error {
 	}
 	for name, f := range map[string]*dl.Func{
 		"MPI_Win_allocate_shared": &lib.WinAllocateShared, "MPI_Win_shared_query": &lib.WinSharedQuery, "MPI_Win_free": &lib.WinFree,
+		"MPI_File_open": &lib.FileOpen, "MPI_File_read_at": &lib.FileReadAt, "MPI_File_write_at": &lib.FileWriteAt,
+		"MPI_File_sync": &lib.FileSync, "MPI_File_close": &lib.FileClose,
 		"MPIX_Query_cuda_support": &lib.QueryCUDASupport,
 	} {
 		*f = dl.Func(dl.Global(name))

@@ -3,6 +3,8 @@
 package transport
 
 import (
+	"io"
+	"os"
 	"sync/atomic"
 
 	"github.com/mpipe-go/mpipe/internal/job"
@@ -115,6 +117,20 @@ type Adopter interface {
 	// Handle returns the link's MPI_Comm, and Adopt makes a link of one.
 	Handle() uintptr
 	Adopt(w *job.Waiter, handle uintptr) (Link, error)
+}
+
+// A FileOpener has its own way to read and write files.
+type FileOpener interface {
+	// OpenFile takes over a file that os.OpenFile has opened with a flag. It is not collective.
+	OpenFile(f *os.File, flag int) (File, error)
+}
+
+// A File is one rank's handle. Any goroutine may use it. An *os.File is one.
+type File interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+	Sync() error
 }
 
 // A Use is what a buffer is wanted for. The zero Use is a plain send or receive.

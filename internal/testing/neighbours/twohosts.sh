@@ -109,6 +109,10 @@ for mpiexec; do
 	started || fail "$mpiexec: the ranks are not on two hosts"
 	[ $(($(received) - before)) -ge $((4 << 20)) ] || fail "$mpiexec: the messages did not cross the network"
 	agrees "$work/heat" -n 24 -steps 10 -o "$work/heat.png"
+	job "$work/heat" -n 24 -steps 5 -o "$work/heat.png" -save "$work/cube.npy" || fail "$mpiexec: saving ended with status $?"
+	"$work/heat" -ranks 1 -n 24 -steps 5 -o "$work/heat.png" -save "$work/alone.npy" >/dev/null
+	cmp "$work/cube.npy" "$work/alone.npy" || fail "$mpiexec: the saved file differs from that of one rank"
+	agrees "$work/heat" -n 24 -steps 5 -o "$work/heat.png" -load "$work/cube.npy"
 	agrees "$work/bfs"
 	echo "ok: $mpiexec: jobs across two hosts give the right answers"
 
