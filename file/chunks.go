@@ -21,7 +21,7 @@ import (
 // long transfers, whatever the layout, and a rank needs memory for one chunk.
 
 // chunkBytes is the most in a chunk, unless one element is more.
-var chunkBytes = 4 << 20
+var chunkBytes = 1 << 20
 
 // A chunking cuts an array along one axis, and at every index of the axes before that.
 type chunking struct {

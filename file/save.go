@@ -79,7 +79,9 @@ func save[T any, B device.Backend](a *array[T, B], name string) error {
 				codec.Encode(records, chunk)
 				chunk = records
 			}
-			return h.write(chunk, header.Start+int64(first*codec.RecordSize))
+			offset := header.Start + int64(first*codec.RecordSize)
+			defer h.startWriteback(offset, len(chunk))
+			return h.write(chunk, offset)
 		})
 		return inFile(name, err)
 	})

@@ -53,7 +53,8 @@ func timeRank(c *comm.Comm, name string, n, axis int) error {
 	parts[axis] = c.Size()
 	blocks := lo.Must(layout.Even([]int{n, n, n}, parts...))
 	block := lo.Must(device.NewView[float64](lo.Must(device.Open[device.Host]()), blocks.Local(c.Rank())...))
-	err := cmp.Or(block.Fill(1), comm.Barrier(c))
+	// MPI loads its components at the first open.
+	err := cmp.Or(block.Fill(1), lo.Must(file.Open(c, name, os.O_WRONLY|os.O_CREATE)).Close())
 	start := time.Now()
 	err = cmp.Or(err, file.Save(c, name, block, blocks))
 	saved := time.Now()

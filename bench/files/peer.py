@@ -21,6 +21,7 @@ def seconds(mode, transfer):
     return world.allreduce(MPI.Wtime() - begin, MPI.MAX)
 
 
+MPI.File.Open(world, name, MPI.MODE_WRONLY | MPI.MODE_CREATE).Close()  # MPI loads its components now
 write = seconds(MPI.MODE_WRONLY | MPI.MODE_CREATE, lambda f: (f.Write_all(block), f.Sync()))
 read = seconds(MPI.MODE_RDONLY, lambda f: f.Read_all(block))
 if world.rank == 0:

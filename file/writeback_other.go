@@ -1,0 +1,5 @@
+//go:build !linux
+
+package file
+
+func (*handle) startWriteback(int64, int) {}
