@@ -49,7 +49,7 @@ test-long:
 	go test -count 1 -timeout 0 ./internal/gen -run TestRandomKernels -kernels 200 -seed $$RANDOM
 
 test-race:
-	GORACE=atexit_sleep_ms=50 $(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./layout ./file ./internal/parallel ./internal/testing/kernels \
+	GORACE=atexit_sleep_ms=50 $(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./layout ./file ./window ./internal/parallel ./internal/testing/kernels \
 		-skip 'TestKernels/opencl|TestAFailure|TestAWrongLibrary|TestProfilers|TestMisuse'
 
 # Covers both ways of calling C: cgo under its strictest checks, and purego.

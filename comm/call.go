@@ -49,7 +49,7 @@ func (x *call) common() *call { return x }
 
 // open ties the call to c, which gave it the slot, and reports whether it could.
 func (x *call) open(c *Comm, s *callSlot) bool {
-	x.waiter.Captured = false
+	x.waiter.Captured, x.waiter.Listening = false, false
 	if err := c.usable(); err != nil {
 		if x.err = err; s != nil {
 			c.leave(s)

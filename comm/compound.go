@@ -32,6 +32,12 @@ func (compounds) IgnoreContext(request any) {
 	}
 }
 
+func (compounds) Listen(request any) {
+	if r := request.(*Request); r.op != nil {
+		r.op.common().waiter.Listening = true
+	}
+}
+
 func (compounds) CanGiveUp(c compound.Comm) bool {
 	comm := c.(*Comm)
 	return comm != nil && comm.cancelable != nil

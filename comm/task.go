@@ -38,7 +38,7 @@ func (t *task) finish() (Status, error) {
 	}
 	t.comm.process.Completed()
 	n, err := t.work.Finish()
-	return Status{Count: n}, err
+	return Status{Count: n}, withoutSite(err)
 }
 
 func (t *task) release() {

@@ -24,7 +24,7 @@ func (w *world) startTrace(file string) {
 }
 
 func (x *call) startTrace() {
-	if x.comm.world.tracer != nil {
+	if x.comm.world.tracer != nil && !x.waiter.Listening {
 		x.traced, x.began = true, time.Now()
 	}
 }

@@ -1,9 +1,6 @@
 package file
 
 import (
-	"errors"
-
-	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -73,10 +70,7 @@ func (op *operation) Bytes() int { return op.bytes }
 func (op *operation) Finish() (int, error) {
 	defer op.buffer.Release()
 	n := op.buffer.User.Len
-	if e, ok := errors.AsType[*comm.Error](op.err); ok && e.Ranks == nil {
-		// The user's call is about to give it a line of its own.
-		return 0, e.Err
-	} else if op.err != nil || !op.reads {
+	if op.err != nil || !op.reads {
 		return 0, op.err
 	}
 	return n, op.buffer.Commit(n)

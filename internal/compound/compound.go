@@ -112,6 +112,8 @@ var Impl interface {
 	Queue(c Comm, opening Opening, body func(inner Comm, all Summary) error) error
 	Err(c Comm) error
 	IgnoreContext(request any)
+	// Listen keeps the wait for a *comm.Request out of reports and traces.
+	Listen(request any)
 	// Link returns the transport.Link of c.
 	Link(c Comm) any
 	NewCall(c Comm) Call

@@ -40,6 +40,8 @@ type Waiter struct {
 	// goroutine's waiter, if it is known.
 	Passive  bool
 	Delegate *Waiter
+	// Listening marks a wait of mpipe's own for work that may never come. No report lists it.
+	Listening bool
 	// Abandoned says that the caller has given up and gone on.
 	Abandoned atomic.Bool
 

@@ -96,7 +96,7 @@ func (p *Process) Watch(s *Survey, tick, patience time.Duration, finished func(w
 		if w.Ctx == nil {
 			s.Waiting++
 		}
-		if w.Abandoned.Load() {
+		if w.Abandoned.Load() || w.Listening {
 			continue
 		}
 		wait := p.inspect(w, finished)

@@ -30,7 +30,11 @@ type Segment struct {
 	// Bytes is valid until Close, and only while the Segment is reachable.
 	Bytes []byte
 	// unlist ends the time in which the segment can be opened, and release gives back its memory.
-	unlist, release func()
+	unlist  func()
+	release func(keepAddresses bool)
+	// Exposed says that a user may have a slice of the memory. Its addresses are then never used
+	// again, so that a stale slice faults.
+	Exposed atomic.Bool
 }
 
 // inProcess has the segments of embedded ranks that can be opened, by Name.
@@ -38,7 +42,12 @@ var inProcess sync.Map
 
 // New returns a segment for the ranks of one process, or else for other processes. It returns
 // nil if there can be none. Call Unlist once the other ranks have opened it.
-func New(size int, oneProcess bool) *Segment {
+func New(size int, oneProcess bool) *Segment { return newSegment(size, oneProcess, int64(size)) }
+
+// NewUnbounded is New for memory that the user has asked for, which does not count towards the bound.
+func NewUnbounded(size int, oneProcess bool) *Segment { return newSegment(size, oneProcess, 0) }
+
+func newSegment(size int, oneProcess bool, counted int64) *Segment {
 	s := &Segment{Name: Name{Size: size}}
 	_, _ = rand.Read(s.Name.ID[:]) // it never fails
 	if oneProcess {
@@ -47,8 +56,8 @@ func New(size int, oneProcess bool) *Segment {
 		s.unlist = func() { inProcess.Delete(s.Name) }
 		return s
 	}
-	if used.Add(int64(size)) > maxBytes || !s.create(func() { used.Add(-int64(size)) }) {
-		used.Add(-int64(size))
+	if used.Add(counted) > maxBytes || !s.create(func() { used.Add(-counted) }) {
+		used.Add(-counted)
 		return nil
 	}
 	return s
@@ -75,6 +84,6 @@ func (s *Segment) Unlist() {
 // Close ends this rank's use of the memory. The garbage collector closes what is forgotten.
 func (s *Segment) Close() {
 	if s.release != nil {
-		s.release()
+		s.release(s.Exposed.Load())
 	}
 }

@@ -46,11 +46,19 @@ func (s *Segment) mapFile(file int, released func()) bool {
 	if err != nil {
 		return false
 	}
-	s.Bytes, s.release = bytes, sync.OnceFunc(func() {
-		_ = unix.Munmap(bytes) // it fails only for memory that is not mapped
-		released()
-	})
-	runtime.AddCleanup(s, func(release func()) { release() }, s.release)
+	var once sync.Once
+	s.Bytes, s.release = bytes, func(keepAddresses bool) {
+		once.Do(func() {
+			// These calls fail only for memory that is not mapped.
+			if keepAddresses {
+				_, _ = unix.MmapPtr(-1, 0, unsafe.Pointer(&bytes[0]), uintptr(len(bytes)), unix.PROT_NONE, unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+			} else {
+				_ = unix.Munmap(bytes)
+			}
+			released()
+		})
+	}
+	runtime.AddCleanup(s, func(release func(bool)) { release(false) }, s.release)
 	return true
 }
 

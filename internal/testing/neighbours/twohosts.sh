@@ -34,7 +34,8 @@ fail() {
 	exit 1
 }
 
-go build -o "$work" ./internal/testing/neighbours/testdata/hosts ./examples/heat ./examples/bfs
+go build -o "$work" ./internal/testing/neighbours/testdata/hosts ./examples/heat ./examples/bfs ./examples/farm
+go test -c -o "$work" ./window
 
 for host in 1 2; do
 	ip netns add "$prefix-$host"
@@ -114,6 +115,8 @@ for mpiexec; do
 	cmp "$work/cube.npy" "$work/alone.npy" || fail "$mpiexec: the saved file differs from that of one rank"
 	agrees "$work/heat" -n 24 -steps 5 -o "$work/heat.png" -load "$work/cube.npy"
 	agrees "$work/bfs"
+	agrees "$work/farm" -tasks 3000
+	job "$work/window.test" -test.run "TestRanks(CountAtomically|LockEachOtherOut)/one" -test.v || fail "$mpiexec: the windows failed"
 	echo "ok: $mpiexec: jobs across two hosts give the right answers"
 
 	: >"$work/out"
