@@ -30,6 +30,8 @@ type collective struct {
 
 	// action, if set, replaces the movement of data, as in Split.
 	action func(*collective) error
+	// setsUp marks the call that makes a plan, in which nothing arrives.
+	setsUp bool
 
 	// runner is the waiter of whichever goroutine runs the collective.
 	runner job.Waiter
@@ -85,9 +87,9 @@ func nonblocking[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, f *
 
 // enterOrder has the communicator watch for other goroutines that call collectives
 // before this call returns. Free is exempt: it makes its own check, and must work on
-// a communicator whose collectives are out of order.
+// a communicator whose collectives are out of order. A plan's communicator has only one call.
 func (k *collective) enterOrder() {
-	if k.Form() != freeForm {
+	if k.Form() != freeForm && k.Terms.Plan == nil {
 		k.EnterOrder(&k.comm.member.Order)
 	}
 }
@@ -111,6 +113,9 @@ func (k *collective) finish() (Status, error) {
 		return Status{}, k.err
 	}
 	k.comm.process.Completed()
+	if k.setsUp {
+		return Status{}, nil
+	}
 	n, err := k.Finish()
 	return Status{Count: n}, err
 }
@@ -146,7 +151,7 @@ func (k *collective) recycle() {
 		return
 	}
 	k.Release()
-	k.action, k.runner.Link, k.queued, k.abandoned = nil, nil, false, false
+	k.action, k.runner.Link, k.setsUp, k.queued, k.abandoned = nil, nil, false, false, false
 	if k.ownsSlot() && k.slot.idleCollective == nil {
 		k.slot.idleCollective = k
 		k.resetAndLeave()

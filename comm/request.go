@@ -68,14 +68,21 @@ func (r *Request) complete(x *call) {
 // Test reports, without blocking, whether the operation is complete, and if so
 // returns what Wait would.
 func (r *Request) Test() (status Status, done bool, err error) {
-	if x := r.enter(); x != nil {
-		ready := x.comm == nil || x.poll()
-		if x.exit(); !ready {
-			return Status{}, false, nil
-		}
+	if !r.poll() {
+		return Status{}, false, nil
 	}
 	status, err = r.Wait()
 	return status, true, err
+}
+
+// poll moves messages along, and reports whether Wait would return at once.
+func (r *Request) poll() bool {
+	x := r.enter()
+	if x == nil {
+		return true
+	}
+	defer x.exit()
+	return x.comm == nil || x.poll()
 }
 
 // poll makes progress until the operation is ready or there is nothing to do. The

@@ -51,17 +51,23 @@ func (c *Comm) transfer(mode transport.Mode, peer, tag int) *transfer {
 	return t
 }
 
-// prepare readies the bound buffer, and reports whether all is well. A call
-// that may stop waiting must not leave its buffer in the transport's hands.
-func (t *transfer) prepare(mayGiveUp bool) bool {
-	b, m := &t.buffer, &t.message
+// check reports whether the call's arguments are good.
+func (t *transfer) check() bool {
+	b := &t.buffer
 	if t.err == nil && b.Err != nil {
 		t.err = argument(b.Err)
 	}
 	if t.err == nil && b.IgnoresPartition() {
 		t.err = badArgument("the buffer %s", bind.IgnoredPartition)
 	}
-	if t.err != nil {
+	return t.err == nil
+}
+
+// prepare readies the bound buffer, and reports whether all is well. A call
+// that may stop waiting must not leave its buffer in the transport's hands.
+func (t *transfer) prepare(mayGiveUp bool) bool {
+	b, m := &t.buffer, &t.message
+	if !t.check() {
 		return false
 	}
 	m.MayGiveUp = mayGiveUp

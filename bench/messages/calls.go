@@ -59,6 +59,8 @@ func prepare(c *comm.Comm, name string, n int) (call, error) {
 		return prepareHalo(c, name, n)
 	case strings.HasPrefix(name, "Cube"):
 		return prepareMove(c, name, n)
+	case strings.HasPrefix(name, "Planned"):
+		return preparePlanned(c, name, n)
 	case name == "NeighborAlltoall":
 		return prepareNeighbors(c, n)
 	}

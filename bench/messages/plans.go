@@ -56,3 +56,23 @@ func prepareNeighbors(c *comm.Comm, n int) (call, error) {
 	in, out := numbers(2*n), numbers(2*n)
 	return func(int) error { return comm.NeighborAlltoall(ring, in, out) }, err
 }
+
+// preparePlanned returns a start of a plan, and the wait for it.
+func preparePlanned(c *comm.Comm, name string, n int) (call, error) {
+	in, out := numbers(n*max(c.Size(), 2)), numbers(n*max(c.Size(), 2))
+	var plan *comm.Plan
+	var err error
+	switch name {
+	case "PlannedSendrecv":
+		recv := lo.Must(comm.RecvInit(c, out[:n], (c.Rank()+c.Size()-1)%c.Size(), 0))
+		plan, err = comm.SendInit(c, in[:n], (c.Rank()+1)%c.Size(), 0)
+		return func(int) error { return comm.WaitAll(recv.Start(), plan.Start()) }, err
+	case "PlannedAllreduce":
+		plan, err = comm.AllreduceInit(c, in[:n], out[:n], comm.Sum)
+	case "PlannedAlltoall":
+		plan, err = comm.AlltoallInit(c, in[:n*c.Size()], out[:n*c.Size()])
+	default:
+		plan, err = comm.NeighborAlltoallInit(lo.Must(c.Cart([]int{0}, []bool{true})), in[:2*n], out[:2*n])
+	}
+	return func(int) error { return drop(plan.Run()) }, err
+}

@@ -31,25 +31,30 @@ func timeCases(c *comm.Comm, args []string) error {
 		if err != nil {
 			return err
 		}
-		run, err := prepare(c, name, n)
+		seconds, err := timeCase(c, name, n, budget)
 		if err != nil {
 			return err
 		}
-		if run == nil {
-			continue
-		}
-		if c.Rank() == 0 {
-			runtime.GC() // so that the last case's arrays are not collected during this one
-		}
-		seconds, err := best(c, run, budget)
-		if err != nil {
-			return err
-		}
-		if c.Rank() == 0 {
+		if c.Rank() == 0 && seconds > 0 {
 			fmt.Println(arg, seconds)
 		}
 	}
 	return nil
+}
+
+// timeCase returns zero for a case that is only a peer's.
+func timeCase(c *comm.Comm, name string, n int, budget float64) (float64, error) {
+	if strings.HasPrefix(name, "Window") {
+		return timeWindow(c, name, n, budget)
+	}
+	run, err := prepare(c, name, n)
+	if err != nil || run == nil {
+		return 0, err
+	}
+	if c.Rank() == 0 {
+		runtime.GC() // so that the last case's arrays are not collected during this one
+	}
+	return best(c, run, budget)
 }
 
 // best returns the slowest rank's time for a call, in the best sample. The root

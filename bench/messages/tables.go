@@ -124,6 +124,10 @@ func plan(wanted func(string) bool) []table {
 			[]column{fft, ours, goroutines, versus("Open MPI vs mpi4py-fft", ours, fft), versus("embedded vs mpi4py-fft", goroutines, fft)},
 		},
 		{"Neighbourhood collectives on a ring", cross("NeighborAlltoall", 1, 4*k, 64*k, 4*m), nil, onOpenMPI},
+		{"Planned calls, beside persistent ones", cross("PlannedSendrecv PlannedAllreduce PlannedAlltoall PlannedNeighborAlltoall", 1, 4*k, 64*k, 4*m), nil, onOpenMPI},
+		{
+			"Windows", append(cross("WindowFetchAndOp", 1), cross("WindowPut WindowGet WindowAccumulate WindowLockedPut WindowFencedPut", 1, 4*k, 64*k, 4*m)...), nil, onOpenMPI,
+		},
 	}
 }
 

@@ -17,6 +17,9 @@ import (
 // only if something that a rank has found out since could fail the call.
 func (p *Part) Agree(w *job.Waiter) error {
 	p.waiter = w
+	if p.isSettled() && !p.Terms.Plan.meets {
+		return p.agreeAsPlanned()
+	}
 	if !p.member.checked {
 		return p.agreeUnchecked()
 	}
@@ -39,7 +42,7 @@ func (p *Part) Agree(w *job.Waiter) error {
 	if p.inline && p.Kind.Scans() {
 		p.scanInline()
 	}
-	if p.callsUserFunction() && p.member.size > 1 {
+	if p.callsUserFunction() && p.member.size > 1 && !p.isSettled() {
 		if err := p.digestResults(agreed.flags&functionsDiffer != 0); err != nil {
 			return err
 		}
@@ -155,6 +158,9 @@ func (p *Part) flags() (f flags) {
 	}
 	if p.Send.Len > 0 && p.Send.Size() > math.MaxInt32 || p.Recv.Len > 0 && p.Recv.Size() > math.MaxInt32 {
 		f |= huge
+	}
+	if p.Terms.Plan != nil && p.Bytes() >= longBytes {
+		f |= long
 	}
 	return f
 }

@@ -11,7 +11,7 @@
 //     also learn counts (counts.go), compare what their reduction functions compute
 //     (verify.go), or work out one error for all (explain.go).
 //  4. [Part.Execute] moves the data that did not travel inline (execute.go), which
-//     among neighbours takes messages (neighbors.go).
+//     among neighbours takes messages (neighbors.go). A planned call may skip step 3 (plan.go).
 //  5. [Part.Finish] commits the receive buffer, and [Part.Release] ends the call.
 //
 // Steps 3 and 4 involve the other ranks. A communicator takes them for one call
@@ -88,6 +88,8 @@ type Terms struct {
 	// Private says that the caller may give up and leave. The transport then works
 	// on copies, and steps 3 and 4 do not touch the caller's buffers.
 	Private bool
+	// Plan is set in the call that makes one, and in each of its starts.
+	Plan *Plan
 }
 
 // A Part is one rank's part in a collective call. It can be reused after

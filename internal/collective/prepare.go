@@ -18,7 +18,11 @@ var ErrOverlap = badArgument("the send and receive buffers overlap: to work in p
 func (p *Part) Prepare() {
 	p.count, p.counts.blamed = unknown, noRank
 	if p.Terms.Bad == nil && p.Kind != transport.Barrier {
-		if err := p.prepare(); err != nil {
+		err := p.prepare()
+		if err == nil && p.Terms.Plan != nil {
+			err = p.checkPlan(p.Terms.Plan)
+		}
+		if err != nil {
 			p.Terms.Bad = argument(err)
 		}
 	}

@@ -29,6 +29,8 @@ const (
 	newCaller
 	// apart says that a rank's call is not in place.
 	apart
+	// long says that the buffers of a plan have longBytes.
+	long
 )
 
 // A header is what ranks compare about a call.

@@ -57,6 +57,8 @@ type Collective struct {
 	// InPlace says that the callers on all ranks passed one memory for their own block on both
 	// sides, though a rank may since have staged them apart. Unchecked, it speaks for this rank.
 	InPlace bool
+	// Early says that other ranks may be far from making the call, though the job is checked.
+	Early bool
 	// Met says that every rank has called Offer with its part, has not changed the
 	// part since, and has then completed a Butterfly. A transport that reads the
 	// other ranks' buffers needs no further barrier before it does so.

@@ -1,11 +1,19 @@
 // Times each "name:size" argument in C, as rank.go does in Go.
 #include "timing.h"
 
+#if MPI_VERSION < 4
+#include <mpi-ext.h>
+#define INIT(call) MPIX_##call##_init
+#else
+#define INIT(call) MPI_##call##_init
+#endif
+
 static int n, *counts, *displs;
 static double *in, *out;
 static MPI_Datatype face;
 static MPI_Comm ring;
-static MPI_Request request;
+static MPI_Request request, plans[2];
+static MPI_Win win;
 static long outer, inner;
 
 static void volley(void (*send)(int), void (*recv)(int)) {
@@ -59,11 +67,41 @@ BOTH_FORMS(Allreduce, Iallreduce, MPI_Allreduce, MPI_Iallreduce, in, out, n, D, 
 BOTH_FORMS(ReduceScatter, IreduceScatter, MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, in, out, n, D, MPI_SUM, W)
 BOTH_FORMS(Scan, Iscan, MPI_Scan, MPI_Iscan, in, out, n, D, MPI_SUM, W)
 
+#define NEXT (rank + 1) % size
+PLAIN(WindowPut, MPI_Put(in, n, D, NEXT, 0, n, D, win); MPI_Win_flush(NEXT, win))
+PLAIN(WindowGet, MPI_Get(in, n, D, NEXT, 0, n, D, win); MPI_Win_flush(NEXT, win))
+PLAIN(WindowAccumulate, MPI_Accumulate(in, n, D, NEXT, 0, n, D, MPI_SUM, win); MPI_Win_flush(NEXT, win))
+PLAIN(WindowFetchAndOp, MPI_Fetch_and_op(in, out, D, NEXT, 0, MPI_SUM, win); MPI_Win_flush(NEXT, win))
+PLAIN(WindowLockedPut, MPI_Win_lock(MPI_LOCK_EXCLUSIVE, NEXT, 0, win); MPI_Put(in, n, D, NEXT, 0, n, D, win); MPI_Win_unlock(NEXT, win))
+PLAIN(WindowFencedPut, MPI_Win_fence(MPI_MODE_NOPRECEDE, win); MPI_Put(in, n, D, NEXT, 0, n, D, win); MPI_Win_fence(MPI_MODE_NOSUCCEED, win))
+PLAIN(PlannedSendrecv, MPI_Startall(2, plans); MPI_Waitall(2, plans, MPI_STATUSES_IGNORE))
+PLAIN(Planned, MPI_Start(plans); MPI_Wait(plans, MPI_STATUS_IGNORE))
+
+// timeCase makes any window or persistent requests that a case needs.
+static double timeCase(const char *name, void (*run)(void), double budget) {
+	int isWindow = !strncmp(name, "Window", 6), locksAll = isWindow && !strstr(name, "edPut");
+	plans[0] = plans[1] = MPI_REQUEST_NULL;
+	if (isWindow) MPI_Win_allocate(8l * n, 8, MPI_INFO_NULL, W, &(void *){0}, &win);
+	if (locksAll) MPI_Win_lock_all(0, win);
+	if (!strcmp(name, "PlannedSendrecv")) MPI_Recv_init(out, n, D, (rank + size - 1) % size, 0, W, plans), MPI_Send_init(in, n, D, NEXT, 0, W, plans + 1);
+	if (!strcmp(name, "PlannedAllreduce")) INIT(Allreduce)(in, out, n, D, MPI_SUM, W, MPI_INFO_NULL, plans);
+	if (!strcmp(name, "PlannedAlltoall")) INIT(Alltoall)(in, n, D, out, n, D, W, MPI_INFO_NULL, plans);
+	if (!strcmp(name, "PlannedNeighborAlltoall")) INIT(Neighbor_alltoall)(in, n, D, out, n, D, ring, MPI_INFO_NULL, plans);
+	double seconds = best(run, budget);
+	if (locksAll) MPI_Win_unlock_all(win);
+	if (isWindow) MPI_Win_free(&win);
+	for (int i = 0; i < 2; i++)
+		if (plans[i] != MPI_REQUEST_NULL) MPI_Request_free(plans + i);
+	return seconds;
+}
+
 #define E(name) {#name, name}
 static const struct { const char *name; void (*run)(void); } calls[] = {
 	E(PingPong), E(Sendrecv), E(Barrier), E(Ibarrier), E(Bcast), E(Ibcast), E(Gather), E(Igather),
 	E(Scatter), E(Iscatter), E(Allgather), E(Iallgather), E(Alltoall), E(Ialltoall), E(Alltoallv), E(Ialltoallv),
 	E(Reduce), E(Ireduce), E(Allreduce), E(Iallreduce), E(ReduceScatter), E(IreduceScatter), E(Scan), E(Iscan),
+	E(WindowPut), E(WindowGet), E(WindowAccumulate), E(WindowFetchAndOp), E(WindowLockedPut), E(WindowFencedPut),
+	E(PlannedSendrecv), {"PlannedAllreduce", Planned}, {"PlannedAlltoall", Planned}, {"PlannedNeighborAlltoall", Planned},
 	E(NeighborAlltoall), E(PingPongRewritten), {"FaceRows", Typed}, {"FaceCells", Typed}, {"FaceRowsPacked", Packed}, {"FaceCellsPacked", Packed},
 };
 
@@ -89,7 +127,7 @@ int main(int argc, char **argv) {
 				MPI_Type_vector(n * n / inner, inner, outer, D, &face);
 				MPI_Type_commit(&face);
 			}
-			double seconds = best(calls[c].run, atof(argv[1]));
+			double seconds = timeCase(name, calls[c].run, atof(argv[1]));
 			if (rank == 0) printf("%s %g\n", argv[a], seconds);
 			if (isFace) MPI_Type_free(&face);
 			munmap(in, ins * 8), munmap(out, outs * 8);

@@ -65,6 +65,32 @@ def move(axis, n):
     return lambda _: (transfer.forward(a, b), transfer.backward(b, a))
 
 
+def planned_sendrecv(n):
+    source, target = numbers(n), numbers(n)
+    plans = [world.Recv_init(target, (rank - 1) % size), world.Send_init(source, (rank + 1) % size)]
+    start, wait = MPI.Prequest.Startall, MPI.Request.Waitall
+    return best(lambda _: (start(plans), wait(plans), source), float(sys.argv[1]))
+
+
+def window(name, n):
+    win, one, other, to = MPI.Win.Allocate(8 * n, 8), numbers(n), numbers(n), (rank + 1) % size
+    locks_all = not name.endswith("edPut")
+    if locks_all:
+        win.Lock_all()
+    seconds = best({
+        "WindowPut": lambda _: (win.Put(one, to), win.Flush(to)),
+        "WindowGet": lambda _: (win.Get(one, to), win.Flush(to)),
+        "WindowAccumulate": lambda _: (win.Accumulate(one, to), win.Flush(to)),
+        "WindowFetchAndOp": lambda _: (win.Fetch_and_op(one, other, to), win.Flush(to)),
+        "WindowLockedPut": lambda _: (win.Lock(to), win.Put(one, to), win.Unlock(to)),
+        "WindowFencedPut": lambda _: (win.Fence(MPI.MODE_NOPRECEDE), win.Put(one, to), win.Fence(MPI.MODE_NOSUCCEED)),
+    }[name], float(sys.argv[1]))
+    if locks_all:
+        win.Unlock_all()
+    win.Free()
+    return seconds
+
+
 def best(run, budget):
     least, spent, reps, samples = 1e9, 0, 2, 0
     while samples < 2 or spent < budget:
@@ -86,7 +112,15 @@ best(calls(1)["Barrier"], 0.1)
 for case in sys.argv[2:]:
     name, n = case.split(":")
     axis = {"CubeToAxis1": 1, "CubeToAxis2": 2}.get(name)
-    if name in calls(1) or axis:
-        seconds = best(move(axis, int(n)) if axis else calls(int(n))[name], float(sys.argv[1]))
-        if rank == 0:
-            print(case, seconds)
+    # This mpi4py has no persistent collectives, so its plain ones stand in.
+    plain = name.removeprefix("Planned")
+    if name.startswith("Window"):
+        seconds = window(name, int(n))
+    elif name == "PlannedSendrecv":
+        seconds = planned_sendrecv(int(n))
+    elif plain in calls(1) or axis:
+        seconds = best(move(axis, int(n)) if axis else calls(int(n))[plain], float(sys.argv[1]))
+    else:
+        continue
+    if rank == 0:
+        print(case, seconds)

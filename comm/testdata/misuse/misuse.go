@@ -33,15 +33,15 @@ func _(c *comm.Comm, floats pipe.Slice[float64], ints pipe.Slice[int], v device.
 func stages(c *comm.Comm, floats pipe.Slice[float64], pairs pipe.Slice[[2]int]) {
 	positive := floats.Filter(func(x float64) bool { return x > 0 })
 	_ = comm.Send(c, positive, 0, 0)
-	_, _ = comm.Recv(c, positive, 0, 0)                                            // misuse
-	_, _ = comm.Recv(c, floats.Map(func(x float64) int { return 0 }), 0, 0) // misuse
-	_, _ = comm.Recv(c, floats.Route(func(float64) int { return 0 }), 0, 0)        // misuse
-	_ = positive.Accumulate(comm.Sum)                                              // misuse
-	_ = floats.Accumulate(comm.BitOr)                                              // misuse
-	_ = floats.Filter(func(int) bool { return true })                              // misuse
-	_ = views.Convert[float32](pairs)                                              // misuse
-	_ = floats.Field(func(p *[2]int) *int { return &p[0] })                 // misuse
-	_ = views.Concat(floats, pairs)                                                // misuse
-	_ = comm.Allreduce(c, views.Convert[pipe.Float16](floats), floats, comm.Sum)   // misuse
-	_, _ = comm.AllreduceValue(c, pipe.Float16{}, comm.BitXor)                     // misuse
+	_, _ = comm.Recv(c, positive, 0, 0)                                          // misuse
+	_, _ = comm.Recv(c, floats.Map(func(x float64) int { return 0 }), 0, 0)      // misuse
+	_, _ = comm.Recv(c, floats.Route(func(float64) int { return 0 }), 0, 0)      // misuse
+	_ = positive.Accumulate(comm.Sum)                                            // misuse
+	_ = floats.Accumulate(comm.BitOr)                                            // misuse
+	_ = floats.Filter(func(int) bool { return true })                            // misuse
+	_ = views.Convert[float32](pairs)                                            // misuse
+	_ = floats.Field(func(p *[2]int) *int { return &p[0] })                      // misuse
+	_ = views.Concat(floats, pairs)                                              // misuse
+	_ = comm.Allreduce(c, views.Convert[pipe.Float16](floats), floats, comm.Sum) // misuse
+	_, _ = comm.AllreduceValue(c, pipe.Float16{}, comm.BitXor)                   // misuse
 }

@@ -32,7 +32,7 @@ func (l *layout[N]) add(count, displ int) {
 // It spins without yielding, though, which is ruinous on a crowded machine.
 func (l *link) polls(c *transport.Collective) bool {
 	if l.e.checked {
-		return l.e.polling
+		return l.e.polling || l.early
 	}
 	return c.Nonblocking
 }
@@ -61,6 +61,7 @@ func (l *link) Collective(w *job.Waiter, c *transport.Collective) error {
 		bytes = c.Send.Size() + c.Recv.Size()
 	}
 	l.pace.step(bytes)
+	l.early = c.Early
 	if l.differsInPlace(c) {
 		return l.runFromCopy(w, c)
 	}

@@ -30,6 +30,7 @@ type link struct {
 
 	// One collective runs at a time, and has these to itself.
 	request collectiveRequest
+	early   bool
 	made    uint64
 	pinner  runtime.Pinner
 	pace    pace
