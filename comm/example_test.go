@@ -118,6 +118,23 @@ func ExampleComm_Cart() {
 	// Output: 2
 }
 
+func ExampleAllreduceInit() {
+	example(func(world *comm.Comm) error {
+		residual := []float64{1}
+
+		sum, err := comm.AllreduceInit(world, pipe.Of(residual), pipe.Of(residual), comm.Sum)
+		for step := 0; step < 2 && err == nil; step++ {
+			_, err = sum.Run()
+		}
+
+		if world.Rank() == 0 {
+			fmt.Println(residual)
+		}
+		return err
+	})
+	// Output: [9]
+}
+
 func ExampleEach() {
 	err := comm.Run(func(world *comm.Comm) error {
 		px, py, pz := 1.0, float64(world.Rank()), 0.5

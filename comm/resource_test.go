@@ -1,6 +1,7 @@
 package comm_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/pipe"
@@ -32,9 +35,13 @@ func steadyCalls(c *comm.Comm, n int) map[string]func() error {
 	var dst []int64
 	larger := comm.Func(func(a, b int64) int64 { return max(a, b) })
 	second := func(_ comm.Status, err error) error { return err }
+	sum, greatest := lo.Must(comm.AllreduceInit(c, one, other, comm.Sum)), lo.Must(comm.AllreduceInit(c, one, other, larger))
+	send, recv := lo.Must(comm.SendInit(c, one, right, 0)), lo.Must(comm.RecvInit(c, other, left, 0))
 	return map[string]func() error{
-		"Sendrecv": func() error { return second(comm.Sendrecv(c, one, right, 0, other, left, 0)) },
-		"strided":  func() error { return second(comm.Sendrecv(c, column, right, 0, row, left, 0)) },
+		"a collective's plan": func() error { return cmp.Or(second(sum.Run()), second(greatest.Start().Wait())) },
+		"a message's plans":   func() error { return comm.WaitAll(recv.Start(), send.Start()) },
+		"Sendrecv":            func() error { return second(comm.Sendrecv(c, one, right, 0, other, left, 0)) },
+		"strided":             func() error { return second(comm.Sendrecv(c, column, right, 0, row, left, 0)) },
 		"requests": func() error {
 			return comm.WaitAll(comm.Irecv(c, sized, left, 0), comm.Isend(c, one, right, 0))
 		},

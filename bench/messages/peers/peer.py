@@ -73,7 +73,7 @@ def planned_sendrecv(n):
 
 
 def window(name, n):
-    win, one, other, to = MPI.Win.Allocate(8 * n, 8), numbers(n), numbers(n), (rank + 1) % size
+    win, one, other, to = MPI.Win.Allocate(8 * n, 8, comm=world), numbers(n), numbers(n), (rank + 1) % size
     locks_all = not name.endswith("edPut")
     if locks_all:
         win.Lock_all()
