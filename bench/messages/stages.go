@@ -17,8 +17,8 @@ import (
 )
 
 type atom struct {
-	position, velocity [3]float64
-	id                 int
+	position, _ [3]float64
+	id          int
 }
 
 // scattered returns n ascending indices among 8n, as the peers' function of that name does.

@@ -146,7 +146,7 @@ func (k keeperOn[T, B]) fixed(h holder, data []T, stages ...pipe.Stage) buffer[T
 	return b
 }
 
-func (k keeperOn[T, B]) sizing(h holder, stages ...pipe.Stage) buffer[T] { //nolint:unused // it is called through keeper
+func (k keeperOn[T, B]) sizing(h holder, stages ...pipe.Stage) buffer[T] {
 	if !h.View {
 		p := pipe.Pipe(pipe.Of(make([]T, h.Capacity)), views.Resize())
 		if h.Lazy != "" {

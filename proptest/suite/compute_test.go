@@ -139,7 +139,7 @@ type viewAs[T any] struct{ bytes pipe.SendBuffer[byte] }
 
 func (v viewAs[T]) SendSpan() (pipe.Span[T], error) {
 	s, err := v.bytes.SendSpan()
-	return pipe.Span[T]{Region: s.Region}, err
+	return pipe.Span[T](s), err
 }
 
 func randomParticle(h uint64) particle {
@@ -175,9 +175,9 @@ func buildComputation[U views.Number, B device.Backend](q *device.Queue[B], c co
 	m, mass := modelled[float64]{at: p.at}, func(x particle) float64 { return 2 * x.Mass }
 	switch c.ToMass {
 	case "Field":
-		m.Buffer, mass = p.Buffer.Field(func(x *particle) *float64 { return &x.Mass }), func(x particle) float64 { return x.Mass }
+		m.Buffer, mass = p.Field(func(x *particle) *float64 { return &x.Mass }), func(x particle) float64 { return x.Mass }
 	case "Map":
-		m.Buffer = hide(p.Buffer.Map(mass))
+		m.Buffer = hide(p.Map(mass))
 	default:
 		m.Buffer = hide(views.MapKernel(p.Buffer, q, particles.RunWeight))
 	}
@@ -185,7 +185,7 @@ func buildComputation[U views.Number, B device.Backend](q *device.Queue[B], c co
 	combine := func(_, b float64) float64 { return b }
 	for _, s := range c.OnMasses {
 		if m = then(q, m, s, func(x float64) bool { return x > -50 }); s.Name == "Map" {
-			m.Buffer, m.want = hide(m.Buffer.Map(math.Floor)), lo.Map(m.want, func(x float64, _ int) float64 { return math.Floor(x) })
+			m.Buffer, m.want = hide(m.Map(math.Floor)), lo.Map(m.want, func(x float64, _ int) float64 { return math.Floor(x) })
 		} else if f := massOps[s.Name]; f != nil {
 			ops := map[string]comm.Op[float64]{"Sum": comm.Sum[float64], "Prod": comm.Prod[float64], "Min": comm.Min[float64], "Max": comm.Max[float64], "Func": comm.Func(f)}
 			m.Buffer, combine = m.Accumulate(ops[s.Name]), f

@@ -142,7 +142,7 @@ func (d *dtype) String() string {
 		return "'" + lo.Ternary(d.size == 1, "|", order) + d.code + "'"
 	}
 	return "[" + strings.Join(lo.Map(d.fields, func(f field, _ int) string {
-		text := "(" + strconv.QuoteToASCII(f.name) + ", " + f.dtype.String()
+		text := "(" + strconv.QuoteToASCII(f.name) + ", " + f.String()
 		if len(f.shape) > 0 {
 			text += ", " + FormatShape(f.shape)
 		}
