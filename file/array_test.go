@@ -146,6 +146,13 @@ func TestRanksSaveOverLinksAndKeepModes(t *testing.T) {
 		r.equal("the target", lo.Must(file.Extents(r.Comm, target)), []int{r.Size()})
 		r.equal("its mode", lo.Must(os.Stat(target)).Mode(), fs.FileMode(0o640))
 
+		r.ok(comm.Barrier(r.Comm))
+		if r.me == 0 {
+			r.ok(os.Remove(target))
+		}
+		r.ok(file.SaveSequence(r.Comm, link, own))
+		r.equal("a target that was absent", lo.Must(file.Extents(r.Comm, target)), []int{r.Size()})
+
 		r.fails(file.SaveSequence(r.Comm, r.dir, own), comm.ErrArgument, "not a regular file")
 		r.fails(file.SaveSequence(r.Comm, r.path("none/a.npy"), own), fs.ErrNotExist, "no file can be made beside")
 		r.fails(file.SaveSequence(r.Comm, link, own.Select([]int{r.me})), comm.ErrArgument, "on rank 1, Select")

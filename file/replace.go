@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/samber/lo"
 	"github.com/zeebo/xxh3"
 
 	"github.com/mpipe-go/mpipe/comm"
@@ -56,12 +57,10 @@ const partialSuffix = ".partial"
 
 // begin creates the new file, and removes those that killed jobs have left for the same name.
 func (r *replacement) begin(name string) (err error) {
-	// A symbolic link stays, and leads to the new file.
-	if r.name, err = filepath.EvalSymlinks(name); errors.Is(err, fs.ErrNotExist) {
-		r.name = name
-	} else if r.old, err = checkWritable(name); err != nil {
+	if r.old, err = checkWritable(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	r.name = followLinks(name)
 	dir, prefix := filepath.Dir(r.name), fmt.Sprintf(".mpipe-%016x-", xxh3.HashString(filepath.Base(r.name)))
 	entries, _ := os.ReadDir(dir) // creating the file reports a bad directory
 	for _, entry := range entries {
@@ -79,6 +78,24 @@ func (r *replacement) begin(name string) (err error) {
 		return fmt.Errorf("no file can be made beside %s: %w", name, errors.Unwrap(err))
 	}
 	return f.Close()
+}
+
+// followLinks returns the path that a symbolic link leads to, which need not exist yet.
+func followLinks(name string) string {
+	const maxLinks = 255
+	for range maxLinks {
+		// The directory comes first, since a ".." in the path or the target may follow a link.
+		dir, base := filepath.Split(name)
+		if resolved, err := filepath.EvalSymlinks(cmp.Or(dir, ".")); err == nil {
+			dir = resolved + string(filepath.Separator)
+		}
+		target, err := os.Readlink(dir + base)
+		if err != nil {
+			return dir + base
+		}
+		name = lo.Ternary(filepath.IsAbs(target), target, dir+target)
+	}
+	return name
 }
 
 // checkWritable refuses what a plain write would, since renaming asks only the directory.
