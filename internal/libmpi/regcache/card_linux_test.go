@@ -279,13 +279,16 @@ func TestCardLetsGoOfGarbage(t *testing.T) {
 		}
 		held := card.heldPages
 		runtime.KeepAlive(buffer)
-		// A cache deregisters when it next misses.
+		// A cache deregisters when it next misses. An address that was used again would be a hit.
+		var misses [][]byte
+		defer func() { runtime.KeepAlive(misses) }()
 		for deadline := time.Now().Add(20 * time.Second); card.heldPages > held-pages/2; {
 			if time.Now().After(deadline) {
 				return fmt.Errorf("the card still holds %d pages", card.heldPages)
 			}
 			runtime.GC()
 			miss := make([]byte, 4<<10)
+			misses = append(misses, miss)
 			dl.Func(dl.Global("card_use")).Call(uintptr(unsafe.Pointer(&miss[0])), uintptr(len(miss)))
 		}
 		return nil
