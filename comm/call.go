@@ -189,11 +189,3 @@ func (x *call) site() (name, line string) {
 	}
 	return site.Here()
 }
-
-// argument puts the error of a container or stage in the class ErrArgument.
-func argument(err error) error {
-	if err == nil || job.ClassOf(err) != 0 {
-		return err
-	}
-	return badArgument("%w", err)
-}

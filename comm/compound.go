@@ -7,6 +7,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/bind"
 	"github.com/mpipe-go/mpipe/internal/compound"
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -87,7 +88,7 @@ func (compounds) Queue(c compound.Comm, opening compound.Opening, body func(comp
 func (c *Comm) opening(o compound.Opening) (k *collective) {
 	if o.Elem != nil {
 		k = c.collective(typedOpeningForm, 0)
-		k.Terms.Elem, k.Terms.Bad = o.Elem, argument(o.Elem.Err)
+		k.Terms.Elem, k.Terms.Bad = o.Elem, job.Argument(o.Elem.Err)
 	} else {
 		k = c.collective(summaryOpeningForm, 0)
 		k.Op = mergeSummaries.resolve()

@@ -23,7 +23,7 @@ func AlltoallSparse[T any](c *Comm, send map[int][]T) (map[int][]T, error) {
 	k := c.collective(sparseForm, 0)
 	defer k.release()
 	k.Terms.Elem = elem.Of[T]()
-	k.Terms.Bad = argument(k.Terms.Elem.Err)
+	k.Terms.Bad = job.Argument(k.Terms.Elem.Err)
 	for to := range send {
 		if k.comm != nil && uint(to) >= uint(c.size) {
 			k.Terms.Bad = badArgument("the key %d is no rank: the communicator has ranks 0 to %d", to, c.size-1)

@@ -55,7 +55,7 @@ func (c *Comm) transfer(mode transport.Mode, peer, tag int) *transfer {
 func (t *transfer) check() bool {
 	b := &t.buffer
 	if t.err == nil && b.Err != nil {
-		t.err = argument(b.Err)
+		t.err = job.Argument(b.Err)
 	}
 	if t.err == nil && b.IgnoresPartition() {
 		t.err = badArgument("the buffer %s", bind.IgnoredPartition)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/internal/boxes"
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/layout"
 )
@@ -57,7 +58,7 @@ func newArray[T any, B device.Backend](g group, v device.View[T, B], l layout.La
 
 func (a *array[T, B]) check(writes bool) error {
 	if err := cmp.Or(elem.Of[T]().Err, boxes.CheckView("the view", a.view, a.blocks[a.Rank()])); err != nil {
-		return argument(err)
+		return job.Argument(err)
 	}
 	switch whole := (boxes.Box{Lo: make([]int, len(a.extents)), Hi: a.extents}); {
 	case boxes.Volume(whole) > maxOffset/a.size:

@@ -117,11 +117,3 @@ func (g group) onRoot(f func() error) (err error) {
 func badArgument(format string, args ...any) error {
 	return job.Errorf(job.ErrArgument, format, args...)
 }
-
-// argument puts the error of a container or a view in the class ErrArgument.
-func argument(err error) error {
-	if err == nil || job.ClassOf(err) != 0 {
-		return err
-	}
-	return badArgument("%w", err)
-}

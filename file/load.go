@@ -104,7 +104,7 @@ func withSource(c *comm.Comm, name, call string, use func(*source) error) error 
 // match sets the codec, or fails alike on all ranks.
 func (s *source) match[T any]() (err error) {
 	if err := elem.Of[T]().Err; err != nil {
-		return argument(err)
+		return job.Argument(err)
 	}
 	s.codec, err = s.header.Codec(reflect.TypeFor[T]())
 	return inFile(s.name, err)

@@ -2,6 +2,7 @@ package file
 
 import (
 	"github.com/mpipe-go/mpipe/internal/bind"
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/pipe"
 )
@@ -35,7 +36,7 @@ func reading[T any](dst pipe.RecvBuffer[T], count func(size int) (int, error)) *
 	if bind.Recv(b, dst, bind.OneBlock); b.Err == nil && b.Deferred() {
 		var n int
 		if n, op.err = count(b.User.Elem.Size); op.err == nil {
-			op.err = argument(b.Resize(n))
+			op.err = job.Argument(b.Resize(n))
 		}
 		if op.err != nil {
 			return op
@@ -49,11 +50,11 @@ func reading[T any](dst pipe.RecvBuffer[T], count func(size int) (int, error)) *
 func (op *operation) stage() {
 	switch b := &op.buffer; {
 	case b.Err != nil:
-		op.err = argument(b.Err)
+		op.err = job.Argument(b.Err)
 	case b.IgnoresPartition():
 		op.err = badArgument("the buffer %s", bind.IgnoredPartition)
 	case !b.User.Plain():
-		op.err = argument(b.Stage(transport.OnHost, !op.reads))
+		op.err = job.Argument(b.Stage(transport.OnHost, !op.reads))
 	}
 	if op.err == nil {
 		op.bytes = op.buffer.User.Size()

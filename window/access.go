@@ -132,10 +132,8 @@ func (w *Window[T]) checkRange(rank, index, n int) error {
 func (w *Window[T]) prepare(rank, index int, needsPlain, load bool) error {
 	b := &w.buffer
 	switch {
-	case b.Err != nil && job.ClassOf(b.Err) == 0:
-		return badArgument("%w", b.Err)
 	case b.Err != nil:
-		return b.Err
+		return job.Argument(b.Err)
 	case b.Retyped():
 		return badArgument("the buffer travels as another type: leave out views.As")
 	case b.IgnoresPartition():

@@ -162,5 +162,5 @@ func (p *Part) sizeRecv() {
 		p.Recv.Region = p.late
 		return
 	}
-	p.Terms.Bad = argument(p.stageRecv(true))
+	p.Terms.Bad = job.Argument(p.stageRecv(true))
 }

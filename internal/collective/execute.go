@@ -1,6 +1,7 @@
 package collective
 
 import (
+	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -108,5 +109,5 @@ func (p *Part) deliverLate() error {
 			err = mem.Copy(&dst, &src, src.Len)
 		}
 	}
-	return argument(err)
+	return job.Argument(err)
 }

@@ -23,17 +23,9 @@ func (p *Part) Prepare() {
 			err = p.checkPlan(p.Terms.Plan)
 		}
 		if err != nil {
-			p.Terms.Bad = argument(err)
+			p.Terms.Bad = job.Argument(err)
 		}
 	}
-}
-
-// argument puts the error of a container or stage in the class ErrArgument.
-func argument(err error) error {
-	if err == nil || job.ClassOf(err) != 0 {
-		return err
-	}
-	return badArgument("%w", err)
 }
 
 func (p *Part) prepare() error {

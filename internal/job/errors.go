@@ -28,6 +28,14 @@ func Errorf(class error, format string, args ...any) error {
 	return &classed{fmt.Errorf(format, args...), class}
 }
 
+// Argument puts the error of a container, a stage or a view in the class ErrArgument, unless it has a class.
+func Argument(err error) error {
+	if err == nil || ClassOf(err) != 0 {
+		return err
+	}
+	return Errorf(ErrArgument, "%w", err)
+}
+
 // A RankError is the failure that ended a job.
 type RankError struct {
 	// Rank is the world rank that failed first.
