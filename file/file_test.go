@@ -139,8 +139,11 @@ func TestRanksGoroutinesShareAFile(t *testing.T) {
 			})
 		}
 		all.Wait()
-		last := f.IwriteAt(pipe.Of([]int{1}), 0)
+		// Close waits for this write, which lies past all the places that other ranks may still read.
+		end := r.Size() * len(errs)
+		last := f.IwriteAt(pipe.Of([]byte{1}), int64(8*end+r.me))
 		r.ok(errors.Join(errors.Join(errs...), f.Close(), wait(last)))
+		r.equal("the last writes", lo.Must(os.ReadFile(r.path("data")))[8*end:], slices.Repeat([]byte{1}, r.Size()))
 	})
 }
 
