@@ -41,31 +41,52 @@ func pingPong[B pipe.SendRecvBuffer[float64]](c *comm.Comm, buf B) call {
 }
 
 // prepare returns a case on blocks of n float64, or a cube of side n, or nil
-// for one that is only a peer's.
-func prepare(c *comm.Comm, name string, n int) (call, error) {
+// for one that is only a peer's. sent is the memory to rewrite between calls.
+func prepare(c *comm.Comm, name string, n int) (run call, sent []float64, err error) {
 	switch {
 	case strings.HasSuffix(name, "Packed"):
-		return nil, nil
 	case strings.HasSuffix(name, "Bare"):
-		return prepareBare(c, strings.TrimSuffix(name, "Bare"), n), nil
+		run = prepareBare(c, strings.TrimSuffix(name, "Bare"), n)
 	case strings.HasPrefix(name, "Face"):
 		axis := map[string]int{"FaceRows": 1, "FaceCells": 2}[name]
-		return pingPong(c, pipe.Pipe(device.ViewOf(numbers(n*n*n), n, n, n).Index(axis, 1), views.Kokkos())), nil
+		run = pingPong(c, pipe.Pipe(device.ViewOf(numbers(n*n*n), n, n, n).Index(axis, 1), views.Kokkos()))
 	case strings.HasPrefix(name, "GPU"):
-		return prepareGPU(c, name, n)
+		run, err = prepareGPU(c, name, n)
 	case strings.HasPrefix(name, "Stage"):
-		return prepareStage(c, name, n), nil
+		run = prepareStage(c, name, n)
 	case strings.HasPrefix(name, "Halo"):
-		return prepareHalo(c, name, n)
+		run, err = prepareHalo(c, name, n)
 	case strings.HasPrefix(name, "Cube"):
-		return prepareMove(c, name, n)
-	case strings.HasPrefix(name, "Planned"):
-		return preparePlanned(c, name, n)
-	case name == "NeighborAlltoall":
-		return prepareNeighbors(c, n)
+		run, err = prepareMove(c, name, n)
+	default:
+		in, out := numbers(n*max(c.Size(), 2)), numbers(n*max(c.Size(), 2))
+		if sent = in[:rewritten(name, n, c.Size())]; strings.HasPrefix(name, "Planned") {
+			run, err = preparePlanned(c, name, n, in, out)
+		} else if name == "NeighborAlltoall" {
+			run, err = prepareNeighbors(c, in[:2*n], out[:2*n])
+		} else {
+			run = preparePlain(c, name, n, in[:n*c.Size()], out[:n*c.Size()])
+		}
 	}
+	return run, sent, err
+}
+
+// rewritten returns how many elements are rewritten before each call, as the peers' function of that name
+// does. Under 4 KiB, reading the clock would take too much of the time.
+func rewritten(name string, n, ranks int) int {
+	switch name = strings.ToLower(name); {
+	case n < 512 || strings.HasPrefix(name, "pingpong"):
+		return 0
+	case strings.Contains(name, "neighbor"):
+		return 2 * n
+	case strings.Contains(name, "scatter") || strings.Contains(name, "alltoall"):
+		return n * ranks
+	}
+	return n
+}
+
+func preparePlain(c *comm.Comm, name string, n int, in, out pipe.Slice[float64]) call {
 	rank, size := c.Rank(), c.Size()
-	in, out := numbers(n*size), numbers(n*size)
 	one, other := in[:n], out[:n]
 	counts := views.Counts(slices.Repeat([]int{n}, size))
 	inV, outV := pipe.Pipe(in, counts), pipe.Pipe(out, counts)
@@ -114,7 +135,7 @@ func prepare(c *comm.Comm, name string, n int) (call, error) {
 		"AllreduceMax":   func(int) error { return comm.Allreduce(c, one, other, comm.Max) },
 		"AllgatherSlice": func(int) error { return drop(comm.AllgatherSlice(c, out, one)) },
 		"AlltoallSparse": func(int) error { return drop(comm.AlltoallSparse(c, neighbours)) },
-	}[name], nil
+	}[name]
 }
 
 func prepareGPU(c *comm.Comm, name string, n int) (call, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/halo"
 	"github.com/mpipe-go/mpipe/layout"
+	"github.com/mpipe-go/mpipe/pipe"
 )
 
 // prepareHalo returns an exchange in which each rank owns 8n rows, and has n of the next rank's as ghosts.
@@ -50,16 +51,14 @@ func prepareMove(c *comm.Comm, name string, n int) (call, error) {
 	return func(int) error { return cmp.Or(there.Run(), back.Run()) }, cmp.Or(errThere, errBack)
 }
 
-// prepareNeighbors returns an all-to-all on a ring, with n elements for each side.
-func prepareNeighbors(c *comm.Comm, n int) (call, error) {
+// prepareNeighbors returns an all-to-all on a ring, with half of the elements for each side.
+func prepareNeighbors(c *comm.Comm, in, out pipe.Slice[float64]) (call, error) {
 	ring, err := c.Cart([]int{0}, []bool{true})
-	in, out := numbers(2*n), numbers(2*n)
 	return func(int) error { return comm.NeighborAlltoall(ring, in, out) }, err
 }
 
 // preparePlanned returns a start of a plan, and the wait for it.
-func preparePlanned(c *comm.Comm, name string, n int) (call, error) {
-	in, out := numbers(n*max(c.Size(), 2)), numbers(n*max(c.Size(), 2))
+func preparePlanned(c *comm.Comm, name string, n int, in, out pipe.Slice[float64]) (call, error) {
 	var plan *comm.Plan
 	var err error
 	switch name {

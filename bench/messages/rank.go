@@ -22,7 +22,7 @@ func timeCases(c *comm.Comm, args []string) error {
 		return err
 	}
 	// The system takes a moment to spread unbound ranks over the cores.
-	if _, err := best(c, func(int) error { return comm.Barrier(c) }, 0.1); err != nil {
+	if _, err := best(c, func(int) error { return comm.Barrier(c) }, nil, 0.1); err != nil {
 		return err
 	}
 	for _, arg := range args[1:] {
@@ -47,31 +47,37 @@ func timeCase(c *comm.Comm, name string, n int, budget float64) (float64, error)
 	if strings.HasPrefix(name, "Window") {
 		return timeWindow(c, name, n, budget)
 	}
-	run, err := prepare(c, name, n)
+	run, sent, err := prepare(c, name, n)
 	if err != nil || run == nil {
 		return 0, err
 	}
 	if c.Rank() == 0 {
 		runtime.GC() // so that the last case's arrays are not collected during this one
 	}
-	return best(c, run, budget)
+	return best(c, run, sent, budget)
 }
 
 // best returns the slowest rank's time for a call, in the best sample. The root
-// moves on with each call, so that calls cannot pile up behind one another.
-func best(c *comm.Comm, run call, budget float64) (float64, error) {
+// moves on with each call, so that calls cannot pile up behind one another. sent is
+// rewritten before each call, as a program would, and that is not timed.
+func best(c *comm.Comm, run call, sent []float64, budget float64) (float64, error) {
 	least, spent := math.Inf(1), 0.0
 	for reps, samples := 2, 0; samples < 2 || spent < budget; {
 		if err := comm.Barrier(c); err != nil {
 			return 0, err
 		}
-		start := time.Now()
+		start, rewriting := time.Now(), time.Duration(0)
 		for i := range reps {
+			if len(sent) > 0 {
+				rewriting -= time.Since(start)
+				clear(sent)
+				rewriting += time.Since(start)
+			}
 			if err := run(i % c.Size()); err != nil {
 				return 0, err
 			}
 		}
-		took, err := comm.AllreduceValue(c, time.Since(start).Seconds(), comm.Max)
+		took, err := comm.AllreduceValue(c, (time.Since(start) - rewriting).Seconds(), comm.Max)
 		if err != nil {
 			return 0, err
 		}

@@ -82,6 +82,13 @@ func plan(wanted func(string) bool) []table {
 	for name := range strings.FieldsSeq(calls) {
 		drawn = append(drawn, cross(name, int(math.Exp2(rand.Float64()*19)))...)
 	}
+	// Each collective is timed at both ends of the range, and at a size drawn from each third of it.
+	const collectives = "Bcast Gather Scatter Allgather Alltoall Alltoallv Reduce Allreduce ReduceScatter Scan"
+	var long []string
+	for name := range strings.FieldsSeq(collectives) {
+		third := func(i float64) int { return int(4 * k * math.Exp2((i+rand.Float64())*10/3)) }
+		long = append(long, cross(name, 4*k, third(0), third(1), third(2), 4*m)...)
+	}
 	packed := variant("C, pack loop", inC+onOpen, "Packed")
 	bare := variant("bare Go", onOpen+raw, "Bare")
 	sides := []int{32, 128, 256, 40 + rand.IntN(160)}
@@ -90,6 +97,7 @@ func plan(wanted func(string) bool) []table {
 	byHand, embeddedByHand, fft := variant("by hand", onOpen, "ByHand"), variant("embedded by hand", embedded, "ByHand"), variant("mpi4py-fft", python, "")
 	return []table{
 		{"Blocking calls", append(cross("Barrier", 1), cross(calls, 1, k, 64*k, 256*k, 4*m)...), nil, onOpenMPI},
+		{"Collectives from 4 KiB to 4 MiB", long, nil, []column{c, ours, goroutines, versus("checked vs C", ours, c), versus("embedded vs C", goroutines, c)}},
 		{"Sizes drawn at random, and 64 MiB", append(drawn, cross("PingPong Bcast Allreduce", 64*m)...), nil, onOpenMPI},
 		{"Nonblocking collectives, started and waited for", append(cross("Ibarrier", 1), cross(requests, 1, 4*m)...), nil, slices.Delete(slices.Delete(slices.Clone(onOpenMPI), 6, 7), 1, 2)},
 		{

@@ -19,9 +19,9 @@ func timeWindow(c *comm.Comm, name string, n int, budget float64) (seconds float
 	put := func(e window.Epoch[float64]) error { return e.Put(values, next, 0) }
 	switch name {
 	case "WindowLockedPut":
-		seconds, err = best(c, func(int) error { return w.Lock(next, put) }, budget)
+		seconds, err = best(c, func(int) error { return w.Lock(next, put) }, nil, budget)
 	case "WindowFencedPut":
-		seconds, err = best(c, func(int) error { return w.Fence(put) }, budget)
+		seconds, err = best(c, func(int) error { return w.Fence(put) }, nil, budget)
 	default:
 		err = w.LockAll(func(e window.Epoch[float64]) (err error) {
 			seconds, err = best(c, map[string]call{
@@ -29,7 +29,7 @@ func timeWindow(c *comm.Comm, name string, n int, budget float64) (seconds float
 				"WindowGet":        func(int) error { return e.Get(values, next, 0) },
 				"WindowAccumulate": func(int) error { return e.Accumulate(values, next, 0, comm.Sum) },
 				"WindowFetchAndOp": func(int) error { return drop(e.FetchAndOp(1, next, 0, comm.Sum)) },
-			}[name], budget)
+			}[name], nil, budget)
 			return err
 		})
 	}

@@ -1,4 +1,5 @@
 // Times each "name:size" argument in C, as rank.go does in Go.
+#define _GNU_SOURCE
 #include "timing.h"
 
 #if MPI_VERSION < 4
@@ -77,6 +78,13 @@ PLAIN(WindowFencedPut, MPI_Win_fence(MPI_MODE_NOPRECEDE, win); MPI_Put(in, n, D,
 PLAIN(PlannedSendrecv, MPI_Startall(2, plans); MPI_Waitall(2, plans, MPI_STATUSES_IGNORE))
 PLAIN(Planned, MPI_Start(plans); MPI_Wait(plans, MPI_STATUS_IGNORE))
 
+// As rewritten in calls.go.
+static long rewritten(const char *name) {
+	if (n < 512 || strstr(name, "PingPong") || strstr(name, "Face") || strstr(name, "Window")) return 0;
+	if (strcasestr(name, "neighbor")) return 2l * n;
+	return strcasestr(name, "scatter") || strcasestr(name, "alltoall") ? (long)n * size : n;
+}
+
 // timeCase makes any window or persistent requests that a case needs.
 static double timeCase(const char *name, void (*run)(void), double budget) {
 	int isWindow = !strncmp(name, "Window", 6), locksAll = isWindow && !strstr(name, "edPut");
@@ -87,6 +95,7 @@ static double timeCase(const char *name, void (*run)(void), double budget) {
 	if (!strcmp(name, "PlannedAllreduce")) INIT(Allreduce)(in, out, n, D, MPI_SUM, W, MPI_INFO_NULL, plans);
 	if (!strcmp(name, "PlannedAlltoall")) INIT(Alltoall)(in, n, D, out, n, D, W, MPI_INFO_NULL, plans);
 	if (!strcmp(name, "PlannedNeighborAlltoall")) INIT(Neighbor_alltoall)(in, n, D, out, n, D, ring, MPI_INFO_NULL, plans);
+	sent = in, sentBytes = 8 * rewritten(name);
 	double seconds = best(run, budget);
 	if (locksAll) MPI_Win_unlock_all(win);
 	if (isWindow) MPI_Win_free(&win);

@@ -20,8 +20,23 @@ def numbers(n):
     return aligned
 
 
-def calls(n):
-    source, target = numbers(n * size), numbers(n * size)
+def rewritten(name, n):
+    """As rewritten in calls.go."""
+    name = name.lower()
+    if n < 512 or name.startswith("pingpong"):
+        return 0
+    if "neighbor" in name:
+        return 2 * n
+    return n * size if "scatter" in name or "alltoall" in name else n
+
+
+def plain_call(name, n):
+    source = numbers(n * size)
+    return best(calls(n, source)[name], float(sys.argv[1]), source[:rewritten(name, n)])
+
+
+def calls(n, source):
+    target = numbers(n * size)
     one, other, peer = source[:n], target[:n], rank ^ 1
     layout = ([n] * size, [r * n for r in range(size)])
     from_blocks, to_blocks = [source, layout], [target, layout]
@@ -69,7 +84,7 @@ def planned_sendrecv(n):
     source, target = numbers(n), numbers(n)
     plans = [world.Recv_init(target, (rank - 1) % size), world.Send_init(source, (rank + 1) % size)]
     start, wait = MPI.Prequest.Startall, MPI.Request.Waitall
-    return best(lambda _: (start(plans), wait(plans), source), float(sys.argv[1]))
+    return best(lambda _: (start(plans), wait(plans)), float(sys.argv[1]), source[:rewritten("", n)])
 
 
 def window(name, n):
@@ -91,14 +106,21 @@ def window(name, n):
     return seconds
 
 
-def best(run, budget):
+def best(run, budget, sent=()):
     least, spent, reps, samples = 1e9, 0, 2, 0
     while samples < 2 or spent < budget:
         roots = [i % size for i in range(reps)]
         world.Barrier()
         start = MPI.Wtime()
-        for root in roots:
-            run(root)
+        if len(sent):
+            for root in roots:
+                start -= MPI.Wtime()
+                sent.view("B").fill(0)
+                start += MPI.Wtime()
+                run(root)
+        else:
+            for root in roots:
+                run(root)
         took = world.allreduce(MPI.Wtime() - start, MPI.MAX)
         spent += took
         if took < 200e-6:
@@ -108,7 +130,8 @@ def best(run, budget):
     return least
 
 
-best(calls(1)["Barrier"], 0.1)
+short_calls = calls(1, numbers(size))
+best(short_calls["Barrier"], 0.1)
 for case in sys.argv[2:]:
     name, n = case.split(":")
     axis = {"CubeToAxis1": 1, "CubeToAxis2": 2}.get(name)
@@ -118,8 +141,10 @@ for case in sys.argv[2:]:
         seconds = window(name, int(n))
     elif name == "PlannedSendrecv":
         seconds = planned_sendrecv(int(n))
-    elif plain in calls(1) or axis:
-        seconds = best(move(axis, int(n)) if axis else calls(int(n))[plain], float(sys.argv[1]))
+    elif axis:
+        seconds = best(move(axis, int(n)), float(sys.argv[1]))
+    elif plain in short_calls:
+        seconds = plain_call(plain, int(n))
     else:
         continue
     if rank == 0:

@@ -10,12 +10,19 @@
 
 static int rank, size, root;
 
+// These bytes are rewritten before each call, and that is not timed.
+static void *sent;
+static long sentBytes;
+
 static double best(void (*run)(void), double budget) {
 	double least = 1e9, spent = 0;
 	for (int reps = 2, samples = 0; samples < 2 || spent < budget;) {
 		MPI_Barrier(W);
 		double took = MPI_Wtime();
-		for (int i = 0; i < reps; i++) root = i % size, run();
+		for (int i = 0; i < reps; i++) {
+			if (sentBytes) took -= MPI_Wtime(), memset(sent, 0, sentBytes), took += MPI_Wtime();
+			root = i % size, run();
+		}
 		took = MPI_Wtime() - took;
 		MPI_Allreduce(MPI_IN_PLACE, &took, 1, D, MPI_MAX, W);
 		spent += took;
