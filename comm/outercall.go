@@ -14,6 +14,12 @@ type outerCall struct {
 
 func (compounds) NewCall(c compound.Comm) compound.Call { return &outerCall{on: c.(*Comm)} }
 
+func (compounds) AtShutdown(c compound.Comm, hook func() error) (remove func()) {
+	w := c.(*Comm).world
+	w.addHook(&hook)
+	return func() { w.removeHook(&hook) }
+}
+
 func (x *outerCall) Begin() (*job.Waiter, error) {
 	if !x.open(x.on, x.on.admit()) {
 		return nil, x.wrap(x.err)

@@ -32,7 +32,7 @@ type world struct {
 
 	mu    sync.Mutex
 	cores map[*core]bool
-	hooks []func() error
+	hooks []*func() error
 	// lost has the messages that were found unreceived when a communicator was freed.
 	lost             transport.Lost
 	freeReportsAlone bool
@@ -96,7 +96,7 @@ func (w *world) lastHook() (hook func() error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if n := len(w.hooks); n > 0 {
-		hook, w.hooks = w.hooks[n-1], w.hooks[:n-1]
+		hook, w.hooks = *w.hooks[n-1], w.hooks[:n-1]
 	}
 	return hook
 }
@@ -143,11 +143,18 @@ func Local[T any](c *Comm) *T {
 
 // AtShutdown has hook called after the rank's function has returned nil, while
 // it can still communicate. Hooks run newest first, and an error fails the job.
-func (c *Comm) AtShutdown(hook func() error) {
-	w := c.world
+func (c *Comm) AtShutdown(hook func() error) { c.world.addHook(&hook) }
+
+func (w *world) addHook(hook *func() error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.hooks = append(w.hooks, hook)
+}
+
+func (w *world) removeHook(hook *func() error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.hooks = slices.DeleteFunc(w.hooks, func(other *func() error) bool { return other == hook })
 }
 
 // Abort ends the whole job with an exit status from 1 to 255; any other code

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/samber/lo"
@@ -31,10 +30,17 @@ func TestMain(m *testing.M) {
 	if name := os.Getenv(programVar); name != "" {
 		comm.Main(programs[name])
 	}
-	proptest.Main(m)
+	proptest.Main(m, lo.Ternary(unchecked, []comm.Option{comm.Unchecked()}, nil)...)
 }
 
-func TestUnderMPI(t *testing.T) { mpitest.Relaunch(t, "^TestRanks", 3) }
+var unchecked = os.Getenv("TEST_UNCHECKED") != ""
+
+func TestUnderMPI(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
+		l.Test(t, "^TestRanks", 3)
+		l.Test(t, "^TestRanks", 2, "TEST_UNCHECKED=1")
+	})
+}
 
 // A rank's checks go on after a failure, so that the ranks stay in step.
 type rank struct {
@@ -194,7 +200,8 @@ func TestRanksMistakes(t *testing.T) {
 		r.fails(wait(f.IwriteAt(one, 0)), comm.ErrClosed, "the file has been closed")
 
 		f = lo.Must(file.Open(r.Comm, r.path("data"), os.O_RDONLY))
-		r.fails(f.WriteAtAll(one, 0), syscall.EBADF, "data")
+		r.fails(f.WriteAtAll(one, 0), comm.ErrArgument, "data was opened only for reading")
+		r.fails(file.SaveSequence(r.Comm, "", one), comm.ErrArgument, "name is empty")
 		r.ok(cmp.Or(f.Sync(), f.Close()))
 	}, 2, 3)
 }
@@ -215,6 +222,26 @@ func TestRanksFailIfOneGivesUp(t *testing.T) {
 		}
 		r.equal("the size", lo.Must(f.Size()), 0)
 		r.ok(f.Close())
+	}, 2, 3)
+}
+
+func TestRanksFailIfOneGivesUpOnASave(t *testing.T) {
+	onRanks(t, func(r *rank) {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		other := lo.Must(r.Dup())
+		if r.me == 0 {
+			cancel()
+		} else {
+			r.ok(comm.Barrier(other))
+		}
+		err := file.SaveSequence(r.WithContext(ctx), r.path("data.npy"), pipe.Of([]int{1}))
+		if r.me == 0 {
+			r.ok(comm.Barrier(other))
+		}
+		r.equal("failed", err != nil, true)
+		r.equal("the directory", lo.Must(os.ReadDir(r.dir)), []fs.DirEntry{})
+		r.ok(other.Free())
 	}, 2, 3)
 }
 

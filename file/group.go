@@ -9,8 +9,10 @@ import (
 	"syscall"
 
 	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/compound"
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/job/site"
+	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
 // A group is the ranks that use a file, on a communicator of their own whose context never ends.
@@ -19,6 +21,14 @@ type group struct{ *comm.Comm }
 
 // newGroup is the step of a call at which a rank may give up, if the others are late.
 func newGroup(c *comm.Comm) (group, error) {
+	// An unchecked Dup does not tell the other ranks that one has given up on it.
+	if compound.Err(c) == nil && !compound.Impl.Link(c).(transport.Link).Info().Checked {
+		patient := group{c.WithContext(context.Background())}
+		if err := patient.arrive(c.Context()); err != nil {
+			return group{}, atCaller(err)
+		}
+		c = patient.Comm
+	}
 	own, err := c.Dup()
 	if err != nil {
 		return group{}, err

@@ -14,6 +14,8 @@ import (
 type handle struct {
 	transport.File
 	system *os.File
+	// access is os.O_RDONLY, os.O_WRONLY or os.O_RDWR.
+	access int
 }
 
 // open gives each rank a handle. Rank 0 goes first, and alone creates or truncates the file.
@@ -43,7 +45,7 @@ func openHandle(link any, name string, flag int) (*handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &handle{system, system}
+	h := &handle{system, system, flag & (os.O_WRONLY | os.O_RDWR)}
 	if opener, ok := link.(transport.FileOpener); ok {
 		if h.File, err = opener.OpenFile(system, flag); err != nil {
 			return nil, errors.Join(&os.PathError{Op: "open", Path: name, Err: err}, system.Close())
@@ -74,6 +76,9 @@ func (h *handle) cutShort(bytes int, offset, found int64) error {
 }
 
 func (h *handle) read(p []byte, offset int64) error {
+	if h.access == os.O_WRONLY {
+		return badArgument("%s was opened only for writing", h.system.Name())
+	}
 	n, err := h.ReadAt(p, offset)
 	if errors.Is(err, io.EOF) {
 		return h.cutShort(len(p), offset, int64(n))
@@ -82,6 +87,9 @@ func (h *handle) read(p []byte, offset int64) error {
 }
 
 func (h *handle) write(p []byte, offset int64) error {
+	if h.access == os.O_RDONLY {
+		return badArgument("%s was opened only for reading", h.system.Name())
+	}
 	_, err := h.WriteAt(p, offset)
 	return err
 }

@@ -128,6 +128,7 @@ func (s *source) load[T any, B device.Backend](a *array[T, B]) error {
 			return s.handle.read(chunk, s.header.Start+int64(first*a.size))
 		}
 		records = resize(records, len(chunk)/a.size*codec.RecordSize)
+		clear(chunk) // the file has nothing for padding and blank fields
 		for plane := range codec.Planes {
 			if err := s.handle.read(records, s.header.Start+int64((plane*total+first)*codec.RecordSize)); err != nil {
 				return err

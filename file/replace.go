@@ -57,6 +57,9 @@ const partialSuffix = ".partial"
 
 // begin creates the new file, and removes those that killed jobs have left for the same name.
 func (r *replacement) begin(name string) (err error) {
+	if name == "" {
+		return badArgument("the file's name is empty")
+	}
 	if r.old, err = checkWritable(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

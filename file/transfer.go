@@ -93,7 +93,10 @@ func (f *File) rest(offset int64) func(size int) (int, error) {
 		if err = cmp.Or(checkOffset(offset), err); err != nil {
 			return 0, err
 		}
-		if offset > end || (end-offset)%int64(size) != 0 {
+		if offset > end {
+			return 0, job.Errorf(io.ErrUnexpectedEOF, "%s has %d bytes, so offset %d is past its end", f.handle.system.Name(), end, offset)
+		}
+		if (end-offset)%int64(size) != 0 {
 			return 0, job.Errorf(io.ErrUnexpectedEOF, "%s has %d bytes, so no whole number of %d-byte elements follows offset %d", f.handle.system.Name(), end, size, offset)
 		}
 		return int(end-offset) / size, nil

@@ -2,6 +2,7 @@ package window
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/job"
@@ -37,18 +38,29 @@ type epochState struct {
 
 // Fence calls f on all ranks at once, and lets it reach every rank's elements. No rank starts
 // before all have called Fence, and none returns before all have finished. It is collective.
-func (w *Window[T]) Fence(f func(Epoch[T]) error) error {
+func (w *Window[T]) Fence(f func(Epoch[T]) error) (err error) {
 	if err := w.begin(fenced, 0); err != nil {
 		return err
 	}
-	err := comm.Barrier(w.comm)
-	if err == nil {
+	// A rank that has given up takes part in the second barrier all the same. So does one that
+	// panics, but in the background, since waiting could keep the panic from being reported.
+	returned := false
+	defer func() {
+		if returned {
+			err = cmp.Or(err, comm.Barrier(w.comm))
+			return
+		}
+		ended, cancel := context.WithCancel(context.Background())
+		cancel()
+		_ = comm.Barrier(w.comm.WithContext(ended))
+	}()
+	if err = comm.Barrier(w.comm); err == nil {
 		err = w.run(f)
 	} else {
 		_ = w.end() // no lock is held
 	}
-	// A rank that has given up takes part all the same.
-	return cmp.Or(err, comm.Barrier(w.comm))
+	returned = true
+	return err
 }
 
 // Lock calls f, and lets it reach one rank's elements, which no other Lock or LockAll can meanwhile.
@@ -95,6 +107,9 @@ func (w *Window[T]) begin(kind epochKind, rank int) error {
 // run calls f in the epoch that has begun, and ends that however f does.
 func (w *Window[T]) run(f func(Epoch[T]) error) (err error) {
 	defer func() { err = cmp.Or(err, w.end()) }()
+	if f == nil {
+		return badArgument("window: the function for the epoch is nil")
+	}
 	return f(Epoch[T]{w, w.epoch.number})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/mpipe-go/mpipe/comm"
@@ -26,6 +27,8 @@ type Window[T any] struct {
 	lengths []int
 	// served is closed when the rank's server has stopped. It is nil if no rank needs one.
 	served chan struct{}
+	// removeHook keeps shutdown from calling Free.
+	removeHook func()
 
 	// mu is held during each access, and guards the rest.
 	mu    sync.Mutex
@@ -53,12 +56,7 @@ func New[T any](c *comm.Comm, n int) (*Window[T], error) {
 		return nil, err
 	}
 	// The hook also keeps the memory mapped for as long as the program may have slices of it.
-	c.AtShutdown(func() error {
-		if w.isFreed() {
-			return nil
-		}
-		return w.Free()
-	})
+	w.removeHook = compound.Impl.AtShutdown(c, w.Free)
 	return w, nil
 }
 
@@ -77,6 +75,7 @@ type location struct {
 	segment shared.Name
 	// machine is the lowest rank on it.
 	machine, length int
+	elemHash        uint64
 }
 
 // machineOf returns the lowest rank of this one's machine. Tests replace it.
@@ -101,9 +100,13 @@ func (w *Window[T]) connect(n int) error {
 	if own == nil {
 		own = &shared.Segment{Bytes: mem.Aligned(size)}
 	}
-	all, err := comm.AllgatherValue(c, nil, location{own.Name, machine, n})
+	all, err := comm.AllgatherValue(c, nil, location{own.Name, machine, n, elem.Of[T]().Hash})
 	if err != nil {
 		return err
+	}
+	// Unchecked ranks have yet to compare their types, and would reach past each other's memory.
+	if rank := slices.IndexFunc(all, func(at location) bool { return at.elemHash != all[0].elemHash }); rank >= 0 {
+		return cmp.Or(c.Free(), job.Errorf(job.ErrMismatch, "window: New: ranks 0 and %d passed different element types", rank))
 	}
 	needsServers := false
 	for rank, at := range all {
@@ -158,12 +161,6 @@ func (w *Window[T]) Shared(rank int) ([]T, bool) {
 	return p.elements, true
 }
 
-func (w *Window[T]) isFreed() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.freed
-}
-
 var errFreed = job.Errorf(job.ErrClosed, "the window has been freed")
 
 // Free releases the window, even if the context has ended. It is collective. A window that lasts as
@@ -175,6 +172,7 @@ func (w *Window[T]) Free() error {
 	w.mu.Lock()
 	w.freed = true
 	w.mu.Unlock()
+	w.removeHook()
 	// Until all have come here, this rank may still have accesses to serve.
 	if err := comm.Barrier(w.patient); err != nil {
 		return err

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/samber/lo"
 
@@ -23,9 +26,16 @@ import (
 	"github.com/mpipe-go/mpipe/window"
 )
 
-func TestMain(m *testing.M) { proptest.Main(m) }
+func TestMain(m *testing.M) {
+	proptest.Main(m, lo.Ternary(os.Getenv("TEST_UNCHECKED") != "", []comm.Option{comm.Unchecked()}, nil)...)
+}
 
-func TestUnderMPI(t *testing.T) { mpitest.Relaunch(t, "^TestRanks", 3) }
+func TestUnderMPI(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
+		l.Test(t, "^TestRanks", 3)
+		l.Test(t, "^TestRanks(Access|Count|Mistakes)", 3, "TEST_UNCHECKED=1")
+	})
+}
 
 type epoch = window.Epoch[int]
 
@@ -193,6 +203,7 @@ func TestRanksMistakes(t *testing.T) {
 			return nil
 		}))
 		refused(kept.Put(two, last, 0), "the epoch is over")
+		errs = append(errs, equal("a nil function is refused", errors.Is(w.Lock(0, nil), comm.ErrArgument), true))
 		refused(w.Lock(c.Size(), func(epoch) error { return nil }), "there is no rank 3")
 		errs = append(errs, w.Fence(func(e epoch) error {
 			refused(kept.Put(two, last, 0), "the epoch is over")
@@ -224,6 +235,37 @@ func TestRanksGiveUpOnALock(t *testing.T) {
 		time.AfterFunc(10*time.Millisecond, cancel)
 		return cmp.Or(err, fails(w.Lock(0, func(epoch) error { return nil }), context.Canceled, "window: Lock"), comm.Barrier(c), w.Free())
 	}, 3)
+}
+
+func TestRanksCloseAFenceThatPanics(t *testing.T) {
+	proptest.Run(t, func(c *comm.Comm) error {
+		w := lo.Must(window.New[int](c, 1))
+		survived := lo.Try(func() error {
+			return w.Fence(func(epoch) error {
+				if c.Rank() == 1 {
+					panic("in a fence")
+				}
+				return nil
+			})
+		})
+		err := w.Fence(func(e epoch) error {
+			if c.Rank() != 0 {
+				return nil
+			}
+			time.Sleep(10 * time.Millisecond)
+			return e.Put(pipe.Of([]int{42}), 1, 0)
+		})
+		return cmp.Or(err, equal("survived", survived, c.Rank() != 1), equal("the element", w.Local()[0] == 42, c.Rank() == 1), w.Free())
+	}, 2, 3)
+}
+
+func TestAFreedWindowIsCollected(t *testing.T) {
+	proptest.Run(t, func(c *comm.Comm) error {
+		w := lo.Must(window.New[int](c, 1))
+		err, left := w.Free(), weak.Make(w)
+		runtime.GC()
+		return cmp.Or(err, equal("collected", left.Value() == nil, true))
+	}, 1)
 }
 
 func TestARankThatHasReturnedIsStillServed(t *testing.T) {

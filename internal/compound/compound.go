@@ -117,6 +117,8 @@ var Impl interface {
 	// Link returns the transport.Link of c.
 	Link(c Comm) any
 	NewCall(c Comm) Call
+	// AtShutdown is that of c, and returns a function that removes the hook.
+	AtShutdown(c Comm, hook func() error) (remove func())
 	// Go runs a task on a goroutine of its own, and returns its *comm.Request.
 	Go(c Comm, t Task) any
 }
