@@ -172,10 +172,11 @@ func TestProfilersSeeOurCalls(t *testing.T) {
 		if out, err := exec.Command("cc", "-shared", "-fPIC", "-o", profiler, "testdata/profiler.c").CombinedOutput(); err != nil {
 			mpitest.Missing(t, "a C compiler: "+string(out), err)
 		}
-		run := func(mode string) mpitest.Result {
-			return l.Run(t, 2, []string{"TEST_PROGRAM=hello", mode}, "env", "LD_PRELOAD="+profiler, os.Args[0])
+		run := func(settings ...string) mpitest.Result {
+			return l.Run(t, 2, append(settings, "TEST_PROGRAM=hello"), "env", "LD_PRELOAD="+profiler, os.Args[0])
 		}
-		succeeds(t, run("TEST_UNCHECKED="), "1 Bcast")
+		succeeds(t, run(), "0 Bcast, 0 Allreduce, 0 Isend, 2 Comm_idup")
+		succeeds(t, run(mpitest.NoSharedMemory...), "1 Bcast")
 		// Unchecked, the job makes the calls of a C program and no others.
 		succeeds(t, run("TEST_UNCHECKED=1"), "1 Bcast, 1 Allreduce, 0 Isend, 0 Comm_idup")
 	})

@@ -17,7 +17,7 @@ type Plan struct {
 	// begin returns the call, with its buffers bound.
 	begin   func() startable
 	request Request
-	// own is nil for a message.
+	// own has no context. It is nil for a message.
 	own   *Comm
 	freed bool
 }
@@ -64,7 +64,7 @@ func planCollective[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, 
 		_ = patient.Free() // the first error says more
 		return nil, err
 	}
-	return &Plan{begin: func() startable { return begin(own) }, own: own}, nil
+	return &Plan{begin: func() startable { return begin(own) }, own: patient}, nil
 }
 
 func (k *collective) setUp() error {
@@ -96,8 +96,8 @@ func (p *Plan) Run() (Status, error) {
 	return op.block()
 }
 
-// Free releases the communicator of a collective's plan, for which it is collective. A plan that
-// lasts as long as the job needs no Free.
+// Free releases the communicator of a collective's plan, for which it is collective, even if the
+// context has ended. A plan that lasts as long as the job needs no Free.
 func (p *Plan) Free() error {
 	if err := p.idle(); err != nil {
 		return err

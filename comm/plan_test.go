@@ -2,6 +2,7 @@ package comm_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -142,13 +143,33 @@ func TestPlanMistakes(t *testing.T) {
 			r.fails(lo.T2(plan.Start().Wait()).B, comm.ErrArgument, "the plan is under way")
 			r.fails(plan.Free(), comm.ErrArgument, "the plan is under way")
 			r.okStatus(request.Wait())
-			s.Slice = append(s.Slice, 0)
+			if r.me == r.size-1 {
+				s.Slice = append(s.Slice, 0)
+			}
 			r.fails(lo.T2(plan.Run()).B, comm.ErrArgument, "have changed since the plan was made")
-			s.Slice = s.Slice[:n]
+			s.Slice, s.Slice[0] = s.Slice[:n], 1
 			r.okStatus(plan.Run())
+			is(r, s.Slice[0], r.size)
+			if r.size > 1 {
+				r.fails(lo.Ternary(r.me == 0, plan.Free, func() error { return lo.T2(plan.Run()).B })(), comm.ErrMismatch, "Free")
+				continue
+			}
 			r.ok(plan.Free())
 			r.fails(lo.T2(plan.Run()).B, comm.ErrClosed, "the plan has been freed")
 		}
+	})
+}
+
+// Neighbours do not hear of a start that one refuses, so its next must not stand in for that one.
+func TestAPlanThatIsOutOfStepStaysRefused(t *testing.T) {
+	conform(t, func(r *rank) {
+		ring, s := lo.Must(r.Cart([]int{0}, []bool{true})), &resliced{make([]int, 600)}
+		plan := lo.Must(comm.NeighborAlltoallInit(ring, s, s))
+		s.Slice = s.Slice[:598]
+		r.fails(lo.T2(plan.Run()).B, comm.ErrArgument, "have changed since the plan was made")
+		s.Slice = s.Slice[:600]
+		r.fails(lo.T2(plan.Run()).B, comm.ErrArgument, "out of step")
+		r.ok(errors.Join(plan.Free(), ring.Free()))
 	})
 }
 
@@ -166,12 +187,13 @@ func TestAPlanThatIsGivenUpStillCounts(t *testing.T) {
 			cancel()
 			r.fails(lo.T2(plan.Run()).B, context.Canceled)
 			clear(x)
-			r.ok(comm.Barrier(r.Comm))
+			r.ok(errors.Join(comm.Barrier(r.Comm), plan.Free()))
 			return
 		}
 		r.ok(comm.Barrier(r.Comm))
 		r.okStatus(plan.Run())
 		is(r, x[599], r.size)
+		r.ok(plan.Free())
 	})
 }
 

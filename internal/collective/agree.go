@@ -49,12 +49,12 @@ func (p *Part) Agree(w *job.Waiter) error {
 		confirm = true
 	}
 	if confirm {
-		p.confirmation.begin(header{signature: p.digest, flags: p.flags() | notInline})
+		p.confirmation.begin(header{signature: p.digest, flags: p.flags() | notInline | p.offer(!p.inline)})
 		if agreed, err = p.exchange(&p.confirmation); err != nil {
 			return err
 		}
 	}
-	p.Huge, p.Met = agreed.flags&huge != 0, true
+	p.Huge, p.Met, p.Remarks = agreed.flags&huge != 0, agreed.flags&notOffered == 0, transport.Remarks(agreed.flags>>remarksShift)
 	return p.Terms.Bad
 }
 
@@ -93,9 +93,11 @@ func (p *Part) writeRecord() {
 		h.function = uint32(p.Op.Hash)
 	}
 	hasData := p.SendBuffer.Used && h.flags&failed == 0
-	if hasData && (p.neighbors != nil || !p.fitsInline()) {
+	if hasData && !p.fitsInline() {
 		h.flags, hasData = h.flags|notInline, false
 	}
+	// An offer is wasted if the data is inline, or if a confirmation is sure to follow.
+	h.flags |= p.offer(!hasData && h.flags&(failed|learnsCounts|newCaller) == 0 && (!p.callsUserFunction() || p.isSettled()))
 	r := &p.agreement
 	r.begin(h)
 	if r.sumsCounts, r.op = p.Varying, nil; p.reducesInline() {
@@ -106,9 +108,16 @@ func (p *Part) writeRecord() {
 	}
 }
 
+// offer shows the part to the transport, if that is of use, and returns the flags that say so.
+func (p *Part) offer(useful bool) flags {
+	if !useful || p.Terms.Bad != nil || p.neighbors != nil || p.Terms.Plan != nil && !p.isSettled() {
+		return notOffered
+	}
+	return flags(p.member.link.Offer(&p.Collective)) << remarksShift
+}
+
 // exchange merges all the ranks' records, and fails alike on all if it must.
 func (p *Part) exchange(r *record) (header, error) {
-	p.member.link.Offer(&p.Collective)
 	if err := transport.Butterfly(p.member.swapper, p.waiter, r); err != nil {
 		return header{}, err
 	}
@@ -158,9 +167,6 @@ func (p *Part) flags() (f flags) {
 	}
 	if p.Send.Len > 0 && p.Send.Size() > math.MaxInt32 || p.Recv.Len > 0 && p.Recv.Size() > math.MaxInt32 {
 		f |= huge
-	}
-	if p.Terms.Plan != nil && p.Bytes() >= longBytes {
-		f |= long
 	}
 	return f
 }

@@ -22,6 +22,8 @@ func (p *Part) reducesInline() bool { return p.Kind.Reduces() && !p.Kind.Scans()
 func (p *Part) fitsInline() bool {
 	size := p.Send.Size()
 	switch {
+	case p.neighbors != nil:
+		size = p.edgeBytes()
 	case p.Varying:
 		size = p.sendBlocks() * lengthBytes
 		for i := 0; i < p.sendBlocks() && size <= inlineBytes; i++ {
@@ -36,6 +38,10 @@ func (p *Part) fitsInline() bool {
 // appendInline appends what this rank sends to its record.
 func (p *Part) appendInline() {
 	r := &p.agreement
+	if p.neighbors != nil {
+		p.appendEdges()
+		return
+	}
 	if !p.Varying {
 		r.bytes = append(r.bytes, p.Send.Bytes()...)
 		return
@@ -54,9 +60,12 @@ func (p *Part) inlineBlocks() iter.Seq2[int, []byte] {
 		lo, hi := p.sources()
 		for sender := range hi - lo {
 			var block []byte
-			if p.Varying {
+			switch {
+			case p.neighbors != nil:
+				block = p.edgeBlock(p.neighbors.In[sender])
+			case p.Varying:
 				block, data = cutBlocks(data, blocks, mine)
-			} else {
+			default:
 				block = p.inlineBlock(sender*blocks + mine)
 			}
 			if !yield(sender, block) {

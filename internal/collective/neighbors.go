@@ -101,3 +101,44 @@ func (p *Part) balanceAmongNeighbors() int64 {
 	}
 	return int64(sum)
 }
+
+// Inline, the block for each edge follows a word of four 16-bit numbers: the sender, the receiver, the
+// edge's number, and the block's length in bytes.
+const edgeHeader, edgeFieldBits = 8, 16
+
+func edgeKey(from, to, number int) uint64 {
+	return (uint64(from)<<edgeFieldBits|uint64(to))<<edgeFieldBits | uint64(number)
+}
+
+// edgeBytes returns how much of a record this rank's blocks need, or more than it holds.
+func (p *Part) edgeBytes() (size int) {
+	for i, e := range p.neighbors.Out {
+		if max(p.member.size, e.Number)>>edgeFieldBits != 0 {
+			return inlineBytes + 1
+		}
+		size += edgeHeader + p.Send.BlockLen(p.Kind.SentIndex(i))*p.Terms.Elem.Size
+	}
+	return size
+}
+
+func (p *Part) appendEdges() {
+	r := &p.agreement
+	for i, e := range p.neighbors.Out {
+		if e.Rank != transport.Nobody {
+			block := p.Send.BlockBytes(p.Kind.SentIndex(i))
+			r.bytes = append(le.AppendUint64(r.bytes, edgeKey(p.member.rank, e.Rank, e.Number)<<edgeFieldBits|uint64(len(block))), block...)
+		}
+	}
+}
+
+// edgeBlock finds what comes along an edge in the merged record.
+func (p *Part) edgeBlock(e Edge) (block []byte) {
+	key := edgeKey(e.Rank, p.member.rank, e.Number)
+	for data := p.agreement.data(); e.Rank != transport.Nobody && len(data) > 0; data = data[edgeHeader+len(block):] {
+		word := le.Uint64(data)
+		if block = data[edgeHeader:][:uint16(word)]; word>>edgeFieldBits == key {
+			return block
+		}
+	}
+	return nil
+}

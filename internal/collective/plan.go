@@ -10,10 +10,12 @@ import (
 type Plan struct {
 	settled bool
 	own     planTerms
-	// meets says that the ranks exchange records all the same. Short data travels in those. Long data
-	// goes by MPI's blocking calls, which are quicker, but safe only once all ranks have come.
-	meets         bool
-	huge, inPlace bool
+	// meets says that a start begins with one exchange of records. That carries short data, and is the
+	// barrier that shared memory and MPI's blocking calls need for longer data.
+	meets bool
+	// skipped says that this rank has refused a start of which the others have not heard, so that its
+	// next would be paired with that one of theirs.
+	skipped bool
 }
 
 // planTerms are what must not change on one rank.
@@ -23,8 +25,8 @@ type planTerms struct {
 	count int64
 }
 
-// longBytes is the size from which meeting first costs a planned call next to nothing.
-const longBytes = 256 << 10
+// Among up to fewRanks, short data reaches the neighbours sooner in records than in messages.
+const fewRanks = 4
 
 // checkPlan completes Prepare for a planned call.
 func (p *Part) checkPlan(plan *Plan) error {
@@ -56,8 +58,7 @@ func (p *Part) hashLengths() (hash uint64) {
 // Settle ends the call that makes a plan, after [Part.Agree] has succeeded. It moves no data.
 func (p *Part) Settle() {
 	plan := p.Terms.Plan
-	plan.settled, plan.huge, plan.inPlace = true, p.Huge, p.InPlace
-	plan.meets = p.member.checked && (p.inline || p.neighbors == nil && p.agreement.header().flags&long != 0)
+	plan.settled, plan.meets = true, p.member.checked && (p.neighbors == nil || p.inline && p.member.size <= fewRanks)
 	if link := p.member.link; p.neighbors != nil {
 		// The communicator has no other messages that these could be taken for.
 		p.neighbors.link = func(*job.Waiter) (transport.Link, error) { return link, nil }
@@ -69,6 +70,10 @@ func (p *Part) isSettled() bool { return p.Terms.Plan != nil && p.Terms.Plan.set
 
 // agreeAsPlanned takes the place of an exchange of records.
 func (p *Part) agreeAsPlanned() error {
-	p.Huge, p.InPlace, p.Early = p.Terms.Plan.huge, p.Terms.Plan.inPlace, true
+	plan := p.Terms.Plan
+	if plan.skipped {
+		return badArgument("an earlier start of the plan failed on this rank, which is now out of step with the others")
+	}
+	plan.skipped = p.Terms.Bad != nil
 	return p.Terms.Bad
 }

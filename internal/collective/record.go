@@ -29,9 +29,12 @@ const (
 	newCaller
 	// apart says that a rank's call is not in place.
 	apart
-	// long says that the buffers of a plan have longBytes.
-	long
+	// notOffered says that a rank has not shown its part to the transport.
+	notOffered
 )
+
+// The transport's remarks are the flags from this bit on.
+const remarksShift = 16
 
 // A header is what ranks compare about a call.
 type header struct {

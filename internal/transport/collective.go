@@ -57,13 +57,24 @@ type Collective struct {
 	// InPlace says that the callers on all ranks passed one memory for their own block on both
 	// sides, though a rank may since have staged them apart. Unchecked, it speaks for this rank.
 	InPlace bool
-	// Early says that other ranks may be far from making the call, though the job is checked.
-	Early bool
 	// Met says that every rank has called Offer with its part, has not changed the
 	// part since, and has then completed a Butterfly. A transport that reads the
 	// other ranks' buffers needs no further barrier before it does so.
 	Met bool
+	// Remarks has all that those calls of Offer returned.
+	Remarks Remarks
 }
+
+// Remarks are what a rank tells the others of its offer.
+type Remarks uint8
+
+// The remarks.
+const (
+	// Declines says that the rank has not shown its part, so the data must go another way.
+	Declines Remarks = 1 << iota
+	// HasMore says that the rank has shown only a piece of it.
+	HasMore
+)
 
 // Sent returns the block that c's rank has for rank to.
 func (c *Collective) Sent(to int) mem.Region { return c.Send.Block(c.Kind.SentIndex(to)) }

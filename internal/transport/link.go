@@ -81,8 +81,9 @@ type Swapper interface {
 
 // A Collector moves the data of collectives.
 type Collector interface {
-	// Offer shows c to the ranks that the next Butterfly meets. See [Collective.Met].
-	Offer(c *Collective)
+	// Offer shows c to the ranks that the next Butterfly meets. See [Collective.Met]. If this rank
+	// sends anything in c, some call of Collective must follow.
+	Offer(c *Collective) Remarks
 	Collective(w *job.Waiter, c *Collective) error
 }
 

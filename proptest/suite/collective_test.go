@@ -34,10 +34,10 @@ func (k kind) collects() bool { return k.is("Gather", "Allgather", "Alltoall") }
 
 // A call is one collective, with each rank's way of making it.
 type call struct {
-	Kind        kind
-	Elem, Op    string
-	Root, Seed  int
-	Nonblocking bool
+	Kind                 kind
+	Elem, Op             string
+	Root, Seed           int
+	Nonblocking, Planned bool
 	// Counts[i][j] is the length of what rank i has for rank j.
 	Counts [][]int
 	Parts  []part
@@ -134,7 +134,11 @@ func (p pending) finish() error {
 }
 
 func checkCalls(t *testing.T, elements []element) {
-	draw := func(t *rapid.T, ranks int) call { return drawCall(t, ranks, elements) }
+	draw := func(t *rapid.T, ranks int) call {
+		k := drawCall(t, ranks, elements)
+		k.Planned = oneIn(t, "planned", 3) && !slices.ContainsFunc(k.Parts, func(p part) bool { return p.Resize || p.AutoCounts })
+		return k
+	}
 	proptest.Check(t, draw, func(c *comm.Comm, k call) error { return k.start(c, elements).finish() }, between(1, 7))
 }
 

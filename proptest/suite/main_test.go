@@ -57,7 +57,8 @@ func TestUnderMPI(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		l.Test(t, "^Test", 3, env...)
 		l.Test(t, "^TestCollectives/host", 1, env...)
-		l.Test(t, "^Test(Collectives|Programs|ShortForms|Chains|Sendrecv|Routes|Neighborhoods)/host", 2, append(env, "TEST_UNCHECKED=1")...)
+		l.Test(t, "^Test(Collectives|Programs|Neighborhoods)/host", 3, append(env, mpitest.NoSharedMemory...)...)
+		l.Test(t, "^Test(Collectives|Programs|ShortForms|Chains|Sendrecv|Routes|Neighborhoods|Windows|Files)/host", 2, append(env, "TEST_UNCHECKED=1")...)
 	})
 }
 
@@ -170,7 +171,7 @@ func oneIn(t *rapid.T, label string, n int) bool {
 // length draws a number of elements of a size: few, or close to one of the
 // lengths in bytes at which a transport changes its way.
 func length(t *rapid.T, size int) int {
-	bytes := pick(t, "bytes", 0, 0, 0, 96, 256, 2048, 2048, 4096, 8192, 70000)
+	bytes := pick(t, "bytes", 0, 0, 0, 96, 256, 2048, 2048, 4096, 8192, 70000, 1<<17)
 	if bytes == 0 {
 		return upTo(t, "length", 9)
 	}

@@ -180,12 +180,34 @@ func (m model[T]) start(c *comm.Comm) pending {
 		}
 		return nil
 	}}
-	if m.Nonblocking {
+	var err error
+	switch {
+	case m.Planned:
+		err = runOnce(m.Nonblocking)(m.plan(c, send, recv))
+	case m.Nonblocking:
 		p.request = m.post(c, send, recv)
-	} else if err := m.do(c, send, recv); err != nil {
+	default:
+		err = m.do(c, send, recv)
+	}
+	if err != nil {
 		return failed(err)
 	}
 	return p
+}
+
+// runOnce returns a function that completes one start of a new plan, and frees it.
+func runOnce(nonblocking bool) func(*comm.Plan, error) error {
+	return func(plan *comm.Plan, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case nonblocking:
+			_, err = plan.Start().Wait()
+		default:
+			_, err = plan.Run()
+		}
+		return errors.Join(err, plan.Free())
+	}
 }
 
 func (m model[T]) do(c *comm.Comm, send, recv pipe.SendRecvBuffer[T]) error {
@@ -250,4 +272,36 @@ func (m model[T]) post(c *comm.Comm, send, recv pipe.SendRecvBuffer[T]) *comm.Re
 		return comm.Iexscan(c, send, recv, m.op)
 	}
 	return comm.IreduceScatter(c, send, recv, m.op)
+}
+
+func (m model[T]) plan(c *comm.Comm, send, recv pipe.SendRecvBuffer[T]) (*comm.Plan, error) {
+	switch m.Kind {
+	case "Bcast":
+		return comm.BcastInit(c, recv, m.Root)
+	case "Gather":
+		return comm.GatherInit(c, send, recv, m.Root)
+	case "Gatherv":
+		return comm.GathervInit(c, send, recv, m.Root)
+	case "Scatter":
+		return comm.ScatterInit(c, send, recv, m.Root)
+	case "Scatterv":
+		return comm.ScattervInit(c, send, recv, m.Root)
+	case "Allgather":
+		return comm.AllgatherInit(c, send, recv)
+	case "Allgatherv":
+		return comm.AllgathervInit(c, send, recv)
+	case "Alltoall":
+		return comm.AlltoallInit(c, send, recv)
+	case "Alltoallv":
+		return comm.AlltoallvInit(c, send, recv)
+	case "Reduce":
+		return comm.ReduceInit(c, send, recv, m.op, m.Root)
+	case "Allreduce":
+		return comm.AllreduceInit(c, send, recv, m.op)
+	case "Scan":
+		return comm.ScanInit(c, send, recv, m.op)
+	case "Exscan":
+		return comm.ExscanInit(c, send, recv, m.op)
+	}
+	return comm.ReduceScatterInit(c, send, recv, m.op)
 }

@@ -22,9 +22,9 @@ type neighborhood struct {
 	Dims         []int
 	Periodic     []bool
 
-	Alltoall, Varying, Nonblocking, Learns, Context, Dup bool
-	Count                                                int
-	Send, Recv                                           holder
+	Alltoall, Varying, Nonblocking, Planned, Learns, Context, Dup bool
+	Count                                                         int
+	Send, Recv                                                    holder
 }
 
 func drawNeighborhood(t *rapid.T, ranks int) (n neighborhood) {
@@ -36,6 +36,7 @@ func drawNeighborhood(t *rapid.T, ranks int) (n neighborhood) {
 	}
 	n.Alltoall, n.Varying, n.Nonblocking = oneIn(t, "alltoall", 2), oneIn(t, "varying", 2), oneIn(t, "nonblocking", 2)
 	n.Learns, n.Context, n.Dup = n.Varying && oneIn(t, "learns", 2), oneIn(t, "context", 4), oneIn(t, "dup", 4)
+	n.Planned = !n.Learns && oneIn(t, "planned", 3)
 	n.Count, n.Send, n.Recv = length(t, 4), drawHolder(t), drawHolder(t)
 	return n
 }
@@ -72,6 +73,12 @@ func (n neighborhood) connect(c *comm.Comm) (*comm.Comm, [][2]int) {
 func (n neighborhood) call(t comm.Topology, send, recv pipe.SendRecvBuffer[int32]) error {
 	type buffer = pipe.SendRecvBuffer[int32]
 	which := lo.Ternary(n.Alltoall, 2, 0) + lo.Ternary(n.Varying, 1, 0)
+	if n.Planned {
+		return runOnce(n.Nonblocking)([]func(comm.Topology, buffer, buffer) (*comm.Plan, error){
+			comm.NeighborAllgatherInit[int32, buffer, buffer], comm.NeighborAllgathervInit[int32, buffer, buffer],
+			comm.NeighborAlltoallInit[int32, buffer, buffer], comm.NeighborAlltoallvInit[int32, buffer, buffer],
+		}[which](t, send, recv))
+	}
 	if n.Nonblocking {
 		return comm.WaitAll([]func(comm.Topology, buffer, buffer) *comm.Request{
 			comm.IneighborAllgather[int32, buffer, buffer], comm.IneighborAllgatherv[int32, buffer, buffer],

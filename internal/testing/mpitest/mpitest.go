@@ -44,6 +44,10 @@ type Launcher struct {
 	env    []string
 }
 
+// NoSharedMemory has the settings under which MPI makes no shared window, so that ranks talk as they do
+// between machines.
+var NoSharedMemory = []string{"OMPI_MCA_osc=^sm,ucx", "MPIR_CVAR_NOLOCAL=1"}
+
 // Embedded starts a program plainly, with MPIPE_RANKS set.
 var Embedded = Launcher{Name: "embedded"}
 

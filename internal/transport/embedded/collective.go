@@ -5,25 +5,21 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/mem/scratch"
 	"github.com/mpipe-go/mpipe/internal/mem/strided"
 	"github.com/mpipe-go/mpipe/internal/parallel"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-const (
-	// foldBytes of each operand stay in the first-level cache while they are folded.
-	foldBytes = 8 << 10
-	// spreadBytes stay in the second-level cache while they are copied to every rank.
-	spreadBytes = 128 << 10
-)
+// spreadBytes stay in the second-level cache while they are copied to every rank.
+const spreadBytes = 128 << 10
 
 // Offer stores c only if it has changed, since a store would evict the pointer
 // from the other ranks' caches.
-func (l *link) Offer(c *transport.Collective) {
+func (l *link) Offer(c *transport.Collective) transport.Remarks {
 	if l.collective != c {
 		l.collective = c
 	}
+	return 0
 }
 
 // Collective reads and writes the other ranks' buffers where they are, between
@@ -140,49 +136,15 @@ func (g *group) copyBlock(to, from int) error {
 	return mem.Copy(&dst, &src, src.Len)
 }
 
-// reduce computes this rank's share of the elements of every result, a piece at
-// a time. A piece of an operand is read before the same piece of that rank's
-// result is written, so the reduction may be in place.
+// reduce computes this rank's share of the elements of every result.
 func (l *link) reduce(c *transport.Collective) {
-	lo, hi := parallel.Share(c.Send.Count, l.rank, len(l.links))
+	ranks, size := len(l.links), c.Send.Elem.Size
 	if c.Kind.Scatters() {
-		lo, hi = 0, c.Recv.Count
+		c.FoldInto(c.Recv.BlockBytes(0), ranks, func(from int) []byte { return l.links[from].collective.Send.BlockBytes(l.rank) })
+		return
 	}
-	size := c.Send.Elem.Size
-	piece := max(1, foldBytes/size)
-	spare := scratch.Get(piece * size)
-	defer spare.Release()
-	for ; lo < hi; lo += piece {
-		l.reducePiece(c, lo*size, spare.Bytes[:min(piece, hi-lo)*size])
-	}
-}
-
-// reducePiece reduces len(spare) bytes of each block, starting at byte at.
-func (l *link) reducePiece(c *transport.Collective, at int, spare []byte) {
-	operand := func(from int) []byte {
-		return l.links[from].collective.Send.BlockBytes(c.Kind.SentIndex(l.rank))[at:][:len(spare)]
-	}
-	result := func(to int) []byte { return l.links[to].collective.Recv.Bytes()[at:][:len(spare)] }
-	ranks := len(l.links)
-	switch c.Kind {
-	case transport.Scan:
-		c.Op.Prefixes(ranks, operand, result)
-	case transport.Exscan:
-		c.Op.Prefixes(ranks-1, operand, result)
-		for to := ranks - 1; to > 0; to-- {
-			copy(result(to), result(to-1))
-		}
-	case transport.Reduce:
-		c.Op.Total(result(c.Root), spare, ranks, operand)
-	case transport.ReduceScatter:
-		c.Op.Total(result(l.rank), spare, ranks, operand)
-	case transport.Allreduce:
-		total := result(l.rank)
-		c.Op.Total(total, spare, ranks, operand)
-		for to := range ranks {
-			if to != l.rank {
-				copy(result(to), total)
-			}
-		}
-	}
+	lo, hi := parallel.Share(c.Send.Count, l.rank, ranks)
+	c.FoldShare(l.rank, ranks, (hi-lo)*size,
+		func(from int) []byte { return l.links[from].collective.Send.Bytes()[lo*size:] },
+		func(to int) []byte { return l.links[to].collective.Recv.Bytes()[lo*size:] })
 }

@@ -32,7 +32,7 @@ func (l *layout[N]) add(count, displ int) {
 // It spins without yielding, though, which is ruinous on a crowded machine.
 func (l *link) polls(c *transport.Collective) bool {
 	if l.e.checked {
-		return l.e.polling || l.early
+		return l.e.polling
 	}
 	return c.Nonblocking
 }
@@ -52,8 +52,12 @@ func (l *link) run(w *job.Waiter, c *transport.Collective, f libmpi.Collective, 
 	return e.await(w, &l.request, e.call(f.Nonblocking, all[:n+2]...))
 }
 
-// Offer has nothing to do: MPI's own calls show the buffers.
-func (l *link) Offer(*transport.Collective) {}
+func (l *link) Offer(c *transport.Collective) transport.Remarks {
+	if !l.group.Whole() {
+		return transport.Declines
+	}
+	return l.group.Offer(c)
+}
 
 func (l *link) Collective(w *job.Waiter, c *transport.Collective) error {
 	bytes := 0
@@ -61,7 +65,11 @@ func (l *link) Collective(w *job.Waiter, c *transport.Collective) error {
 		bytes = c.Send.Size() + c.Recv.Size()
 	}
 	l.pace.step(bytes)
-	l.early = c.Early
+	if l.group.Whole() {
+		if done, err := l.group.Collective(w, c); done {
+			return err
+		}
+	}
 	if l.differsInPlace(c) {
 		return l.runFromCopy(w, c)
 	}

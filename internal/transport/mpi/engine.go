@@ -2,7 +2,8 @@
 //
 // In a checked job every message begins with an envelope, and mpipe does the
 // matching: see envelope.go. Unchecked and adopted communicators send just what a
-// C program would: see probe.go. Collectives are MPI's own.
+// C program would: see probe.go. Between machines the collectives are MPI's own. Within one,
+// checked ranks use shared memory where that is quicker: see window.go and rings.go.
 //
 // Addresses go to the library as integers. Each is of heap memory, which Go
 // does not move, and whoever starts an operation holds on to that memory until
@@ -42,7 +43,9 @@ type engine struct {
 	// mu guards the fields down to the next blank line, and every endpoint.
 	mu sync.Mutex
 	inbox
+	rings
 	operations
+	polls uint
 	// probing has the endpoints whose receives wait for MPI_Iprobe to succeed.
 	probing []*endpoint
 	probed  request
@@ -70,7 +73,7 @@ type engine struct {
 	gpuOnce  sync.Once
 	gpuAware bool
 
-	// window is nil unless the ranks of a machine agree through shared memory.
+	// window is nil in an unchecked job, or if MPI has no shared memory.
 	window *window
 
 	// collectivePending says that a request is left that MPI_Finalize could hang on.
@@ -117,13 +120,23 @@ func (e *engine) Progress() bool {
 	return found
 }
 
+// pollsPerCall is how often a rank that needs nothing of MPI calls it all the same.
+const pollsPerCall = 64
+
 // poll needs the mutex.
 func (e *engine) poll() bool {
 	if e.sleeps.Load() {
 		defer e.timePoll(now())
 	}
 	// Each kind is polled every time, so that a flood of one starves no other.
-	found := e.joined.Load() && e.pollInbox()
+	found := false
+	if e.joined.Load() {
+		found = e.own != nil && e.pollRings()
+		// Even if no envelope comes through MPI, C code may have requests that only such a call moves along.
+		if e.polls++; !e.allLocal || e.polls%pollsPerCall == 0 || e.sleeps.Load() {
+			found = e.pollInbox() || found
+		}
+	}
 	found = e.pollOperations(found) || found
 	found = e.pollDirect() || found
 	found = e.pollProbes() || found

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"reflect"
 	"slices"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
@@ -30,7 +29,7 @@ type envelope struct {
 	elemHash      uint64
 	source, tag   int32
 	worldSource   int32
-	contentsBytes uint16
+	contentsBytes uint32
 	kind          envelopeKind
 	typeBytes     uint8
 }
@@ -57,41 +56,63 @@ const (
 
 var le = binary.LittleEndian
 
+const envelopeBytes = int(unsafe.Sizeof(envelope{}))
+
+// An envelopeBuffer has room for all that follows an envelope through MPI.
 type envelopeBuffer struct {
 	envelope
 	rest [shortBytes + maxTypeBytes]byte
 }
 
-func (b *envelopeBuffer) contents() []byte { return b.rest[:b.contentsBytes] }
+// envelopeFor returns one about m, for some bytes of contents.
+func (l *link) envelopeFor(from *endpoint, m *transport.Message, kind envelopeKind, contentsBytes int) envelope {
+	t := m.Region.Elem
+	b := envelope{
+		context: from.context, elemHash: t.Hash, source: int32(l.rank), tag: int32(m.Tag), worldSource: int32(l.e.Rank),
+		contentsBytes: uint32(contentsBytes), kind: kind,
+	}
+	if predeclared[t.Kind] != t {
+		b.typeBytes = uint8(min(8+len(t.Name), maxTypeBytes))
+	}
+	return b
+}
 
 // size returns the number of bytes to send.
-func (b *envelopeBuffer) size() uintptr {
-	return unsafe.Sizeof(b.envelope) + uintptr(b.contentsBytes) + uintptr(b.typeBytes)
+func (b *envelope) size() int { return envelopeBytes + int(b.contentsBytes) + int(b.typeBytes) }
+
+// The methods below are for an envelope that lies in an envelopeBuffer, or in a ring.
+
+func (b *envelope) bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(b)), b.size()) }
+
+func (b *envelope) contents() []byte { return b.bytes()[envelopeBytes:][:b.contentsBytes] }
+
+func (b *envelope) description() []byte { return b.bytes()[envelopeBytes+int(b.contentsBytes):] }
+
+// payloadBytes is the length of the contents that give the place of a payload.
+const payloadBytes = 16
+
+func (b *envelope) setPayload(tag, bytes int) {
+	le.PutUint64(b.contents(), uint64(tag))
+	le.PutUint64(b.contents()[8:], uint64(bytes))
 }
 
-func (b *envelopeBuffer) setPayload(tag, bytes int) {
-	b.contentsBytes = uint16(len(le.AppendUint64(le.AppendUint64(b.rest[:0], uint64(tag)), uint64(bytes))))
+func (b *envelope) payload() (key payloadKey, bytes int) {
+	return payloadKey{int(b.worldSource), int(le.Uint64(b.contents()))}, int(le.Uint64(b.contents()[8:]))
 }
 
-func (b *envelopeBuffer) payload() (key payloadKey, bytes int) {
-	return payloadKey{int(b.worldSource), int(le.Uint64(b.rest[:]))}, int(le.Uint64(b.rest[8:]))
-}
-
-// setElem writes the element type after the contents, which must have been set.
-func (b *envelopeBuffer) setElem(t *elem.Type) {
-	if b.elemHash = t.Hash; predeclared[t.Kind] != t {
-		description := b.rest[b.contentsBytes:][:maxTypeBytes]
-		le.PutUint64(description, uint64(t.Size))
-		b.typeBytes = uint8(8 + copy(description[8:], t.Name))
+// describe writes the element type after the contents, if it needs that.
+func (b *envelope) describe(t *elem.Type) {
+	if b.typeBytes != 0 {
+		le.PutUint64(b.description(), uint64(t.Size))
+		copy(b.description()[8:], t.Name)
 	}
 }
 
-func (b *envelopeBuffer) elem() *elem.Type {
+func (b *envelope) elem() *elem.Type {
 	if b.typeBytes == 0 {
 		return predeclared[slices.IndexFunc(predeclared[:], func(t *elem.Type) bool { return t != nil && t.Hash == b.elemHash })]
 	}
-	description := b.rest[b.contentsBytes:][:b.typeBytes]
-	return &elem.Type{Size: int(le.Uint64(description)), Name: string(description[8:]), Hash: b.elemHash}
+	return &elem.Type{Size: int(le.Uint64(b.description())), Name: string(b.description()[8:]), Hash: b.elemHash}
 }
 
 // predeclared has the commonest types by kind. They need no description, which
@@ -100,151 +121,4 @@ var predeclared = [reflect.Struct + 1]*elem.Type{
 	reflect.Bool: elem.Of[bool](), reflect.Uint8: elem.Byte, reflect.Uint64: elem.Of[uint64](),
 	reflect.Int: elem.Of[int](), reflect.Int32: elem.Of[int32](), reflect.Int64: elem.Of[int64](),
 	reflect.Float32: elem.Of[float32](), reflect.Float64: elem.Of[float64](),
-}
-
-// An inbox takes the envelopes that reach the process. Its methods need the
-// engine's mutex.
-type inbox struct {
-	// envelopes and payloadComm are private duplicates of the world.
-	envelopes, payloadComm uintptr
-	// joined says that those exist, and that the inbox is open.
-	joined   atomic.Bool
-	incoming *envelopeBuffer
-	receive  request
-	// posted says that receive is under way.
-	posted bool
-	// arrived counts the envelopes that have reached any endpoint, and sentByClosed
-	// those that were sent from endpoints that are now closed.
-	arrived, sentByClosed int64
-
-	// endpoints has an entry for each context that is in use or has a message,
-	// which may come before this rank has made the communicator.
-	endpoints    map[uint64]*endpoint
-	lastEndpoint *endpoint
-	// unfetched has the long messages that wait for a receive.
-	unfetched map[payloadKey]*arrival
-	// elems describes the other ranks' element types, by hash.
-	elems    map[uint64]*elem.Type
-	lastElem *elem.Type
-
-	// askers have asked whether this rank has finished. finished has an entry for
-	// each rank that it has asked, which is true once that has answered.
-	askers   []int
-	finished map[int]bool
-}
-
-type payloadKey struct{ source, tag int }
-
-func (in *inbox) initInbox() {
-	in.incoming, in.lastElem, in.lastEndpoint = newBuffers[envelopeBuffer](), elem.Byte, new(endpoint)
-	in.endpoints, in.unfetched = map[uint64]*endpoint{}, map[payloadKey]*arrival{}
-	in.elems, in.finished = map[uint64]*elem.Type{}, map[int]bool{}
-}
-
-func (in *inbox) endpoint(context uint64) *endpoint {
-	if in.lastEndpoint.context != context {
-		if in.lastEndpoint = in.endpoints[context]; in.lastEndpoint == nil {
-			in.lastEndpoint = &endpoint{context: context}
-			in.endpoints[context] = in.lastEndpoint
-		}
-	}
-	return in.lastEndpoint
-}
-
-func (in *inbox) closeEndpoint(context uint64) {
-	if closed := in.endpoints[context]; closed != nil {
-		in.sentByClosed += closed.sent.Load()
-		delete(in.endpoints, context)
-	}
-}
-
-// sent counts the envelopes of this process that must arrive before the job can end.
-func (in *inbox) sent() int64 {
-	n := in.sentByClosed
-	for _, from := range in.endpoints {
-		n += from.sent.Load()
-	}
-	return n
-}
-
-func (in *inbox) elemOf(b *envelopeBuffer) *elem.Type {
-	if in.lastElem.Hash != b.elemHash {
-		if in.lastElem = in.elems[b.elemHash]; in.lastElem == nil {
-			in.lastElem = b.elem()
-			in.elems[b.elemHash] = in.lastElem
-		}
-	}
-	return in.lastElem
-}
-
-// openInbox makes the receive for envelopes. It is persistent, so MPI need not make
-// and free a request for each message.
-func (e *engine) openInbox() error {
-	size := unsafe.Sizeof(*e.incoming)
-	err := e.Check(e.RecvInit.Call(at(e.incoming), size, e.types.Byte, e.anySource, 0, e.envelopes, at(&e.receive.handle)))
-	e.joined.Store(err == nil)
-	return err
-}
-
-// pollInbox takes one envelope, if one has come. It leaves starting the receive again
-// to the next poll, so that this envelope's receiver is not kept waiting.
-func (e *engine) pollInbox() bool {
-	var done bool
-	var code uintptr
-	if e.posted {
-		done, code = e.done(&e.receive)
-	} else {
-		done, code = e.startAndTest(&e.receive, e.Start, &[7]uintptr{at(&e.receive.handle)})
-	}
-	if e.posted = !done; !done {
-		return false
-	}
-	if int32(code) != 0 {
-		e.failOn(e.Check(code))
-		return false
-	}
-	e.readEnvelope(e.incoming)
-	return true
-}
-
-// readEnvelope passes an envelope that has arrived to its endpoint.
-func (e *engine) readEnvelope(b *envelopeBuffer) {
-	sender := int(b.worldSource)
-	switch b.kind {
-	case question:
-		e.askers = append(e.askers, sender)
-		return
-	case answer:
-		e.finished[sender] = true
-		return
-	}
-	to := e.endpoint(b.context)
-	e.arrived++
-	to.arrived++
-	h := transport.Header{Envelope: transport.Envelope{Source: int(b.source), Tag: int(b.tag)}, Elem: e.elemOf(b), Bytes: int(b.contentsBytes)}
-	if b.kind == shortMessage {
-		e.arriveShort(to, &h, b.contents())
-		return
-	}
-	var payload payloadKey
-	if payload, h.Bytes = b.payload(); b.kind == longMessage {
-		e.arriveLong(to, &h, payload)
-	} else if a := e.unfetched[payload]; a != nil {
-		to.matcher.Remove(a)
-		e.drop(a)
-	}
-}
-
-// closeInbox is called once no more messages can come.
-func (e *engine) closeInbox() {
-	if !e.joined.Swap(false) {
-		return
-	}
-	if e.posted {
-		e.Cancel.Call(at(&e.receive.handle))
-		for done := false; !done; {
-			done, _ = e.done(&e.receive)
-		}
-	}
-	e.RequestFree.Call(at(&e.receive.handle))
 }

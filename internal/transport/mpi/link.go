@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"fmt"
 	"runtime"
 	"unsafe"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/transport/node"
 )
 
 // A link is an MPI communicator.
@@ -27,10 +29,11 @@ type link struct {
 	messages *endpoint
 	// swapper is nil in an unchecked job.
 	swapper *swapper
+	// group is nil unless the link has a seat in the machine's shared memory.
+	group *node.Group
 
 	// One collective runs at a time, and has these to itself.
 	request collectiveRequest
-	early   bool
 	made    uint64
 	pinner  runtime.Pinner
 	pace    pace
@@ -85,7 +88,7 @@ func (l *link) open(w *job.Waiter, id uint64, adopted bool) error {
 		l.messages = e.endpoint(l.id | messageContext)
 	}
 	e.mu.Unlock()
-	return l.shareSlots(w)
+	return l.takeSeats(w)
 }
 
 // hash makes a link's id. Two collide as seldom as two random 62-bit numbers.
@@ -179,6 +182,9 @@ func (l *link) splitShared(w *job.Waiter) error {
 func (l *link) child(w *job.Waiter, sameRanks bool, err error) (transport.Link, error) {
 	l.children++
 	comm := uintptr(l.made)
+	if err != nil && l.e.Err() == nil {
+		err = fmt.Errorf("MPI made no communicator; it has room for a few thousand, so free the communicators, plans, windows and files that are done with: %w", err)
+	}
 	if err != nil || comm == l.e.Constant("MPI_COMM_NULL") {
 		return nil, err
 	}
@@ -225,6 +231,9 @@ func (l *link) Free(w *job.Waiter) (lost transport.Lost, err error) {
 	e := l.e
 	if err := l.awaitArrivals(w); err != nil {
 		return lost, err
+	}
+	if l.group != nil {
+		l.group.Leave()
 	}
 	e.mu.Lock()
 	if unreceived := l.messages.matcher.Discard(e.drop); !l.messages.plain {

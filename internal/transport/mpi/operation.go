@@ -98,7 +98,7 @@ type operations struct {
 	count   int32
 	// skipped counts the polls since MPI_Testsome was last called.
 	skipped int
-	// underWay is the length of active.
+	// underWay counts those that are active, or that wait for room in a ring.
 	underWay atomic.Int32
 }
 
@@ -170,7 +170,7 @@ func (e *engine) complete(op *operation, err error) {
 func (e *engine) moving() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return len(e.probing)+len(e.direct) > 0 || slices.ContainsFunc(e.active, func(op *operation) bool { return !op.awaitsReceive })
+	return len(e.probing)+len(e.direct)+len(e.backedUp) > 0 || slices.ContainsFunc(e.active, func(op *operation) bool { return !op.awaitsReceive })
 }
 
 // A collectiveRequest is the request of a nonblocking collective.

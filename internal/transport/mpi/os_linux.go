@@ -15,6 +15,13 @@ func sleep(d time.Duration) {
 	_ = unix.Nanosleep(&t, nil)
 }
 
+// freeSharedBytes returns the room in the file system where MPI libraries keep shared memory.
+func freeSharedBytes() int {
+	var fs unix.Statfs_t
+	_ = unix.Statfs("/dev/shm", &fs) // there is then no room
+	return int(fs.Bavail) * int(fs.Bsize)
+}
+
 // drainOutput waits briefly for the launcher to read what we have printed,
 // which an abort would otherwise discard.
 func drainOutput() {

@@ -13,6 +13,9 @@ func isShort(r *mem.Region) bool { return r.Device == nil && r.Size() <= shortBy
 // checked message is an envelope, and then a payload unless it fits inside. A plain
 // endpoint sends only the elements.
 func (l *link) send(from *endpoint, m *transport.Message) (over bool) {
+	if !from.plain && m.Mode == transport.Standard && l.packIntoRing(from, m) {
+		return true
+	}
 	e, r, op := l.e, &m.Region, newOperation()
 	op.pace.step(r.Size())
 	op.message = m
@@ -46,21 +49,24 @@ func (l *link) send(from *endpoint, m *transport.Message) (over bool) {
 // sendEnvelope sends an envelope about m from op's buffer, and counts it as sent.
 func (l *link) sendEnvelope(op *operation, from *endpoint, m *transport.Message, kind envelopeKind, payloadTag int) (over bool) {
 	b, r := &op.buffer, &m.Region
-	if b.envelope = (envelope{kind: kind, context: from.context, source: int32(l.rank), tag: int32(m.Tag)}); kind == shortMessage {
-		b.contentsBytes = uint16(r.Size())
+	if kind == shortMessage {
+		b.envelope = l.envelopeFor(from, m, kind, r.Size())
 		r.Pack(b.rest[:])
 	} else {
+		b.envelope = l.envelopeFor(from, m, kind, payloadBytes)
 		b.setPayload(payloadTag, r.Size())
 	}
-	b.setElem(r.Elem)
+	b.describe(r.Elem)
 	from.sent.Add(1)
 	return l.e.sendToInbox(op, l.WorldRank(m.Peer))
 }
 
 func (e *engine) sendToInbox(op *operation, to int) (over bool) {
+	if box := e.outbox(to); box != nil {
+		return e.sendToRing(op, box)
+	}
 	b := &op.buffer
-	b.worldSource = int32(e.Rank)
-	return e.testOrTrack(op, e.Isend, &[7]uintptr{at(b), b.size(), e.types.Byte, uintptr(to), 0, e.envelopes, at(&op.handle)})
+	return e.testOrTrack(op, e.Isend, &[7]uintptr{at(b), uintptr(b.size()), e.types.Byte, uintptr(to), 0, e.envelopes, at(&op.handle)})
 }
 
 func (e *engine) sendRegion(op *operation, isend dl.Func, r *mem.Region, to, tag int, comm uintptr) (over bool) {
@@ -91,7 +97,7 @@ func (e *engine) testOrTrack(op *operation, isend dl.Func, args *[7]uintptr) (ov
 // notify sends an envelope that is not about any communicator.
 func (e *engine) notify(to int, kind envelopeKind) {
 	op := newOperation()
-	op.buffer.envelope = envelope{kind: kind}
+	op.buffer.envelope = envelope{kind: kind, worldSource: int32(e.Rank)}
 	e.sendToInbox(op, to)
 }
 

@@ -111,8 +111,7 @@ func (e *engine) join(l *launcher.Launcher) (*link, error) {
 	if err := e.openInbox(); err != nil {
 		return nil, err
 	}
-	// Making a window takes blocking calls.
-	if !e.polling && e.WinAllocateShared != 0 {
+	if e.WinAllocateShared != 0 {
 		if err := e.openWindow(w, world); err != nil {
 			return nil, err
 		}

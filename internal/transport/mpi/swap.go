@@ -15,16 +15,14 @@ type swapper struct {
 	records    *endpoint
 	send, recv transport.Message
 	in         [transport.MaxRecord]byte
-	slots
 }
 
 func (l *link) Steps() []transport.Step { return l.swapper.steps }
 
 func (l *link) Swap(w *job.Waiter, step *transport.Step, out []byte) ([]byte, error) {
-	if s := &l.swapper.slots; s.own != nil {
-		index := s.epoch.Slot(step)
-		if theirs := s.partners[step.Round]; theirs != nil {
-			return l.swapSlots(w, s.own[index], theirs[index], step, out)
+	if l.group != nil {
+		if in, ok, err := l.group.Swap(w, step, out); ok {
+			return in, err
 		}
 	}
 	return l.swapMessages(w, step.To, step.From, out)

@@ -1,59 +1,59 @@
 package mpi
 
 import (
-	"slices"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
+	"github.com/mpipe-go/mpipe/internal/transport/node"
 )
 
-// Ranks of one machine agree through shared memory, in a fraction of the time
-// that messages take. Partners on different machines use messages.
-
-// windowLinks is how many of a rank's communicators get shared memory. None is
-// reused, since a slow partner may still be reading a freed one's.
-const windowLinks = 32
-
-var slotWords = transport.SlotWords(transport.MaxRecord)
-
-// A window is an MPI window with room for each local rank's slots. MPI keeps it
-// mapped until closeWindow.
+// A window is the MPI window in which the ranks of a machine use package node. MPI keeps it mapped
+// until closeWindow.
 type window struct {
 	handle, base uint64
-	// node is the communicator of the machine's ranks.
-	node *link
-	used atomic.Int32
+	// machine is the communicator of the machine's ranks.
+	machine *link
+	// memory is nil if the machine's ranks could not make the window.
+	memory *node.Memory
 }
 
-// slots are a link's part of the window.
-type slots struct {
-	own []transport.Slot
-	// partners has, for each round, the slots of a partner on this machine.
-	partners [][]transport.Slot
-	epoch    transport.Epoch
-}
-
+// openWindow is collective over the world.
 func (e *engine) openWindow(w *job.Waiter, world *link) error {
 	if err := world.splitShared(w); err != nil {
 		return err
 	}
-	node, err := e.wrap(uintptr(world.made))
+	machine, err := e.wrap(uintptr(world.made))
 	if err != nil {
 		return err
 	}
-	node.translate()
-	v := &window{node: node}
+	machine.translate()
+	v := &window{machine: machine}
 	e.window = v
-	// The one slot more leaves room for alignment. A library that cannot share
-	// memory fails on all the machine's ranks, which then use messages.
-	bytes := uintptr((windowLinks*transport.SlotsEach(e.Size) + 1) * slotWords * 8)
-	if e.block(w, e.WinAllocateShared, bytes, 1, e.Constant("MPI_INFO_NULL"), node.comm, at(&v.base), at(&v.handle)) != nil {
-		v.handle = 0
-		v.used.Store(windowLinks)
+	// Libraries hang or crash when /dev/shm runs out, as a container's soon does. They need some of it too.
+	bytes := node.PartBytes(e.Size)
+	tooSmall, err := machine.onAnyRank(w, freeSharedBytes()/2 < bytes*machine.size)
+	if err != nil || tooSmall {
+		return err
 	}
+	// A library that cannot share memory fails on all the machine's ranks.
+	if e.block(w, e.WinAllocateShared, uintptr(bytes), 1, e.Constant("MPI_INFO_NULL"), machine.comm, at(&v.base), at(&v.handle)) != nil {
+		v.handle = 0
+		return nil
+	}
+	parts := make([]unsafe.Pointer, machine.size)
+	for rank := range parts {
+		var size, unit, base uint64
+		e.WinSharedQuery.Call(uintptr(v.handle), uintptr(rank), uintptr(unsafe.Pointer(&size)), uintptr(unsafe.Pointer(&unit)), uintptr(unsafe.Pointer(&base)))
+		parts[rank] = dl.Pointer(uintptr(base))
+	}
+	v.memory = node.New(machine.rank, parts, e.Size)
+	if _, err := machine.onAnyRank(w, false); err != nil {
+		return err
+	}
+	e.openRings(v.memory, machine)
 	return nil
 }
 
@@ -62,68 +62,47 @@ func (e *engine) closeWindow() {
 		if v.handle != 0 {
 			e.WinFree.Call(at(&v.handle))
 		}
-		e.CommFree.Call(at(&v.node.comm))
+		e.CommFree.Call(at(&v.machine.comm))
 	}
 }
 
-// slotsOf returns the nth set of slots of a rank of this machine.
-func (e *engine) slotsOf(nodeRank, nth int) []transport.Slot {
-	var size, unit, base uint64
-	e.WinSharedQuery.Call(uintptr(e.window.handle), uintptr(nodeRank),
-		uintptr(unsafe.Pointer(&size)), uintptr(unsafe.Pointer(&unit)), uintptr(unsafe.Pointer(&base)))
-	// Mappings begin on a page, so every process rounds to the same line.
-	each := transport.SlotsEach(e.Size) * slotWords
-	words := unsafe.Slice((*atomic.Uint64)(dl.Pointer((uintptr(base)+127)&^127)), windowLinks*each)
-	return slices.Collect(slices.Chunk(transport.Slot(words[nth*each:][:each]), slotWords))
+// A place tells the other ranks of a link where one is.
+type place struct {
+	// machine is the world rank of that machine's first process.
+	machine int32
+	seat    node.Seat
 }
 
-// shareSlots tells each of the link's partners where this rank's slots are.
-func (l *link) shareSlots(w *job.Waiter) error {
+// takeSeats gives a new link its group, if this rank has a seat left. It is collective over the link.
+func (l *link) takeSeats(w *job.Waiter) error {
 	e, v := l.e, l.e.window
-	if v == nil {
+	if v == nil || l.size == 1 {
 		return nil
 	}
 	// The wait is for ranks of the new link, not of the one that is making it.
 	parent := w.Link
 	w.Link = l
 	defer func() { w.Link, w.Peer = parent, transport.Nobody }()
-	// A machine is known by the world rank of its first process.
-	machine := uint32(v.node.WorldRank(0))
-	var own []transport.Slot
-	var location []byte
-	if v.used.Load() < windowLinks {
-		if nth := int(v.used.Add(1)) - 1; nth < windowLinks {
-			own = e.slotsOf(v.node.rank, nth)
-			for _, slot := range own {
-				slot.Clear()
-			}
-			location = le.AppendUint32(le.AppendUint32(le.AppendUint32(nil, machine), uint32(v.node.rank)), uint32(nth))
+	own := place{int32(v.machine.WorldRank(0)), node.NoSeat}
+	if v.memory != nil {
+		own.seat = v.memory.TakeSeat()
+	}
+	places := make([]place, l.size)
+	places[l.rank] = own
+	all := mem.Of(places)
+	pin(&l.pinner, &all)
+	defer l.pinner.Unpin()
+	err := e.await(w, &l.request, e.call(e.Allgather.Nonblocking,
+		e.inPlace, 0, e.types.Byte, address(&all), unsafe.Sizeof(own), e.types.Byte, l.comm, at(&l.request.handle)))
+	if err != nil || own.seat == node.NoSeat {
+		return err
+	}
+	seats := make([]node.Seat, l.size)
+	for rank, p := range places {
+		if seats[rank] = p.seat; p.machine != own.machine {
+			seats[rank] = node.NoSeat
 		}
 	}
-	partners := make([][]transport.Slot, transport.Rounds(l.size))
-	for _, step := range l.Steps() {
-		theirs, err := l.swapMessages(w, step.Partner(), step.Partner(), location)
-		if err != nil {
-			return err
-		}
-		if own != nil && len(theirs) > 0 && le.Uint32(theirs) == machine {
-			partners[step.Round] = e.slotsOf(int(le.Uint32(theirs[4:])), int(le.Uint32(theirs[8:])))
-		}
-	}
-	l.swapper.own, l.swapper.partners = own, partners
+	l.group = v.memory.NewGroup(l, l.rank, seats)
 	return nil
-}
-
-func (l *link) swapSlots(w *job.Waiter, own, theirs transport.Slot, step *transport.Step, out []byte) ([]byte, error) {
-	epoch := l.swapper.epoch
-	if step.To != transport.Nobody {
-		own.Post(epoch, out)
-	}
-	if step.From == transport.Nobody {
-		return nil, nil
-	}
-	if err := l.Await(w, step.From, &theirs[0], epoch.Stamp()); err != nil {
-		return nil, err
-	}
-	return theirs.Record(), nil
 }
