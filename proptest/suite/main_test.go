@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"pgregory.net/rapid"
 
 	"github.com/mpipe-go/mpipe/comm"
@@ -57,7 +58,7 @@ func TestUnderMPI(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		l.Test(t, "^Test", 3, env...)
 		l.Test(t, "^TestCollectives/host", 1, env...)
-		l.Test(t, "^Test(Collectives|Programs|Neighborhoods)/host", 3, append(env, mpitest.NoSharedMemory...)...)
+		l.Test(t, "^Test(Collectives|Programs|Neighborhoods)/host", 3, append(env, lo.Ternary(l.OpenMPI, mpitest.NoSharedMemory, mpitest.TwoMachines)...)...)
 		l.Test(t, "^Test(Collectives|Programs|ShortForms|Chains|Sendrecv|Routes|Neighborhoods|Windows|Files)/host", 2, append(env, "TEST_UNCHECKED=1")...)
 	})
 }

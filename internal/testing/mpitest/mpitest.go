@@ -48,6 +48,9 @@ type Launcher struct {
 // between machines.
 var NoSharedMemory = []string{"OMPI_MCA_osc=^sm,ucx", "MPIR_CVAR_NOLOCAL=1"}
 
+// TwoMachines has the settings under which MPICH takes the two halves of the ranks to be on different machines.
+var TwoMachines = []string{"MPIR_CVAR_NUM_CLIQUES=2", "MPIR_CVAR_CLIQUES_BY_BLOCK=1"}
+
 // Embedded starts a program plainly, with MPIPE_RANKS set.
 var Embedded = Launcher{Name: "embedded"}
 

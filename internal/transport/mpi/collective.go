@@ -70,6 +70,9 @@ func (l *link) Collective(w *job.Waiter, c *transport.Collective) error {
 			return err
 		}
 	}
+	if l.hierarchy.serves(c) {
+		return l.byLeaders(w, c)
+	}
 	if l.differsInPlace(c) {
 		return l.runFromCopy(w, c)
 	}

@@ -31,6 +31,8 @@ type link struct {
 	swapper *swapper
 	// group is nil unless the link has a seat in the machine's shared memory.
 	group *node.Group
+	// hierarchy is nil unless some collectives go by way of the machines' leaders.
+	hierarchy *hierarchy
 
 	// One collective runs at a time, and has these to itself.
 	request collectiveRequest
@@ -230,6 +232,9 @@ func (l *link) Adopt(w *job.Waiter, handle uintptr) (transport.Link, error) {
 func (l *link) Free(w *job.Waiter) (lost transport.Lost, err error) {
 	e := l.e
 	if err := l.awaitArrivals(w); err != nil {
+		return lost, err
+	}
+	if err := l.hierarchy.free(w); err != nil {
 		return lost, err
 	}
 	if l.group != nil {

@@ -103,6 +103,6 @@ func (l *link) takeSeats(w *job.Waiter) error {
 			seats[rank] = node.NoSeat
 		}
 	}
-	l.group = v.memory.NewGroup(l, l.rank, seats)
+	l.group, l.hierarchy = v.memory.NewGroup(l, l.rank, seats), newHierarchy(places)
 	return nil
 }
