@@ -2,6 +2,7 @@ package transport
 
 import (
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 	"github.com/mpipe-go/mpipe/internal/reduce"
 )
 
@@ -75,6 +76,15 @@ const (
 	// HasMore says that the rank has shown only a piece of it.
 	HasMore
 )
+
+// Copier returns how a rank among some copies data to a receive buffer. It guesses that all have as much
+// as this one.
+func (c *Collective) Copier(ranks int) func(dst, src []byte) {
+	if ranks*(c.Send.Size()+c.Recv.Size()) >= strided.Uncached {
+		return strided.Stream
+	}
+	return strided.Move
+}
 
 // Sent returns the block that c's rank has for rank to.
 func (c *Collective) Sent(to int) mem.Region { return c.Send.Block(c.Kind.SentIndex(to)) }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/mem/strided"
 	"github.com/mpipe-go/mpipe/internal/parallel"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -62,7 +61,7 @@ func (l *link) move(c *transport.Collective) error {
 	case c.Kind.FromRoot():
 		return l.copyBlock(l.rank, c.Root)
 	case c.Kind == transport.Allgather && l.allOnHost():
-		l.spread(c.Send.BlockBytes(0))
+		l.spread(c.Send.BlockBytes(0), c.Copier(len(l.links)))
 		return nil
 	}
 	for i := range l.links {
@@ -79,12 +78,12 @@ func (g *group) allOnHost() bool {
 
 // spread pushes this rank's block to every rank, a piece at a time, so that it
 // is read from memory only once.
-func (l *link) spread(block []byte) {
+func (l *link) spread(block []byte, deliver func(dst, src []byte)) {
 	for at := 0; at < len(block); at += spreadBytes {
 		piece := block[at:min(at+spreadBytes, len(block))]
 		for _, to := range l.links {
 			if dst := to.collective.Recv.BlockBytes(l.rank)[at:]; &dst[0] != &piece[0] {
-				copy(dst, piece)
+				deliver(dst[:len(piece)], piece)
 			}
 		}
 	}
@@ -125,7 +124,7 @@ func (g *group) copyBlock(to, from int) error {
 	if in.Recv.Plain() && out.Send.Plain() {
 		dst, src := in.Recv.BlockBytes(in.Kind.ReceivedIndex(from)), out.Send.BlockBytes(in.Kind.SentIndex(to))
 		if mem.Start(dst) != mem.Start(src) {
-			strided.Move(dst, src)
+			in.Copier(len(g.links))(dst, src)
 		}
 		return nil
 	}

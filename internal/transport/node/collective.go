@@ -13,15 +13,14 @@ import (
 // The agreement is the first of those Butterflies. A rank that has finished one knows that all have
 // finished reading the step before, so two buffers are enough, and one is filled while the other is read.
 
-// A buffer holds a rank's pieces for one step.
-type buffer struct {
-	// sent has a piece of each block, at equal distances.
-	sent [bufferBytes]byte
-	// results has what the rank has computed from the step before, in a reduction by shares.
-	results [bufferBytes]byte
-}
+// A buffer holds a piece of each of a rank's blocks, at equal distances. In a reduction by shares, its
+// second half has what the rank has computed from the step before.
+type buffer [bufferBytes]byte
 
-const bufferBytes = 128 << 10
+func (b *buffer) results() []byte { return b[bufferBytes/2:] }
+
+// bufferBytes is more than most second-level caches keep, and the last level serves another core sooner.
+const bufferBytes = 512 << 10
 
 // remarks merges those of the ranks. It implements transport.Merger.
 type remarks [1]byte
@@ -39,7 +38,7 @@ func (g *Group) Offer(c *transport.Collective) transport.Remarks {
 	if c.Kind == transport.Barrier {
 		return 0
 	}
-	if !suits(c, g.rank, len(g.seats)) {
+	if !suits(c, len(g.seats)) {
 		return transport.Declines
 	}
 	if g.area == none && g.shows(c) {
@@ -126,10 +125,10 @@ func (g *Group) pack(c *transport.Collective, step int) (r transport.Remarks) {
 		case cut.byShares:
 			// Nobody else reads the rank's own share.
 			lo, hi := g.share(c, piece, g.rank)
-			copy(g.next().sent[:], piece[:lo])
-			copy(g.next().sent[hi:], piece[hi:])
+			copy(g.next()[:], piece[:lo])
+			copy(g.next()[hi:], piece[hi:])
 		default:
-			copy(g.next().sent[i*cut.room:], piece)
+			copy(g.next()[i*cut.room:], piece)
 		}
 	}
 	return r
@@ -139,10 +138,11 @@ func (g *Group) pack(c *transport.Collective, step int) (r transport.Remarks) {
 func (g *Group) pull(w *job.Waiter, c *transport.Collective, all transport.Remarks) (err error) {
 	cut, index := newCutter(c, len(g.seats)), c.Kind.SentIndex(g.rank)
 	lo, hi := c.Kind.Sources(g.rank, c.Root, len(g.seats))
+	deliver := c.Copier(len(g.seats))
 	for step := 0; err == nil; step++ {
 		source := func(from int) []byte {
 			if from != g.rank {
-				return g.filled(from).sent[index*cut.room:]
+				return g.filled(from)[index*cut.room:]
 			}
 			own, _ := cut.piece(c.Send.BlockBytes(index), step)
 			return own
@@ -156,7 +156,7 @@ func (g *Group) pull(w *job.Waiter, c *transport.Collective, all transport.Remar
 			from := lo + (g.rank+i)%(hi-lo)
 			if dst, _ := cut.piece(c.Recv.BlockBytes(c.Kind.ReceivedIndex(from)), step); len(dst) > 0 {
 				if src := source(from); mem.Start(dst) != mem.Start(src) {
-					copy(dst, src)
+					deliver(dst, src[:len(dst)])
 				}
 			}
 		}
@@ -177,7 +177,7 @@ func (g *Group) share(c *transport.Collective, piece []byte, rank int) (lo, hi i
 
 // reduceByShares has each rank compute a share of each piece for all, which they collect a step later.
 func (g *Group) reduceByShares(w *job.Waiter, c *transport.Collective) error {
-	ranks, cut := len(g.seats), newCutter(c, len(g.seats))
+	ranks, cut, deliver := len(g.seats), newCutter(c, len(g.seats)), c.Copier(len(g.seats))
 	// Only in a scan does each rank have a result of its own.
 	place := func(to, n int) int {
 		if c.Kind.Scans() {
@@ -196,7 +196,7 @@ func (g *Group) reduceByShares(w *job.Waiter, c *transport.Collective) error {
 			if from == g.rank {
 				return operands[lo:]
 			}
-			return g.filled(from).sent[lo:]
+			return g.filled(from)[lo:]
 		}, func(to int) []byte {
 			switch {
 			case to == g.rank:
@@ -204,7 +204,7 @@ func (g *Group) reduceByShares(w *job.Waiter, c *transport.Collective) error {
 			case c.Kind == transport.Allreduce && to != (g.rank+1)%ranks:
 				return nil
 			}
-			return out.results[place(to, hi-lo):]
+			return out.results()[place(to, hi-lo):]
 		})
 		if _, err := g.meet(w, g.pack(c, step+1)); err != nil {
 			return err
@@ -212,7 +212,7 @@ func (g *Group) reduceByShares(w *job.Waiter, c *transport.Collective) error {
 		for i := 1; i < ranks && results != nil; i++ {
 			from := (g.rank + i) % ranks
 			lo, hi := g.share(c, operands, from)
-			copy(results[lo:hi], g.filled(from).results[place(g.rank, hi-lo):])
+			deliver(results[lo:hi], g.filled(from).results()[place(g.rank, hi-lo):][:hi-lo])
 		}
 	}
 	return nil

@@ -1,6 +1,10 @@
 package node
 
 import (
+	"slices"
+
+	"github.com/samber/lo"
+
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
@@ -27,7 +31,7 @@ func newCutter(c *transport.Collective, ranks int) cutter {
 		cut.blocks, cut.room = ranks, bufferBytes/ranks&^(mem.CacheLine-1)
 	case cut.byShares:
 		// With equal shares, a result for each rank fits in the buffer.
-		cut.room -= cut.room % (ranks * cut.size)
+		cut.room = bufferBytes / 2 / (ranks * cut.size) * (ranks * cut.size)
 	}
 	return cut
 }
@@ -57,10 +61,15 @@ func byShares(c *transport.Collective, ranks int) bool {
 }
 
 // suits reports whether shared memory can serve a rank's part in c, and is quicker than MPI.
-func suits(c *transport.Collective, rank, ranks int) bool {
+func suits(c *transport.Collective, ranks int) bool {
 	cut := newCutter(c, ranks)
 	if !c.Send.Plain() || !c.Recv.Plain() || cut.room < cut.size {
 		return false
 	}
-	return true
+	if !c.Kind.Scatters() || c.Send.Counts == nil {
+		return true
+	}
+	// A few long blocks among many ranks would take many steps that each move little.
+	steps := slices.Max(c.Send.Counts) * cut.size / cut.room
+	return lo.Sum(c.Send.Counts)*cut.size >= steps*ranks*leastPiece/2
 }
