@@ -20,7 +20,7 @@ func (f *File) WriteBlock[T any, B device.Backend](src device.View[T, B], l layo
 	a := newArray(f.group, src, l)
 	op := &operation{err: cmp.Or(checkOffset(offset), a.check(true)), bytes: src.Len() * a.size}
 	return f.do(f.together(op, fmt.Sprint("WriteBlock at ", offset, " of ", describeArray[T](l)), func() error {
-		return a.write(func(chunk []byte, first int) error { return f.handle.write(chunk, offset+int64(first*a.size)) })
+		return a.write(func(chunk []byte, first int) error { return f.handle.writeChunk(chunk, offset+int64(first*a.size)) })
 	}))
 }
 

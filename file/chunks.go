@@ -78,12 +78,17 @@ func (a *array[T, B]) transfer(size int, f transferFunc, writes bool) (failure e
 	chunks, space := newChunking(a.extents, most), mem.Scratch(elem.Of[T](), most)
 	for round := 0; round*a.Size() < chunks.count; round++ {
 		box, first := chunks.chunk(a.Rank(), a.Size(), round)
-		bytes := space.Bytes()[:boxes.Volume(box)*a.size]
+		elements := a.inPlace(box)
+		if elements == nil {
+			elements = mem.Slice[T](&space)[:boxes.Volume(box)]
+		}
+		region := mem.Of(elements)
+		bytes := region.Bytes()
 		needed := slices.ContainsFunc(a.blocks, func(b boxes.Box) bool { return boxes.Volume(boxes.Intersect(b, box)) > 0 })
 		if !writes && needed && failure == nil {
 			failure = f(bytes, first)
 		}
-		if err := a.exchange(&chunks, round, device.ViewOf(mem.Slice[T](&space), boxes.Lengths(box)...), writes); err != nil {
+		if err := a.exchange(&chunks, round, device.ViewOf(elements, boxes.Lengths(box)...), writes); err != nil {
 			// The rank's job or device has failed. Messages may still refer to the space.
 			return err
 		}
@@ -93,6 +98,19 @@ func (a *array[T, B]) transfer(size int, f transferFunc, writes bool) (failure e
 	}
 	space.Return()
 	return a.firstError(failure)
+}
+
+// inPlace returns the elements of a chunk that lies in this rank's block just as it does in the file, as
+// those of a slab do. Otherwise it returns nil.
+func (a *array[T, B]) inPlace(chunk boxes.Box) []T {
+	own, n := a.blocks[a.Rank()], boxes.Volume(chunk)
+	if n == 0 || boxes.Volume(boxes.Intersect(chunk, own)) != n {
+		return nil
+	}
+	if part := boxes.Within(a.view, own, chunk); part.Contiguous() {
+		return part.Data()
+	}
+	return nil
 }
 
 // exchange moves the parts of a round's chunks from the blocks to the chunks, or back.
@@ -106,7 +124,9 @@ func (a *array[T, B]) exchange(chunks *chunking, round int, chunk device.View[T,
 		peerChunk, _ := chunks.chunk(peer, a.Size(), round)
 		inChunk, inBlock := boxes.Intersect(ownChunk, a.blocks[peer]), boxes.Intersect(peerChunk, a.blocks[self])
 		if peer == self && boxes.Volume(inChunk) > 0 {
-			err = copyBetween(boxes.Within(chunk, ownChunk, inChunk), boxes.Within(a.view, a.blocks[self], inBlock), toChunks)
+			if a.inPlace(ownChunk) == nil {
+				err = copyBetween(boxes.Within(chunk, ownChunk, inChunk), boxes.Within(a.view, a.blocks[self], inBlock), toChunks)
+			}
 			continue
 		}
 		if boxes.Volume(inChunk) > 0 {

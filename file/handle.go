@@ -94,6 +94,12 @@ func (h *handle) write(p []byte, offset int64) error {
 	return err
 }
 
+// writeChunk is write for one of the chunks of an array.
+func (h *handle) writeChunk(p []byte, offset int64) error {
+	defer h.startWriteback(offset, len(p))
+	return h.write(p, offset)
+}
+
 // maxOffset is beyond any file, and keeps sums from overflowing.
 const maxOffset = 1 << 61
 

@@ -79,9 +79,7 @@ func save[T any, B device.Backend](a *array[T, B], name string) error {
 				codec.Encode(records, chunk)
 				chunk = records
 			}
-			offset := header.Start + int64(first*codec.RecordSize)
-			defer h.startWriteback(offset, len(chunk))
-			return h.write(chunk, offset)
+			return h.writeChunk(chunk, header.Start+int64(first*codec.RecordSize))
 		})
 		return inFile(name, err)
 	})

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Files times saving and loading a cube on two ranks, beside dd and mpi4py's collective calls.
+// Files times writing, reading and saving a cube on two ranks, beside dd and mpi4py's collective calls.
 // A write includes the sync, and a read is from the page cache.
 package main
 
@@ -47,7 +47,7 @@ func main() {
 	}
 }
 
-// timeRank prints the seconds of a save and of a load.
+// timeRank prints the seconds of a write and of a read, which do what the peer's do, and then of a save.
 func timeRank(c *comm.Comm, name string, n, axis int) error {
 	parts := []int{1, 1, 1}
 	parts[axis] = c.Size()
@@ -55,36 +55,52 @@ func timeRank(c *comm.Comm, name string, n, axis int) error {
 	block := lo.Must(device.NewView[float64](lo.Must(device.Open[device.Host]()), blocks.Local(c.Rank())...))
 	// MPI loads its components at the first open.
 	err := cmp.Or(block.Fill(1), lo.Must(file.Open(c, name, os.O_WRONLY|os.O_CREATE)).Close())
-	start := time.Now()
-	err = cmp.Or(err, file.Save(c, name, block, blocks))
-	saved := time.Now()
-	if err = cmp.Or(err, file.Load(c, name, block, blocks)); c.Rank() == 0 {
-		fmt.Println(saved.Sub(start).Seconds(), time.Since(saved).Seconds())
+	seconds := func(do func() error) float64 {
+		err = cmp.Or(err, comm.Barrier(c))
+		start := time.Now()
+		err = cmp.Or(err, do())
+		return time.Since(start).Seconds()
+	}
+	write := seconds(func() error {
+		f := lo.Must(file.Open(c, name, os.O_WRONLY))
+		return cmp.Or(f.WriteBlock(block, blocks, 0), f.Sync(), f.Close())
+	})
+	read := seconds(func() error {
+		f := lo.Must(file.Open(c, name, os.O_RDONLY))
+		return cmp.Or(f.ReadBlock(block, blocks, 0), f.Close())
+	})
+	if c.Rank() == 0 {
+		err = cmp.Or(err, os.Remove(name))
+		syscall.Sync()
+	}
+	if save := seconds(func() error { return file.Save(c, name, block, blocks) }); c.Rank() == 0 {
+		fmt.Println(write, read, save)
 	}
 	return err
 }
 
-// A contestant returns the seconds of a write and of a read.
-type contestant func(name string, n, axis int) ([2]float64, error)
+// A contestant returns the seconds of a write, a read and a save. A peer's save is its write.
+type contestant func(name string, n, axis int) ([3]float64, error)
 
 func program(command ...string) contestant {
-	return func(name string, n, axis int) (seconds [2]float64, err error) {
+	return func(name string, n, axis int) (seconds [3]float64, err error) {
 		job := exec.Command(command[0], append(command[1:], name, strconv.Itoa(n), strconv.Itoa(axis))...)
 		job.Stderr = os.Stderr
 		out, err := job.Output()
 		if err == nil {
-			_, err = fmt.Sscan(string(out), &seconds[0], &seconds[1])
+			_, err = fmt.Sscan(string(out), &seconds[0], &seconds[1], &seconds[2])
 		}
 		return seconds, err
 	}
 }
 
-func dd(name string, n, _ int) (seconds [2]float64, err error) {
+func dd(name string, n, _ int) (seconds [3]float64, err error) {
 	for i, args := range [2][]string{{"if=/dev/zero", "of=" + name, "conv=fsync"}, {"if=" + name, "of=/dev/null"}} {
 		start := time.Now()
 		err = cmp.Or(err, exec.Command("dd", append(args, "bs=4M", "iflag=count_bytes", fmt.Sprint("count=", 8*n*n*n))...).Run())
 		seconds[i] = time.Since(start).Seconds()
 	}
+	seconds[2] = seconds[0]
 	return seconds, err
 }
 
@@ -103,7 +119,7 @@ func compare() error {
 	table := measure.NewTable(os.Stdout, "case", "dd", "mpi4py", "Open MPI", "embedded", "Open MPI vs dd", "Open MPI vs mpi4py", "embedded vs dd")
 	for _, n := range []int{64 + rand.IntN(32), 300 + rand.IntN(60)} {
 		for _, axis := range []int{0, 2} {
-			var times [2][4][]float64
+			var times [3][4][]float64
 			for turn := range *rounds * len(contestants) {
 				who := turn % len(contestants)
 				seconds, err := contestants[who](name, n, axis)
@@ -111,9 +127,11 @@ func compare() error {
 					return err
 				}
 				syscall.Sync()
-				times[0][who], times[1][who] = append(times[0][who], seconds[0]), append(times[1][who], seconds[1])
+				for i := range times {
+					times[i][who] = append(times[i][who], seconds[i])
+				}
 			}
-			for i, call := range []string{"write", "read"} {
+			for i, call := range []string{"write", "read", "save"} {
 				best := lo.Map(times[i][:], func(all []float64, _ int) float64 { return lo.Min(all) })
 				row := lo.Map(best, func(seconds float64, _ int) string { return measure.Micros(seconds / 1000) })
 				row = append(row, measure.Ratio(best[0]/best[2]), measure.Ratio(best[1]/best[2]), measure.Ratio(best[0]/best[3]))

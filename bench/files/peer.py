@@ -25,4 +25,4 @@ MPI.File.Open(world, name, MPI.MODE_WRONLY | MPI.MODE_CREATE).Close()  # MPI loa
 write = seconds(MPI.MODE_WRONLY | MPI.MODE_CREATE, lambda f: (f.Write_all(block), f.Sync()))
 read = seconds(MPI.MODE_RDONLY, lambda f: f.Read_all(block))
 if world.rank == 0:
-    print(write, read)
+    print(write, read, write)
