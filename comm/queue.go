@@ -2,6 +2,7 @@ package comm
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/mpipe-go/mpipe/internal/job"
 )
@@ -116,7 +117,11 @@ func (c *core) runQueue(last *collective) {
 	for more := c.needsRunner.Swap(false); more; {
 		k := c.dequeue()
 		err := c.process.Err()
-		if err == nil {
+		if err == nil && last == nil && k.Nonblocking && c.world.tracer != nil {
+			start := time.Now()
+			err = k.runGuarded()
+			c.world.tracer.RecordBackground(k.runner.Stack, start)
+		} else if err == nil {
 			err = k.runGuarded()
 		}
 		k.mu.Lock()

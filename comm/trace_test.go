@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
+	"github.com/mpipe-go/mpipe/proptest"
 )
 
 func TestTrace(t *testing.T) {
@@ -32,6 +34,24 @@ func TestTrace(t *testing.T) {
 			t.Error(r)
 		}
 	})
+}
+
+func TestTraceShowsACollectiveInTheBackground(t *testing.T) {
+	if proptest.Launched() {
+		t.Skip("it runs a job of its own")
+	}
+	file := filepath.Join(t.TempDir(), "trace.json")
+	t.Setenv("MPIPE_TRACE", file)
+	err := comm.Run(func(c *comm.Comm) (err error) {
+		// Unlike Wait, Test never runs the collective itself.
+		for request, done := comm.Ibarrier(c), false; !done; {
+			_, done, err = request.Test()
+		}
+		return err
+	}, comm.Ranks(1))
+	if got := traced(t, file); err != nil || !strings.Contains(got, "Ibarrier in the background") {
+		t.Error(got, err)
+	}
 }
 
 // traced lists the processes and calls of a trace.

@@ -21,6 +21,8 @@ type log struct {
 	Rank   int
 	Sites  []total
 	Events []event
+	// Dropped counts the events beyond maxEvents.
+	Dropped int
 }
 
 // A total sums the calls from one line.
@@ -35,6 +37,8 @@ type event struct {
 	// Start is in nanoseconds of the Unix epoch, so that processes line up.
 	Start int64
 	Time  time.Duration
+	// Background events cost the caller no time, so they are left out of the summary.
+	Background bool
 }
 
 // A Recorder collects one rank's calls, from any goroutine.
@@ -52,24 +56,36 @@ func NewRecorder(rank int) *Recorder {
 
 // Record notes that the call on the caller's stack began at start and ends now.
 func (r *Recorder) Record(start time.Time, bytes int) {
-	elapsed := time.Since(start)
+	e := event{Bytes: bytes, Start: start.UnixNano(), Time: time.Since(start)}
 	var stack site.Stack
 	stack.Capture()
+	r.add(stack, e)
+}
+
+// RecordBackground notes that work which a call left to another goroutine began at start and ends now.
+func (r *Recorder) RecordBackground(call site.Stack, start time.Time) {
+	r.add(call, event{Start: start.UnixNano(), Time: time.Since(start), Background: true})
+}
+
+func (r *Recorder) add(stack site.Stack, e event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stopped {
 		return
 	}
-	i, ok := r.sites[stack]
-	if !ok {
-		i = len(r.log.Sites)
-		r.sites[stack] = i
+	var known bool
+	if e.Site, known = r.sites[stack]; !known {
+		e.Site = len(r.log.Sites)
+		r.sites[stack] = e.Site
 		r.log.Sites = append(r.log.Sites, newTotal(stack))
 	}
-	t := &r.log.Sites[i]
-	t.Calls, t.Bytes, t.Time = t.Calls+1, t.Bytes+bytes, t.Time+elapsed
+	if t := &r.log.Sites[e.Site]; !e.Background {
+		t.Calls, t.Bytes, t.Time = t.Calls+1, t.Bytes+e.Bytes, t.Time+e.Time
+	}
 	if len(r.log.Events) < maxEvents {
-		r.log.Events = append(r.log.Events, event{Site: i, Bytes: bytes, Start: start.UnixNano(), Time: elapsed})
+		r.log.Events = append(r.log.Events, e)
+	} else {
+		r.log.Dropped++
 	}
 }
 

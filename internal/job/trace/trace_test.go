@@ -78,7 +78,7 @@ func TestTheSummaryNamesTheSlowestRank(t *testing.T) {
 	send := func(d time.Duration) total { return total{Call: "Send", Line: "a.go:1", Calls: 1, Bytes: 8, Time: d} }
 	barrier := total{Call: "Barrier", Line: "a.go:2", Calls: 1, Time: time.Millisecond}
 	got := strings.Join(strings.Fields(summary([]log{
-		{Rank: 4, Sites: []total{barrier, send(time.Second)}, Events: make([]event, 2)},
+		{Rank: 4, Sites: []total{barrier, send(time.Second)}, Events: make([]event, 2), Dropped: 1},
 		{Rank: 5, Sites: []total{send(3 * time.Second)}},
 	}, "run.json")), " ")
 	for _, want := range []string{"Send a.go:1 2 16 2s 3s rank 5 1.50 Barrier a.go:2 1 0 500µs 1ms rank 4 2.00", "leaves out 1"} {

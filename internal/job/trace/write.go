@@ -90,7 +90,10 @@ func timeline(w io.Writer, logs []log) error {
 				lane, busyUntil = len(busyUntil), append(busyUntil, 0)
 			}
 			busyUntil[lane] = e.Start + int64(e.Time)
-			s := &l.Sites[e.Site]
+			s := l.Sites[e.Site]
+			if e.Background {
+				s.Call += " in the background"
+			}
 			emit(chromeEvent{
 				Name: s.Call, Phase: "X", Start: float64(e.Start-origin) / 1e3, Time: float64(e.Time) / 1e3,
 				Rank: l.Rank + 1, Lane: lane + 1, Args: chromeArgs{Line: s.Line, Bytes: e.Bytes},
@@ -112,7 +115,7 @@ func summary(logs []log, file string) string {
 	}
 	rows, dropped := map[[2]string]*row{}, 0
 	for i, l := range logs {
-		dropped -= len(l.Events)
+		dropped += l.Dropped
 		for _, s := range l.Sites {
 			key := [2]string{s.Call, s.Line}
 			if rows[key] == nil {
@@ -121,7 +124,6 @@ func summary(logs []log, file string) string {
 			r := rows[key]
 			r.Calls, r.Bytes, r.Time = r.Calls+s.Calls, r.Bytes+s.Bytes, r.Time+s.Time
 			r.byRank[i] += s.Time
-			dropped += s.Calls
 		}
 	}
 	var text strings.Builder
