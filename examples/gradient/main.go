@@ -11,6 +11,7 @@ package main
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -20,6 +21,7 @@ import (
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/examples/internal/cli"
 	"github.com/mpipe-go/mpipe/kernel"
+	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
 )
 
@@ -28,6 +30,7 @@ var (
 	features = cli.Int("features", 256, 1, 1<<13, "the features of a sample")
 	buckets  = cli.Int("buckets", 4, 1, 1024, "the parts that the gradient is averaged in")
 	steps    = cli.Int("steps", 50, 0, math.MaxInt32, "the steps of descent")
+	bfloat16 = flag.Bool("bfloat16", false, "average the gradient in 16 bits, a quarter of its bytes")
 )
 
 func main() {
@@ -56,8 +59,12 @@ func (m *model[B]) step(world *comm.Comm) error {
 		// Dividing by the number of all samples makes the sum over ranks a mean, however
 		// the samples are divided.
 		err = runGemv(m.x.Queue(), kernel.Range(hi-lo), 1/float64(*samples), m.x.Transpose().Slice(0, lo, hi), m.residual, 0, bucket)
-		inPlace := bucket.Then(views.Kokkos())
-		averaging = append(averaging, comm.Iallreduce(world, inPlace, inPlace, comm.Sum))
+		if inPlace := bucket.Then(views.Kokkos()); *bfloat16 {
+			narrow := views.Convert[pipe.BFloat16](inPlace)
+			averaging = append(averaging, comm.Iallreduce(world, narrow, narrow, comm.Sum))
+		} else {
+			averaging = append(averaging, comm.Iallreduce(world, inPlace, inPlace, comm.Sum))
+		}
 	}
 	if err != nil {
 		return err

@@ -53,3 +53,15 @@ func TestMatchesSequentialDescent(t *testing.T) {
 		}
 	})
 }
+
+// Each step's gradient is rounded to 8 bits, which descent hardly notices.
+func TestAveragesInBFloat16(t *testing.T) {
+	want := sequential(301, 1200, 3)[3]
+	extest.Backends(t, func(t *testing.T, l mpitest.Launcher, ranks int, backend string) {
+		line := extest.LastLine(t, l, ranks, "-backend", backend, "-steps=3", "-samples=301", "-features=1200", "-buckets=1", "-bfloat16")
+		var got float64
+		if _, err := fmt.Sscanf(line, "steps=3 loss=%g", &got); err != nil || !(math.Abs(got/want-1) < 0.02) || math.Abs(got/want-1) < 1e-8 {
+			t.Errorf("on %d ranks: %q, want nearly %v", ranks, line, want)
+		}
+	})
+}
