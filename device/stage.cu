@@ -1,6 +1,7 @@
-// Kernels that run the fused stages of a pipe. Package internal/stage describes a move, and
-// does the same arithmetic on the host. A thread takes one part of one element: a number, or a
-// word of an element that moves unchanged. All the threads take the same branches.
+// Kernels that run the fused stages of a pipe, and the steps of a reduction. Package
+// internal/stage describes a move, and does the same arithmetic on the host. A thread takes one
+// part of one element: a number, or a word of an element that moves unchanged. All the threads
+// take the same branches.
 
 typedef struct {
 	// The wire has n elements, which stand for those from index first on.
@@ -129,4 +130,10 @@ KERNEL scatter(PARAMS) {
 		} while (m.linked && (position = DATA(links)[2 * position + 1]) < m.first + m.n);
 		store(address, m.size, bits);
 	}
+}
+
+// combine sets each of n numbers of dst to a ∘ b. dst may be a or b.
+KERNEL combine(i64 n, i64 op, u64 number, VIEW(char, dst), VIEW(char, a), VIEW(char, b)) {
+	i64 size = number & 15;
+	FOR_EACH(i, n) store(DATA(dst) + i * size, size, fold(load(DATA(a) + i * size, size), load(DATA(b) + i * size, size), op, number));
 }

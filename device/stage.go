@@ -18,8 +18,10 @@ var (
 	stagePTX string
 )
 
+func stageProgram() Program { return Program{walkSource + stageSource, stagePTX} }
+
 var stageKernels = sync.OnceValues(func() (gather, scatter Kernel) {
-	p := Program{walkSource + stageSource, stagePTX}
+	p := stageProgram()
 	return p.Kernel("gather"), p.Kernel("scatter")
 })
 
@@ -27,15 +29,6 @@ var stageKernels = sync.OnceValues(func() (gather, scatter Kernel) {
 type stageMove struct {
 	first, n, parts, elementSize, size, wireSize, listed, linked, op, numbers uint64
 }
-
-// Reaches implements [stage.Device].
-func (m *memory) Reaches(other mem.Device) bool {
-	o, ok := other.(*memory)
-	return ok && o.queue.device == m.queue.device
-}
-
-// Computes implements [stage.Device].
-func (m *memory) Computes() bool { return m.queue.device.info.Float64 }
 
 // Run implements [stage.Device].
 func (m *memory) Run(move stage.Move) error {

@@ -49,7 +49,9 @@ func (p *Part) Finish() (int, error) {
 		return 0, nil
 	}
 	if p.Kind == transport.Exscan && p.member.rank == 0 {
-		p.Op.Identity(p.Recv.Ptr, p.count)
+		if err := p.receiveIdentity(); err != nil {
+			return 0, err
+		}
 	}
 	if p.late.Loan != nil {
 		if err := p.deliverLate(); err != nil {
@@ -71,6 +73,18 @@ func (p *Part) Finish() (int, error) {
 		}
 	}
 	return n, p.RecvBuffer.Announce(n)
+}
+
+// receiveIdentity gives the first rank of an Exscan its result.
+func (p *Part) receiveIdentity() error {
+	if p.Recv.Plain() {
+		p.Op.Identity(p.Recv.Ptr, p.count)
+		return nil
+	}
+	identity := mem.Scratch(p.Terms.Elem, p.count)
+	defer identity.Return()
+	p.Op.Identity(identity.Ptr, p.count)
+	return mem.Copy(&p.Recv.Region, &identity, p.count)
 }
 
 // hasGaps reports whether the receive buffer may have elements that no rank sends.

@@ -12,11 +12,7 @@ import (
 
 // A Device is an allocation whose device can run a pass. Package device implements it.
 type Device interface {
-	mem.Device
-	// Reaches reports whether another allocation is on the same device.
-	Reaches(other mem.Device) bool
-	// Computes reports whether a Move may convert and reduce.
-	Computes() bool
+	reduce.Device
 	// Run waits for the work queued on the allocation, and returns when the move is done.
 	Run(m Move) error
 }

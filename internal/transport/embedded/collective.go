@@ -5,7 +5,6 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
-	"github.com/mpipe-go/mpipe/internal/parallel"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -33,13 +32,15 @@ func (l *link) Collective(w *job.Waiter, c *transport.Collective) error {
 	}
 	var err error
 	if c.Kind.Reduces() {
-		l.reduce(c)
+		err = l.reduce(c)
 	} else {
 		err = l.move(c)
 	}
-	if err != nil && c.Kind.ToRoot() {
-		failure := err
-		l.links[c.Root].failure.Store(&failure)
+	// The ranks whose buffers this one was to write must fail too.
+	for to := 0; err != nil && to < len(l.links); to++ {
+		if failure := err; c.Kind.Receives(to, c.Root) && (c.Kind.ToRoot() || c.Kind.Reduces()) {
+			l.links[to].failure.Store(&failure)
+		}
 	}
 	if err := transport.Butterfly(l, w, nil); err != nil {
 		return err
@@ -133,17 +134,4 @@ func (g *group) copyBlock(to, from int) error {
 		return nil
 	}
 	return mem.Copy(&dst, &src, src.Len)
-}
-
-// reduce computes this rank's share of the elements of every result.
-func (l *link) reduce(c *transport.Collective) {
-	ranks, size := len(l.links), c.Send.Elem.Size
-	if c.Kind.Scatters() {
-		c.FoldInto(c.Recv.BlockBytes(0), ranks, func(from int) []byte { return l.links[from].collective.Send.BlockBytes(l.rank) })
-		return
-	}
-	lo, hi := parallel.Share(c.Send.Count, l.rank, ranks)
-	c.FoldShare(l.rank, ranks, (hi-lo)*size,
-		func(from int) []byte { return l.links[from].collective.Send.Bytes()[lo*size:] },
-		func(to int) []byte { return l.links[to].collective.Recv.Bytes()[lo*size:] })
 }

@@ -70,7 +70,7 @@ func (l *link) Place(r *mem.Region, use transport.Use) transport.Placement {
 	switch c := use.Collective; {
 	case c == nil:
 		return transport.AsIs
-	case r.Device != nil && c.Kind.Reduces(), r.Device == nil && r.Shape != nil:
+	case r.Device != nil && c.Kind.Reduces() && c.Op.DeviceFor(r) == nil, r.Device == nil && r.Shape != nil:
 		return transport.OnHost
 	case r.Shape != nil:
 		return transport.OnDevice
