@@ -19,8 +19,12 @@ func TestPast2GiB(t *testing.T) {
 		t.Skip("it needs about 9 GiB of memory")
 	}
 	mpitest.All(t, func(t *testing.T, l mpitest.Launcher) {
-		l.Test(t, "^TestHuge$", 3, "TEST_HUGE=1")
+		// Through shared memory, it makes no difference which MPI has started the ranks.
+		if l.Path == "" || l.OpenMPI {
+			l.Test(t, "^TestHuge$", 3, "TEST_HUGE=1")
+		}
 		if l.Path != "" {
+			l.Test(t, "^TestHuge$", 3, append([]string{"TEST_HUGE=1"}, mpitest.NoSharedMemory...)...)
 			l.Test(t, "^TestHuge$", 3, "TEST_HUGE=1", "TEST_UNCHECKED=1")
 		}
 	})

@@ -49,7 +49,9 @@ func TestUnderMPI(t *testing.T) {
 			l.Test(t, "^Test", size)
 			l.Test(t, "^Test", size, "TEST_UNCHECKED=1")
 		}
-		l.Test(t, "^Test", sizes[len(sizes)-2], mpitest.NoSharedMemory...)
+		if l.OpenMPI {
+			l.Test(t, "^Test", 3, mpitest.NoSharedMemory...)
+		}
 		// A rank that is bound to one core has one thread for all its goroutines.
 		l.Test(t, "^Test(Goroutines|SelfSizing|CollectivesOverlap|CollectiveSparse|WaitAny)", 2, "GOMAXPROCS=1")
 	})

@@ -160,6 +160,8 @@ func prepareGPU(c *comm.Comm, name string, n int) (call, error) {
 		return shift(c, views.Convert[float32](eighth), views.Convert[float32](eighth.Accumulate(comm.Sum))), nil
 	case "GPUPingPongHost":
 		return pingPong(c, host), nil
+	case "GPUBcast":
+		return func(root int) error { return comm.Bcast(c, piped, root) }, nil
 	case "GPUAllreduce":
 		return func(int) error { return comm.Allreduce(c, piped, piped, comm.Max) }, nil
 	}

@@ -66,7 +66,7 @@ func plan(wanted func(string) bool) []table {
 	if *gpu {
 		plain := variant("copy, send, copy", onOpen, "Plain")
 		return []table{{
-			"CUDA memory", cross("GPUPingPong GPUAllreduce", 1, 64*k, 4*m, 64*m), cross("GPUPingPongPlain GPUPingPongHost", 1, 64*k, 4*m, 64*m),
+			"CUDA memory", cross("GPUPingPong GPUBcast GPUAllreduce", 1, 64*k, 4*m, 64*m), cross("GPUPingPongPlain GPUPingPongHost", 1, 64*k, 4*m, 64*m),
 			[]column{plain, variant("the send alone", onOpen, "Host"), ours, goroutines, versus("Open MPI vs plain", ours, plain), versus("embedded vs plain", goroutines, plain)},
 		}, {
 			"Stages and halos in CUDA memory", append(cross("GPUSelectAccumulate", 64*k, 64*m), cross("GPUHalo GPUHaloFaces", 128)...), nil, []column{ours, goroutines},

@@ -13,6 +13,7 @@ import (
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/proptest"
+	"github.com/mpipe-go/mpipe/views"
 )
 
 // A kind is the name of a collective.
@@ -154,6 +155,25 @@ func TestCollectives(t *testing.T) {
 	})
 	on(t, collectivesOn[device.OpenCL])
 	on(t, collectivesOn[device.CUDA])
+}
+
+// A GPU's reductions and its copies between processes go in pieces of 64 MiB.
+func TestLongCollectivesOnAGPU(t *testing.T) {
+	const n = 17<<20 + 3
+	on(t, func(t *testing.T, qs *queues[device.CUDA]) {
+		proptest.Run(t, func(c *comm.Comm) error {
+			ranks, me := int32(c.Size()), int32(c.Rank())
+			of := func(f func(i int32) int32) []int32 {
+				return lo.Times(n*c.Size(), func(i int) int32 { return f(int32(i)) })
+			}
+			v := get(device.Clone(qs.of(c), device.ViewOf(of(func(i int32) int32 { return i + me }))))
+			p, sums := v.Then(views.Kokkos()), func(i int32) int32 { return i*ranks + ranks*(ranks-1)/2 }
+			return errors.Join(
+				comm.Allreduce(c, p, p, comm.Sum), compare("the sum", get(v.ToSlice()), of(sums)),
+				comm.Alltoall(c, p, p), compare("the blocks", get(v.ToSlice()), of(func(i int32) int32 { return sums(me*n + i%n) })),
+				v.Free())
+		}, 2)
+	})
 }
 
 func TestRoundingIsTheSameOnAllRanks(t *testing.T) {

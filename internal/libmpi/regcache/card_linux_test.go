@@ -45,7 +45,8 @@ func TestWithEachCache(t *testing.T) {
 			t.Skip("the card is built from Debian's headers")
 		}
 		l.Compile(t, append([]string{"-shared", "-fPIC", "-o", card, "testdata/card.c"}, cache...)...)
-		l.Prefix = []string{"env", "LD_PRELOAD=" + card}
+		// Ranks of one machine would otherwise pass most of their data by shared memory.
+		l.Prefix = slices.Concat([]string{"env", "LD_PRELOAD=" + card}, mpitest.NoSharedMemory)
 		l.Test(t, "^TestCard", 2)
 		for _, setting := range settings {
 			l.Test(t, "^TestCard", 2, setting)

@@ -9,7 +9,6 @@ import (
 	"github.com/mpipe-go/mpipe/internal/job"
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
-	"github.com/mpipe-go/mpipe/internal/transport/node"
 )
 
 // Where all the ranks of a machine need the same data, or add theirs up, only its first rank, the
@@ -33,7 +32,7 @@ func newHierarchy(places []place) *hierarchy {
 	h, seen := new(hierarchy), map[int32]bool{}
 	for rank, p := range places {
 		starts := rank == 0 || p.machine != places[rank-1].machine
-		if p.seat == node.NoSeat || starts && seen[p.machine] {
+		if starts && seen[p.machine] {
 			return nil
 		}
 		if seen[p.machine] = true; starts {

@@ -90,7 +90,7 @@ func (l *link) open(w *job.Waiter, id uint64, adopted bool) error {
 		l.messages = e.endpoint(l.id | messageContext)
 	}
 	e.mu.Unlock()
-	return l.takeSeats(w)
+	return l.learnPlaces(w)
 }
 
 // hash makes a link's id. Two collide as seldom as two random 62-bit numbers.

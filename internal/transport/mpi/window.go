@@ -16,7 +16,7 @@ type window struct {
 	handle, base uint64
 	// machine is the communicator of the machine's ranks.
 	machine *link
-	// memory is nil if the machine's ranks could not make the window.
+	// memory is nil if the rank is alone on its machine, or if the window could not be made.
 	memory *node.Memory
 }
 
@@ -31,25 +31,30 @@ func (e *engine) openWindow(w *job.Waiter, world *link) error {
 	}
 	machine.translate()
 	v := &window{machine: machine}
-	e.window = v
+	if e.window = v; machine.size == 1 {
+		return nil
+	}
 	// Libraries hang or crash when /dev/shm runs out, as a container's soon does. They need some of it too.
-	bytes := node.PartBytes(e.Size)
-	tooSmall, err := machine.onAnyRank(w, freeSharedBytes()/2 < bytes*machine.size)
-	if err != nil || tooSmall {
+	size := node.Size{Areas: node.MaxAreas, Ranks: e.Size}
+	for free := freeSharedBytes(); size.Areas > 0 && size.Bytes()*machine.size > free/2; {
+		size.Areas--
+	}
+	missing, err := machine.maximum(w, uint64(node.MaxAreas-size.Areas))
+	if size.Areas = node.MaxAreas - int(missing); err != nil || size.Areas == 0 {
 		return err
 	}
 	// A library that cannot share memory fails on all the machine's ranks.
-	if e.block(w, e.WinAllocateShared, uintptr(bytes), 1, e.Constant("MPI_INFO_NULL"), machine.comm, at(&v.base), at(&v.handle)) != nil {
+	if e.block(w, e.WinAllocateShared, uintptr(size.Bytes()), 1, e.Constant("MPI_INFO_NULL"), machine.comm, at(&v.base), at(&v.handle)) != nil {
 		v.handle = 0
 		return nil
 	}
 	parts := make([]unsafe.Pointer, machine.size)
 	for rank := range parts {
-		var size, unit, base uint64
-		e.WinSharedQuery.Call(uintptr(v.handle), uintptr(rank), uintptr(unsafe.Pointer(&size)), uintptr(unsafe.Pointer(&unit)), uintptr(unsafe.Pointer(&base)))
+		var bytes, unit, base uint64
+		e.WinSharedQuery.Call(uintptr(v.handle), uintptr(rank), uintptr(unsafe.Pointer(&bytes)), uintptr(unsafe.Pointer(&unit)), uintptr(unsafe.Pointer(&base)))
 		parts[rank] = dl.Pointer(uintptr(base))
 	}
-	v.memory = node.New(machine.rank, parts, e.Size)
+	v.memory = node.New(machine.rank, parts, size)
 	if _, err := machine.onAnyRank(w, false); err != nil {
 		return err
 	}
@@ -73,8 +78,9 @@ type place struct {
 	seat    node.Seat
 }
 
-// takeSeats gives a new link its group, if this rank has a seat left. It is collective over the link.
-func (l *link) takeSeats(w *job.Waiter) error {
+// learnPlaces gives a new link its hierarchy, and its group if this rank has a seat left. It is collective
+// over the link.
+func (l *link) learnPlaces(w *job.Waiter) error {
 	e, v := l.e, l.e.window
 	if v == nil || l.size == 1 {
 		return nil
@@ -94,7 +100,7 @@ func (l *link) takeSeats(w *job.Waiter) error {
 	defer l.pinner.Unpin()
 	err := e.await(w, &l.request, e.call(e.Allgather.Nonblocking,
 		e.inPlace, 0, e.types.Byte, address(&all), unsafe.Sizeof(own), e.types.Byte, l.comm, at(&l.request.handle)))
-	if err != nil || own.seat == node.NoSeat {
+	if l.hierarchy = newHierarchy(places); err != nil || own.seat == node.NoSeat {
 		return err
 	}
 	seats := make([]node.Seat, l.size)
@@ -103,6 +109,6 @@ func (l *link) takeSeats(w *job.Waiter) error {
 			seats[rank] = node.NoSeat
 		}
 	}
-	l.group, l.hierarchy = v.memory.NewGroup(l, l.rank, seats), newHierarchy(places)
+	l.group = v.memory.NewGroup(l, l.rank, seats)
 	return nil
 }

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// Seats is how many of a process's communicators can use shared memory at once.
-	Seats = 64
-	// areas is how many of them can be moving data at once.
-	areas = 4
+	// MaxAreas is how many of a process's communicators can be moving data at once, if there is room.
+	MaxAreas = 4
+	// seatsPerArea times as many can have shared memory.
+	seatsPerArea = 16
 	// line keeps what two ranks write apart, in the pairs of cache lines that processors fetch.
 	line = 2 * mem.CacheLine
 )
@@ -30,45 +30,55 @@ type Memory struct {
 	parts []part
 
 	mu sync.Mutex
-	// members has the number of ranks that must leave each seat before it is taken again, or is negative
+	// members has the number of ranks that must leave each seat before it is taken again, or none
 	// while that is not known.
-	members [Seats]int64
-	loans   [areas]loan
+	members []int64
+	loans   []loan
 }
 
 // A part is the memory of one process.
 type part struct {
-	ring Ring
-	*fixedPart
-	// slots has those of every seat, whose number depends on the size of the job.
+	ring  Ring
+	seats []seatWords
+	// slots has those of every seat.
 	slots []atomic.Uint64
-}
-
-type fixedPart struct {
-	ring  ringMemory
-	seats [Seats]seatWords
 	// An area has two buffers, which a group's Butterflies use in turn.
-	areas [areas][2]buffer
+	areas [][2]buffer
 }
 
 var slotWords = transport.SlotWords(transport.MaxRecord)
 
-// PartBytes returns how much memory each process needs in a job of some ranks. It leaves room for alignment.
-func PartBytes(ranks int) int {
-	return line + int(unsafe.Sizeof(fixedPart{})) + Seats*transport.SlotsEach(ranks)*slotWords*8
+// A Size is what the length of a part depends on: the number of its areas, and of the job's ranks.
+type Size struct{ Areas, Ranks int }
+
+func (s Size) seats() int { return seatsPerArea * s.Areas }
+
+func (s Size) slotWords() int { return s.seats() * transport.SlotsEach(s.Ranks) * slotWords }
+
+// Bytes returns the length of a part, with room for alignment.
+func (s Size) Bytes() int {
+	return line + int(unsafe.Sizeof(ringMemory{})) + s.seats()*int(unsafe.Sizeof(seatWords{})) + 8*s.slotWords() + s.Areas*2*bufferBytes
+}
+
+// carve returns the n elements with which some memory starts, and takes them off it.
+func carve[T any](next *[]byte, n int) []T {
+	elements := unsafe.Slice((*T)(mem.Start(*next)), n)
+	*next = (*next)[n*int(unsafe.Sizeof(elements[0])):]
+	return elements
 }
 
 // New returns the view of the process that has parts[rank]. No process may use its view until all
 // have one. A part may hold anything, but must lie at the same place in a page for all processes.
-func New(rank int, parts []unsafe.Pointer, ranks int) *Memory {
-	m := &Memory{rank: rank, parts: make([]part, len(parts))}
-	for i, start := range parts {
-		p := &m.parts[i]
-		p.fixedPart = (*fixedPart)(unsafe.Add(start, -uintptr(start)%line))
-		p.ring.ringMemory = &p.fixedPart.ring
-		p.slots = unsafe.Slice((*atomic.Uint64)(unsafe.Add(unsafe.Pointer(p.fixedPart), unsafe.Sizeof(fixedPart{}))), Seats*transport.SlotsEach(ranks)*slotWords)
+func New(rank int, parts []unsafe.Pointer, size Size) *Memory {
+	m := &Memory{rank: rank, members: make([]int64, size.seats()), loans: make([]loan, size.Areas)}
+	for _, start := range parts {
+		rest := unsafe.Slice((*byte)(start), size.Bytes())[-uintptr(start)%line:]
+		m.parts = append(m.parts, part{
+			Ring{&carve[ringMemory](&rest, 1)[0]}, carve[seatWords](&rest, size.seats()),
+			carve[atomic.Uint64](&rest, size.slotWords()), carve[[2]buffer](&rest, size.Areas),
+		})
 	}
-	own := m.parts[rank]
+	own := &m.parts[rank]
 	own.ring.reset()
 	for i := range own.seats {
 		own.seats[i].left.Store(0)
@@ -91,8 +101,8 @@ type loan struct {
 func (m *Memory) borrow(g *Group) int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for i := range areas {
-		area := (g.lastArea + i) % areas
+	for i := range m.loans {
+		area := (g.lastArea + i) % len(m.loans)
 		if l := &m.loans[area]; l.group == g || l.group == nil || l.until != 0 && l.group.allHaveRead(l.until) {
 			*l, g.lastArea = loan{group: g}, area
 			return area

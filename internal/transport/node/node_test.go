@@ -23,8 +23,8 @@ import (
 // newMachine returns each process's view of memory that starts out as rubbish. Goroutines stand in
 // for the processes.
 func newMachine(ranks int) []*Memory {
-	parts := lo.Times(ranks, func(int) unsafe.Pointer { return mem.Start(bytes.Repeat([]byte{0xff}, PartBytes(ranks))) })
-	return lo.Times(ranks, func(rank int) *Memory { return New(rank, parts, ranks) })
+	parts := lo.Times(ranks, func(int) unsafe.Pointer { return mem.Start(bytes.Repeat([]byte{0xff}, Size{MaxAreas, ranks}.Bytes())) })
+	return lo.Times(ranks, func(rank int) *Memory { return New(rank, parts, Size{MaxAreas, ranks}) })
 }
 
 type link struct {
@@ -138,7 +138,7 @@ func drawCall(r *rand.Rand, ranks int) call {
 func (c call) run(t *testing.T, groups []*Group) bool {
 	t.Helper()
 	done := make([]bool, len(groups))
-	inParallel(len(groups), func(rank int) { done[rank] = lo.Must(groups[rank].Collective(nil, &c.parts[rank])) })
+	inParallel(len(groups), func(rank int) { done[rank] = lo.Must(groups[rank].Collective(nil, &c.parts[rank])) == Done })
 	for rank, p := range c.parts {
 		if done[rank] != done[0] || done[0] && !slices.Equal(mem.Slice[element](&p.Recv.Region)[:len(c.want[rank])], c.want[rank]) {
 			t.Errorf("kind %#x from root %d among %d ranks, with %d elements: rank %d is wrong", p.Kind, p.Root, len(groups), p.Send.Len, rank)
@@ -163,7 +163,7 @@ func TestCollectivesMatchPlainLoops(t *testing.T) {
 
 // A rank goes on to the next group's call while others still read its area for the last one.
 func TestGroupsTakeTurnsWithAreas(t *testing.T) {
-	const ranks, communicators, rounds = 3, 2 * areas, 30
+	const ranks, communicators, rounds = 3, 2 * MaxAreas, 30
 	machine := newMachine(ranks)
 	all := lo.Times(communicators, func(int) []*Group { return newGroups(machine) })
 	for _, goroutines := range []int{1, communicators} {
@@ -173,7 +173,7 @@ func TestGroupsTakeTurnsWithAreas(t *testing.T) {
 		inParallel(ranks*goroutines, func(i int) {
 			for n, rank := i/ranks, i%ranks; n < len(calls); n += goroutines {
 				p, want := &calls[n].parts[rank], calls[n].want[rank]
-				if !lo.Must(all[n%communicators][rank].Collective(nil, p)) {
+				if lo.Must(all[n%communicators][rank].Collective(nil, p)) != Done {
 					continue
 				}
 				if done.Add(1); !slices.Equal(mem.Slice[element](&p.Recv.Region)[:len(want)], want) {
@@ -189,7 +189,7 @@ func TestGroupsTakeTurnsWithAreas(t *testing.T) {
 
 func TestAllDeclineWhenOneHasNoArea(t *testing.T) {
 	machine := newMachine(3)
-	for range areas {
+	for range MaxAreas {
 		machine[1].borrow(newGroups(machine)[1])
 	}
 	c := call{make([]transport.Collective, 3), make([][]element, 3)}
@@ -204,7 +204,7 @@ func TestAllDeclineWhenOneHasNoArea(t *testing.T) {
 
 func TestASeatIsReusedOnceAllHaveLeft(t *testing.T) {
 	machine := newMachine(2)
-	all := lo.Times(Seats, func(int) []*Group { return newGroups(machine) })
+	all := lo.Times(MaxAreas*seatsPerArea, func(int) []*Group { return newGroups(machine) })
 	r := rand.New(rand.NewPCG(3, 3))
 	drawCall(r, 2).run(t, all[5])
 	all[5][0].Leave()
