@@ -5,7 +5,7 @@ package main
 import (
 	"fmt"
 	"math"
-	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -51,9 +51,6 @@ func timeCase(c *comm.Comm, name string, n int, budget float64) (float64, error)
 	if err != nil || run == nil {
 		return 0, err
 	}
-	if c.Rank() == 0 {
-		runtime.GC() // so that the last case's arrays are not collected during this one
-	}
 	return best(c, run, sent, budget)
 }
 
@@ -61,6 +58,7 @@ func timeCase(c *comm.Comm, name string, n int, budget float64) (float64, error)
 // moves on with each call, so that calls cannot pile up behind one another. sent is
 // rewritten before each call, as a program would, and that is not timed.
 func best(c *comm.Comm, run call, sent []float64, budget float64) (float64, error) {
+	debug.FreeOSMemory() // so that the last case's arrays are not collected and released during this one
 	least, spent := math.Inf(1), 0.0
 	for reps, samples := 2, 0; samples < 2 || spent < budget; {
 		if err := comm.Barrier(c); err != nil {
