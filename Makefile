@@ -24,15 +24,17 @@ need = @missing=$$(for p in $(1); do dpkg-query -W -f '$${db:Status-Status}' $$p
 	elif [ "$$(id -u)" = 0 ]; then apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing >/dev/null; \
 	else echo "This needs: sudo apt-get install $$missing" >&2; exit 1; fi
 
-.PHONY: run test test-mpi test-long test-race test-cgo test-arm64 test-mpi5 test-vendors test-slurm test-hosts test-cross lint generate check-generated bench bench-gpu
+.PHONY: run packages test test-mpi test-long test-race test-cgo test-arm64 test-mpi5 test-vendors test-slurm test-hosts test-cross lint generate check-generated bench bench-gpu
 
 # Solves a generated problem on embedded ranks. For example: make run ARGS='-matrix A.mtx -rhs 4'
 run:
 	CGO_ENABLED=0 go run ./examples/cg -ranks $(RANKS) $(ARGS)
 
-# Runs every test, on embedded ranks and under both of Debian's MPIs.
-test:
+packages:
 	$(call need,$(TEST_DEBS))
+
+# Runs every test, on embedded ranks and under both of Debian's MPIs.
+test: packages
 	$(TEST) ./...
 	for m in $(filter-out .,$(MODULES)); do go test -C $$m ./...; done
 
@@ -49,7 +51,7 @@ test-long:
 	go test -count 1 -timeout 0 ./internal/gen -run TestRandomKernels -kernels 200 -seed $$RANDOM
 
 test-race:
-	GORACE=atexit_sleep_ms=50 $(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./layout ./file ./window ./internal/parallel ./internal/testing/kernels \
+	GORACE=atexit_sleep_ms=50 $(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./layout ./file ./window ./internal/parallel ./internal/transport/node ./internal/testing/kernels \
 		-skip 'TestKernels/opencl|TestAFailure|TestAWrongLibrary|TestProfilers|TestMisuse'
 
 # Covers both ways of calling C: cgo under its strictest checks, and purego.

@@ -35,7 +35,7 @@ fail() {
 }
 
 go build -o "$work" ./internal/testing/neighbours/testdata/hosts ./examples/heat ./examples/bfs ./examples/farm
-go test -c -o "$work" ./window
+go test -c -o "$work" ./window ./proptest/suite
 
 for host in 1 2; do
 	ip netns add "$prefix-$host"
@@ -49,7 +49,8 @@ for host in 1 2; do
 	ip -n "$prefix-$host" link set lo up
 done
 
-# This stands in for ssh. A host also has its own name and shared memory.
+# This stands in for ssh. A host also has its own name and shared memory, of which the second
+# has too little for a window of the full size.
 cat >"$work/remote" <<SCRIPT
 #!/bin/bash
 while [[ \$1 == -* ]]; do shift; done
@@ -57,7 +58,7 @@ host=\${1##*.}
 shift
 export TMPDIR="$work/tmp\$host"
 exec ip netns exec "$prefix-\$host" unshare --uts --ipc --mount \\
-	bash -c "hostname host\$host && mount -t tmpfs tmpfs /dev/shm && \$*"
+	bash -c "hostname host\$host && mount -t tmpfs -o size=\$((host == 1 ? 256 : 20))m tmpfs /dev/shm && \$*"
 SCRIPT
 chmod +x "$work/remote"
 
@@ -117,6 +118,7 @@ for mpiexec; do
 	agrees "$work/bfs"
 	agrees "$work/farm" -tasks 3000
 	job "$work/window.test" -test.run "TestRanks(CountAtomically|LockEachOtherOut)/one" -test.v || fail "$mpiexec: the windows failed"
+	job "$work/suite.test" -test.run "^Test(Collectives|Programs|Neighborhoods|Windows)/host" -rapid.checks 40 || fail "$mpiexec: the property suite failed"
 	echo "ok: $mpiexec: jobs across two hosts give the right answers"
 
 	: >"$work/out"

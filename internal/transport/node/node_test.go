@@ -83,7 +83,7 @@ var kinds = []transport.Kind{
 }
 
 func drawCall(r *rand.Rand, ranks int) call {
-	kind, root, most := kinds[r.IntN(len(kinds))], r.IntN(ranks), 1<<r.IntN(18)
+	kind, root, most := kinds[r.IntN(len(kinds))], r.IntN(ranks), 1<<r.IntN(lo.Ternary(testing.Short(), 16, 18))
 	if kind.Scatters() || kind.Gathers() {
 		most = most/ranks*2 + 1
 	}
@@ -150,7 +150,7 @@ func (c call) run(t *testing.T, groups []*Group) bool {
 func TestCollectivesMatchPlainLoops(t *testing.T) {
 	for _, ranks := range []int{2, 3, 4, 7, 16} {
 		r, groups, done := rand.New(rand.NewPCG(1, uint64(ranks))), newGroups(newMachine(ranks)), map[transport.Kind]bool{}
-		for range 100 {
+		for range lo.Ternary(testing.Short(), 50, 100) {
 			if c := drawCall(r, ranks); c.run(t, groups) {
 				done[c.parts[0].Kind] = true
 			}
