@@ -47,7 +47,7 @@ func Run(l *launcher.Launcher, config job.Config, body func(transport.Link) erro
 	}
 	m.completeOperations()
 	if stopRefreshing(); owned {
-		e.finalizeMPI(failure, config.Patience)
+		m.finalizeMPI(failure)
 	}
 	return failure, nil
 }

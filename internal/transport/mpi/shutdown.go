@@ -141,15 +141,21 @@ func (m *monitor) completeOperations() {
 	})
 }
 
-func (e *engine) finalizeMPI(failure *job.RankError, patience time.Duration) {
+func (m *monitor) finalizeMPI(failure *job.RankError) {
+	e := m.e
 	if failure != nil {
 		defer time.AfterFunc(exitTimeout, func() { os.Exit(failure.Code) }).Stop()
 	}
-	defer e.reportAfter(patience, "for the others in MPI_Finalize")()
+	defer e.reportAfter(m.patience, "for the others in MPI_Finalize")()
 	e.closeWindow()
 	e.types.Release(e.guarded)
 	e.types.Close()
 	if e.IsMPICH() && launcher.NodeSize() != e.Size {
+		// A crowded machine may take longer than the delay to free its window, so the ranks meet once more.
+		if e.window != nil {
+			m.reduce(at(&m.culprit), 1, "MPI_MIN")
+			m.complete()
+		}
 		time.Sleep(finalizeDelay)
 	}
 	e.Close()
