@@ -3,11 +3,15 @@ package comm_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"unsafe"
 
+	"github.com/samber/lo"
+
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/pipe"
+	"github.com/mpipe-go/mpipe/proptest"
 )
 
 type modular struct{ m int64 }
@@ -102,4 +106,24 @@ func TestPaddingIsNoPartOfAResult(t *testing.T) {
 		r.ok(err)
 		is(r, got.Total, int64(2*r.size))
 	})
+}
+
+func TestAPanicInAReductionCannotBeRecovered(t *testing.T) {
+	if proptest.Launched() {
+		t.Skip("it runs a job of its own")
+	}
+	err := comm.Run(func(c *comm.Comm) error {
+		terms := pipe.Of(lo.Range(100_000))
+		add := comm.Func(func(a, b int) int {
+			if c.Rank() == 0 && b == 20_000 {
+				panic("in a reduction")
+			}
+			return a + b
+		})
+		lo.Try(func() error { return comm.Allreduce(c, terms, terms, add) })
+		return comm.Barrier(c)
+	}, comm.Ranks(3))
+	if failure, ok := errors.AsType[*comm.RankError](err); !ok || failure.Rank != 0 || !strings.Contains(err.Error(), "in a reduction") {
+		t.Error(err)
+	}
 }

@@ -1,13 +1,16 @@
 package comm_test
 
 import (
+	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/samber/lo"
 
 	"github.com/mpipe-go/mpipe/comm"
+	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
 	"github.com/mpipe-go/mpipe/pipe"
 	"github.com/mpipe-go/mpipe/views"
 )
@@ -54,6 +57,40 @@ func TestLongCollectivesOnManyCommunicatorsAtOnce(t *testing.T) {
 			}
 		}
 		for _, c := range extra {
+			r.ok(c.Free())
+		}
+	})
+}
+
+// MPICH has room for about 2,000 communicators, and one that spans machines would like three.
+func TestLongCollectivesWhenCommunicatorsRunOut(t *testing.T) {
+	if os.Getenv("TEST_EXHAUST") == "" {
+		mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
+			if !strings.Contains(l.Version, "4.0") || l.OpenMPI || testing.Short() {
+				t.Skip("it takes seconds, and relies on the limit of MPICH 4.0")
+			}
+			l.Test(t, "^TestLongCollectivesWhenCommunicatorsRunOut$", 3, append([]string{"TEST_EXHAUST=1"}, mpitest.TwoMachines...)...)
+		})
+		return
+	}
+	conform(t, func(r *rank) {
+		var all []*comm.Comm
+		for {
+			c, err := r.Dup()
+			if err != nil {
+				r.fails(err, err, "free the communicators")
+				break
+			}
+			all = append(all, c)
+		}
+		// The first has a hierarchy, so freeing it leaves room for three. A split that spans no machines takes one
+		// of those, and the new duplicate then gets only one of the two that its hierarchy needs.
+		r.ok(all[0].Free())
+		all = append(all[1:], lo.Must(r.Split(r.me, 0)), lo.Must(r.Dup()))
+		sum := pipe.Of(slices.Repeat([]int{1}, 3000))
+		r.ok(comm.Allreduce(all[len(all)-1], sum, sum, comm.Sum))
+		is(r, sum[2999], r.size)
+		for _, c := range all {
 			r.ok(c.Free())
 		}
 	})

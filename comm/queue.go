@@ -56,6 +56,9 @@ func (k *collective) runOnCaller() {
 			c.startRunner()
 		}
 	}()
+	if k.action == nil {
+		defer k.failOnPanic(&k.err)
+	}
 	k.err = k.run()
 }
 
@@ -153,16 +156,19 @@ func (c *core) dequeue() *collective {
 	return k
 }
 
-// runGuarded makes a panic in the user's reduction or container the rank's failure.
 func (k *collective) runGuarded() (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			p := k.comm.process
-			err = job.Panicked(r)
-			p.Engine.Fail(job.Failure(p.Rank, 1, err))
-		}
-	}()
+	defer k.failOnPanic(&err)
 	return k.run()
+}
+
+// failOnPanic makes a panic in the user's reduction or container the rank's failure. If the program could
+// recover, the other ranks would take its next call for the rest of this one.
+func (k *collective) failOnPanic(err *error) {
+	if r := recover(); r != nil {
+		p := k.comm.process
+		*err = job.Panicked(r)
+		p.Engine.Fail(job.Failure(p.Rank, 1, *err))
+	}
 }
 
 // abandon leaves an unfinished collective to be recycled when it ends, and

@@ -11,6 +11,11 @@ func (p *Part) Execute() error {
 	if p.inline {
 		return p.takeInline()
 	}
+	// The transport may wait too deep in its own calls to see the caller's line.
+	if w := p.waiter; !w.Captured {
+		w.Stack.Capture()
+		w.Captured = true
+	}
 	return p.move(&p.Collective)
 }
 

@@ -75,6 +75,8 @@ type engine struct {
 
 	// window is nil in an unchecked job, or if MPI has no shared memory.
 	window *window
+	// hierarchies counts the links that have one.
+	hierarchies atomic.Int32
 
 	// collectivePending says that a request is left that MPI_Finalize could hang on.
 	collectivePending atomic.Bool

@@ -20,19 +20,21 @@ type hierarchy struct {
 	// leaders has the first rank of each machine, and then the size of the link.
 	leaders []int
 	// within is the link of this machine's ranks, and across that of the leaders, or nil on other ranks.
-	// The first call that needs them makes both.
 	within, across *link
 	// step is the collective that is running on one of those.
 	step   transport.Collective
 	blocks layout[int]
 }
 
-// newHierarchy returns nil unless the ranks have one that is of use.
+// maxHierarchies bounds those of a process, since each takes two of MPI's communicators.
+const maxHierarchies = 8
+
+// newHierarchy returns one with no links yet, or nil unless all the ranks may have it and it is of use.
 func newHierarchy(places []place) *hierarchy {
 	h, seen := new(hierarchy), map[int32]bool{}
 	for rank, p := range places {
 		starts := rank == 0 || p.machine != places[rank-1].machine
-		if starts && seen[p.machine] {
+		if p.hierarchies >= maxHierarchies || starts && seen[p.machine] {
 			return nil
 		}
 		if seen[p.machine] = true; starts {
@@ -64,11 +66,6 @@ func (h *hierarchy) serves(c *transport.Collective) bool {
 // byLeaders runs a collective that the link's hierarchy serves.
 func (l *link) byLeaders(w *job.Waiter, c *transport.Collective) error {
 	h := l.hierarchy
-	if h.within == nil {
-		if err := l.splitByMachine(w); err != nil {
-			return err
-		}
-	}
 	defer func(parent job.Group) { w.Link, w.Peer, h.step = parent, transport.Nobody, transport.Collective{} }(w.Link)
 	machine, _ := h.machineOf(l.rank)
 	rootMachine, localRoot := h.machineOf(c.Root)
@@ -144,24 +141,28 @@ func (h *hierarchy) blocksOf(s transport.Side) transport.Side {
 	return transport.Side{Region: s.Region, Counts: h.blocks.counts, Displs: h.blocks.displs}
 }
 
-func (l *link) splitByMachine(w *job.Waiter) error {
-	h := l.hierarchy
+// splitByMachine gives a new link a hierarchy, unless MPI has no room for its communicators. It is not
+// left to the first call that needs it, since MPICH stalls when many are made at once.
+func (l *link) splitByMachine(w *job.Waiter, h *hierarchy) error {
 	machine, local := h.machineOf(l.rank)
-	within, err := l.Split(w, machine, 0)
-	if err != nil {
-		return err
-	}
-	across, err := l.Split(w, -local, 0)
-	h.within = within.(*link)
+	within, errWithin := l.Split(w, machine, 0)
+	across, errAcross := l.Split(w, -local, 0)
+	h.within, _ = within.(*link)
 	h.across, _ = across.(*link)
-	return err
+	failed, err := l.onAnyRank(w, errWithin != nil || errAcross != nil)
+	switch {
+	case err != nil:
+		return err
+	case failed:
+		return h.free(w)
+	}
+	l.hierarchy = h
+	l.e.hierarchies.Add(1)
+	return nil
 }
 
-// free frees the links that have been made. A nil hierarchy has none.
+// free frees the links that have been made.
 func (h *hierarchy) free(w *job.Waiter) (err error) {
-	if h == nil {
-		return nil
-	}
 	for _, l := range []*link{h.within, h.across} {
 		if l != nil {
 			_, errFree := l.Free(w)

@@ -234,8 +234,11 @@ func (l *link) Free(w *job.Waiter) (lost transport.Lost, err error) {
 	if err := l.awaitArrivals(w); err != nil {
 		return lost, err
 	}
-	if err := l.hierarchy.free(w); err != nil {
-		return lost, err
+	if l.hierarchy != nil {
+		e.hierarchies.Add(-1)
+		if err := l.hierarchy.free(w); err != nil {
+			return lost, err
+		}
 	}
 	if l.group != nil {
 		l.group.Leave()

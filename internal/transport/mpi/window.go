@@ -76,6 +76,8 @@ type place struct {
 	// machine is the world rank of that machine's first process.
 	machine int32
 	seat    node.Seat
+	// hierarchies is how many the rank's process has.
+	hierarchies int32
 }
 
 // learnPlaces gives a new link its hierarchy, and its group if this rank has a seat left. It is collective
@@ -89,7 +91,7 @@ func (l *link) learnPlaces(w *job.Waiter) error {
 	parent := w.Link
 	w.Link = l
 	defer func() { w.Link, w.Peer = parent, transport.Nobody }()
-	own := place{int32(v.machine.WorldRank(0)), node.NoSeat}
+	own := place{int32(v.machine.WorldRank(0)), node.NoSeat, e.hierarchies.Load()}
 	if v.memory != nil {
 		own.seat = v.memory.TakeSeat()
 	}
@@ -100,7 +102,10 @@ func (l *link) learnPlaces(w *job.Waiter) error {
 	defer l.pinner.Unpin()
 	err := e.await(w, &l.request, e.call(e.Allgather.Nonblocking,
 		e.inPlace, 0, e.types.Byte, address(&all), unsafe.Sizeof(own), e.types.Byte, l.comm, at(&l.request.handle)))
-	if l.hierarchy = newHierarchy(places); err != nil || own.seat == node.NoSeat {
+	if h := newHierarchy(places); err == nil && h != nil {
+		err = l.splitByMachine(w, h)
+	}
+	if err != nil || own.seat == node.NoSeat {
 		return err
 	}
 	seats := make([]node.Seat, l.size)
