@@ -11,13 +11,14 @@ import (
 )
 
 // Every checked message, whatever its communicator, begins with an envelope that
-// goes to one receive of the destination process: its inbox. A short message
-// follows its envelope in the same send. A long or synchronous one is a payload,
+// goes to the destination process: through its ring within a machine (rings.go), and
+// otherwise to one receive of MPI's (inbox.go). A short message follows its envelope
+// in the same send. A long or synchronous one is a payload,
 // sent on a second communicator under a tag of its own, and received only once
 // its envelope has been matched, when its length is known.
 //
 // So no message can overrun a buffer, a receive that waits costs MPI nothing, and
-// a rank knows every message that has reached it. MPI keeps the envelopes from
+// a rank knows every message that has reached it. Both ways keep the envelopes from
 // one rank to another in order, which is all that matching needs.
 
 // An envelope is followed by its contents: a short message, or the place of a
