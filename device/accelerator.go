@@ -9,6 +9,7 @@ import (
 	"weak"
 
 	"github.com/mpipe-go/mpipe/internal/gpu/driver"
+	"github.com/mpipe-go/mpipe/internal/mem"
 )
 
 // minCollect is how much device memory must be in use before alloc runs the
@@ -27,6 +28,7 @@ type accelerator struct {
 	collectAt atomic.Int64
 	pinned    pool
 	scratch   pool
+	shared    sharedMemory
 	// idleQueues has the idle queues for transfers. A transfer runs on a queue of its
 	// own, so that it can overlap the user's kernels.
 	idleQueues chan *transferQueue
@@ -45,8 +47,14 @@ func newAccelerator(d driver.Device, addressed bool) *accelerator {
 	}
 	a.pinned = pool{alloc: d.AllocPinned, free: d.Free}
 	a.scratch = pool{alloc: a.alloc, free: d.Free}
+	a.shared.exported, a.shared.imported = map[int]export{}, map[mem.Handle]imported{}
 	a.collectAt.Store(minCollect)
 	return a
+}
+
+// idleMemory returns a block as a [mem.Device], with no work ever to wait for.
+func (d *accelerator) idleMemory(block driver.Block) *memory {
+	return &memory{allocation: newAllocation(&queue{device: d}, block)}
 }
 
 func (d *accelerator) newQueue(native uintptr) (*queue, error) {

@@ -38,8 +38,7 @@ type pool struct {
 // A loan is a block of a pool.
 type loan struct {
 	driver.Block
-	pool *pool
-	// memory is the block as a [mem.Device], with no work ever to wait for.
+	pool   *pool
 	memory *memory
 	// sweeps counts the pool's sweeps since the block was last used.
 	sweeps int
@@ -75,7 +74,7 @@ func (p *pool) get(d *accelerator, bytes int) (*loan, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loan{Block: block, pool: p, memory: &memory{allocation: newAllocation(&queue{device: d}, block)}}
+	l := &loan{Block: block, pool: p, memory: d.idleMemory(block)}
 	if block.Host != nil {
 		l.unregister = regcache.Keep(block.Host, block.Size)
 	}

@@ -75,6 +75,9 @@ const (
 	Declines Remarks = 1 << iota
 	// HasMore says that the rank has shown only a piece of it.
 	HasMore
+	// HostOnly says that all the rank's buffers are on the host, and HasDevice that one is not.
+	HostOnly
+	HasDevice
 )
 
 // Copier returns how a rank among some copies data to a receive buffer. It guesses that all have as much

@@ -157,7 +157,7 @@ func TestCollectives(t *testing.T) {
 	on(t, collectivesOn[device.CUDA])
 }
 
-// A GPU's reductions go in pieces of 64 MiB.
+// A GPU's reductions and its copies between processes go in pieces of 64 MiB.
 func TestLongCollectivesOnAGPU(t *testing.T) {
 	const n = 17<<20 + 3
 	on(t, func(t *testing.T, qs *queues[device.CUDA]) {

@@ -21,6 +21,7 @@ var api struct {
 	streamCreate, streamSync, streamDestroy           dl.Func
 	eventCreate, eventRecord, eventSync, eventDestroy dl.Func
 	moduleLoad, moduleFunction, launch                dl.Func
+	ipcGet, ipcOpen                                   dl.Func
 	// launchEx is zero before release 11.8.
 	launchEx dl.Func
 }
@@ -61,6 +62,7 @@ func load() error {
 		"cuStreamCreate": &api.streamCreate, "cuStreamSynchronize": &api.streamSync, "cuStreamDestroy_v2": &api.streamDestroy,
 		"cuEventCreate": &api.eventCreate, "cuEventRecord": &api.eventRecord,
 		"cuEventSynchronize": &api.eventSync, "cuEventDestroy_v2": &api.eventDestroy,
+		"cuIpcGetMemHandle": &api.ipcGet, "cuIpcOpenMemHandle_v2": &api.ipcOpen,
 		"cuModuleLoadDataEx": &api.moduleLoad, "cuModuleGetFunction": &api.moduleFunction, "cuLaunchKernel": &api.launch,
 	})
 	if err != nil {

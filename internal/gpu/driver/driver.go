@@ -44,6 +44,13 @@ type Device interface {
 	Compile(source, ptx string) (Module, error)
 }
 
+// An Exporter is a Device whose memory other processes of the machine can map.
+type Exporter interface {
+	// Export returns the handle of a block from Alloc, and Import its address in another process.
+	Export(Block) ([8]uint64, error)
+	Import(handle [8]uint64) (uintptr, error)
+}
+
 // A Block is device memory, or pinned memory if Host is not nil.
 type Block struct {
 	Handle uintptr

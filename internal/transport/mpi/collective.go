@@ -52,27 +52,22 @@ func (l *link) run(w *job.Waiter, c *transport.Collective, f libmpi.Collective, 
 	return e.await(w, &l.request, e.call(f.Nonblocking, all[:n+2]...))
 }
 
-func (l *link) Offer(c *transport.Collective) transport.Remarks {
-	if !l.group.Whole() {
-		return transport.Declines
-	}
-	return l.group.Offer(c)
-}
-
 func (l *link) Collective(w *job.Waiter, c *transport.Collective) error {
 	bytes := 0
 	if c.Kind != transport.Barrier {
 		bytes = c.Send.Size() + c.Recv.Size()
 	}
 	l.pace.step(bytes)
-	if l.group.Whole() {
-		if done, err := l.group.Collective(w, c); done {
-			return err
-		}
-	}
-	if l.hierarchy.serves(c) {
+	switch {
+	case l.group.Whole():
+		return l.withinMachine(w, c)
+	case l.hierarchy.serves(c):
 		return l.byLeaders(w, c)
 	}
+	return l.byMPI(w, c)
+}
+
+func (l *link) byMPI(w *job.Waiter, c *transport.Collective) error {
 	if l.differsInPlace(c) {
 		return l.runFromCopy(w, c)
 	}

@@ -15,14 +15,19 @@ func (l *link) Place(r *mem.Region, use transport.Use) transport.Placement {
 		}
 		return transport.OnHost
 	}
+	switch {
+	case c != nil && l.group.Whole():
+		// The processes of a machine pass device memory themselves, whatever MPI can do.
+		if r.Exporter() == nil || c.Kind.Reduces() && c.Op.DeviceFor(r) == nil {
+			return transport.OnHost
+		}
 	// GPU-aware libraries crash on, or do not promise, device memory in matched
 	// receives, reductions and nonblocking collectives.
-	if use.Matched || c != nil && (c.Kind.Reduces() || l.polls(c)) || !l.e.reaches(r.Device) {
+	case use.Matched || c != nil && (c.Kind.Reduces() || l.polls(c)) || !l.e.reaches(r.Device):
 		return transport.OnHost
-	}
 	// What a rank sends itself, Open MPI may copy as if it were host memory. A
 	// collective's send side is known by the time that its receive side is placed.
-	if use.Own || c != nil && c.Send.Ptr != nil {
+	case use.Own || c != nil && c.Send.Ptr != nil:
 		return transport.OnHost
 	}
 	if r.Shape != nil {

@@ -29,31 +29,64 @@ func (r *remarks) Replace(all []byte)         { r[0] = all[0] }
 // A nil group has not.
 func (g *Group) Whole() bool { return g != nil && g.whole }
 
-// Offer is [transport.Collector.Offer]. It puts the pieces of the first step in place.
+// Offer is [transport.Collector.Offer]. It puts the pieces of the first step in place, if they are on the host.
+// Each side must be plain, or contiguous on a device that exports memory.
 func (g *Group) Offer(c *transport.Collective) transport.Remarks {
 	if c.Kind == transport.Barrier {
 		return 0
 	}
+	if !c.Send.Plain() || !c.Recv.Plain() {
+		if cut := newDeviceCutter(c, len(g.seats)); !cut.suits(c) {
+			return transport.HasDevice | transport.Declines
+		}
+		return transport.HasDevice
+	}
 	cut := newCutter(c, len(g.seats))
-	if !c.Send.Plain() || !c.Recv.Plain() || !cut.suits(c) {
-		return transport.Declines
+	if !cut.suits(c) {
+		return transport.HostOnly | transport.Declines
 	}
 	if g.area == none && g.shows(c, &cut) {
 		if g.area = g.memory.borrow(g); g.area == none {
-			return transport.Declines
+			return transport.HostOnly | transport.Declines
 		}
 	}
-	return g.pack(c, &cut, 0)
+	more, _ := g.pack(c, &cut, 0) // copies on the host cannot fail
+	return transport.HostOnly | more
 }
 
-// Collective is [transport.Collector.Collective], unless a rank declines. All ranks have then come, and
-// it reports false on all.
-func (g *Group) Collective(w *job.Waiter, c *transport.Collective) (done bool, err error) {
+// An Outcome says what has become of a collective. It is the same on all ranks, which have all come.
+type Outcome int
+
+// The outcomes.
+const (
+	Done Outcome = iota
+	// Declined says that MPI must move the data.
+	Declined
+	// NeedsHost says that the ranks must bring their data to the host, and try again.
+	NeedsHost
+)
+
+// Collective is [transport.Collector.Collective], as far as shared memory can serve. After an error the ranks
+// are out of step.
+func (g *Group) Collective(w *job.Waiter, c *transport.Collective) (outcome Outcome, err error) {
 	all := c.Remarks
 	if !c.Met {
 		all, err = g.meet(w, g.Offer(c))
 	}
-	if done = all&transport.Declines == 0; done && err == nil && c.Kind != transport.Barrier {
+	switch {
+	case err != nil || c.Kind == transport.Barrier:
+	case all == transport.HasDevice:
+		var mapped bool
+		if mapped, err = g.mapDevices(w, c); mapped && err == nil {
+			err = g.pullOnDevices(w, c)
+		} else {
+			outcome = NeedsHost
+		}
+	case all&transport.HasDevice != 0:
+		outcome = NeedsHost
+	case all&transport.Declines != 0:
+		outcome = Declined
+	default:
 		if cut := newCutter(c, len(g.seats)); cut.byShares {
 			err = g.reduceByShares(w, c, &cut)
 		} else {
@@ -61,14 +94,14 @@ func (g *Group) Collective(w *job.Waiter, c *transport.Collective) (done bool, e
 		}
 	}
 	if err != nil {
-		return true, err
+		return Done, err
 	}
 	publish.Uint64(&g.seats[g.rank].read, uint64(g.epoch))
 	if g.area != none {
 		g.memory.giveBack(g.area, g.epoch)
 		g.area = none
 	}
-	return done, nil
+	return outcome, nil
 }
 
 func (g *Group) meet(w *job.Waiter, own transport.Remarks) (transport.Remarks, error) {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mpipe-go/mpipe/internal/job"
+	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -87,6 +88,9 @@ type Group struct {
 	// area is the one that the current collective has borrowed, or none. The memory's mutex guards lastArea.
 	area, lastArea int
 	remarks        remarks
+	// devices has the ranks' buffers in a collective on devices, and operands their pieces in one on the host.
+	devices  []mem.Device
+	operands [][]byte
 }
 
 // NewGroup takes each rank's seat, of which this rank's own is not NoSeat.

@@ -138,7 +138,7 @@ func drawCall(r *rand.Rand, ranks int) call {
 func (c call) run(t *testing.T, groups []*Group) bool {
 	t.Helper()
 	done := make([]bool, len(groups))
-	inParallel(len(groups), func(rank int) { done[rank] = lo.Must(groups[rank].Collective(nil, &c.parts[rank])) })
+	inParallel(len(groups), func(rank int) { done[rank] = lo.Must(groups[rank].Collective(nil, &c.parts[rank])) == Done })
 	for rank, p := range c.parts {
 		if done[rank] != done[0] || done[0] && !slices.Equal(mem.Slice[element](&p.Recv.Region)[:len(c.want[rank])], c.want[rank]) {
 			t.Errorf("kind %#x from root %d among %d ranks, with %d elements: rank %d is wrong", p.Kind, p.Root, len(groups), p.Send.Len, rank)
@@ -173,7 +173,7 @@ func TestGroupsTakeTurnsWithAreas(t *testing.T) {
 		inParallel(ranks*goroutines, func(i int) {
 			for n, rank := i/ranks, i%ranks; n < len(calls); n += goroutines {
 				p, want := &calls[n].parts[rank], calls[n].want[rank]
-				if !lo.Must(all[n%communicators][rank].Collective(nil, p)) {
+				if lo.Must(all[n%communicators][rank].Collective(nil, p)) != Done {
 					continue
 				}
 				if done.Add(1); !slices.Equal(mem.Slice[element](&p.Recv.Region)[:len(want)], want) {

@@ -17,24 +17,37 @@ type cutter struct {
 	blocks, distance, room int
 	// least is not zero if some ranks only fill buffers and others only read them. Shorter pieces, down to that
 	// many elements, then let the readers start sooner.
-	least    int
-	byShares bool
+	least              int
+	byShares, onDevice bool
 }
 
 // leastBytes for each rank take longer to copy than the ranks take to meet.
 const leastBytes = 4 << 10
 
+// newCutter returns the one for host memory.
 func newCutter(c *transport.Collective, ranks int) cutter {
-	cut, t := cutter{ranks: ranks, blocks: 1, distance: bufferBytes, byShares: byShares(c, ranks)}, c.Send.Elem
-	if c.Kind.Scatters() {
-		cut.blocks, cut.distance = ranks, bufferBytes/ranks&^(mem.CacheLine-1)
-	}
-	if cut.room = t.Count(cut.distance); cut.byShares {
+	cut, t := divide(c, ranks, bufferBytes), c.Send.Elem
+	if cut.byShares = byShares(c, ranks); cut.byShares {
 		// With equal shares, a result for each rank fits in half of the buffer.
 		cut.room = cut.room / 2 / ranks * ranks
 	} else if !c.Kind.AllToAll() || c.Kind.Scans() {
 		cut.least = max(1, t.Count(ranks*leastBytes))
 	}
+	return cut
+}
+
+func newDeviceCutter(c *transport.Collective, ranks int) cutter {
+	cut := divide(c, ranks, deviceBufferBytes)
+	cut.onDevice = true
+	return cut
+}
+
+func divide(c *transport.Collective, ranks, bytes int) cutter {
+	cut := cutter{ranks: ranks, blocks: 1, distance: bytes}
+	if c.Kind.Scatters() {
+		cut.blocks, cut.distance = ranks, bytes/ranks&^(mem.CacheLine-1)
+	}
+	cut.room = c.Send.Elem.Count(cut.distance)
 	return cut
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// byShares reports whether the ranks divide the work of a reduction. That takes one more
+// byShares reports whether the ranks divide the work of a reduction on the host. That takes one more
 // Butterfly than if each receiver folds all the operands itself. But it gives all ranks one result even if
 // their functions differ.
 func byShares(c *transport.Collective, ranks int) bool {
@@ -64,7 +64,7 @@ func (g *Group) reduceByShares(w *job.Waiter, c *transport.Collective, cut *cutt
 			}
 			return out[offset(to, hi-lo):]
 		})
-		if _, err := g.meet(w, g.pack(c, cut, step+1)); err != nil {
+		if _, err := g.packAndMeet(w, c, cut, step+1); err != nil {
 			return err
 		}
 		for i := 1; i < ranks && results != nil; i++ {
