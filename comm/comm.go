@@ -52,6 +52,7 @@ type core struct {
 	state atomic.Int32
 	activeCalls
 	collectiveQueue
+	deferredTransfers
 	member coll.Member
 
 	mu sync.Mutex
@@ -70,7 +71,7 @@ func (c *Comm) derive(link transport.Link) *Comm {
 		link: link, group: link, process: info.Process, world: c.world, rank: link.Rank(), size: link.Size(),
 		maxTag: info.MaxTag, checked: info.Checked, cancelsSends: info.CancelsSends,
 	}
-	k.runner = k.runInBackground
+	k.runner, k.starter = k.runInBackground, k.startDeferred
 	k.member.Init(link, &c.member)
 	c.world.register(k, true)
 	return &Comm{core: k, ctx: c.ctx, cancelable: c.cancelable}

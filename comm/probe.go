@@ -24,10 +24,12 @@ func Iprobe[T any](c *Comm, from int, tag Tag[T]) (status Status, found bool, er
 func (c *Comm) probeOnce(of *elem.Type, from, tag int, byUser bool) (status Status, found bool, err error) {
 	t := c.probe(of, from, tag)
 	defer t.release()
-	if t.message.Polls = true; t.prepare(false) {
+	// A receive that is deferred may yet take the message.
+	behind := t.check() && t.mustDefer()
+	if t.message.Polls = true; !behind && t.prepare(false) {
 		t.start()
 	}
-	if !t.ready() && !t.withdraw() {
+	if behind || !t.ready() && !t.withdraw() {
 		if byUser {
 			c.process.PolledInVain(&t.waiter)
 		}

@@ -31,7 +31,7 @@ func (k *collective) do() error {
 	if c == nil {
 		return k.wrap(k.err)
 	}
-	k.Prepare()
+	k.Prepare(false)
 	k.enterOrder()
 	if !k.Terms.Private && c.backlog.CompareAndSwap(0, 1) {
 		k.runOnCaller()
@@ -67,7 +67,7 @@ func (k *collective) post() operation {
 	if k.comm == nil {
 		k.remember()
 	} else {
-		k.Prepare()
+		k.Prepare(true)
 		k.enterOrder()
 		k.submit()
 		k.LeaveOrder()

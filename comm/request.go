@@ -112,7 +112,7 @@ func (r *Request) Cancel() error {
 		return x.wrap(job.Errorf(errors.ErrUnsupported, "only a receive can be canceled"))
 	}
 	if !t.ready() {
-		t.comm.link.Cancel(&t.message)
+		t.cancel()
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ func Sendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 	defer in.drop()
 	bind.Send(&out.buffer, send, bind.OneBlock)
 	bind.Recv(&in.buffer, recv, bind.OneBlock)
+	checkOverlap(out, in)
 	startBoth(out, in, out.waiter.Ctx != nil)
 	_, sendErr := out.wait()
 	if sendErr != nil && (!in.started || !in.withdraw()) {
@@ -42,15 +43,19 @@ func Isendrecv[T, U any, S pipe.SendBuffer[T], R pipe.RecvBuffer[U]](
 	in.remember()
 	bind.Send(&out.buffer, send, bind.OneBlock)
 	bind.Recv(&in.buffer, recv, bind.OneBlock)
-	startBoth(out, in, false)
+	if checkOverlap(out, in); out.check() && in.check() && (out.mustDefer() || in.mustDefer()) {
+		deferBoth(out, in)
+	} else {
+		startBoth(out, in, false)
+	}
 	out.exit()
 	both := &exchange{transfer: in, out: out}
 	in.operation = both
 	return &Request{op: in.detach()}
 }
 
-// startBoth starts neither transfer unless it can start both.
-func startBoth(out, in *transfer, mayGiveUp bool) {
+// checkOverlap refuses buffers that share a part, and has the receive keep clear of one that is being sent.
+func checkOverlap(out, in *transfer) {
 	sent, received := &out.buffer.User, &in.buffer.User
 	overlap := mem.Overlap(sent, received)
 	if out.err == nil && overlap && !mem.Same(sent, received) && out.message.Peer != ProcNull && in.message.Peer != ProcNull {
@@ -59,6 +64,23 @@ func startBoth(out, in *transfer, mayGiveUp bool) {
 	if overlap || in.buffer.Deferred() {
 		in.avoid = sent
 	}
+}
+
+func deferBoth(out, in *transfer) {
+	if out.message.Peer != ProcNull && in.message.Peer != ProcNull {
+		in.sendHalf = out
+	}
+	for _, t := range [...]*transfer{out, in} {
+		if t.message.Peer != ProcNull {
+			t.deferStart()
+		} else if t.prepare(false) {
+			t.start()
+		}
+	}
+}
+
+// startBoth starts neither transfer unless it can start both.
+func startBoth(out, in *transfer, mayGiveUp bool) {
 	if !out.prepare(mayGiveUp) || !in.prepare(mayGiveUp) {
 		out.err = cmp.Or(out.err, in.err)
 		in.err = out.err

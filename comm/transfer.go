@@ -14,15 +14,19 @@ type transfer struct {
 	call
 	buffer  bind.Buffer
 	message transport.Message
-	// started says that the transport has the message.
+	// started says that the transport has the message, or that its start is deferred.
 	started bool
+	// The next four are for such a start: see deferred.go. sendHalf is the send of an Isendrecv,
+	// whose receive fails if that does.
+	deferred, handedOver   bool
+	nextDeferred, sendHalf *transfer
 	// avoid is memory that is being sent at the same time, if the receive may overlap it.
 	avoid *mem.Region
 }
 
 var transfers = sync.Pool{New: func() any {
 	t := new(transfer)
-	t.operation = t
+	t.operation, t.buffer.DefersWait = t, true
 	return t
 }}
 
@@ -69,6 +73,11 @@ func (t *transfer) prepare(mayGiveUp bool) bool {
 	b, m := &t.buffer, &t.message
 	if !t.check() {
 		return false
+	}
+	if b.Busy() && m.Peer != ProcNull {
+		if t.err = job.Argument(b.Await()); t.err != nil {
+			return false
+		}
 	}
 	m.MayGiveUp = mayGiveUp
 	switch {
@@ -119,6 +128,9 @@ func (t *transfer) Size(n int) (mem.Region, error) {
 func (t *transfer) start() {
 	m := &t.message
 	if m.Peer != ProcNull {
+		if t.comm.numDeferred.Load() != 0 {
+			t.comm.startDeferred()
+		}
 		m.Done.Reset()
 		t.started = !t.comm.link.Start(m)
 		return
@@ -154,7 +166,9 @@ func (t *transfer) wait() (Status, error) {
 // post starts a nonblocking call.
 func (t *transfer) post() operation {
 	t.remember()
-	if t.prepare(false) {
+	if t.check() && t.mustDefer() {
+		t.deferStart()
+	} else if t.prepare(false) {
 		t.start()
 	}
 	return t.detach()
@@ -164,13 +178,26 @@ func (t *transfer) ready() bool { return !t.started || t.message.Done.Happened()
 
 func (t *transfer) events() [2]*job.Event { return [2]*job.Event{&t.message.Done} }
 
-func (t *transfer) await() error { return t.waitUntilReady() }
+func (t *transfer) await() error {
+	if t.deferred && t.waiter.Ctx == nil {
+		t.helpStart()
+	}
+	return t.waitUntilReady()
+}
+
+// cancel is the link's Cancel, which a deferred transfer must first reach.
+func (t *transfer) cancel() (ending bool) {
+	if t.deferred {
+		t.comm.startDeferred()
+	}
+	return t.deferred && t.ready() || t.comm.link.Cancel(&t.message)
+}
 
 // withdraw cancels a message that was started, and reports whether it was delivered
 // all the same. If the transport cannot cancel it, it stays under way.
 func (t *transfer) withdraw() bool {
 	m, engine := &t.message, t.comm.process.Engine
-	if !t.comm.link.Cancel(m) {
+	if !t.cancel() {
 		return false
 	}
 	for !m.Done.Happened() {
@@ -197,8 +224,8 @@ func (t *transfer) finish() (Status, error) {
 }
 
 func (t *transfer) bytes() int {
-	if m := &t.message; m.Mode < transport.Receive && m.Peer != ProcNull && m.Region.Len > 0 {
-		return m.Region.Size()
+	if m := &t.message; m.Mode < transport.Receive && m.Peer != ProcNull && t.buffer.User.Len > 0 {
+		return t.buffer.User.Size()
 	} else if m.Mode == transport.Receive && t.started && m.Done.Happened() {
 		return m.Bytes
 	}
@@ -229,6 +256,9 @@ func (t *transfer) release() {
 	}
 	m.Region, m.Sizer, m.Err = mem.Region{}, nil, nil
 	t.started, t.avoid = false, nil
+	if t.deferred {
+		t.deferred, t.handedOver, t.sendHalf = false, false, nil
+	}
 	if t.ownsSlot() && t.slot.idleTransfer == nil {
 		t.slot.idleTransfer = t
 		t.resetAndLeave()

@@ -138,14 +138,8 @@ func (a *allocation) unref() error {
 
 // Hold implements [mem.Device].
 func (m *memory) Hold() error {
-	for {
-		refs := m.refs.Load()
-		if err := m.err(); err != nil {
-			return err
-		}
-		if m.refs.CompareAndSwap(refs, refs+1) {
-			break
-		}
+	if err := m.ref(); err != nil {
+		return err
 	}
 	err := m.queue.waitFor(m.allocation)
 	if err != nil {
@@ -154,12 +148,63 @@ func (m *memory) Hold() error {
 	return err
 }
 
+// Retain implements [mem.Device].
+func (m *memory) Retain(work []mem.Work) ([]mem.Work, error) {
+	if err := m.ref(); err != nil {
+		return work, err
+	}
+	point, err := m.queue.pending(m.allocation)
+	if err != nil {
+		m.Release()
+	} else if point != 0 {
+		work = append(work, mem.Work{Queue: m.queue, Point: point})
+	}
+	return work, err
+}
+
+// ref adds a reference, unless the memory has been freed.
+func (a *allocation) ref() error {
+	for {
+		refs := a.refs.Load()
+		if err := a.err(); err != nil || a.refs.CompareAndSwap(refs, refs+1) {
+			return err
+		}
+	}
+}
+
 // Release implements [mem.Device]. A device that has failed says so again at
 // its next use, so no error is lost here.
 func (m *memory) Release() { _ = m.unref() }
 
 // Copy implements [mem.Device].
 func (m *memory) Copy(dst, src mem.Region, n int) error { return wrap("Copy", transfer(dst, src, n)) }
+
+// Orders reports whether m's queue orders all the work on m and on other memory. It does not once
+// another library knows either, since that may have a stream of its own.
+func (m *memory) Orders(other mem.Device) bool {
+	o, ok := other.(*memory)
+	return ok && o.queue == m.queue && m.queue.stream != nil && !m.exported.Load() && !o.exported.Load()
+}
+
+// Enqueue implements [mem.Device].
+func (m *memory) Enqueue(dst, src mem.Region) (queued bool, err error) {
+	q, to, from := m.queue, siteOf(&dst), siteOf(&src)
+	reaches := func(r *mem.Region) bool {
+		return m.Orders(r.Device) || r.Device == nil && !to.strided && !from.strided && q.device.pinned.holds(r.Ptr)
+	}
+	switch bytes := src.Size(); {
+	case !reaches(&dst) || !reaches(&src):
+		return false, nil
+	case bytes == 0 || mem.Same(&dst, &src):
+	case to.mem == nil:
+		err = q.enqueue(func() error { return q.stream.Read(to.host, m.block.Handle, from.offset, bytes) }, m)
+	case from.mem == nil:
+		err = q.enqueue(func() error { return q.stream.Write(m.block.Handle, to.offset, from.host, bytes) }, m)
+	default:
+		err = q.enqueue(func() error { return q.move(&to, &from, 0, bytes, src.Elem.Size) }, to.mem, from.mem)
+	}
+	return true, wrap("Copy", err)
+}
 
 // Scratch implements [mem.Device].
 func (m *memory) Scratch(t *elem.Type, n int, onDevice bool) (mem.Region, error) {

@@ -33,8 +33,10 @@ type stageMove struct {
 // Run implements [stage.Device].
 func (m *memory) Run(move stage.Move) error {
 	// A receive is unpacked when it completes, and so after any kernels queued since it began.
-	if err := m.queue.waitFor(m.allocation); err != nil {
-		return err
+	if move.Unpacks && !move.Queued {
+		if err := m.queue.waitFor(m.allocation); err != nil {
+			return err
+		}
 	}
 	// A list from a view is gone if that view's queue has been closed.
 	if list := move.List.Device; list != nil {
@@ -42,6 +44,9 @@ func (m *memory) Run(move stage.Move) error {
 			return wrap("the list of indices", err)
 		}
 		defer list.Release()
+	}
+	if q := m.queue; move.Queued {
+		return wrap("a pipe's stages", q.enqueue(func() error { return q.runStages(&move) }, m, move.Wire.Device.(*memory)))
 	}
 	return wrap("a pipe's stages", m.queue.device.onTransferQueue(func(tq *transferQueue) error { return tq.runStages(&move) }))
 }

@@ -12,8 +12,9 @@ import (
 //
 // A stream can only be waited on at its end or at a mark. Marking after every
 // kernel would slow all launches, so the stream is marked only where it moves on
-// from memory that has been in a pipe. Any later mark, or the end of the stream,
-// serves in place of a missing one: the wait is then longer, but still correct.
+// from memory that has been in a pipe, and where a nonblocking call asks for it. Any later
+// mark, or the end of the stream, serves in place of a missing one: the wait is then longer,
+// but still correct.
 type timeline struct {
 	// queued is the number of the last operation. All up to done are complete.
 	queued, done uint64
@@ -44,9 +45,7 @@ func (q *queue) begin() (err error) {
 	t := &q.timeline
 	leftBehind := func(a *allocation) bool { return a.piped.Load() && !slices.Contains(t.next, a) }
 	if t.done < t.queued && slices.ContainsFunc(t.last, leftBehind) {
-		if err = q.readFaultRecord(); err == nil {
-			err = t.mark(q.stream)
-		}
+		err = q.markEnd()
 	}
 	t.queued++
 	for _, a := range t.next {
@@ -57,14 +56,18 @@ func (q *queue) begin() (err error) {
 	return err
 }
 
-// mark marks the end of the stream in the oldest slot that nobody waits on, if any.
-func (t *timeline) mark(stream driver.Stream) error {
+// markEnd marks the end of the stream in the oldest slot that nobody waits on, if any.
+func (q *queue) markEnd() error {
+	if err := q.readFaultRecord(); err != nil {
+		return err
+	}
+	t := &q.timeline
 	slot := t.earliest(func(m mark) bool { return m.waiters == 0 })
 	if slot < 0 {
 		return nil
 	}
 	t.marks[slot].after = 0
-	err := stream.Mark(slot)
+	err := q.stream.Mark(slot)
 	if err == nil {
 		t.marks[slot].after = t.queued
 	}
@@ -88,28 +91,61 @@ func (q *queue) fence() error { return q.waitFor(nil) }
 // waitFor waits for the work queued on a, or for all work if a is nil. It fails if
 // a kernel has.
 func (q *queue) waitFor(a *allocation) error {
+	point, err := q.pending(a)
+	if point == 0 {
+		return err
+	}
+	return q.Await(point)
+}
+
+// pending returns the number of the last operation on a, or on the queue if a is nil. If all such
+// work is known to be complete, it returns zero and the error of any kernel that has failed.
+func (q *queue) pending(a *allocation) (point uint64, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch t := &q.timeline; {
+	case q.closed.Load():
+		return 0, ErrClosed
+	case q.stream == nil:
+	case a == nil || a.exported.Load():
+		// This number stands for what other libraries may have queued.
+		t.queued++
+		return t.queued, nil
+	case a.lastUse > t.done:
+		return a.lastUse, nil
+	}
+	return 0, q.faults.err
+}
+
+// markFor returns the slot of the earliest mark that follows an operation, or −1.
+func (t *timeline) markFor(point uint64) int {
+	return t.earliest(func(m mark) bool { return m.after >= point })
+}
+
+// Mark implements [mem.Queue].
+func (q *queue) Mark(point uint64) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if t := &q.timeline; q.closed.Load() || point <= t.done || t.markFor(point) >= 0 {
+		return nil
+	}
+	return q.markEnd()
+}
+
+// Await implements [mem.Queue]. A queue that has been closed since has completed its work.
+func (q *queue) Await(point uint64) (err error) {
 	q.life.RLock()
 	defer q.life.RUnlock()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	t := &q.timeline
-	// Other libraries may have queued work on exported memory, unseen by the timeline.
-	tracked := a != nil && !a.exported.Load()
-	switch {
-	case q.closed.Load():
-		return ErrClosed
-	case q.stream == nil, tracked && a.lastUse <= t.done:
+	if q.closed.Load() || point <= t.done {
 		return q.faults.err
-	}
-	slot := -1
-	if tracked {
-		slot = t.earliest(func(m mark) bool { return m.after >= a.lastUse })
 	}
 
 	// Others may queue work during the wait.
-	var err error
 	reached := t.queued
-	if slot < 0 {
+	if slot := t.markFor(point); slot < 0 {
 		if err := q.readFaultRecord(); err != nil {
 			return err
 		}

@@ -49,16 +49,15 @@ func cellsAt[T any, B device.Backend](field device.View[T, B], indices []int) *p
 
 // packedUpdate returns the round that packs all the mirrored cells at once.
 func packedUpdate[T any, B device.Backend](field device.View[T, B], mirrored, ghosts selection) exchange.Round {
-	return &exchange.Packed[T]{
-		Send: exchange.Side[T]{Pipe: cellsAt(field, mirrored.indices), Blocks: mirrored.blocks},
-		Recv: exchange.Side[T]{Pipe: cellsAt(field, ghosts.indices), Blocks: ghosts.blocks},
-	}
+	return exchange.NewPacked(field.Queue(), 0,
+		exchange.Side[T]{Pipe: cellsAt(field, mirrored.indices), Blocks: mirrored.blocks},
+		exchange.Side[T]{Pipe: cellsAt(field, ghosts.indices), Blocks: ghosts.blocks})
 }
 
 // packedReverse returns what makes the opposite round for any reduction.
 func packedReverse[T any, B device.Backend](field device.View[T, B], mirrored, ghosts selection) func(comm.Op[T], comm.Tag[T]) exchange.Round {
 	send, cells := exchange.Side[T]{Pipe: cellsAt(field, ghosts.indices), Blocks: ghosts.blocks}, cellsAt(field, mirrored.indices)
 	return func(op comm.Op[T], tag comm.Tag[T]) exchange.Round {
-		return &exchange.Packed[T]{Send: send, Recv: exchange.Side[T]{Pipe: cells.Accumulate(op), Blocks: mirrored.blocks}, Tag: tag}
+		return exchange.NewPacked(field.Queue(), tag, send, exchange.Side[T]{Pipe: cells.Accumulate(op), Blocks: mirrored.blocks})
 	}
 }

@@ -2,7 +2,8 @@
 // message or a collective:
 //
 //  1. Acquire. [Send] and [Recv] ask a container for its memory. [Slice], [Value]
-//     and [Growable] serve the calls that take a plain slice or value.
+//     and [Growable] serve the calls that take a plain slice or value. Device memory
+//     must wait for the work queued on it, at once or in [Buffer.Await].
 //  2. Size. A [Buffer.Deferred] receive gets its memory from [Buffer.Resize], once
 //     the length of the message is known.
 //  3. Stage. [Buffer.Stage] makes a contiguous copy if the transport cannot use
@@ -28,8 +29,13 @@ type Buffer struct {
 	User mem.Region
 	// Err is why the buffer could not be acquired or sized.
 	Err error
+	// DefersWait has the buffer acquired without waiting for device work. Its owner then calls
+	// [Buffer.Await] before anything touches the memory. Release leaves it set.
+	DefersWait bool
 
 	state
+	// work is what Await waits for.
+	work []mem.Work
 	// value holds the element of a [Value], if it fits.
 	value [8]uint64
 }
@@ -53,8 +59,8 @@ type state struct {
 	partitioned bool
 
 	deferred, staged, retyped, sendOnly bool
-	// held says that User.Device has been held, and must be released.
-	held bool
+	// held is the device memory that must be released, if any.
+	held mem.Device
 }
 
 // Observes reports whether [Buffer.Observe] may do anything.
@@ -163,8 +169,9 @@ func (b *Buffer) Announce(n int) error {
 // loan, and leaves the buffer ready for reuse. Releasing again does nothing.
 func (b *Buffer) Release() {
 	b.copy.Return()
-	if b.held {
-		b.User.Device.Release()
+	if b.held != nil {
+		b.forgetWork()
+		b.held.Release()
 	}
 	b.User.Return()
 	b.User, b.Err = mem.Region{}, nil

@@ -66,6 +66,11 @@ func Inspect[T, B any](b *Buffer, buf B, ranks int) bool {
 	case pipe.Deferrer, pipe.Committer, pipe.Partitioner, pipe.PartitionObserver, pipe.Typer:
 		b.container, b.sizer = buf, containerSizer[T]{}
 		b.askCapabilities(ranks)
+	case Follower:
+		b.container = buf
+		if d := b.container.(Follower).Follows(); d != nil && b.Err == nil {
+			b.Err = b.hold(d)
+		}
 	}
 	return b.Err == nil
 }
@@ -134,7 +139,7 @@ func (b *Buffer) locate(receiving bool) bool {
 	if b.locator == nil || b.asks&(answers.Spans|answers.ElemType) != 0 || receiving && b.sendOnly {
 		return false
 	}
-	b.hold(b.locator.Locate(&b.User, receiving))
+	b.settle(b.locator.Locate(&b.User, receiving))
 	return true
 }
 
@@ -146,17 +151,17 @@ func (b *Buffer) acquire(r mem.Region, err error) {
 	}
 	b.User = r
 	b.User.Elem = want
-	b.hold(err)
+	b.settle(err)
 }
 
-// hold waits for the device work that is queued on the user's memory. After an
-// error it returns that memory's loan at once.
-func (b *Buffer) hold(err error) {
+// settle holds the user's memory if that is on a device. After an error it returns
+// that memory's loan at once.
+func (b *Buffer) settle(err error) {
 	if err == nil && b.User.Device != nil {
-		err = b.User.Device.Hold()
-		b.held = err == nil
+		err = b.hold(b.User.Device)
 	}
 	if b.Err = err; err != nil {
+		b.forgetWork()
 		b.User.Return()
 		b.User = mem.Region{Elem: b.User.Elem}
 	}
@@ -165,7 +170,9 @@ func (b *Buffer) hold(err error) {
 // Resize gives a deferred buffer memory for n elements. Call it once.
 func (b *Buffer) Resize(n int) error {
 	b.deferred = false
-	b.acquire(b.sizer.size(b, n))
+	if b.acquire(b.sizer.size(b, n)); b.Busy() {
+		b.Err = b.Await()
+	}
 	if b.Err == nil && b.User.Len < n {
 		return job.Errorf(job.ErrTruncated, "%d %s arrive, but the buffer sized itself to %d", n, b.User.Elem.Name, b.User.Len)
 	}

@@ -17,6 +17,12 @@ import (
 // only if something that a rank has found out since could fail the call.
 func (p *Part) Agree(w *job.Waiter) error {
 	p.waiter = w
+	if p.unstaged && p.Terms.Bad == nil {
+		p.Terms.Bad = job.Argument(p.stage())
+	}
+	if p.enqueued && p.Terms.Bad == nil {
+		return p.entry.order.Err()
+	}
 	if p.isSettled() && !p.Terms.Plan.meets {
 		return p.agreeAsPlanned()
 	}

@@ -8,7 +8,10 @@ import (
 
 // Execute moves the data, after [Part.Agree] has succeeded.
 func (p *Part) Execute() error {
-	if p.inline {
+	switch {
+	case p.enqueued:
+		return nil
+	case p.inline:
 		return p.takeInline()
 	}
 	// The transport may wait too deep in its own calls to see the caller's line.

@@ -5,7 +5,7 @@
 //  1. [Part.Begin] looks the kind up in transport's table, and [Bind] takes the
 //     buffers that the rank uses (part.go, bind.go).
 //  2. [Part.Prepare] checks the arguments, divides the buffers into blocks and
-//     stages them (prepare.go, layout.go).
+//     stages them (prepare.go, layout.go, stage.go).
 //  3. [Part.Agree] has the ranks compare their calls (agree.go, record.go). Short
 //     data travels inline, inside that exchange (inline.go). If need be, the ranks
 //     also learn counts (counts.go), compare what their reduction functions compute
@@ -121,6 +121,12 @@ type Part struct {
 	agreement, confirmation record
 	// inline says that the agreement has brought all the data.
 	inline bool
+	// unstaged says that staging has been left to Agree, since device work is queued on the buffers.
+	unstaged bool
+	// enqueued says that the rank is alone, and that its data moves in the order of a device's queue.
+	enqueued bool
+	// sameBuffer says that the user passed one buffer for both sides.
+	sameBuffer bool
 	// digest is a hash of what this rank's reduction function has computed.
 	digest uint64
 	// internal is a collective that the agreement needs for itself.
@@ -144,6 +150,7 @@ const unknown = -1
 // must still take part, with that error as [Terms.Bad].
 func (p *Part) Begin(m *Member, f *Form, root int) error {
 	p.member, p.form = m, f
+	p.SendBuffer.DefersWait, p.RecvBuffer.DefersWait = true, true
 	p.Kind, p.Varying, p.Nonblocking, p.Root = f.kind, f.varying, f.nonblocking, root
 	if uint(root) >= uint(m.size) {
 		return badArgument("there is no rank %d to be the root: the communicator has ranks 0 to %d", root, m.size-1)
@@ -202,6 +209,7 @@ func (p *Part) Release() {
 	p.Terms = Terms{}
 	p.member, p.neighbors, p.entry = nil, nil, entry{}
 	p.keepsOwn, p.inline, p.counts.learns, p.digest = false, false, false, 0
+	p.unstaged, p.enqueued = false, false
 }
 
 func (b *buffer) isBound() bool { return b.User.Elem != nil || b.copy.Loan != nil }

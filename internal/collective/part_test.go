@@ -33,7 +33,7 @@ func allreduce(p *Part, link transport.Link, s pipe.Slice[int]) error {
 	p.Terms.Bad = p.Begin(&m, NewForm("Allreduce", transport.Allreduce), 0)
 	Bind(p, s, s)
 	p.Op = reduce.Builtin(reduce.Sum, p.SendBuffer.User.Elem.Kind)
-	p.Prepare()
+	p.Prepare(false)
 	err := p.Agree(&job.Waiter{Link: link})
 	if err == nil {
 		err = p.Execute()

@@ -14,13 +14,17 @@ import (
 var ErrOverlap = badArgument("the send and receive buffers overlap: to work in place, pass the same buffer for both")
 
 // Prepare checks this rank's arguments and readies its buffers. It keeps any
-// error for [Part.Agree], since the other ranks must hear of it too.
-func (p *Part) Prepare() {
+// error for [Part.Agree], since the other ranks must hear of it too. If the caller
+// will not wait for the call, neither does Prepare wait for a device.
+func (p *Part) Prepare(nonblocking bool) {
 	p.count, p.counts.blamed = unknown, noRank
 	if p.Terms.Bad == nil && p.Kind != transport.Barrier {
 		err := p.prepare()
 		if err == nil && p.Terms.Plan != nil {
 			err = p.checkPlan(p.Terms.Plan)
+		}
+		if err == nil {
+			err = p.stageOrDefer(nonblocking)
 		}
 		if err != nil {
 			p.Terms.Bad = job.Argument(err)
@@ -52,15 +56,7 @@ func (p *Part) prepare() error {
 	if overlap && !inPlace && !p.oneIsOwnBlock() {
 		return ErrOverlap
 	}
-	p.InPlace = overlap
-	if send.Used {
-		if err := p.stageSend(inPlace); err != nil {
-			return err
-		}
-	}
-	if recv.Used && !p.counts.learns {
-		return p.stageRecv(overlap)
-	}
+	p.InPlace, p.sameBuffer = overlap, inPlace
 	return nil
 }
 
@@ -222,77 +218,4 @@ func (p *Part) oneIsOwnBlock() bool {
 	}
 	own := whole.Block(p.member.rank)
 	return mem.Same(&own, block)
-}
-
-// mayStage reports whether the transport might need a copy of a buffer.
-func (p *Part) mayStage(b *buffer) bool { return p.Terms.Private || !b.User.Plain() }
-
-// placement returns where the transport needs the elements of such a buffer.
-func (p *Part) placement(b *buffer) transport.Placement {
-	if p.Terms.Private || b.User.Size() <= inlineBytes {
-		return transport.OnHost
-	}
-	if p.neighbors != nil {
-		return b.PlaceBlocks(p.member.link, p.neighbors.toSelf)
-	}
-	return b.Place(p.member.link, transport.Use{Collective: &p.Collective})
-}
-
-// stageSend gives the transport its send memory.
-func (p *Part) stageSend(inPlace bool) error {
-	b := &p.SendBuffer
-	if p.mayStage(b) {
-		if err := b.Stage(p.placement(b), true); err != nil {
-			return err
-		}
-	}
-	p.Send.Region = *b.Wire()
-	switch {
-	case p.Kind == transport.ReduceScatter:
-		// The ranks agree on the blocks, but not on what lies after them.
-		p.Send.Len = extent(&p.Send, p.member.size)
-	case inPlace && p.Kind.Gathers() && !p.Kind.Scatters():
-		p.Send.Region = p.Send.Sub(p.Recv.Span(p.member.rank))
-	}
-	return nil
-}
-
-// stageRecv gives the transport its receive memory, apart from the send memory.
-// mayOverlap is false if the user's buffers are known to be apart.
-func (p *Part) stageRecv(mayOverlap bool) error {
-	b := &p.RecvBuffer
-	if p.keepsOwn {
-		p.Recv.Region = p.Sent(p.member.rank)
-		return nil
-	}
-	if b.Deferred() {
-		if err := b.Resize(extent(&p.Recv, p.recvBlocks())); err != nil {
-			return err
-		}
-		mayOverlap = true
-	}
-	p.Recv.Region = b.User
-	at := transport.AsIs
-	if p.mayStage(b) {
-		at = p.placement(b)
-	}
-	if at == transport.AsIs {
-		if !mayOverlap || !mem.Overlap(&p.Send.Region, &b.User) || p.worksInPlace() {
-			return nil
-		}
-		at = transport.OnHost
-	}
-	// The copy goes back whole, so it must hold whatever lies between the blocks.
-	err := b.Stage(at, p.hasGaps() && !p.unstagesBlocks())
-	p.Recv.Region = *b.Wire()
-	return err
-}
-
-// worksInPlace reports whether the transport can work on two sides that overlap.
-func (p *Part) worksInPlace() bool {
-	if p.Kind == transport.Alltoall || p.Kind == transport.ReduceScatter || p.neighbors != nil {
-		return false
-	}
-	sent, received := p.Sent(p.member.rank), p.Received(p.member.rank)
-	return mem.Same(&sent, &received)
 }

@@ -143,7 +143,7 @@ func (t *transfer[T]) use(channels map[int]*channel, copies map[int]*remoteCopy)
 	}
 }
 
-func (d *Direct[T, B]) start(r *Runner) error {
+func (d *Direct[T, B]) start(r *Runner, _ bool) error {
 	for i := range d.views {
 		if _, _, _, err := view.Inspect(&d.views[i]); err != nil {
 			return fmt.Errorf("%w: %w", comm.ErrArgument, err)

@@ -14,8 +14,8 @@ import (
 
 // A Round is one set of messages.
 type Round interface {
-	// start posts the messages. After an error it has posted none.
-	start(r *Runner) error
+	// start posts the messages. After an error it has posted none. waits says that wait follows at once.
+	start(r *Runner, waits bool) error
 	// wait completes them. If the context ends first it is not done, and is called again.
 	wait(r *Runner) (done bool, err error)
 }
@@ -50,13 +50,15 @@ func NewRunner(name string, c *comm.Comm, channels ...Channels) (*Runner, error)
 }
 
 // Start begins a round, for the user's call of that name.
-func (r *Runner) Start(call string, round Round) error {
+func (r *Runner) Start(call string, round Round) error { return r.start(call, round, false) }
+
+func (r *Runner) start(call string, round Round, waits bool) error {
 	if err := r.idle(call); err != nil {
 		return err
 	}
 	err := compound.Err(r.comm)
 	if err == nil {
-		err = round.start(r)
+		err = round.start(r, waits)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %s: %w", r.name, call, err)
@@ -67,7 +69,7 @@ func (r *Runner) Start(call string, round Round) error {
 
 // Run is Start and then Wait.
 func (r *Runner) Run(call string, round Round) error {
-	if err := r.Start(call, round); err != nil {
+	if err := r.start(call, round, true); err != nil {
 		return err
 	}
 	return r.Wait()

@@ -36,12 +36,17 @@ type Device interface {
 	// Hold waits for the work queued on the memory and keeps it allocated,
 	// even if its owner frees it, until Release. It fails on freed memory.
 	Hold() error
+	// Retain is Hold, but appends the work to a list instead of waiting for it.
+	Retain(work []Work) ([]Work, error)
 	Releaser
 	// Copy moves the first n elements of src to the first n of dst, in logical
 	// order, and returns when they are there. One of the two regions is in this
 	// allocation; the other is on the host or on any device. They do not
 	// overlap, and their elements have one size.
 	Copy(dst, src Region, n int) error
+	// Enqueue queues a copy of all of src after the work on both regions, if that is all on one queue,
+	// and reports whether it could. Host memory must be from Scratch, and be kept until the copy is done.
+	Enqueue(dst, src Region) (queued bool, err error)
 	// Scratch lends n contiguous elements, either of pinned host memory or of
 	// memory on the same device. The region's Loan returns them.
 	Scratch(t *elem.Type, n int, onDevice bool) (Region, error)

@@ -13,13 +13,16 @@ import (
 // A Device is an allocation whose device can run a pass. Package device implements it.
 type Device interface {
 	reduce.Device
-	// Run waits for the work queued on the allocation, and returns when the move is done.
+	// Orders reports whether a move between this allocation and another can be queued.
+	Orders(other mem.Device) bool
+	// Run returns when the move is done, or has been queued. One that unpacks follows the work
+	// that is queued on the allocation.
 	Run(m Move) error
 }
 
 // A Move is a pass as a device takes it.
 type Move struct {
-	Unpacks         bool
+	Unpacks, Queued bool
 	Container, Wire mem.Region
 	// First is the index, in List or else in Container, of the wire's first element.
 	First int
@@ -61,11 +64,15 @@ func (p *pass) arithmetic(m *Move) bool {
 }
 
 func (p *pass) runOnDevice(d Device, r *mem.Region, first int, wire *mem.Region) (err error) {
-	m := Move{Unpacks: p.unpacks, Container: *r, Wire: *wire, First: first, Offset: p.offset, Size: p.size}
-	if !p.arithmetic(&m) || m.Numbers != 0 && !d.Computes() {
+	m := Move{Unpacks: p.unpacks, Queued: p.queued, Container: *r, Wire: *wire, First: first, Offset: p.offset, Size: p.size}
+	computes := p.arithmetic(&m) && (m.Numbers == 0 || d.Computes())
+	reaches := computes && d.Reaches(wire.Device) && (m.Numbers == 0 || wire.Offset%(wire.Elem.Size/m.Parts) == 0)
+	switch {
+	case p.queued && !(reaches && d.Orders(wire.Device)):
+		return errCannotQueue
+	case !computes:
 		return p.computeOnHost(r, first, wire)
-	}
-	if !d.Reaches(wire.Device) || m.Numbers != 0 && wire.Offset%(wire.Elem.Size/m.Parts) != 0 {
+	case !reaches:
 		near, err := d.Scratch(wire.Elem, wire.Len, true)
 		if err != nil {
 			return err

@@ -69,6 +69,19 @@ func (n *node) Hold() error {
 	return nil
 }
 
+// Retain implements [mem.Device].
+func (n *node) Retain(work []mem.Work) (_ []mem.Work, err error) {
+	for i := range n.inner {
+		if d := n.inner[i].Device; d != nil {
+			if work, err = d.Retain(work); err != nil {
+				release(n.inner[:i])
+				break
+			}
+		}
+	}
+	return work, err
+}
+
 // Release implements [mem.Device].
 func (n *node) Release() { release(n.inner) }
 
@@ -81,11 +94,21 @@ func release(held []mem.Region) {
 }
 
 // Copy implements [mem.Device]. The other region is contiguous.
-func (n *node) Copy(dst, src mem.Region, count int) error {
-	var p pass
-	lazy, wire := &src, &dst
+func (n *node) Copy(dst, src mem.Region, count int) error { return n.run(&pass{}, &dst, &src, count) }
+
+// Enqueue implements [mem.Device]. The other region is contiguous. The caller keeps the pipe
+// until the copy is done, since the kernel reads its lists.
+func (n *node) Enqueue(dst, src mem.Region) (queued bool, err error) {
+	if err = n.run(&pass{queued: true}, &dst, &src, src.Len); errors.Is(err, errCannotQueue) {
+		return false, nil
+	}
+	return true, err
+}
+
+func (n *node) run(p *pass, dst, src *mem.Region, count int) error {
+	lazy, wire := src, dst
 	if dst.Device == mem.Device(n) {
-		p.unpacks, lazy, wire = true, &dst, &src
+		p.unpacks, lazy, wire = true, dst, src
 	}
 	return p.run(lazy, lazy.Elem.Count(lazy.Offset), wire.Sub(0, count))
 }

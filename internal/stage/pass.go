@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,6 +13,9 @@ import (
 type pass struct {
 	// unpacks says that they go to the container.
 	unpacks bool
+	// queued says that the pass must be one kernel on the container's queue, or else do nothing
+	// and return errCannotQueue.
+	queued bool
 	// list has the container's indices, or is nil for all of them in order.
 	list *List
 	// The first depth of changes are the steps that change an element, from the wire's side to the container's.
@@ -21,6 +25,8 @@ type pass struct {
 	offset, size int
 	op           *reduce.Op
 }
+
+var errCannotQueue = errors.New("the pass cannot be queued")
 
 // maxChanges is the most steps that change an element in one pass. A device takes that many conversions.
 const maxChanges = 7
@@ -42,6 +48,9 @@ func (p *pass) run(r *mem.Region, first int, wire mem.Region) (err error) {
 		}
 		switch s := n.step; s.Kind {
 		case Concat:
+			if p.queued {
+				return errCannotQueue
+			}
 			return p.runParts(n.inner, first, wire)
 		case Select:
 			if p.list, err = s.List.through(p.list); err != nil {
@@ -84,7 +93,7 @@ func (p *pass) runOnContainer(r *mem.Region, first int, wire *mem.Region) error 
 	if run, ok := p.list.run(); ok {
 		p.list, first = nil, first+run
 	}
-	if p.list == nil && p.op == nil && p.depth == 0 && p.size == r.Elem.Size && (r.Shape == nil || first == 0) {
+	if !p.queued && p.list == nil && p.op == nil && p.depth == 0 && p.size == r.Elem.Size && (r.Shape == nil || first == 0) {
 		part := *r
 		if first > 0 {
 			part = r.Sub(first, wire.Len)
@@ -94,6 +103,8 @@ func (p *pass) runOnContainer(r *mem.Region, first int, wire *mem.Region) error 
 	switch d, _ := r.Device.(Device); {
 	case d != nil:
 		return p.runOnDevice(d, r, first, wire)
+	case p.queued:
+		return errCannotQueue
 	case wire.Device == nil:
 		return p.runOnHost(r, first, wire)
 	}
