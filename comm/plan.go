@@ -51,7 +51,7 @@ func planCollective[T any, S pipe.SendBuffer[T], R pipe.RecvBuffer[T]](c *Comm, 
 	if err != nil {
 		return nil, err
 	}
-	terms, resolved := new(coll.Plan), op.resolve()
+	terms, resolved := &coll.Plan{MayGiveUp: own.cancelable != nil}, op.resolve()
 	begin := func(c *Comm) *collective {
 		k := c.collective(f, root)
 		k.Op, k.Terms.Plan = resolved, terms

@@ -3,6 +3,7 @@ package comm_test
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/pipe"
+	"github.com/mpipe-go/mpipe/proptest"
 	"github.com/mpipe-go/mpipe/views"
 )
 
@@ -137,6 +139,9 @@ func TestPlanMistakes(t *testing.T) {
 			refused(comm.ErrMismatch, "BcastInit")(comm.BcastInit(r.Comm, make(pipe.Slice[int], r.me), 0))
 		}
 		for _, n := range []int{1, 600} {
+			if n > 1 && proptest.Launched() && (r.size == 1 || os.Getenv("OMPI_MCA_osc") != "") {
+				continue // these starts have no meeting: see plan_fault_test.go
+			}
 			s := &resliced{make([]int, n)}
 			plan := lo.Must(comm.AllreduceInit(r.Comm, s, s, comm.Sum))
 			request := plan.Start()

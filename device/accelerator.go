@@ -20,6 +20,11 @@ const minCollect = 256 << 20
 type accelerator struct {
 	driver.Device
 	info Info
+	// The device is the one at ordinal among those of the backend with this name.
+	backend string
+	ordinal int
+	// gpu is the Device if that is CUDA's, and otherwise nil.
+	gpu driver.GPU
 	// addressed says that handles are addresses, in one space for all devices.
 	addressed bool
 	start     func() error
@@ -45,6 +50,7 @@ func newAccelerator(d driver.Device, addressed bool) *accelerator {
 		live:       map[*allocation]weak.Pointer[memory]{},
 		modules:    map[Program]func() (driver.Module, error){},
 	}
+	a.gpu, _ = d.(driver.GPU)
 	a.pinned = pool{alloc: d.AllocPinned, free: d.Free}
 	a.scratch = pool{alloc: a.alloc, free: d.Free}
 	a.shared.exported, a.shared.imported = map[int]export{}, map[mem.Handle]imported{}

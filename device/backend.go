@@ -105,6 +105,7 @@ func discover[B Backend](backend B, list func() ([]driver.Device, error)) func()
 		all := make([]*accelerator, len(devices))
 		for i, d := range devices {
 			all[i] = newAccelerator(d, addressed)
+			all[i].backend, all[i].ordinal = backend.String(), i
 		}
 		return all, nil
 	})

@@ -61,6 +61,8 @@ func commSuite[B device.Backend](t *testing.T) func(*comm.Comm) error {
 		r.reusedPipeSendsNewData()
 		r.broadcastInPlace()
 		r.sendWaitsForSlowKernel()
+		r.requestsFollowSlowKernels()
+		r.aloneNothingWaits()
 		r.noStaleTail()
 		r.periodicHalo()
 		r.synchronousStridedSend()

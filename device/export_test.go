@@ -40,6 +40,13 @@ func CountFences[B Backend](q *Queue[B]) *atomic.Int64 {
 	return &s.syncs
 }
 
+// Unawaited returns how many of q's operations nobody has waited for.
+func Unawaited[B Backend](q *Queue[B]) int {
+	q.core.mu.Lock()
+	defer q.core.mu.Unlock()
+	return int(q.core.timeline.queued - q.core.timeline.done)
+}
+
 type countingStream struct {
 	driver.Stream
 	syncs atomic.Int64

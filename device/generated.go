@@ -29,6 +29,12 @@ func init() {
 		}
 		return nil
 	}
+	bridge.Locate = func(d mem.Device) (unsafe.Pointer, string, int) {
+		if m, ok := d.(*memory); ok {
+			return unsafe.Pointer(m), m.queue.device.backend, m.queue.device.ordinal
+		}
+		return nil, "", 0
+	}
 	bridge.WorkspaceMemory = func(workspace unsafe.Pointer) unsafe.Pointer {
 		return unsafe.Pointer((*Workspace)(workspace).mem)
 	}

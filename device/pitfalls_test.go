@@ -53,6 +53,36 @@ func (r *rank[B]) sendWaitsForSlowKernel() {
 	ok(other.Close())
 }
 
+func (r *rank[B]) requestsFollowSlowKernels() {
+	out, in, sum := must(device.NewView[int64](r.q, 2)), must(device.NewView[int64](r.q, 2)), must(device.NewView[int64](r.q, 2))
+	ok(slowFill(out, 7))
+	ok(slowFill(in, 9))
+	ok(slowFill(sum, 1))
+	ok(comm.WaitAll(
+		comm.Isend(r.c, out.Then(views.Kokkos()).Select([]int{1, 0}), r.right, 0), comm.Irecv(r.c, in.Then(views.Kokkos()), r.left, 0),
+		comm.Iallreduce(r.c, sum.Then(views.Kokkos()), sum.Then(views.Kokkos()), comm.Sum)))
+	wantView(r, in, 7, 7)
+	wantView(r, sum, int64(r.c.Size()), int64(r.c.Size()))
+}
+
+func (r *rank[B]) aloneNothingWaits() {
+	alone := must(r.c.Split(r.me, 0))
+	x, y := must(device.NewView[int64](r.q, 2)), must(device.NewView[int64](r.q, 2, 2)).Index(1, 1)
+	from, to := x.Then(views.Kokkos()), y.Then(views.Kokkos())
+	ok(r.q.Fence())
+	ok(slowFill(x, 7))
+	ok(comm.Allreduce(alone, from, to, comm.Sum))
+	ok(addTo(y, 1))
+	ok(comm.WaitAll(comm.Iallgather(alone, to, from)))
+	ok(comm.Allreduce(alone, from, from, comm.Max))
+	ok(addTo(x, 1))
+	if queued := device.Unawaited(r.q); !device.IsHost[B]() && queued != 5 {
+		r.Errorf("%v: the host has waited for all but %d of three kernels and two copies", *new(B), queued)
+	}
+	wantView(r, x, 9, 9)
+	ok(alone.Free())
+}
+
 func (r *rank[B]) noStaleTail() {
 	const n = 100_000
 	scale := device.Program{Source: "KERNEL scale(i64 n, VIEW(double, x), double a) { FOR_EACH(i, n) DATA(x)[i] *= a; }"}.Kernel("scale")

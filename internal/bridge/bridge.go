@@ -57,6 +57,9 @@ var (
 	// the reverse, and returns nil unless the memory belongs to the *device.Queue.
 	DeviceOf func(memory unsafe.Pointer) mem.Device
 	MemoryOf func(d mem.Device, queue any) unsafe.Pointer
+	// Locate returns what a view of some device memory would point to, whichever queue that belongs to. It also
+	// returns the device's backend, and its ordinal there. The pointer is nil for other memory.
+	Locate func(d mem.Device) (memory unsafe.Pointer, backend string, ordinal int)
 	// WorkspaceMemory returns what a view of a workspace would point to.
 	WorkspaceMemory func(workspace unsafe.Pointer) unsafe.Pointer
 )

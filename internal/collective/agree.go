@@ -18,7 +18,7 @@ import (
 func (p *Part) Agree(w *job.Waiter) error {
 	p.waiter = w
 	if p.unstaged && p.Terms.Bad == nil {
-		p.Terms.Bad = job.Argument(p.stage())
+		p.Terms.Bad = job.Argument(p.stage(false))
 	}
 	if p.enqueued && p.Terms.Bad == nil {
 		return p.entry.order.Err()
@@ -35,6 +35,9 @@ func (p *Part) Agree(w *job.Waiter) error {
 		return err
 	}
 	p.inline, p.InPlace = agreed.flags&notInline == 0, agreed.flags&apart == 0
+	if p.Terms.Plan != nil && !p.isSettled() {
+		p.Terms.Plan.meets = agreed.flags&mustMeet != 0
+	}
 	// A second caller may have entered while the first waited for the other ranks.
 	confirm := agreed.flags&newCaller != 0
 
@@ -158,6 +161,9 @@ func mix(x uint64) uint64 {
 func (p *Part) flags() (f flags) {
 	if p.Terms.Bad != nil || p.entry.order.Err() != nil {
 		return failed | notInline
+	}
+	if plan := p.Terms.Plan; plan != nil && !plan.settled && (plan.MayGiveUp || p.Whereabouts() == transport.HasDevice) {
+		f |= mustMeet
 	}
 	if p.entry.newCaller {
 		f |= newCaller

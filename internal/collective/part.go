@@ -63,7 +63,9 @@ type Member struct {
 	rank, size int
 	// checked says that the ranks agree before they move data.
 	checked bool
-	Order   Order
+	// sharesMemory and packsPieces are the link's.
+	sharesMemory, packsPieces bool
+	Order                     Order
 	// Neighbors is nil unless the communicator has a topology.
 	Neighbors *Neighbors
 }
@@ -72,7 +74,9 @@ type Member struct {
 // communicator from which this one was made, or a zero Member.
 func (m *Member) Init(link transport.Link, parent *Member) {
 	m.link, m.swapper = link, link
-	m.rank, m.size, m.checked = link.Rank(), link.Size(), link.Info().Checked
+	info := link.Info()
+	m.rank, m.size, m.checked = link.Rank(), link.Size(), info.Checked
+	m.sharesMemory, m.packsPieces = info.SharesMemory, info.PacksPieces
 	m.Order.init(&parent.Order)
 }
 

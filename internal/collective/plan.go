@@ -8,11 +8,17 @@ import (
 // A Plan is what a rank keeps of the agreement on a call that will be made many times, on a
 // communicator of its own. Later calls need only check that this rank's part is still the same.
 type Plan struct {
+	// MayGiveUp says that the starts have a context that can end.
+	MayGiveUp bool
+
 	settled bool
 	own     planTerms
 	// meets says that a start begins with one exchange of records. That carries short data, and is the
-	// barrier that shared memory and MPI's blocking calls need for longer data.
+	// barrier that shared memory needs for longer data. NCCL needs it too, and so does a start that may
+	// be given up: neither NCCL nor MPI can take back a call that some rank never joins.
 	meets bool
+	// huge and inPlace are what the ranks agreed on, for starts that do not meet.
+	huge, inPlace bool
 	// skipped says that this rank has refused a start of which the others have not heard, so that its
 	// next would be paired with that one of theirs.
 	skipped bool
@@ -57,11 +63,17 @@ func (p *Part) hashLengths() (hash uint64) {
 
 // Settle ends the call that makes a plan, after [Part.Agree] has succeeded. It moves no data.
 func (p *Part) Settle() {
-	plan := p.Terms.Plan
-	plan.settled, plan.meets = true, p.member.checked && (p.neighbors == nil || p.inline && p.member.size <= fewRanks)
-	if link := p.member.link; p.neighbors != nil {
+	plan, link := p.Terms.Plan, p.member.link
+	plan.settled, plan.huge, plan.inPlace = true, p.Huge, p.InPlace
+	switch {
+	case p.neighbors != nil:
+		plan.meets = p.member.checked && p.inline && p.member.size <= fewRanks
 		// The communicator has no other messages that these could be taken for.
 		p.neighbors.link = func(*job.Waiter) (transport.Link, error) { return link, nil }
+	case p.member.checked:
+		if plan.meets = plan.meets || p.inline || p.member.sharesMemory; !plan.meets {
+			link.(transport.Planner).SkipMeetings()
+		}
 	}
 }
 
@@ -74,6 +86,8 @@ func (p *Part) agreeAsPlanned() error {
 	if plan.skipped {
 		return badArgument("an earlier start of the plan failed on this rank, which is now out of step with the others")
 	}
-	plan.skipped = p.Terms.Bad != nil
+	if plan.skipped = p.Terms.Bad != nil; p.member.checked {
+		p.Huge, p.InPlace = plan.huge, plan.inPlace
+	}
 	return p.Terms.Bad
 }

@@ -31,6 +31,8 @@ const (
 	apart
 	// notOffered says that a rank has not shown its part to the transport.
 	notOffered
+	// mustMeet says that a rank needs each start of the plan that is being made to begin with a meeting.
+	mustMeet
 )
 
 // The transport's remarks are the flags from this bit on.

@@ -18,7 +18,7 @@ func (p *Part) stageOrDefer(nonblocking bool) (err error) {
 	if p.unstaged = nonblocking && (send.Busy() || recv.Busy()); p.unstaged {
 		return cmp.Or(send.Mark(), recv.Mark())
 	}
-	return p.stage()
+	return p.stage(!nonblocking)
 }
 
 // enqueueAlone queues the one copy that a collective of one rank comes to, and reports whether it could.
@@ -34,8 +34,9 @@ func (p *Part) enqueueAlone() (bool, error) {
 	return mem.Enqueue(dst, src)
 }
 
-// stage waits for the device work on the buffers, and gives the transport its memory.
-func (p *Part) stage() error {
+// stage waits for the device work on the buffers, and gives the transport its memory. waits says that
+// the caller does not return before the call is over.
+func (p *Part) stage(waits bool) error {
 	send, recv := &p.SendBuffer, &p.RecvBuffer
 	if send.Busy() || recv.Busy() {
 		if err := cmp.Or(send.Await(), recv.Await()); err != nil {
@@ -43,7 +44,7 @@ func (p *Part) stage() error {
 		}
 	}
 	if send.Used {
-		if err := p.stageSend(); err != nil {
+		if err := p.stageSend(waits); err != nil {
 			return err
 		}
 	}
@@ -67,10 +68,20 @@ func (p *Part) placement(b *buffer) transport.Placement {
 	return b.Place(p.member.link, transport.Use{Collective: &p.Collective})
 }
 
+// packsPieces reports whether the transport can pack the send buffer as it goes, with no copy in between.
+func (p *Part) packsPieces() bool {
+	send, recv := &p.SendBuffer, &p.RecvBuffer
+	if !p.member.packsPieces || p.Terms.Private || p.neighbors != nil || p.InPlace || p.callsUserFunction() || send.User.Size() <= inlineBytes {
+		return false
+	}
+	// A receive buffer that has yet to size itself may turn out to be anywhere.
+	return !recv.Deferred() && send.User.PacksInPieces(&recv.User)
+}
+
 // stageSend gives the transport its send memory.
-func (p *Part) stageSend() error {
+func (p *Part) stageSend(waits bool) error {
 	b := &p.SendBuffer
-	if p.mayStage(b) {
+	if p.mayStage(b) && (!waits || !p.packsPieces()) {
 		if err := b.Stage(p.placement(b), true); err != nil {
 			return err
 		}

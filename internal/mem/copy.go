@@ -25,6 +25,26 @@ func Copy(dst, src *Region, n int) error {
 	return nil
 }
 
+// CopyFrom fills a contiguous dst from index first of src on. If src is strided, both are on the host.
+func CopyFrom(dst, src *Region, first int) error {
+	if src.Shape != nil {
+		strided.Pack(dst.Ptr, src.Ptr, src.Shape, first, dst.Len, src.Elem.Size)
+		return nil
+	}
+	part := src.Sub(first, dst.Len)
+	return Copy(dst, &part, dst.Len)
+}
+
+// PacksInPieces reports whether r is on the host, and whether [CopyFrom] may read it a piece at a time while
+// another region is being written. That must be about as quick as reading it all at once, and never fail.
+func (r *Region) PacksInPieces(written *Region) bool {
+	if r.Device == nil {
+		return !Overlap(r, written) && (r.Shape == nil || r.Shape.LastIsDensest())
+	}
+	lazy := r.Lazy()
+	return lazy != nil && lazy.PacksInPieces(r, written)
+}
+
 // CopyWhenReady waits for any device work on both regions, and copies all of src.
 func CopyWhenReady(dst, src *Region) error {
 	if dst.Device != nil {

@@ -1,14 +1,16 @@
 package mem
 
 // A Lazy is a [Device] whose elements are not stored anywhere: its Copy computes them from a
-// container's, or brings them to their places there. No transport sees one, since package bind
-// always stages it.
+// container's, or brings them to their places there. A transport sees one only if it has asked
+// for that.
 type Lazy interface {
 	Device
 	// Home returns the device that has the container, or nil for the host.
 	Home() Device
 	// Stage returns a pointer that is the same in every operation on one pipe.
 	Stage() any
+	// PacksInPieces is [Region.PacksInPieces] for a region of this device.
+	PacksInPieces(r, written *Region) bool
 }
 
 // Lazy returns the region's device if it is a [Lazy], and otherwise nil.

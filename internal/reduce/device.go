@@ -14,9 +14,17 @@ type Device interface {
 	Combine(op *Op, dst, a, b mem.Region) error
 }
 
+// A Kernel is a user's reduction, as the devices of one backend run it.
+type Kernel interface {
+	// RunsOn reports whether an allocation is on such a device.
+	RunsOn(d mem.Device) bool
+	// Combine is [Device.Combine].
+	Combine(dst, a, b mem.Region) error
+}
+
 // DeviceFor returns the device that has some memory, if that can run op, and otherwise nil.
 func (op *Op) DeviceFor(r *mem.Region) Device {
-	if d, ok := r.Device.(Device); ok && op.Number != 0 && d.Computes() {
+	if d, ok := r.Device.(Device); ok && (op.Number != 0 && d.Computes() || op.Kernel != nil && op.Kernel.RunsOn(d)) {
 		return d
 	}
 	return nil

@@ -22,12 +22,17 @@ var (
 // capture different values. One function may also have several names, since the
 // compiler wraps method values and generic functions where they are used.
 func Func[T any](f func(a, b T) T) *Op {
-	var zero T
-	op := newOp(Custom, cached(&funcNames, reflect.ValueOf(f).Pointer(), funcName), zero, func(dst, a, b []T) {
+	return Loop(cached(&funcNames, reflect.ValueOf(f).Pointer(), funcName), func(dst, a, b []T) {
 		for i := range dst {
 			dst[i] = f(a[i], b[i])
 		}
 	})
+}
+
+// Loop returns the Custom reduction whose Fold is fold.
+func Loop[T any](name string, fold func(dst, a, b []T)) *Op {
+	var zero T
+	op := newOp(Custom, name, zero, fold)
 	op.padding = cached(&paddings, reflect.TypeFor[T](), paddingOf)
 	return op
 }

@@ -56,6 +56,8 @@ type Op struct {
 	// If Number is not zero, the reduction works on each of Parts such numbers in an element by itself.
 	Number elem.Number
 	Parts  int
+	// Kernel, if not nil, is a Custom reduction for devices.
+	Kernel Kernel
 	// Identity sets n elements to the result of reducing nothing.
 	Identity func(dst unsafe.Pointer, n int)
 

@@ -144,6 +144,21 @@ func homeOf(r *mem.Region) mem.Device {
 	return r.Device
 }
 
+// PacksInPieces implements [mem.Lazy].
+func (n *node) PacksInPieces(r, written *mem.Region) bool {
+	if list := n.step.List; list != nil {
+		if _, err := list.onHost(); err != nil {
+			return false
+		}
+	}
+	for i := range n.inner {
+		if !n.inner[i].PacksInPieces(written) {
+			return false
+		}
+	}
+	return traitsOf(r)&reinterpreted == 0
+}
+
 // Stage implements [mem.Lazy].
 func (n *node) Stage() any { return n.step }
 

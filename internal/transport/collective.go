@@ -6,7 +6,7 @@ import (
 	"github.com/mpipe-go/mpipe/internal/reduce"
 )
 
-// A Side is one rank's contiguous send or receive memory. Its Elem is always set.
+// A Side is one rank's send or receive memory. It is contiguous, but see [Info.PacksPieces]. Its Elem is always set.
 type Side struct {
 	mem.Region
 	// Count is the length of every block, unless Counts and Displs are set.
@@ -78,7 +78,17 @@ const (
 	// HostOnly says that all the rank's buffers are on the host, and HasDevice that one is not.
 	HostOnly
 	HasDevice
+	// Lends says that the other ranks read the rank's own memory.
+	Lends
 )
+
+// Whereabouts returns HostOnly or HasDevice.
+func (c *Collective) Whereabouts() Remarks {
+	if c.Recv.Device != nil || c.Send.Device != nil && c.Send.Lazy() == nil {
+		return HasDevice
+	}
+	return HostOnly
+}
 
 // Copier returns how a rank among some copies data to a receive buffer. It guesses that all have as much
 // as this one.

@@ -69,7 +69,11 @@ func (f *Folder) Close() error {
 }
 
 func (f *Folder) reaches(r *mem.Region) bool {
-	return f.device == nil && r.Device == nil || f.device != nil && f.device.Reaches(r.Device)
+	if f.device == nil {
+		return r.Device == nil
+	}
+	// A kernel counts its offsets in numbers, or in whole elements if it is the user's.
+	return f.device.Reaches(r.Device) && r.Offset%(r.Elem.Size/max(f.op.Parts, 1)) == 0
 }
 
 // scratch returns one of the spaces, with as many elements as like.
@@ -102,6 +106,8 @@ func (f *Folder) fold(dst, a, b mem.Region) {
 	case f.err != nil:
 	case f.device == nil:
 		f.op.Fold(dst.Ptr, a.Ptr, b.Ptr, dst.Len)
+	case f.op.Kernel != nil:
+		f.err = f.op.Kernel.Combine(dst, a, b)
 	default:
 		f.err = f.device.Combine(f.op, dst, a, b)
 	}

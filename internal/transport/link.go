@@ -27,6 +27,11 @@ const MaxTag = 1<<23 - 1
 // hangs on embedded ranks too.
 const EagerBytes = 4096
 
+// DeviceBytes is the least device memory that processes pass by CUDA IPC, or in a pipeline. Less is quicker in one
+// copy through the host, since processes that share a GPU take long to change turns. The buffers for those ways
+// are multiples of it, so tests lower it, alike on all ranks, to reach their limits with little data.
+var DeviceBytes = 1 << 20
+
 // A Link is one rank's end of a communicator. Any goroutine may use it as a
 // Messenger. The calls of its other parts are made one at a time, and in one
 // order on all ranks. What only some transports can do, such as being an
@@ -55,6 +60,10 @@ type Info struct {
 	CancelsSends bool
 	// OneProcess says that the ranks are embedded.
 	OneProcess bool
+	// SharesMemory says that collectives go through memory that the ranks share, and so begin with a barrier.
+	SharesMemory bool
+	// PacksPieces says that a collective's send side may be any region that [mem.Region.PacksInPieces].
+	PacksPieces bool
 }
 
 // A Messenger passes messages between two ranks. They move when some goroutine
@@ -120,6 +129,12 @@ type Adopter interface {
 	Adopt(w *job.Waiter, handle uintptr) (Link, error)
 }
 
+// A Planner is a link that can run collectives with no Butterfly before them.
+type Planner interface {
+	// SkipMeetings says that all later ones come so. Every rank of the link calls it.
+	SkipMeetings()
+}
+
 // A FileOpener has its own way to read and write files.
 type FileOpener interface {
 	// OpenFile takes over a file that os.OpenFile has opened with a flag. It is not collective.
@@ -146,9 +161,10 @@ type Use struct {
 // A Placement says where a transport wants a buffer's elements.
 type Placement uint8
 
-// The placements. The last two mean a contiguous copy.
+// The placements.
 const (
 	AsIs Placement = iota
+	// OnHost and OnDevice mean a contiguous copy.
 	OnHost
 	OnDevice
 )

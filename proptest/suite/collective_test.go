@@ -134,10 +134,14 @@ func (p pending) finish() error {
 	return p.verify(status)
 }
 
-func checkCalls(t *testing.T, elements []element) {
+// checkCalls checks calls that are drawn at random, and then changed in some ways.
+func checkCalls(t *testing.T, elements []element, changes ...func(*call)) {
 	draw := func(t *rapid.T, ranks int) call {
 		k := drawCall(t, ranks, elements)
 		k.Planned = oneIn(t, "planned", 3) && !slices.ContainsFunc(k.Parts, func(p part) bool { return p.Resize || p.AutoCounts })
+		for _, change := range changes {
+			change(&k)
+		}
 		return k
 	}
 	proptest.Check(t, draw, func(c *comm.Comm, k call) error { return k.start(c, elements).finish() }, between(1, 7))
@@ -157,7 +161,7 @@ func TestCollectives(t *testing.T) {
 	on(t, collectivesOn[device.CUDA])
 }
 
-// A GPU's reductions and its copies between processes go in pieces of 64 MiB.
+// A GPU's reductions and its copies between processes go in pieces of up to 64 MiB.
 func TestLongCollectivesOnAGPU(t *testing.T) {
 	const n = 17<<20 + 3
 	on(t, func(t *testing.T, qs *queues[device.CUDA]) {
@@ -168,10 +172,13 @@ func TestLongCollectivesOnAGPU(t *testing.T) {
 			}
 			v := get(device.Clone(qs.of(c), device.ViewOf(of(func(i int32) int32 { return i + me }))))
 			p, sums := v.Then(views.Kokkos()), func(i int32) int32 { return i*ranks + ranks*(ranks-1)/2 }
+			w, left := get(device.NewView[int32](qs.of(c), v.Len())), (me+ranks-1)%ranks
 			return errors.Join(
 				comm.Allreduce(c, p, p, comm.Sum), compare("the sum", get(v.ToSlice()), of(sums)),
 				comm.Alltoall(c, p, p), compare("the blocks", get(v.ToSlice()), of(func(i int32) int32 { return sums(me*n + i%n) })),
-				v.Free())
+				comm.WaitAll(comm.Isendrecv(c, p, (c.Rank()+1)%c.Size(), 0, w.Then(views.Kokkos()), int(left), 0)),
+				compare("the message", get(w.ToSlice()), of(func(i int32) int32 { return sums(left*n + i%n) })),
+				v.Free(), w.Free())
 		}, 2)
 	})
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
+	"github.com/mpipe-go/mpipe/internal/testing/particles"
+	"github.com/mpipe-go/mpipe/views"
 )
 
 // A reduction has values on which every grouping of its terms gives one result.
@@ -130,6 +132,14 @@ func affines() reduction[affine] {
 	return reduction[affine]{"Func", comm.Func(then), then, affine{}, values[affine]{value, equal[affine]}}
 }
 
+// composition is a reduction that is a kernel.
+func composition[B device.Backend]() reduction[particles.Affine] {
+	type affine = particles.Affine
+	value := func(h uint64) affine { return affine{Scale: uint32(h) | 1, Shift: uint32(h >> 32), Count: 1} }
+	op := views.KernelOp(particles.RunCompose[device.Host], particles.RunCompose[B])
+	return reduction[affine]{"KernelOp", op, affine.Then, affine{}, values[affine]{value, equal[affine]}}
+}
+
 // blobs adds arrays of bytes, whose sizes suit no transport.
 func blobs[T [3]byte | [300]byte]() reduction[T] {
 	add := func(a, b T) T {
@@ -153,6 +163,7 @@ func someElements[B device.Backend](qs *queues[B]) []element {
 		elementOn(qs, integers[int32](math.MinInt32, math.MaxInt32)...),
 		elementOn(qs, floats[float64]()...),
 		elementOn(qs, affines()),
+		elementOn(qs, composition[B]()),
 		elementOn(qs, blobs[[3]byte]()),
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/mpipe-go/mpipe/comm"
 	"github.com/mpipe-go/mpipe/device"
 	"github.com/mpipe-go/mpipe/internal/testing/mpitest"
+	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/proptest"
 )
 
@@ -27,6 +28,10 @@ func TestMain(m *testing.M) {
 	if seed := os.Getenv(jobVar); seed != "" {
 		runWholeJob(seed)
 		return
+	}
+	// The suite's buffers are then long enough for CUDA IPC and for pipelines.
+	if os.Getenv("TEST_USUAL_LIMITS") == "" {
+		transport.DeviceBytes = 3 << 10
 	}
 	for name, value := range map[string]string{"seed": "1", "nofailfile": "true"} {
 		if os.Getenv("RAPID_"+strings.ToUpper(name)) == "" {

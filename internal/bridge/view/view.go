@@ -91,6 +91,15 @@ func OfRegion[T any, B device.Backend](q *device.Queue[B], r *mem.Region) (v dev
 	return v, ok && f.shape.Rank == 1 && r.Len > 0
 }
 
+// OfDevice returns a contiguous region, which starts on a whole element of a device's memory, as a view of
+// rank 1. It is good only as the argument of a kernel, since the memory need belong to no queue.
+func OfDevice[T any, B device.Backend](r *mem.Region) (v device.View[T, B]) {
+	f := (*fields)(unsafe.Pointer(&v))
+	f.mem, _, _ = bridge.Locate(r.Device)
+	f.offset, f.shape.Rank, f.shape.Extents[0], f.shape.Strides[0] = r.Offset/r.Elem.Size, 1, r.Len, 1
+	return v
+}
+
 // Words returns the memory of a view of rank 1 as a matrix with a row for each element.
 // The size of a W must divide the alignment of a T.
 func Words[W, T any, B device.Backend](v device.View[T, B]) device.View[W, B] {

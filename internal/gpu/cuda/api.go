@@ -21,7 +21,7 @@ var api struct {
 	streamCreate, streamSync, streamDestroy           dl.Func
 	eventCreate, eventRecord, eventSync, eventDestroy dl.Func
 	moduleLoad, moduleFunction, launch                dl.Func
-	ipcGet, ipcOpen                                   dl.Func
+	ipcGet, ipcOpen, uuid, streamQuery                dl.Func
 	// launchEx is zero before release 11.8.
 	launchEx dl.Func
 }
@@ -29,6 +29,7 @@ var api struct {
 // Values from cuda.h.
 const (
 	errorOutOfMemory = 2
+	errorNotReady    = 600
 
 	attributeMaxThreads      = 1
 	attributeMultiprocessors = 16
@@ -62,6 +63,7 @@ func load() error {
 		"cuStreamCreate": &api.streamCreate, "cuStreamSynchronize": &api.streamSync, "cuStreamDestroy_v2": &api.streamDestroy,
 		"cuEventCreate": &api.eventCreate, "cuEventRecord": &api.eventRecord,
 		"cuEventSynchronize": &api.eventSync, "cuEventDestroy_v2": &api.eventDestroy,
+		"cuDeviceGetUuid": &api.uuid, "cuStreamQuery": &api.streamQuery,
 		"cuIpcGetMemHandle": &api.ipcGet, "cuIpcOpenMemHandle_v2": &api.ipcOpen,
 		"cuModuleLoadDataEx": &api.moduleLoad, "cuModuleGetFunction": &api.moduleFunction, "cuLaunchKernel": &api.launch,
 	})

@@ -15,6 +15,7 @@ type device struct {
 	handle  uintptr
 	context uintptr
 	info    driver.Info
+	uuid    [2]uint64
 }
 
 func init() { launcher.BindGPU = bindRankGPU }
@@ -68,12 +69,16 @@ func describe(ordinal int) (*device, error) {
 	name := make([]byte, 256)
 	err = errors.Join(err,
 		check("cuDeviceGetName", api.name.Call(uintptr(unsafe.Pointer(&name[0])), uintptr(len(name)), d.handle)),
+		check("cuDeviceGetUuid", api.uuid.Call(uintptr(unsafe.Pointer(&d.uuid)), d.handle)),
 		check("cuDeviceTotalMem", api.totalMem.Call(uintptr(unsafe.Pointer(&d.info.Memory)), d.handle)))
 	d.info.Name = driver.GoString(name)
 	return d, err
 }
 
 func (d *device) Info() driver.Info { return d.info }
+
+// UUID implements [driver.GPU].
+func (d *device) UUID() [2]uint64 { return d.uuid }
 
 func (d *device) Start() error {
 	if d.context != 0 {

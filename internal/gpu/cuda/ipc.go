@@ -7,7 +7,7 @@ import (
 	"github.com/mpipe-go/mpipe/internal/gpu/driver"
 )
 
-// Export implements [driver.Exporter].
+// Export implements [driver.GPU].
 func (d *device) Export(b driver.Block) ([8]uint64, error) {
 	var pin runtime.Pinner
 	defer pin.Unpin()
@@ -17,7 +17,7 @@ func (d *device) Export(b driver.Block) ([8]uint64, error) {
 	return *handle, err
 }
 
-// Import implements [driver.Exporter]. The driver takes the handle by value. On arm64 that means a
+// Import implements [driver.GPU]. The driver takes the handle by value. On arm64 that means a
 // pointer to a copy. On amd64 it goes on the stack, as do any arguments after the sixth.
 func (d *device) Import(h [8]uint64) (address uintptr, err error) {
 	const lazyEnablePeerAccess = 1

@@ -56,6 +56,15 @@ func (s *stream) Await(slot int) error {
 
 func (s *stream) Sync() error { return s.device.call("cuStreamSynchronize", api.streamSync, s.handle) }
 
+// Idle implements [driver.GPU].
+func (d *device) Idle(stream uintptr) (bool, error) {
+	status := int32(api.streamQuery.InvokeAfter(api.setCurrent, d.context, stream))
+	if status == errorNotReady {
+		return false, nil
+	}
+	return true, check("cuStreamQuery", status)
+}
+
 func (s *stream) Close() (err error) {
 	for _, event := range s.events {
 		if event != 0 {

@@ -44,8 +44,11 @@ type Device interface {
 	Compile(source, ptx string) (Module, error)
 }
 
-// An Exporter is a Device whose memory other processes of the machine can map.
-type Exporter interface {
+// A GPU is a Device whose memory other processes and libraries can reach.
+type GPU interface {
+	UUID() [2]uint64
+	// Idle reports whether the work on the stream with a native handle is complete.
+	Idle(stream uintptr) (bool, error)
 	// Export returns the handle of a block from Alloc, and Import its address in another process.
 	Export(Block) ([8]uint64, error)
 	Import(handle [8]uint64) (uintptr, error)

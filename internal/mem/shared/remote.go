@@ -3,6 +3,8 @@ package shared
 import (
 	"crypto/rand"
 	"os"
+	"runtime"
+	"slices"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
@@ -27,8 +29,21 @@ func (p Process) Reachable() bool {
 	// Addresses become integers, so the memory must be on the heap, where it does not move.
 	probe := mem.Scratch(elem.Byte, len(p.Proof))
 	defer probe.Return()
-	err := NewCopy(p, Describe(&probe), Memory{At: p.At, Run: probe.Len, Size: probe.Len}, false).Do()
-	return err == nil && [16]byte(probe.Bytes()) == p.Proof
+	return p.Read(probe.Bytes(), p.At) == nil && [16]byte(probe.Bytes()) == p.Proof
+}
+
+// Read fills dst, which is on the heap, from an address of p's.
+func (p Process) Read(dst []byte, at uintptr) error {
+	c := Copy{process: p.ID}
+	for part := range slices.Chunk(dst, maxCopy) {
+		size := uintptr(len(part))
+		if err := c.transfer([]span{{uintptr(mem.Start(part)), size}}, []span{{at, size}}); err != nil {
+			return err
+		}
+		at += size
+	}
+	runtime.KeepAlive(dst)
+	return nil
 }
 
 // Memory describes a host region to another process. Its owner keeps it alive.

@@ -69,6 +69,43 @@ func TestCopyMatchesElementLoop(t *testing.T) {
 	}
 }
 
+func TestPackStartsAnywhere(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for range 3000 {
+		s, offsets := randomShape(r, 80)
+		if s == nil || s.Rank == 0 {
+			continue
+		}
+		src := make([]int32, s.Reach())
+		for i := range src {
+			src[i] = int32(i)
+		}
+		first := r.IntN(len(offsets))
+		n := r.IntN(len(offsets) - first + 1)
+		got := append(make([]int32, n), -1)
+		Pack(unsafe.Pointer(&got[0]), unsafe.Pointer(&src[0]), s, first, n, 4)
+		for i, want := range append(offsets[first:first+n], -1) {
+			if int(got[i]) != want {
+				t.Fatalf("of %d elements from index %d of %v, number %d is %d, want %d", n, first, s, i, got[i], want)
+			}
+		}
+	}
+}
+
+func TestStreamCopiesAtAnyAlignment(t *testing.T) {
+	src := make([]byte, 5000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(src)
+	for start := range cacheLine {
+		for _, n := range []int{0, 1, leastLines*cacheLine - 1, (leastLines + 1) * cacheLine, 4321} {
+			got := make([]byte, start+n+1)
+			Stream(got[start:][:n], src[3:][:n])
+			if want := append(append(make([]byte, start), src[3:][:n]...), 0); !bytes.Equal(got, want) {
+				t.Fatalf("%d bytes from offset %d differ", n, start)
+			}
+		}
+	}
+}
+
 func TestLargeTranspose(t *testing.T) {
 	const rows, cols = 301, 333
 	src, dst := make([]int32, 2*rows*cols), make([]int32, rows*cols+1)

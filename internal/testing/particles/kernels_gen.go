@@ -17,7 +17,7 @@ var kernelFiles embed.FS
 var kernelSources = launch.Sources{
 	Package: "github.com/mpipe-go/mpipe/internal/testing/particles", Own: kernelFiles, Version: 1,
 	Files: []launch.File{
-		{Package: "github.com/mpipe-go/mpipe/internal/testing/particles", Name: "particles.go", Hash: 0x744ff320e0539195},
+		{Package: "github.com/mpipe-go/mpipe/internal/testing/particles", Name: "particles.go", Hash: 0xd257ab8078f9ada5},
 	},
 }
 
@@ -73,5 +73,24 @@ func RunHome[B device.Backend](q *device.Queue[B], box kernel.Box, dst device.Vi
 	l, _ := launch.Begin[kernel_Home_args](kernelcode.Kernel_Home, &kernelSources)
 	launch.Bind(l, &dst)
 	launch.Bind(l, &src)
+	return launch.Run(l, q, box)
+}
+
+type kernel_Compose_args struct {
+	p0 kernel.Array1[Affine]
+	p1 kernel.Array1[Affine]
+	p2 kernel.Array1[Affine]
+}
+
+func (a *kernel_Compose_args) Call(t *launch.Tile) {
+	Compose(t.Index[0], a.p0, a.p1, a.p2)
+}
+
+// RunCompose runs Compose for each index of the box.
+func RunCompose[B device.Backend](q *device.Queue[B], box kernel.Box, dst device.View[Affine, B], a device.View[Affine, B], b device.View[Affine, B]) error {
+	l, _ := launch.Begin[kernel_Compose_args](kernelcode.Kernel_Compose, &kernelSources)
+	launch.Bind(l, &dst)
+	launch.Bind(l, &a)
+	launch.Bind(l, &b)
 	return launch.Run(l, q, box)
 }

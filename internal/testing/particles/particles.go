@@ -1,4 +1,4 @@
-// Package particles has an element type and kernels for the tests of stages that compute.
+// Package particles has element types and kernels for the tests of stages that compute, and of reductions.
 package particles
 
 import "github.com/mpipe-go/mpipe/kernel"
@@ -30,3 +30,16 @@ func Weight(i int, dst kernel.Array1[float64], src kernel.Array1[Particle]) {
 //
 //mpipe:kernel
 func Home(i int, dst kernel.Array1[int], src kernel.Array1[Particle]) { dst.Set(i, int(src.At(i).ID)) }
+
+// An Affine is the map x ↦ Scale·x + Shift, made of Count others. Its size is no power of two.
+type Affine struct{ Scale, Shift, Count uint32 }
+
+// Then returns f followed by g, which depends on their order.
+func (f Affine) Then(g Affine) Affine {
+	return Affine{f.Scale * g.Scale, f.Shift*g.Scale + g.Shift, f.Count + g.Count}
+}
+
+// Compose is Then as a reduction.
+//
+//mpipe:kernel
+func Compose(i int, dst, a, b kernel.Array1[Affine]) { dst.Set(i, a.At(i).Then(b.At(i))) }

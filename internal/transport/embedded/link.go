@@ -60,7 +60,7 @@ func (l *link) WorldRank(rank int) int { return l.links[rank].box.Rank }
 // Info always says that the link is checked: the agreement is how embedded ranks
 // meet, and what makes it safe for them to read each other's memory.
 func (l *link) Info() transport.Info {
-	return transport.Info{Process: &l.box.Process, NodeRank: l.box.Rank, MaxTag: transport.MaxTag, Checked: true, CancelsSends: true, OneProcess: true}
+	return transport.Info{Process: &l.box.Process, NodeRank: l.box.Rank, MaxTag: transport.MaxTag, Checked: true, CancelsSends: true, OneProcess: true, SharesMemory: true}
 }
 
 // Free has no need to wait: a message has arrived by the time that its send returns.

@@ -57,8 +57,8 @@ func (l *link) When(word *atomic.Uint64, least uint64, f func()) {
 // pollNotices takes one that is due, for unlock to call. It needs the engine's mutex.
 func (e *engine) pollNotices() bool {
 	for i, n := range e.notices {
-		if e.due == nil && n.word.Load() >= n.least {
-			e.due, e.notices = n.f, slices.Delete(e.notices, i, i+1)
+		if n.word.Load() >= n.least {
+			e.due, e.notices = append(e.due, n.f), slices.Delete(e.notices, i, i+1)
 			return true
 		}
 	}

@@ -32,7 +32,7 @@ func (l *layout[N]) add(count, displ int) {
 // It spins without yielding, though, which is ruinous on a crowded machine.
 func (l *link) polls(c *transport.Collective) bool {
 	if l.e.checked {
-		return l.e.polling
+		return l.e.polling || l.planned != nil
 	}
 	return c.Nonblocking
 }
@@ -49,22 +49,11 @@ func (l *link) run(w *job.Waiter, c *transport.Collective, f libmpi.Collective, 
 	pin(&l.pinner, &c.Send.Region)
 	pin(&l.pinner, &c.Recv.Region)
 	defer l.pinner.Unpin()
-	return e.await(w, &l.request, e.call(f.Nonblocking, all[:n+2]...))
-}
-
-func (l *link) Collective(w *job.Waiter, c *transport.Collective) error {
-	bytes := 0
-	if c.Kind != transport.Barrier {
-		bytes = c.Send.Size() + c.Recv.Size()
+	code := e.call(f.Nonblocking, all[:n+2]...)
+	if l.planned != nil {
+		return l.awaitStart(w, code)
 	}
-	l.pace.step(bytes)
-	switch {
-	case l.group.Whole():
-		return l.withinMachine(w, c)
-	case l.hierarchy.serves(c):
-		return l.byLeaders(w, c)
-	}
-	return l.byMPI(w, c)
+	return e.await(w, &l.request, code)
 }
 
 func (l *link) byMPI(w *job.Waiter, c *transport.Collective) error {

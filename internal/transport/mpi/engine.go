@@ -45,6 +45,7 @@ type engine struct {
 	inbox
 	rings
 	operations
+	ipcTransfers
 	polls uint
 	// probing has the endpoints whose receives wait for MPI_Iprobe to succeed.
 	probing []*endpoint
@@ -53,9 +54,13 @@ type engine struct {
 	direct []*operation
 	// slotWaits has the waits for words in shared memory.
 	slotWaits []*slotWait
-	// notices has the functions that wait for such words, and due one to be called once the mutex is released.
+	// notices has the functions that wait for such words.
 	notices []notice
-	due     func()
+	// due has functions to be called, in any order, once the mutex is released.
+	due []func()
+	// planned has the links on which ranks start without meeting, and startsEnded counts their calls that are over.
+	planned     map[*plannedLink]struct{}
+	startsEnded int64
 	// matched has the messages whose delivery waits until the mutex is released.
 	matched transport.Deliveries[body]
 
@@ -75,8 +80,9 @@ type engine struct {
 
 	// window is nil in an unchecked job, or if MPI has no shared memory.
 	window *window
-	// hierarchies counts the links that have one.
-	hierarchies atomic.Int32
+	// hierarchies and nccls count the links that have one. ncclMu is held by the one that is using NCCL.
+	hierarchies, nccls atomic.Int32
+	ncclMu             sync.Mutex
 
 	// collectivePending says that a request is left that MPI_Finalize could hang on.
 	collectivePending atomic.Bool
@@ -159,12 +165,17 @@ func (e *engine) catchUp() {
 
 // unlock releases the mutex, and then makes the deliveries that it has put off.
 func (e *engine) unlock() {
-	matched, due := e.matched, e.due
-	e.matched, e.due = transport.Deliveries[body]{}, nil
-	e.mu.Unlock()
-	if due != nil {
-		due()
+	for len(e.due) > 0 {
+		last := len(e.due) - 1
+		f := e.due[last]
+		e.due[last], e.due = nil, e.due[:last]
+		e.mu.Unlock()
+		f()
+		e.mu.Lock()
 	}
+	matched := e.matched
+	e.matched = transport.Deliveries[body]{}
+	e.mu.Unlock()
 	for a := matched.Pop(); a != nil; a = matched.Pop() {
 		e.deliver(a)
 	}

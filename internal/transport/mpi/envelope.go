@@ -40,8 +40,14 @@ type envelopeKind uint8
 const (
 	shortMessage envelopeKind = iota
 	longMessage
+	// The payloads of these two are in device memory: see pipeline.go and ipc.go.
+	messageInPieces
+	offeredMessage
 	// A withdrawal says that the send of a payload has given up.
 	withdrawal
+	// A receipt answers the offer of a payload, and nextPart goes on with it.
+	receipt
+	nextPart
 	// A question asks for an answer once its receiver has finished. Neither counts
 	// as traffic.
 	question

@@ -19,9 +19,11 @@ type inbox struct {
 	receive  request
 	// posted says that receive is under way.
 	posted bool
-	// arrived counts the envelopes that have reached any endpoint, and sentByClosed
+	// arrived counts the envelopes that have come as traffic, and sentByClosed
 	// those that were sent from endpoints that are now closed.
 	arrived, sentByClosed int64
+	// sentOfPayloads counts those that are about a payload, and belong to no endpoint.
+	sentOfPayloads atomic.Int64
 
 	// endpoints has an entry for each context that is in use or has a message,
 	// which may come before this rank has made the communicator.
@@ -66,7 +68,7 @@ func (in *inbox) closeEndpoint(context uint64) {
 
 // sent counts the envelopes of this process that must arrive before the job can end.
 func (in *inbox) sent() int64 {
-	n := in.sentByClosed
+	n := in.sentByClosed + in.sentOfPayloads.Load()
 	for _, from := range in.endpoints {
 		n += from.sent.Load()
 	}
@@ -123,6 +125,9 @@ func (e *engine) readEnvelope(b *envelope) {
 	case answer:
 		e.finished[sender] = true
 		return
+	case receipt, nextPart:
+		e.readIPCEnvelope(b)
+		return
 	}
 	to := e.endpoint(b.context)
 	e.arrived++
@@ -133,8 +138,8 @@ func (e *engine) readEnvelope(b *envelope) {
 		return
 	}
 	var payload payloadKey
-	if payload, h.Bytes = b.payload(); b.kind == longMessage {
-		e.arriveLong(to, &h, payload)
+	if payload, h.Bytes = b.payload(); b.kind != withdrawal {
+		e.arriveLong(to, &h, payload, b)
 	} else if a := e.unfetched[payload]; a != nil {
 		to.matcher.Remove(a)
 		e.drop(a)

@@ -33,14 +33,18 @@ type link struct {
 	group *node.Group
 	// hierarchy is nil unless some collectives go by way of the machines' leaders.
 	hierarchy *hierarchy
+	// planned is set once the link's collectives come with no meeting before them.
+	planned *plannedLink
+	nccl    ncclLink
 
 	// One collective runs at a time, and has these to itself.
-	request collectiveRequest
-	made    uint64
-	pinner  runtime.Pinner
-	pace    pace
-	layouts layouts
-	wait    slotWait
+	request  collectiveRequest
+	made     uint64
+	pinner   runtime.Pinner
+	pace     pace
+	layouts  layouts
+	wait     slotWait
+	refusals sum
 }
 
 // The contexts of a link's two endpoints are its id with these low bits. None is zero.
@@ -104,7 +108,8 @@ func (l *link) Size() int       { return l.size }
 func (l *link) Handle() uintptr { return l.comm }
 
 func (l *link) Info() transport.Info {
-	return transport.Info{Process: &l.e.Process, NodeRank: l.e.nodeRank, MaxTag: l.e.maxTag, Checked: l.e.checked}
+	e, whole := l.e, l.group.Whole()
+	return transport.Info{Process: &e.Process, NodeRank: e.nodeRank, MaxTag: e.maxTag, Checked: e.checked, SharesMemory: whole, PacksPieces: whole}
 }
 
 func (l *link) WorldRank(rank int) int {
@@ -144,6 +149,15 @@ func (l *link) onAnyRank(w *job.Waiter, holds bool) (bool, error) {
 	}
 	x, err := l.maximum(w, x)
 	return x != 0, err
+}
+
+// gatherInPlace gives every rank the element that each has put at its own index.
+func gatherInPlace[T any](l *link, w *job.Waiter, elements []T) error {
+	e, all := l.e, mem.Of(elements)
+	pin(&l.pinner, &all)
+	defer l.pinner.Unpin()
+	return e.await(w, &l.request, e.call(e.Allgather.Nonblocking,
+		e.inPlace, 0, e.types.Byte, address(&all), uintptr(all.Elem.Size), e.types.Byte, l.comm, at(&l.request.handle)))
 }
 
 func (e *engine) returnErrors(comm uintptr) error {
@@ -234,6 +248,14 @@ func (l *link) Free(w *job.Waiter) (lost transport.Lost, err error) {
 	if err := l.awaitArrivals(w); err != nil {
 		return lost, err
 	}
+	if l.planned != nil {
+		if err := l.compareStarts(w); err != nil {
+			return lost, err
+		}
+	}
+	if err := l.nccl.free(); err != nil {
+		return lost, err
+	}
 	if l.hierarchy != nil {
 		e.hierarchies.Add(-1)
 		if err := l.hierarchy.free(w); err != nil {
@@ -247,6 +269,7 @@ func (l *link) Free(w *job.Waiter) (lost transport.Lost, err error) {
 	if unreceived := l.messages.matcher.Discard(e.drop); !l.messages.plain {
 		lost = unreceived
 	}
+	delete(e.planned, l.planned)
 	e.closeEndpoint(l.id | messageContext)
 	e.closeEndpoint(l.id | recordContext)
 	e.unlock()

@@ -30,6 +30,7 @@ type monitor struct {
 	abortAt time.Duration
 	// culprit is where the ranks find the lowest of them that has failed.
 	culprit int64
+	starts  startsCheck
 }
 
 // hasFinished asks another rank, once, to say when it has finished. A healthy
@@ -113,7 +114,9 @@ func (m *monitor) step() (over bool) {
 		e.allReturned.Store(true)
 		e.WakeAll()
 	case deadlocked:
-		if deadlock := m.describeDeadlock(); deadlock != nil {
+		if m.startsAreMoving() {
+			m.quiet = 0
+		} else if deadlock := m.describeDeadlock(); deadlock != nil {
 			e.Fail(deadlock)
 		}
 	}

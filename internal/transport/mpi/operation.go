@@ -50,13 +50,16 @@ type operation struct {
 	message *transport.Message
 	// arrival is set instead while a payload is being received into scratch memory.
 	arrival *arrival
+	// pipeline is set instead for the piece of a payload that starts at offset.
+	pipeline *pipeline
+	offset   int
 	// region is the memory in use, unless that is buffer. If ownsRegion is set, the
 	// operation returns its loan.
 	region     mem.Region
 	ownsRegion bool
 	pinner     runtime.Pinner
-	// awaitsReceive marks a checked send, which stands still until its receive is posted.
-	awaitsReceive bool
+	// awaitsPeer marks a checked send, or a start of a plan, which stands still until another rank makes a call.
+	awaitsPeer bool
 	// payloadTag is set for the payload of a checked send.
 	payloadTag int
 	// canceled marks a direct receive that MPI has been asked to take back.
@@ -84,7 +87,7 @@ func (e *engine) recycle(op *operation) {
 		}
 		op.region, op.ownsRegion = mem.Region{}, false
 	}
-	op.message, op.arrival, op.awaitsReceive, op.payloadTag, op.canceled = nil, nil, false, 0, false
+	op.message, op.arrival, op.pipeline, op.awaitsPeer, op.payloadTag, op.canceled = nil, nil, nil, false, 0, false
 	operationPool.Put(op)
 }
 
@@ -151,8 +154,16 @@ func (e *engine) testOperations() bool {
 }
 
 func (e *engine) complete(op *operation, err error) {
-	m, a := op.message, op.arrival
-	e.recycle(op)
+	m, a, p, offset := op.message, op.arrival, op.pipeline, op.offset
+	if e.recycle(op); p != nil {
+		p.pieceMoved(offset, err)
+	} else {
+		e.conclude(m, a, err)
+	}
+}
+
+// conclude tells whoever waits for a transfer, if anyone does, that it is over.
+func (e *engine) conclude(m *transport.Message, a *arrival, err error) {
 	switch {
 	case m != nil:
 		if m.State = nil; m.Err == nil {
@@ -170,13 +181,15 @@ func (e *engine) complete(op *operation, err error) {
 func (e *engine) moving() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return len(e.probing)+len(e.direct)+len(e.backedUp) > 0 || slices.ContainsFunc(e.active, func(op *operation) bool { return !op.awaitsReceive })
+	return len(e.probing)+len(e.direct)+len(e.backedUp) > 0 || slices.ContainsFunc(e.active, func(op *operation) bool { return !op.awaitsPeer })
 }
 
 // A collectiveRequest is the request of a nonblocking collective.
 type collectiveRequest struct {
 	request
 	outcome transport.Message
+	// awaitsRanks says that the other ranks are not known to have come.
+	awaitsRanks bool
 }
 
 // await waits for a request that cannot be canceled. code is what the call that
@@ -186,7 +199,7 @@ func (e *engine) await(w *job.Waiter, r *collectiveRequest, code uintptr) error 
 		return e.Check(code)
 	}
 	op, m := newOperation(), &r.outcome
-	op.handle, op.message, m.Err = r.handle, m, nil
+	op.handle, op.message, op.awaitsPeer, m.Err = r.handle, m, r.awaitsRanks, nil
 	m.Done.Reset()
 	m.Done.Notify(w)
 	e.mu.Lock()

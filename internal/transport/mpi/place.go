@@ -15,25 +15,32 @@ func (l *link) Place(r *mem.Region, use transport.Use) transport.Placement {
 		}
 		return transport.OnHost
 	}
+	var takes bool
 	switch {
-	case c != nil && l.group.Whole():
-		// The processes of a machine pass device memory themselves, whatever MPI can do.
-		if r.Exporter() == nil || c.Kind.Reduces() && c.Op.DeviceFor(r) == nil {
-			return transport.OnHost
-		}
-	// GPU-aware libraries crash on, or do not promise, device memory in matched
-	// receives, reductions and nonblocking collectives.
-	case use.Matched || c != nil && (c.Kind.Reduces() || l.polls(c)) || !l.e.reaches(r.Device):
-		return transport.OnHost
-	// What a rank sends itself, Open MPI may copy as if it were host memory. A
-	// collective's send side is known by the time that its receive side is placed.
-	case use.Own || c != nil && c.Send.Ptr != nil:
+	case c != nil && l.e.checked && r.GPU() != nil:
+		// Which way the data goes is known only once the ranks have met.
+		takes = !c.Kind.Reduces() || c.Op.DeviceFor(r) != nil
+	case c != nil:
+		takes = l.takes(c, r)
+	case !l.messages.plain && r.Size() >= transport.DeviceBytes:
+		takes = true // by CUDA IPC, or in a pipeline
+	default:
+		takes = !use.Matched && !use.Own && l.e.reaches(r.Device)
+	}
+	if !takes {
 		return transport.OnHost
 	}
 	if r.Shape != nil {
 		return transport.OnDevice
 	}
 	return transport.AsIs
+}
+
+// takes reports whether MPI's own collective can have a contiguous region. GPU-aware libraries crash on, or do not
+// promise, device memory in reductions and nonblocking collectives. What a rank sends itself, Open MPI may copy
+// as if it were host memory, so a send side on the host rules it out too.
+func (l *link) takes(c *transport.Collective, r *mem.Region) bool {
+	return r.Device == nil || !c.Kind.Reduces() && !l.polls(c) && c.Send.Ptr == nil && l.e.reaches(r.Device)
 }
 
 const (

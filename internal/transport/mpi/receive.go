@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/mem/elem"
 	"github.com/mpipe-go/mpipe/internal/transport"
@@ -35,7 +37,10 @@ type body struct {
 	to *endpoint
 	// payload says what to ask MPI for. For a plain endpoint, that is the envelope.
 	payload payloadKey
-	state   bodyState
+	// inPieces and offer are set for a payload in the sender's device memory.
+	inPieces bool
+	offer    offer
+	state    bodyState
 	// data has the bytes, in scratch memory, unless they are with the sender.
 	data    mem.Region
 	err     error
@@ -90,13 +95,15 @@ func (e *engine) arriveShort(to *endpoint, h *transport.Header, data []byte) {
 	e.route(a, m)
 }
 
-func (e *engine) arriveLong(to *endpoint, h *transport.Header, payload payloadKey) {
+func (e *engine) arriveLong(to *endpoint, h *transport.Header, payload payloadKey, b *envelope) {
 	// Payload tags come round again. MPI gives the first receive the older message.
 	if older := e.unfetched[payload]; older != nil {
 		e.fetch(older)
 	}
 	a := newArrival(to, h)
-	a.Body.payload = payload
+	if a.Body.payload, a.Body.inPieces = payload, b.kind == messageInPieces; b.kind == offeredMessage {
+		a.Body.offer = *b.offer()
+	}
 	if e.route(a, to.matcher.TakeReceive(h.Envelope)); a.Unexpected() {
 		e.unfetched[payload] = a
 	}
@@ -123,11 +130,11 @@ func (e *engine) route(a *arrival, m *transport.Message) {
 // pair has a message delivered to m. MPI cannot take back a receive that has
 // begun, so one that may give up gets the payload by way of scratch memory.
 func (e *engine) pair(a *arrival, m *transport.Message) {
-	a.Receiver = m
 	if a.Body.state == withSender && m.MayGiveUp {
+		a.Receiver = nil // or a fetch that is over at once would deliver to it
 		e.fetch(a)
 	}
-	if a.Body.state == fetching {
+	if a.Receiver = m; a.Body.state == fetching {
 		m.State = a
 		return
 	}
@@ -145,6 +152,15 @@ func (e *engine) forget(a *arrival) {
 func (e *engine) fetch(a *arrival) {
 	e.forget(a)
 	a.Body.state, a.Body.data = fetching, mem.Scratch(elem.Byte, a.Bytes)
+	if a.Body.offer.bytes != 0 {
+		e.answerOffer(a, 0)
+	}
+	if a.Body.inPieces {
+		p := e.newPipeline(nil, a.Body.data.Sub(0, a.Bytes), pieceBytes())
+		p.arrival = a
+		p.receive(a)
+		return
+	}
 	op := newOperation()
 	code := e.receivePayload(op, a, &a.Body.data, a.Bytes)
 	if e.failOn(e.Check(code)); int32(code) == 0 {
@@ -177,10 +193,14 @@ func (e *engine) fetched(a *arrival, err error) {
 // drop disposes of a message that is in no queue. A payload is still received, since
 // its send would otherwise never complete.
 func (e *engine) drop(a *arrival) {
-	switch a.Body.dropped = true; a.Body.state {
-	case withSender:
+	switch a.Body.dropped = true; {
+	case a.Body.offer.bytes != 0:
+		e.forget(a)
+		e.answerOffer(a, a.Bytes)
+		release(a)
+	case a.Body.state == withSender:
 		e.fetch(a)
-	case here:
+	case a.Body.state == here:
 		release(a)
 	}
 }
@@ -197,8 +217,18 @@ func (e *engine) deliver(a *arrival) {
 		e.Signal(&m.Done)
 		return
 	}
-	op, r := newOperation(), &m.Region
+	r, from := &m.Region, &a.Body
 	n, ok := m.Accept(&a.Header)
+	switch {
+	case ok && from.offer.bytes != 0 && e.takeOffer(a, m, n):
+		release(a)
+		return
+	case from.offer.bytes != 0 || from.inPieces,
+		ok && r.Device != nil && !from.to.plain && (m.Sizer != nil || !e.takesPayload(r.Device, from.payload.source)):
+		e.deliverByHost(a, n)
+		return
+	}
+	op := newOperation()
 	if !ok {
 		a.Body.data, n = mem.Scratch(elem.Byte, a.Bytes), a.Bytes
 		r, op.ownsRegion = &a.Body.data, true
@@ -213,6 +243,37 @@ func (e *engine) deliver(a *arrival) {
 	}
 	e.unlock()
 	a.Body.data = mem.Region{}
+	release(a)
+}
+
+// deliverByHost has MPI receive a payload of n elements into host memory, and copies it on if the receive's
+// own is not plain. If the receive has failed, the payload is dropped.
+func (e *engine) deliverByHost(a *arrival, n int) {
+	m := a.Receiver
+	var host, target mem.Region
+	switch {
+	case m.Err != nil:
+	case m.Region.Plain():
+		host = m.Region.Sub(0, n)
+	default:
+		target = m.Region
+		target.Len = n
+		host, m.Err = mem.ScratchFor(&target, false)
+	}
+	e.mu.Lock()
+	defer e.unlock()
+	if m.Err != nil {
+		a.Receiver = nil
+		e.drop(a)
+		e.Signal(&m.Done)
+		return
+	}
+	if a.Body.offer.bytes != 0 {
+		e.answerOffer(a, 0)
+	}
+	p := e.newPipeline(m, host, lo.Ternary(a.Body.inPieces, pieceBytes(), a.Bytes))
+	p.target = target
+	p.receive(a)
 	release(a)
 }
 

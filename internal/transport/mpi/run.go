@@ -24,6 +24,8 @@ func Run(l *launcher.Launcher, config job.Config, body func(transport.Link) erro
 	defer retained.Store(e)
 	stopRefreshing := regcache.Start()
 	e.initInbox()
+	e.planned = map[*plannedLink]struct{}{}
+	e.exports, e.imports = map[int]*ipcTransfer{}, map[payloadKey]*ipcTransfer{}
 	label, finished := job.NewLabel(), make(chan struct{})
 	m := newBuffers[monitor]()
 	m.e, m.voter.e, m.patience, m.detector = e, e, config.Patience, job.Detector{Job: label, Grace: idleAfter}

@@ -41,10 +41,35 @@ func (l *link) send(from *endpoint, m *transport.Message) (over bool) {
 		return e.sendRegion(op, isend, r, m.Peer, m.Tag, l.comm) || over
 	}
 
-	op.awaitsReceive, op.payloadTag = true, 1+int(e.payloads.Add(1)%int64(e.maxTag))
-	l.sendEnvelope(newOperation(), from, m, longMessage, op.payloadTag)
-	return e.sendRegion(op, isend, r, l.WorldRank(m.Peer), op.payloadTag, e.payloadComm) || over
+	to := destination{isend, l.WorldRank(m.Peer), 1 + int(e.payloads.Add(1)%int64(e.maxTag))}
+	if r.Device != nil && l.sendFromDevice(from, m, to) {
+		e.recycle(op)
+		return false
+	}
+	op.awaitsPeer, op.payloadTag = true, to.tag
+	l.sendEnvelope(newOperation(), from, m, longMessage, to.tag)
+	return e.sendRegion(op, isend, r, to.rank, to.tag, e.payloadComm) || over
 }
+
+// sendFromDevice starts a checked send of device memory, unless it leaves that to a GPU-aware MPI.
+func (l *link) sendFromDevice(from *endpoint, m *transport.Message, to destination) bool {
+	e := l.e
+	switch {
+	case l.export(from, m, to):
+		return true
+	case e.takesPayload(m.Region.Device, to.rank):
+		return false
+	}
+	p := e.newPipeline(m, mem.Region{}, pieceBytes())
+	p.payloadTag, m.State = to.tag, p
+	l.sendEnvelope(newOperation(), from, m, messageInPieces, to.tag)
+	p.send(&m.Region, to)
+	return true
+}
+
+// takesPayload reports whether MPI can have device memory in a message to or from a world rank. What a
+// rank sends itself, Open MPI may copy as if it were host memory.
+func (e *engine) takesPayload(d mem.Device, peer int) bool { return peer != e.Rank && e.reaches(d) }
 
 // sendEnvelope sends an envelope about m from op's buffer, and counts it as sent.
 func (l *link) sendEnvelope(op *operation, from *endpoint, m *transport.Message, kind envelopeKind, payloadTag int) (over bool) {
@@ -56,7 +81,12 @@ func (l *link) sendEnvelope(op *operation, from *endpoint, m *transport.Message,
 		b.envelope = l.envelopeFor(from, m, kind, payloadBytes)
 		b.setPayload(payloadTag, r.Size())
 	}
-	b.describe(r.Elem)
+	return l.sendFilledEnvelope(op, from, m)
+}
+
+// sendFilledEnvelope is sendEnvelope for one that lacks only the description of its elements.
+func (l *link) sendFilledEnvelope(op *operation, from *endpoint, m *transport.Message) (over bool) {
+	op.buffer.describe(m.Region.Elem)
 	from.sent.Add(1)
 	return l.e.sendToInbox(op, l.WorldRank(m.Peer))
 }
@@ -101,6 +131,15 @@ func (e *engine) notify(to int, kind envelopeKind) {
 	e.sendToInbox(op, to)
 }
 
+// notifyOfPayload sends one about the payload that has a tag, with a number of bytes. It counts as traffic.
+func (e *engine) notifyOfPayload(to int, kind envelopeKind, tag, bytes int) {
+	op := newOperation()
+	op.buffer.envelope = envelope{kind: kind, worldSource: int32(e.Rank), contentsBytes: payloadBytes}
+	op.buffer.setPayload(tag, bytes)
+	e.sentOfPayloads.Add(1)
+	e.sendToInbox(op, to)
+}
+
 // cancelSend cannot take a send back: Open MPI is unable to, and MPI 4 deprecates
 // it. But a short message has been copied, so its send can succeed now.
 func (e *engine) cancelSend(m *transport.Message) (ending bool) {
@@ -119,12 +158,19 @@ func (e *engine) cancelSend(m *transport.Message) (ending bool) {
 func (l *link) Abandon(m *transport.Message) {
 	e, payloadTag := l.e, 0
 	e.mu.Lock()
-	op, _ := m.State.(*operation)
-	if op != nil && m.Mode <= transport.Synchronous {
-		op.message, op.ownsRegion, payloadTag = nil, true, op.payloadTag
+	over := m.Done.Happened()
+	if m.Mode <= transport.Synchronous {
+		switch s := m.State.(type) {
+		case *operation:
+			s.message, s.ownsRegion, payloadTag = nil, true, s.payloadTag
+		case *pipeline:
+			s.message, s.abandoned, payloadTag = nil, m.Region, s.payloadTag
+		case *ipcTransfer:
+			s.message, payloadTag = nil, s.peer.tag
+		}
 	}
 	e.mu.Unlock()
-	if m.Done.Happened() {
+	if over {
 		m.Region.Return()
 	}
 	if payloadTag != 0 {

@@ -129,7 +129,7 @@ func (m *monitor) completeOperations() {
 		defer e.unlock()
 		e.testOperations()
 		for _, op := range e.active {
-			if !e.checked || now() < limit || op.awaitsReceive || op.arrival != nil {
+			if !e.checked || now() < limit || op.awaitsPeer || op.arrival != nil || op.pipeline != nil {
 				return false
 			}
 		}

@@ -54,6 +54,15 @@ func (l *link) swapMessages(w *job.Waiter, to, from int, out []byte) ([]byte, er
 	return s.in[:s.recv.Bytes], nil
 }
 
+// onAllRanks reports whether something holds on every rank of a checked link.
+func (l *link) onAllRanks(w *job.Waiter, holds bool) (bool, error) {
+	if l.refusals[0] = 1; holds {
+		l.refusals[0] = 0
+	}
+	err := transport.Butterfly(l, w, &l.refusals)
+	return err == nil && l.refusals[0] == 0, err
+}
+
 // A sum adds up a number from each rank. It implements transport.Merger.
 type sum [1]int64
 

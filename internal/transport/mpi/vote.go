@@ -50,8 +50,9 @@ type voter struct {
 	tally   tally
 	request request
 	open    bool
-	// activity is what the rank had done when it last voted.
-	activity uint64
+	// activity and startsEnded are what the rank had done when it last voted.
+	activity    uint64
+	startsEnded int64
 	// quiet counts the latest votes in a row in which nothing had moved.
 	quiet    int
 	nextVote time.Duration
@@ -65,9 +66,10 @@ func (v *voter) cast(own tally, activity uint64) {
 	e := v.e
 	e.mu.Lock()
 	sent, arrived := e.sent(), e.arrived
+	v.startsEnded = e.startsEnded
 	e.mu.Unlock()
 	// The first vote always counts as a change.
-	if activity += 1 + uint64(sent+arrived); activity != v.activity {
+	if activity += 1 + uint64(sent+arrived+v.startsEnded); activity != v.activity {
 		own.changed = 1
 	}
 	own.inTransit = sent - arrived

@@ -5,7 +5,6 @@ import (
 
 	"github.com/mpipe-go/mpipe/internal/dl"
 	"github.com/mpipe-go/mpipe/internal/job"
-	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 	"github.com/mpipe-go/mpipe/internal/transport/node"
 )
@@ -59,7 +58,11 @@ func (e *engine) openWindow(w *job.Waiter, world *link) error {
 		return err
 	}
 	e.openRings(v.memory, machine)
-	return nil
+	apart, err := machine.onAnyRank(w, !v.memory.ReachesAll())
+	if !apart {
+		v.memory.AllowLending()
+	}
+	return err
 }
 
 func (e *engine) closeWindow() {
@@ -97,11 +100,7 @@ func (l *link) learnPlaces(w *job.Waiter) error {
 	}
 	places := make([]place, l.size)
 	places[l.rank] = own
-	all := mem.Of(places)
-	pin(&l.pinner, &all)
-	defer l.pinner.Unpin()
-	err := e.await(w, &l.request, e.call(e.Allgather.Nonblocking,
-		e.inPlace, 0, e.types.Byte, address(&all), unsafe.Sizeof(own), e.types.Byte, l.comm, at(&l.request.handle)))
+	err := gatherInPlace(l, w, places)
 	if h := newHierarchy(places); err == nil && h != nil {
 		err = l.splitByMachine(w, h)
 	}

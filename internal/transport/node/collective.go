@@ -30,22 +30,23 @@ func (r *remarks) Replace(all []byte)         { r[0] = all[0] }
 func (g *Group) Whole() bool { return g != nil && g.whole }
 
 // Offer is [transport.Collector.Offer]. It puts the pieces of the first step in place, if they are on the host.
-// Each side must be plain, or contiguous on a device that exports memory.
+// Each side must be plain or contiguous in CUDA memory, or be a send side that packs in pieces.
 func (g *Group) Offer(c *transport.Collective) transport.Remarks {
 	if c.Kind == transport.Barrier {
 		return 0
 	}
-	if !c.Send.Plain() || !c.Recv.Plain() {
-		if cut := newDeviceCutter(c, len(g.seats)); !cut.suits(c) {
+	if c.Whereabouts() == transport.HasDevice {
+		cut := newDeviceCutter(c, len(g.seats))
+		if !cut.suits(c) || max(c.Send.Size(), c.Recv.Size()) < transport.DeviceBytes || c.Send.GPU() == nil && !c.Send.Plain() {
 			return transport.HasDevice | transport.Declines
 		}
 		return transport.HasDevice
 	}
-	cut := newCutter(c, len(g.seats))
+	cut := g.newCutter(c)
 	if !cut.suits(c) {
 		return transport.HostOnly | transport.Declines
 	}
-	if g.area == none && g.shows(c, &cut) {
+	if g.area == none && g.fills(c, &cut) {
 		if g.area = g.memory.borrow(g); g.area == none {
 			return transport.HostOnly | transport.Declines
 		}
@@ -87,7 +88,7 @@ func (g *Group) Collective(w *job.Waiter, c *transport.Collective) (outcome Outc
 	case all&transport.Declines != 0:
 		outcome = Declined
 	default:
-		if cut := newCutter(c, len(g.seats)); cut.byShares {
+		if cut := g.newCutter(c); cut.byShares {
 			err = g.reduceByShares(w, c, &cut)
 		} else {
 			err = g.pull(w, c, &cut, all)
@@ -111,11 +112,13 @@ func (g *Group) meet(w *job.Waiter, own transport.Remarks) (transport.Remarks, e
 }
 
 // next returns the buffer that this rank fills for the coming Butterfly.
-func (g *Group) next() *buffer {
+func (g *Group) next() *buffer { return g.nextMarked(0) }
+
+func (g *Group) nextMarked(mark uint32) *buffer {
 	own, turn := &g.seats[g.rank], (g.epoch+1)%2
 	// A store would evict the word from the other ranks' caches.
-	if word := &own.area[turn]; word.Load() != uint32(g.area) {
-		word.Store(uint32(g.area))
+	if word := &own.area[turn]; word.Load() != uint32(g.area)|mark {
+		word.Store(uint32(g.area) | mark)
 	}
 	return &own.part.areas[g.area][turn]
 }
@@ -123,5 +126,5 @@ func (g *Group) next() *buffer {
 // filled returns the buffer that a rank filled for the latest Butterfly.
 func (g *Group) filled(rank int) *buffer {
 	s, turn := &g.seats[rank], g.epoch%2
-	return &s.part.areas[s.area[turn].Load()][turn]
+	return &s.part.areas[s.area[turn].Load()&^lends][turn]
 }

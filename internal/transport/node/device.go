@@ -12,14 +12,14 @@ import (
 // which the other ranks map. The area itself holds only the twin's handle.
 
 // deviceBufferBytes is large, since processes that share a GPU take long to change turns.
-var deviceBufferBytes = 64 << 20
+func deviceBufferBytes() int { return 64 * transport.DeviceBytes }
 
-// exporterOf returns the device of one of a rank's buffers, or nil.
-func exporterOf(c *transport.Collective) mem.Exporter {
-	if e := c.Send.Exporter(); e != nil {
-		return e
+// gpuOf returns that of one of a rank's buffers.
+func gpuOf(c *transport.Collective) mem.GPU {
+	if gpu := c.Send.GPU(); gpu != nil {
+		return gpu
 	}
-	return c.Recv.Exporter()
+	return c.Recv.GPU()
 }
 
 func (b *buffer) handle() *mem.Handle { return (*mem.Handle)(unsafe.Pointer(b)) }
@@ -27,14 +27,16 @@ func (b *buffer) handle() *mem.Handle { return (*mem.Handle)(unsafe.Pointer(b)) 
 // mapDevices fills g.devices with the twin of each rank whose data this one may read, and with its own. It
 // reports whether all the ranks could.
 func (g *Group) mapDevices(w *job.Waiter, c *transport.Collective) (bool, error) {
-	e, own := exporterOf(c), transport.Remarks(0)
-	g.devices = append(g.devices[:0], make([]mem.Device, len(g.seats))...)
+	gpu, own := gpuOf(c), transport.Remarks(0)
+	if g.devices == nil {
+		g.devices = make([]mem.Device, len(g.seats))
+	}
 	if g.area == none {
 		g.area = g.memory.borrow(g)
 	}
 	var err error
 	if g.area != none {
-		g.devices[g.rank], *g.next().handle(), err = e.Export(g.area, 2*deviceBufferBytes)
+		g.devices[g.rank], *g.next().handle(), err = gpu.Export(g.area, 2*deviceBufferBytes())
 	}
 	if g.area == none || err != nil {
 		own = transport.Declines
@@ -46,7 +48,7 @@ func (g *Group) mapDevices(w *job.Waiter, c *transport.Collective) (bool, error)
 		if from == g.rank {
 			continue
 		}
-		if g.devices[from], err = e.Import(*g.filled(from).handle(), 2*deviceBufferBytes); err != nil {
+		if g.devices[from], err = gpu.Import(*g.filled(from).handle(), 2*deviceBufferBytes()); err != nil {
 			own = transport.Declines
 		}
 	}

@@ -22,12 +22,12 @@ type gpu struct {
 }
 
 type allocation struct {
-	mem.Device
+	mem.GPU
 	*gpu
 	bytes []byte
 }
 
-func (a *allocation) Exports() bool { return true }
+func (a *allocation) IsCUDA() bool { return true }
 
 func (a *allocation) Export(index, bytes int) (mem.Device, mem.Handle, error) {
 	h := mem.Handle{a.process, 7: uint64(index)}
@@ -73,19 +73,21 @@ func (c call) runOnDevices(t *testing.T, groups []*Group, gpus []*gpu) Outcome {
 }
 
 func TestCollectivesOnDevices(t *testing.T) {
-	defer func(usual int) { deviceBufferBytes = usual }(deviceBufferBytes)
-	deviceBufferBytes = 100 << 10
+	defer func(usual int) { transport.DeviceBytes = usual }(transport.DeviceBytes)
+	transport.DeviceBytes = 1600
 	for _, ranks := range []int{2, 3, 5} {
 		r, groups, exports := rand.New(rand.NewPCG(4, uint64(ranks))), newGroups(newMachine(ranks)), new(sync.Map)
 		gpus := lo.Times(ranks, func(rank int) *gpu { return &gpu{exports: exports, process: uint64(rank)} })
 		for range 60 {
-			if outcome := drawCall(r, ranks).runOnDevices(t, groups, gpus); outcome != Done {
+			c := drawCall(r, ranks)
+			short := slices.ContainsFunc(c.parts, func(p transport.Collective) bool { return max(p.Send.Size(), p.Recv.Size()) < transport.DeviceBytes })
+			if outcome := c.runOnDevices(t, groups, gpus); outcome != lo.Ternary(short, NeedsHost, Done) {
 				t.Errorf("the outcome is %d", outcome)
 			}
 			drawCall(r, ranks).run(t, groups)
 		}
 		c := drawCall(r, ranks)
-		for !c.parts[0].Kind.Reaches(0, 1, c.parts[0].Root, ranks) {
+		for !c.parts[0].Kind.Reaches(0, 1, c.parts[0].Root, ranks) || c.parts[1].Recv.Size() < transport.DeviceBytes {
 			c = drawCall(r, ranks)
 		}
 		for _, odd := range []*gpu{nil, {exports: exports, process: 1, isolated: true}} {

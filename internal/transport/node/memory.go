@@ -7,11 +7,13 @@
 package node
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
+	"github.com/mpipe-go/mpipe/internal/mem/shared"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
@@ -28,6 +30,8 @@ const (
 type Memory struct {
 	rank  int
 	parts []part
+	// reachable says that each process can have the kernel copy from any other.
+	reachable bool
 
 	mu sync.Mutex
 	// members has the number of ranks that must leave each seat before it is taken again, or none
@@ -38,8 +42,9 @@ type Memory struct {
 
 // A part is the memory of one process.
 type part struct {
-	ring  Ring
-	seats []seatWords
+	ring    Ring
+	process *shared.Process
+	seats   []seatWords
 	// slots has those of every seat.
 	slots []atomic.Uint64
 	// An area has two buffers, which a group's Butterflies use in turn.
@@ -57,7 +62,7 @@ func (s Size) slotWords() int { return s.seats() * transport.SlotsEach(s.Ranks) 
 
 // Bytes returns the length of a part, with room for alignment.
 func (s Size) Bytes() int {
-	return line + int(unsafe.Sizeof(ringMemory{})) + s.seats()*int(unsafe.Sizeof(seatWords{})) + 8*s.slotWords() + s.Areas*2*bufferBytes
+	return line + int(unsafe.Sizeof(ringMemory{})) + line + s.seats()*int(unsafe.Sizeof(seatWords{})) + 8*s.slotWords() + s.Areas*2*bufferBytes
 }
 
 // carve returns the n elements with which some memory starts, and takes them off it.
@@ -74,17 +79,26 @@ func New(rank int, parts []unsafe.Pointer, size Size) *Memory {
 	for _, start := range parts {
 		rest := unsafe.Slice((*byte)(start), size.Bytes())[-uintptr(start)%line:]
 		m.parts = append(m.parts, part{
-			Ring{&carve[ringMemory](&rest, 1)[0]}, carve[seatWords](&rest, size.seats()),
+			Ring{&carve[ringMemory](&rest, 1)[0]}, (*shared.Process)(mem.Start(carve[byte](&rest, line))), carve[seatWords](&rest, size.seats()),
 			carve[atomic.Uint64](&rest, size.slotWords()), carve[[2]buffer](&rest, size.Areas),
 		})
 	}
 	own := &m.parts[rank]
 	own.ring.reset()
+	*own.process = shared.Self()
 	for i := range own.seats {
 		own.seats[i].left.Store(0)
 	}
 	return m
 }
+
+// ReachesAll reports whether this process can have the kernel copy from all the others.
+func (m *Memory) ReachesAll() bool {
+	return !slices.ContainsFunc(m.parts, func(p part) bool { return !p.process.Reachable() })
+}
+
+// AllowLending is called by every process, if each of them reaches all.
+func (m *Memory) AllowLending() { m.reachable = true }
 
 // Ring returns the one that a process reads.
 func (m *Memory) Ring(rank int) *Ring { return &m.parts[rank].ring }

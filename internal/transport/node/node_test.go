@@ -24,7 +24,14 @@ import (
 // for the processes.
 func newMachine(ranks int) []*Memory {
 	parts := lo.Times(ranks, func(int) unsafe.Pointer { return mem.Start(bytes.Repeat([]byte{0xff}, Size{MaxAreas, ranks}.Bytes())) })
-	return lo.Times(ranks, func(rank int) *Memory { return New(rank, parts, Size{MaxAreas, ranks}) })
+	machine := lo.Times(ranks, func(rank int) *Memory { return New(rank, parts, Size{MaxAreas, ranks}) })
+	// Machines of three ranks stand for those on which the kernel does not copy between processes.
+	for _, m := range machine {
+		if ranks != 3 && m.ReachesAll() {
+			m.AllowLending()
+		}
+	}
+	return machine
 }
 
 type link struct {

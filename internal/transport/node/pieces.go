@@ -19,14 +19,19 @@ type cutter struct {
 	// many elements, then let the readers start sooner.
 	least              int
 	byShares, onDevice bool
+	// The last two are this rank's own choice. packsOwn says that its send side is not contiguous, so that
+	// it reads even its own pieces from its buffer. For lends, see lend.go.
+	packsOwn, lends bool
 }
 
 // leastBytes for each rank take longer to copy than the ranks take to meet.
 const leastBytes = 4 << 10
 
 // newCutter returns the one for host memory.
-func newCutter(c *transport.Collective, ranks int) cutter {
+func (g *Group) newCutter(c *transport.Collective) cutter {
+	ranks := len(g.seats)
 	cut, t := divide(c, ranks, bufferBytes), c.Send.Elem
+	cut.packsOwn, cut.lends = !c.Send.Plain(), g.wouldLend(c)
 	if cut.byShares = byShares(c, ranks); cut.byShares {
 		// With equal shares, a result for each rank fits in half of the buffer.
 		cut.room = cut.room / 2 / ranks * ranks
@@ -37,7 +42,7 @@ func newCutter(c *transport.Collective, ranks int) cutter {
 }
 
 func newDeviceCutter(c *transport.Collective, ranks int) cutter {
-	cut := divide(c, ranks, deviceBufferBytes)
+	cut := divide(c, ranks, deviceBufferBytes())
 	cut.onDevice = true
 	return cut
 }
@@ -51,21 +56,27 @@ func divide(c *transport.Collective, ranks, bytes int) cutter {
 	return cut
 }
 
-// piece returns that of a side's i-th block for a step, which may be empty, and whether the block goes on after it.
-func (c *cutter) piece(s *transport.Side, i, step int) (piece mem.Region, more bool) {
+// piece returns that of a contiguous side's i-th block for a step. It may be empty.
+func (c *cutter) piece(s *transport.Side, i, step int) mem.Region {
+	lo, n, _ := c.span(s, i, step)
+	return s.Sub(lo, n)
+}
+
+// span returns where in any side that piece starts, its length, and whether the block goes on after it.
+func (c *cutter) span(s *transport.Side, i, step int) (lo, n int, more bool) {
 	first, length := s.Span(i)
-	n := c.room
+	n = c.room
 	if c.least != 0 {
 		n = min(n, max(length/4, c.least))
 	}
 	done := min(step*n, length)
-	return s.Sub(first+done, min(n, length-done)), done+n < length
+	return first + done, min(n, length-done), done+n < length
 }
 
 // suits reports whether pieces can serve a rank's part in a collective, and are quicker than MPI.
 func (c *cutter) suits(part *transport.Collective) bool {
 	counts := part.Send.Counts
-	if c.room == 0 || !part.Kind.Scatters() || counts == nil {
+	if c.room == 0 || !part.Kind.Scatters() || counts == nil || c.lends {
 		return c.room > 0
 	}
 	// A few long blocks among many ranks would take many steps that each move little.

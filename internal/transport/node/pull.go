@@ -6,10 +6,10 @@ import (
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// shows reports whether other ranks read this one's buffers.
-func (g *Group) shows(c *transport.Collective, cut *cutter) bool {
+// fills reports whether this rank puts anything in its buffers.
+func (g *Group) fills(c *transport.Collective, cut *cutter) bool {
 	switch {
-	case cut.byShares:
+	case cut.byShares || cut.packsOwn:
 		return true
 	case c.Kind.ToRoot():
 		return g.rank != c.Root
@@ -19,17 +19,17 @@ func (g *Group) shows(c *transport.Collective, cut *cutter) bool {
 	return c.Kind.Sends(g.rank, c.Root)
 }
 
-// place returns where a piece of a rank's i-th block lies for the other ranks. That is in this rank's next
-// buffer, and in the one that any other has filled.
-func (g *Group) place(cut *cutter, rank, i int, piece *mem.Region) mem.Region {
-	r, epoch := mem.Region{Len: piece.Len, Elem: piece.Elem}, g.epoch
+// place returns where n elements of a rank's i-th block lie in one of its buffers: the one that it has
+// filled, or this rank's next.
+func (g *Group) place(c *transport.Collective, cut *cutter, rank, i, n int, next bool) mem.Region {
+	r, epoch := mem.Region{Len: n, Elem: c.Send.Elem}, g.epoch
 	switch {
 	case cut.onDevice:
-		if rank == g.rank {
+		if next {
 			epoch++
 		}
-		r.Device, r.Offset = g.devices[rank], int(epoch%2)*deviceBufferBytes+i*cut.distance
-	case rank == g.rank:
+		r.Device, r.Offset = g.devices[rank], int(epoch%2)*deviceBufferBytes()+i*cut.distance
+	case next:
 		r.Ptr = mem.Start(g.next()[i*cut.distance:])
 	default:
 		r.Ptr = mem.Start(g.filled(rank)[i*cut.distance:])
@@ -39,19 +39,23 @@ func (g *Group) place(cut *cutter, rank, i int, piece *mem.Region) mem.Region {
 
 // pack puts this rank's pieces for a step in its next buffer.
 func (g *Group) pack(c *transport.Collective, cut *cutter, step int) (r transport.Remarks, err error) {
-	shows := g.shows(c, cut)
+	if cut.lends {
+		g.lend(c)
+		return transport.Lends, nil
+	}
+	fills := g.fills(c, cut)
 	for i := 0; i < cut.blocks && err == nil && c.Kind.Sends(g.rank, c.Root); i++ {
-		piece, more := cut.piece(&c.Send, i, step)
+		lo, n, more := cut.span(&c.Send, i, step)
 		if more {
 			r = transport.HasMore
 		}
 		switch {
-		case !shows || c.Kind.Scatters() && i == g.rank:
-		case cut.byShares:
-			g.packShares(&piece)
+		case !fills || c.Kind.Scatters() && i == g.rank && !cut.packsOwn:
+		case cut.byShares && !cut.packsOwn:
+			g.packShares(c.Send.Sub(lo, n))
 		default:
-			place := g.place(cut, g.rank, i, &piece)
-			err = mem.Copy(&place, &piece, piece.Len)
+			place := g.place(c, cut, g.rank, i, n, true)
+			err = mem.CopyFrom(&place, &c.Send.Region, lo)
 		}
 	}
 	return r, err
@@ -71,7 +75,10 @@ func (g *Group) pull(w *job.Waiter, c *transport.Collective, cut *cutter, all tr
 		if c.Kind.Reduces() {
 			err = g.foldPieces(c, cut, step)
 		} else {
-			err = g.copyPieces(c, cut, step)
+			err = g.copyPieces(c, cut, step, all&transport.Lends != 0)
+		}
+		if err == nil && step == 0 && all&(transport.HasMore|transport.Lends) == transport.Lends {
+			_, err = g.meet(w, 0)
 		}
 		if err != nil || all&transport.HasMore == 0 {
 			break
@@ -81,26 +88,31 @@ func (g *Group) pull(w *job.Waiter, c *transport.Collective, cut *cutter, all tr
 	return err
 }
 
-// source returns the piece that a rank has for dst in a step.
-func (g *Group) source(c *transport.Collective, cut *cutter, from, step int, dst *mem.Region) mem.Region {
-	if from != g.rank {
-		return g.place(cut, from, c.Kind.SentIndex(g.rank), dst)
+// source returns the n elements that a rank has for this one in a step.
+func (g *Group) source(c *transport.Collective, cut *cutter, from, step, n int) mem.Region {
+	if from != g.rank || cut.packsOwn {
+		return g.place(c, cut, from, c.Kind.SentIndex(g.rank), n, false)
 	}
-	own, _ := cut.piece(&c.Send, c.Kind.SentIndex(g.rank), step)
-	return own
+	return cut.piece(&c.Send, c.Kind.SentIndex(g.rank), step)
 }
 
-func (g *Group) copyPieces(c *transport.Collective, cut *cutter, step int) (err error) {
+func (g *Group) copyPieces(c *transport.Collective, cut *cutter, step int, anyLends bool) (err error) {
 	lo, hi := c.Kind.Sources(g.rank, c.Root, len(g.seats))
 	deliver := c.Copier(len(g.seats))
 	for i := 0; i < hi-lo && err == nil; i++ {
 		// Ranks start at different sources, so that they do not all ask one cache at once.
 		from := lo + (g.rank+i)%(hi-lo)
-		dst, _ := cut.piece(&c.Recv, c.Kind.ReceivedIndex(from), step)
+		dst := cut.piece(&c.Recv, c.Kind.ReceivedIndex(from), step)
 		if dst.Len == 0 {
 			continue
 		}
-		switch src := g.source(c, cut, from, step, &dst); {
+		if anyLends && g.hasLent(from) {
+			if step == 0 {
+				err = g.fetch(c, from)
+			}
+			continue
+		}
+		switch src := g.source(c, cut, from, step, dst.Len); {
 		case mem.Same(&dst, &src):
 		case cut.onDevice:
 			err = mem.Copy(&dst, &src, dst.Len)
@@ -116,19 +128,19 @@ func (g *Group) foldPieces(c *transport.Collective, cut *cutter, step int) error
 	if ranks == 0 {
 		return nil
 	}
-	dst, _ := cut.piece(&c.Recv, 0, step)
+	dst := cut.piece(&c.Recv, 0, step)
 	if dst.Len == 0 {
 		return nil
 	}
 	if cut.onDevice {
 		f := transport.NewFolder(c.Op, &mem.Region{Device: g.devices[g.rank]})
-		f.Total(dst, ranks, func(from int) mem.Region { return g.source(c, cut, from, step, &dst) })
+		f.Total(dst, ranks, func(from int) mem.Region { return g.source(c, cut, from, step, dst.Len) })
 		return f.Close()
 	}
 	// Finding the operands once spares doing so for each part of the piece.
 	g.operands = g.operands[:0]
 	for from := range ranks {
-		operand := g.source(c, cut, from, step, &dst)
+		operand := g.source(c, cut, from, step, dst.Len)
 		g.operands = append(g.operands, operand.Bytes())
 	}
 	c.FoldInto(dst.Bytes(), ranks, func(from int) []byte { return g.operands[from] })

@@ -18,22 +18,22 @@ func byShares(c *transport.Collective, ranks int) bool {
 
 func (b *buffer) results() []byte { return b[bufferBytes/2:] }
 
-// share returns which bytes of a piece a rank computes.
-func (g *Group) share(piece *mem.Region, rank int) (lo, hi int) {
-	lo, hi = parallel.Share(piece.Len, rank, len(g.seats))
-	return lo * piece.Elem.Size, hi * piece.Elem.Size
+// share returns which bytes of a piece of n elements a rank computes.
+func (g *Group) share(n, size, rank int) (lo, hi int) {
+	lo, hi = parallel.Share(n, rank, len(g.seats))
+	return lo * size, hi * size
 }
 
 // packShares leaves out the rank's own, which no other reads.
-func (g *Group) packShares(piece *mem.Region) {
-	lo, hi := g.share(piece, g.rank)
+func (g *Group) packShares(piece mem.Region) {
+	lo, hi := g.share(piece.Len, piece.Elem.Size, g.rank)
 	copy(g.next()[:], piece.Bytes()[:lo])
 	copy(g.next()[hi:], piece.Bytes()[hi:])
 }
 
 // reduceByShares has each rank compute a share of each piece for all, which they collect a step later.
 func (g *Group) reduceByShares(w *job.Waiter, c *transport.Collective, cut *cutter) error {
-	ranks, deliver := len(g.seats), c.Copier(len(g.seats))
+	ranks, size, deliver := len(g.seats), c.Send.Elem.Size, c.Copier(len(g.seats))
 	// Only in a scan does each rank have a result of its own.
 	offset := func(to, n int) int {
 		if c.Kind.Scans() {
@@ -42,17 +42,18 @@ func (g *Group) reduceByShares(w *job.Waiter, c *transport.Collective, cut *cutt
 		return 0
 	}
 	for step, more := 0, true; more; step++ {
-		var piece mem.Region
+		var n int
 		var results []byte
-		if piece, more = cut.piece(&c.Send, 0, step); c.Kind.Receives(g.rank, c.Root) {
-			r, _ := cut.piece(&c.Recv, 0, step)
+		if _, n, more = cut.span(&c.Send, 0, step); c.Kind.Receives(g.rank, c.Root) {
+			r := cut.piece(&c.Recv, 0, step)
 			results = r.Bytes()
 		}
-		lo, hi := g.share(&piece, g.rank)
+		lo, hi := g.share(n, size, g.rank)
+		own := g.source(c, cut, g.rank, step, n)
 		out := g.next().results()
 		c.FoldShare(g.rank, ranks, hi-lo, func(from int) []byte {
 			if from == g.rank {
-				return piece.Bytes()[lo:]
+				return own.Bytes()[lo:]
 			}
 			return g.filled(from)[lo:]
 		}, func(to int) []byte {
@@ -69,7 +70,7 @@ func (g *Group) reduceByShares(w *job.Waiter, c *transport.Collective, cut *cutt
 		}
 		for i := 1; i < ranks && results != nil; i++ {
 			from := (g.rank + i) % ranks
-			lo, hi := g.share(&piece, from)
+			lo, hi := g.share(n, size, from)
 			deliver(results[lo:hi], g.filled(from).results()[offset(g.rank, hi-lo):][:hi-lo])
 		}
 	}

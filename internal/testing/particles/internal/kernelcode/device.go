@@ -218,3 +218,106 @@ $L__BB0_2:
 ret;
 }
 `
+
+const k_Compose_source = `typedef struct {
+	i64 at0;
+	i64 at8;
+	i64 at16;
+	i64 at24;
+	i64 at32;
+	i64 at40;
+} Args;
+#define RANK 1
+#define PARAMS Box box, Args args, VIEW(char, view0), VIEW(char, view1), VIEW(char, view2)
+#define NAMES box, args, view0_base, view0_offset, view1_base, view1_offset, view2_base, view2_offset
+DEVICE void body(PARAMS, i64 i0, i64 i1, i64 i2, i64 i3) {
+	GLOBAL char *array1 = view1_base;
+	GLOBAL char *array2 = view2_base;
+	GLOBAL char *array0 = view0_base;
+	i64 v0, v1, v5, v6, v14, v15;
+	u32 v2, v3, v4, v7, v8, v9, v10, v11, v12, v13;
+	v0 = (i64)((u64)i0 * (u64)args.at0);
+	v1 = (i64)((u64)args.at8 + (u64)v0);
+	v2 = *(GLOBAL u32 *)((GLOBAL char *)array1 + (v1));
+	v3 = *(GLOBAL u32 *)((GLOBAL char *)array1 + (v1 + 4));
+	v4 = *(GLOBAL u32 *)((GLOBAL char *)array1 + (v1 + 8));
+	v5 = (i64)((u64)i0 * (u64)args.at16);
+	v6 = (i64)((u64)args.at24 + (u64)v5);
+	v7 = *(GLOBAL u32 *)((GLOBAL char *)array2 + (v6));
+	v8 = *(GLOBAL u32 *)((GLOBAL char *)array2 + (v6 + 4));
+	v9 = *(GLOBAL u32 *)((GLOBAL char *)array2 + (v6 + 8));
+	v10 = (u32)((u32)v2 * (u32)v7);
+	v11 = (u32)((u32)v3 * (u32)v7);
+	v12 = (u32)((u32)v11 + (u32)v8);
+	v13 = (u32)((u32)v4 + (u32)v9);
+	v14 = (i64)((u64)i0 * (u64)args.at32);
+	v15 = (i64)((u64)args.at40 + (u64)v14);
+	*(GLOBAL u32 *)((GLOBAL char *)array0 + (v15)) = v10;
+	*(GLOBAL u32 *)((GLOBAL char *)array0 + (v15 + 4)) = v12;
+	*(GLOBAL u32 *)((GLOBAL char *)array0 + (v15 + 8)) = v13;
+}
+`
+
+const k_Compose_ptx = `.version 8.0
+.target sm_60
+.address_size 64
+.visible .entry run(
+.param .align 8 .b8 run_param_0[56],
+.param .align 8 .b8 run_param_1[48],
+.param .u64 run_param_2,
+.param .u64 run_param_3,
+.param .u64 run_param_4,
+.param .u64 run_param_5,
+.param .u64 run_param_6,
+.param .u64 run_param_7
+)
+{
+.reg .pred %p<2>;
+.reg .b32 %r<15>;
+.reg .b64 %rd<23>;
+ld.param.u64 %rd7, [run_param_2];
+ld.param.u64 %rd8, [run_param_4];
+ld.param.u64 %rd9, [run_param_6];
+ld.param.u64 %rd6, [run_param_1+40];
+ld.param.u64 %rd5, [run_param_1+32];
+ld.param.u64 %rd4, [run_param_1+24];
+ld.param.u64 %rd3, [run_param_1+16];
+ld.param.u64 %rd2, [run_param_1+8];
+ld.param.u64 %rd1, [run_param_1];
+{ } // for earlier kernels
+mov.u32 %r2, %ntid.x;
+mov.u32 %r3, %ctaid.x;
+mov.u32 %r4, %tid.x;
+mad.lo.s32 %r1, %r3, %r2, %r4;
+ld.param.u32 %r5, [run_param_0];
+setp.ge.u32 %p1, %r1, %r5;
+@%p1 bra $L__BB0_2;
+cvt.u64.u32 %rd10, %r1;
+mul.lo.s64 %rd11, %rd1, %rd10;
+add.s64 %rd12, %rd11, %rd2;
+cvta.to.global.u64 %rd13, %rd8;
+add.s64 %rd14, %rd13, %rd12;
+mul.lo.s64 %rd15, %rd3, %rd10;
+add.s64 %rd16, %rd15, %rd4;
+cvta.to.global.u64 %rd17, %rd9;
+add.s64 %rd18, %rd17, %rd16;
+ld.global.u32 %r6, [%rd18];
+ld.global.u32 %r7, [%rd14];
+mul.lo.s32 %r8, %r6, %r7;
+ld.global.u32 %r9, [%rd14+4];
+ld.global.u32 %r10, [%rd18+4];
+mad.lo.s32 %r11, %r6, %r9, %r10;
+ld.global.u32 %r12, [%rd18+8];
+ld.global.u32 %r13, [%rd14+8];
+add.s32 %r14, %r12, %r13;
+mul.lo.s64 %rd19, %rd5, %rd10;
+add.s64 %rd20, %rd19, %rd6;
+cvta.to.global.u64 %rd21, %rd7;
+add.s64 %rd22, %rd21, %rd20;
+st.global.u32 [%rd22], %r8;
+st.global.u32 [%rd22+4], %r11;
+st.global.u32 [%rd22+8], %r14;
+$L__BB0_2:
+ret;
+}
+`

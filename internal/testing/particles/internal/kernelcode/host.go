@@ -294,3 +294,128 @@ var Kernel_Home = []*launch.Kernel{
 		PTX: k_Home_ptx,
 	},
 }
+
+func k_Compose_guard(t *launch.Tile) {
+	i0 := t.Lo[0]
+	i4 := t.Hi[0]
+	v0 := *(*int)(unsafe.Add(t.Args, 48))
+	_ = v0
+	t.CheckRange(0, int(0), v0, int(1), i0, i4)
+	v1 := *(*int)(unsafe.Add(t.Args, 80))
+	_ = v1
+	t.CheckRange(0, int(0), v1, int(1), i0, i4)
+	v2 := *(*int)(unsafe.Add(t.Args, 16))
+	_ = v2
+	t.CheckRange(0, int(0), v2, int(1), i0, i4)
+}
+
+func k_Compose_RowMajor(t *launch.Tile) {
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v0 := i0 * int(12)
+		v1 := *(*uint32)(unsafe.Add(array1, v0))
+		v2 := *(*uint32)(unsafe.Add(array1, v0+4))
+		v3 := *(*uint32)(unsafe.Add(array1, v0+8))
+		v4 := *(*uint32)(unsafe.Add(array2, v0))
+		v5 := *(*uint32)(unsafe.Add(array2, v0+4))
+		v6 := *(*uint32)(unsafe.Add(array2, v0+8))
+		v7 := v1 * v4
+		v8 := v2 * v4
+		v9 := v8 + v5
+		v10 := v3 + v6
+		*(*uint32)(unsafe.Add(array0, v0)) = v7
+		*(*uint32)(unsafe.Add(array0, v0+4)) = v9
+		*(*uint32)(unsafe.Add(array0, v0+8)) = v10
+	}
+}
+
+func k_Compose_AnyStrides(t *launch.Tile) {
+	array1 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 32))
+	array2 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 64))
+	array0 := *(*unsafe.Pointer)(unsafe.Add(t.Args, 0))
+	v0 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v0
+	v1 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v1
+	v2 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v2
+	v3 := v1 * int(12)
+	v4 := v2 * int(12)
+	v5 := v0 * int(12)
+	for i0, end := t.Lo[0], t.Hi[0]; i0 < end; i0++ {
+		v6 := i0 * v3
+		v7 := *(*uint32)(unsafe.Add(array1, v6))
+		v8 := *(*uint32)(unsafe.Add(array1, v6+4))
+		v9 := *(*uint32)(unsafe.Add(array1, v6+8))
+		v10 := i0 * v4
+		v11 := *(*uint32)(unsafe.Add(array2, v10))
+		v12 := *(*uint32)(unsafe.Add(array2, v10+4))
+		v13 := *(*uint32)(unsafe.Add(array2, v10+8))
+		v14 := v7 * v11
+		v15 := v8 * v11
+		v16 := v15 + v12
+		v17 := v9 + v13
+		v18 := i0 * v5
+		*(*uint32)(unsafe.Add(array0, v18)) = v14
+		*(*uint32)(unsafe.Add(array0, v18+4)) = v16
+		*(*uint32)(unsafe.Add(array0, v18+8)) = v17
+	}
+}
+
+func k_Compose_pack(t *launch.Tile) {
+	v0 := *(*int)(unsafe.Add(t.Args, 56))
+	_ = v0
+	v1 := v0 * int(12)
+	*(*int)(unsafe.Add(t.Frame, 0)) = v1
+	v2 := t.Lo[0]
+	_ = v2
+	v3 := v2 * v0
+	v4 := v3 * int(12)
+	v5 := t.Spans[1][0]
+	_ = v5
+	v6 := v4 + v5
+	*(*int)(unsafe.Add(t.Frame, 8)) = v6
+	v7 := *(*int)(unsafe.Add(t.Args, 88))
+	_ = v7
+	v8 := v7 * int(12)
+	*(*int)(unsafe.Add(t.Frame, 16)) = v8
+	v9 := v2 * v7
+	v10 := v9 * int(12)
+	v11 := t.Spans[2][0]
+	_ = v11
+	v12 := v10 + v11
+	*(*int)(unsafe.Add(t.Frame, 24)) = v12
+	v13 := *(*int)(unsafe.Add(t.Args, 24))
+	_ = v13
+	v14 := v13 * int(12)
+	*(*int)(unsafe.Add(t.Frame, 32)) = v14
+	v15 := v2 * v13
+	v16 := v15 * int(12)
+	v17 := t.Spans[0][0]
+	_ = v17
+	v18 := v16 + v17
+	*(*int)(unsafe.Add(t.Frame, 40)) = v18
+}
+
+var Kernel_Compose = []*launch.Kernel{
+	{
+		Name: "Compose", Pattern: "for", Rank: 1, Cost: 19,
+		Arrays: []launch.Array{
+			{Name: "dst", Offset: 0, Rank: 1, ElementSize: 12},
+			{Name: "a", Offset: 32, Rank: 1, ElementSize: 12},
+			{Name: "b", Offset: 64, Rank: 1, ElementSize: 12},
+		},
+		Sites: []launch.Site{
+			{Where: "particles.go:45", Message: ""},
+		},
+		Guard: k_Compose_guard,
+		Loops: []launch.Loop{
+			{Layout: launch.RowMajor, Reversed: false, Scalar: k_Compose_RowMajor},
+			{Layout: launch.AnyStrides, Reversed: false, Scalar: k_Compose_AnyStrides},
+		},
+		Source: k_Compose_source, CanFail: false, Pack: k_Compose_pack, PackedSize: 48,
+		PTX: k_Compose_ptx,
+	},
+}

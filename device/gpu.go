@@ -1,6 +1,7 @@
 package device
 
 import (
+	"runtime"
 	"sync"
 
 	"github.com/mpipe-go/mpipe/internal/gpu/driver"
@@ -25,13 +26,32 @@ type imported struct {
 	err    error
 }
 
-// Exports implements [mem.Exporter].
-func (m *memory) Exports() bool {
-	_, ok := m.queue.device.Device.(driver.Exporter)
-	return ok
+// IsCUDA implements [mem.GPU].
+func (m *memory) IsCUDA() bool { return m.queue.device.gpu != nil }
+
+// UUID implements [mem.GPU].
+func (m *memory) UUID() [2]uint64 { return m.queue.device.gpu.UUID() }
+
+// Perform implements [mem.GPU].
+func (m *memory) Perform(task mem.Task) error {
+	d := m.queue.device
+	return d.onTransferQueue(func(tq *transferQueue) error {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := d.Bind()
+		if err == nil {
+			err = task.Launch(tq.native)
+		}
+		for idle := false; err == nil && !idle; {
+			if idle, err = d.gpu.Idle(tq.native); err == nil && !idle {
+				err = task.Poll()
+			}
+		}
+		return err
+	})
 }
 
-// Export implements [mem.Exporter].
+// Export implements [mem.GPU].
 func (m *memory) Export(index, bytes int) (mem.Device, mem.Handle, error) {
 	d := m.queue.device
 	d.shared.mu.Lock()
@@ -42,7 +62,7 @@ func (m *memory) Export(index, bytes int) (mem.Device, mem.Handle, error) {
 		if err != nil {
 			return nil, e.handle, err
 		}
-		if e.handle, err = d.Device.(driver.Exporter).Export(block); err != nil {
+		if e.handle, err = d.gpu.Export(block); err != nil {
 			_ = d.Free(block) // the first error says more
 			return nil, e.handle, err
 		}
@@ -52,14 +72,14 @@ func (m *memory) Export(index, bytes int) (mem.Device, mem.Handle, error) {
 	return e.memory, e.handle, nil
 }
 
-// Import implements [mem.Exporter].
+// Import implements [mem.GPU].
 func (m *memory) Import(h mem.Handle, bytes int) (mem.Device, error) {
 	d := m.queue.device
 	d.shared.mu.Lock()
 	defer d.shared.mu.Unlock()
 	i, ok := d.shared.imported[h]
 	if !ok {
-		address, err := d.Device.(driver.Exporter).Import(h)
+		address, err := d.gpu.Import(h)
 		i = imported{d.idleMemory(driver.Block{Handle: address, Size: bytes}), err}
 		d.shared.imported[h] = i
 	}
