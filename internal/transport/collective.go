@@ -78,8 +78,8 @@ const (
 	// HostOnly says that all the rank's buffers are on the host, and HasDevice that one is not.
 	HostOnly
 	HasDevice
-	// Lends says that the other ranks read the rank's own memory.
-	Lends
+	// Direct says that some of the rank's data moves straight between the ranks' own memories.
+	Direct
 )
 
 // Whereabouts returns HostOnly or HasDevice.

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"github.com/mpipe-go/mpipe/internal/mem/scratch"
+	"github.com/mpipe-go/mpipe/internal/mem/strided"
 )
 
 // These reductions serve all ranks that can read each other's operands: embedded ranks where the
@@ -14,7 +15,9 @@ const foldBytes = 8 << 10
 // FoldInto sets dst to the reduction of the operands of the first ranks.
 func (c *Collective) FoldInto(dst []byte, ranks int, operand func(rank int) []byte) {
 	c.inParts(len(dst), func(at int, spare []byte) {
-		c.Op.Total(dst[at:][:len(spare)], spare, ranks, func(rank int) []byte { return operand(rank)[at:][:len(spare)] })
+		in := func(from int) []byte { return operand(from)[at:][:len(spare)] }
+		prefetch(ranks, in)
+		c.Op.Total(dst[at:][:len(spare)], spare, ranks, in)
 	})
 }
 
@@ -24,7 +27,7 @@ func (c *Collective) FoldShare(rank, ranks, n int, operand, result func(rank int
 	c.inParts(n, func(at int, spare []byte) {
 		in := func(from int) []byte { return operand(from)[at:][:len(spare)] }
 		out := func(to int) []byte { return result(to)[at:][:len(spare)] }
-		switch c.Kind {
+		switch prefetch(ranks, in); c.Kind {
 		case Scan:
 			c.Op.Prefixes(ranks, in, out)
 		case Exscan:
@@ -44,6 +47,13 @@ func (c *Collective) FoldShare(rank, ranks, n int, operand, result func(rank int
 			}
 		}
 	})
+}
+
+// prefetch asks for the operands of many ranks at once. For a few, the processor does as well by itself.
+func prefetch(ranks int, operand func(rank int) []byte) {
+	for rank := 0; rank < ranks && ranks > 2; rank++ {
+		strided.Prefetch(operand(rank))
+	}
 }
 
 // inParts divides n bytes into parts of whole elements, and gives f each one's offset, and spare

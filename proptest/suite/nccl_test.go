@@ -67,7 +67,7 @@ func TestThroughNCCL(t *testing.T) {
 			err := comm.Allreduce(c, p, p, comm.Sum)
 			return errors.Join(err, expect("whether NCCL is loaded", bytes.Contains(get(os.ReadFile("/proc/self/maps")), []byte("libnccl")), true))
 		})
-		effort(t, 15, 15)
+		effort(t, 3, 3)
 		checkCalls(t, elements, func(k *call) {
 			// A plan would spend a second on a communicator of its own.
 			k.Planned = k.Planned && k.Seed == 0

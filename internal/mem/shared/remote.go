@@ -33,16 +33,21 @@ func (p Process) Reachable() bool {
 }
 
 // Read fills dst, which is on the heap, from an address of p's.
-func (p Process) Read(dst []byte, at uintptr) error {
-	c := Copy{process: p.ID}
-	for part := range slices.Chunk(dst, maxCopy) {
+func (p Process) Read(dst []byte, at uintptr) error { return p.copy(dst, at, false) }
+
+// Write is the reverse of Read.
+func (p Process) Write(at uintptr, src []byte) error { return p.copy(src, at, true) }
+
+func (p Process) copy(local []byte, at uintptr, writes bool) error {
+	c := Copy{process: p.ID, writes: writes}
+	for part := range slices.Chunk(local, maxCopy) {
 		size := uintptr(len(part))
 		if err := c.transfer([]span{{uintptr(mem.Start(part)), size}}, []span{{at, size}}); err != nil {
 			return err
 		}
 		at += size
 	}
-	runtime.KeepAlive(dst)
+	runtime.KeepAlive(local)
 	return nil
 }
 

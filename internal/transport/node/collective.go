@@ -126,5 +126,5 @@ func (g *Group) nextMarked(mark uint32) *buffer {
 // filled returns the buffer that a rank filled for the latest Butterfly.
 func (g *Group) filled(rank int) *buffer {
 	s, turn := &g.seats[rank], g.epoch%2
-	return &s.part.areas[s.area[turn].Load()&^lends][turn]
+	return &s.part.areas[s.area[turn].Load()&^direct][turn]
 }

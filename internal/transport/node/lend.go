@@ -2,31 +2,41 @@ package node
 
 import (
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/mpipe-go/mpipe/internal/mem"
 	"github.com/mpipe-go/mpipe/internal/transport"
 )
 
-// A sender that has a long block for each rank would take long to copy them all to its buffers, while each
-// receiver reads only its own. So it puts their addresses there instead, and each receiver has the kernel copy
-// its block from the sender's memory. That is called lending. The ranks then meet once more, so that the sender
-// knows when it has its memory back.
+// A rank that has a long block for each other, or expects one from each, would take long to copy them all
+// through the buffers by itself. So it puts their addresses in its buffer instead, which is called lending, and
+// each other rank has the kernel copy its own block, once. The ranks then meet again, so that the lender knows
+// when it has its memory back.
+//
+// A rank marks its area if its blocks go that way. In a Gather the senders choose, and the root lends if any may.
 
-// lendBytes is the least mean length of such blocks. Shorter ones are not worth a system call.
-const lendBytes = 32 << 10
+// lendBytes is the least length of a block that is worth a system call.
+const lendBytes = 128 << 10
 
-// lends marks the word that says in which area a rank's data is.
-const lends = 1 << 31
+// direct is that mark, in the word that says in which area a rank's data is.
+const direct = 1 << 31
 
-// wouldLend reports whether this rank lends its blocks in a collective on the host.
-func (g *Group) wouldLend(c *transport.Collective) bool {
-	// In an Alltoall all the ranks pack at once, so lending pays only for blocks that are too long for the caches.
-	least := lendBytes
-	if c.Kind.AllToAll() {
-		least *= 8
+// goesDirect reports whether this rank's part in a collective on the host bypasses the buffers.
+func (g *Group) goesDirect(c *transport.Collective) bool {
+	long := func(n int) bool { return n*c.Send.Elem.Size >= lendBytes }
+	switch {
+	case !g.memory.reachable:
+		return false
+	case c.Kind == transport.Gather && g.rank == c.Root:
+		return long(c.Recv.Count) && c.Recv.Counts == nil || slices.ContainsFunc(c.Recv.Counts, long)
+	case c.Kind == transport.Gather:
+		return c.Send.Plain() && long(c.Send.Len)
+	case c.Kind == transport.Scatter:
+		return c.Send.Plain() && long(c.Send.Len/len(g.seats))
 	}
-	return c.Kind.Scatters() && !c.Kind.Reduces() && c.Send.Plain() && c.Send.Size() >= least*len(g.seats) && g.memory.reachable
+	// In an Alltoall all the ranks pack at once, so lending gains less.
+	return c.Kind == transport.Alltoall && c.Send.Plain() && long(c.Send.Len/len(g.seats)/2)
 }
 
 // addresses returns the table with which a lender's buffer begins.
@@ -34,28 +44,40 @@ func (g *Group) addresses(b *buffer) []uintptr {
 	return unsafe.Slice((*uintptr)(unsafe.Pointer(b)), len(g.seats))
 }
 
-// lend fills the rank's next buffer. Its caller keeps the blocks alive, on the heap, where they do not move.
+// lend marks the rank's area, and lends the side that has a block for each rank, if it has one. Its caller
+// keeps that alive, on the heap, where it does not move.
 func (g *Group) lend(c *transport.Collective) {
-	table := g.addresses(g.nextMarked(lends))
-	for to := range table {
-		table[to] = uintptr(mem.Start(c.Send.BlockBytes(to)))
+	table, side := g.addresses(g.nextMarked(direct)), &c.Send
+	if c.Kind == transport.Gather {
+		if side = &c.Recv; g.rank != c.Root {
+			return
+		}
+	}
+	for rank := range table {
+		table[rank] = uintptr(mem.Start(side.BlockBytes(rank)))
 	}
 }
 
-// hasLent reports whether a rank did so for the latest Butterfly.
-func (g *Group) hasLent(rank int) bool { return g.seats[rank].area[g.epoch%2].Load()&lends != 0 }
+// wentDirect reports whether a rank marked its area for the latest Butterfly.
+func (g *Group) wentDirect(rank int) bool { return g.seats[rank].area[g.epoch%2].Load()&direct != 0 }
 
-// fetch copies the block that a rank has lent to this one.
-func (g *Group) fetch(c *transport.Collective, from int) error {
-	dst := c.Recv.BlockBytes(c.Kind.ReceivedIndex(from))
-	if from == g.rank {
-		if src := c.Send.BlockBytes(from); mem.Start(src) != mem.Start(dst) {
-			c.Copier(len(g.seats))(dst, src)
+// copyDirect copies a whole block between two ranks, of which this is one and the sender has gone direct.
+func (g *Group) copyDirect(c *transport.Collective, from, to int) (err error) {
+	switch {
+	case from == to:
+		first, _ := c.Send.Span(c.Kind.SentIndex(to))
+		if dst := c.Received(from); !c.Send.Plain() {
+			return mem.CopyFrom(&dst, &c.Send.Region, first)
+		} else if src := c.Sent(to); src.Ptr != dst.Ptr {
+			c.Copier(len(g.seats))(dst.Bytes(), src.Bytes())
 		}
-		return nil
+	case c.Kind != transport.Gather:
+		err = g.seats[from].part.process.Read(c.Recv.BlockBytes(c.Kind.ReceivedIndex(from)), g.addresses(g.filled(from))[to])
+	case from == g.rank:
+		err = g.seats[to].part.process.Write(g.addresses(g.filled(to))[from], c.Send.Bytes())
 	}
-	if err := g.seats[from].part.process.Read(dst, g.addresses(g.filled(from))[g.rank]); err != nil {
-		return fmt.Errorf("the system could not copy from the memory of rank %d: %w", from, err)
+	if err != nil {
+		return fmt.Errorf("the system could not copy from the memory of rank %d to that of rank %d: %w", from, to, err)
 	}
 	return nil
 }

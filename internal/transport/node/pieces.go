@@ -20,8 +20,8 @@ type cutter struct {
 	least              int
 	byShares, onDevice bool
 	// The last two are this rank's own choice. packsOwn says that its send side is not contiguous, so that
-	// it reads even its own pieces from its buffer. For lends, see lend.go.
-	packsOwn, lends bool
+	// it reads even its own pieces from its buffer. For direct, see lend.go.
+	packsOwn, direct bool
 }
 
 // leastBytes for each rank take longer to copy than the ranks take to meet.
@@ -31,7 +31,7 @@ const leastBytes = 4 << 10
 func (g *Group) newCutter(c *transport.Collective) cutter {
 	ranks := len(g.seats)
 	cut, t := divide(c, ranks, bufferBytes), c.Send.Elem
-	cut.packsOwn, cut.lends = !c.Send.Plain(), g.wouldLend(c)
+	cut.packsOwn, cut.direct = !c.Send.Plain(), g.goesDirect(c)
 	if cut.byShares = byShares(c, ranks); cut.byShares {
 		// With equal shares, a result for each rank fits in half of the buffer.
 		cut.room = cut.room / 2 / ranks * ranks
@@ -76,7 +76,7 @@ func (c *cutter) span(s *transport.Side, i, step int) (lo, n int, more bool) {
 // suits reports whether pieces can serve a rank's part in a collective, and are quicker than MPI.
 func (c *cutter) suits(part *transport.Collective) bool {
 	counts := part.Send.Counts
-	if c.room == 0 || !part.Kind.Scatters() || counts == nil || c.lends {
+	if c.room == 0 || !part.Kind.Scatters() || counts == nil || c.direct {
 		return c.room > 0
 	}
 	// A few long blocks among many ranks would take many steps that each move little.

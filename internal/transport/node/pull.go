@@ -9,7 +9,7 @@ import (
 // fills reports whether this rank puts anything in its buffers.
 func (g *Group) fills(c *transport.Collective, cut *cutter) bool {
 	switch {
-	case cut.byShares || cut.packsOwn:
+	case cut.byShares || cut.packsOwn || cut.direct:
 		return true
 	case c.Kind.ToRoot():
 		return g.rank != c.Root
@@ -39,9 +39,9 @@ func (g *Group) place(c *transport.Collective, cut *cutter, rank, i, n int, next
 
 // pack puts this rank's pieces for a step in its next buffer.
 func (g *Group) pack(c *transport.Collective, cut *cutter, step int) (r transport.Remarks, err error) {
-	if cut.lends {
+	if cut.direct {
 		g.lend(c)
-		return transport.Lends, nil
+		return transport.Direct, nil
 	}
 	fills := g.fills(c, cut)
 	for i := 0; i < cut.blocks && err == nil && c.Kind.Sends(g.rank, c.Root); i++ {
@@ -75,9 +75,9 @@ func (g *Group) pull(w *job.Waiter, c *transport.Collective, cut *cutter, all tr
 		if c.Kind.Reduces() {
 			err = g.foldPieces(c, cut, step)
 		} else {
-			err = g.copyPieces(c, cut, step, all&transport.Lends != 0)
+			err = g.copyPieces(c, cut, step, all&transport.Direct != 0)
 		}
-		if err == nil && step == 0 && all&(transport.HasMore|transport.Lends) == transport.Lends {
+		if err == nil && step == 0 && all&(transport.HasMore|transport.Direct) == transport.Direct {
 			_, err = g.meet(w, 0)
 		}
 		if err != nil || all&transport.HasMore == 0 {
@@ -96,7 +96,10 @@ func (g *Group) source(c *transport.Collective, cut *cutter, from, step, n int) 
 	return cut.piece(&c.Send, c.Kind.SentIndex(g.rank), step)
 }
 
-func (g *Group) copyPieces(c *transport.Collective, cut *cutter, step int, anyLends bool) (err error) {
+func (g *Group) copyPieces(c *transport.Collective, cut *cutter, step int, anyDirect bool) (err error) {
+	if cut.direct && step == 0 && !c.Kind.Receives(g.rank, c.Root) {
+		return g.copyDirect(c, g.rank, c.Root)
+	}
 	lo, hi := c.Kind.Sources(g.rank, c.Root, len(g.seats))
 	deliver := c.Copier(len(g.seats))
 	for i := 0; i < hi-lo && err == nil; i++ {
@@ -106,9 +109,9 @@ func (g *Group) copyPieces(c *transport.Collective, cut *cutter, step int, anyLe
 		if dst.Len == 0 {
 			continue
 		}
-		if anyLends && g.hasLent(from) {
+		if anyDirect && g.wentDirect(from) {
 			if step == 0 {
-				err = g.fetch(c, from)
+				err = g.copyDirect(c, from, g.rank)
 			}
 			continue
 		}

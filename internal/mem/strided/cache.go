@@ -21,3 +21,7 @@ func Stream(dst, src []byte) {
 
 // leastLines make up for the fence that follows them.
 const leastLines = 32
+
+// Prefetch starts to bring b to this core's cache, where it can. Several short pieces that other cores have
+// written come sooner so than by reading one after another.
+func Prefetch(b []byte) { prefetch(b) }

@@ -3,3 +3,5 @@
 package strided
 
 func streamLines(dst, src []byte) { copy(dst, src) }
+
+func prefetch([]byte) {}

@@ -6,3 +6,6 @@ package strided
 //
 //go:noescape
 func streamLines(dst, src []byte)
+
+//go:noescape
+func prefetch(b []byte)
