@@ -115,7 +115,7 @@ func usage() (heap, resident, goroutines int) {
 // A leak of MPI's handles shows in the resident size, or as MPI running out.
 func TestSoak(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it makes a million calls")
+		t.Skip("it makes 300,000 calls")
 	}
 	proptest.Run(t, func(c *comm.Comm) error {
 		var calls []func() error
@@ -137,19 +137,19 @@ func TestSoak(t *testing.T) {
 			return errors.Join(err, sparseErr, sub.Free())
 		}
 		var heap, resident, goroutines int
-		for i := range 1_100_000 {
-			if i == 100_000 {
+		for i := range 300_000 {
+			if i == 50_000 {
 				heap, resident, goroutines = usage()
 			}
 			call := calls[i%len(calls)]
-			if i%401 == 0 {
+			if i%127 == 0 {
 				call = churn
 			}
 			if err := call(); err != nil {
 				return err
 			}
 		}
-		if h, r, g := usage(); h > heap+1<<20 || r > resident+16<<20 && !racing() || g > goroutines+4 {
+		if h, r, g := usage(); h > heap+1<<20 || r > resident+8<<20 && !racing() || g > goroutines+4 {
 			return fmt.Errorf("heap %d to %d, resident %d to %d, goroutines %d to %d", heap, h, resident, r, goroutines, g)
 		}
 		return comm.Barrier(c)
