@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,6 +52,7 @@ const (
 	onOpen   = "Open MPI"
 	onMPICH  = "MPICH"
 	threaded = "C, threads on"
+	meeting  = "C with a barrier"
 	inC      = "C, "
 	raw      = " unchecked"
 )
@@ -140,6 +142,7 @@ func contestants(dir string) (map[string][]string, error) {
 		if program, err := peer.Compile(dir, peers, strings.Replace(launcher, "mpiexec", "mpicc", 1), "peer.c"); err == nil {
 			if commands[inC+name] = launch(program); name == onOpen {
 				commands[threaded] = launch("env", "THREADS=1", program)
+				commands[meeting] = launch("env", "MEETS=1", program)
 			}
 		} else {
 			fmt.Fprintln(os.Stderr, "leaving out C:", err)
@@ -159,11 +162,17 @@ func contestants(dir string) (map[string][]string, error) {
 	return commands, nil
 }
 
+const binding = "OMPI_MCA_hwloc_base_binding_policy"
+
 // add gives a contestant a turn.
 func (t times) add(contestant string, command []string) error {
 	cmd := exec.Command(command[0], command[1:]...)
 	// Otherwise malloc gives back MPI's scratch after each call, and faults it in again.
 	cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "MALLOC_MMAP_THRESHOLD_=33554432", "MALLOC_TRIM_THRESHOLD_=1073741824")
+	// Open MPI does so by itself only for two ranks. Others may share a core for their first second.
+	if _, set := os.LookupEnv(binding); !set && *ranks <= runtime.NumCPU() {
+		cmd.Env = append(cmd.Env, binding+"=core")
+	}
 	out, err := cmd.Output()
 	if err != nil {
 		return fmt.Errorf("%s: %w", contestant, err)

@@ -97,7 +97,9 @@ func plan(wanted func(string) bool) []table {
 	byHand, embeddedByHand, fft := variant("by hand", onOpen, "ByHand"), variant("embedded by hand", embedded, "ByHand"), variant("mpi4py-fft", python, "")
 	return []table{
 		{"Blocking calls", append(cross("Barrier", 1), cross(calls, 1, k, 64*k, 256*k, 4*m)...), nil, onOpenMPI},
-		{"Collectives from 4 KiB to 4 MiB", long, nil, []column{c, ours, goroutines, versus("checked vs C", ours, c), versus("embedded vs C", goroutines, c)}},
+		{"Collectives from 4 KiB to 4 MiB", long, nil, []column{
+			c, timeOf(meeting), ours, goroutines, versus("checked vs C", ours, c), versus("vs C with a barrier", ours, timeOf(meeting)), versus("embedded vs C", goroutines, c),
+		}},
 		{"Sizes drawn at random, and 64 MiB", append(drawn, cross("PingPong Bcast Allreduce", 64*m)...), nil, onOpenMPI},
 		{"Nonblocking collectives, started and waited for", append(cross("Ibarrier", 1), cross(requests, 1, 4*m)...), nil, slices.Delete(slices.Delete(slices.Clone(onOpenMPI), 6, 7), 1, 2)},
 		{

@@ -116,6 +116,7 @@ static const struct { const char *name; void (*run)(void); } calls[] = {
 
 int main(int argc, char **argv) {
 	int level;
+	meets = getenv("MEETS") != NULL;
 	MPI_Init_thread(&argc, &argv, getenv("THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
 	MPI_Comm_rank(W, &rank);
 	MPI_Comm_size(W, &size);

@@ -14,6 +14,9 @@ static int rank, size, root;
 static void *sent;
 static long sentBytes;
 
+// This says that each call begins with a barrier, as a checked collective does.
+static int meets;
+
 static double best(void (*run)(void), double budget) {
 	double least = 1e9, spent = 0;
 	for (int reps = 2, samples = 0; samples < 2 || spent < budget;) {
@@ -21,6 +24,7 @@ static double best(void (*run)(void), double budget) {
 		double took = MPI_Wtime();
 		for (int i = 0; i < reps; i++) {
 			if (sentBytes) took -= MPI_Wtime(), memset(sent, 0, sentBytes), took += MPI_Wtime();
+			if (meets) MPI_Barrier(W);
 			root = i % size, run();
 		}
 		took = MPI_Wtime() - took;

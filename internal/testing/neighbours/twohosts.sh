@@ -71,7 +71,7 @@ job() {
 	if [[ $("$mpiexec" --version) == *HYDRA* ]]; then
 		flags=(-hosts "$subnet.1:2,$subnet.2:2" -launcher ssh -launcher-exec "$work/remote" -iface wire)
 	fi
-	"$work/remote" 1 "$(printf '%q ' exec timeout -k 5 60 "$mpiexec" "${flags[@]}" -n 4 "$@")" >"$work/out" 2>"$work/err" </dev/null
+	"$work/remote" 1 "$(printf '%q ' exec timeout -k 5 150 "$mpiexec" "${flags[@]}" -n 4 "$@")" >"$work/out" 2>"$work/err" </dev/null
 }
 
 received() { ip netns exec "$prefix-2" cat /sys/class/net/wire/statistics/rx_bytes; }

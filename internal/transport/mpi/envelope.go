@@ -55,9 +55,9 @@ const (
 )
 
 const (
-	// shortBytes keeps an envelope under the eager limit of every MPI's
-	// shared-memory path, and lets it carry any record of an agreement.
-	shortBytes   = max(3840, transport.MaxRecord)
+	// Up to shortBytes, two more copies take less time than a second message on a network. An envelope
+	// can carry any record of an agreement too.
+	shortBytes   = max(8<<10, transport.MaxRecord)
 	maxTypeBytes = 96
 )
 
