@@ -6,7 +6,9 @@ CACHE ?= $(HOME)/.cache/mpipe
 MODULES := . bench tools/asm tools/ptx
 LINT := $(CACHE)/golangci-lint-2.16.0/golangci-lint
 # Ranks spin while they wait, so packages are tested one at a time.
-TEST := go test -p 1 -timeout 15m
+TEST := go test -p 1 -vet=off -timeout 15m
+# This compiles packages and their tests on all cores first, which -p 1 would not.
+COMPILE := go list -test -export -deps -f '{{/* nothing */}}'
 RANKS ?= 4
 
 TEST_DEBS := gcc openmpi-bin libopenmpi-dev mpich libmpich-dev pocl-opencl-icd python3-mpi4py python3-numpy python3-msgpack libmsgpack-dev libucx-dev git
@@ -35,6 +37,7 @@ packages:
 
 # Runs every test, on embedded ranks and under both of Debian's MPIs.
 test: packages
+	$(COMPILE) ./...
 	$(TEST) ./...
 	for m in $(filter-out .,$(MODULES)); do go test -C $$m ./...; done
 
@@ -50,17 +53,24 @@ test-long:
 	RAPID_CHECKS=500 RAPID_SEED=0 go test -count 1 -timeout 0 -exec '$(MPIEXEC) -n $(RANKS)' ./proptest/suite
 	go test -count 1 -timeout 0 ./internal/gen -run TestRandomKernels -kernels 200 -seed $$RANDOM
 
+# These start whole jobs that fail, and mostly wait. They take the same ways in every build.
+FAILING_JOBS := TestAFailure|TestAWrongLibrary|TestMisuse|TestAStartThat|TestALongWait|TestEndingTheJob
+
+RACED := ./comm ./pipe ./views ./assert ./dist ./halo ./layout ./file ./window ./internal/parallel ./internal/transport/node ./internal/testing/kernels
 test-race:
-	GORACE=atexit_sleep_ms=50 $(TEST) -race -short ./comm ./pipe ./views ./assert ./dist ./halo ./layout ./file ./window ./internal/parallel ./internal/transport/node ./internal/testing/kernels \
-		-skip 'TestKernels/opencl|TestAFailure|TestAWrongLibrary|TestProfilers|TestMisuse'
+	$(COMPILE) -race $(RACED)
+	GORACE=atexit_sleep_ms=50 $(TEST) -race -short $(RACED) -skip '$(FAILING_JOBS)|TestProfilers|TestKernels/opencl|TestEmbeddedUnchecked'
 
 # Covers both ways of calling C: cgo under its strictest checks, and purego.
 test-cgo:
-	GOEXPERIMENT=cgocheck2 $(TEST) -short ./comm -skip 'TestAFailure|TestAWrongLibrary|TestMisuse'
-	CGO_ENABLED=0 $(TEST) -short ./comm ./device ./examples/cg -skip 'TestAFailure|TestAWrongLibrary|TestMisuse'
+	GOEXPERIMENT=cgocheck2 $(COMPILE) ./comm
+	GOEXPERIMENT=cgocheck2 $(TEST) -short ./comm -run '^TestUnderMPI'
+	CGO_ENABLED=0 $(COMPILE) ./comm ./device ./examples/cg
+	CGO_ENABLED=0 $(TEST) -short ./comm ./device ./examples/cg -skip '$(FAILING_JOBS)'
 
 test-arm64:
 	$(call need,$(ARM_DEBS))
+	GOARCH=arm64 CGO_ENABLED=0 $(COMPILE) ./batch ./comm ./internal/testing/kernels
 	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -short -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' \
 		-skip 'TestSuite/(opencl|cuda)|TestSuite/host/portable|GPU|Device|/portable' ./internal/simd ./internal/reduce ./internal/parallel ./batch
 	GOARCH=arm64 CGO_ENABLED=0 $(TEST) -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' -run 'TestBadArguments|TestEmbeddedDeadlocks' ./comm

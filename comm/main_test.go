@@ -47,7 +47,10 @@ func TestUnderMPI(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		for _, size := range sizes {
 			l.Test(t, "^Test", size)
-			l.Test(t, "^Test", size, "TEST_UNCHECKED=1")
+			// MPICH's blocking calls spin, and so take very long among eight ranks on two cores.
+			if size <= 4 || l.OpenMPI {
+				l.Test(t, "^Test", size, "TEST_UNCHECKED=1")
+			}
 		}
 		if l.OpenMPI {
 			l.Test(t, "^Test", 3, mpitest.NoSharedMemory...)

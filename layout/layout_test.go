@@ -132,6 +132,9 @@ func slabs(axis int) layout.Layout {
 
 // Between processes these are copied by the kernel, at the request of the sender or the receiver.
 func TestLongMessages(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves arrays of megabytes")
+	}
 	proptest.Run(t, func(c *comm.Comm) (err error) {
 		q := lo.Must(device.Open[device.Host]())
 		for _, axes := range [][2]int{{0, 1}, {1, 0}, {0, 2}, {2, 0}, {1, 2}} {

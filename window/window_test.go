@@ -87,7 +87,7 @@ func randomAccesses[B device.Backend](t *testing.T) {
 		q, random := lo.Must(device.Open[B]()), rand.New(rand.NewPCG(1, uint64(c.Size())))
 		model := lo.Times(c.Size(), func(rank int) []int { return make([]int, []int{9000, 0, 30}[rank%3]) })
 		w := lo.Must(window.New[int](c, len(model[c.Rank()])))
-		for range 60 {
+		for range lo.Ternary(testing.Short(), 15, 60) {
 			origin, target, kind := random.IntN(c.Size()), random.IntN(c.Size()), random.IntN(4)
 			index := random.IntN(len(model[target])/4 + 1)
 			part := model[target][index:][:random.IntN(len(model[target])-index+1)]

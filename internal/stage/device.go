@@ -68,7 +68,7 @@ func (p *pass) runOnDevice(d Device, r *mem.Region, first int, wire *mem.Region)
 	computes := p.arithmetic(&m) && (m.Numbers == 0 || d.Computes())
 	reaches := computes && d.Reaches(wire.Device) && (m.Numbers == 0 || wire.Offset%(wire.Elem.Size/m.Parts) == 0)
 	switch {
-	case p.queued && !(reaches && d.Orders(wire.Device)):
+	case p.queued && (!reaches || !d.Orders(wire.Device)):
 		return errCannotQueue
 	case !computes:
 		return p.computeOnHost(r, first, wire)
