@@ -183,6 +183,23 @@ func TestLongCollectivesOnAGPU(t *testing.T) {
 	})
 }
 
+// These blocks are too short for CUDA IPC in its usual limits, and long enough for the kernel to copy them from
+// pinned memory.
+func TestMiddlingCollectivesOnADevice(t *testing.T) {
+	on(t, middlingOn[device.OpenCL])
+	on(t, middlingOn[device.CUDA])
+}
+
+func middlingOn[B device.Backend](t *testing.T, qs *queues[B]) {
+	const n = 35_000
+	proptest.Run(t, func(c *comm.Comm) error {
+		own, all := get(device.Clone(qs.of(c), device.ViewOf(lo.RangeFrom(c.Rank()*n, n)))), get(device.NewView[int](qs.of(c), n*c.Size()))
+		block, blocks := own.Then(views.Kokkos()), all.Then(views.Kokkos())
+		return errors.Join(comm.Gather(c, block, blocks, 0), own.Fill(0), comm.Scatter(c, blocks, block, 0),
+			compare("the block", get(own.ToSlice()), lo.RangeFrom(c.Rank()*n, n)), own.Free(), all.Free())
+	}, 2, 3)
+}
+
 func TestRoundingIsTheSameOnAllRanks(t *testing.T) {
 	effort(t, 1, 0.2)
 	draw := func(t *rapid.T, _ int) int { return length(t, 8) }

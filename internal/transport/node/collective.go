@@ -43,7 +43,7 @@ func (g *Group) Offer(c *transport.Collective) transport.Remarks {
 		return transport.HasDevice
 	}
 	cut := g.newCutter(c)
-	if !cut.suits(c) {
+	if !cut.suits(c) || cut.direct && !g.canLend(c) {
 		return transport.HostOnly | transport.Declines
 	}
 	if g.area == none && g.fills(c, &cut) {

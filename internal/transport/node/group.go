@@ -88,6 +88,7 @@ type Group struct {
 	// area is the one that the current collective has borrowed, or none. The memory's mutex guards lastArea.
 	area, lastArea int
 	remarks        remarks
+	probe          [1]byte
 	// devices has the ranks' buffers in a collective on devices, and operands their pieces in one on the host.
 	devices  []mem.Device
 	operands [][]byte

@@ -44,17 +44,31 @@ func (g *Group) addresses(b *buffer) []uintptr {
 	return unsafe.Slice((*uintptr)(unsafe.Pointer(b)), len(g.seats))
 }
 
-// lend marks the rank's area, and lends the side that has a block for each rank, if it has one. Its caller
-// keeps that alive, on the heap, where it does not move.
-func (g *Group) lend(c *transport.Collective) {
-	table, side := g.addresses(g.nextMarked(direct)), &c.Send
-	if c.Kind == transport.Gather {
-		if side = &c.Recv; g.rank != c.Root {
-			return
-		}
+// lent returns the side of a rank that goes direct which has a block for each rank, or nil.
+func (g *Group) lent(c *transport.Collective) *transport.Side {
+	switch {
+	case c.Kind != transport.Gather:
+		return &c.Send
+	case g.rank == c.Root:
+		return &c.Recv
 	}
-	for rank := range table {
-		table[rank] = uintptr(mem.Start(side.BlockBytes(rank)))
+	return nil
+}
+
+// canLend reports whether the kernel can copy that side's memory for another process. It cannot if a driver
+// has mapped it.
+func (g *Group) canLend(c *transport.Collective) bool {
+	side := g.lent(c)
+	return side == nil || g.seats[g.rank].part.process.Read(g.probe[:], uintptr(side.Ptr)) == nil
+}
+
+// lend marks the rank's area, and lends that side. Its caller keeps it alive, on the heap, where it does not move.
+func (g *Group) lend(c *transport.Collective) {
+	table := g.addresses(g.nextMarked(direct))
+	if side := g.lent(c); side != nil {
+		for rank := range table {
+			table[rank] = uintptr(mem.Start(side.BlockBytes(rank)))
+		}
 	}
 }
 
