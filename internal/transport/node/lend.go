@@ -26,7 +26,8 @@ const direct = 1 << 31
 func (g *Group) goesDirect(c *transport.Collective) bool {
 	long := func(n int) bool { return n*c.Send.Elem.Size >= lendBytes }
 	switch {
-	case !g.memory.reachable:
+	case !g.memory.reachable || len(g.seats) <= 2:
+		// With one other rank, the two copies overlap and take less time than the kernel's one.
 		return false
 	case c.Kind == transport.Gather && g.rank == c.Root:
 		return long(c.Recv.Count) && c.Recv.Counts == nil || slices.ContainsFunc(c.Recv.Counts, long)
