@@ -16,7 +16,7 @@ import (
 // Setting names the variable that gives the library's path, or "off".
 const Setting = "MPIPE_NCCL"
 
-// ErrAbsent means that there is no library, and that the user has asked for none.
+// ErrAbsent means that there is no library, or that the user has asked for none.
 var ErrAbsent = errors.New("NCCL is not in use")
 
 var api struct {
